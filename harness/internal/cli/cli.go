@@ -1,0 +1,108 @@
+// Package cli is the wiregauge command line: one file a command, each of which
+// reads flags, calls the package that does the work, and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// commands holds a constructor for each top-level command.
+var commands []func() *cobra.Command
+
+// exitError ends the program with a status other than that of bad usage,
+// which is what any other error gets.
+type exitError struct {
+	code int
+	err  error // nil where the cause has been printed
+}
+
+func (e exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e exitError) Unwrap() error { return e.err }
+
+// exit turns a status whose cause has been printed into a command's result.
+func exit(code int) error {
+	if code == result.ExitOK {
+		return nil
+	}
+	return exitError{code: code}
+}
+
+// Main runs the command line and gives the exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return result.ExitOK
+	}
+	ended := exitError{code: result.ExitUsage, err: err}
+	errors.As(err, &ended)
+	if ended.err != nil {
+		fmt.Fprintf(stderr, "wiregauge: %v\n", err)
+	}
+	return ended.code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "wiregauge",
+		Short: "A performance gate for communication software",
+		Long: `wiregauge measures communication software, judges it against limits, stored
+baselines or another build, and writes reports that CI can read.
+
+Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
+2 bad usage or input; 3 could not measure.`,
+		Example: `  wiregauge check
+  wiregauge baseline refresh --reason 'first baseline'
+  wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install`,
+		Version:       record.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("wiregauge {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}
+
+// group makes a command that only holds others. Cobra would exit 0 on a
+// mistyped subcommand, which would leave a CI job green.
+func group(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                        use,
+		Short:                      short,
+		SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.Join(cmd.Help(), exit(result.ExitUsage))
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean '%s %s'?", args[0], cmd.CommandPath(), near[0])
+			}
+			return fmt.Errorf("unknown command %q; see '%s --help'", args[0], cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}

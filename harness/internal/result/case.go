@@ -1,0 +1,130 @@
+package result
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// Comparison names what a case was set against.
+type Comparison string
+
+// The comparisons.
+const (
+	ByLimits Comparison = "limits"
+	ByStored Comparison = "stored"
+	ByPairs  Comparison = "paired"
+	ByFleet  Comparison = "fleet"
+)
+
+// Case is one test at one size on one instance, with its verdict.
+//
+// A change is a fraction of the reference, positive when worse: 0.34 is a
+// latency 34% higher, or a bandwidth 34% lower.
+type Case struct {
+	Key
+	Instance string      `json:"instance"`
+	Test     string      `json:"test"`
+	Row      string      `json:"row,omitempty"`
+	Size     record.Size `json:"size,omitzero"`
+	Unit     string      `json:"unit"`
+	Value    float64     `json:"value"`
+	// Reference is the baseline's, the base build's or the fleet's figure.
+	Reference  float64    `json:"reference,omitempty"`
+	Verdict    Verdict    `json:"verdict"`
+	Compared   Comparison `json:"compared"`
+	Change     *float64   `json:"change"`     // nil with nothing to compare with
+	Interval   *Interval  `json:"interval"`   // around Change; nil where the samples give none
+	Detectable *float64   `json:"detectable"` // nil where no slowdown would have been caught
+	Threshold  float64    `json:"threshold"`  // after relaxation
+	Limits     Limits     `json:"limits,omitzero"`
+	Relaxed    []string   `json:"relaxed"`
+
+	Reason   string   `json:"reason,omitempty"`   // the verdict's cause, in one line
+	Evidence []string `json:"evidence,omitempty"` // further lines: confirmation, probes, rules
+	Warnings []string `json:"warnings,omitempty"`
+	Again    string   `json:"again,omitempty"`  // the shell command that repeats the case
+	Output   string   `json:"output,omitempty"` // what a failed child printed, any bytes
+	Seconds  float64  `json:"seconds"`
+	Excuse   *Excuse  `json:"excuse,omitempty"`
+
+	Baseline *Baseline          `json:"baseline,omitempty"`
+	History  []Point            `json:"history,omitempty"`
+	Others   map[string]float64 `json:"others,omitempty"` // medians of the metrics that are not gated
+	// ReferenceSamples holds the base build's launches, pair by pair, or some
+	// of the baseline's.
+	ReferenceSamples []record.Sample `json:"reference_samples,omitempty"`
+	Samples          []record.Sample `json:"samples"`
+}
+
+// Key is what must match for two sets of samples to be comparable.
+type Key struct {
+	ID           string `json:"id"`
+	Metric       string `json:"metric"`
+	Class        string `json:"class,omitempty"` // the machine class, with the adapter's model if one is used
+	Placement    string `json:"placement,omitempty"`
+	Params       string `json:"params,omitempty"` // a digest of the test's parameters, without its name
+	Method       int    `json:"method,omitempty"`
+	ProbeVersion int    `json:"probe_version,omitempty"`
+}
+
+// Interval bounds a change.
+type Interval struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// Limits is an absolute range, after relaxation. Zero leaves a side open.
+type Limits struct {
+	Min float64 `json:"min,omitempty"`
+	Max float64 `json:"max,omitempty"`
+}
+
+// Excuse is a mute or a waiver that covers a case.
+type Excuse struct {
+	Kind    string    `json:"kind"` // muted or waived
+	Author  string    `json:"author"`
+	Reason  string    `json:"reason"`
+	Commit  string    `json:"commit,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Baseline says which stored version a case was compared with.
+type Baseline struct {
+	Version int64     `json:"version"`
+	Branch  string    `json:"branch,omitempty"`
+	Commit  string    `json:"commit,omitempty"`
+	Author  string    `json:"author,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	Time    time.Time `json:"time"`
+}
+
+// Point is one earlier run of a case, oldest first.
+type Point struct {
+	Time     time.Time `json:"time"`
+	Commit   string    `json:"commit,omitempty"`
+	Value    float64   `json:"value"`
+	Baseline bool      `json:"baseline,omitempty"` // the baseline moved here
+}
+
+// Stored is what the store knows about one Key.
+type Stored struct {
+	Baseline *Baseline // nil where there is none
+	Missing  string    // then why, and the command that makes one
+	Samples  []record.Sample
+	// Runs holds the samples of the latest other runs of the case, oldest
+	// first. They show how far runs differ; they never move the baseline.
+	Runs    [][]record.Sample
+	History []Point
+	Mute    *Excuse // set while a mute is in force
+}
+
+// Matches reports whether a pattern from a waiver or a mute names a case. A
+// pattern is an id or its leading parts, and * stands for any text.
+func Matches(pattern, id string) bool {
+	quoted := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(pattern, "/")), `\*`, `.*`)
+	matched, err := regexp.MatchString(`(?s)^`+quoted+`(/|$)`, id)
+	return err == nil && matched
+}
