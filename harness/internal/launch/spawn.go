@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// marker is in every child's environment, so that Sweep finds the ones that
+// left their process group.
+var marker = "WIREGAUGE_RUN_" + rand.Text()[:12] + "=1"
+
+// spawner runs functions on one thread that never ends. A child inherits its
+// affinity from the thread that forks it, and gets its parent-death signal
+// when that thread, not the process, ends.
+var spawner = sync.OnceValue(func() chan<- func() {
+	work := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for f := range work {
+			f()
+		}
+	}()
+	return work
+})
+
+func spawn(cmd *exec.Cmd, cpus []int) error {
+	done := make(chan error)
+	spawner() <- func() { done <- startOn(cmd, cpus) }
+	return <-done
+}
+
+func startOn(cmd *exec.Cmd, cpus []int) error {
+	if len(cpus) == 0 {
+		return cmd.Start()
+	}
+	var own, mask unix.CPUSet
+	for _, cpu := range cpus {
+		mask.Set(cpu)
+	}
+	if err := errors.Join(unix.SchedGetaffinity(0, &own), unix.SchedSetaffinity(0, &mask)); err != nil {
+		return fmt.Errorf("pinning to CPUs %v: %s", cpus, err.Error())
+	}
+	defer func() { _ = unix.SchedSetaffinity(0, &own) }()
+	return cmd.Start()
+}
+
+// Sweep kills every process that descends from a child of this harness, such
+// as a server that made itself a daemon. Call it when no child should be left.
+func Sweep() {
+	for _, pid := range processes() {
+		env, err := os.ReadFile(procPath(pid, "environ"))
+		if err == nil && slices.ContainsFunc(bytes.Split(env, []byte{0}), func(v []byte) bool { return string(v) == marker }) {
+			_ = unix.Kill(pid, unix.SIGKILL)
+		}
+	}
+}
+
+func processes() []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// members lists the processes in the child's group.
+func (p *Process) members() []int {
+	return slices.DeleteFunc(processes(), func(pid int) bool {
+		group, err := unix.Getpgid(pid)
+		return err != nil || group != p.pid
+	})
+}
+
+func procPath(pid int, name string) string {
+	return filepath.Join("/proc", strconv.Itoa(pid), name)
+}
+
+// EngineName is the engine's file name.
+const EngineName = "wiregauge-engine"
+
+// Engine finds the engine: beside the harness, then on PATH.
+func Engine() (string, error) {
+	if self, err := os.Executable(); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), EngineName)); err == nil {
+			return path, nil
+		}
+	}
+	path, err := exec.LookPath(EngineName)
+	if err != nil {
+		return "", errors.New(EngineName + " is neither beside wiregauge nor on PATH; 'make' builds both")
+	}
+	return path, nil
+}
