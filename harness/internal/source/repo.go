@@ -1,0 +1,83 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// ErrNoRepo is what Open gives outside a git checkout, or without git.
+var ErrNoRepo = errors.New("not in a git checkout")
+
+// Repo is a git checkout. No method changes its files, index or refs.
+type Repo struct {
+	Root    string // the top of the work tree
+	Subdir  string // the folder that was opened, relative to Root
+	Shallow bool
+}
+
+// Open finds the checkout that holds dir; "" is the current folder.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	out, err := git{dir: dir}.run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, fmt.Errorf("%w: git is not installed", ErrNoRepo)
+	case err != nil && strings.Contains(err.Error(), "not a git repository"):
+		return nil, ErrNoRepo
+	case err != nil:
+		return nil, err
+	}
+	shallow, paths, _ := strings.Cut(out, "\n")
+	root, subdir, _ := strings.Cut(paths, "\n")
+	return &Repo{Root: root, Subdir: strings.TrimSuffix(subdir, "/"), Shallow: shallow == "true"}, nil
+}
+
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	return git{dir: r.Root}.run(ctx, args...)
+}
+
+// git is how one git command is run.
+type git struct {
+	dir   string
+	env   []string
+	stdin string
+}
+
+// run gives the command's output without its last newline.
+func (g git) run(ctx context.Context, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = g.dir
+	cmd.Env = slices.Concat(Environ(), []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, g.env)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		if said := strings.Join(strings.Fields(stderr.String()), " "); said != "" {
+			return "", fmt.Errorf("git: %s", strings.TrimPrefix(said, "fatal: "))
+		}
+		return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), err)
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), nil
+}
+
+// Environ is the environment without the variables that tie git to one
+// checkout. Git sets them for its hooks, and they would turn a command that is
+// meant for a copy against the user's own files.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, name)
+	})
+}
+
+// split cuts git's output at a separator, and drops what is empty.
+func split(out string, separator rune) []string {
+	return strings.FieldsFunc(out, func(c rune) bool { return c == separator })
+}
