@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/textfile"
+)
+
+func init() { commands = append(commands, parseCommand) }
+
+func parseCommand() *cobra.Command {
+	var name, size, command string
+	cmd := &cobra.Command{
+		Use:   "parse [--format NAME] FILE...",
+		Short: "Print another benchmark's output as records",
+		Long: `Reads a benchmark's output and prints one JSON record a line, in base units.
+The file - is standard input.
+
+Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
+3 the run failed, was cut off, or printed an invalid result.`,
+		Example: `  wiregauge parse osu_bw.log
+  ucx_perftest -l -t tag_bw -s 65536 | wiregauge parse --size 64KiB -
+  wiregauge parse --command 'ucx_perftest -l -t tag_bw -s 65536 -v' tag_bw.csv`,
+		RunE: func(cmd *cobra.Command, files []string) (err error) {
+			if len(files) == 0 {
+				return errors.New("name the file to read, or - for standard input")
+			}
+			opt := format.Options{Format: name}
+			if opt.Command, err = shellquote.Split(command); err != nil {
+				return fmt.Errorf("--command: %w", err)
+			}
+			if size != "" {
+				if opt.Size, err = record.ParseSize(size); err != nil {
+					return fmt.Errorf("--size: %w", err)
+				}
+			}
+			var records []record.Record
+			for _, file := range files {
+				out, err := parseFile(cmd, file, opt)
+				if err != nil {
+					return err
+				}
+				records = append(records, out.Records...)
+			}
+			return printRecords(cmd, records)
+		},
+	}
+	cmd.Flags().StringVar(&name, "format", "", "`NAME` of the format, if it is not to be detected: "+strings.Join(format.Names(), ", "))
+	cmd.Flags().StringVar(&size, "size", "", "the message `SIZE`, for output that does not give it")
+	cmd.Flags().StringVar(&command, "command", "", "the `COMMAND` that printed the output, for the test's name and size")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Names(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func parseFile(cmd *cobra.Command, file string, opt format.Options) (out format.Output, err error) {
+	var text []byte
+	if file == "-" {
+		file = "standard input"
+		text, err = textfile.ReadAll(file, cmd.InOrStdin(), format.MaxBytes)
+	} else {
+		text, err = textfile.Read(file, format.MaxBytes)
+	}
+	if err != nil {
+		return out, err
+	}
+	out, err = format.Parse(file, text, opt)
+	if run := new(format.RunError); errors.As(err, &run) {
+		return out, exitError{code: result.ExitUnmeasured, err: err}
+	}
+	for _, warning := range out.Warnings {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s\n", warning)
+	}
+	return out, err
+}
+
+// printRecords prints them all, and fails if one is corrupt or a result is invalid.
+func printRecords(cmd *cobra.Command, records []record.Record) error {
+	w := bufio.NewWriter(cmd.OutOrStdout())
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	var worst exitError
+	for _, r := range records {
+		if err := encoder.Encode(r); err != nil {
+			return err
+		}
+		fault := func() error {
+			return fmt.Errorf("%s is %s: %s", record.CaseID(r.Test, r.Row, r.Size), r.Status, r.Reason)
+		}
+		switch {
+		case r.Status == record.Corrupt && worst.code != result.ExitFailed:
+			worst = exitError{code: result.ExitFailed, err: fault()}
+		case r.Status == record.Invalid && r.Primary && worst.err == nil:
+			worst = exitError{code: result.ExitUnmeasured, err: fault()}
+		}
+	}
+	if err := w.Flush(); err != nil || worst.err == nil {
+		return err
+	}
+	return worst
+}

@@ -1,0 +1,133 @@
+// Package format turns the output of other benchmarks into records.
+//
+// Reading has three stages. The text is first cleaned of what consoles and
+// launchers add to each line. One reader then finds its program's columns by
+// their headers and converts their units. Last, the output as a whole is
+// checked for signs that the run failed: figures from a run that did not finish
+// are never handed on.
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// MaxBytes is the most output that Parse reads.
+const MaxBytes = 64 << 20
+
+// Options is what the caller knows about the output. All of it is optional.
+type Options struct {
+	Format  string      // one of Names; detected if empty
+	Command []string    // what printed the output: it may give the test's name and size
+	Size    record.Size // for rows whose size neither the output nor Command gives
+}
+
+// Output is what a benchmark reported.
+type Output struct {
+	Format   string
+	Version  string // of the benchmark, where it prints one
+	Records  []record.Record
+	Warnings []string
+}
+
+// A reader knows one program's output.
+type reader struct {
+	name string
+	// mark reports whether a line could only have come from this program.
+	mark func(line string) bool
+	// read adds the records, and fails if the run was left unfinished.
+	read func(*document) error
+}
+
+var readers = []reader{
+	{"gobench", markGobench, readGobench},
+	{"wiregauge", markRecords, readRecords},
+}
+
+// Names lists the formats.
+func Names() []string {
+	var names []string
+	for _, r := range readers {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+// Parse reads one program's output, which name stands for in messages. A run
+// that failed, was cut off or printed no result gives a *RunError; any other
+// error means that the input is not what it should be. A run that reports wrong
+// data gives Corrupt records and no error, however it ended.
+func Parse(name string, text []byte, opt Options) (Output, error) {
+	if len(text) > MaxBytes {
+		return Output{}, fmt.Errorf("%s: larger than the limit of %s", name, record.Bytes(MaxBytes))
+	}
+	d := &document{name: name, opt: opt, lines: splitLines(text)}
+	r, err := d.chooseReader()
+	if err != nil {
+		return Output{}, err
+	}
+	d.out.Format = r.name
+	err = r.read(d)
+	if slices.ContainsFunc(d.out.Records, isCorrupt) {
+		return d.finish(), nil
+	}
+	if run := new(RunError); err == nil || errors.As(err, &run) {
+		err = cmp.Or(d.crash(), err)
+	}
+	if err == nil && len(d.out.Records) == 0 {
+		err = d.unfinished("no result in the output")
+	}
+	if err != nil {
+		return Output{Format: r.name}, err
+	}
+	return d.finish(), nil
+}
+
+func isCorrupt(r record.Record) bool { return r.Status == record.Corrupt }
+
+// chooseReader gives the reader that was asked for, or else the one whose mark
+// comes first.
+func (d *document) chooseReader() (reader, error) {
+	known := strings.Join(Names(), ", ")
+	asked := slices.IndexFunc(readers, func(r reader) bool { return strings.EqualFold(r.name, d.opt.Format) })
+	if d.opt.Format != "" && asked < 0 {
+		return reader{}, fmt.Errorf("unknown format %q; use one of %s", d.opt.Format, known)
+	}
+	if asked >= 0 && slices.ContainsFunc(d.lines, func(l line) bool { return readers[asked].mark(l.text) }) {
+		return readers[asked], nil
+	}
+	found := d.detect()
+	switch {
+	case asked >= 0 && len(found) > 0:
+		return reader{}, fmt.Errorf("%s: this is %s output, not %s; change the format or leave it out",
+			d.name, found[0].name, readers[asked].name)
+	case asked >= 0:
+		return readers[asked], nil
+	case len(found) > 0:
+		for _, other := range found[1:] {
+			d.warn("read as %s; it also holds %s output, which is read if that format is named", found[0].name, other.name)
+		}
+		return found[0], nil
+	case len(d.lines) == 0 || len(d.opt.Command) > 0 || d.complaint() != nil:
+		return reader{}, cmp.Or(d.crash(), d.unfinished("no result in the output"))
+	}
+	return reader{}, d.badInput(d.lines[0], "%s is not the output of a known benchmark; the formats are %s", quote(d.lines[0].text), known)
+}
+
+// detect lists the readers that recognise a line, in order of appearance.
+func (d *document) detect() []reader {
+	var found []reader
+	left := slices.Clone(readers)
+	for _, l := range d.lines {
+		if i := slices.IndexFunc(left, func(r reader) bool { return r.mark(l.text) }); i >= 0 {
+			found = append(found, left[i])
+			left = slices.Delete(left, i, i+1)
+		}
+	}
+	return found
+}
