@@ -1,0 +1,254 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// cases gives the run's cases in the order that they were planned.
+func cases(run *result.Run) []*result.Case {
+	list := make([]*result.Case, len(run.Cases))
+	for i := range run.Cases {
+		list[i] = &run.Cases[i]
+	}
+	return list
+}
+
+func worstFirst(run *result.Run) []*result.Case {
+	return slices.SortedStableFunc(slices.Values(cases(run)), worse)
+}
+
+// worse orders cases by verdict, and then by how much they changed. Those that
+// passed keep the suite's order: their changes are noise.
+func worse(a, b *result.Case) int {
+	order := cmp.Compare(slices.Index(result.WorstFirst, a.Verdict), slices.Index(result.WorstFirst, b.Verdict))
+	if order != 0 || a.Verdict == result.Pass {
+		return order
+	}
+	return cmp.Compare(severity(b), severity(a))
+}
+
+func severity(c *result.Case) float64 {
+	if c.Change == nil {
+		return pastLimit(c)
+	}
+	return max(*c.Change, pastLimit(c))
+}
+
+// pastLimit gives how far the figure is on the bad side of its limit, as a
+// fraction of the limit; it is 0 for a figure that is not.
+func pastLimit(c *result.Case) float64 {
+	switch higher := record.HigherIsBetter(c.Unit); {
+	case !measured(c):
+		return 0
+	case higher && c.Limits.Min > 0:
+		return max(0, 1-c.Value/c.Limits.Min)
+	case !higher && c.Limits.Max > 0:
+		return max(0, c.Value/c.Limits.Max-1)
+	}
+	return 0
+}
+
+func measured(c *result.Case) bool { return record.Usable(c.Value) }
+
+// caseName is the id and the instance.
+func caseName(c *result.Case) string { return printable(c.ID + optional(" [%s]", c.Instance)) }
+
+// seriesName is the id without its size.
+func seriesName(c *result.Case) string {
+	if !c.Size.Known() {
+		return c.ID
+	}
+	return strings.TrimSuffix(c.ID, "/"+c.Size.Digits())
+}
+
+// testName is what CI keys a case's history on, so it holds no measurement.
+func testName(c *result.Case) string {
+	return printable(join(" ", c.ID, c.Metric, optional("[%s]", c.Instance)))
+}
+
+// unique numbers the second and later uses of a name.
+func unique(names []string) []string {
+	taken := make(map[string]bool, len(names))
+	return mapped(names, func(name string) string {
+		free := name
+		for n := 2; taken[free]; n++ {
+			free = fmt.Sprintf("%s (%d)", name, n)
+		}
+		taken[free] = true
+		return free
+	})
+}
+
+func figure(value float64, unit string) string {
+	if !record.Usable(value) {
+		return ""
+	}
+	return printable(record.FormatValue(value, unit))
+}
+
+// moved turns a change, which is positive when worse, into the way that the
+// figure went. People read "+34%" beside a bandwidth as good news.
+func moved(c *result.Case, change float64) float64 {
+	if record.HigherIsBetter(c.Unit) {
+		return -change
+	}
+	return change
+}
+
+func changeText(c *result.Case) string {
+	if c.Change == nil {
+		return ""
+	}
+	return signedPercent(moved(c, *c.Change))
+}
+
+// direction says whether a change is for the worse, where it is more than noise.
+func direction(c *result.Case) string {
+	switch {
+	case c.Change == nil || !c.Verdict.Judged() || c.Verdict == result.Pass:
+		return ""
+	case *c.Change > 0:
+		return "worse"
+	case *c.Change < 0:
+		return "better"
+	}
+	return ""
+}
+
+func intervalText(c *result.Case) string {
+	if c.Change == nil || c.Interval == nil {
+		return ""
+	}
+	return percentRange(moved(c, c.Interval.Low), moved(c, c.Interval.High))
+}
+
+func percentRange(a, b float64) string {
+	return signedPercent(min(a, b)) + " to " + signedPercent(max(a, b))
+}
+
+func detectableText(c *result.Case) string {
+	if c.Detectable == nil {
+		return ""
+	}
+	return percent(*c.Detectable)
+}
+
+func limitsText(c *result.Case) string {
+	low, high := figure(c.Limits.Min, c.Unit), figure(c.Limits.Max, c.Unit)
+	if low != "" && high != "" {
+		return low + " to " + high
+	}
+	return optional("at least %s", low) + optional("at most %s", high)
+}
+
+// movement says what changed and by how much: "187 ns -> 321 ns  +71% (+64% to +78%)".
+func movement(c *result.Case) string {
+	if !measured(c) {
+		return ""
+	}
+	return join("  ", join(" -> ", figure(c.Reference, c.Unit), figure(c.Value, c.Unit)),
+		join(" ", changeText(c), optional("(%s)", intervalText(c))))
+}
+
+// yardstick says what the case was held to: "threshold 10% (relaxed: sandybridge)".
+func yardstick(c *result.Case) string {
+	var threshold, limit string
+	if c.Change != nil && c.Threshold > 0 {
+		threshold = "threshold " + exactPercent(c.Threshold)
+	}
+	if measured(c) && (c.Change == nil || pastLimit(c) > 0) {
+		limit = optional("limit: %s", limitsText(c))
+	}
+	held := join(", ", threshold, limit)
+	if held == "" {
+		return ""
+	}
+	return held + optional(" (relaxed: %s)", printable(strings.Join(c.Relaxed, ", ")))
+}
+
+// outcome is the case's figures on one line.
+func outcome(c *result.Case) string { return join(", ", movement(c), yardstick(c)) }
+
+// explanation gives the verdict's cause, its evidence, the excuse and the rules
+// that bore on it, and the baseline that it was set against.
+func explanation(run *result.Run, c *result.Case) []string {
+	lines := append([]string{c.Reason}, c.Evidence...)
+	if c.Excuse != nil {
+		lines = append(lines, excuseText(c.Excuse))
+	}
+	for _, rule := range run.Machine.Rules {
+		told := slices.ContainsFunc(c.Evidence, func(line string) bool { return strings.Contains(line, rule.Evidence) })
+		if slices.Contains(c.Relaxed, rule.Name) && !told {
+			lines = append(lines, "rule "+ruleText(rule))
+		}
+	}
+	if c.Baseline != nil {
+		lines = append(lines, "baseline "+baselineText(c.Baseline))
+	}
+	var split []string
+	for _, line := range lines {
+		split = append(split, excerpt(line, maxReasonLines)...)
+	}
+	return split
+}
+
+// maxReasonLines bounds a reason that quotes a child's message.
+const maxReasonLines = 8
+
+func excuseText(e *result.Excuse) string {
+	var until string
+	if !e.Expires.IsZero() {
+		until = "until " + day(e.Expires)
+	}
+	return join(": ", join(" ", e.Kind, optional("by %s", e.Author), optional("in %s", short(e.Commit)), until), e.Reason)
+}
+
+func ruleText(rule result.Rule) string {
+	return join(": ", rule.Name+optional(" (%s)", rule.Effect), rule.Evidence)
+}
+
+func baselineText(b *result.Baseline) string {
+	var on string
+	if !b.Time.IsZero() {
+		on = "on " + day(b.Time)
+	}
+	return join(": ", join(" ", fmt.Sprintf("version %d", b.Version), optional("of %s", b.Branch),
+		optional("at %s", short(b.Commit)), optional("by %s", b.Author), on), b.Reason)
+}
+
+// columns heads the table of cases, and row fills it.
+var columns = []string{"verdict", "case", "metric", "reference", "measured", "change", "interval", "detectable"}
+
+func row(c *result.Case) []string {
+	reference := figure(c.Reference, c.Unit)
+	if reference == "" {
+		reference = limitsText(c)
+	}
+	return []string{
+		printable(string(c.Verdict)), caseName(c), printable(c.Metric), reference, figure(c.Value, c.Unit),
+		join(" ", changeText(c), direction(c)), intervalText(c), detectableText(c),
+	}
+}
+
+// table gives the heading and a row for each case, without the columns that
+// no case fills, as after a run against limits alone.
+func table(list []*result.Case) [][]string {
+	rows := append([][]string{slices.Clone(columns)}, mapped(list, row)...)
+	for column := len(columns) - 1; column > nameColumn; column-- {
+		if slices.ContainsFunc(rows[1:], func(cells []string) bool { return cells[column] != "" }) {
+			continue
+		}
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
+	}
+	return rows
+}
+
+const nameColumn = 1

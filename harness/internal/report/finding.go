@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// labels has the verdicts that call for an explanation, with the word that
+// opens it in a log.
+var labels = map[result.Verdict]string{
+	result.Corrupt:      "FAIL",
+	result.Regression:   "FAIL",
+	result.Error:        "ERROR",
+	result.Advisory:     "ADVISORY",
+	result.Inconclusive: "INCONCLUSIVE",
+}
+
+// finding is one thing for a person to look at: a case, or neighbouring sizes
+// of a test that went wrong together. They are in order of size.
+type finding []*result.Case
+
+// series splits cases into the sizes of one test on one instance, smallest first.
+func series(list []*result.Case) [][]*result.Case {
+	type key struct {
+		name, metric, instance string
+		sized                  bool
+	}
+	groups := grouped(list, func(c *result.Case) key { return key{seriesName(c), c.Metric, c.Instance, c.Size.Known()} })
+	for _, sizes := range groups {
+		slices.SortStableFunc(sizes, func(a, b *result.Case) int { return cmp.Compare(a.Size.Int64(), b.Size.Int64()) })
+	}
+	return groups
+}
+
+// findings gives the run's findings, worst first.
+func findings(run *result.Run) []finding {
+	var found []finding
+	for _, sizes := range series(cases(run)) {
+		for i, c := range sizes {
+			switch {
+			case labels[c.Verdict] == "":
+			case i > 0 && together(sizes[i-1], c):
+				found[len(found)-1] = append(found[len(found)-1], c)
+			default:
+				found = append(found, finding{c})
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b finding) int { return worse(a.worst(), b.worst()) })
+	return found
+}
+
+// together reports whether one explanation serves two neighbouring sizes.
+func together(a, b *result.Case) bool {
+	if a.Verdict != b.Verdict || a.Size == b.Size {
+		return false
+	}
+	switch a.Verdict {
+	case result.Error:
+		return a.Reason == b.Reason
+	case result.Advisory:
+		return a.Excuse == b.Excuse || a.Excuse != nil && b.Excuse != nil && excuseText(a.Excuse) == excuseText(b.Excuse)
+	}
+	return a.Verdict == result.Regression
+}
+
+// worst is the case that speaks for the finding.
+func (f finding) worst() *result.Case { return slices.MinFunc(f, worse) }
+
+func (f finding) name() string {
+	if len(f) == 1 {
+		return caseName(f[0])
+	}
+	return printable(seriesName(f[0]) + optional(" [%s]", f[0].Instance))
+}
+
+// sizes gives "8 KiB to 64 KiB", or nothing for a single case.
+func (f finding) sizes() string {
+	if len(f) == 1 {
+		return ""
+	}
+	return fmt.Sprintf("%s to %s", f[0].Size, f[len(f)-1].Size)
+}
+
+// change gives the change, or the least and the most of several sizes.
+func (f finding) change() string {
+	var changes []float64
+	for _, c := range f {
+		if c.Change != nil {
+			changes = append(changes, *c.Change)
+		}
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	least, most := moved(f[0], slices.Min(changes)), moved(f[0], slices.Max(changes))
+	return strings.Join(slices.Compact([]string{signedPercent(least), signedPercent(most)}), " to ")
+}
+
+func (f finding) outcome() string {
+	if len(f) == 1 {
+		return outcome(f[0])
+	}
+	return join("  ", f.sizes(), join(", ", f.change(), yardstick(f.worst())))
+}
+
+func (f finding) headline() string { return join("  ", f.name(), printable(f[0].Metric), f.outcome()) }
+
+// explanation is that of the worst case.
+func (f finding) explanation(run *result.Run) []string {
+	worst := f.worst()
+	lines := explanation(run, worst)
+	if len(f) > 1 && len(lines) > 0 && measured(worst) {
+		lines[0] = fmt.Sprintf("worst at %s: %s", worst.Size, lines[0])
+	}
+	return lines
+}
+
+// details gives the lines under the headline, with so many of a child's output.
+func (f finding) details(run *result.Run, outputLines int) []string {
+	var lines []string
+	for _, c := range f {
+		if len(f) > 1 && measured(c) {
+			lines = append(lines, fmt.Sprintf("%8s  %s", c.Size, movement(c)))
+		}
+	}
+	lines = append(lines, f.explanation(run)...)
+	worst := f.worst()
+	for _, line := range excerpt(worst.Output, outputLines) {
+		lines = append(lines, "| "+line)
+	}
+	return append(lines, present(optional("again: %s", printable(worst.Again)))...)
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// goUnits are those of Go's testing package, whose MB is 10^6 bytes.
+var goUnits = map[string]struct {
+	name  string
+	scale float64
+}{
+	record.Seconds:        {"ns/op", 1e-9},
+	record.BytesPerSecond: {"MB/s", 1e6},
+	record.PerSecond:      {"ops/s", 1},
+}
+
+// writeGoBench writes Go's benchmark format with a line for each launch, so
+// that benchstat sees the spread. The base build of a paired run comes first,
+// for benchstat -col build.
+func writeGoBench(w io.Writer, run *result.Run) error {
+	out := bufio.NewWriter(w)
+	for _, f := range printableFacts([]fact{{Label: "cpu", Text: run.Machine.Model}, {Label: "class", Text: run.Machine.Class}}) {
+		fmt.Fprintf(out, "%s: %s\n", f.Label, f.Text)
+	}
+	fmt.Fprintln(out, "Unit ops/s better=higher")
+	list := slices.DeleteFunc(cases(run), unplottable)
+	paired := slices.DeleteFunc(slices.Clone(list), func(c *result.Case) bool { return c.Compared != result.ByPairs })
+	if len(paired) > 0 {
+		fmt.Fprintln(out, "build: base")
+		for _, c := range paired {
+			writeLaunches(out, c, c.ReferenceSamples)
+		}
+		fmt.Fprintln(out, "build: candidate")
+	}
+	for _, c := range list {
+		if len(c.Samples) == 0 {
+			writeLaunches(out, c, []record.Sample{{Value: c.Value}})
+		}
+		writeLaunches(out, c, c.Samples)
+	}
+	return out.Flush()
+}
+
+func writeLaunches(w io.Writer, c *result.Case, samples []record.Sample) {
+	name, unit := benchmarkName(c), goUnits[c.Unit]
+	for _, s := range samples {
+		if record.Usable(s.Value) {
+			fmt.Fprintf(w, "%s 1 %s %s\n", name, strconv.FormatFloat(s.Value/unit.scale, 'g', 9, 64), unit.name)
+		}
+	}
+}
+
+// benchmarkName puts the size and the instance in key=value parts, which
+// benchstat can select and group by. The format wants a capital after
+// "Benchmark", and no space.
+func benchmarkName(c *result.Case) string {
+	name := "BenchmarkWiregauge/" + seriesName(c) + optional("/instance=%s", c.Instance)
+	if c.Size.Known() {
+		name += "/size=" + c.Size.Digits()
+	}
+	return strings.Join(strings.FieldsFunc(printable(name), unicode.IsSpace), "_")
+}

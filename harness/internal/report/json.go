@@ -1,0 +1,59 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+func writeJSON(w io.Writer, run *result.Run) error {
+	var compact bytes.Buffer
+	encoder := json.NewEncoder(&compact)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(run); err != nil {
+		return err
+	}
+	return indent(w, compact.Bytes())
+}
+
+// indentDepth reaches the list of a case's samples or of a heat map's cells.
+const indentDepth = 4
+
+// indent lays out compact JSON as json.Indent does, but leaves what lies deeper
+// than indentDepth on one line. A sample then takes one line and not sixteen.
+func indent(w io.Writer, compact []byte) error {
+	out := bufio.NewWriter(w)
+	breakLine := func(depth int) { out.WriteString("\n" + strings.Repeat("  ", depth)) }
+	depth, quoted, escaped := 0, false, false
+	for i, b := range compact {
+		if quoted || b == '"' {
+			out.WriteByte(b)
+			quoted, escaped = !quoted || escaped || b != '"', !escaped && b == '\\'
+			continue
+		}
+		if closes(b) {
+			if depth--; depth < indentDepth && !opens(compact[i-1]) {
+				breakLine(depth)
+			}
+		}
+		out.WriteByte(b)
+		if opens(b) {
+			depth++
+		}
+		switch {
+		case depth > indentDepth:
+		case b == ':':
+			out.WriteByte(' ')
+		case b == ',' || opens(b) && !closes(compact[i+1]):
+			breakLine(depth)
+		}
+	}
+	return out.Flush()
+}
+
+func opens(b byte) bool  { return b == '{' || b == '[' }
+func closes(b byte) bool { return b == '}' || b == ']' }

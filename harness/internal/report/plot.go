@@ -1,0 +1,48 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// plotUnits are fixed, unlike those printed for people, since a series must
+// keep its name and its scale from build to build.
+var plotUnits = map[string]struct {
+	name  string
+	scale float64
+}{
+	record.Seconds:        {"us", 1e-6},
+	record.BytesPerSecond: {"GB/s", 1e9},
+	record.PerSecond:      {"M/s", 1e6},
+}
+
+// writePlot writes what Jenkins's Plot plugin reads: a row of series names and
+// a row of numbers. A case without a figure is left out, not drawn as zero.
+func writePlot(w io.Writer, run *result.Run) error {
+	var names, values []string
+	for _, c := range slices.DeleteFunc(cases(run), unplottable) {
+		unit := plotUnits[c.Unit]
+		// The plugin's CSV reader takes a backslash for an escape.
+		name := strings.ReplaceAll(testName(c), `\`, "/") + " (" + unit.name + ")"
+		if strings.ContainsAny(name[:1], "=+-@") {
+			name = "'" + name // or a spreadsheet would run it as a formula
+		}
+		names = append(names, name)
+		values = append(values, strconv.FormatFloat(c.Value/unit.scale, 'g', 6, 64))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return csv.NewWriter(w).WriteAll([][]string{unique(names), values})
+}
+
+func unplottable(c *result.Case) bool {
+	_, known := plotUnits[c.Unit]
+	return !known || !measured(c) || c.Verdict == result.Corrupt || c.Verdict == result.Error
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// coverage opens every summary, so that a green build which could judge
+// little is not taken for a clean bill of health.
+func coverage(run *result.Run) string {
+	judged := 0
+	for _, c := range cases(run) {
+		if c.Verdict.Judged() {
+			judged++
+		}
+	}
+	text := fmt.Sprintf("judged %d of %s", judged, plural(len(run.Cases), "case"))
+	if doubts := run.Count()[result.Inconclusive]; doubts > 0 && run.BudgetNeeded > 0 {
+		text += fmt.Sprintf("; the %d inconclusive would need about --budget %s", doubts, duration(run.BudgetNeeded))
+	}
+	return text
+}
+
+// tally counts the verdicts: "2 regression, 28 pass".
+func tally(run *result.Run) string {
+	var parts []string
+	count := run.Count()
+	for _, verdict := range result.WorstFirst {
+		if count[verdict] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count[verdict], verdict))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// standing gives the run's result in a word or two, and the verdict whose
+// colour it takes.
+func standing(run *result.Run) (string, result.Verdict) {
+	count := run.Count()
+	switch code := run.ExitCode(); {
+	case code == result.ExitFailed:
+		return "Failed", result.Regression
+	case run.Stopped != "":
+		return "Stopped early", result.Error
+	case code == result.ExitOK && count[result.Pass]+count[result.Improved]+count[result.Advisory] == 0,
+		count[result.Error] == 0 && run.Strict && count[result.Inconclusive] > 0:
+		return "Inconclusive", result.Inconclusive
+	case count[result.Error] > 0:
+		return "Could not measure", result.Error
+	case code != result.ExitOK:
+		return "Nothing was judged", result.Error
+	case count[result.Inconclusive]+count[result.Advisory] > 0:
+		return "Nothing failed", result.Inconclusive
+	}
+	return "Passed", result.Pass
+}
+
+// fact is a line about the run as a whole.
+type fact struct {
+	Label, Text string
+	Link        bool // Text is an address
+}
+
+// setting says where and on what the run was made.
+func setting(run *result.Run) []fact {
+	m, s := run.Machine, run.Source
+	var sockets string
+	if m.Sockets > 0 {
+		sockets = plural(m.Sockets, "socket")
+	}
+	facts := []fact{
+		{Label: "machine", Text: join(", ", m.Host, m.Model, m.Microarch, sockets, optional("kernel %s", m.Kernel))},
+		{Label: "class", Text: m.Class},
+		{Label: "placement", Text: join(", ", m.Placement, optional("CPUs %s", strings.Join(mapped(m.CPUs, strconv.Itoa), " and ")))},
+	}
+	for _, rule := range m.Rules {
+		facts = append(facts, fact{Label: "rule", Text: ruleText(rule)})
+	}
+	facts = append(facts, fact{Label: "suite", Text: run.Suite}, fact{Label: "source", Text: sourceText(s)})
+	for _, w := range s.Waivers {
+		excuse := result.Excuse{Kind: strings.Join(w.Cases, ", "), Author: w.Author, Reason: w.Reason, Commit: w.Commit}
+		facts = append(facts, fact{Label: "waiver", Text: excuseText(&excuse)})
+	}
+	for _, p := range run.Programs {
+		facts = append(facts, fact{Label: p.Role, Text: fileText(p.Path, p.Version, p.BuildID)})
+		for _, lib := range p.Libraries {
+			facts = append(facts, fact{Text: "loads " + fileText(lib.Path, lib.Version, lib.BuildID)})
+		}
+	}
+	facts = append(facts, link("build", s.BuildURL), link("report", s.ReportURL))
+	return printableFacts(facts)
+}
+
+func link(label, address string) fact {
+	return fact{label, address, strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")}
+}
+
+func printableFacts(facts []fact) []fact {
+	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.Text == "" })
+	return mapped(facts, func(f fact) fact { return fact{printable(f.Label), printable(f.Text), f.Link} })
+}
+
+func sourceText(s result.Source) string {
+	var shallow string
+	if s.Shallow {
+		shallow = "shallow clone"
+	}
+	return join(", ", join(" on ", short(s.Commit), s.Branch),
+		join(" ", optional("pull request %s", s.PullRequest), optional("into %s", s.Target)),
+		optional("merge base %s", short(s.MergeBase)), shallow)
+}
+
+func fileText(path, version, buildID string) string {
+	return path + optional(" (%s)", join(", ", version, optional("build id %s", short(buildID))))
+}
+
+// notes gives what no finding shows: warnings, why cases were not judged, and
+// the excuses of cases that did not need them. What many cases share is said once.
+func notes(run *result.Run) []fact {
+	facts := []fact{{Label: "stopped", Text: run.Stopped}}
+	for _, warning := range run.Warnings {
+		facts = append(facts, fact{Label: "warning", Text: warning})
+	}
+	type remark struct {
+		fact
+		about string
+	}
+	var remarks []remark
+	for _, c := range worstFirst(run) {
+		for _, f := range caseNotes(c) {
+			remarks = append(remarks, remark{f, caseName(c)})
+		}
+	}
+	for _, same := range grouped(remarks, func(r remark) fact { return r.fact }) {
+		first, more := capped(same, 3)
+		about := strings.Join(mapped(first, func(r remark) string { return r.about }), ", ")
+		if more > 0 {
+			about += fmt.Sprintf(" and %d more", more)
+		}
+		facts = append(facts, fact{Label: same[0].Label, Text: join(": ", about, same[0].Text)})
+	}
+	return printableFacts(facts)
+}
+
+func caseNotes(c *result.Case) []fact {
+	facts := mapped(c.Warnings, func(warning string) fact { return fact{Label: "warning", Text: warning} })
+	if c.Verdict == result.Skipped || c.Verdict == result.NoBaseline {
+		facts = append(facts, fact{Label: string(c.Verdict), Text: c.Reason})
+	}
+	if c.Excuse != nil && labels[c.Verdict] == "" {
+		facts = append(facts, fact{Label: "note", Text: excuseText(c.Excuse)})
+	}
+	return facts
+}

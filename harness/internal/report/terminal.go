@@ -1,0 +1,113 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// A log has room for this much; the saved reports have the rest.
+const (
+	terminalRows        = 500
+	terminalFindings    = 100
+	terminalNotes       = 50
+	terminalOutputLines = 12
+)
+
+// styles holds each verdict's ANSI colour.
+var styles = map[result.Verdict]string{
+	result.Corrupt: "1;31", result.Regression: "1;31", result.Error: "1;35",
+	result.Advisory: "33", result.Inconclusive: "33",
+	result.NoBaseline: "2", result.Skipped: "2",
+	result.Improved: "1;32", result.Pass: "32",
+}
+
+type terminal struct {
+	*bufio.Writer
+	colour bool
+}
+
+// Terminal prints the summary, a table with the worst case first, and each
+// finding. The findings and the result come last, where the eye lands in a log.
+func Terminal(w io.Writer, run *result.Run, colour bool) error {
+	run = tidy(run)
+	t := terminal{bufio.NewWriter(w), colour}
+	fmt.Fprintln(t, coverage(run))
+	t.facts(setting(run))
+	t.table(worstFirst(run))
+	remarks, more := capped(notes(run), terminalNotes)
+	t.facts(remarks)
+	t.more(more, "note")
+	found, more := capped(findings(run), terminalFindings)
+	for _, f := range found {
+		t.finding(run, f)
+	}
+	t.more(more, "finding")
+	word, verdict := standing(run)
+	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))
+	return t.Flush()
+}
+
+func (t terminal) paint(verdict result.Verdict, text string) string {
+	if !t.colour {
+		return text
+	}
+	return "\x1b[" + styles[verdict] + "m" + text + "\x1b[0m"
+}
+
+func (t terminal) facts(facts []fact) {
+	if len(facts) > 0 {
+		fmt.Fprintln(t)
+	}
+	for _, line := range aligned(mapped(facts, func(f fact) []string { return []string{f.Label, f.Text} })) {
+		fmt.Fprintln(t, line)
+	}
+}
+
+func (t terminal) table(all []*result.Case) {
+	if len(all) == 0 {
+		return
+	}
+	list, more := capped(all, terminalRows)
+	lines := aligned(table(list))
+	fmt.Fprintf(t, "\n%s\n", strings.ToUpper(lines[0]))
+	for i, c := range list {
+		// Colour goes on after the columns are measured, since it has no width.
+		verdict, rest, _ := strings.Cut(lines[i+1], " ")
+		fmt.Fprintln(t, t.paint(c.Verdict, verdict), rest)
+	}
+	t.more(more, "case")
+}
+
+func (t terminal) finding(run *result.Run, f finding) {
+	verdict := f[0].Verdict
+	fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, labels[verdict]), f.headline())
+	for _, line := range f.details(run, terminalOutputLines) {
+		fmt.Fprintf(t, "      %s\n", line)
+	}
+}
+
+func (t terminal) more(n int, noun string) {
+	if n > 0 {
+		fmt.Fprintf(t, "... and %s in report.html\n", plural(n, "more "+noun))
+	}
+}
+
+// aligned pads printable cells into columns, and gives a line for each row.
+func aligned(rows [][]string) []string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	w.Flush()
+	var lines []string
+	for line := range strings.Lines(text.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n"))
+	}
+	return lines
+}
