@@ -1,0 +1,108 @@
+package build
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// keptBuilds is how many builds the cache holds, besides those in use.
+const keptBuilds = 16
+
+var (
+	// plainPath matches a path that means itself to the shell, to make and to
+	// the linker, however it is quoted.
+	plainPath = regexp.MustCompile(`^[\w./+-]+$`)
+	lockName  = regexp.MustCompile(`^[0-9a-f]{16}\.lock$`)
+)
+
+// cache is the folder of builds.
+type cache struct {
+	dir  string // a plain path
+	real string // the same folder, without links
+}
+
+func openCache() (*cache, error) {
+	root := os.Getenv("WIREGAUGE_CACHE")
+	if root == "" {
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return nil, err
+		}
+		root = filepath.Join(home, "wiregauge")
+	}
+	dir, err := filepath.Abs(filepath.Join(root, "builds"))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	c := &cache{dir: dir}
+	if c.real, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	if !plainPath.MatchString(dir) {
+		c.dir, err = plainLink(dir)
+	}
+	return c, err
+}
+
+// plainLink gives a plain path that leads to dir. Quoting {prefix} would not
+// do: most Makefiles, and libtool, split it at a space all the same. The name
+// is the same every time, because builds bake it in.
+func plainLink(dir string) (string, error) {
+	// Not $TMPDIR, which Jenkins may put beside the workspace.
+	links := fmt.Sprintf("/tmp/wiregauge-builds-%d", os.Geteuid())
+	if err := os.Mkdir(links, 0o755); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Lstat(links, &stat); err != nil || int(stat.Uid) != os.Geteuid() || stat.Mode&0o022 != 0 {
+		return "", fmt.Errorf("%q needs a link without special characters, and others may write to %s", dir, links)
+	}
+	link := filepath.Join(links, digest(dir))
+	if err := os.Symlink(dir, link); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	return link, nil
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// entry gives the place of the build that the key describes. The cache's own
+// path counts, so that one that has been moved is not used. All prefixes are
+// equally long: a longer path shifts a program's stack, and so its speed.
+func (c *cache) entry(key ...string) entry {
+	return entry(filepath.Join(c.dir, digest(append(key, c.dir)...)))
+}
+
+// evict removes the builds that have gone unused longest. What cannot be
+// removed now is tried again by the next build.
+func (c *cache) evict() {
+	files, _ := os.ReadDir(c.dir)
+	var entries []entry
+	used := make(map[entry]time.Time)
+	for _, file := range files {
+		if lockName.MatchString(file.Name()) {
+			e := entry(filepath.Join(c.dir, strings.TrimSuffix(file.Name(), ".lock")))
+			entries, used[e] = append(entries, e), e.lastUsed()
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return used[b].Compare(used[a]) })
+	for _, e := range entries[min(len(entries), keptBuilds):] {
+		if held, err := e.tryLock(exclusive); err == nil {
+			e.discard(held)
+		}
+	}
+}

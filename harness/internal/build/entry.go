@@ -1,0 +1,146 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// entry is the folder of one build. Its lock is held exclusively to build or
+// remove it, and shared to use it; the kernel frees that of a run that dies.
+type entry string
+
+const (
+	shared    = syscall.LOCK_SH
+	exclusive = syscall.LOCK_EX
+)
+
+var errBusy = errors.New("another run is using this build")
+
+func (e entry) prefix() string   { return filepath.Join(string(e), "prefix") }
+func (e entry) mark() string     { return filepath.Join(string(e), "finished") }
+func (e entry) lockFile() string { return string(e) + ".lock" }
+
+// source stays beside the prefix, which may hold links or rpaths into it.
+func (e entry) source() string { return filepath.Join(string(e), "source") }
+
+func (e entry) finished() bool {
+	_, err := os.Stat(e.mark())
+	installed, _ := os.ReadDir(e.prefix())
+	return err == nil && len(installed) > 0
+}
+
+func (e entry) finish() error { return os.WriteFile(e.mark(), nil, 0o644) }
+
+func (e entry) lastUsed() time.Time {
+	info, err := os.Stat(e.lockFile())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// tryLock takes the lock, or gives errBusy.
+func (e entry) tryLock(how int) (*os.File, error) {
+	f, err := os.OpenFile(e.lockFile(), os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) || err == nil && !stillNamed(f) {
+		err = errBusy
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// stillNamed is false for a lock file that another run has just discarded.
+func stillNamed(f *os.File) bool {
+	opened, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(f.Name())
+	return err == nil && os.SameFile(opened, named)
+}
+
+// finishedOrMine locks the entry once it is either finished, or free to be
+// built. It polls, because a wait for the exclusive lock would last until the
+// run that is building has also done its measuring.
+func (e entry) finishedOrMine(ctx context.Context, sayWaiting func()) (*os.File, error) {
+	for tries := 0; ; tries++ {
+		held, err := e.tryLock(shared)
+		if err == nil {
+			if e.finished() {
+				return held, nil
+			}
+			held.Close()
+			held, err = e.tryLock(exclusive)
+		}
+		if !errors.Is(err, errBusy) {
+			return held, err
+		}
+		if tries == 1 {
+			sayWaiting()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// keep ends a build. One that succeeded is shared with other runs and safe
+// from eviction until ctx ends; one that failed is removed.
+func (e entry) keep(ctx context.Context, held *os.File, failure error) (prefix string, err error) {
+	if failure != nil {
+		e.discard(held)
+		return "", failure
+	}
+	now := time.Now()
+	_ = os.Chtimes(e.lockFile(), now, now) // only the order of eviction rests on it
+	if err := syscall.Flock(int(held.Fd()), shared); err != nil {
+		held.Close()
+		return "", err
+	}
+	go func() {
+		<-ctx.Done()
+		held.Close()
+	}()
+	return e.prefix(), nil
+}
+
+// discard removes an entry that is locked exclusively, and frees the lock.
+func (e entry) discard(held *os.File) {
+	if e.clear() == nil {
+		os.Remove(e.lockFile())
+	}
+	held.Close()
+}
+
+// clear empties the entry. The mark goes first, so that half of a build is
+// never taken for a whole one.
+func (e entry) clear() error {
+	if err := os.RemoveAll(e.mark()); err != nil {
+		return err
+	}
+	if os.RemoveAll(string(e)) == nil {
+		return nil
+	}
+	// Some builds leave folders that even their owner may not write to.
+	_ = filepath.WalkDir(string(e), func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			err = os.Chmod(path, 0o755)
+		}
+		return err
+	})
+	return os.RemoveAll(string(e))
+}

@@ -1,0 +1,73 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+)
+
+// grace is how long a stopped build may take to end. Jenkins allows about
+// five seconds, and the report has to be written after it.
+const grace = 2 * time.Second
+
+// run runs a shell command, and gives the end of its output. Nothing that it
+// started outlives it, to disturb the measurement or to write to the prefix.
+func run(ctx context.Context, command, dir string, log io.Writer) (output string, err error) {
+	var end tail
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
+	cmd.Dir = dir
+	cmd.Env = append(source.Environ(), "PWD="+dir)
+	cmd.Stdout = io.MultiWriter(&end, log)
+	cmd.Stderr = cmd.Stdout
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = grace
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	err = cmd.Wait()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually nothing is left
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case errors.Is(err, exec.ErrWaitDelay): // it succeeded, but left a daemon holding its output
+		err = nil
+	}
+	return string(end), err
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 16 << 10
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-keep):]
+	return len(p), nil
+}
+
+// toolchain describes what, besides the commit and the command, commonly
+// changes a build. A base that an older compiler made would have its
+// difference blamed on the pull request.
+func toolchain() string {
+	facts := []string{runtime.GOARCH}
+	for _, name := range []string{"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "GOFLAGS", "RUSTFLAGS"} {
+		facts = append(facts, os.Getenv(name))
+	}
+	for _, name := range []string{os.Getenv("CC"), os.Getenv("CXX"), "cc", "c++", "gcc", "clang", "mpicc", "go", "rustc"} {
+		path, _ := exec.LookPath(name)
+		if info, err := os.Stat(path); err == nil {
+			facts = append(facts, fmt.Sprint(path, info.Size(), info.ModTime().Unix()))
+		}
+	}
+	return strings.Join(facts, "\x00")
+}
