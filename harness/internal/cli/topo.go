@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/engine/topo"
+)
+
+func init() { commands = append(commands, topoCommand) }
+
+// topoView is what `topo --json` prints. No list in it is ever null.
+type topoView struct {
+	Microarch string         `json:"microarch"`
+	Class     string         `json:"class"`
+	Model     string         `json:"model"`
+	Sockets   int            `json:"sockets"`
+	Placement topo.Placement `json:"placement"`
+	Evidence  string         `json:"evidence"`
+	Relaxed   []string       `json:"relaxed"`
+	Rules     []topo.Rule    `json:"rules"`
+	CPUs      []int          `json:"cpus"`
+	Device    *topo.Device   `json:"device,omitempty"`
+	Packages  []topo.Socket  `json:"packages"`
+	Nodes     []topo.Node    `json:"nodes"`
+	Adapters  []topo.Device  `json:"adapters"`
+	Advice    []string       `json:"advice"`
+}
+
+func topoCommand() *cobra.Command {
+	var asJSON bool
+	var sysroot, device, cpus string
+	cmd := &cobra.Command{
+		Use:   "topo",
+		Short: "Show the machine, the placement and the rules that apply",
+		Long: `Show the machine class that baselines are stored under, the two CPUs that a
+measurement would use, how far they are from each other or from a device, and
+the relaxation rules that follow.`,
+		Example: `  wiregauge topo
+  wiregauge topo --device mlx5_0 --cpus 0-7
+  wiregauge topo --json --sysroot ./node07`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			view, err := viewTopo(sysroot, device, cpus)
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				return view.print(cmd.OutOrStdout())
+			}
+			out := json.NewEncoder(cmd.OutOrStdout())
+			out.SetIndent("", "  ")
+			return out.Encode(view)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().StringVar(&sysroot, "sysroot", "", "read sys and proc under `DIR`, and ignore the affinity mask")
+	cmd.Flags().StringVar(&device, "device", "", "place the CPUs against the adapter or interface `NAME`; an adapter's index will do")
+	cmd.Flags().StringVar(&cpus, "cpus", "", "choose the two CPUs from `LIST`, such as 0,2,4-7 (default: the affinity mask)")
+	return cmd
+}
+
+func viewTopo(sysroot, device, cpus string) (*topoView, error) {
+	m, err := topo.Load(sysroot)
+	if err != nil {
+		return nil, err
+	}
+	v := &topoView{
+		Microarch: m.Microarch, Class: m.Class, Model: m.Model, Sockets: m.Sockets,
+		Packages: append([]topo.Socket{}, m.Packages()...), Nodes: append([]topo.Node{}, m.Nodes()...),
+		Relaxed: []string{}, Rules: []topo.Rule{}, Adapters: []topo.Device{},
+	}
+	if device != "" {
+		dev, err := m.Device(device)
+		if err != nil {
+			return nil, err
+		}
+		v.Device = &dev
+	}
+	if cpus != "" {
+		if v.CPUs, err = topo.ParseCPUList(cpus); err != nil {
+			return nil, err
+		}
+	}
+	if v.CPUs, err = m.PickCPUs(v.CPUs, v.Device); err != nil {
+		return nil, err
+	}
+	v.Placement, v.Evidence = m.Place(v.CPUs, v.Device)
+	for _, rule := range m.Rules(v.CPUs, v.Device) {
+		v.Rules, v.Relaxed = append(v.Rules, rule), append(v.Relaxed, rule.Name)
+	}
+	for _, name := range m.Devices() {
+		if dev, err := m.Device(name); err == nil {
+			v.Adapters = append(v.Adapters, dev)
+		}
+	}
+	v.Advice = m.Advice(v.CPUs)
+	return v, nil
+}
+
+func (v *topoView) print(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "cpu\t%s\nmicroarch\t%s\nclass\t%s\n", v.Model, v.Microarch, v.Class)
+	for _, socket := range v.Packages {
+		fmt.Fprintf(table, "socket %d\tCPUs %s\n", socket.ID, topo.FormatCPUList(socket.CPUs))
+	}
+	for _, node := range v.Nodes {
+		if len(node.CPUs) == 0 {
+			fmt.Fprintf(table, "node %d\tno CPUs\n", node.ID)
+			continue
+		}
+		fmt.Fprintf(table, "node %d\tCPUs %s\n", node.ID, topo.FormatCPUList(node.CPUs))
+	}
+	for index, dev := range v.Adapters {
+		fmt.Fprintf(table, "adapter %d\t%s\n", index, describeDevice(dev))
+	}
+	fmt.Fprint(table, "\t\n")
+	if v.Device != nil {
+		fmt.Fprintf(table, "device\t%s\n", describeDevice(*v.Device))
+	}
+	fmt.Fprintf(table, "cpus\t%s\nplacement\t%s: %s\n", topo.FormatCPUList(v.CPUs), v.Placement, v.Evidence)
+	for _, rule := range v.Rules {
+		fmt.Fprintf(table, "relaxed\t%s: %s\n", rule.Name, rule.Evidence)
+	}
+	switch len(v.Rules) {
+	case 0:
+		fmt.Fprint(table, "relaxed\tnothing\n")
+	case 2:
+		fmt.Fprint(table, "\tboth rules hold, so performance is reported but not enforced\n")
+	}
+	for _, line := range v.Advice {
+		fmt.Fprintf(table, "advice\t%s\n", line)
+	}
+	return table.Flush()
+}
+
+func describeDevice(dev topo.Device) string {
+	parts := []string{fmt.Sprintf("%s (%s)", dev.Name, dev.Model), fmt.Sprintf("node %d", dev.Node)}
+	if dev.Node < 0 {
+		parts[1] = "node unknown"
+	}
+	for _, port := range dev.Ports {
+		words := strings.Fields(fmt.Sprintf("port %d %s %s %s", port.Number, port.State, port.LinkLayer, port.Rate))
+		parts = append(parts, strings.Join(words, " "))
+	}
+	return strings.Join(parts, ", ")
+}
