@@ -1,0 +1,271 @@
+/*
+ * What a driver is.
+ *
+ * A driver moves numbered messages between two endpoints. It knows nothing of
+ * clocks, peers or checking: the core finds the peer, carries the addresses,
+ * fills and checks the buffers, and decides when to stop.
+ *
+ * Each endpoint has a send area and a receive area, divided into slots. With
+ * seq counting from 0 over the endpoint's whole life, operation seq is:
+ *
+ *   put, am, tag, stream   own send slot -> the peer's receive slot
+ *   get                    the peer's send slot -> own receive slot
+ *   add, fadd              add 1 to the word in the peer's receive slot
+ *   swap                   store wg_lap(seq) + 1 there
+ *   cswap                  the same, if it holds wg_lap(seq)
+ *
+ * The word is params.size bytes (4 or 8), and a fetched value goes to the own
+ * send slot. Both peers have the same parameters, so an offset means the same
+ * on either side, and no size is ever taken from the peer.
+ */
+#ifndef WG_DRIVER_H
+#define WG_DRIVER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Changes whenever a driver written for the previous value would misbehave. */
+#define WG_DRIVER_ABI 1
+
+#define WG_INLINE static inline __attribute__((always_inline))
+#define WG_LIKELY(x) __builtin_expect(!!(x), 1)
+#define WG_UNLIKELY(x) __builtin_expect(!!(x), 0)
+
+#define WG_NAME_MAX 128
+#define WG_PATH_MAX 4096
+#define WG_TEXT_MAX 1024
+#define WG_PIECES_MAX 256
+#define WG_KEY_BYTES 16
+
+enum wg_status {
+    WG_OK = 0,
+    WG_AGAIN = 1,        /* not yet: call again */
+    WG_FAILED = -1,      /* it should have worked */
+    WG_UNAVAILABLE = -2, /* this machine lacks something: the case is skipped */
+    WG_UNSUPPORTED = -3, /* the transport cannot do this, on any machine */
+    WG_HANGUP = -4,      /* the core's own: the peer went away, */
+    WG_STALLED = -5,     /* or nothing moved for too long */
+};
+
+/* The interface of UCX that a test is named after. */
+enum wg_api { WG_UCT, WG_UCP };
+
+enum wg_op { WG_PUT, WG_GET, WG_AM, WG_ADD, WG_FADD, WG_SWAP, WG_CSWAP, WG_TAG, WG_TAG_SYNC, WG_STREAM };
+
+#define WG_BIT(n) (1u << (n))
+#define WG_ATOMICS (WG_BIT(WG_ADD) | WG_BIT(WG_FADD) | WG_BIT(WG_SWAP) | WG_BIT(WG_CSWAP))
+
+/* WG_ANY_LAYOUT leaves the choice to the driver. */
+enum wg_layout { WG_ANY_LAYOUT, WG_SHORT, WG_SHORT_IOV, WG_BCOPY, WG_ZCOPY, WG_CONTIG, WG_IOV };
+
+enum wg_thread_mode { WG_THREAD_SINGLE, WG_THREAD_SERIALIZED, WG_THREAD_MULTI };
+enum wg_async_mode { WG_ASYNC_SPINLOCK, WG_ASYNC_MUTEX, WG_ASYNC_SIGNAL };
+
+/* Where the slots of an area are. */
+struct wg_area {
+    size_t bytes;   /* of the whole area */
+    size_t pitch;   /* from one slot to the next */
+    uint64_t mask;  /* the number of slots, a power of two, less one */
+    unsigned shift; /* log2 of the number of slots */
+    size_t stride;  /* from one piece of a message to the next; 0 packs them */
+};
+
+/* The options that only UCX knows, with ucx_perftest's flags. */
+struct wg_ucx_params {
+    enum wg_thread_mode thread_mode; /* -M */
+    enum wg_async_mode async_mode;   /* -A */
+    bool wildcard;                   /* -C */
+    bool unexpected;                 /* -U */
+    bool recv_data;                  /* -r recv_data */
+    bool wakeup;                     /* -I */
+    bool error_handling;             /* -e */
+    bool preregistered;              /* -z */
+    bool nonblocking_map;            /* -B */
+    bool one_sided;                  /* -o */
+    bool am_copy;                    /* -y */
+};
+
+/* The options that only verbs knows. -1 leaves the choice to the driver. */
+struct wg_verbs_params {
+    int port;
+    int gid_index;
+    int max_inline;
+    int signal_every;
+};
+
+struct wg_params {
+    enum wg_api api;
+    enum wg_op op;
+    bool ping_pong;     /* otherwise a stream of operations */
+    bool bidirectional; /* both ends stream */
+    bool initiator;     /* this end starts each exchange, and holds the clock */
+    bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
+    bool crowded;       /* several spinning threads share a CPU */
+
+    size_t size; /* of a message: the sum of its pieces */
+    size_t pieces[WG_PIECES_MAX];
+    unsigned piece_count;
+    enum wg_layout send_layout, recv_layout;
+    struct wg_area send, recv;
+
+    unsigned outstanding; /* -O, at least 1: operations started and not complete */
+    unsigned window;      /* -W, at least 1: active messages sent and not consumed */
+    int header;           /* -H, or -1 */
+    unsigned thread, threads; /* each thread has an endpoint of its own */
+
+    char transport[WG_NAME_MAX]; /* -x, or "" */
+    char device[WG_NAME_MAX];    /* -d, or "" */
+    char prefix[WG_PATH_MAX];    /* the build to load, or "" for the system's */
+    /* The numeric addresses by which the peers found each other. */
+    char local_host[WG_NAME_MAX], peer_host[WG_NAME_MAX];
+    uint8_t key[WG_KEY_BYTES]; /* a secret of this pair of endpoints */
+
+    struct wg_ucx_params ucx;
+    struct wg_verbs_params verbs;
+};
+
+struct wg_error {
+    char text[WG_TEXT_MAX];
+};
+
+struct wg_round;
+
+/* The first member of each driver's own endpoint, which starts out zeroed. */
+struct wg_endpoint {
+    /* Set by the driver's open. */
+    char *send, *recv; /* zeroed, page-aligned, params.send.bytes and params.recv.bytes long */
+    int (*loop)(struct wg_endpoint *, struct wg_round *); /* made with loops.h */
+    const void *address;                                  /* for the peer's connect; at most 64 KiB */
+    size_t address_len;
+    bool passive; /* the target of this stream cannot count what arrives */
+    /* Optional. Blocks until there may be work, control_fd is readable or a few
+     * milliseconds have passed. It is called as soon as a loop has to wait under
+     * params.sleep, and otherwise only after a long wait. */
+    int (*sleep)(struct wg_endpoint *);
+    char detail[WG_NAME_MAX]; /* optional: what was chosen, as in "posix/memory, short" */
+
+    /* Optional. A driver that moves a message in parts counts them here, so
+     * that a slow link is not taken for a dead one. */
+    uint64_t activity;
+
+    /* Set by the core. */
+    bool deliver; /* a handler that would only look at a message must copy it to its slot */
+    int control_fd;
+    uint64_t sent, received; /* as of the end of the last loop */
+    struct wg_params params;
+    struct wg_error error;
+};
+
+/* One line of --list. */
+struct wg_device {
+    char transport[WG_NAME_MAX];
+    char device[WG_NAME_MAX];
+    char note[WG_NAME_MAX];
+    unsigned ops; /* WG_BIT of each operation, or 0 for all of the driver's */
+};
+
+/* Functions give a wg_status, and set the error's text for a negative one. */
+struct wg_driver {
+    unsigned abi; /* WG_DRIVER_ABI */
+    const char *name;
+    const char *summary;
+    unsigned ops[2]; /* by wg_api: WG_BIT of each operation that it can do */
+    bool can_sleep;  /* it honours params.sleep, so the peers may share a CPU */
+    bool no_data;    /* nothing arrives, so nothing can be checked */
+    size_t endpoint_size;
+
+    /* Allocates the areas, and prepares the address. */
+    int (*open)(struct wg_endpoint *);
+    /* Takes the peer's address, which is not to be trusted. Both ends are in
+     * connect at the same time, and no loop runs until both have returned. */
+    int (*connect)(struct wg_endpoint *, const void *address, size_t len);
+    /* Called after every open, even one that failed. It must end in bounded
+     * time though the peer be dead. */
+    void (*close)(struct wg_endpoint *);
+
+    /* Optional. Fills in at most max devices, and gives their number. */
+    int (*list)(const char *prefix, struct wg_device *, int max, struct wg_error *);
+    /* Optional. The loaded libraries whose file names start with one of these
+     * are reported, with their build ids, as being of this version. */
+    const char *libraries[4];
+    const char *(*version)(void);
+};
+
+/* Sets the error's text and gives status back. */
+int wg_fail(struct wg_error *, int status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* Zeroed, page-aligned private memory that is already faulted in, or NULL. */
+void *wg_alloc(size_t bytes);
+void wg_free(void *, size_t bytes);
+
+/* For a driver with no allocator of its own: both areas from wg_alloc. */
+int wg_alloc_areas(struct wg_endpoint *);
+void wg_free_areas(struct wg_endpoint *);
+
+/*
+ * Loads soname from prefix's lib, lib64 or multiarch folder and from nowhere
+ * else, or from the system's where prefix is "". Load a library's dependencies
+ * first, or the loader may take them from another build. A library that the
+ * system lacks is WG_UNAVAILABLE, with the package to install; one that a
+ * prefix lacks is WG_FAILED.
+ */
+int wg_dlopen(const char *prefix, const char *soname, const char *package, void **handle, struct wg_error *);
+
+WG_INLINE size_t wg_offset(const struct wg_area *area, uint64_t seq)
+{
+    return (seq & area->mask) * area->pitch;
+}
+
+WG_INLINE char *wg_send_slot(const struct wg_endpoint *ep, uint64_t seq)
+{
+    return ep->send + wg_offset(&ep->params.send, seq);
+}
+
+WG_INLINE char *wg_recv_slot(const struct wg_endpoint *ep, uint64_t seq)
+{
+    return ep->recv + wg_offset(&ep->params.recv, seq);
+}
+
+/* How many operations used seq's receive slot before it. */
+WG_INLINE uint64_t wg_lap(const struct wg_endpoint *ep, uint64_t seq)
+{
+    return seq >> ep->params.recv.shift;
+}
+
+/*
+ * The target of a put ping-pong sees only memory, so the last byte of each
+ * message is a mark that differs from the one that the slot held before.
+ */
+WG_INLINE uint8_t wg_mark(const struct wg_endpoint *ep, uint64_t seq)
+{
+    return (uint8_t)(wg_lap(ep, seq) + 1);
+}
+
+/* Marks the message in its send slot, and gives the slot. */
+WG_INLINE char *wg_marked_slot(const struct wg_endpoint *ep, uint64_t seq)
+{
+    const struct wg_params *p = &ep->params;
+    size_t end = p->size;
+    if (WG_UNLIKELY(p->send.stride))
+        end = (p->piece_count - 1) * p->send.stride + p->pieces[p->piece_count - 1];
+    char *slot = wg_send_slot(ep, seq);
+    slot[end - 1] = (char)wg_mark(ep, seq);
+    return slot;
+}
+
+WG_INLINE bool wg_put_arrived(const struct wg_endpoint *ep, uint64_t seq)
+{
+    const uint8_t *last = (const uint8_t *)wg_recv_slot(ep, seq) + ep->params.size - 1;
+    return __atomic_load_n(last, __ATOMIC_ACQUIRE) == wg_mark(ep, seq);
+}
+
+WG_INLINE bool wg_add_arrived(const struct wg_endpoint *ep, uint64_t seq)
+{
+    const void *word = wg_recv_slot(ep, seq);
+    if (ep->params.size == sizeof(uint32_t))
+        return __atomic_load_n((const uint32_t *)word, __ATOMIC_ACQUIRE) != (uint32_t)wg_lap(ep, seq);
+    return __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE) != wg_lap(ep, seq);
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "round.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+/* How long a wait lasts before each thing is tried, in microseconds. */
+#define POLL_EVERY 25
+#define SLEEP_AFTER 2000
+
+static int watch_control(struct wg_endpoint *ep, const struct wg_round *r)
+{
+    struct pollfd control = {ep->control_fd, r->role == WG_SERVE ? POLLIN | POLLRDHUP : POLLRDHUP, 0};
+    if (poll(&control, 1, 0) <= 0)
+        return WG_AGAIN;
+    return control.revents == POLLIN ? WG_ROUND_OVER : WG_HANGUP;
+}
+
+int wg_idle(struct wg_endpoint *ep, struct wg_round *r, bool first)
+{
+    uint64_t now = wg_ticks();
+    if (first || ep->activity != r->idle_activity) {
+        r->idle_since = r->idle_polled = now;
+        r->idle_activity = ep->activity;
+    }
+    uint64_t waited = now - r->idle_since;
+    if (now - r->idle_polled >= POLL_EVERY * r->microsecond) {
+        r->idle_polled = now;
+        int status = watch_control(ep, r);
+        if (status != WG_AGAIN)
+            return status;
+        if (waited > r->timeout)
+            return WG_STALLED;
+    }
+    if (ep->sleep && (ep->params.sleep || waited > SLEEP_AFTER * r->microsecond)) {
+        int status = ep->sleep(ep);
+        return status < 0 ? status : WG_AGAIN;
+    }
+    if (ep->params.crowded)
+        sched_yield();
+    return WG_AGAIN;
+}
+
+static long involuntary_switches(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nivcsw : 0;
+}
+
+static uint64_t to_ticks(double seconds, double rate)
+{
+    return seconds * rate < 0x1p62 ? (uint64_t)(seconds * rate) : UINT64_MAX;
+}
+
+int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *meter)
+{
+    const double rate = wg_ticks_per_second();
+    struct wg_round r = {
+        .role = order->role,
+        .microsecond = to_ticks(1e-6, rate),
+        .span = to_ticks(4e-6, rate),
+        .timeout = to_ticks(order->timeout, rate),
+        .spins = ep->params.sleep && ep->sleep ? 1 : ep->params.crowded ? 64 : 1024,
+        .meter = meter,
+    };
+    if (r.span < 256) /* a slow counter, as on many Arm machines */
+        r.span = 256;
+
+    if (order->role == WG_DRIVE && order->warmup_count) {
+        r.count = order->warmup_count;
+        r.duration = to_ticks(order->warmup_seconds, rate);
+        int status = ep->loop(ep, &r);
+        if (status != WG_OK)
+            return status;
+        memset(meter, 0, sizeof *meter);
+    }
+
+    const uint64_t sent = ep->sent;
+    const long switches = involuntary_switches();
+    r.count = order->count;
+    r.duration = to_ticks(order->seconds, rate);
+    int status = ep->loop(ep, &r);
+    order->context_switches = involuntary_switches() - switches;
+    order->done = ep->sent - sent;
+    order->ticks = r.elapsed;
+    wg_meter_close_span(meter);
+    return status == WG_ROUND_OVER ? WG_OK : status;
+}
+
+int wg_open(const struct wg_driver *driver, struct wg_endpoint *ep)
+{
+    return driver->open(ep);
+}
+
+int wg_connect(const struct wg_driver *driver, struct wg_endpoint *ep, const void *address, size_t len)
+{
+    return driver->connect(ep, address, len);
+}
+
+void wg_close(const struct wg_driver *driver, struct wg_endpoint *ep)
+{
+    driver->close(ep);
+}
+
+int wg_list(const struct wg_driver *driver, const char *prefix, struct wg_device *devices, int max,
+            struct wg_error *error)
+{
+    return driver->list ? driver->list(prefix, devices, max, error) : 0;
+}
+
+const char *wg_version(const struct wg_driver *driver)
+{
+    return driver->version ? driver->version() : "";
+}
