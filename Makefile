@@ -6,18 +6,35 @@ LDFLAGS_GO := -X github.com/wiregauge/wiregauge/engine/record.commit=$(COMMIT)
 
 # go-sqlite3 builds without cgo and then fails at run time.
 export CGO_ENABLED := 1
+# The recipe reads it from the environment, where no character needs quoting.
+export BIN
 
-.PHONY: all test lint clean bench bench-engine bench-rails bench-fabric bench-store bench-verdicts lab sanitize
+.PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
+.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-verdicts lab sanitize
 
-all:
-	$(GO) build -buildvcs=false -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./harness/cmd/... ./engine/cmd/...
+all: tools
+	$(GO) build -buildvcs=false -ldflags '$(LDFLAGS_GO)' -o "$$BIN/" ./harness/cmd/... ./engine/cmd/...
 
-test:
+tools:
+	@GO='$(GO)' MAKE='$(MAKE)' scripts/check_tools.sh
+
+test: tools
 	$(GO) test -count=1 -timeout 15m ./...
 
-lint:
+lint: vet lint-go lint-scripts lint-c
+
+vet: tools
 	$(GO) vet ./...
+
+lint-go:
 	golangci-lint run
+
+# A script is whatever starts as one, or is named as one.
+lint-scripts:
+	{ git grep --untracked -InE '^#!.*[/ ](ba)?sh$$' | sed -n 's/:1:#!.*//p'; git ls-files '*.sh'; } | sort -u | xargs shellcheck -x
+
+lint-c: tools
+	ci/strict_c.sh
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
@@ -45,4 +62,4 @@ sanitize:
 	ci/sanitize.sh
 
 clean:
-	rm -rf bin build dist
+	rm -rf bin build dist wiregauge-build

@@ -1,0 +1,6 @@
+version: 1
+threshold: 5%
+tests:
+  - name: frame/latency
+    command: ["{prefix}/bin/frame_bench", "{size}"]
+    sizes: [16KiB, 64KiB]
