@@ -1,0 +1,211 @@
+package baselines
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// lockWait is how long a reader or a writer waits for its turn.
+	lockWait = 2 * time.Minute
+	// verifiedSize is the largest file that a reader verifies whole. In a
+	// larger one it relies on the checksums of what it reads, so that opening
+	// takes no longer as the store grows.
+	verifiedSize = 16 << 20
+	// smallestDatabase is SQLite's smallest page.
+	smallestDatabase = 512
+)
+
+// content is what a path turns out to hold.
+type content int
+
+const (
+	nothing content = iota
+	database
+	text
+)
+
+// Store is an open baseline store. It is for one goroutine at a time; any
+// number of processes may have the same file open.
+type Store struct {
+	path     string
+	holds    content
+	writable bool
+	db       *sql.DB
+}
+
+// Open opens a store, or a text export of one, for reading. It never changes
+// or creates anything at path. A missing or empty file reads as an empty store.
+func Open(ctx context.Context, path string) (*Store, error) {
+	holds, size, err := identify(ctx, path)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	s := &Store{path: path, holds: holds}
+	if holds == database {
+		err = s.openDatabase(ctx, size <= verifiedSize)
+	} else {
+		err = s.openScratch(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenForWriting opens a store, creating it and its directory if need be, and
+// brings it to the newest format. It refuses a damaged one.
+func OpenForWriting(ctx context.Context, path string) (*Store, error) {
+	if err := CheckWritable(ctx, path); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, explain(path, err)
+	}
+	s := &Store{path: path, holds: database, writable: true, db: connect(path, "mode=rwc&_sync=EXTRA")}
+	err := s.read(ctx, func(tx *sql.Tx) error { return verify(ctx, tx) })
+	if err == nil {
+		err = s.write(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx) })
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// CheckWritable reports, without touching anything, why OpenForWriting would
+// refuse the path. It is for finding out before a long measurement.
+func CheckWritable(ctx context.Context, path string) error {
+	holds, _, err := identify(ctx, path)
+	if err != nil {
+		return explain(path, err)
+	}
+	if holds == text {
+		export, err := Open(ctx, path)
+		if err != nil {
+			return err
+		}
+		export.Close()
+		return fmt.Errorf("%s: %w: it is a text export; import it into a store, make the change there, and export again", path, ErrReadOnly)
+	}
+	if err := unix.Access(path, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return explain(path, unwritable(err))
+	}
+	// The journal goes beside the file; a missing directory, in its parent.
+	for dir := filepath.Dir(resolve(path)); ; dir = filepath.Dir(dir) {
+		switch err := unix.Access(dir, unix.W_OK); {
+		case err == nil:
+			return nil
+		case !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir):
+			return explain(path, unwritable(fmt.Errorf("%s: %w", dir, err)))
+		}
+	}
+}
+
+// Exists reports whether the path held a store or an export.
+func (s *Store) Exists() bool { return s.holds != nothing }
+
+// Close releases the store.
+func (s *Store) Close() error { return s.db.Close() }
+
+// identify looks at a file without locking it or following its journal, since
+// even a read-only connection leaves side files beside a foreign database in
+// WAL mode. It asks SQLite, because closing a descriptor of our own would drop
+// the locks of every other connection in this process.
+func identify(ctx context.Context, path string) (holds content, size int64, err error) {
+	if path == "" {
+		return nothing, 0, errors.New("the store's path is empty")
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nothing, 0, nil
+	case err != nil:
+		return nothing, 0, errors.Unwrap(err)
+	case !info.Mode().IsRegular():
+		return nothing, 0, foreign("it is not a regular file")
+	case info.Size() == 0:
+		return nothing, 0, nil
+	case info.Size() < smallestDatabase:
+		return text, info.Size(), nil
+	}
+	db := connect(path, "mode=ro&immutable=1")
+	defer db.Close()
+	err = transact(ctx, db, func(tx *sql.Tx) error {
+		_, err := formatOf(ctx, tx)
+		return err
+	})
+	switch {
+	case hasCode(err, sqlite3.ErrNotADB):
+		return text, info.Size(), nil
+	case errors.Is(err, ErrForeign), errors.Is(err, ErrNewer):
+		return nothing, 0, err
+	}
+	// Any other error may be a writer caught half way. The look that is taken
+	// under a lock will tell.
+	return database, info.Size(), nil
+}
+
+func (s *Store) openDatabase(ctx context.Context, whole bool) error {
+	s.db = connect(s.path, "mode=ro")
+	var format int
+	err := s.read(ctx, func(tx *sql.Tx) (err error) {
+		if format, err = formatOf(ctx, tx); err != nil || !whole {
+			return err
+		}
+		return verify(ctx, tx)
+	})
+	if err != nil || format == len(migrations) {
+		return err
+	}
+	// A reader may not migrate the file, so it migrates a copy.
+	return explain(s.path, s.detach(ctx))
+}
+
+// openScratch makes a private database, and fills it from the export if there
+// is one.
+func (s *Store) openScratch(ctx context.Context) error {
+	s.db = connect("", "")
+	return transact(ctx, s.db, func(tx *sql.Tx) error {
+		if err := migrate(ctx, tx); err != nil || s.holds == nothing {
+			return explain(s.path, err)
+		}
+		return loadExport(ctx, tx, s.path)
+	})
+}
+
+// connect gives a database of one connection, which opens at first use. An
+// empty path is a temporary database that SQLite removes.
+func connect(path, options string) *sql.DB {
+	if path != "" {
+		path = (&url.URL{Path: resolve(path)}).EscapedPath()
+	}
+	// The only error is for a driver that is not registered.
+	db, _ := sql.Open("sqlite3", fmt.Sprintf("file:%s?_foreign_keys=on&_stmt_cache_size=16&_busy_timeout=%d&%s",
+		path, lockWait.Milliseconds(), options))
+	db.SetMaxOpenConns(1)
+	return db
+}
+
+// resolve gives the absolute path that SQLite puts the journal beside.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return path
+}

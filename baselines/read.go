@@ -1,0 +1,240 @@
+package baselines
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// Summary describes a stored series without its samples.
+type Summary struct {
+	Key
+	Entry    *Entry // without its Series
+	Unit     string
+	Median   float64
+	Launches int
+	row      int64
+}
+
+// Query chooses series. Its zero value chooses all.
+type Query struct {
+	Key       *Key   // only this key
+	Entry     string // only those of the entry with this id
+	Baselines bool   // none from recorded runs
+}
+
+const (
+	entryColumns = `e.id, coalesce(e.version, 0), e.kind, e.time, e.measured, e.branch, e.commit_id,
+		e.author, e.reason, e.host, e.pattern, e.new_name, e.expires, e.undoes`
+	keyColumns = `case_id, metric, class, placement, params, method, probe_version`
+	timeLayout = "2006-01-02T15:04:05.000000000Z"
+)
+
+// Versions gives every entry but the recorded runs, oldest first, without
+// their series.
+func (s *Store) Versions(ctx context.Context) ([]*Entry, error) {
+	return s.entries(ctx, `WHERE version > 0`)
+}
+
+// Runs gives the recorded runs, oldest first, without their series.
+func (s *Store) Runs(ctx context.Context) ([]*Entry, error) {
+	return s.entries(ctx, `WHERE version IS NULL`)
+}
+
+func (s *Store) entries(ctx context.Context, where string) (entries []*Entry, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		entries, err = selectEntries(ctx, tx, where)
+		return err
+	})
+	return entries, err
+}
+
+// BaselineKeys gives every key that has ever had a baseline, in order.
+func (s *Store) BaselineKeys(ctx context.Context) (keys []Key, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		query := `SELECT DISTINCT ` + keyColumns + ` FROM series INDEXED BY baselines_by_key WHERE baseline`
+		return eachRow(ctx, tx, query, nil, func(rows *sql.Rows) (bool, error) {
+			var k Key
+			err := rows.Scan(k.fields()...)
+			keys = append(keys, k)
+			return true, err
+		})
+	})
+	slices.SortFunc(keys, Key.Compare)
+	return keys, err
+}
+
+// Scan passes visit the series that q chooses, newest first, until it returns
+// false. With a Key, the cost depends only on how many are visited. visit must
+// not use the store.
+func (s *Store) Scan(ctx context.Context, q Query, visit func(Summary) bool) error {
+	return s.read(ctx, func(tx *sql.Tx) error { return scan(ctx, tx, q, visit) })
+}
+
+// Samples gives all the launches of a series, in their order.
+func (s *Store) Samples(ctx context.Context, of Summary) (samples []record.Sample, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		samples, err = selectSamples(ctx, tx, of, partCount(of.Launches))
+		return err
+	})
+	return samples, err
+}
+
+// Thinned gives at most 200 launches of a series, spread evenly over it,
+// without reading the rest.
+func (s *Store) Thinned(ctx context.Context, of Summary) (samples []record.Sample, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		samples, err = selectSamples(ctx, tx, of, 1)
+		return err
+	})
+	return samples, err
+}
+
+// load gives the whole entry, or nil if the store has none with that id.
+func (s *Store) load(ctx context.Context, id string) (e *Entry, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		e, err = selectWhole(ctx, tx, id)
+		return err
+	})
+	return e, err
+}
+
+func selectWhole(ctx context.Context, tx *sql.Tx, id string) (*Entry, error) {
+	found, err := selectEntries(ctx, tx, `WHERE id = ?`, id)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	var summaries []Summary
+	err = scan(ctx, tx, Query{Entry: id}, func(s Summary) bool {
+		summaries = append(summaries, s)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := found[0]
+	for _, s := range summaries {
+		samples, err := selectSamples(ctx, tx, s, partCount(s.Launches))
+		if err != nil {
+			return nil, err
+		}
+		e.Series = append(e.Series, Series{Key: s.Key, Unit: s.Unit, Samples: samples})
+	}
+	return e, nil
+}
+
+func selectEntries(ctx context.Context, tx *sql.Tx, where string, args ...any) (entries []*Entry, err error) {
+	err = eachRow(ctx, tx, `SELECT `+entryColumns+` FROM entries e `+where, args, func(rows *sql.Rows) (bool, error) {
+		e, err := scanEntry(rows)
+		entries = append(entries, e)
+		return true, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(entries, (*Entry).Compare)
+	return entries, nil
+}
+
+func scan(ctx context.Context, tx *sql.Tx, q Query, visit func(Summary) bool) error {
+	where, args := "true", []any(nil)
+	if k := q.Key; k != nil {
+		where += ` AND (` + keyColumns + `) = (?, ?, ?, ?, ?, ?, ?)`
+		args = append(args, k.ID, k.Metric, k.Class, k.Placement, k.Params, k.Method, k.ProbeVersion)
+	}
+	if q.Entry != "" {
+		where += ` AND s.entry = ?`
+		args = append(args, q.Entry)
+	}
+	if q.Baselines {
+		where += ` AND baseline`
+	}
+	query := `SELECT ` + entryColumns + `, ` + keyColumns + `, unit, median, launches, s.id
+		FROM series s CROSS JOIN entries e ON e.id = s.entry
+		WHERE ` + where + ` ORDER BY s.time DESC, s.entry DESC`
+	return eachRow(ctx, tx, query, args, func(rows *sql.Rows) (more bool, err error) {
+		var s Summary
+		if s.Entry, err = scanEntry(rows, append(s.fields(), &s.Unit, &s.Median, &s.Launches, &s.row)...); err != nil {
+			return false, err
+		}
+		if !record.Usable(s.Median) {
+			return false, corrupt(fmt.Sprintf("%s has a value of %v", s.ID, s.Median))
+		}
+		return visit(s), nil
+	})
+}
+
+func selectSamples(ctx context.Context, tx *sql.Tx, of Summary, count int) ([]record.Sample, error) {
+	var parts [][]record.Sample
+	query := `SELECT crc32, data FROM samples WHERE series = ? AND part < ? ORDER BY part`
+	err := eachRow(ctx, tx, query, []any{of.row, count}, func(rows *sql.Rows) (bool, error) {
+		var sum int64
+		var data sql.RawBytes
+		if err := rows.Scan(&sum, &data); err != nil {
+			return false, err
+		}
+		if len(data) > 0 && sum == int64(crc32.ChecksumIEEE(data)) {
+			parts = append(parts, unpack(data))
+		}
+		return true, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(parts) != count {
+		return nil, corrupt("the samples of " + of.ID + " are missing or fail their checksum")
+	}
+	return interleave(parts), nil
+}
+
+func (k *Key) fields() []any {
+	return []any{&k.ID, &k.Metric, &k.Class, &k.Placement, &k.Params, &k.Method, &k.ProbeVersion}
+}
+
+// scanEntry reads entryColumns, and the columns after them into rest.
+func scanEntry(rows *sql.Rows, rest ...any) (*Entry, error) {
+	var e Entry
+	var times [3]string
+	var undoes string
+	err := rows.Scan(append([]any{
+		&e.ID, &e.Version, &e.Kind, &times[0], &times[1], &e.Branch, &e.Commit,
+		&e.Author, &e.Reason, &e.Host, &e.Pattern, &e.NewName, &times[2], &undoes,
+	}, rest...)...)
+	if err != nil {
+		return nil, corrupt(err.Error())
+	}
+	for i, t := range []*time.Time{&e.Time, &e.Measured, &e.Expires} {
+		if *t, err = time.Parse(time.RFC3339Nano, times[i]); err != nil {
+			return nil, corrupt(err.Error())
+		}
+	}
+	if undoes != "" {
+		e.Undoes = strings.Fields(undoes)
+	}
+	return &e, nil
+}
+
+func eachRow(ctx context.Context, tx *sql.Tx, query string, args []any, visit func(*sql.Rows) (more bool, err error)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// The driver starts a goroutine for each row of a query that can be
+	// cancelled, which costs more than reading the row.
+	rows, err := tx.QueryContext(context.WithoutCancel(ctx), query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if more, err := visit(rows); !more || err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,72 @@
+package baselines
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+)
+
+// applicationID marks an SQLite file as ours: "WGBL".
+const applicationID = 0x5747424c
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// migrations[n] takes a store from format n to n+1. Format 0 is an empty file.
+var migrations = func() []string {
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql")
+	scripts := make([]string, len(names))
+	for i, name := range names {
+		script, _ := migrationFiles.ReadFile(name)
+		scripts[i] = string(script)
+	}
+	return scripts
+}()
+
+// formatOf gives the store's format, and refuses what is not ours to read.
+func formatOf(ctx context.Context, tx *sql.Tx) (int, error) {
+	var application, format, objects int
+	err := tx.QueryRowContext(ctx, `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &objects)
+	switch {
+	case err != nil:
+		return 0, err
+	case application == 0 && format == 0 && objects == 0:
+		return 0, nil
+	case application != applicationID:
+		return 0, foreign("it is another program's SQLite database")
+	case format > len(migrations):
+		return 0, newer(format, len(migrations))
+	case format < 1:
+		return 0, corrupt("it has no format number")
+	}
+	return format, nil
+}
+
+// migrate brings the store to the newest format. It reads the format inside
+// the transaction, because another writer may have got there first.
+func migrate(ctx context.Context, tx *sql.Tx) error {
+	format, err := formatOf(ctx, tx)
+	if err != nil || format == len(migrations) {
+		return err
+	}
+	script := strings.Join(migrations[format:], "\n") +
+		fmt.Sprintf("\nPRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations))
+	_, err = tx.ExecContext(ctx, script)
+	return err
+}
+
+// verify reads every page of the store.
+func verify(ctx context.Context, tx *sql.Tx) error {
+	var finding string
+	if err := tx.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&finding); err != nil {
+		return err
+	}
+	if finding != "ok" {
+		return corrupt(finding[strings.LastIndexByte(finding, '\n')+1:])
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package baselines
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
+	// A cancelled transaction would cost the connection, and a temporary
+	// database with it. Its statements still heed ctx.
+	tx, err := db.BeginTx(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // SQLite may have rolled back already
+		return err
+	}
+	return tx.Commit()
+}
+
+// write runs work in a transaction that holds the write lock from its start.
+// One that began by reading could not wait for that lock: SQLite would fail it
+// at once, to avoid a deadlock.
+func (s *Store) write(ctx context.Context, work func(*sql.Tx) error) error {
+	if !s.writable {
+		return fmt.Errorf("%s: %w: it was opened for reading", s.path, ErrReadOnly)
+	}
+	return explain(s.path, transact(ctx, s.db, func(tx *sql.Tx) error {
+		// The driver has one way of beginning for all transactions, and
+		// reading ones must not take the write lock.
+		if _, err := tx.ExecContext(ctx, `ROLLBACK; BEGIN IMMEDIATE`); err != nil {
+			return err
+		}
+		return work(tx)
+	}))
+}
+
+// read runs work on a consistent view of the store. A writer that was killed
+// leaves a hot journal, which a reader may not play back into the file; it
+// carries on with a recovered copy.
+func (s *Store) read(ctx context.Context, work func(*sql.Tx) error) error {
+	for {
+		err := transact(ctx, s.db, work)
+		if e, _ := errors.AsType[sqlite3.Error](err); e.ExtendedCode != sqlite3.ErrReadonlyRollback || s.writable {
+			return explain(s.path, err)
+		}
+		if err := s.recoverCopy(ctx); err != nil {
+			return explain(s.path, fmt.Errorf("recovering from an interrupted write in a temporary copy: %w", err))
+		}
+	}
+}
+
+// recoverCopy switches to a copy of the store with the hot journal played
+// back. If a writer recovers the file itself meanwhile, it does nothing.
+func (s *Store) recoverCopy(ctx context.Context) error {
+	journalPath := resolve(s.path) + "-journal"
+	journal, err := os.ReadFile(journalPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.switchToCopy(ctx, func(path string) (bool, error) {
+		if err := copyFile(path, s.path); err != nil {
+			return false, err
+		}
+		// Every journal has a random nonce. If this one outlived the copying,
+		// no later transaction began, and it undoes all that the copy holds.
+		if after, err := os.ReadFile(journalPath); err != nil || !bytes.Equal(after, journal) {
+			return false, nil
+		}
+		// It may be a live writer's, though, with more to come.
+		if recovered, err := s.readable(ctx); recovered || err != nil {
+			return false, err
+		}
+		return true, os.WriteFile(path+"-journal", journal, 0o600)
+	})
+}
+
+// readable reports whether the store can be read in place again.
+func (s *Store) readable(ctx context.Context) (bool, error) {
+	_, err := s.db.ExecContext(ctx, `SELECT count(*) FROM sqlite_schema`)
+	if hasCode(err, sqlite3.ErrReadonly) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// detach switches to a private copy of the store.
+func (s *Store) detach(ctx context.Context) error {
+	return s.switchToCopy(ctx, func(path string) (bool, error) {
+		_, err := s.db.ExecContext(ctx, `VACUUM INTO ?`, path)
+		return true, err
+	})
+}
+
+// switchToCopy has fill make a database at a temporary path and, if it reports
+// one, migrates that and reads from it from now on. The file is unlinked once
+// it is open, so that nothing is left if the process is killed.
+func (s *Store) switchToCopy(ctx context.Context, fill func(path string) (bool, error)) error {
+	dir, err := os.MkdirTemp("", "wiregauge-store-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "copy.db")
+	if made, err := fill(path); !made || err != nil {
+		return err
+	}
+	db := connect(path, "mode=rw")
+	if err := transact(ctx, db, func(tx *sql.Tx) error { return migrate(ctx, tx) }); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	s.db, db = db, s.db
+	return db.Close()
+}
+
+func copyFile(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
