@@ -1,0 +1,206 @@
+package reference
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// Update is what storing a run did, or would do.
+type Update struct {
+	Entry    *baselines.Entry // its Version is 0 unless one was added
+	Known    bool             // the store had this very run already
+	Cases    []Move           // one for each of the entry's series
+	Left     []result.Case    // those that gave nothing to store
+	Warnings []string
+}
+
+// Move is one case's new figure beside its baseline.
+type Move struct {
+	baselines.Series
+	From    *result.Baseline // nil where the case had none
+	Old     float64
+	Change  float64 // positive when worse
+	Verdict result.Verdict
+}
+
+// Refresh makes a run's cases the baselines, in one new version. The baselines
+// of other cases stay in force. With a *Refusal, the Update says what the run
+// held.
+func (w Writer) Refresh(ctx context.Context, run *result.Run) (*Update, error) {
+	if err := w.NeedReason(); err != nil {
+		return nil, err
+	}
+	u, err := w.plan(ctx, baselines.Refresh, run)
+	if err != nil {
+		return u, err
+	}
+	var worse []string
+	for _, m := range u.Cases {
+		if m.Verdict == result.Regression {
+			worse = append(worse, m.ID)
+		}
+	}
+	if len(worse) > 0 && !w.Force {
+		return u, &Refusal{result.ExitFailed, fmt.Sprintf(
+			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", some(worse))}
+	}
+	_, err = w.append(ctx, u.Entry)
+	return u, err
+}
+
+// Accept makes the cases of an earlier run the baselines, worse or not: that
+// is what the maintainer has decided.
+func (w Writer) Accept(ctx context.Context, run *result.Run) (*Update, error) {
+	if err := w.NeedReason(); err != nil {
+		return nil, err
+	}
+	u, err := w.plan(ctx, baselines.Accept, run)
+	if err == nil {
+		_, err = w.append(ctx, u.Entry)
+	}
+	return u, err
+}
+
+// Record adds a main build's run to the history. It moves no baseline, so the
+// cases that were measured are kept whatever became of the others.
+func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
+	if pr := run.Source.PullRequest; pr != "" && w.Source.PullRequest == "" {
+		return nil, fmt.Errorf("the run is of pull request %s, and only main builds are recorded; to make its figures the baseline, use 'wiregauge baseline accept'", pr)
+	}
+	w.Partial = true
+	u, err := w.plan(ctx, baselines.Record, run)
+	if err != nil {
+		return u, err
+	}
+	// The entry depends on the run alone, so recording it again adds nothing.
+	u.Entry.Time, u.Entry.Author = u.Entry.Measured, run.Source.Author
+	added, err := w.append(ctx, u.Entry)
+	u.Known = !added
+	return u, err
+}
+
+// plan makes the entry for a run, and sets it beside the baselines in force.
+func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) (*Update, error) {
+	ledger, err := w.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer ledger.Close()
+	u := &Update{Entry: w.entry(kind)}
+	e := u.Entry
+	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
+	e.Branch, e.Commit = w.origin(run.Source)
+	thresholds := u.gather(run)
+	if err := w.complete(run, u); err != nil {
+		return u, err
+	}
+	if err := e.Validate(); err != nil {
+		return nil, fmt.Errorf("nothing was stored: %w", err)
+	}
+	current := newSet(ctx, ledger, result.Source{Branch: e.Branch})
+	for _, series := range e.Series {
+		stored, err := current.Lookup(result.Key(series.Key))
+		if err != nil {
+			return nil, err
+		}
+		u.Cases = append(u.Cases, compare(series, stored, thresholds[series.Key], len(e.Series)))
+	}
+	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
+	return u, nil
+}
+
+// origin gives the branch and commit that a run's figures stand for.
+func (w Writer) origin(measured result.Source) (branch, commit string) {
+	if measured.PullRequest == "" {
+		return cmp.Or(w.Branch, measured.Branch), measured.Commit
+	}
+	// A pull request's own commit may never reach the target, as after a
+	// squash. Its figures hold from where the maintainer stands on the target
+	// or, failing that, from now on.
+	branch = cmp.Or(w.Branch, measured.Target, w.Source.Branch)
+	if branch == w.Source.Branch {
+		commit = w.Source.Commit
+	}
+	return branch, commit
+}
+
+// gather pools the instances of each case into one series, and gives each
+// series its threshold.
+func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
+	thresholds, index := make(map[baselines.Key]float64), make(map[baselines.Key]int)
+	u.Warnings = slices.Clone(run.Warnings)
+	warned := make(map[string][]string)
+	var warnings []string
+	for _, c := range run.Cases {
+		if failed(c) || c.Verdict == result.Skipped {
+			u.Left = append(u.Left, c)
+			continue
+		}
+		if len(c.Samples) == 0 || c.Metric == record.Faults {
+			continue // a correctness check has no figure to keep
+		}
+		key := baselines.Key(c.Key)
+		key.Class = cmp.Or(key.Class, run.Machine.Class)
+		if _, ok := index[key]; !ok {
+			index[key] = len(u.Entry.Series)
+			u.Entry.Series = append(u.Entry.Series, baselines.Series{Key: key, Unit: c.Unit})
+		}
+		series := &u.Entry.Series[index[key]]
+		series.Samples = append(series.Samples, c.Samples...)
+		thresholds[key] = max(thresholds[key], c.Threshold)
+		for _, text := range c.Warnings {
+			if warned[text] == nil {
+				warnings = append(warnings, text)
+			}
+			warned[text] = append(warned[text], c.ID)
+		}
+	}
+	for _, text := range warnings {
+		u.Warnings = append(u.Warnings, some(slices.Compact(warned[text]))+": "+text)
+	}
+	return thresholds
+}
+
+func failed(c result.Case) bool { return c.Verdict == result.Error || c.Verdict == result.Corrupt }
+
+// complete refuses a run that would pass for the whole truth and is not.
+func (w Writer) complete(run *result.Run, u *Update) error {
+	var ids []string
+	code := result.ExitUnmeasured
+	for _, c := range u.Left {
+		if failed(c) {
+			ids = append(ids, c.ID)
+		}
+		if c.Verdict == result.Corrupt {
+			code = result.ExitFailed
+		}
+	}
+	switch {
+	case run.Stopped != "" && !w.Partial:
+		return &Refusal{code, "nothing was stored: the run ended early: " + run.Stopped}
+	case len(u.Entry.Series) == 0:
+		return &Refusal{code, "nothing was stored: no case was measured"}
+	case len(ids) > 0 && !w.Partial:
+		return &Refusal{code, fmt.Sprintf("nothing was stored: %s failed; mend that, or store the other cases with --partial", some(slices.Compact(ids)))}
+	case run.Stopped != "":
+		u.Warnings = append(u.Warnings, "the run ended early: "+run.Stopped)
+	}
+	return nil
+}
+
+// some names the first few of a list.
+func some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
