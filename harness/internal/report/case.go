@@ -147,6 +147,9 @@ func limitsText(c *result.Case) string {
 	return optional("at least %s", low) + optional("at most %s", high)
 }
 
+// referenceText gives the figure that the case was set against, or its limits.
+func referenceText(c *result.Case) string { return cmp.Or(figure(c.Reference, c.Unit), limitsText(c)) }
+
 // movement says what changed and by how much: "187 ns -> 321 ns  +71% (+64% to +78%)".
 func movement(c *result.Case) string {
 	if !measured(c) {
@@ -226,12 +229,8 @@ func baselineText(b *result.Baseline) string {
 var columns = []string{"verdict", "case", "metric", "reference", "measured", "change", "interval", "detectable"}
 
 func row(c *result.Case) []string {
-	reference := figure(c.Reference, c.Unit)
-	if reference == "" {
-		reference = limitsText(c)
-	}
 	return []string{
-		printable(string(c.Verdict)), caseName(c), printable(c.Metric), reference, figure(c.Value, c.Unit),
+		printable(string(c.Verdict)), caseName(c), printable(c.Metric), referenceText(c), figure(c.Value, c.Unit),
 		join(" ", changeText(c), direction(c)), intervalText(c), detectableText(c),
 	}
 }

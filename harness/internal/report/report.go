@@ -40,6 +40,8 @@ var files = []file{
 	{"junit.xml", "", writeJUnit},
 	{resultsName, "", writeJSON},
 	{"summary.md", "", writeMarkdown},
+	{"report.css", "", writeStyleSheet},
+	{"report.html", "", writeHTML},
 	{"results.tap", "tap", writeTAP},
 	{"plot.csv", "plot", writePlot},
 	{"gobench.txt", "gobench", writeGoBench},
@@ -96,7 +98,7 @@ func ours(name string) bool {
 	if match := unfinished.FindStringSubmatch(name); match != nil {
 		name = match[1]
 	}
-	return slices.ContainsFunc(files, func(f file) bool { return f.name == name })
+	return heatMapFile.MatchString(name) || slices.ContainsFunc(files, func(f file) bool { return f.name == name })
 }
 
 // Save replaces the reports in dir, and adds the extra formats. Each file
@@ -107,7 +109,7 @@ func Save(dir string, run *result.Run, extra []string) error {
 	}
 	errs := []error{CheckFormats(extra), Clear(dir)}
 	run = tidy(run)
-	for _, f := range files {
+	for _, f := range slices.Concat(files, heatMapFiles(run)) {
 		asked := slices.ContainsFunc(extra, func(format string) bool { return formatName(format) == f.format })
 		if f.format == "" || asked {
 			errs = append(errs, f.save(dir, run))

@@ -1,0 +1,69 @@
+package chart
+
+import "math"
+
+// scale maps values onto pixels.
+type scale struct {
+	low, high float64
+	from, to  float64
+	log       bool
+}
+
+// at gives a value's pixel. One that is out of range lies on the edge.
+func (s scale) at(v float64) float64 {
+	low, high := s.low, s.high
+	v = min(max(v, low), high)
+	if s.log {
+		v, low, high = math.Log(v), math.Log(low), math.Log(high)
+	}
+	share := (v - low) / (high - low)
+	if math.IsNaN(share) {
+		share = 0.5
+	}
+	return s.from + share*(s.to-s.from)
+}
+
+func (s scale) holds(v float64) bool { return v >= s.low && v <= s.high }
+
+// valueScale fits positive values with a margin. It spans at least a tenth of
+// their size, or noise of 0.1% would look like an event; and it is logarithmic
+// where they span more than a factor of ten.
+func valueScale(low, high, from, to float64) scale {
+	if high > 10*low {
+		return scale{low / 1.4, high * 1.4, from, to, true}
+	}
+	margin := max((high-low)*0.1, (high*0.1-(high-low))/2)
+	return scale{max(low-margin, 0), high + margin, from, to, false}
+}
+
+const maxTicks = 6
+
+// ticks gives round values within the range.
+func (s scale) ticks() []float64 {
+	var ticks []float64
+	if s.log {
+		first, last := math.Ceil(math.Log10(s.low)), math.Floor(math.Log10(s.high))
+		for i, step := 0.0, math.Ceil((last-first+1)/maxTicks); i < maxTicks && first+i*step <= last; i++ {
+			ticks = append(ticks, math.Pow(10, first+i*step))
+		}
+		return ticks
+	}
+	step := roundStep((s.high - s.low) / (maxTicks - 1))
+	for i := range maxTicks {
+		if v := (math.Ceil(s.low/step) + float64(i)) * step; v <= s.high {
+			ticks = append(ticks, v)
+		}
+	}
+	return ticks
+}
+
+// roundStep rounds up to 1, 2 or 5 times a power of ten.
+func roundStep(least float64) float64 {
+	power := math.Pow(10, math.Floor(math.Log10(least)))
+	for _, digit := range []float64{1, 2, 5} {
+		if digit*power >= least {
+			return digit * power
+		}
+	}
+	return 10 * power
+}

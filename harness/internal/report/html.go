@@ -1,0 +1,271 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// These keep a page of thousands of cases quick to load and to scan. Every case
+// has its row and its explanation; the worst have plots too.
+const (
+	pageFindings     = 100
+	pageOpenFindings = 8
+	pagePlottedCases = 300
+	pageCurves       = 150
+	pageOpenCurves   = 9
+	pageOpenRows     = 60
+	pageOpenNotes    = 6
+	pageOutputLines  = 60
+)
+
+var (
+	//go:embed report.html.tmpl
+	pageSource   string
+	pageTemplate = template.Must(template.New("page").Parse(pageSource))
+
+	// Jenkins's content policy blocks a style element, so the styles are a
+	// file beside the page.
+	//go:embed report.css
+	styleSheet string
+)
+
+func writeStyleSheet(w io.Writer, _ *result.Run) error {
+	_, err := io.WriteString(w, styleSheet)
+	return err
+}
+
+func writeHTML(w io.Writer, run *result.Run) error { return pageTemplate.Execute(w, newPage(run)) }
+
+// page is what the template shows. Its text is printable, and the template
+// escapes it.
+type page struct {
+	Standing, Coverage, Tally string
+	Tone                      result.Verdict
+	Context                   []string
+	Shares                    template.HTML
+	Findings                  folded[findingView]
+	UnlistedFindings          int
+	Notes                     folded[fact]
+	Maps                      []mapView
+	Groups                    []groupView
+	PlottedCases              int // set if some cases have no plots
+	Curves                    folded[picture]
+	Setting                   []fact
+	Version                   string
+}
+
+// folded is a list whose tail shows only on request.
+type folded[T any] struct{ Open, Rest []T }
+
+func fold[T any](list []T, open int) folded[T] {
+	first, _ := capped(list, open)
+	return folded[T]{first, list[len(first):]}
+}
+
+type findingView struct {
+	Verdict                result.Verdict
+	Name, Metric, Sizes    string
+	Change, Direction, Bar string
+	Rows                   rowsView
+	detailView
+}
+
+// detailView is the explanation of a case or a finding.
+type detailView struct {
+	Lines         []string
+	Output, Again string
+	Pictures      []picture
+}
+
+// rowsView is a list of cases under a heading that holds their gauge's axis.
+type rowsView struct {
+	Axis template.HTML
+	Rows []rowView
+}
+
+type rowView struct {
+	Verdict                                 result.Verdict
+	Name, Metric, Reference, Measured       string
+	Change, Direction, Interval, Detectable string
+	Gauge                                   template.HTML
+	Detail                                  detailView
+}
+
+// groupView holds the cases with one verdict. Many are folded, test by test.
+type groupView struct {
+	Verdict result.Verdict
+	Count   int
+	Axis    template.HTML
+	Tests   []testView
+}
+
+type testView struct {
+	Name, About string // empty for rows that are not folded
+	Rows        []rowView
+}
+
+// pageMaker holds what the parts of a page share.
+type pageMaker struct {
+	run     *result.Run
+	gauge   chart.Gauge
+	plotted map[*result.Case]bool
+	series  map[*result.Case][]*result.Case
+}
+
+func newPage(run *result.Run) page {
+	all := worstFirst(run)
+	m := newPageMaker(run, all)
+	p := page{
+		Coverage: coverage(run), Tally: tally(run), Context: context(run), Version: printable(run.Version),
+		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run),
+		Maps:   mapped(heatMaps(run), heatMap.view),
+		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
+		Curves: fold(curves(run), pageOpenCurves),
+	}
+	p.Standing, p.Tone = standing(run)
+	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
+		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
+	}))
+	found, unlisted := capped(findings(run), pageFindings)
+	p.Findings, p.UnlistedFindings = fold(mapped(found, m.finding), pageOpenFindings), unlisted
+	if len(all) > pagePlottedCases {
+		p.PlottedCases = pagePlottedCases
+	}
+	return p
+}
+
+func newPageMaker(run *result.Run, worstFirst []*result.Case) pageMaker {
+	m := pageMaker{run: run, plotted: make(map[*result.Case]bool), series: make(map[*result.Case][]*result.Case)}
+	var changes []chart.Change
+	for _, c := range worstFirst {
+		if c.Change != nil {
+			changes = append(changes, gaugeChange(c))
+		}
+		if len(m.plotted) < pagePlottedCases && measured(c) {
+			m.plotted[c] = true
+		}
+	}
+	m.gauge = chart.NewGauge(changes)
+	for _, sizes := range series(worstFirst) {
+		for _, c := range sizes {
+			m.series[c] = sizes
+		}
+	}
+	return m
+}
+
+// context says in a few words which run this is.
+func context(run *result.Run) []string {
+	var started, took string
+	if !run.Started.IsZero() {
+		started = run.Started.UTC().Format(time.DateOnly + " 15:04 MST")
+	}
+	if run.Seconds > 0 {
+		took = "took " + duration(run.Seconds)
+	}
+	rules := mapped(run.Machine.Rules, func(r result.Rule) string { return r.Name + optional(" (%s)", r.Effect) })
+	return mapped(present(
+		run.Suite, optional("pull request %s", run.Source.PullRequest), short(run.Source.Commit),
+		run.Machine.Microarch, optional("rules: %s", strings.Join(rules, ", ")), started, took), printable)
+}
+
+func (m pageMaker) finding(f finding) findingView {
+	worst := f.worst()
+	view := findingView{
+		Verdict: worst.Verdict, Name: f.name(), Metric: printable(worst.Metric), Sizes: f.sizes(),
+		Change: f.change(), Direction: direction(worst), Bar: yardstick(worst),
+		detailView: detail(worst, f.explanation(m.run)),
+	}
+	if measured(worst) {
+		view.Rows = rowsView{m.axis(f), mapped(f, func(c *result.Case) rowView {
+			row := m.row(c)
+			if c.Size.Known() {
+				row.Name = c.Size.String()
+			}
+			return row
+		})}
+	}
+	launches := launchPicture(worst)
+	if len(f) > 1 {
+		launches.Caption += " at " + worst.Size.String()
+	}
+	view.Pictures = drawn(launches, curvePicture("Over message size", m.series[worst]), historyPicture(worst))
+	return view
+}
+
+func detail(c *result.Case, lines []string) detailView {
+	for _, warning := range c.Warnings {
+		lines = append(lines, "warning: "+printable(warning))
+	}
+	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: printable(c.Again)}
+}
+
+func (m pageMaker) axis(list []*result.Case) template.HTML {
+	if !slices.ContainsFunc(list, func(c *result.Case) bool { return c.Change != nil }) {
+		return ""
+	}
+	return m.gauge.Axis()
+}
+
+func (m pageMaker) row(c *result.Case) rowView {
+	return rowView{
+		Verdict: c.Verdict, Name: caseName(c), Metric: printable(c.Metric),
+		Reference: referenceText(c), Measured: figure(c.Value, c.Unit),
+		Change: changeText(c), Direction: direction(c), Interval: intervalText(c), Detectable: detectableText(c),
+		Gauge: gaugeRow(m.gauge, c),
+	}
+}
+
+func (m pageMaker) rowWithDetail(c *result.Case) rowView {
+	row := m.row(c)
+	row.Detail = detail(c, slices.Concat(present(yardstick(c)), explanation(m.run, c), present(othersText(c))))
+	if m.plotted[c] {
+		row.Detail.Pictures = drawn(launchPicture(c), historyPicture(c))
+	}
+	return row
+}
+
+func othersText(c *result.Case) string {
+	var parts []string
+	for _, metric := range slices.Sorted(maps.Keys(c.Others)) {
+		parts = append(parts, metric+" "+record.FormatValue(c.Others[metric], record.UnitOf(metric)))
+	}
+	return printable(optional("not gated: %s", strings.Join(parts, ", ")))
+}
+
+func (m pageMaker) group(list []*result.Case) groupView {
+	view := groupView{Verdict: list[0].Verdict, Count: len(list), Axis: m.axis(list)}
+	if len(list) <= pageOpenRows {
+		view.Tests = []testView{{Rows: mapped(list, m.rowWithDetail)}}
+		return view
+	}
+	for _, same := range grouped(list, seriesName) {
+		test := testView{Rows: mapped(same, m.rowWithDetail)}
+		if len(same) > 1 {
+			test.Name, test.About = printable(seriesName(same[0])), join(", ", plural(len(same), "case"), finding(same).change())
+		}
+		view.Tests = append(view.Tests, test)
+	}
+	return view
+}
+
+// curves draws each test that has several sizes, the worst first.
+func curves(run *result.Run) []picture {
+	var pictures []picture
+	for _, sizes := range series(worstFirst(run)) {
+		if len(pictures) < pageCurves {
+			caption := finding(sizes).name() + " " + printable(sizes[0].Metric)
+			pictures = append(pictures, drawn(curvePicture(caption, sizes))...)
+		}
+	}
+	return pictures
+}

@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// A plot has room for this many points of one kind.
+const (
+	plottedLaunches = 200
+	plottedRuns     = 60
+)
+
+// picture is a chart with its caption.
+type picture struct {
+	Caption string
+	SVG     template.HTML
+}
+
+func drawn(pictures ...picture) []picture {
+	return slices.DeleteFunc(pictures, func(p picture) bool { return p.SVG == "" })
+}
+
+var colours = map[result.Verdict]chart.Colour{
+	result.Corrupt: chart.Red, result.Regression: chart.Red, result.Error: chart.Purple,
+	result.Advisory: chart.Amber, result.Inconclusive: chart.Amber,
+	result.NoBaseline: chart.Grey, result.Skipped: chart.Grey,
+	result.Improved: chart.Blue, result.Pass: chart.Green,
+}
+
+// sides names what a case was set against, and the case itself.
+func sides(c *result.Case) (reference, subject string) {
+	switch c.Compared {
+	case result.ByPairs:
+		return "base", "candidate"
+	case result.ByFleet:
+		return "fleet", "measured"
+	}
+	return "baseline", "this run"
+}
+
+func newPlot(c *result.Case, title string) chart.Plot {
+	return chart.Plot{Title: title, Format: func(v float64) string { return printable(record.FormatValue(v, c.Unit)) }}
+}
+
+func limitLevel(c *result.Case) chart.Level {
+	if record.HigherIsBetter(c.Unit) {
+		return chart.Level{Name: "limit", Y: c.Limits.Min, Colour: chart.Red}
+	}
+	return chart.Level{Name: "limit", Y: c.Limits.Max, Colour: chart.Red}
+}
+
+// launchPicture shows the launches in their order, since a machine's changes
+// of state show as steps that a histogram would hide.
+func launchPicture(c *result.Case) picture {
+	if len(c.Samples)+len(c.ReferenceSamples) < 2 {
+		return picture{}
+	}
+	reference, subject := sides(c)
+	plot := newPlot(c, "the launches of "+caseName(c))
+	plot.Series = []chart.Series{
+		launchSeries(reference, chart.Grey, c.ReferenceSamples, c.Unit),
+		launchSeries(subject, chart.Blue, c.Samples, c.Unit),
+	}
+	plot.Levels = []chart.Level{{Y: c.Reference, Colour: chart.Grey}, {Y: c.Value, Colour: chart.Blue}, limitLevel(c)}
+	last := max(len(c.Samples), len(c.ReferenceSamples))
+	plot.Ticks = []chart.Tick{{X: 1, Label: "launch 1"}, {X: float64(last), Label: strconv.Itoa(last)}}
+	return picture{"Launches", plot.SVG()}
+}
+
+func launchSeries(name string, colour chart.Colour, samples []record.Sample, unit string) chart.Series {
+	s := chart.Series{Name: fmt.Sprintf("%s (%d)", name, len(samples)), Colour: colour}
+	for i := 0; i < len(samples); i += (len(samples) + plottedLaunches - 1) / plottedLaunches {
+		if v := samples[i].Value; record.Usable(v) {
+			s.Points = append(s.Points, chart.Point{X: float64(i + 1), Y: v, Tip: figure(v, unit)})
+		}
+	}
+	return s
+}
+
+// historyPicture shows the earlier runs, then this one.
+func historyPicture(c *result.Case) picture {
+	history := slices.DeleteFunc(slices.Clone(c.History), func(p result.Point) bool { return !record.Usable(p.Value) })
+	history = history[max(0, len(history)-plottedRuns):]
+	if len(history) == 0 {
+		return picture{}
+	}
+	plot := newPlot(c, "the history of "+caseName(c))
+	plot.EventName = "baseline moved"
+	runs := chart.Series{Name: "runs", Colour: chart.Grey, Line: true}
+	for i, p := range history {
+		when := printable(join(" ", day(p.Time), short(p.Commit)))
+		runs.Points = append(runs.Points, chart.Point{X: float64(i), Y: p.Value, Tip: when + ": " + figure(p.Value, c.Unit)})
+		if p.Baseline {
+			plot.Events = append(plot.Events, chart.Tick{X: float64(i), Label: "baseline moved: " + when})
+		}
+	}
+	plot.Ticks = []chart.Tick{{Label: day(history[0].Time)}}
+	if now := float64(len(history)); measured(c) {
+		runs.Points = append(runs.Points, chart.Point{X: now, Y: c.Value, Tip: "this run: " + figure(c.Value, c.Unit), Colour: colours[c.Verdict]})
+		plot.Ticks = append(plot.Ticks, chart.Tick{X: now, Label: "this run"})
+	}
+	plot.Series, plot.Levels = []chart.Series{runs}, []chart.Level{limitLevel(c)}
+	return picture{"History", plot.SVG()}
+}
+
+// curvePicture shows the sizes of one test, with those that got worse shaded.
+func curvePicture(caption string, sizes []*result.Case) picture {
+	sizes = slices.DeleteFunc(slices.Clone(sizes), func(c *result.Case) bool { return !measured(c) || !c.Size.Known() })
+	if len(sizes) < 2 {
+		return picture{}
+	}
+	worst := finding(sizes).worst()
+	reference, subject := sides(worst)
+	before := chart.Series{Name: reference, Colour: chart.Grey, Line: true}
+	after := chart.Series{Name: subject, Colour: chart.Blue, Line: true}
+	plot := newPlot(worst, printable(seriesName(worst))+" over message size")
+	for _, c := range sizes {
+		x := math.Log2(max(float64(c.Size.Int64()), 0.5)) // 0 B goes one step before 1 B
+		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, movement(c))}
+		if labels[c.Verdict] != "" {
+			at.Colour = colours[c.Verdict]
+		}
+		if c.Verdict.Failed() {
+			plot.Alarms = append(plot.Alarms, x)
+		}
+		after.Points = append(after.Points, at)
+		if record.Usable(c.Reference) {
+			before.Points = append(before.Points, chart.Point{X: x, Y: c.Reference, Tip: at.Tip})
+		}
+		plot.Ticks = append(plot.Ticks, chart.Tick{X: x, Label: c.Size.String()})
+	}
+	// The last size is labelled ahead of those in the middle.
+	plot.Ticks = slices.Insert(plot.Ticks, 0, plot.Ticks[len(sizes)-1])
+	plot.Series = []chart.Series{before, after}
+	return picture{caption, plot.SVG()}
+}
+
+func gaugeChange(c *result.Case) chart.Change {
+	change := chart.Change{Estimate: *c.Change, Low: *c.Change, High: *c.Change, Threshold: c.Threshold}
+	if c.Interval != nil {
+		change.Low, change.High = c.Interval.Low, c.Interval.High
+	}
+	return change
+}
+
+// gaugeRow draws the change against the threshold or, for a case that has only
+// a limit, the figure against that.
+func gaugeRow(gauge chart.Gauge, c *result.Case) template.HTML {
+	if c.Change != nil {
+		return gauge.Row(gaugeChange(c), colours[c.Verdict], outcome(c))
+	}
+	limit := limitLevel(c).Y
+	if !measured(c) || limit <= 0 {
+		return ""
+	}
+	used, label := c.Value/limit, percent(c.Value/limit)+" of the limit"
+	if used >= 2 {
+		label = fmt.Sprintf("%.1f× the limit", used)
+	}
+	if record.HigherIsBetter(c.Unit) {
+		used = 1 / used
+	}
+	return chart.Allowance(used, colours[c.Verdict], label)
+}
