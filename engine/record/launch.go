@@ -43,5 +43,8 @@ type Library struct {
 type Sample struct {
 	Value float64 `json:"value"`
 	At    float64 `json:"at"` // seconds since the run began
+	// Load is how much of the measuring CPUs other processes were using, where
+	// 1 is a whole CPU.
+	Load float64 `json:"load,omitempty"`
 	Conditions
 }

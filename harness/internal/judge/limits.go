@@ -1,0 +1,94 @@
+package judge
+
+import (
+	"fmt"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// withinEvidence ends a case inside its limit: six launches in a row give it.
+const withinEvidence = 15
+
+// limited compares launches with an absolute range.
+type limited struct {
+	spec          Spec
+	scale         scale
+	worst, best   float64 // the two ends of the range; 0 is open
+	values        []float64
+	beyond        sequence
+	within        stats.Bet
+	launchesWorse int
+	verdict       result.Verdict
+}
+
+func newLimited(spec Spec) *limited {
+	l := &limited{spec: spec, scale: scaleOf(spec.Unit), worst: spec.Limits.Max, best: spec.Limits.Min}
+	if l.scale < 0 {
+		l.worst, l.best = l.best, l.worst
+	}
+	l.beyond = sequence{build: spec.Build, amount: 2 * rounding}
+	return l
+}
+
+func (l *limited) add(launch Launch) {
+	if l.verdict != "" {
+		return
+	}
+	l.values = append(l.values, launch.Candidate.Value)
+	d := -1.0
+	if l.worst > 0 {
+		d = l.scale.cost(launch.Candidate.Value) - l.scale.cost(l.worst)
+	}
+	if d > rounding {
+		l.launchesWorse++
+	} else {
+		d = min(d, -2*rounding) // a figure on the limit is within it
+	}
+	l.beyond.add(d)
+	l.within.Add(-d)
+	switch {
+	case l.spec.Saved:
+	case l.beyond.failed():
+		l.verdict = result.Regression
+	case l.within.Evidence() >= withinEvidence && !l.beyond.large():
+		l.verdict = result.Pass
+	}
+}
+
+func (l *limited) state() State {
+	if l.verdict != "" {
+		return Settled
+	}
+	return l.beyond.openState()
+}
+
+func (l *limited) conclude(int) finding {
+	f := finding{verdict: result.Pass, reason: "within its limits"}
+	value := stats.Median(l.values)
+	if l.best > 0 && l.scale.cost(value) < l.scale.cost(l.best) {
+		f.warnings = append(f.warnings, fmt.Sprintf("%s is better than its range, which ends at %s; check the test, or move the limits",
+			l.print(value), l.print(l.best)))
+	}
+	if !l.beyond.large() {
+		return f
+	}
+	side := map[scale]string{1: "above", -1: "below"}[l.scale]
+	f.verdict = result.Regression
+	f.reason = fmt.Sprintf("%s is %s %s the limit of %s", l.print(value),
+		l.scale.percent(l.scale.cost(value)-l.scale.cost(l.worst)), side, l.print(l.worst))
+	switch {
+	case l.verdict == result.Regression:
+		f.evidence = append(f.evidence, "confirmed on "+count(l.beyond.fresh, "fresh launch", "fresh launches"))
+	case l.spec.Saved:
+		f.evidence = append(f.evidence, "read from saved output, so no fresh launch confirmed it")
+	default:
+		f.verdict = result.Inconclusive
+		f.reason += fmt.Sprintf(" (%d of %s), but the budget ended before that was confirmed", l.launchesWorse, launches(len(l.values)))
+		f.needed = max(l.beyond.fewest(), 2*len(l.values))
+	}
+	return f
+}
+
+func (l *limited) print(value float64) string { return record.FormatValue(value, l.spec.Unit) }
