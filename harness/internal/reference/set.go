@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// noiseRuns is how many other runs a case's run-to-run noise is taken from.
-	noiseRuns = 20
+	// NoiseRuns is how many other runs a case's run-to-run noise is taken from.
+	NoiseRuns = 20
 	// historyPoints is how many runs a report draws.
 	historyPoints = 60
 	// historyReach bounds the search for them among other branches' runs.
@@ -135,7 +135,7 @@ func (s *Set) addHistory(stored *result.Stored, baseline baselines.Summary) erro
 	for _, run := range runs[:min(len(runs), historyPoints)] {
 		e := run.Entry
 		stored.History = append(stored.History, result.Point{Time: e.Time, Commit: e.Commit, Value: run.Median, Baseline: e.Kind != baselines.Record})
-		if len(stored.Runs) == noiseRuns || sameRun(run, baseline) {
+		if len(stored.Runs) == NoiseRuns || sameRun(run, baseline) {
 			continue
 		}
 		samples, err := s.ledger.Store.Thinned(s.ctx, run)
