@@ -41,12 +41,18 @@ func (d Device) Down() bool {
 // index is its place in this list.
 func (m *Machine) Devices() []string {
 	names := m.sys.names(rdmaDir, "")
-	slices.SortFunc(names, func(a, b string) int {
-		const digits = "0123456789"
-		return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
-			cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-	})
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(padNumbers(a), padNumbers(b)) })
 	return names
+}
+
+// padNumbers widens each number in a name, so that names sort by its value.
+func padNumbers(name string) string {
+	start := strings.IndexAny(name, "0123456789")
+	if start < 0 {
+		return name
+	}
+	rest := strings.TrimLeft(name[start:], "0123456789")
+	return fmt.Sprintf("%s%020s%s", name[:start], name[start:len(name)-len(rest)], padNumbers(rest))
 }
 
 func (m *Machine) interfaces() []string {

@@ -50,19 +50,14 @@ func (m *Machine) Place(cpus []int, dev *Device) (placement Placement, evidence 
 		return Unknown, "no CPUs are chosen"
 	}
 	if dev == nil {
-		return m.placeCPUs(cpus), m.whereAre(cpus)
+		first := site{node: m.placeOf(cpus[0]).node, sockets: m.socketsOf(cpus[:1])}
+		return m.placeAt(cpus, first), m.whereAre(cpus)
 	}
-	site := m.siteOf(dev)
-	if len(site.sockets) == 0 {
-		return Unknown, fmt.Sprintf("%s has no known place: %s", dev.Name, site.doubt)
+	at := m.siteOf(dev)
+	if len(at.sockets) == 0 {
+		return Unknown, fmt.Sprintf("%s has no known place: %s", dev.Name, at.doubt)
 	}
-	return m.placeAt(cpus, site), fmt.Sprintf("%s is on %s; %s", dev.Name, site, m.whereAre(cpus))
-}
-
-func (m *Machine) placeCPUs(cpus []int) Placement {
-	first := m.placeOf(cpus[0])
-	at := site{node: first.node, sockets: m.socketsOf(cpus)}
-	return m.placeAt(cpus, at)
+	return m.placeAt(cpus, at), fmt.Sprintf("%s is on %s; %s", dev.Name, at, m.whereAre(cpus))
 }
 
 func (m *Machine) placeAt(cpus []int, at site) Placement {

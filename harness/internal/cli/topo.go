@@ -119,7 +119,6 @@ func (v *topoView) print(w io.Writer) error {
 	for index, dev := range v.Adapters {
 		fmt.Fprintf(table, "adapter %d\t%s\n", index, describeDevice(dev))
 	}
-	fmt.Fprint(table, "\t\n")
 	if v.Device != nil {
 		fmt.Fprintf(table, "device\t%s\n", describeDevice(*v.Device))
 	}
