@@ -19,7 +19,7 @@ const (
 	exportLegend = `# Entries are in order of time, and their cases in order of id. A line of
 # numbers is one launch, in base units: its value; seconds into the run; the
 # ping-pong, memcpy and socket probes before it, and after it; context
-# switches; steal. A value alone has none of these.
+# switches; steal; other processes' load. A value alone has none of these.
 `
 )
 

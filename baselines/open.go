@@ -76,6 +76,11 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 	s := &Store{path: path, holds: database, writable: true, db: connect(path, "mode=rwc&_sync=EXTRA")}
 	err := s.read(ctx, func(tx *sql.Tx) error { return verify(ctx, tx) })
 	if err == nil {
+		// In case someone has switched it to WAL, which NFS cannot do.
+		_, err = s.db.ExecContext(ctx, `PRAGMA journal_mode = DELETE`)
+		err = explain(path, err)
+	}
+	if err == nil {
 		err = s.write(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx) })
 	}
 	if err != nil {

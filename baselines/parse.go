@@ -2,6 +2,7 @@ package baselines
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -58,6 +59,7 @@ type parser struct {
 func (p *parser) parse(r io.Reader) error {
 	lines := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
+	lines.Split(splitLines)
 	for lines.Scan() {
 		p.line++
 		line := strings.TrimSpace(lines.Text())
@@ -80,6 +82,15 @@ func (p *parser) parse(r io.Reader) error {
 		return fmt.Errorf("the file is cut short: its last line must be %q; export it again", exportEnd)
 	}
 	return nil
+}
+
+// splitLines is bufio.ScanLines, for which a carriage return alone ends a line
+// too.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (p *parser) parseLine(line string) error {

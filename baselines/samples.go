@@ -15,19 +15,19 @@ const (
 )
 
 // columns is a sample as the database and the export lay it out.
-type columns [10]float64
+type columns [11]float64
 
 func toColumns(s record.Sample) columns {
 	return columns{
 		s.Value, s.At,
 		s.Before.PingPong, s.Before.Memcpy, s.Before.Socket,
 		s.After.PingPong, s.After.Memcpy, s.After.Socket,
-		float64(s.ContextSwitches), s.Steal,
+		float64(s.ContextSwitches), s.Steal, s.Load,
 	}
 }
 
 func (c *columns) sample() record.Sample {
-	return record.Sample{Value: c[0], At: c[1], Conditions: record.Conditions{
+	return record.Sample{Value: c[0], At: c[1], Load: c[10], Conditions: record.Conditions{
 		Before:          record.Probe{PingPong: c[2], Memcpy: c[3], Socket: c[4]},
 		After:           record.Probe{PingPong: c[5], Memcpy: c[6], Socket: c[7]},
 		ContextSwitches: int64(c[8]),

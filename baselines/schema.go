@@ -68,5 +68,10 @@ func verify(ctx context.Context, tx *sql.Tx) error {
 	if finding != "ok" {
 		return corrupt(finding[strings.LastIndexByte(finding, '\n')+1:])
 	}
-	return nil
+	format, err := formatOf(ctx, tx)
+	if format == len(migrations) {
+		// This fails if a table has been dropped.
+		_, err = tx.ExecContext(ctx, `SELECT 1 FROM entries, series, samples WHERE false`)
+	}
+	return err
 }

@@ -43,9 +43,9 @@ CREATE INDEX baselines_by_key
     WHERE baseline;
 
 -- The launches of a series are dealt into parts like cards, so that part 0 is
--- an even thinning of them all. A launch is ten little-endian doubles: value,
--- seconds into the run, three probes before, three after, context switches
--- and steal.
+-- an even thinning of them all. A launch is eleven little-endian doubles: value,
+-- seconds into the run, three probes before, three after, context switches,
+-- steal and other processes' load.
 CREATE TABLE samples (
     series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
     part   INTEGER NOT NULL,

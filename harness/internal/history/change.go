@@ -84,8 +84,8 @@ func despiked(levels []float64, noise float64) []float64 {
 	clean := slices.Clone(levels)
 	for i, level := range levels {
 		from := min(max(i-window/2, 0), len(levels)-window)
-		near := slices.Clone(levels[from : from+window])
-		middle := median(near)
+		near := slices.Sorted(slices.Values(levels[from : from+window]))
+		middle := near[window/2]
 		// On a slope the ends of the window are far from its middle too.
 		slope := min(near[window/2]-near[window/2-1], near[window/2+1]-near[window/2])
 		if math.Abs(level-middle) > 3*noise+2*slope {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 const (
@@ -137,11 +138,10 @@ func statesOf(runs [][]record.Sample) (floors []float64) {
 	return floors
 }
 
-// median gives NaN for no values, and reorders them.
+// median gives NaN for no values.
 func median(values []float64) float64 {
 	if len(values) == 0 {
 		return math.NaN()
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return stats.Median(values)
 }

@@ -1,9 +1,21 @@
 package reference
 
 import (
+	"cmp"
+
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+const (
+	// usualThreshold serves a run whose cases name none.
+	usualThreshold = 0.05
+	// comparedLaunches bounds the work of setting every launch beside those
+	// most like it.
+	comparedLaunches = 400
 )
 
 // Change gives how much worse one figure is than another, as a fraction of it.
@@ -14,11 +26,26 @@ func Change(old, now float64, unit string) float64 {
 	return now/old - 1
 }
 
+// Move is one case's new figure beside its baseline.
+type Move struct {
+	baselines.Series
+	From *result.Baseline // nil where the case had none
+	// Old is the baseline's figure in the machine states of the new launches,
+	// which may differ from its median.
+	Old     float64
+	Change  float64 // positive when worse
+	Verdict result.Verdict
+}
+
+// compare judges a series as a check would, as one of a number of cases.
 func compare(series baselines.Series, stored result.Stored, threshold float64, cases int) Move {
 	m := Move{Series: series, From: stored.Baseline, Verdict: result.NoBaseline}
-	if stored.Baseline != nil {
-		m.Old = baselines.Series{Samples: stored.Samples}.Median()
-		m.Change, m.Verdict = Change(m.Old, series.Median(), series.Unit), result.Inconclusive
+	if stored.Baseline == nil {
+		return m
 	}
+	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
+	c := judge.Stored(stored, stats.Thin(series.Samples, comparedLaunches), series.Unit, cmp.Or(threshold, usualThreshold), cases)
+	m.Old = c.Reference * series.Median() / c.Value
+	m.Change, m.Verdict = Change(m.Old, series.Median(), series.Unit), c.Verdict
 	return m
 }

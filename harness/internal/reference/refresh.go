@@ -22,15 +22,6 @@ type Update struct {
 	Warnings []string
 }
 
-// Move is one case's new figure beside its baseline.
-type Move struct {
-	baselines.Series
-	From    *result.Baseline // nil where the case had none
-	Old     float64
-	Change  float64 // positive when worse
-	Verdict result.Verdict
-}
-
 // Refresh makes a run's cases the baselines, in one new version. The baselines
 // of other cases stay in force. With a *Refusal, the Update says what the run
 // held.
@@ -42,30 +33,22 @@ func (w Writer) Refresh(ctx context.Context, run *result.Run) (*Update, error) {
 	if err != nil {
 		return u, err
 	}
-	var worse []string
+	var worse, doubtful []string
 	for _, m := range u.Cases {
 		if m.Verdict == result.Regression {
 			worse = append(worse, m.ID)
+		} else if m.Verdict == result.Inconclusive && m.Change >= usualThreshold {
+			doubtful = append(doubtful, m.ID)
 		}
+	}
+	if len(doubtful) > 0 {
+		u.Warnings = append(u.Warnings, some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
 	}
 	if len(worse) > 0 && !w.Force {
 		return u, &Refusal{result.ExitFailed, fmt.Sprintf(
 			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", some(worse))}
 	}
 	_, err = w.append(ctx, u.Entry)
-	return u, err
-}
-
-// Accept makes the cases of an earlier run the baselines, worse or not: that
-// is what the maintainer has decided.
-func (w Writer) Accept(ctx context.Context, run *result.Run) (*Update, error) {
-	if err := w.NeedReason(); err != nil {
-		return nil, err
-	}
-	u, err := w.plan(ctx, baselines.Accept, run)
-	if err == nil {
-		_, err = w.append(ctx, u.Entry)
-	}
 	return u, err
 }
 
