@@ -53,8 +53,8 @@ func migrate(ctx context.Context, tx *sql.Tx) error {
 	if err != nil || format == len(migrations) {
 		return err
 	}
-	script := strings.Join(migrations[format:], "\n") +
-		fmt.Sprintf("\nPRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations))
+	script := strings.Join(migrations[format:], "\n;") +
+		fmt.Sprintf("\n;PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations))
 	_, err = tx.ExecContext(ctx, script)
 	return err
 }
