@@ -1,0 +1,186 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+)
+
+// Kind is a kind of part.
+type Kind int
+
+// The kinds, and what a Part's numbers mean for each. Of two parts that explain
+// the same readings, the one listed first is blamed.
+const (
+	Adapter Kind = iota // adapter B of host A
+	Host                // host A
+	Switch              // switch A
+	Cable               // between switches A and B, or with a B of Uplinks all that lead up from A
+	Rail                // adapter B of every host
+	Link                // between hosts A and B
+	Pairs               // many links with nothing known in common
+	Fleet               // everything
+)
+
+// Uplinks stands for the switches above another, where routes may take any.
+const Uplinks = -1
+
+// Side is a direction, as seen from a Part's A.
+type Side int
+
+// The sides.
+const (
+	BothWays Side = iota
+	Sending
+	Receiving
+)
+
+// Part is something that can be at fault.
+type Part struct {
+	Kind Kind
+	A, B int
+	Side Side
+}
+
+// index knows which readings pass through which parts.
+type index struct {
+	fabric  *Fabric
+	parts   []Part
+	members [][]int32 // of each part
+	numbers map[Part]int
+	ends    [][2]end // by host and adapter; then sending, receiving
+	routes  map[[2]int][]int
+}
+
+type end struct {
+	parts []int
+	leaf  int
+}
+
+func newIndex(f *Fabric) *index {
+	x := &index{fabric: f, numbers: make(map[Part]int), routes: make(map[[2]int][]int)}
+	for host := range f.Hosts {
+		for adapter := range f.Adapters {
+			x.ends = append(x.ends, [2]end{x.newEnd(host, adapter, Sending), x.newEnd(host, adapter, Receiving)})
+		}
+	}
+	for i := range f.Readings {
+		x.add(i)
+	}
+	return x
+}
+
+func (x *index) add(reading int) {
+	x.each(x.fabric.Readings[reading].Flow, func(part int) { x.members[part] = append(x.members[part], int32(reading)) })
+}
+
+func (x *index) number(p Part) int {
+	n, ok := x.numbers[p]
+	if !ok {
+		n = len(x.parts)
+		x.numbers[p], x.parts, x.members = n, append(x.parts, p), append(x.members, nil)
+	}
+	return n
+}
+
+// narrowest gives the smallest part that holds one end of a flow.
+func (x *index) narrowest(host, adapter int, side Side) Part {
+	if len(x.fabric.Adapters) == 1 {
+		return Part{Kind: Host, A: host, Side: x.sided(side)}
+	}
+	return Part{Kind: Adapter, A: host, B: adapter, Side: x.sided(side)}
+}
+
+func (x *index) sided(side Side) Side {
+	if x.fabric.Symmetric {
+		return BothWays
+	}
+	return side
+}
+
+func (x *index) newEnd(host, adapter int, side Side) end {
+	e := end{parts: []int{x.number(x.narrowest(host, adapter, side))}, leaf: -1}
+	if len(x.fabric.Adapters) > 1 {
+		e.parts = append(e.parts, x.number(Part{Kind: Host, A: host, Side: x.sided(side)}))
+		if side == Sending {
+			e.parts = append(e.parts, x.number(Part{Kind: Rail, B: adapter}))
+		}
+	}
+	if x.fabric.Topology != nil {
+		e.leaf = x.fabric.Topology.Leaf(host, x.fabric.Adapters[adapter])
+	}
+	return e
+}
+
+// each visits the parts that a flow cannot avoid.
+func (x *index) each(f flow.Flow, visit func(part int)) {
+	adapters := len(x.fabric.Adapters)
+	from, to := x.ends[f.From*adapters+f.Adapter][0], x.ends[f.To*adapters+f.Adapter][1]
+	for _, parts := range [...][]int{from.parts, to.parts, x.route(from.leaf, to.leaf)} {
+		for _, part := range parts {
+			visit(part)
+		}
+	}
+}
+
+func (x *index) route(from, to int) []int {
+	if from < 0 || to < 0 {
+		return nil
+	}
+	parts, known := x.routes[[2]int{from, to}]
+	if known {
+		return parts
+	}
+	path := x.fabric.Topology.Path(from, to)
+	for i, s := range path {
+		if s >= 0 {
+			parts = append(parts, x.number(Part{Kind: Switch, A: s}))
+		}
+		if i > 0 && max(path[i-1], s) >= 0 {
+			cable := Part{Kind: Cable, A: max(path[i-1], s), B: min(path[i-1], s)}
+			parts = append(parts, x.number(cable))
+			if cable.Side = Sending; cable.A == s {
+				cable.Side = Receiving
+			}
+			if !x.fabric.Symmetric {
+				parts = append(parts, x.number(cable))
+			}
+		}
+	}
+	slices.Sort(parts)
+	parts = slices.Compact(parts)
+	x.routes[[2]int{from, to}] = parts
+	return parts
+}
+
+// of lists the readings that pass through a part.
+func (x *index) of(p Part) []int {
+	n, ok := x.numbers[p]
+	if !ok {
+		return nil
+	}
+	readings := make([]int, len(x.members[n]))
+	for i, reading := range x.members[n] {
+		readings[i] = int(reading)
+	}
+	return readings
+}
+
+// ofHost lists a host's readings in both directions.
+func (x *index) ofHost(host int) []int {
+	return slices.Concat(
+		x.of(Part{Kind: Host, A: host}),
+		x.of(Part{Kind: Host, A: host, Side: Sending}),
+		x.of(Part{Kind: Host, A: host, Side: Receiving}))
+}
+
+// OnHost reports whether the part is host A, or in it.
+func (p Part) OnHost() bool { return p.Kind == Host || p.Kind == Adapter }
+
+// peer gives the far end of a flow through a part that is on a host.
+func (p Part) peer(f flow.Flow) int {
+	if f.From == p.A {
+		return f.To
+	}
+	return f.From
+}

@@ -1,0 +1,58 @@
+// Package flow holds the unit of a fabric check: one host sending to another
+// over one adapter, and what was measured of it.
+package flow
+
+// Flow is a pair in one direction. Hosts and adapters are given by their place
+// in the run's lists.
+type Flow struct {
+	From, To, Adapter int
+}
+
+// Reversed gives the same pair in the other direction.
+func (f Flow) Reversed() Flow { return Flow{From: f.To, To: f.From, Adapter: f.Adapter} }
+
+// Reading is one measurement of a flow.
+type Reading struct {
+	Flow
+	// Share is how many flows, this one too, were using its busier end at the
+	// time. It is 1 unless a host was in the round more than once.
+	Share   int
+	Value   float64
+	Failure *Failure // set where there is no value
+}
+
+// Failure is why a flow gave no figure.
+type Failure struct {
+	Cause    string
+	Output   string // what the programs printed
+	Corrupt  bool   // wrong bytes arrived
+	TimedOut bool
+	NotRun   bool // one of its ends had already been given up
+}
+
+// End is a host's adapter, as a sender or as a receiver.
+type End struct {
+	Host, Adapter int
+	Receives      bool
+}
+
+// Ends gives the sending and the receiving end.
+func (f Flow) Ends() [2]End {
+	return [2]End{{f.From, f.Adapter, false}, {f.To, f.Adapter, true}}
+}
+
+// Together gives empty readings for flows that run at once.
+func Together(flows []Flow) []Reading {
+	users := make(map[End]int)
+	for _, f := range flows {
+		for _, end := range f.Ends() {
+			users[end]++
+		}
+	}
+	readings := make([]Reading, len(flows))
+	for i, f := range flows {
+		ends := f.Ends()
+		readings[i] = Reading{Flow: f, Share: max(users[ends[0]], users[ends[1]])}
+	}
+	return readings
+}
