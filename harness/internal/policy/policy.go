@@ -1,0 +1,88 @@
+// Package policy applies the relaxation rules: on platforms that are known to
+// be erratic, thresholds and limits widen, or stop being enforced.
+package policy
+
+import (
+	"strconv"
+
+	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// Setting is what a suite says that a rule does. The zero value is off.
+type Setting struct {
+	Factor   float64
+	Advisory bool
+}
+
+// String gives the setting as reports show it.
+func (s Setting) String() string {
+	switch {
+	case s.Advisory:
+		return "advisory"
+	case s.Factor == 0:
+		return "off"
+	}
+	return "x" + strconv.FormatFloat(s.Factor, 'g', -1, 64)
+}
+
+// Relax holds a setting for each rule.
+type Relax map[string]Setting
+
+// Defaults gives the settings of a suite that has none.
+func Defaults() Relax {
+	return Relax{topo.RuleSandyBridge: {Factor: 2}, topo.RuleFarSocket: {Factor: 2}}
+}
+
+// Effect is what the rules that hold for a case do to it.
+type Effect struct {
+	Rules    []result.Rule // all that hold, even those turned off
+	Relaxed  []string      // the names of those that are on
+	Advisory string        // if set, why a failure is not enforced
+	factor   float64
+}
+
+// Apply combines the rules that hold.
+func (r Relax) Apply(holding []topo.Rule) Effect {
+	e := Effect{factor: 1, Relaxed: []string{}}
+	for _, rule := range holding {
+		setting := r[rule.Name]
+		e.Rules = append(e.Rules, result.Rule{Name: rule.Name, Effect: setting.String(), Evidence: rule.Evidence})
+		if setting == (Setting{}) {
+			continue
+		}
+		e.Relaxed = append(e.Relaxed, rule.Name)
+		if setting.Advisory {
+			e.Advisory = "the suite makes the " + rule.Name + " rule advisory"
+		} else {
+			e.factor *= setting.Factor
+		}
+	}
+	if len(e.Relaxed) > 1 {
+		e.Advisory = "traffic across the sockets of a SandyBridge is erratic"
+	}
+	return e
+}
+
+// Threshold relaxes a threshold.
+func (e Effect) Threshold(threshold float64) float64 { return threshold * e.factor }
+
+// Limits widens a range at both ends.
+func (e Effect) Limits(l result.Limits) result.Limits {
+	return result.Limits{Min: l.Min / e.factor, Max: l.Max * e.factor}
+}
+
+// Enforce turns a regression into an advisory where a rule, or the case's
+// excuse, says so. Corrupt data and errors are never excused.
+func (e Effect) Enforce(c *result.Case) {
+	if c.Verdict != result.Regression {
+		return
+	}
+	switch {
+	case e.Advisory != "":
+		c.Evidence = append(c.Evidence, "not enforced: "+e.Advisory)
+	case c.Excuse == nil:
+		return
+	}
+	c.Verdict = result.Advisory
+}

@@ -1,0 +1,78 @@
+package suite
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The placeholders, which are written in braces.
+const (
+	Prefix     = "prefix"
+	Port       = "port"
+	Size       = "size"
+	Device     = "device"
+	ServerHost = "server_host"
+	ServerCPU  = "server_cpu"
+	ClientCPU  = "client_cpu"
+)
+
+var placeholders = []string{Prefix, Port, Size, Device, ServerHost, ServerCPU, ClientCPU}
+
+// braces also matches a shell's ${name}, which is left alone, and {{name}},
+// which stands for the text {name}.
+var braces = regexp.MustCompile(`\$\{\w+\}|\{\{[A-Za-z_]+\}\}|\{[A-Za-z_]+\}`)
+
+func substitute(text string, value func(name string) string) string {
+	return braces.ReplaceAllStringFunc(text, func(match string) string {
+		switch {
+		case match[0] == '$':
+			return match
+		case match[1] == '{':
+			return match[1 : len(match)-1]
+		}
+		return value(strings.ToLower(match[1 : len(match)-1]))
+	})
+}
+
+// Expand fills in the placeholders of each text. A value is never read for
+// placeholders itself.
+func Expand(texts []string, values map[string]string) []string {
+	expanded := make([]string, len(texts))
+	for i, text := range texts {
+		expanded[i] = substitute(text, func(name string) string { return values[name] })
+	}
+	return expanded
+}
+
+// Mentions reports whether any of texts has the placeholder.
+func Mentions(texts []string, placeholder string) (found bool) {
+	for _, text := range texts {
+		substitute(text, func(name string) string {
+			found = found || name == placeholder
+			return ""
+		})
+	}
+	return found
+}
+
+// Uses reports whether the test has the placeholder anywhere.
+func (t *Test) Uses(placeholder string) bool {
+	texts := slices.Concat(t.Command, t.Server, t.Env)
+	if t.Engine != nil {
+		texts = append(texts, t.Engine.Args...)
+	}
+	return Mentions(texts, placeholder)
+}
+
+// template reads text that may hold placeholders.
+func (n node) template() (string, error) {
+	text, err := n.raw()
+	substitute(text, func(name string) string {
+		if !slices.Contains(placeholders, name) {
+			err = n.errorf("unknown placeholder {%s}%s (for the text itself, write {{%s}})", name, suggest(name, placeholders), name)
+		}
+		return ""
+	})
+	return text, err
+}

@@ -1,0 +1,97 @@
+// Package suite reads the suite file: which tests to run, and what they must
+// achieve. docs/suite.md is its reference.
+package suite
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"github.com/wiregauge/wiregauge/ci"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/policy"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/textfile"
+)
+
+// The limits on a suite's size.
+const (
+	maxBytes = 1 << 20
+	maxCases = 20000 // tests times sizes
+)
+
+const (
+	defaultThreshold = 0.05
+	defaultTimeout   = time.Minute
+	// AllDevices, as a test's only device, stands for every adapter.
+	AllDevices = "all"
+)
+
+// Suite is a suite file.
+type Suite struct {
+	Path      string // "" for the embedded suite
+	Threshold float64
+	Relax     policy.Relax
+	Tests     []*Test
+}
+
+// Test is one entry of a suite. It has an Engine, a Command or, if it only
+// gives limits to saved results, neither.
+type Test struct {
+	Name  string
+	Where string // file:line
+
+	Engine  *Engine
+	Command []string
+	Server  []string
+	Format  string
+	Env     []string // NAME=value, sorted
+
+	Sizes    []record.Size
+	Devices  []string
+	Hosts    []string // the server's, then the client's
+	Launcher []string // its name, then its own arguments
+	Timeout  time.Duration
+
+	Metrics   []string // gated against a baseline or base build; nil leaves it to the output
+	Threshold float64
+	Limits    map[string]result.Limits // by metric
+}
+
+// Load reads a suite file, or with "" the embedded suite.
+func Load(path string) (*Suite, error) {
+	if path == "" {
+		return parse("the default suite", ci.DefaultSuite)
+	}
+	text, err := textfile.Read(path, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	s, err := parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	s.Path = path
+	return s, nil
+}
+
+// Empty gives a suite with no tests and the default settings.
+func Empty() *Suite { return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults()} }
+
+// Digest identifies what the test measures. It leaves out what can change
+// without changing a case's figure: the name, the other sizes, the adapter,
+// the hosts' names, and what is demanded. Stored baselines hold digests, so
+// the same test must give the same one in every release.
+func (t *Test) Digest() string {
+	params := struct {
+		Engine  *Engine  `json:"engine,omitempty"`
+		Command []string `json:"command,omitempty"`
+		Server  []string `json:"server,omitempty"`
+		Env     []string `json:"env,omitempty"`
+		Hosts   int      `json:"hosts,omitempty"`
+	}{t.Engine, t.Command, t.Server, t.Env, len(t.Hosts)}
+	text, _ := json.Marshal(params) // strings and whole numbers cannot fail
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
