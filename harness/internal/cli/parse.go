@@ -2,9 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -27,7 +30,7 @@ func parseCommand() *cobra.Command {
 The file - is standard input.
 
 Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
-3 the run failed, was cut off, or printed an invalid result.`,
+3 the run failed, was cut off, or a row has no usable figure.`,
 		Example: `  wiregauge parse osu_bw.log
   ucx_perftest -l -t tag_bw -s 65536 | wiregauge parse --size 64KiB -
   wiregauge parse --command 'ucx_perftest -l -t tag_bw -s 65536 -v' tag_bw.csv`,
@@ -52,7 +55,7 @@ Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
 				}
 				records = append(records, out.Records...)
 			}
-			return printRecords(cmd, records)
+			return cmp.Or(printRecords(cmd.OutOrStdout(), records), recordsFault(records))
 		},
 	}
 	cmd.Flags().StringVar(&name, "format", "", "`NAME` of the format, if it is not to be detected: "+strings.Join(format.Names(), ", "))
@@ -83,28 +86,31 @@ func parseFile(cmd *cobra.Command, file string, opt format.Options) (out format.
 	return out, err
 }
 
-// printRecords prints them all, and fails if one is corrupt or a result is invalid.
-func printRecords(cmd *cobra.Command, records []record.Record) error {
-	w := bufio.NewWriter(cmd.OutOrStdout())
-	encoder := json.NewEncoder(w)
+func printRecords(w io.Writer, records []record.Record) error {
+	buffered := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffered)
 	encoder.SetEscapeHTML(false)
-	var worst exitError
 	for _, r := range records {
 		if err := encoder.Encode(r); err != nil {
 			return err
 		}
-		fault := func() error {
-			return fmt.Errorf("%s is %s: %s", record.CaseID(r.Test, r.Row, r.Size), r.Status, r.Reason)
-		}
-		switch {
-		case r.Status == record.Corrupt && worst.code != result.ExitFailed:
-			worst = exitError{code: result.ExitFailed, err: fault()}
-		case r.Status == record.Invalid && r.Primary && worst.err == nil:
-			worst = exitError{code: result.ExitUnmeasured, err: fault()}
-		}
 	}
-	if err := w.Flush(); err != nil || worst.err == nil {
-		return err
+	return buffered.Flush()
+}
+
+// recordsFault fails on wrong data and on a row with no result. In a summary of
+// several hosts, that one of them failed is itself a result.
+func recordsFault(records []record.Record) error {
+	fault := func(code int, r record.Record) error {
+		return exitError{code, fmt.Errorf("%s is %s: %s", record.CaseID(r.Test, r.Row, r.Size), r.Status, r.Reason)}
 	}
-	return worst
+	if i := slices.IndexFunc(records, func(r record.Record) bool { return r.Status == record.Corrupt }); i >= 0 {
+		return fault(result.ExitFailed, records[i])
+	}
+	i := slices.IndexFunc(records, func(r record.Record) bool { return r.Primary && r.Status == record.Invalid })
+	measuredElsewhere := func(r record.Record) bool { return r.Status == record.Measured && r.Instance != records[i].Instance }
+	if i >= 0 && !slices.ContainsFunc(records, measuredElsewhere) {
+		return fault(result.ExitUnmeasured, records[i])
+	}
+	return nil
 }

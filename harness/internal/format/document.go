@@ -65,6 +65,33 @@ func (d *document) flag(s subject, primary string, status record.Status, reason 
 	d.out.Records = append(d.out.Records, r)
 }
 
+// markSince gives a status to the results from the first-th record on.
+func (d *document) markSince(first int, status record.Status, reason string) {
+	for i := first; i < len(d.out.Records); i++ {
+		if r := &d.out.Records[i]; r.Primary {
+			r.Status, r.Reason = status, reason
+		}
+	}
+}
+
+// dropSoleRows clears Row where it names a setting, such as the data type, that
+// has one value throughout a test.
+func (d *document) dropSoleRows() {
+	first, varies := map[string]string{}, map[string]bool{}
+	for _, r := range d.out.Records {
+		if row, seen := first[r.Test]; !seen {
+			first[r.Test] = r.Row
+		} else if row != r.Row {
+			varies[r.Test] = true
+		}
+	}
+	for i, r := range d.out.Records {
+		if !varies[r.Test] {
+			d.out.Records[i].Row = ""
+		}
+	}
+}
+
 const maxWarnings = 20
 
 func (d *document) warn(format string, args ...any) {

@@ -45,8 +45,15 @@ type reader struct {
 }
 
 var readers = []reader{
+	{"ucx_perftest", markUCX, readUCX},
+	{"perftest", markPerftest, readPerftest},
+	{"osu", markOSU, readOSU},
+	{"imb", markIMB, readIMB},
+	{"nccl", markNCCL, readNCCL},
+	{"iperf3", markIperf, readIperf},
 	{"gobench", markGobench, readGobench},
-	{"wiregauge", markRecords, readRecords},
+	{ownFormat, markRecords, readRecords},
+	{"superbench", markSuperbench, readSuperbench},
 }
 
 // Names lists the formats.

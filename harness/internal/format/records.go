@@ -42,12 +42,14 @@ func readRecords(d *document) error {
 // nonFinite matches what Python and C write in place of a JSON number.
 var nonFinite = regexp.MustCompile(`(?i)(":\s*)-?(?:nan|inf|infinity)(\s*[,}\]])`)
 
+const nonFiniteMarker = "${1}-1$2"
+
 // decodeJSON reads one value. A NaN or an infinity becomes the marker -1.
 func decodeJSON[T any](text string) (T, error) {
 	var v T
 	err := json.NewDecoder(strings.NewReader(text)).Decode(&v)
 	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
-		err = json.NewDecoder(strings.NewReader(nonFinite.ReplaceAllString(text, "${1}-1$2"))).Decode(&v)
+		err = json.NewDecoder(strings.NewReader(nonFinite.ReplaceAllString(text, nonFiniteMarker))).Decode(&v)
 	}
 	if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) {
 		err = fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)

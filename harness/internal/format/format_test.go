@@ -1,0 +1,163 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// An example is an output, modelled on its program's printing code, and what it
+// means: the records in the form that describe gives, or part of an error.
+type example struct {
+	name    string
+	text    string
+	command string
+	want    string
+	failed  string // part of a RunError
+	refused string // part of any other error
+}
+
+// describe gives a line for each case: its id, @instance, and its figures, of
+// which the primary has a star.
+func describe(records []record.Record) string {
+	var b strings.Builder
+	var last string
+	seen := map[string]bool{}
+	for _, r := range records {
+		id := strings.TrimSuffix(record.CaseID(r.Test, r.Row, r.Size)+"@"+r.Instance, "@")
+		if id != last || seen[r.Metric] {
+			b.WriteString("\n" + id)
+			clear(seen)
+		}
+		last, seen[r.Metric] = id, true
+		star := map[bool]string{true: "*"}[r.Primary]
+		if r.Status == record.Measured {
+			fmt.Fprintf(&b, " %s%s=%g", star, r.Metric, r.Value)
+		} else {
+			fmt.Fprintf(&b, " %s%s=%s", star, r.Metric, r.Status)
+		}
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func checkExamples(t *testing.T, format string, examples []example) {
+	t.Helper()
+	for _, e := range examples {
+		t.Run(e.name, func(t *testing.T) {
+			out, err := Parse("out", []byte(e.text), Options{Command: strings.Fields(e.command)})
+			run := new(RunError)
+			if cause := e.failed + e.refused; cause != "" {
+				if err == nil || !strings.Contains(err.Error(), cause) || errors.As(err, &run) != (e.failed != "") || out.Records != nil {
+					t.Fatalf("got %#v and %q, want an error with %q", err, describe(out.Records), cause)
+				}
+				return
+			}
+			if err != nil || out.Format != format {
+				t.Fatalf("got format %q, error %v", out.Format, err)
+			}
+			if diff := cmp.Diff(strings.TrimSpace(e.want), describe(out.Records)); diff != "" {
+				t.Error(diff)
+			}
+			checkInvariants(t, out)
+		})
+	}
+}
+
+// checkInvariants holds what Parse promises of any output that it accepts.
+func checkInvariants(t *testing.T, out Output) {
+	t.Helper()
+	if len(out.Records) == 0 {
+		t.Error("no records and no error")
+	}
+	primaries := map[subject]bool{}
+	for _, r := range out.Records {
+		s := subject{r.Test, r.Row, r.Instance, r.Size}
+		primaries[s] = primaries[s] || r.Primary
+		if r.Status == record.Measured && (r.Unit == "" || r.Unit != record.Count && !record.Usable(r.Value)) {
+			t.Errorf("unusable record %+v", r)
+		}
+	}
+	for s, has := range primaries {
+		if !has {
+			t.Errorf("%+v has no primary metric", s)
+		}
+	}
+}
+
+func TestOutputWithNoResult(t *testing.T) {
+	checkExamples(t, "", []example{
+		{name: "empty", failed: "out: the output is empty"},
+		{name: "blank", text: "\r\n \n", failed: "empty"},
+		{name: "complaint", text: "starting\nsh: 1: osu_bw: not found\n", failed: `out:2: no result in the output: "sh: 1: osu_bw: not found"`},
+		{name: "error after a warning", text: "WARNING: cannot lock memory\nNo IB devices found\n", failed: "No IB devices"},
+		{name: "one rank", text: "This test requires exactly two processes\n", failed: "exactly two"},
+		{name: "crash", text: "run.sh: line 3:  4242 Killed  ./bench\n", failed: "Killed"},
+		{name: "a command's chatter", text: "hello\n", command: "bench", failed: `it ends with "hello"`},
+		{name: "another file", text: "hello\n", refused: `out:1: "hello" is not the output of a known benchmark`},
+	})
+}
+
+func TestChoosingAFormat(t *testing.T) {
+	const osu, gobench = "# Size  Latency (us)\n8  1.50\n", "BenchmarkA 10 5 ns/op\n"
+	for name, want := range map[string]string{"ocu": "unknown format", "nccl": "this is osu output, not nccl"} {
+		if _, err := Parse("out", []byte(osu), Options{Format: name}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("as %s: got %v, want %q", name, err, want)
+		}
+	}
+	out, err := Parse("out", []byte(osu+gobench), Options{})
+	if err != nil || out.Format != "osu" || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], "gobench") {
+		t.Errorf("mixed output: got %+v, %v", out, err)
+	}
+	out, err = Parse("out", []byte(osu+gobench), Options{Format: "GoBench", Size: record.Bytes(64)})
+	if got := describe(out.Records); err != nil || got != "gobench/BenchmarkA/64 *latency=5e-09" {
+		t.Errorf("named format: got %q, %v", got, err)
+	}
+	if _, err := Parse("out", make([]byte, MaxBytes+1), Options{}); err == nil || !strings.Contains(err.Error(), "64 MiB") {
+		t.Errorf("past the limit: got %v", err)
+	}
+}
+
+func TestGobench(t *testing.T) {
+	const head = "goos: linux\ngoarch: amd64\npkg: x/a\n"
+	checkExamples(t, "gobench", []example{
+		{name: "counts and units", text: head + "BenchmarkA/n=1-8 \t 100\t 12.5 ns/op\t 80.00 MB/s\t 3 allocs/op\t 16 B/op\nBenchmarkA/n=1-8 100 13 ns/op\nPASS\nok x/a 1s\n",
+			want: "gobench/BenchmarkA/n=1 *latency=1.25e-08 bandwidth=8e+07\ngobench/BenchmarkA/n=1 *latency=1.3e-08"},
+		{name: "-cpu", text: "BenchmarkA 1 4 ns/op\nBenchmarkA-2 1 3 ns/op\n",
+			want: "gobench/BenchmarkA *latency=4e-09\ngobench/BenchmarkA-2 *latency=3e-09"},
+		{name: "prints", text: head + "BenchmarkA\nBenchmarkA-2 \tlistening\n  10\t 7 ns/op\nPASS\n", want: "gobench/BenchmarkA *latency=7e-09"},
+		{name: "two packages", text: head + "BenchmarkA 1 1 ns/op\nPASS\npkg: x/b\nBenchmarkA 1 2 ns/op\nPASS\n",
+			want: "gobench/x/a.BenchmarkA *latency=1e-09\ngobench/x/b.BenchmarkA *latency=2e-09"},
+		{name: "no newline", text: "BenchmarkA 1 4 ns/op", want: "gobench/BenchmarkA *latency=4e-09"},
+		{name: "invalid", text: "BenchmarkA 1 NaN ns/op\nBenchmarkB 1 -1 ns/op\nBenchmarkC 1 0 ns/op\n",
+			want: "gobench/BenchmarkA *latency=invalid\ngobench/BenchmarkB *latency=invalid\ngobench/BenchmarkC *latency=invalid"},
+		{name: "failure", text: head + "BenchmarkA 1 4 ns/op\n--- FAIL: BenchmarkB\nFAIL\n", failed: "--- FAIL: BenchmarkB"},
+		{name: "panic", text: "BenchmarkA 1 4 ns/op\npanic: boom\n", failed: "boom"},
+		{name: "no PASS", text: head + "BenchmarkA 1 4 ns/op\n", failed: "cut off"},
+		{name: "cut in a row", text: "BenchmarkA 1 4 ns/op\nBenchmarkB 100 12", failed: "cut off"},
+		{name: "nothing matched", text: head + "PASS\n", failed: "no result"},
+	})
+}
+
+func TestOwnRecords(t *testing.T) {
+	const good = `{"test": "a", "size": 8, "metric": "latency", "unit": "s", "value": 1.5e-7}` + "\n"
+	checkExamples(t, ownFormat, []example{
+		{name: "primary is chosen", text: `{"test":"a","size":8,"metric":"latency_p99","value":1}` + "\nlog\n" + good,
+			want: "a/8 latency_p99=1 *latency=1.5e-07"},
+		{name: "primary is kept", text: good + `{"test":"a","size":8,"metric":"rate","value":5,"primary":true}`, want: "a/8 latency=1.5e-07 *rate=5"},
+		{name: "tests are kept", text: good + `{"test":"b","metric":"rate","status":"skipped","reason":"Segmentation fault"}`,
+			want: "a/8 *latency=1.5e-07\nb *rate=skipped"},
+		{name: "invalid", text: strings.Replace(good, "1.5e-7", "NaN", 1) + strings.Replace(good, "1.5e-7", "-1", 1),
+			want: "a/8 *latency=invalid\na/8 *latency=invalid"},
+		{name: "cut off", text: good + good[:40], failed: "out:2: the run was cut off"},
+		{name: "cut off early", text: good + good[:4], failed: "cut off"},
+		{name: "unit", text: strings.Replace(good, `"s"`, `"us"`, 1), refused: `latency must be given in "s"`},
+		{name: "metric", text: strings.Replace(good, "latency", "speed", 1), refused: "unknown metric"},
+		{name: "type", text: strings.Replace(good, "1.5e-7", `"fast"`, 1), refused: `"value" cannot be a JSON string`},
+		{name: "newer", text: `{"format":2,"test":"a"}`, refused: "upgrade"},
+	})
+}

@@ -1,0 +1,183 @@
+package format
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// A column is one heading of a table. Columns that hold no figure, such as the
+// iteration count, have no metric.
+type column struct {
+	name   string // in lower case, without its unit
+	metric string
+	scale  float64
+}
+
+// A table reads rows of numbers under a one-line header, as perftest, OSU and
+// IMB print them.
+type table struct {
+	columns  []column
+	rows     int
+	lastSize int64
+	decimals int // that the last column is printed with
+}
+
+// A row is a table's line, with a cell for each column.
+type row struct {
+	columns []column
+	cells   []string
+	size    record.Size
+}
+
+var (
+	// Headings hold single spaces ("BW average[MB/sec]"), and a single space
+	// may also part two of them, after a unit or a one-word heading.
+	headingEnd  = regexp.MustCompile(`([\])]|#\w+|\bSize|\bGroup|\bIterations|/s|/sec)\s+`)
+	headingGap  = regexp.MustCompile(`\s{2,}|\t`)
+	headingUnit = regexp.MustCompile(`^(.*?)\s*[\[(](.*)[\])]$`)
+	percentile  = regexp.MustCompile(`^p?(\d+(?:\.\d+)?)(?:%| tail|_percentile)`)
+	notWord     = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+func slug(text string) string {
+	return strings.Trim(notWord.ReplaceAllString(strings.ToLower(text), "_"), "_")
+}
+
+// suffixFor names a figure that is not a row's main one: "p99", "p99.9", "min".
+func suffixFor(name string) string {
+	if m := percentile.FindStringSubmatch(name); m != nil {
+		return "p" + strings.TrimSuffix(m[1], ".0")
+	}
+	return slug(name)
+}
+
+// newTable reads a header. suffixes maps a heading to the suffix of its metric,
+// which is empty for a main figure; other headings give their own name.
+func newTable(header string, mb megabyte, suffixes map[string]string) *table {
+	t := &table{decimals: 2}
+	header = headingEnd.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(header, "# ")), "$1\t")
+	for _, heading := range headingGap.Split(header, -1) {
+		name, unitName := heading, heading
+		if m := headingUnit.FindStringSubmatch(heading); m != nil {
+			name, unitName = m[1], m[2]
+		}
+		c := column{name: strings.ToLower(strings.TrimPrefix(name, "#"))}
+		if u, ok := lookupUnit(unitName, mb); ok {
+			suffix, listed := suffixes[c.name]
+			if !listed && name != unitName {
+				suffix = suffixFor(c.name)
+			}
+			c.metric, c.scale = strings.TrimSuffix(u.family+"_"+suffix, "_"), u.scale
+		}
+		t.columns = append(t.columns, c)
+	}
+	return t
+}
+
+func (t *table) has(metric string) bool {
+	return slices.ContainsFunc(t.columns, func(c column) bool { return c.metric == metric })
+}
+
+// promote makes a column the main one of its family, if there is no other.
+func (t *table) promote(metric string) {
+	family, _, _ := strings.Cut(metric, "_")
+	if i := slices.IndexFunc(t.columns, func(c column) bool { return c.metric == metric }); i >= 0 && !t.has(family) {
+		t.columns[i].metric = family
+	}
+}
+
+func isCell(text string) bool {
+	return isNumber(text) || slices.Contains([]string{"pass", "passed", "fail", "failed", "n/a"}, strings.ToLower(text))
+}
+
+// readRow gives nil for a line that is not a row, and fails on part of one.
+func (d *document) readRow(t *table, l line) (*row, error) {
+	cells := strings.Fields(l.text)
+	if t == nil || !isNumber(cells[0]) {
+		return nil, nil
+	}
+	whole := len(cells)
+	if i := slices.IndexFunc(cells, func(s string) bool { return !isCell(s) }); i >= 0 {
+		whole = i
+	}
+	lone, _ := number(cells[0])
+	switch {
+	case whole == 1 && len(cells) > 1:
+		d.warn("line %d is not a row, and was left out: %s", l.number, quote(l.text))
+		return nil, nil
+	case len(cells) == 1 && len(t.columns) > 1 && !l.open && lone <= float64(t.lastSize):
+		return nil, nil // a stray number, such as an echoed exit status
+	case whole < len(t.columns):
+		return nil, d.cutOff(l)
+	case whole > len(t.columns):
+		return nil, d.badInput(l, "%d figures under %d headings: %s", whole, len(t.columns), quote(l.text))
+	}
+	last := cells[whole-1]
+	if l.open && t.columns[whole-1].metric != "" && decimals(last) < t.decimals {
+		return nil, d.cutOff(l)
+	}
+	r := &row{columns: t.columns, cells: cells[:whole]}
+	if text := cmp.Or(r.cell("bytes"), r.cell("size")); text != "" {
+		var ok bool
+		if r.size, ok = wholeSize(text); !ok {
+			return nil, d.badInput(l, "%s is not a size in bytes", quote(text))
+		}
+	}
+	t.rows, t.lastSize, t.decimals = t.rows+1, r.size.Int64(), decimals(last)
+	return r, nil
+}
+
+func wholeSize(text string) (record.Size, bool) {
+	n, err := strconv.ParseUint(text, 10, 53)
+	if err != nil {
+		return record.Size{}, false
+	}
+	return record.Bytes(int64(n)), true
+}
+
+func decimals(text string) int {
+	_, fraction, _ := strings.Cut(text, ".")
+	return len(fraction)
+}
+
+// cell gives the text under a heading, or "".
+func (r *row) cell(name string) string {
+	if i := slices.IndexFunc(r.columns, func(c column) bool { return c.name == name }); i >= 0 {
+		return r.cells[i]
+	}
+	return ""
+}
+
+func (r *row) figures() []figure {
+	var figures []figure
+	for i, c := range r.columns {
+		if c.metric != "" && firstMetric(figures, c.metric) == "" {
+			figures = append(figures, figure{c.metric, r.cells[i], c.scale})
+		}
+	}
+	return figures
+}
+
+// addRow records a row. A table with a latency is about latency, and empty
+// messages have no bandwidth, and may take no time.
+func (d *document) addRow(s subject, r *row, l line) error {
+	s.size = r.size
+	figures := r.figures()
+	primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate)
+	if primary == "" {
+		return d.badInput(l, "this row's header has no latency, bandwidth or rate in a known unit")
+	}
+	if r.size == record.Bytes(0) {
+		figures = slices.DeleteFunc(figures, func(f figure) bool { return strings.Trim(f.text, "0.") == "" })
+		if primary = firstMetric(figures, record.Latency, record.Rate); primary == "" {
+			return nil
+		}
+	}
+	d.add(s, primary, figures)
+	return nil
+}
