@@ -95,7 +95,22 @@ func (l *Ledger) AsOf(number int64) (*Ledger, error) {
 }
 
 // Undone reports whether a rollback has voided a version.
-func (l *Ledger) Undone(v *baselines.Entry) bool { return !l.live[v.ID] }
+func (l *Ledger) Undone(e *baselines.Entry) bool { return e.Kind != baselines.Record && !l.live[e.ID] }
+
+// Numbers gives the numbers of the versions with the given ids.
+func (l *Ledger) Numbers(ids []string) (numbers []int64) {
+	for _, v := range l.Versions {
+		if slices.Contains(ids, v.ID) {
+			numbers = append(numbers, v.Version)
+		}
+	}
+	return numbers
+}
+
+// Origin describes a version as a report names it.
+func Origin(e *baselines.Entry) result.Baseline {
+	return result.Baseline{Version: e.Version, Branch: e.Branch, Commit: e.Commit, Author: e.Author, Reason: e.Reason, Time: e.Time}
+}
 
 // Mutes gives the mutes that nobody has ended, expired ones too.
 func (l *Ledger) Mutes() []*baselines.Entry { return l.mutes }

@@ -88,6 +88,9 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	if err := e.Validate(); err != nil {
 		return nil, fmt.Errorf("nothing was stored: %w", err)
 	}
+	slices.SortFunc(e.Series, func(a, b baselines.Series) int {
+		return cmp.Or(cmp.Compare(a.Class, b.Class), CompareIDs(a.ID, b.ID), a.Compare(b.Key))
+	})
 	current := newSet(ctx, ledger, result.Source{Branch: e.Branch})
 	for _, series := range e.Series {
 		stored, err := current.Lookup(result.Key(series.Key))

@@ -102,8 +102,7 @@ func (s *Set) Lookup(key result.Key) (stored result.Stored, err error) {
 		return stored, err
 	}
 	s.warn(s.caveat(chosen))
-	e := chosen.Entry
-	stored.Baseline = &result.Baseline{Version: e.Version, Branch: e.Branch, Commit: e.Commit, Author: e.Author, Reason: e.Reason, Time: e.Time}
+	stored.Baseline = new(Origin(chosen.Entry))
 	if stored.Samples, err = s.ledger.Store.Samples(s.ctx, chosen.Summary); err != nil {
 		return stored, err
 	}

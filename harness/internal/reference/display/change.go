@@ -1,0 +1,139 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+var verdictNotes = map[result.Verdict]string{
+	result.Regression:   "confirmed",
+	result.Improved:     "confirmed",
+	result.Inconclusive: "not confirmed",
+	result.Pass:         "within the threshold",
+}
+
+// Update sets a run's cases beside their baselines, and lists those that gave
+// nothing to store.
+func Update(u *reference.Update) string {
+	p := newPage()
+	for _, m := range u.Cases {
+		p.under(heading(m.Class, u.Entry.Branch), "CASE", "METRIC", "BASELINE", "THIS RUN", "LAUNCHES", "CHANGE")
+		old, note := "-", "new"
+		if m.From != nil {
+			old, note = record.FormatValue(m.Old, m.Unit), change(m.Change)
+			if m.Verdict != result.Pass || note != change(0) {
+				note += " (" + verdictNotes[m.Verdict] + ")"
+			}
+		}
+		p.row(m.ID, m.Metric, old, record.FormatValue(m.Median(), m.Unit), strconv.Itoa(len(m.Samples)), note)
+	}
+	for _, c := range u.Left {
+		p.under("not measured")
+		name := c.ID
+		if c.Instance != "" {
+			name += " [" + c.Instance + "]"
+		}
+		p.row(name, string(c.Verdict), c.Reason)
+	}
+	return p.String()
+}
+
+// Stored says what became of an update.
+func Stored(u *reference.Update, w reference.Writer) string {
+	cases := Count(len(u.Cases), "case")
+	switch {
+	case w.DryRun:
+		return dryRun(w)
+	case u.Known:
+		return fmt.Sprintf("%s has this run already; nothing was written\n", w.Path)
+	case u.Entry.Kind == baselines.Record:
+		return fmt.Sprintf("recorded %s in the history of %s; no baseline moved\n", cases, w.Path)
+	}
+	return fmt.Sprintf("stored the baselines of %s as version %d of %s\n", cases, u.Entry.Version, w.Path)
+}
+
+func dryRun(w reference.Writer) string { return "dry run: nothing was written to " + w.Path + "\n" }
+
+// Amendment shows a version that holds no measurement, and its effect.
+func Amendment(a *reference.Amendment, w reference.Writer) string {
+	p := newPage()
+	for _, v := range a.Undone {
+		p.line("undo version %d: %s by %s on %s: %s", v.Version, v.Kind, v.Author, day(v.Time), cmp.Or(v.Reason, "no reason given"))
+	}
+	if len(a.Undone) == 0 {
+		p.line("%s %s", a.Entry.Kind, subject(a.Entry, nil))
+	}
+	p.differences(a.Diff)
+	if w.DryRun {
+		return p.String() + dryRun(w)
+	}
+	p.line("stored the %s as version %d of %s", a.Entry.Kind, a.Entry.Version, w.Path)
+	return p.String()
+}
+
+// Diff shows how the baselines and mutes of two states of a store differ.
+func Diff(diffs []reference.Difference, from, to *reference.Ledger) string {
+	p := newPage()
+	p.line("from %s to %s", state(from), state(to))
+	p.differences(diffs)
+	for _, side := range []struct {
+		heading  string
+		in, lack *reference.Ledger
+	}{{"mutes ended", from, to}, {"mutes added", to, from}} {
+		for _, m := range side.in.Mutes() {
+			if !slices.Contains(side.lack.Mutes(), m) {
+				p.under(side.heading)
+				p.row(subject(m, nil), m.Author, m.Reason)
+			}
+		}
+	}
+	if p.group == "" {
+		p.line("no baseline differs")
+	}
+	return p.String()
+}
+
+func state(l *reference.Ledger) string {
+	if len(l.Versions) == 0 {
+		return "the empty store"
+	}
+	return "version " + version(l.Versions[len(l.Versions)-1])
+}
+
+func (p *page) differences(diffs []reference.Difference) {
+	figure := func(s *baselines.Summary) string {
+		if s == nil {
+			return "-"
+		}
+		return fmt.Sprintf("%s (v%d)", record.FormatValue(s.Median, s.Unit), s.Entry.Version)
+	}
+	for _, d := range diffs {
+		s := d.Either()
+		p.under(heading(s.Class, s.Entry.Branch), "CASE", "METRIC", "PLACEMENT", "BEFORE", "AFTER", "CHANGE")
+		p.row(s.ID, s.Metric, s.Placement, figure(d.Before), figure(d.After), difference(d))
+	}
+}
+
+func difference(d reference.Difference) string {
+	switch {
+	case d.Before == nil:
+		return "new"
+	case d.After == nil:
+		return "removed"
+	}
+	text := change(reference.Change(d.Before.Median, d.After.Median, d.After.Unit))
+	if changed := reference.Changed(d.Before.Key, d.After.Key); changed != "" {
+		text = "not comparable: " + changed + " changed"
+	}
+	if d.Before.ID != d.After.ID {
+		text += "; was " + d.Before.ID
+	}
+	return text
+}

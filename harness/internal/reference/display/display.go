@@ -1,0 +1,117 @@
+// Package display prints a baseline store, its changes and its histories for
+// people. Each function gives the whole text.
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+)
+
+// page gathers lines, and lines up the columns of neighbouring rows.
+type page struct {
+	text  strings.Builder
+	table *tabwriter.Writer
+	group string // the heading that the last rows were under
+}
+
+func newPage() *page {
+	p := new(page)
+	p.table = tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
+	return p
+}
+
+func (p *page) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = plain(cell)
+	}
+	fmt.Fprintln(p.table, strings.Join(cells, "\t"))
+}
+
+func (p *page) line(format string, args ...any) { p.row(fmt.Sprintf(format, args...)) }
+
+// under starts a new table when the heading changes.
+func (p *page) under(heading string, columns ...string) {
+	if heading == p.group {
+		return
+	}
+	if p.group != "" {
+		p.row()
+	}
+	p.group = heading
+	p.row(heading)
+	if len(columns) > 0 {
+		p.row(columns...)
+	}
+}
+
+func (p *page) String() string {
+	p.table.Flush()
+	var trimmed strings.Builder
+	for line := range strings.Lines(p.text.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return trimmed.String()
+}
+
+// plain escapes what would break a row or steer the terminal.
+func plain(text string) string {
+	quoted := strconv.QuoteToGraphic(text)
+	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
+}
+
+// Warnings gives a line for each warning.
+func Warnings(warnings []string) string {
+	p := newPage()
+	for _, warning := range warnings {
+		p.line("warning: %s", warning)
+	}
+	return p.String()
+}
+
+// Count gives a number with its noun.
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// change words a fraction that is positive when worse.
+func change(fraction float64) string {
+	size := judge.Percent(math.Abs(fraction))
+	switch {
+	case math.Abs(fraction) < 0.0005:
+		return "same"
+	case fraction > 0:
+		return size + " worse"
+	}
+	return size + " better"
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+func commit(id string) string { return cmp.Or(source.Short(id), "-") }
+
+func version(e *baselines.Entry) string { return strconv.FormatInt(e.Version, 10) }
+
+func heading(class, branch string) string {
+	if branch == "" {
+		return "class " + class + ", any branch"
+	}
+	return "class " + class + ", branch " + branch
+}

@@ -1,0 +1,162 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// List gives a row for each baseline, and then the mutes.
+func List(l *reference.Ledger, standing []baselines.Summary) string {
+	p := newPage()
+	for _, s := range standing {
+		e := s.Entry
+		p.under(heading(s.Class, e.Branch), "CASE", "METRIC", "MEDIAN", "LAUNCHES", "PLACEMENT", "VERSION", "DATE", "AUTHOR", "REASON")
+		name := s.ID
+		if m := l.Mute(s.ID); m != nil && m.Expires.After(time.Now()) {
+			name += " (muted)"
+		}
+		p.row(name, s.Metric, record.FormatValue(s.Median, s.Unit), strconv.Itoa(s.Launches), s.Placement, version(e), day(e.Time), e.Author, e.Reason)
+	}
+	for _, m := range l.Mutes() {
+		p.under("mutes", "CASES", "UNTIL", "VERSION", "AUTHOR", "REASON")
+		p.row(m.Pattern, expiry(m), version(m), m.Author, m.Reason)
+	}
+	return p.String()
+}
+
+func expiry(mute *baselines.Entry) string {
+	if mute.Expires.After(time.Now()) {
+		return day(mute.Expires)
+	}
+	return day(mute.Expires) + " (expired)"
+}
+
+// Baseline gives all that is known of one baseline, with or without a row for
+// each launch.
+func Baseline(l *reference.Ledger, s baselines.Summary, samples []record.Sample, launches bool) string {
+	p, e := newPage(), s.Entry
+	values := judge.Values(samples)
+	at := func(q float64) string { return record.FormatValue(stats.Quantile(values, q), s.Unit) }
+	p.line("%s %s", s.ID, s.Metric)
+	p.row("  median", fmt.Sprintf("%s of %s", at(0.5), Count(len(samples), "launch")))
+	if len(samples) > 1 {
+		p.row("  spread", fmt.Sprintf("middle half %s to %s; all %s to %s", at(0.25), at(0.75), at(0), at(1)))
+	}
+	p.row("  probe", probeRange(samples))
+	p.row("  class", s.Class)
+	p.row("  placement", s.Placement)
+	p.row("  parameters", fmt.Sprintf("%s, method %d, probe version %d", cmp.Or(s.Params, "-"), s.Method, s.ProbeVersion))
+	p.origin(l, e)
+	if m := l.Mute(s.ID); m != nil {
+		p.row("  muted", fmt.Sprintf("until %s by %s: %s", expiry(m), m.Author, m.Reason))
+	}
+	if launches {
+		p.under(" ", "  AT", "VALUE", "PING-PONG BEFORE", "AFTER", "SWITCHES", "STEAL", "LOAD")
+		for _, l := range samples {
+			p.row(fmt.Sprintf("  %.2f s", l.At), record.FormatValue(l.Value, s.Unit), seconds(l.Before.PingPong), seconds(l.After.PingPong),
+				strconv.FormatInt(l.ContextSwitches, 10), seconds(l.Steal), judge.Percent(l.Load))
+		}
+	}
+	return p.String()
+}
+
+func seconds(v float64) string {
+	if v == 0 {
+		return "-"
+	}
+	return record.FormatValue(v, record.Seconds)
+}
+
+func probeRange(samples []record.Sample) string {
+	var probes []float64
+	for _, s := range samples {
+		if s.Before.PingPong > 0 {
+			probes = append(probes, s.Before.PingPong)
+		}
+	}
+	if len(probes) == 0 {
+		return "not taken"
+	}
+	return fmt.Sprintf("ping-pong %s (%s to %s)", seconds(stats.Median(probes)), seconds(slices.Min(probes)), seconds(slices.Max(probes)))
+}
+
+func (p *page) origin(l *reference.Ledger, e *baselines.Entry) {
+	for _, field := range [][2]string{
+		{"version", version(e) + " (" + kind(l, e) + ")"}, {"time", minute(e.Time) + " UTC"},
+		{"branch", e.Branch}, {"commit", e.Commit}, {"host", e.Host}, {"author", e.Author}, {"reason", e.Reason},
+	} {
+		if field[1] != "" {
+			p.row("  "+field[0], field[1])
+		}
+	}
+}
+
+// Version gives all that is known of one version.
+func Version(l *reference.Ledger, e *baselines.Entry, contents []baselines.Summary) string {
+	p := newPage()
+	p.line("%s %s", e.Kind, cmp.Or(subject(e, l), "of "+Count(len(contents), "case")))
+	p.origin(l, e)
+	for _, s := range contents {
+		p.under(heading(s.Class, e.Branch), "CASE", "METRIC", "MEDIAN", "LAUNCHES", "PLACEMENT")
+		p.row(s.ID, s.Metric, record.FormatValue(s.Median, s.Unit), strconv.Itoa(s.Launches), s.Placement)
+	}
+	return p.String()
+}
+
+// Logged is an entry with its series.
+type Logged struct {
+	*baselines.Entry
+	Contents []baselines.Summary
+}
+
+// Log gives a row for each entry.
+func Log(l *reference.Ledger, entries []Logged) string {
+	p := newPage()
+	p.row("VERSION", "TIME (UTC)", "KIND", "OF", "BRANCH", "COMMIT", "AUTHOR", "REASON")
+	for _, e := range entries {
+		number, what := version(e.Entry), cmp.Or(subject(e.Entry, l), Count(len(e.Contents), "case"))
+		if e.Kind == baselines.Record {
+			number = "-"
+		}
+		if len(e.Contents) == 1 {
+			what = e.Contents[0].ID
+		}
+		p.row(number, minute(e.Time), kind(l, e.Entry), what, cmp.Or(e.Branch, "-"), commit(e.Commit), e.Author, e.Reason)
+	}
+	return p.String()
+}
+
+func kind(l *reference.Ledger, e *baselines.Entry) string {
+	if l.Undone(e) {
+		return string(e.Kind) + ", undone"
+	}
+	return string(e.Kind)
+}
+
+// subject says what an entry with no series is about. Only a rollback needs
+// the ledger.
+func subject(e *baselines.Entry, l *reference.Ledger) string {
+	switch e.Kind {
+	case baselines.Rollback:
+		var numbers []string
+		for _, n := range l.Numbers(e.Undoes) {
+			numbers = append(numbers, fmt.Sprint("v", n))
+		}
+		return strings.Join(numbers, ", ")
+	case baselines.Rename:
+		return e.Pattern + " to " + e.NewName
+	case baselines.Mute:
+		return e.Pattern + " until " + day(e.Expires)
+	}
+	return e.Pattern
+}
