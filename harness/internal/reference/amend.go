@@ -41,19 +41,23 @@ func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*Led
 	return a, err
 }
 
-// Undo voids one version. With 0 it takes the newest that still holds and is
-// not itself a rollback, so that repeating it walks back through the log.
+// UndoNewest voids the newest version that still holds and is not itself a
+// rollback, so that repeating it walks back through the log.
+func (w Writer) UndoNewest(ctx context.Context) (*Amendment, error) {
+	return w.amend(ctx, baselines.Rollback, func(l *Ledger, a *Amendment) error {
+		for _, v := range slices.Backward(l.Versions) {
+			if v.Kind != baselines.Rollback && !l.Undone(v) {
+				a.undo(v)
+				return nil
+			}
+		}
+		return fmt.Errorf("%s has no version to undo", l.Path)
+	})
+}
+
+// Undo voids one version.
 func (w Writer) Undo(ctx context.Context, version int64) (*Amendment, error) {
 	return w.amend(ctx, baselines.Rollback, func(l *Ledger, a *Amendment) error {
-		if version == 0 {
-			for _, v := range slices.Backward(l.Versions) {
-				if v.Kind != baselines.Rollback && !l.Undone(v) {
-					a.undo(v)
-					return nil
-				}
-			}
-			return fmt.Errorf("%s has no version to undo", l.Path)
-		}
 		v, err := l.Version(version)
 		if err != nil {
 			return err

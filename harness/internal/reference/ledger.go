@@ -94,6 +94,11 @@ func (l *Ledger) AsOf(number int64) (*Ledger, error) {
 	return replay(l.Path, l.Store, l.Versions[:slices.Index(l.Versions, v)+1]), nil
 }
 
+// Previous gives the ledger as it stood before its newest version.
+func (l *Ledger) Previous() *Ledger {
+	return replay(l.Path, l.Store, l.Versions[:max(0, len(l.Versions)-1)])
+}
+
 // Undone reports whether a rollback has voided a version.
 func (l *Ledger) Undone(e *baselines.Entry) bool { return e.Kind != baselines.Record && !l.live[e.ID] }
 

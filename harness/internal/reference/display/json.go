@@ -37,7 +37,7 @@ type EntryJSON struct {
 }
 
 // EntryAsJSON converts an entry.
-func EntryAsJSON(l *reference.Ledger, e Logged) EntryJSON {
+func EntryAsJSON(l *reference.Ledger, e reference.Logged) EntryJSON {
 	j := EntryJSON{
 		Kind: e.Kind, Baseline: reference.Origin(e.Entry), Undone: l.Undone(e.Entry),
 		Pattern: e.Pattern, NewName: e.NewName, Expires: e.Expires, Undoes: l.Numbers(e.Undoes),

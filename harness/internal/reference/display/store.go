@@ -113,14 +113,8 @@ func Version(l *reference.Ledger, e *baselines.Entry, contents []baselines.Summa
 	return p.String()
 }
 
-// Logged is an entry with its series.
-type Logged struct {
-	*baselines.Entry
-	Contents []baselines.Summary
-}
-
 // Log gives a row for each entry.
-func Log(l *reference.Ledger, entries []Logged) string {
+func Log(l *reference.Ledger, entries []reference.Logged) string {
 	p := newPage()
 	p.row("VERSION", "TIME (UTC)", "KIND", "OF", "BRANCH", "COMMIT", "AUTHOR", "REASON")
 	for _, e := range entries {
