@@ -24,10 +24,10 @@ test: tools
 lint: vet lint-go lint-scripts lint-c
 
 vet: tools
-	$(GO) vet ./...
+	$(GO) vet -tags lab ./...
 
 lint-go:
-	golangci-lint run
+	golangci-lint run --build-tags lab
 
 # A script is whatever starts as one, or is named as one.
 lint-scripts:
