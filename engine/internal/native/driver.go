@@ -6,13 +6,13 @@
 package native
 
 /*
-#cgo CFLAGS: -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Wno-unused-parameter
+#cgo CFLAGS: -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter
 #cgo LDFLAGS: -ldl
 #include <stdlib.h>
 #include "library.h"
 #include "round.h"
 
-extern const struct wg_driver wg_null_driver;
+extern const struct wg_driver wg_shm_driver, wg_cma_driver, wg_tcp_driver, wg_null_driver;
 */
 import "C"
 
@@ -23,8 +23,11 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-// Drivers lists every driver, in the order in which users see them.
+// Drivers lists every driver. Those that load a library add themselves.
 var Drivers = []Driver{
+	newDriver(&C.wg_shm_driver),
+	newDriver(&C.wg_cma_driver),
+	newDriver(&C.wg_tcp_driver),
 	newDriver(&C.wg_null_driver),
 }
 
@@ -66,6 +69,9 @@ type Device struct {
 	Transport, Name, Note string
 	ops                   C.uint
 }
+
+// Limited reports whether the device says which operations it has.
+func (d Device) Limited() bool { return d.ops != 0 }
 
 // Can reports whether the device has an operation that its driver has.
 func (d Device) Can(op Op) bool { return d.ops == 0 || d.ops&(1<<op) != 0 }

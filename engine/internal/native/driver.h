@@ -101,7 +101,7 @@ struct wg_params {
     bool bidirectional; /* both ends stream */
     bool initiator;     /* this end starts each exchange, and holds the clock */
     bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
-    bool crowded;       /* several spinning threads share a CPU */
+    bool crowded;       /* others may want this CPU */
 
     size_t size; /* of a message: the sum of its pieces */
     size_t pieces[WG_PIECES_MAX];
@@ -202,6 +202,9 @@ void wg_free(void *, size_t bytes);
 /* For a driver with no allocator of its own: both areas from wg_alloc. */
 int wg_alloc_areas(struct wg_endpoint *);
 void wg_free_areas(struct wg_endpoint *);
+
+/* For a driver that cannot gather: refuses a message whose pieces have gaps. */
+int wg_need_packed(struct wg_endpoint *);
 
 /*
  * Loads soname from prefix's lib, lib64 or multiarch folder and from nowhere

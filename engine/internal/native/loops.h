@@ -38,7 +38,7 @@ struct wg_round {
     unsigned spins;   /* between two calls of wg_idle */
     struct wg_meter *meter;
 
-    uint64_t elapsed; /* the result of WG_DRIVE */
+    uint64_t start, end; /* the result of WG_DRIVE */
 
     uint64_t idle_since, idle_polled, idle_activity; /* wg_idle's own */
 };
@@ -94,7 +94,8 @@ WG_INLINE int wg_ping(struct wg_endpoint *ep, struct wg_round *r, wg_step send, 
     } while (++seq - first < r->count && last - start < r->duration);
     uint64_t end = wg_ticks();
     wg_meter_add(r->meter, head + end - last, 1, r->span);
-    r->elapsed = end - start;
+    r->start = start;
+    r->end = end;
     ep->sent = ep->received = seq;
     return WG_OK;
 }
@@ -159,7 +160,8 @@ WG_INLINE int wg_pour(struct wg_endpoint *ep, struct wg_round *r, wg_step send, 
         return status;
     uint64_t end = wg_ticks();
     wg_meter_add(r->meter, head + end - last, 1, r->span);
-    r->elapsed = end - start;
+    r->start = start;
+    r->end = end;
     ep->sent = seq;
     return WG_OK;
 }

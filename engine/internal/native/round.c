@@ -7,6 +7,7 @@
 /* How long a wait lasts before each thing is tried, in microseconds. */
 #define POLL_EVERY 25
 #define SLEEP_AFTER 2000
+#define CROWDED_STREAM_SLEEP_AFTER 50
 
 static int watch_control(struct wg_endpoint *ep, const struct wg_round *r)
 {
@@ -32,11 +33,13 @@ int wg_idle(struct wg_endpoint *ep, struct wg_round *r, bool first)
         if (waited > r->timeout)
             return WG_STALLED;
     }
-    if (ep->sleep && (ep->params.sleep || waited > SLEEP_AFTER * r->microsecond)) {
+    const struct wg_params *p = &ep->params;
+    uint64_t patience = p->crowded && !p->ping_pong ? CROWDED_STREAM_SLEEP_AFTER : SLEEP_AFTER;
+    if (ep->sleep && (p->sleep || waited > patience * r->microsecond)) {
         int status = ep->sleep(ep);
         return status < 0 ? status : WG_AGAIN;
     }
-    if (ep->params.crowded)
+    if (p->crowded)
         sched_yield();
     return WG_AGAIN;
 }
@@ -82,7 +85,8 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
     int status = ep->loop(ep, &r);
     order->context_switches = involuntary_switches() - switches;
     order->done = ep->sent - sent;
-    order->ticks = r.elapsed;
+    order->start = r.start;
+    order->end = r.end;
     wg_meter_close_span(meter);
     return status == WG_ROUND_OVER ? WG_OK : status;
 }

@@ -10,7 +10,7 @@ struct wg_order {
     uint64_t warmup_count, count;
     double warmup_seconds, seconds, timeout;
 
-    uint64_t done, ticks; /* of the timed part */
+    uint64_t done, start, end; /* of the timed part */
     long context_switches;
 };
 

@@ -65,3 +65,10 @@ void wg_free_areas(struct wg_endpoint *ep)
     wg_free(ep->send, ep->params.send.bytes);
     wg_free(ep->recv, ep->params.recv.bytes);
 }
+
+int wg_need_packed(struct wg_endpoint *ep)
+{
+    if (ep->params.send.stride || ep->params.recv.stride)
+        return wg_fail(&ep->error, WG_UNSUPPORTED, "pieces with gaps between them (-i) need the ucx driver");
+    return WG_OK;
+}

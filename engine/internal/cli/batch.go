@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+const maxBatchBytes = 1 << 20
+
+// batchLine is a name, and the flags of a test.
+type batchLine struct {
+	name  string
+	args  []string
+	where string // file:line
+}
+
+func readBatch(path string) ([]batchLine, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	raw, err := io.ReadAll(io.LimitReader(f, maxBatchBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxBatchBytes {
+		return nil, fmt.Errorf("%s: a batch file has at most %v; check that it is the right file", path, record.Bytes(maxBatchBytes))
+	}
+	return parseBatch(path, decode(raw))
+}
+
+// decode undoes what editors do: byte order marks, UTF-16 and other line ends.
+func decode(raw []byte) string {
+	text := string(raw)
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if bytes.HasPrefix(raw, order.AppendUint16(nil, 0xfeff)) {
+			units := make([]uint16, len(raw)/2)
+			_, _ = binary.Decode(raw, order.(binary.ByteOrder), units) // raw is long enough
+			text = string(utf16.Decode(units))
+		}
+	}
+	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+func parseBatch(path, text string) ([]batchLine, error) {
+	var lines []batchLine
+	for i, line := range strings.Split(text, "\n") {
+		words := strings.Fields(line)
+		if comment := slices.IndexFunc(words, func(w string) bool { return w[0] == '#' }); comment >= 0 {
+			words = words[:comment]
+		}
+		where := fmt.Sprintf("%s:%d", path, i+1)
+		switch {
+		case len(words) == 0:
+			continue
+		case strings.ContainsFunc(strings.Join(words, ""), unicode.IsControl):
+			return nil, fmt.Errorf("%s: this is not text; check that it is the right file", where)
+		case words[0][0] == '-':
+			return nil, fmt.Errorf("%s: a line starts with a name, as in 'small -t put_lat -s 8', not with %s", where, words[0])
+		}
+		lines = append(lines, batchLine{words[0], words[1:], where})
+	}
+	if len(lines) == 0 {
+		return nil, fmt.Errorf("%s: no tests; each line is a name and flags, as in 'small -t put_lat -s 8'", path)
+	}
+	return lines, nil
+}

@@ -1,0 +1,76 @@
+// Package cli is the wiregauge-engine command line: ucx_perftest's flags, batch
+// files and tables, over package perf.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/wiregauge/wiregauge/engine/perf"
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+const program = "wiregauge-engine"
+
+// The exit statuses, which are the harness's.
+const (
+	exitOK         = 0
+	exitCorrupt    = 1
+	exitUsage      = 2
+	exitUnmeasured = 3
+)
+
+// usageError is the user's mistake, as opposed to a failure to measure.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// command is one run of the program.
+type command struct {
+	settings
+	stdout, stderr io.Writer
+}
+
+// Main runs the command line and gives the exit status.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	c := &command{stdout: stdout, stderr: stderr}
+	status, err := c.run(ctx, args)
+	if err == nil {
+		return status
+	}
+	fmt.Fprintf(stderr, "%s: %v\n", program, err)
+	switch {
+	case status == exitCorrupt:
+		return status
+	case errors.As(err, new(usageError)) || errors.Is(err, perf.ErrRefused):
+		return exitUsage
+	}
+	return exitUnmeasured
+}
+
+func (c *command) run(ctx context.Context, args []string) (int, error) {
+	if err := c.parse(args); err != nil {
+		return exitUsage, usagef("%w; see '%s --help'", err, program)
+	}
+	switch {
+	case c.help:
+		return exitOK, writeHelp(c.stdout)
+	case c.version:
+		_, err := fmt.Fprintln(c.stdout, program, record.Version())
+		return exitOK, err
+	case c.completion != "":
+		return exitOK, writeCompletion(c.stdout, c.completion)
+	case c.list:
+		return exitOK, writeList(c.stdout, c.options.Prefix)
+	}
+	c.options.Log = c.warn
+	return c.start(ctx)
+}
+
+func (c *command) warn(text string) {
+	if !c.quiet {
+		fmt.Fprintf(c.stderr, "%s: %s\n", program, text)
+	}
+}

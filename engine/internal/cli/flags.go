@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/wiregauge/wiregauge/engine/perf"
+	"github.com/wiregauge/wiregauge/engine/topo"
+)
+
+const tokenVariable = "WIREGAUGE_TOKEN"
+
+// settings is the whole command line.
+type settings struct {
+	spec
+	options perf.Options
+
+	host, listen string
+	port         int
+	portGiven    bool
+	loopback     bool
+	batchFiles   []string
+
+	finalOnly, csv, json, separators, extra, quiet bool
+
+	help, version, list, probeOnly bool
+	completion                     string
+}
+
+// section is a group of flags in --help.
+type section struct {
+	title string
+	add   func(*pflag.FlagSet)
+}
+
+func (s *settings) sections() []section {
+	sections := append([]section{{"The two ends", s.peerFlags}}, s.spec.sections()...)
+	return append(sections, section{"Output", s.outputFlags}, section{"Instead of a test", s.otherFlags})
+}
+
+func newFlagSet(sections ...section) *pflag.FlagSet {
+	fs := pflag.NewFlagSet(program, pflag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.SortFlags = false
+	for _, s := range sections {
+		s.add(fs)
+	}
+	return fs
+}
+
+func (s *settings) parse(args []string) error {
+	fs := newFlagSet(s.sections()...)
+	if err := fs.Parse(args); err != nil {
+		return err
+	}
+	s.host, s.portGiven = fs.Arg(0), fs.Changed("port")
+	switch {
+	case fs.NArg() > 1:
+		return fmt.Errorf("one server address is expected, not %q", fs.Args())
+	case s.port < 0 || s.port > 65535:
+		return fmt.Errorf("the port (-p) is from 0 to 65535, not %d", s.port)
+	case s.csv && s.json:
+		return errors.New("-v and --json are two formats; choose one")
+	case fs.Changed("size") && fs.Changed("sizes"):
+		return errors.New("-s gives one size and --sizes several; choose one")
+	}
+	if !fs.Changed("token") {
+		s.options.Token = os.Getenv(tokenVariable)
+	}
+	s.options.Device, s.options.Port, s.options.GIDIndex = s.test.Device, s.test.Verbs.Port, s.test.Verbs.GIDIndex
+	return nil
+}
+
+func (s *settings) peerFlags(fs *pflag.FlagSet) {
+	o := &s.options
+	fs.BoolVarP(&s.loopback, "loopback", "l", false, "run both ends on this host, as two processes")
+	fs.FuncP("cpus", "c", "pin to the CPUs in `LIST`; with -l, the ends take them in turn", func(text string) (err error) {
+		o.CPUs, err = topo.ParseCPUList(text)
+		return err
+	})
+	fs.IntVarP(&s.port, "port", "p", 13337, "the server's `PORT`")
+	fs.BoolVarP(&o.IPv6, "ipv6", "6", false, "use only IPv6")
+	fs.StringVar(&s.listen, "listen", "", "the `ADDRESS` that the server listens on (default all)")
+	fs.StringVar(&o.Token, "token", "", "the `TEXT` that the server asks of its client (default $"+tokenVariable+")")
+	fs.Func("connect-timeout", "how long the client waits for its server, as a `TIME` (default 5s)", duration(&o.ConnectTimeout))
+	fs.Func("timeout", "the `TIME` after which a silent peer counts as dead (default 10s)", duration(&o.Timeout))
+	fs.Func("prefix", "load UCX or verbs from the build installed in `DIR`", func(dir string) (err error) {
+		if o.Prefix = ""; dir != "" {
+			o.Prefix, err = filepath.Abs(dir)
+		}
+		return err
+	})
+	fs.StringArrayVarP(&s.batchFiles, "batch", "b", nil, "run each line of `FILE`, a name and flags; several give the cross product")
+	fs.FuncP("mad", "K", "", func(string) error { return errors.New("peers find each other over TCP, not through MADs") })
+	hide(fs, "mad")
+}
+
+func (s *settings) outputFlags(fs *pflag.FlagSet) {
+	fs.BoolVarP(&s.finalOnly, "final", "f", false, "print only the final figures")
+	fs.BoolVarP(&s.csv, "csv", "v", false, "print CSV, in ucx_perftest's columns")
+	fs.BoolVar(&s.json, "json", false, "print records, one JSON object a line, in base units")
+	fs.BoolVarP(&s.separators, "separators", "N", false, "separate thousands")
+	fs.BoolVarP(&s.extra, "extra", "X", false, "name the driver in each row, and print the latency's tail")
+	fs.BoolVarP(&s.quiet, "quiet", "q", false, "print no warnings")
+}
+
+func (s *settings) otherFlags(fs *pflag.FlagSet) {
+	fs.BoolVar(&s.list, "list", false, "list the drivers, their tests and their devices")
+	fs.BoolVar(&s.probeOnly, "probe-only", false, "take one reading of the reference probe")
+	choice(fs, "completion", "", "print the completion script of a `SHELL`", &s.completion, "bash", "zsh", "fish")
+	fs.BoolVar(&s.version, "version", false, "print the version")
+	fs.BoolVarP(&s.help, "help", "h", false, "print this help")
+}
+
+func hide(fs *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		fs.Lookup(name).Hidden = true
+	}
+}
+
+func duration(to *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *to, err = time.ParseDuration(text); err != nil || *to <= 0 {
+			return errors.New("write a time with its unit, such as 4ms or 2s")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,110 @@
+package perf
+
+import (
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/internal/native"
+)
+
+// driverName applies the rule in [Test].
+func (t *Test) driverName(kind Kind, sameHost bool) string {
+	_, named := native.Find(t.Transport)
+	// UCX has transports called tcp and cma too, which -d selects.
+	alsoUCX := t.Transport == "tcp" || t.Transport == "cma" || t.Transport == "shm"
+	switch {
+	case t.Driver != "":
+		return t.Driver
+	case named && (t.Device == "" || !alsoUCX):
+		return t.Transport
+	case kind.api == ucp || t.Transport != "" || t.Device != "":
+		return "ucx"
+	case sameHost:
+		return "shm"
+	}
+	return "tcp"
+}
+
+func (t *Test) driver(kind Kind, sameHost bool) (native.Driver, error) {
+	name := t.driverName(kind, sameHost)
+	driver, ok := native.Find(name)
+	if !ok {
+		return driver, refusef("there is no driver %q; use one of %s", clip(name), strings.Join(Drivers(), ", "))
+	}
+	if !driver.Can(kind.api, kind.op) {
+		return driver, refusef("%s cannot do %s; %s", name, t.Name, thoseThatCan(kind))
+	}
+	return driver, nil
+}
+
+func thoseThatCan(kind Kind) string {
+	var names []string
+	for _, d := range native.Drivers {
+		if d.Can(kind.api, kind.op) && !d.NoData {
+			names = append(names, d.Name)
+		}
+	}
+	return "these can (--driver): " + strings.Join(names, ", ")
+}
+
+// transport gives what is left of -x once it has picked the driver.
+func (t *Test) transport(driver native.Driver) string {
+	if t.Transport == driver.Name {
+		return ""
+	}
+	return t.Transport
+}
+
+// Drivers lists the names that [Test.Driver] may take.
+func Drivers() []string {
+	var names []string
+	for _, d := range native.Drivers {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// Offer is what one driver can do on this machine.
+type Offer struct {
+	Driver, Summary string
+	Tests           []string
+	Devices         []Device
+	// Unavailable says why the driver cannot be used here, if it cannot.
+	Unavailable error
+}
+
+// Device is a value for [Test.Transport] and [Test.Device]; either may be "".
+type Device struct {
+	Transport, Name, Note string
+	// Tests lists what it can do, where that is less than its driver can.
+	Tests []string
+}
+
+// Offers describes every driver, loading libraries as [Options.Prefix] says.
+func Offers(prefix string) []Offer {
+	var offers []Offer
+	for _, d := range native.Drivers {
+		o := Offer{Driver: d.Name, Summary: d.Summary}
+		o.Tests = testsWhere(func(k Kind) bool { return d.Can(k.api, k.op) })
+		var devices []native.Device
+		devices, o.Unavailable = d.Devices(prefix)
+		for _, found := range devices {
+			device := Device{Transport: found.Transport, Name: found.Name, Note: found.Note}
+			if found.Limited() {
+				device.Tests = testsWhere(func(k Kind) bool { return k.api == uct && d.Can(uct, k.op) && found.Can(k.op) })
+			}
+			o.Devices = append(o.Devices, device)
+		}
+		offers = append(offers, o)
+	}
+	return offers
+}
+
+func testsWhere(keep func(Kind) bool) []string {
+	var names []string
+	for _, k := range kinds {
+		if keep(k) {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}

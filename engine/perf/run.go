@@ -1,0 +1,121 @@
+package perf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/internal/group"
+	"github.com/wiregauge/wiregauge/engine/internal/native"
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// trial is one test under way, at one end.
+type trial struct {
+	*end
+	test   Test
+	kind   Kind
+	driver native.Driver
+	lanes  []*lane
+	tally  tally
+}
+
+// lane is one thread's endpoint.
+type lane struct {
+	*native.Endpoint
+	timed    uint64 // operations started here that count
+	peerSent uint64 // operations that the peer has ever started
+}
+
+// tally is what each end has to say when the test is over.
+type tally struct {
+	Fault           string `json:",omitempty"` // the first thing that was wrong
+	ContextSwitches int64
+	Steal           float64
+}
+
+// run is both ends' part in a test. Only the leader gets records.
+func (e *end) run(test Test) ([]record.Record, error) {
+	t := &trial{end: e, test: test}
+	defer t.close()
+	t.kind, _ = findKind(test.Name)
+	err := t.connect()
+	if reason := skip(""); errors.As(err, &reason) {
+		return t.verdict(record.Skipped, string(reason)), nil
+	} else if err != nil {
+		return nil, err
+	}
+	records, err := t.measure()
+	return records, broken(err)
+}
+
+func (t *trial) close() {
+	for _, l := range t.lanes {
+		l.Close()
+	}
+}
+
+// measure takes the timed part between the two probes, and then checks the data.
+func (t *trial) measure() ([]record.Record, error) {
+	var probe *reference
+	var conditions record.Conditions
+	var err error
+	if t.test.Probe {
+		if probe, err = t.newReference(); err != nil {
+			return nil, err
+		}
+		defer probe.Close()
+	}
+	stolen := t.seat.stolen(len(t.lanes))
+	if conditions.Before, err = probe.take(); err != nil {
+		return nil, err
+	}
+	total, err := t.timedPart()
+	if err != nil {
+		return nil, err
+	}
+	if conditions.After, err = probe.take(); err != nil {
+		return nil, err
+	}
+	t.tally.Steal = t.seat.stolen(len(t.lanes)) - stolen
+	figures := t.figures()
+
+	if !t.test.Verify && !t.driver.NoData {
+		if _, err := t.round(order{Counts: t.each(1), Time: roundTime, Checked: true, Untimed: true}); err != nil {
+			return nil, err
+		}
+	}
+	var theirs tally
+	if err := t.peer.Exchange(t.tally, &theirs); err != nil || !t.peer.Leader {
+		return nil, err
+	}
+	if fault := cmp.Or(t.tally.Fault, group.Printable(theirs.Fault)); fault != "" {
+		return t.verdict(record.Corrupt, fault), nil
+	}
+	conditions.ContextSwitches = t.tally.ContextSwitches + theirs.ContextSwitches
+	conditions.Steal = t.tally.Steal
+	if !t.seat.shared {
+		conditions.Steal += theirs.Steal
+	}
+	t.report(total, figures.percentile, true)
+	return t.records(total, figures, conditions), nil
+}
+
+// patience is how long a loop waits while nothing moves. A driver may show no
+// sign of a message until all of it is there, so a large one gets longer.
+func (t *trial) patience() time.Duration {
+	const slowestLink = 10 << 20 // bytes a second
+	return t.peer.Timeout + time.Duration(t.test.Bytes()/slowestLink)*time.Second
+}
+
+// explain turns a loop's status into what the user should hear.
+func (e *end) explain(err error) error {
+	switch {
+	case errors.Is(err, native.ErrHangup):
+		return e.peer.Lost()
+	case errors.Is(err, native.ErrStalled):
+		return fmt.Errorf("nothing came from the peer for %v; if it is only slow, raise --timeout", e.peer.Timeout)
+	}
+	return err
+}

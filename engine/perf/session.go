@@ -1,0 +1,294 @@
+// Package perf measures communication between two processes: a test's
+// parameters go in, and records come out.
+//
+// A [Session] is the leading end. [Loopback] makes one with a second process on
+// this host, and [Dial] with a process that called [Serve]. The timed loops are
+// C, on a locked thread that is pinned where CPUs are given.
+//
+// Loopback's second process is the calling program, started again. It turns
+// into the peer while this package is initialised, and never reaches main.
+package perf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/internal/group"
+	"github.com/wiregauge/wiregauge/engine/internal/native"
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// Options are what each end decides for itself.
+type Options struct {
+	// CPUs are for this end's threads, in turn. Two ends on one host that have
+	// the same list share it out: the leader takes the first, the follower the
+	// second, and so on. With none, Loopback picks two and the others pin nothing.
+	CPUs []int
+	// Prefix is the build whose UCX or verbs libraries are loaded; "" is the
+	// system's. A process can load only one.
+	Prefix string
+	// Device, Port and GIDIndex replace the test's at a following end.
+	Device         string
+	Port, GIDIndex *int
+
+	// Token, if a following end has one, must be the leader's too.
+	Token string
+	// IPv6 restricts Dial, and Loopback's tcp driver, to IPv6.
+	IPv6 bool
+	// ConnectTimeout is how long Dial waits for its server to appear: 5 s.
+	ConnectTimeout time.Duration
+	// Timeout is how long a peer may be silent before it counts as dead: 10 s.
+	Timeout time.Duration
+
+	// Progress, at the leading end, hears of a test about once a second, and at
+	// its end. Log hears of what deserves a warning. Either may be nil.
+	Progress func(Progress) `json:"-"`
+	Log      func(string)   `json:"-"`
+}
+
+func (o *Options) group() group.Config {
+	return group.Config{Token: o.Token, Timeout: cmp.Or(o.Timeout, 10*time.Second)}
+}
+
+func (o *Options) log(format string, args ...any) {
+	if o.Log != nil {
+		o.Log(fmt.Sprintf(format, args...))
+	}
+}
+
+func (o *Options) check() error {
+	if len(o.Prefix) > native.MaxPath {
+		return refusef("the prefix has more than %d bytes", native.MaxPath)
+	}
+	return checkCPUs(o.CPUs)
+}
+
+// end is what the leader and the follower have in common. They run the same
+// code, in step.
+type end struct {
+	Options
+	peer *group.Peer
+	seat seat
+}
+
+// Session runs tests with one peer, one at a time.
+type Session struct {
+	end
+	broken error
+}
+
+// ErrBroken is the kind of error after which a session can only be closed.
+var ErrBroken = errors.New("the session is broken")
+
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() []error { return []error{e.error, ErrBroken} }
+
+// Loopback starts a session with a second process on this host.
+func Loopback(o Options) (*Session, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	if len(o.CPUs) == 0 {
+		o.CPUs = pickCPUs(o.Device)
+	}
+	peer, err := group.Loopback(o.IPv6, o.group())
+	if err != nil {
+		return nil, err
+	}
+	if err := peer.Send(o); err != nil {
+		peer.Close()
+		return nil, err
+	}
+	return lead(peer, o)
+}
+
+func init() {
+	var o Options
+	peer, err := group.Inherited(o.group())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "wiregauge-engine: second process:", err)
+		os.Exit(1)
+	}
+	if peer == nil {
+		return
+	}
+	// The leader reports whatever goes wrong from here on.
+	if peer.Recv(&o) != nil {
+		os.Exit(1)
+	}
+	peer.Timeout = o.group().Timeout
+	if follow(context.Background(), peer, o) != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// Dial starts a session with the server at host:port.
+func Dial(ctx context.Context, address string, o Options) (*Session, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	network := "tcp"
+	if o.IPv6 {
+		network = "tcp6"
+	}
+	peer, err := group.Dial(ctx, network, address, cmp.Or(o.ConnectTimeout, 5*time.Second), o.group())
+	if err != nil {
+		return nil, err
+	}
+	return lead(peer, o)
+}
+
+// Serve follows one client until it closes its session, and closes the listener.
+// Other connections are turned away, and reported to Options.Log.
+func Serve(ctx context.Context, l net.Listener, o Options) error {
+	if err := o.check(); err != nil {
+		l.Close()
+		return err
+	}
+	peer, err := group.Accept(ctx, l, o.group(), func(err error) { o.log("%v", err) })
+	if err != nil {
+		return err
+	}
+	return follow(ctx, peer, o)
+}
+
+// Lead starts a session over a TCP connection whose other end is given to
+// [Follow]. It takes the connection over.
+func Lead(conn net.Conn, o Options) (*Session, error) {
+	peer, err := meet(conn, true, o)
+	if err != nil {
+		return nil, err
+	}
+	return lead(peer, o)
+}
+
+// Follow is [Serve] over an established connection, which it takes over.
+func Follow(ctx context.Context, conn net.Conn, o Options) error {
+	peer, err := meet(conn, false, o)
+	if err != nil {
+		return err
+	}
+	return follow(ctx, peer, o)
+}
+
+func meet(conn net.Conn, leader bool, o Options) (*group.Peer, error) {
+	if err := o.check(); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	peer, err := group.Meet(conn, leader, o.group())
+	if err != nil {
+		return nil, fmt.Errorf("the peer: %w", err)
+	}
+	return peer, nil
+}
+
+func lead(peer *group.Peer, o Options) (*Session, error) {
+	s := &Session{end: end{Options: o, peer: peer}}
+	if err := s.takeSeat(); err != nil {
+		peer.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// request is what the leader asks next; an empty one ends the session.
+type request struct {
+	Test  *Test `json:",omitempty"`
+	Probe bool  `json:",omitempty"`
+}
+
+func follow(ctx context.Context, peer *group.Peer, o Options) error {
+	defer peer.Close()
+	defer context.AfterFunc(ctx, peer.Interrupt)()
+	e := &end{Options: o, peer: peer}
+	err := e.takeSeat()
+	for err == nil {
+		var r request
+		if err = peer.Await(&r); err != nil || r == (request{}) {
+			break
+		}
+		if _, err = e.answer(r); err != nil && !errors.Is(err, ErrBroken) {
+			o.log("%v", err)
+			err = nil
+		}
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// answer does this end's part of a request, on its CPU.
+func (e *end) answer(r request) (records []record.Record, err error) {
+	onCPU(e.seat.cpu(0), func() {
+		if r.Test != nil {
+			records, err = e.run(*r.Test)
+		} else {
+			records, err = e.probeOnly()
+		}
+	})
+	if errors.Is(err, ErrBroken) {
+		e.peer.Fail(err)
+	}
+	return records, err
+}
+
+// Run measures a test. The record of the metric that the test is about comes
+// first, marked Primary; after it come the other two of latency, bandwidth and
+// rate, and the latency's mean and tail. A test that cannot run on this machine,
+// or whose data arrived wrong, gives one record that says so, and no error.
+func (s *Session) Run(ctx context.Context, t Test) ([]record.Record, error) {
+	if err := t.Check(); err != nil {
+		return nil, err
+	}
+	return s.ask(ctx, request{Test: &t})
+}
+
+// Probe takes one reading of the reference probe, and gives it as the
+// Launch.Before of a record.
+func (s *Session) Probe(ctx context.Context) (record.Record, error) {
+	records, err := s.ask(ctx, request{Probe: true})
+	if err != nil {
+		return record.Record{}, err
+	}
+	return records[0], nil
+}
+
+func (s *Session) ask(ctx context.Context, r request) (records []record.Record, err error) {
+	if err := cmp.Or(s.broken, context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, s.peer.Interrupt)
+	if err = broken(s.peer.Send(r)); err == nil {
+		records, err = s.answer(r)
+	}
+	if !stop() {
+		records, err = nil, broken(context.Cause(ctx))
+	}
+	if errors.Is(err, ErrBroken) {
+		s.broken = err
+	}
+	return records, err
+}
+
+// broken marks an error that leaves the two ends out of step.
+func broken(err error) error {
+	if err == nil || errors.Is(err, ErrBroken) {
+		return err
+	}
+	return brokenError{err}
+}
+
+// Close ends the session at both ends.
+func (s *Session) Close() {
+	if s.broken == nil {
+		_ = s.peer.Send(request{}) // a peer that has gone needs no farewell
+		s.broken = broken(errors.New("the session is closed"))
+	}
+	s.peer.Close()
+}
