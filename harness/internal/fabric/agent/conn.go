@@ -192,6 +192,9 @@ func (c *Conn) await(ctx context.Context, replies <-chan reply) (reply, error) {
 // Lost says why the host is given up, in words that follow its name, or is nil.
 func (c *Conn) Lost() error { return context.Cause(c.lost) }
 
+// OnLoss calls f if the host is lost before stop is called.
+func (c *Conn) OnLoss(f func()) (stop func() bool) { return context.AfterFunc(c.lost, f) }
+
 // Output gives what the launcher and the host printed besides messages.
 func (c *Conn) Output() string {
 	c.mu.Lock()

@@ -24,6 +24,7 @@ func describe(ctx context.Context, q Query) *Description {
 		return d
 	}
 	d.Class, d.Microarch, d.Model, d.Sockets = machine.Class, machine.Microarch, machine.Model, machine.Sockets
+	d.Rules = machine.Rules(nil, nil) // jobs run near their device, so only the CPU's can hold
 	for _, name := range q.Programs {
 		d.Programs[name] = findProgram(ctx, name)
 	}
@@ -63,7 +64,7 @@ func findDevice(machine *topo.Machine, name string) Device {
 	case dev.Down():
 		return Device{Error: dev.Name + " has no active port"}
 	}
-	return Device{Name: dev.Name, Model: dev.Model, Address: addressOf(dev.Name), CPUs: cpusNear(machine, dev)}
+	return Device{Name: dev.Name, Model: dev.Model, RDMA: slices.Contains(machine.Devices(), dev.Name), Address: addressOf(dev.Name), CPUs: cpusNear(machine, dev)}
 }
 
 // addressOf prefers IPv4, and gives nothing for an RDMA adapter.

@@ -12,6 +12,8 @@ import (
 	"encoding/json"
 	"io"
 	"time"
+
+	"github.com/wiregauge/wiregauge/engine/topo"
 )
 
 // Placeholder stands for the port in the arguments of a server.
@@ -48,6 +50,7 @@ type Description struct {
 	Microarch string             `json:"microarch"`
 	Model     string             `json:"model"`
 	Sockets   int                `json:"sockets"`
+	Rules     []topo.Rule        `json:"rules,omitempty"`
 	Programs  map[string]Program `json:"programs"`
 	Adapters  []string           `json:"adapters,omitempty"` // the RDMA ones that are up
 	Devices   map[string]Device  `json:"devices,omitempty"`
@@ -65,6 +68,7 @@ type Program struct {
 type Device struct {
 	Name    string `json:"name,omitempty"`
 	Model   string `json:"model,omitempty"`
+	RDMA    bool   `json:"rdma,omitempty"`
 	Address string `json:"address,omitempty"` // of an interface
 	CPUs    []int  `json:"cpus,omitempty"`    // those near it, if that is known
 	Error   string `json:"error,omitempty"`

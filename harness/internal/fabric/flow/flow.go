@@ -5,7 +5,9 @@ package flow
 // Flow is a pair in one direction. Hosts and adapters are given by their place
 // in the run's lists.
 type Flow struct {
-	From, To, Adapter int
+	From    int `json:"from"`
+	To      int `json:"to"`
+	Adapter int `json:"adapter,omitempty"`
 }
 
 // Reversed gives the same pair in the other direction.
@@ -16,18 +18,19 @@ type Reading struct {
 	Flow
 	// Share is how many flows, this one too, were using its busier end at the
 	// time. It is 1 unless a host was in the round more than once.
-	Share   int
-	Value   float64
-	Failure *Failure // set where there is no value
+	Share   int      `json:"share"`
+	Value   float64  `json:"value,omitempty"`
+	Method  int      `json:"method,omitempty"`  // the version of the engine's
+	Failure *Failure `json:"failure,omitempty"` // set where there is no value
 }
 
 // Failure is why a flow gave no figure.
 type Failure struct {
-	Cause    string
-	Output   string // what the programs printed
-	Corrupt  bool   // wrong bytes arrived
-	TimedOut bool
-	NotRun   bool // one of its ends had already been given up
+	Cause    string `json:"cause"`
+	Output   string `json:"output,omitempty"`  // what the programs printed
+	Corrupt  bool   `json:"corrupt,omitempty"` // wrong bytes arrived
+	TimedOut bool   `json:"timed_out,omitempty"`
+	NotRun   bool   `json:"not_run,omitempty"` // one of its ends had already been given up
 }
 
 // End is a host's adapter, as a sender or as a receiver.
@@ -55,4 +58,13 @@ func Together(flows []Flow) []Reading {
 		readings[i] = Reading{Flow: f, Share: max(users[ends[0]], users[ends[1]])}
 	}
 	return readings
+}
+
+// Stands reports whether the reading is an answer that need not be sought
+// again: a figure, or wrong bytes.
+func (r Reading) Stands() bool {
+	if r.Failure != nil {
+		return r.Failure.Corrupt
+	}
+	return r.Value > 0 && r.Share > 0
 }

@@ -26,21 +26,33 @@ func (n *Network) groupHosts() {
 
 // Distance counts the links on the shortest path between two hosts: 2 through
 // one switch. It is -1 where there is no path.
-func (n *Network) Distance(a, b int) int {
-	from := n.groupOf[a]
-	if n.distances[from] == nil {
-		hops := n.search(n.groups[from]...)
-		for _, leaves := range n.groups {
-			nearest := int16(-1)
-			for _, leaf := range leaves {
-				if d := hops[leaf] + 2; hops[leaf] >= 0 && (nearest < 0 || d < nearest) {
-					nearest = d
-				}
-			}
-			n.distances[from] = append(n.distances[from], nearest)
-		}
+func (n *Network) Distance(a, b int) int { return int(n.distancesFrom(a)[n.groupOf[b]]) }
+
+// Farthest gives the greatest distance between two hosts.
+func (n *Network) Farthest() (farthest int) {
+	for _, host := range n.order {
+		farthest = max(farthest, int(slices.Max(n.distancesFrom(host))))
 	}
-	return int(n.distances[from][n.groupOf[b]])
+	return farthest
+}
+
+// distancesFrom gives a host's distance from each group.
+func (n *Network) distancesFrom(host int) []int16 {
+	from := n.groupOf[host]
+	if n.distances[from] != nil {
+		return n.distances[from]
+	}
+	hops := n.search(n.groups[from]...)
+	for _, leaves := range n.groups {
+		nearest := int16(-1)
+		for _, leaf := range leaves {
+			if d := hops[leaf] + 2; hops[leaf] >= 0 && (nearest < 0 || d < nearest) {
+				nearest = d
+			}
+		}
+		n.distances[from] = append(n.distances[from], nearest)
+	}
+	return n.distances[from]
 }
 
 // Path gives, for each step from one switch to another, the switch that every

@@ -1,0 +1,241 @@
+// Package fabric checks a cluster's network: is every host and link as fast as
+// it should be, and if not, which one?
+//
+// A Plan says who meets whom. Run has package traffic run its rounds, keeps
+// them in a journal, has package diagnose name the culprits, and words the
+// outcome as the cases of a result.Run: one for the fleet, which is compared
+// with the baseline, one for each host, and one for any other culprit.
+package fabric
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/pattern"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/policy"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+const (
+	journalName = "fabric-journal.jsonl"
+	// maxFlows bounds a test's readings, which are all held in memory. It
+	// allows every pair of 4,096 hosts, both ways.
+	maxFlows = 1 << 24
+	// setUp is what a pair is allowed besides its duration, by default.
+	setUp = 20 * time.Second
+)
+
+// Options says what to run.
+type Options struct {
+	Plan      *Plan
+	Launcher  remote.Launcher
+	Tests     []traffic.Test
+	OneWay    bool          // run each pair as planned only, and not reversed too
+	Timeout   time.Duration // of each pair; 0 derives it from the tests
+	FirstPort int
+
+	Threshold       float64
+	Budget          time.Duration // for each test's reruns
+	Strict          bool
+	Baselines       *reference.Set
+	RequireBaseline bool
+	Source          result.Source
+
+	Out    string // where the journal goes
+	Resume bool
+	// Command repeats this run, given a config. Findings quote it.
+	Command string
+	Log     io.Writer
+}
+
+// Resolve checks the options, and fills in what was left to it.
+func (o Options) Resolve() (Options, error) {
+	tests := o.Tests
+	o.Tests = nil
+	var longest time.Duration
+	for _, test := range tests {
+		test, err := test.Resolve()
+		if err != nil {
+			return o, err
+		}
+		if !slices.ContainsFunc(o.Tests, func(t traffic.Test) bool { return idOf(t) == idOf(test) }) {
+			o.Tests, longest = append(o.Tests, test), max(longest, test.Duration)
+		}
+	}
+	if o.Timeout == 0 {
+		o.Timeout = 2*longest + setUp
+	}
+	switch {
+	case len(o.Tests) == 0:
+		return o, errors.New("--test names no test")
+	case o.Timeout <= longest:
+		return o, fmt.Errorf("--timeout %v leaves no time for a pair that runs for %v; raise it, or lower --duration", o.Timeout, longest)
+	case o.Budget <= 0:
+		return o, fmt.Errorf("--budget %v is not above zero", o.Budget)
+	case o.FirstPort < 0 || o.FirstPort > 65535:
+		return o, fmt.Errorf("--port %d is not a port", o.FirstPort)
+	}
+	return o, nil
+}
+
+// check is one run in progress.
+type check struct {
+	Options
+	run     *result.Run
+	fleet   *traffic.Fleet
+	journal *journal.Journal
+	effect  policy.Effect
+	paired  []bool // whether each host is in some pair
+	pairs   int
+	digest  []byte // of the rounds
+}
+
+// Run checks a fabric with resolved options. An error is bad input: whatever
+// else goes wrong, and the end of ctx, is told by the run.
+func Run(ctx context.Context, o Options) (*result.Run, error) {
+	c := &check{Options: o, run: &result.Run{
+		Schema: result.Schema, Version: record.Version(), Started: time.Now(),
+		Strict: o.Strict, Source: o.Source, Warnings: slices.Clone(o.Plan.Warnings),
+	}}
+	defer func() { c.run.Seconds = time.Since(c.run.Started).Seconds() }()
+	c.surveyPlan()
+	if err := c.checkSize(max(1, len(o.Plan.options.Devices))); err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(o.Log, "checking the programs on %d hosts\n", len(o.Plan.Hosts))
+	var err error
+	c.fleet, err = traffic.Connect(ctx, traffic.Options{
+		Launcher: o.Launcher, Hosts: o.Plan.Hosts, Wanted: func(host int) bool { return c.paired[host] },
+		Tests: o.Tests, Devices: o.Plan.options.Devices, Timeout: o.Timeout, FirstPort: o.FirstPort,
+	})
+	defer c.fleet.Close()
+	c.describeFleet()
+	if err != nil {
+		c.run.Stopped = err.Error()
+		return c.run, nil
+	}
+	if !c.fit() {
+		return c.run, nil
+	}
+	if err := errors.Join(c.checkSize(len(c.fleet.Adapters)), c.openJournal()); err != nil {
+		return nil, err
+	}
+	for _, test := range o.Tests {
+		if err = c.runTest(ctx, test); err != nil {
+			c.run.Stopped = fmt.Sprintf("%v; to go on from here, run the same command with --resume", err)
+			break
+		}
+	}
+	if err := c.journal.Close(err == nil); err != nil {
+		c.run.Warnings = append(c.run.Warnings, err.Error())
+	}
+	c.run.Warnings = append(c.run.Warnings, o.Baselines.Warnings()...)
+	return c.run, nil
+}
+
+func (c *check) surveyPlan() {
+	c.paired = make([]bool, len(c.Plan.Hosts))
+	digest := sha256.New()
+	for round := range c.Plan.whole {
+		c.pairs += len(round)
+		for _, pair := range round {
+			c.paired[pair.Server], c.paired[pair.Client] = true, true
+		}
+		if c.pairs > maxFlows {
+			return
+		}
+	}
+	_ = pattern.Write(digest, c.Plan.whole) // a hash takes anything
+	c.digest = digest.Sum(nil)
+}
+
+func (c *check) checkSize(adapters int) error {
+	directions := 2
+	if c.OneWay {
+		directions = 1
+	}
+	if c.pairs*adapters*directions > maxFlows {
+		return fmt.Errorf("the plan has more than the limit of %d flows; use --pattern quick, or check a part of the hosts or adapters at a time", maxFlows)
+	}
+	return nil
+}
+
+func (c *check) describeFleet() {
+	about := c.fleet.Typical()
+	c.effect = policy.Defaults().Apply(about.Rules)
+	c.Threshold = c.effect.Threshold(c.Threshold)
+	c.run.Machine = result.Machine{
+		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
+		Host: some(c.Plan.Hosts), Placement: string(topo.Unknown), Relaxed: c.effect.Relaxed, Rules: c.effect.Rules,
+	}
+	c.run.Warnings = append(c.run.Warnings, c.fleet.Warnings...)
+	for _, test := range c.Tests {
+		p := c.fleet.Program(test)
+		if p.Path != "" && !slices.ContainsFunc(c.run.Programs, func(known result.Program) bool { return known.Path == p.Path }) {
+			c.run.Programs = append(c.run.Programs, result.Program{Role: "candidate", Path: p.Path, Version: p.Version})
+		}
+	}
+}
+
+// fit ends the run before any traffic if a host lacks a program or has another
+// version of it. That is the installation's fault, not the fabric's.
+func (c *check) fit() bool {
+	for _, test := range c.Tests {
+		unfit := c.fleet.Unfit(test)
+		for _, host := range slices.Sorted(maps.Keys(unfit)) {
+			failed := c.newCase(test, c.Plan.Hosts[host])
+			failed.Verdict, failed.Reason = result.Error, c.Plan.Hosts[host]+" "+unfit[host]
+			c.run.Cases = append(c.run.Cases, failed)
+			c.run.Stopped = "no pair was run: every host needs the same version of the programs; install it, or take the host out of the hostfile"
+		}
+	}
+	return c.run.Stopped == ""
+}
+
+func (c *check) openJournal() (err error) {
+	if err := os.MkdirAll(c.Out, 0o755); err != nil {
+		return err
+	}
+	identity := []string{
+		record.Version(), strings.Join(c.Plan.Hosts, " "), strings.Join(c.fleet.Adapters, " "),
+		fmt.Sprintf("%x %d %t %+v", c.digest, c.Plan.options.MaxPairs, c.OneWay, c.Tests),
+	}
+	path, run := filepath.Join(c.Out, journalName), digestOf(identity...)
+	if !c.Resume {
+		var setAside string
+		if c.journal, setAside, err = journal.Create(path, run); setAside != "" {
+			fmt.Fprintf(c.Log, "starting afresh; the journal of an unfinished run, which --resume would have continued, is now %s\n", setAside)
+		}
+		return err
+	}
+	if c.journal, err = journal.Resume(path, run); err != nil {
+		return err
+	}
+	if rounds := c.journal.Rounds(); rounds > 0 {
+		resumed := fmt.Sprintf("resumed: %d rounds are from the run of %s", rounds, c.journal.Started.UTC().Format("2006-01-02 15:04 MST"))
+		fmt.Fprintln(c.Log, resumed)
+		c.run.Warnings = append(c.run.Warnings, resumed)
+	} else {
+		fmt.Fprintf(c.Log, "nothing to resume in %s; starting from the first round\n", c.Out)
+	}
+	return nil
+}
+
+func digestOf(parts ...string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}

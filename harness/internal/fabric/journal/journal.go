@@ -1,0 +1,148 @@
+// Package journal keeps the rounds of a fabric run as they finish, so that an
+// interrupted run can resume. It is a file of JSON lines: a header that names
+// the run, a line for each round, and a last line once all have been run.
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+)
+
+// Round names one round of one test.
+type Round struct {
+	Test   string `json:"test"`
+	Number int    `json:"round"`
+}
+
+type header struct {
+	Run     string    `json:"run"` // a digest of all that the readings depend on
+	Started time.Time `json:"started"`
+}
+
+type entry struct {
+	Round
+	Readings []flow.Reading `json:"readings"`
+}
+
+const lastLine = `{"finished":true}` + "\n"
+
+// Journal is the open file.
+type Journal struct {
+	// Started is when the first of the runs that wrote it began.
+	Started time.Time
+	file    *os.File
+	earlier map[Round][]flow.Reading
+}
+
+// Create starts a journal. An unfinished one in its place may be hours of
+// work, so it is moved, and setAside says where to.
+func Create(path, run string) (j *Journal, setAside string, err error) {
+	if unfinished(path) {
+		setAside = path + ".old"
+		if err := os.Rename(path, setAside); err != nil {
+			return nil, "", err
+		}
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, "", err
+	}
+	j = &Journal{Started: time.Now(), file: file}
+	if err := json.NewEncoder(file).Encode(header{Run: run, Started: j.Started}); err != nil {
+		file.Close()
+		return nil, "", err
+	}
+	return j, setAside, nil
+}
+
+func unfinished(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if _, err := file.Seek(-int64(len(lastLine)), io.SeekEnd); err != nil {
+		return false
+	}
+	tail, _ := io.ReadAll(file)
+	return string(tail) != lastLine
+}
+
+// Resume continues a journal, or starts one where there is none.
+func Resume(path, run string) (*Journal, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		j, _, err := Create(path, run)
+		return j, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{file: file, earlier: make(map[Round][]flow.Reading)}
+	if err := j.load(run); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("%s:%w; leave out --resume to start afresh", path, err)
+	}
+	return j, nil
+}
+
+// load reads the whole lines, and cuts off one that was being written when the
+// run was killed.
+func (j *Journal) load(run string) error {
+	lines := bufio.NewReader(j.file)
+	line, err := lines.ReadBytes('\n')
+	var head header
+	if err != nil || json.Unmarshal(line, &head) != nil || head.Run == "" {
+		return errors.New("1: not a journal of a fabric run")
+	}
+	if head.Run != run {
+		return errors.New("1: it is of a run with other hosts, rounds, tests, adapters or versions")
+	}
+	j.Started = head.Started
+	for number, whole := 2, int64(len(line)); ; number, whole = number+1, whole+int64(len(line)) {
+		if line, err = lines.ReadBytes('\n'); errors.Is(err, io.EOF) || bytes.Equal(line, []byte(lastLine)) {
+			if err = j.file.Truncate(whole); err == nil {
+				return nil
+			}
+		}
+		var e entry
+		if err == nil {
+			err = json.Unmarshal(line, &e)
+		}
+		if err != nil {
+			return fmt.Errorf("%d: %w", number, err)
+		}
+		j.earlier[e.Round] = e.Readings
+	}
+}
+
+// Rounds counts the rounds that earlier runs left.
+func (j *Journal) Rounds() int { return len(j.earlier) }
+
+// Take hands over what earlier runs measured in a round.
+func (j *Journal) Take(round Round) []flow.Reading {
+	defer delete(j.earlier, round)
+	return j.earlier[round]
+}
+
+// Add writes a round, in place of any earlier line for it.
+func (j *Journal) Add(round Round, readings []flow.Reading) error {
+	return json.NewEncoder(j.file).Encode(entry{round, readings})
+}
+
+// Close closes the file, and marks it if the run has finished.
+func (j *Journal) Close(finished bool) (err error) {
+	if finished {
+		_, err = j.file.WriteString(lastLine)
+	}
+	return errors.Join(err, j.file.Close())
+}

@@ -1,0 +1,148 @@
+package fabric
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+)
+
+// logEvery spaces the lines of progress.
+const logEvery = 5 * time.Second
+
+// rounds gives the flows that run at once: each round of the plan on every
+// adapter, and then the same reversed.
+func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
+	return func(yield func([]flow.Flow) bool) {
+		for round := range c.Plan.Rounds(len(c.fleet.Adapters)) {
+			var flows, reversed []flow.Flow
+			for _, pair := range round {
+				for adapter := range c.fleet.Adapters {
+					f := flow.Flow{From: pair.Client, To: pair.Server, Adapter: adapter}
+					if test.Pulls() {
+						f = f.Reversed()
+					}
+					flows, reversed = append(flows, f), append(reversed, f.Reversed())
+				}
+			}
+			// Only a cap below the number of adapters still cuts a round here.
+			width := len(flows)
+			if limit := c.Plan.options.MaxPairs; limit > 0 {
+				width = min(width, limit)
+			}
+			if !c.OneWay && !test.Bidirectional {
+				flows = append(flows, reversed...)
+			}
+			for direction := range slices.Chunk(flows, len(reversed)) {
+				for part := range slices.Chunk(direction, width) {
+					if !yield(part) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// measure runs a test's rounds. With an error, it gives those that finished.
+func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading, error) {
+	total := 0
+	for range c.rounds(test) {
+		total++
+	}
+	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", idOf(test), total, test.Duration)
+	var all []flow.Reading
+	hung := make(timeouts)
+	round, logged := journal.Round{Test: idOf(test)}, time.Now()
+	for flows := range c.rounds(test) {
+		round.Number++
+		readings, err := c.measureRound(ctx, test, round, flows, hung)
+		if err != nil {
+			return all, fmt.Errorf("%w, in round %d of %d of %s", err, round.Number, total, round.Test)
+		}
+		all = append(all, readings...)
+		if time.Since(logged) > logEvery {
+			fmt.Fprintf(c.Log, "%s: round %d of %d is done\n", round.Test, round.Number, total)
+			logged = time.Now()
+		}
+	}
+	return all, nil
+}
+
+// measureRound runs what the journal lacks of a round. That includes the flows
+// that failed before, since their host may be back.
+func (c *check) measureRound(ctx context.Context, test traffic.Test, round journal.Round, flows []flow.Flow, hung timeouts) ([]flow.Reading, error) {
+	earlier, readings := c.journal.Take(round), flow.Together(flows)
+	var due []flow.Flow
+	var places []int
+	for i, f := range flows {
+		if len(earlier) == len(flows) && earlier[i].Flow == f && earlier[i].Stands() {
+			readings[i] = earlier[i]
+		} else if end, given := hung.givenUp(f); given {
+			readings[i].Failure = &flow.Failure{
+				Cause: fmt.Sprintf("not run: %s timed out %d times in a row", c.Plan.Hosts[end.Host], hung[end]), NotRun: true,
+			}
+		} else {
+			due, places = append(due, f), append(places, i)
+		}
+	}
+	if len(due) == 0 {
+		return readings, context.Cause(ctx)
+	}
+	fresh, err := c.fleet.Measure(ctx, test, due)
+	if err != nil {
+		return nil, err
+	}
+	hung.note(fresh)
+	for n, i := range places {
+		readings[i] = fresh[n]
+	}
+	return readings, c.journal.Add(round, readings)
+}
+
+// timeouts counts how often in a row each end has timed out. A host whose agent
+// answers while its traffic hangs would otherwise cost every round a time-out.
+type timeouts map[flow.End]int
+
+const maxTimeouts = 3
+
+// note spares an end whose peer had been timing out already, or a healthy host
+// would be given up for meeting three hosts of one dead switch.
+func (t timeouts) note(readings []flow.Reading) {
+	var blamed []flow.End
+	for _, r := range readings {
+		if r.Failure == nil || !r.Failure.TimedOut {
+			continue
+		}
+		ends := r.Ends()
+		for i, end := range ends {
+			if t[ends[1-i]] == 0 {
+				blamed = append(blamed, end)
+			}
+		}
+	}
+	for _, end := range blamed {
+		t[end]++
+	}
+	for _, r := range readings {
+		for _, end := range r.Ends() {
+			if r.Failure == nil {
+				delete(t, end)
+			}
+		}
+	}
+}
+
+func (t timeouts) givenUp(f flow.Flow) (flow.End, bool) {
+	for _, end := range f.Ends() {
+		if t[end] >= maxTimeouts {
+			return end, true
+		}
+	}
+	return flow.End{}, false
+}

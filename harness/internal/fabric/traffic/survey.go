@@ -1,0 +1,159 @@
+package traffic
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/agent"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+)
+
+// reached lists the descriptions of the hosts that answered.
+func (f *Fleet) reached() []*agent.Description {
+	var all []*agent.Description
+	for _, h := range f.hosts {
+		if h.about != nil {
+			all = append(all, h.about)
+		}
+	}
+	return all
+}
+
+// typical gives the first of the most hosts that agree on something, and how
+// many they are. With no host reached, it is an empty description.
+func (f *Fleet) typical(trait func(*agent.Description) string) (*agent.Description, int) {
+	hosts, times := f.reached(), make(map[string]int)
+	for _, about := range hosts {
+		if trait(about) != "" {
+			times[trait(about)]++
+		}
+	}
+	if len(hosts) == 0 {
+		return new(agent.Description), 0
+	}
+	about := slices.MaxFunc(hosts, func(a, b *agent.Description) int { return times[trait(a)] - times[trait(b)] })
+	return about, times[trait(about)]
+}
+
+func (f *Fleet) chooseAdapters() error {
+	if f.Adapters = f.Devices; slices.Contains(f.Devices, AllDevices) {
+		if f.Adapters = f.commonAdapters(); len(f.Adapters) == 0 && len(f.reached()) > 0 {
+			return errors.New("--device all: most hosts have no active RDMA adapter; name network interfaces instead, or leave it out")
+		}
+	}
+	if len(f.Adapters) == 0 {
+		f.Adapters = []string{""}
+	}
+	for _, name := range f.Adapters[1:] {
+		if first, other := f.device(f.Adapters[0]), f.device(name); first.Model != other.Model && other.Model != "" {
+			f.warn("%s (%s) and %s (%s) are held to one median; check unlike adapters in separate runs", f.Adapters[0], first.Model, name, other.Model)
+		}
+	}
+	about, _ := f.typical(func(d *agent.Description) string { return strings.Join(d.Adapters, ", ") })
+	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(agent.Device{}) == "tcp" {
+		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", strings.Join(about.Adapters, ", "))
+	}
+	if _, alike := f.typical(func(d *agent.Description) string { return d.Class }); alike < len(f.reached()) {
+		f.warn("%d hosts are of another machine class than the %d whose baseline is used", len(f.reached())-alike, alike)
+	}
+	return nil
+}
+
+// commonAdapters gives those that at least half of the hosts have, so that a
+// host that has lost one fails on it. Of unlike models it keeps the commonest,
+// since an Ethernet port beside the fabric's adapters is not a slow one of them.
+func (f *Fleet) commonAdapters() []string {
+	var names []string
+	holders, models := make(map[string]int), make(map[string]int)
+	for _, about := range f.reached() {
+		for _, name := range about.Adapters {
+			if holders[name]++; holders[name] == 1 {
+				names = append(names, name)
+			}
+			models[about.Devices[name].Model]++
+		}
+	}
+	var model string
+	for _, name := range names {
+		if m := f.device(name).Model; models[m] > models[model] {
+			model = m
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		switch {
+		case 2*holders[name] < len(f.reached()):
+			f.warn("%s is left out: only %d of the hosts have it up", name, holders[name])
+		case f.device(name).Model != model:
+			f.warn("%s is left out: it is a %s, unlike the others; check it with --device %[1]s", name, f.device(name).Model)
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+func (f *Fleet) warn(format string, args ...any) {
+	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (f *Fleet) device(name string) agent.Device {
+	about, _ := f.typical(func(d *agent.Description) string { return d.Devices[name].Model })
+	return about.Devices[name]
+}
+
+// Typical describes a host of the commonest class, which need not be that of
+// the machine that the run is started from.
+func (f *Fleet) Typical() *agent.Description {
+	about, _ := f.typical(func(d *agent.Description) string { return d.Class })
+	return about
+}
+
+// Transport gives what a test's figures depend on besides the test itself: the
+// engine's driver, and the model of the adapter if one is used.
+func (f *Fleet) Transport(t Test) (driver, model string) {
+	dev := f.device(f.Adapters[0])
+	if driver = t.driver(dev); dev.Model == "" && (t.perftest() || driver == "verbs") {
+		about, _ := f.typical(func(d *agent.Description) string { return strings.Join(d.Adapters, ",") })
+		if len(about.Adapters) > 0 {
+			dev = about.Devices[about.Adapters[0]]
+		}
+	}
+	return driver, dev.Model
+}
+
+// Program describes a test's program as most hosts have it.
+func (f *Fleet) Program(t Test) agent.Program {
+	about, _ := f.typical(func(d *agent.Description) string { return d.Programs[t.Program()].Version })
+	return about.Programs[t.Program()]
+}
+
+// Unfit gives the reason why each host cannot run a test, for those that were
+// reached and cannot. Figures from different versions are not comparable.
+func (f *Fleet) Unfit(t Test) map[int]string {
+	want, others := f.Program(t).Version, "the other hosts have"
+	if t.Program() == launch.EngineName {
+		want, others = record.Version(), "this run is of"
+	}
+	unfit := make(map[int]string)
+	for i, h := range f.hosts {
+		if h.conn != nil && errors.Is(h.conn.Lost(), agent.ErrAbsent) {
+			unfit[i] = "has no wiregauge, neither at this one's path nor on PATH"
+		}
+		if h.about == nil {
+			continue
+		}
+		switch program := h.about.Programs[t.Program()]; {
+		case h.about.Version != record.Version():
+			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.about.Version, record.Version())
+		case h.about.Error != "" || program.Error != "":
+			unfit[i] = cmp.Or(h.about.Error, program.Error)
+		case program.Version != want:
+			unfit[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
+		}
+	}
+	return unfit
+}

@@ -1,0 +1,98 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+func nameOf(test traffic.Test) string {
+	if test.Bidirectional {
+		return "fabric/" + test.Name + "/bidirectional"
+	}
+	return "fabric/" + test.Name
+}
+
+func idOf(test traffic.Test) string { return record.CaseID(nameOf(test), "", test.Size) }
+
+// newCase gives a case with no verdict yet. All of a test's cases have one key,
+// which holds nothing of the hosts or the pattern, so one baseline serves them.
+func (c *check) newCase(test traffic.Test, instance string) result.Case {
+	key := result.Key{ID: idOf(test), Metric: test.Metric(), Class: c.run.Machine.Class, Placement: c.run.Machine.Placement}
+	driver, model := c.fleet.Transport(test)
+	if model != "" {
+		key.Class += "+" + model
+	}
+	key.Params = digestOf(append([]string{test.Name, driver, strconv.FormatBool(test.Bidirectional)}, test.Args...)...)
+	return result.Case{
+		Key: key, Instance: instance, Test: nameOf(test), Size: test.Size, Unit: record.UnitOf(test.Metric()),
+		Compared: result.ByFleet, Threshold: c.Threshold, Relaxed: c.effect.Relaxed,
+	}
+}
+
+// runTest measures and judges one test. After an error it has judged what there is.
+func (c *check) runTest(ctx context.Context, test traffic.Test) error {
+	began := time.Now()
+	readings, stopped := c.measure(ctx, test)
+	blank := c.newCase(test, "")
+	if at := slices.IndexFunc(readings, func(r flow.Reading) bool { return r.Failure == nil }); at >= 0 {
+		blank.Method = readings[at].Method
+	}
+	stored, err := c.Baselines.Lookup(blank.Key)
+	if err != nil {
+		stored.Missing = err.Error()
+	}
+	blank.Excuse = stored.Mute
+
+	f := diagnose.Fabric{
+		Hosts: c.Plan.Hosts, Adapters: c.fleet.Adapters, Unit: blank.Unit, Threshold: c.Threshold,
+		Symmetric: test.Bidirectional || test.Metric() == record.Latency,
+		Readings:  readings, Alone: c.alone(test, stopped), Lost: c.fleet.Lost,
+	}
+	if c.Plan.network != nil {
+		f.Topology = c.Plan.network
+	}
+	if len(stored.Samples) > 0 {
+		f.Baseline = stats.Median(judge.Values(stored.Samples))
+	}
+	if stopped == nil {
+		fmt.Fprintf(c.Log, "%s: running healthy and doubtful pairs again, alone\n", blank.ID)
+	}
+	o := outcome{check: c, test: test, fabric: f, Diagnosis: diagnose.Run(ctx, f), blank: blank, stored: stored}
+	if stopped == nil {
+		stopped = context.Cause(ctx)
+	}
+	o.partial = stopped != nil
+	cases := o.cases()
+	cases[0].Seconds = time.Since(began).Seconds()
+	c.run.Cases = append(c.run.Cases, cases...)
+	c.run.HeatMaps = append(c.run.HeatMaps, o.heatMaps()...)
+	c.run.Warnings = append(c.run.Warnings, o.warnings()...)
+	return errors.Join(stopped, err)
+}
+
+// alone gives the diagnosis its means to run one flow, within the budget.
+func (c *check) alone(test traffic.Test, stopped error) func(context.Context, flow.Flow) (flow.Reading, error) {
+	deadline := time.Now().Add(c.Budget)
+	return func(ctx context.Context, f flow.Flow) (flow.Reading, error) {
+		switch {
+		case stopped != nil:
+			return flow.Reading{}, errors.New("the run was stopped")
+		case time.Now().After(deadline):
+			return flow.Reading{}, fmt.Errorf("the budget of %v for reruns ended; raise --budget", c.Budget)
+		}
+		readings, err := c.fleet.Measure(ctx, test, []flow.Flow{f})
+		return readings[0], err
+	}
+}
