@@ -125,6 +125,13 @@ type slowHost struct {
 	speed float64
 }
 
+func (h slowHost) String() string {
+	if h.speed == 0 {
+		return "fails with most of its peers"
+	}
+	return h.way + " at " + percent(h.speed)
+}
+
 // slowHosts gives them slowest first.
 func (m heatMap) slowHosts() []slowHost {
 	sent, received := make([][]float64, len(m.Hosts)), make([][]float64, len(m.Hosts))
@@ -223,7 +230,7 @@ func (m heatMap) view() mapView {
 	var suspects []int
 	for _, host := range hosts {
 		suspects = append(suspects, host.index)
-		view.Slowest = append(view.Slowest, fmt.Sprintf("%s %s at %s", m.Hosts[host.index], host.way, percent(host.speed)))
+		view.Slowest = append(view.Slowest, m.Hosts[host.index]+" "+host.String())
 	}
 	if moreHosts > 0 {
 		view.Slowest = append(view.Slowest, "and "+plural(moreHosts, "more host"))

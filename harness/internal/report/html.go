@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
@@ -56,6 +57,7 @@ type page struct {
 	UnlistedFindings          int
 	Notes                     folded[fact]
 	Maps                      []mapView
+	Axis                      template.HTML
 	Groups                    []groupView
 	PlottedCases              int // set if some cases have no plots
 	Curves                    folded[picture]
@@ -93,7 +95,7 @@ type rowsView struct {
 }
 
 type rowView struct {
-	Verdict                                 result.Verdict
+	Cause                                   string // in place of the figures, where there are none
 	Name, Metric, Reference, Measured       string
 	Change, Direction, Interval, Detectable string
 	Gauge                                   template.HTML
@@ -104,13 +106,12 @@ type rowView struct {
 type groupView struct {
 	Verdict result.Verdict
 	Count   int
-	Axis    template.HTML
 	Tests   []testView
 }
 
 type testView struct {
-	Name, About string // empty for rows that are not folded
-	Rows        []rowView
+	Summary *rowView // nil for rows that are not folded
+	Rows    []rowView
 }
 
 // pageMaker holds what the parts of a page share.
@@ -126,7 +127,7 @@ func newPage(run *result.Run) page {
 	m := newPageMaker(run, all)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Context: context(run), Version: printable(run.Version),
-		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run),
+		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
 		Curves: fold(curves(run), pageOpenCurves),
@@ -218,7 +219,7 @@ func (m pageMaker) axis(list []*result.Case) template.HTML {
 
 func (m pageMaker) row(c *result.Case) rowView {
 	return rowView{
-		Verdict: c.Verdict, Name: caseName(c), Metric: printable(c.Metric),
+		Name: caseName(c), Metric: printable(c.Metric),
 		Reference: referenceText(c), Measured: figure(c.Value, c.Unit),
 		Change: changeText(c), Direction: direction(c), Interval: intervalText(c), Detectable: detectableText(c),
 		Gauge: gaugeRow(m.gauge, c),
@@ -228,6 +229,9 @@ func (m pageMaker) row(c *result.Case) rowView {
 func (m pageMaker) rowWithDetail(c *result.Case) rowView {
 	row := m.row(c)
 	row.Detail = detail(c, slices.Concat(present(yardstick(c)), explanation(m.run, c), present(othersText(c))))
+	if !measured(c) {
+		row.Cause = printable(c.Reason)
+	}
 	if m.plotted[c] {
 		row.Detail.Pictures = drawn(launchPicture(c), historyPicture(c))
 	}
@@ -243,7 +247,7 @@ func othersText(c *result.Case) string {
 }
 
 func (m pageMaker) group(list []*result.Case) groupView {
-	view := groupView{Verdict: list[0].Verdict, Count: len(list), Axis: m.axis(list)}
+	view := groupView{Verdict: list[0].Verdict, Count: len(list)}
 	if len(list) <= pageOpenRows {
 		view.Tests = []testView{{Rows: mapped(list, m.rowWithDetail)}}
 		return view
@@ -251,11 +255,21 @@ func (m pageMaker) group(list []*result.Case) groupView {
 	for _, same := range grouped(list, seriesName) {
 		test := testView{Rows: mapped(same, m.rowWithDetail)}
 		if len(same) > 1 {
-			test.Name, test.About = printable(seriesName(same[0])), join(", ", plural(len(same), "case"), finding(same).change())
+			test.Summary = m.summaryRow(same)
 		}
 		view.Tests = append(view.Tests, test)
 	}
 	return view
+}
+
+// summaryRow stands for the folded cases of one test.
+func (m pageMaker) summaryRow(same finding) *rowView {
+	row := rowView{Name: printable(seriesName(same[0])), Metric: printable(same[0].Metric), Reference: plural(len(same), "case")}
+	if compared := slices.DeleteFunc(slices.Clone(same), func(c *result.Case) bool { return c.Change == nil }); len(compared) > 0 {
+		worst := slices.MaxFunc(compared, func(a, b *result.Case) int { return cmp.Compare(*a.Change, *b.Change) })
+		row.Measured, row.Change, row.Interval, row.Gauge = "at worst", changeText(worst), intervalText(worst), gaugeRow(m.gauge, worst)
+	}
+	return &row
 }
 
 // curves draws each test that has several sizes, the worst first.

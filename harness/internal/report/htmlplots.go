@@ -122,14 +122,18 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 	before := chart.Series{Name: reference, Colour: chart.Grey, Line: true}
 	after := chart.Series{Name: subject, Colour: chart.Blue, Line: true}
 	plot := newPlot(worst, printable(seriesName(worst))+" over message size")
-	for _, c := range sizes {
+	for i, c := range sizes {
 		x := math.Log2(max(float64(c.Size.Int64()), 0.5)) // 0 B goes one step before 1 B
 		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, movement(c))}
 		if labels[c.Verdict] != "" {
 			at.Colour = colours[c.Verdict]
 		}
-		if c.Verdict.Failed() {
-			plot.Alarms = append(plot.Alarms, x)
+		switch {
+		case !c.Verdict.Failed():
+		case i > 0 && sizes[i-1].Verdict.Failed():
+			plot.Alarms[len(plot.Alarms)-1].To = x
+		default:
+			plot.Alarms = append(plot.Alarms, chart.Span{From: x, To: x})
 		}
 		after.Points = append(after.Points, at)
 		if record.Usable(c.Reference) {
@@ -161,12 +165,16 @@ func gaugeRow(gauge chart.Gauge, c *result.Case) template.HTML {
 	if !measured(c) || limit <= 0 {
 		return ""
 	}
-	used, label := c.Value/limit, percent(c.Value/limit)+" of the limit"
-	if used >= 2 {
-		label = fmt.Sprintf("%.1f× the limit", used)
-	}
+	used := c.Value / limit
 	if record.HigherIsBetter(c.Unit) {
 		used = 1 / used
+	}
+	label := percent(c.Value/limit-1) + " inside the limit"
+	switch {
+	case used > 1:
+		label = percent(pastLimit(c)) + " past the limit"
+	case used < 0.5:
+		label = fmt.Sprintf("%.0f× inside the limit", math.Floor(1/used))
 	}
 	return chart.Allowance(used, colours[c.Verdict], label)
 }

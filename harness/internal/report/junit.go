@@ -97,6 +97,9 @@ func oneLine(c *result.Case) string {
 	if c.Excuse != nil && !strings.Contains(c.Reason, c.Excuse.Reason) {
 		excuse = excuseText(c.Excuse)
 	}
+	if c.Compared == result.ByFleet { // the cause names the culprit, and is the news
+		return printable(join("; ", c.Reason, outcome(c), excuse))
+	}
 	return printable(join(": ", string(c.Verdict), join("; ", outcome(c), c.Reason, excuse)))
 }
 

@@ -42,12 +42,10 @@ func (g Gauge) Axis() template.HTML {
 	c := newCanvas(gaugeWidth, 30, "the scale of changes: better to the left, worse to the right")
 	c.text(point{g.at(0) - 8, 6}, end, "← better")
 	c.text(point{g.at(0) + 8, 6}, start, "worse →")
-	for _, v := range []float64{-0.5, -0.1, 0, 0.05, 0.2, 1, 5} {
-		if x := g.at(v); x > 2*gaugeInset && x < gaugeWidth-2*gaugeInset {
-			label := "0"
-			if v != 0 {
-				label = fmt.Sprintf("%.0f%%", math.Abs(v)*100)
-			}
+	var placed labelRow
+	for _, v := range []float64{0, 0.05, -0.05, 0.2, -0.2, 1, 0.5, -0.5, 2, 5, 0.1, -0.1} {
+		x, label := g.at(v), fmt.Sprintf("%.0f%%", math.Abs(v)*100)
+		if x > 2*gaugeInset && x < gaugeWidth-2*gaugeInset && placed.take(x, label) {
 			c.text(point{x, 19}, middle, label)
 			c.line(pen{colour: Grey, width: 1}, point{x, 26}, point{x, 30})
 		}
@@ -75,7 +73,7 @@ func boundary(c *canvas, x float64) {
 
 // Allowance draws how much of a limit is used up, where 1 is all of it.
 func Allowance(used float64, colour Colour, label string) template.HTML {
-	const limit = 110
+	const limit = 96
 	c := newCanvas(gaugeWidth, gaugeHeight, label)
 	c.rect(point{0, gaugeMiddle - 4}, limit, 8, gridline, "")
 	c.rect(point{0, gaugeMiddle - 4}, min(max(used*limit, 2), limit+16), 8, colour, "")

@@ -39,21 +39,22 @@ type Matrix struct {
 const MaxNames = 40
 
 const (
-	matrixSide  = 512
-	maxLetters  = 20 // of a name
-	labelHeight = 12
+	matrixSide   = 512
+	labelledSide = 416
+	maxLetters   = 20 // of a name
+	labelHeight  = 12
 )
 
 // SVG draws a matrix of at most MaxNames, each square with its tooltip and,
 // where there is room, its label.
 func (m Matrix) SVG() template.HTML {
-	side := min(44, float64(matrixSide/len(m.Names)))
+	side := float64(min(44, max(labelHeight+1, labelledSide/len(m.Names))))
 	c, corner := m.frame(side)
 	for _, s := range m.Squares {
 		at := point{corner.x + float64(s.Column)*side, corner.y + float64(s.Row)*side}
 		fill := m.Shades[s.Shade].Colour
 		c.rect(point{at.x + 0.5, at.y + 0.5}, side-1, side-1, fill, s.Tip)
-		if textWidth(s.Label) < side-2 {
+		if textWidth("100") < side-4 && textWidth(s.Label) < side {
 			fmt.Fprintf(c, `<g fill="%s" pointer-events="none">`, fill.contrast())
 			c.text(point{at.x + side/2, at.y + side/2}, middle, s.Label)
 			c.WriteString("</g>")

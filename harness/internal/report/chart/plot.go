@@ -12,9 +12,9 @@ type Plot struct {
 	Format func(float64) string // prints a value
 	Series []Series
 	Levels []Level
-	Ticks  []Tick    // those that would overlap an earlier one are left out
-	Events []Tick    // upright lines, which the legend calls EventName
-	Alarms []float64 // positions to shade
+	Ticks  []Tick // those that would overlap an earlier one are left out
+	Events []Tick // upright lines, which the legend calls EventName
+	Alarms []Span // shaded
 
 	EventName string
 }
@@ -50,7 +50,7 @@ type Tick struct {
 }
 
 const (
-	plotWidth, plotHeight = 368, 200
+	plotWidth, plotHeight = 368, 184
 	plotLeft, plotRight   = 68, plotWidth - 8
 	plotTop, plotBottom   = 24, plotHeight - 22
 	plotInset             = 10 // between the frame and the outermost points
@@ -63,8 +63,8 @@ func (p Plot) SVG() template.HTML {
 		return ""
 	}
 	c := newCanvas(plotWidth, plotHeight, p.Title)
-	for _, at := range p.Alarms {
-		c.rect(point{x.at(at) - plotInset, plotTop}, 2*plotInset, plotBottom-plotTop, alarmTint, "")
+	for _, span := range p.Alarms {
+		c.rect(point{x.at(span.From) - plotInset, plotTop}, x.at(span.To)-x.at(span.From)+2*plotInset, plotBottom-plotTop, alarmTint, "")
 	}
 	p.axes(c, x, y)
 	for _, event := range p.Events {
@@ -127,15 +127,12 @@ func (p Plot) axes(c *canvas, x, y scale) {
 		c.text(point{plotLeft - 5, y.at(v)}, end, p.Format(v))
 	}
 	c.line(pen{colour: Grey, width: 1}, point{plotLeft, plotBottom}, point{plotRight, plotBottom})
-	var taken []scale
+	var placed labelRow
 	for _, tick := range p.Ticks {
-		half := textWidth(tick.Label) / 2
-		centre := min(x.at(tick.X), plotWidth-half)
-		room := scale{low: centre - half - 4, high: centre + half + 4}
-		if slices.ContainsFunc(taken, func(other scale) bool { return room.low < other.high && other.low < room.high }) {
+		centre := min(x.at(tick.X), plotWidth-textWidth(tick.Label)/2)
+		if !placed.take(centre, tick.Label) {
 			continue
 		}
-		taken = append(taken, room)
 		c.line(pen{colour: Grey, width: 1}, point{x.at(tick.X), plotBottom}, point{x.at(tick.X), plotBottom + 4})
 		c.text(point{centre, plotBottom + 13}, middle, tick.Label)
 	}

@@ -1,6 +1,9 @@
 package chart
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // scale maps values onto pixels.
 type scale struct {
@@ -55,6 +58,22 @@ func (s scale) ticks() []float64 {
 		}
 	}
 	return ticks
+}
+
+// Span is a stretch of an axis.
+type Span struct{ From, To float64 }
+
+// labelRow keeps the labels along an axis from overlapping.
+type labelRow []Span
+
+// take makes room for a label around centre, and reports whether there was any.
+func (r *labelRow) take(centre float64, label string) bool {
+	half := textWidth(label)/2 + 5
+	if slices.ContainsFunc(*r, func(taken Span) bool { return centre-half < taken.To && taken.From < centre+half }) {
+		return false
+	}
+	*r = append(*r, Span{centre - half, centre + half})
+	return true
 }
 
 // roundStep rounds up to 1, 2 or 5 times a power of ten.

@@ -140,12 +140,13 @@ type Share struct {
 
 // Shares draws the parts of a whole as one bar, in which even the least shows.
 func Shares(shares []Share) template.HTML {
-	const width, height, least, gap = 320, 10, 6, 2
+	const width, height, least, gap = 240, 8, 4, 1
 	total := 0
 	for _, s := range shares {
 		total += s.Count
 	}
-	c := newCanvas(width, height, "the share of each verdict")
+	c := new(canvas)
+	fmt.Fprintf(c, `<svg width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" preserveAspectRatio="none" aria-hidden="true">`, width, height)
 	spare, x := float64(width+gap-len(shares)*(least+gap)), 0.0
 	for _, s := range shares {
 		w := least + spare*float64(s.Count)/float64(total)

@@ -1,0 +1,177 @@
+package report
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func printed(t *testing.T, run *result.Run, colour bool) string {
+	t.Helper()
+	var text strings.Builder
+	if err := Terminal(&text, run, colour); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func TestGolden(t *testing.T) {
+	dir := saved(t, everyVerdict())
+	reports := map[string]string{"terminal.txt": printed(t, everyVerdict(), false)}
+	for _, name := range []string{"junit.xml", "summary.md", "results.tap", "plot.csv"} {
+		reports[name] = read(t, dir, name)
+	}
+	for name, got := range reports {
+		if *update {
+			if err := os.WriteFile(filepath.Join("testdata", name+".golden"), []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if diff := cmp.Diff(read(t, "testdata", name+".golden"), got); diff != "" {
+			t.Errorf("%s (-want +got; -update accepts it):\n%s", name, diff)
+		}
+	}
+}
+
+func TestColourChangesNothingElse(t *testing.T) {
+	plain, coloured := printed(t, everyVerdict(), false), printed(t, everyVerdict(), true)
+	if plain == coloured || colourCode.ReplaceAllString(coloured, "") != plain {
+		t.Errorf("with colour:\n%s", coloured)
+	}
+}
+
+func TestFindingsJoinOnlyNeighbours(t *testing.T) {
+	onAdapter := func(name string, list []result.Case) []result.Case {
+		for i := range list {
+			list[i].Instance = name
+		}
+		return list
+	}
+	reversed := sweep("bw", 0.1, 0.2, 0.3)
+	slices.Reverse(reversed)
+	crash := func(size int64, reason string) result.Case {
+		return bare("bw", size, record.Bandwidth, result.Error, reason)
+	}
+	for name, test := range map[string]struct {
+		cases []result.Case
+		want  []string
+	}{
+		"a pass between":   {sweep("bw", 0.1, 0.1, 0, 0.3), []string{"bw/8192", "bw 1 KiB to 2 KiB"}},
+		"planned in order": {reversed, []string{"bw 1 KiB to 4 KiB"}},
+		"other tests":      {append(sweep("a", 0.1), sweep("b", 0, 0.2)...), []string{"b/2048", "a/1024"}},
+		"other adapters": {
+			append(onAdapter("mlx5_0", sweep("bw", 0.1, 0)), onAdapter("mlx5_1", sweep("bw", 0, 0.2))...),
+			[]string{"bw/2048 [mlx5_1]", "bw/1024 [mlx5_0]"},
+		},
+		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 B to 2 B", "bw/4"}},
+	} {
+		got := mapped(findings(newRun(test.cases...)), func(f finding) string { return join(" ", f.name(), f.sizes()) })
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestStandingNeverOverstates(t *testing.T) {
+	of := func(verdicts ...result.Verdict) *result.Run {
+		return newRun(mapped(verdicts, func(v result.Verdict) result.Case { return bare("t", 8, record.Latency, v, "") })...)
+	}
+	strict, stopped := of(result.Pass, result.Inconclusive), of(result.Pass)
+	strict.Strict, stopped.Stopped = true, "SIGTERM"
+	for _, test := range []struct {
+		run  *result.Run
+		want string
+	}{
+		{of(result.Pass, result.Improved, result.Skipped), "Passed"},
+		{of(result.Pass, result.Inconclusive), "Nothing failed"},
+		{of(result.Advisory), "Nothing failed"},
+		{of(result.Inconclusive), "Inconclusive"},
+		{strict, "Inconclusive"},
+		{stopped, "Stopped early"},
+		{of(result.Pass, result.Error), "Could not measure"},
+		{of(result.Skipped, result.NoBaseline), "Nothing was judged"},
+		{of(), "Nothing was judged"},
+		{of(result.Error, result.Corrupt), "Failed"},
+	} {
+		if got, _ := standing(test.run); got != test.want {
+			t.Errorf("%s: got %q, want %q", tally(test.run), got, test.want)
+		}
+	}
+}
+
+func listing(t *testing.T, dir string) []string {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return mapped(entries, os.DirEntry.Name)
+}
+
+func TestOnlyOurFilesAreRemoved(t *testing.T) {
+	dir := saved(t, fabric(50))
+	theirs := []string{".junit.xml.swp", "junit.xml.old", "notes.txt", "report-map-final.png"}
+	for _, name := range append(theirs, ".junit.xml5577006791947779410") {
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := Save(dir, everyVerdict(), []string{" TAP"}); err != nil {
+		t.Fatal(err)
+	}
+	want := append([]string{"junit.xml", "report.css", "report.html", "results.json", "results.tap", "summary.md"}, theirs...)
+	slices.Sort(want)
+	if got := listing(t, dir); !slices.Equal(got, want) {
+		t.Errorf("after Save: %q, want %q", got, want)
+	}
+	if err := Clear(dir); err != nil {
+		t.Fatal(err)
+	}
+	if got := listing(t, dir); !slices.Equal(got, theirs) {
+		t.Errorf("after Clear: %q, want %q", got, theirs)
+	}
+}
+
+func TestOneFailedFileSparesTheRest(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "junit.xml", "in the way"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := Save(dir, everyVerdict(), nil); err == nil || !strings.Contains(err.Error(), "junit.xml") {
+		t.Errorf("error %v does not name junit.xml", err)
+	}
+	if got, want := listing(t, dir), []string{"junit.xml", "report.css", "report.html", "results.json", "summary.md"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestBadOptions(t *testing.T) {
+	if err := CheckFormats([]string{"tap", "csv"}); err == nil || !strings.Contains(err.Error(), `"csv"; use tap, plot, gobench`) {
+		t.Errorf("an unknown format: %v", err)
+	}
+	dir := saved(t, newRun())
+	if err := Clear(filepath.Join(dir, "summary.md")); err == nil || !strings.Contains(err.Error(), "--out") {
+		t.Errorf("a file for a folder: %v", err)
+	}
+	if err := Clear(filepath.Join(dir, "absent")); err != nil {
+		t.Errorf("a folder that is not there yet: %v", err)
+	}
+}
+
+func TestLongSummariesStayShort(t *testing.T) {
+	const commentLimit = 65536 // of a GitHub comment
+	summary := read(t, saved(t, crowded()), "summary.md")
+	if len(summary) > commentLimit || !strings.Contains(summary, "1900 more cases") {
+		t.Errorf("summary.md has %d bytes:\n%s", len(summary), summary)
+	}
+}
