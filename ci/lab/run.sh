@@ -148,7 +148,7 @@ trap clean_up EXIT
 trap 'exit 3' INT TERM HUP
 mkdir -p "$work/share/out"
 if ((${#command[@]} == 0)); then
-	need go:golang
+	need go:golang cc:gcc
 	(cd "$src" && go test -c -buildvcs=false -tags lab -o "$work/checks" ./ci/lab) || fail 3 "could not build the checks"
 	command=("$work/checks" "${checks[@]}")
 fi
