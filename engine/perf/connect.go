@@ -94,6 +94,11 @@ func (t *trial) open() (err error) {
 	if t.driver, err = t.test.driver(t.kind, t.peer.SameHost); err != nil {
 		return err
 	}
+	if len(t.test.Rails) > 0 {
+		if err := t.takeRails(); err != nil {
+			return err
+		}
+	}
 	p := t.params()
 	if err := t.obstacle(p); err != nil {
 		return err
@@ -131,7 +136,7 @@ func (t *trial) params() native.Params {
 		Header:      valueOr(test.Header, -1),
 		Threads:     cmp.Or(test.Threads, 1),
 		Transport:   test.transport(t.driver), Device: test.Device, Prefix: t.Prefix,
-		LocalHost: t.peer.LocalHost, PeerHost: t.peer.PeerHost, Key: t.peer.Key,
+		LocalHost: t.peer.LocalHost, PeerHost: t.peer.PeerHost, Key: t.peer.Key, Rails: t.rails,
 		UCX: native.UCXParams(test.UCX),
 		Verbs: native.VerbsParams{
 			Port: valueOr(test.Verbs.Port, -1), GIDIndex: valueOr(test.Verbs.GIDIndex, -1),
@@ -143,7 +148,7 @@ func (t *trial) params() native.Params {
 	if t.driver.Name == "verbs" && test.Outstanding == 0 && t.kind.Metric != latency {
 		p.Outstanding = 128 // perftest's depth: a send is complete only after a round trip
 	}
-	if t.driver.Name == "tcp" {
+	if t.driver.Name == "tcp" || t.driver == native.TCPRails {
 		// It need not spin, so it gives way wherever it has no CPU of its own.
 		p.Sleep = p.Sleep || t.seat.shared
 		p.Crowded = p.Crowded || !t.seat.Pinned

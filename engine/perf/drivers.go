@@ -25,6 +25,9 @@ func (t *Test) driverName(kind Kind, sameHost bool) string {
 }
 
 func (t *Test) driver(kind Kind, sameHost bool) (native.Driver, error) {
+	if len(t.Rails) > 0 {
+		return native.TCPRails, nil // until takeRails knows better
+	}
 	name := t.driverName(kind, sameHost)
 	driver, ok := native.Find(name)
 	if !ok {

@@ -17,6 +17,7 @@ type trial struct {
 	test   Test
 	kind   Kind
 	driver native.Driver
+	rails  native.RailParams
 	lanes  []*lane
 	tally  tally
 }

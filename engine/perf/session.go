@@ -20,6 +20,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/internal/group"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
+	"github.com/wiregauge/wiregauge/engine/internal/rails"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
@@ -32,8 +33,9 @@ type Options struct {
 	// Prefix is the build whose UCX or verbs libraries are loaded; "" is the
 	// system's. A process can load only one.
 	Prefix string
-	// Device, Port and GIDIndex replace the test's at a following end.
+	// Device, Rails, Port and GIDIndex replace the test's at a following end.
 	Device         string
+	Rails          []string
 	Port, GIDIndex *int
 
 	// Token, if a following end has one, must be the leader's too.
@@ -65,7 +67,7 @@ func (o *Options) check() error {
 	if len(o.Prefix) > native.MaxPath {
 		return refusef("the prefix has more than %d bytes", native.MaxPath)
 	}
-	return checkCPUs(o.CPUs)
+	return cmp.Or(asRefusal(rails.Check(o.Rails, "")), checkCPUs(o.CPUs))
 }
 
 // end is what the leader and the follower have in common. They run the same
@@ -201,8 +203,9 @@ func lead(peer *group.Peer, o Options) (*Session, error) {
 
 // request is what the leader asks next; an empty one ends the session.
 type request struct {
-	Test  *Test `json:",omitempty"`
-	Probe bool  `json:",omitempty"`
+	Test     *Test     `json:",omitempty"`
+	Probe    bool      `json:",omitempty"`
+	AllToAll *AllToAll `json:",omitempty"`
 }
 
 func follow(ctx context.Context, peer *group.Peer, o Options) error {
@@ -225,6 +228,9 @@ func follow(ctx context.Context, peer *group.Peer, o Options) error {
 
 // answer does this end's part of a request, on its CPU.
 func (e *end) answer(r request) (records []record.Record, err error) {
+	if r.AllToAll != nil {
+		return nil, e.followAllToAll(r.AllToAll) // unpinned: a seat is for one of two
+	}
 	onCPU(e.seat.cpu(0), func() {
 		if r.Test != nil {
 			records, err = e.run(*r.Test)

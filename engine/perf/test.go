@@ -55,6 +55,11 @@ type Test struct {
 	Verify        bool    // check every message, not just one
 	Probe         bool    // take the reference probe before and after
 
+	// Rails (--rails) are the network interfaces or RDMA devices that put_bw or
+	// am_bw is spread over, and Policy is "round-robin", the default, or "random".
+	Rails  []string
+	Policy string
+
 	UCX   UCX
 	Verbs Verbs
 }
@@ -122,7 +127,7 @@ func (t *Test) Check() error {
 	if !ok {
 		return unknownTest(t.Name)
 	}
-	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind)); err != nil {
+	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind)); err != nil {
 		return err
 	}
 	if t.Bidirectional && kind.pingPong {
@@ -136,7 +141,10 @@ func unknownTest(name string) error {
 	if name == "" {
 		return refusal("no test is named; give -t, as in -t put_lat")
 	}
-	nearest := slices.MinFunc(kinds, func(a, b Kind) int {
+	if name == AllToAllName {
+		return refusef("%s runs by itself, and not as one of several tests", name)
+	}
+	nearest := slices.MinFunc(append(Kinds(), Kind{Name: AllToAllName}), func(a, b Kind) int {
 		return levenshtein.ComputeDistance(clip(name), a.Name) - levenshtein.ComputeDistance(clip(name), b.Name)
 	})
 	return refusef("there is no test %q; did you mean %s? --list shows them all", clip(name), nearest.Name)

@@ -29,6 +29,7 @@ func completables() []completable {
 	for _, k := range perf.Kinds() {
 		values["test"] = append(values["test"], k.Name)
 	}
+	values["test"] = append(values["test"], perf.AllToAllName)
 	var flags []completable
 	newFlagSet(new(settings).sections()...).VisitAll(func(f *pflag.Flag) {
 		if !f.Hidden {

@@ -27,6 +27,10 @@ type settings struct {
 	loopback     bool
 	batchFiles   []string
 
+	servers []string // of alltoall, which may have several
+	ranks   *int
+	inject  string
+
 	finalOnly, csv, json, separators, extra, quiet bool
 
 	help, version, list, probeOnly bool
@@ -41,7 +45,7 @@ type section struct {
 
 func (s *settings) sections() []section {
 	sections := append([]section{{"The two ends", s.peerFlags}}, s.spec.sections()...)
-	return append(sections, section{"Output", s.outputFlags}, section{"Instead of a test", s.otherFlags})
+	return append(sections, section{"The alltoall test", s.allToAllFlags}, section{"Output", s.outputFlags}, section{"Instead of a test", s.otherFlags})
 }
 
 func newFlagSet(sections ...section) *pflag.FlagSet {
@@ -59,9 +63,11 @@ func (s *settings) parse(args []string) error {
 	if err := fs.Parse(args); err != nil {
 		return err
 	}
-	s.host, s.portGiven = fs.Arg(0), fs.Changed("port")
+	s.host, s.servers, s.portGiven = fs.Arg(0), fs.Args(), fs.Changed("port")
 	switch {
-	case fs.NArg() > 1:
+	case (s.ranks != nil || s.inject != "") && !s.allToAll():
+		return errors.New("--ranks and --inject are for -t alltoall")
+	case fs.NArg() > 1 && !s.allToAll():
 		return fmt.Errorf("one server address is expected, not %q", fs.Args())
 	case s.port < 0 || s.port > 65535:
 		return fmt.Errorf("the port (-p) is from 0 to 65535, not %d", s.port)
@@ -73,6 +79,7 @@ func (s *settings) parse(args []string) error {
 	if !fs.Changed("token") {
 		s.options.Token = os.Getenv(tokenVariable)
 	}
+	s.options.Rails = s.test.Rails
 	s.options.Device, s.options.Port, s.options.GIDIndex = s.test.Device, s.test.Verbs.Port, s.test.Verbs.GIDIndex
 	return nil
 }

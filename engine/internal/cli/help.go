@@ -24,6 +24,7 @@ Examples:
   wiregauge-engine -l -t put_bw -x cma -s 1MiB --duration 1s --verify --json
   wiregauge-engine -l -t tag_lat --prefix /opt/ucx-main
   wiregauge-engine node07 -t put_bw --driver verbs -d mlx5_0 -s 64KiB --duration 5s --bidirectional
+  mpirun -np 4 wiregauge-engine -t alltoall --rails eth0,eth1 --policy random
 `
 
 const helpFoot = `
@@ -39,6 +40,7 @@ func writeHelp(w io.Writer) error {
 	for _, k := range perf.Kinds() {
 		fmt.Fprintf(&b, "  %-14s%s\n", k.Name, k.Summary)
 	}
+	fmt.Fprintf(&b, "  %-14s%s\n", perf.AllToAllName, "check the data and the balance of --rails, among two or more ranks or SERVERs")
 	for _, s := range new(settings).sections() {
 		fmt.Fprintf(&b, "\n%s:\n%s", s.title, newFlagSet(s).FlagUsagesWrapped(helpWidth))
 	}

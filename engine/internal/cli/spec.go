@@ -28,6 +28,7 @@ func (s *spec) sections() []section {
 		{"The transport", s.transportFlags},
 		{"The ucx driver", s.ucxFlags},
 		{"The verbs driver", s.verbsFlags},
+		{"Rails", s.railFlags},
 	}
 }
 

@@ -7,25 +7,34 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/internal/ranks"
 	"github.com/wiregauge/wiregauge/engine/perf"
 )
 
-// start takes this process's part: both ends, the client or the server.
+// start takes this process's part: both ends, the client, a rank or the server.
 func (c *command) start(ctx context.Context) (int, error) {
 	switch {
 	case c.loopback && c.host != "":
 		return exitUsage, usagef("-l runs both ends here, so it takes no server address, but got %q", c.host)
+	case c.allToAll() && (c.loopback || c.host != ""):
+		return c.startAllToAll(ctx)
 	case c.loopback || c.probeOnly && c.host == "":
 		return c.lead(ctx, perf.Loopback)
 	case c.host != "":
 		address := net.JoinHostPort(strings.Trim(c.host, "[]"), strconv.Itoa(c.port))
 		return c.lead(ctx, func(o perf.Options) (*perf.Session, error) { return perf.Dial(ctx, address, o) })
+	case !c.portGiven: // with -p it is a server, though a launcher may have started it
+		if job, err := ranks.Detect(); err != nil {
+			return exitUnmeasured, err
+		} else if job != nil {
+			return c.runRank(ctx, job)
+		}
 	}
 	return exitOK, c.serve(ctx)
 }
 
 func (c *command) serve(ctx context.Context) error {
-	if c.test.Name != "" && len(c.batchFiles) == 0 {
+	if c.test.Name != "" && !c.allToAll() && len(c.batchFiles) == 0 {
 		// The client's test is the one that runs, but it would be refused too.
 		if _, err := c.cases(); err != nil {
 			return err

@@ -36,6 +36,7 @@
 #define WG_PATH_MAX 4096
 #define WG_TEXT_MAX 1024
 #define WG_PIECES_MAX 256
+#define WG_RAILS_MAX 16
 #define WG_KEY_BYTES 16
 
 enum wg_status {
@@ -94,6 +95,15 @@ struct wg_verbs_params {
     int signal_every;
 };
 
+/* The options that only the drivers of rails.h know. */
+struct wg_rails_params {
+    unsigned count;
+    char names[WG_RAILS_MAX][WG_NAME_MAX]; /* numeric addresses of this host, or DEVICE:PORT */
+    bool random;                           /* otherwise round-robin */
+    uint64_t seed, counter;                /* where the selector starts */
+    bool stuck;                            /* a planted fault: the counter does not advance */
+};
+
 struct wg_params {
     enum wg_api api;
     enum wg_op op;
@@ -123,6 +133,7 @@ struct wg_params {
 
     struct wg_ucx_params ucx;
     struct wg_verbs_params verbs;
+    struct wg_rails_params rails;
 };
 
 struct wg_error {

@@ -76,6 +76,7 @@ type Params struct {
 
 	UCX   UCXParams
 	Verbs VerbsParams
+	Rails RailParams
 }
 
 // UCXParams holds the options that only the ucx driver reads.
@@ -190,6 +191,7 @@ func (p *Params) toC(c *C.struct_wg_params) {
 	for i, b := range p.Key {
 		c.key[i] = C.uint8_t(b)
 	}
+	p.Rails.toC(&c.rails)
 	u, v := p.UCX, p.Verbs
 	c.ucx = C.struct_wg_ucx_params{
 		thread_mode: enum(ThreadModes, u.ThreadMode), async_mode: enum(AsyncModes, u.AsyncMode),

@@ -14,6 +14,7 @@ struct wg_tcp {
     struct wg_endpoint ep;
     int listener, fd[WG_TCP_CONNECTIONS]; /* -1 where closed */
     uint16_t port;                        /* the listener's, in network order */
+    bool dial_from_local_host;            /* otherwise the route picks the source address */
 
     size_t written, read; /* of the messages now under way */
     bool send_blocked;

@@ -96,12 +96,22 @@ static int wait_for(struct wg_tcp *t, int fd, short events, uint64_t deadline)
                    t->ep.params.peer_host, CONNECT_SECONDS);
 }
 
+static int bind_source(struct wg_tcp *t, int fd, int family)
+{
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_family = family}, *found;
+    if (getaddrinfo(t->ep.params.local_host, NULL, &hints, &found) != 0)
+        return wg_fail(&t->ep.error, WG_FAILED, "tcp: one end has an IPv4 address and the other only IPv6");
+    int status = bind(fd, found->ai_addr, found->ai_addrlen) == 0 ? WG_OK : failed(t, "bind");
+    freeaddrinfo(found);
+    return status;
+}
+
 static int dial(struct wg_tcp *t, uint8_t connection, uint16_t port, uint64_t deadline)
 {
     union socket_address a;
     int *fd = &t->fd[connection], error = 0;
     int status = new_socket(t, t->ep.params.peer_host, &a, fd);
-    if (status != WG_OK)
+    if (status != WG_OK || (t->dial_from_local_host && (status = bind_source(t, *fd, a.any.sa_family)) != WG_OK))
         return status;
     *port_of(&a) = port;
     limit_waits(*fd, 1);
