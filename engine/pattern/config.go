@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -32,35 +33,31 @@ func Write(w io.Writer, plan Plan) error {
 	return out.Flush()
 }
 
-// Parse reads a config for the given number of hosts. It allows spaces, blank
-// lines and # comments. The whole text is checked before Parse returns, and an
-// error reads "name:line: cause".
-func Parse(name, text string, hosts int) (Plan, error) {
-	number, pairs := 0, 0
-	for line := range strings.Lines(text) {
+// Parse reads the lines of a config for the given number of hosts. It allows
+// spaces, blank lines and # comments. All lines are checked before Parse
+// returns, and an error reads "name:line: cause".
+func Parse(name string, lines iter.Seq[string], hosts int) (Plan, error) {
+	var rounds packed
+	number := 0
+	for line := range lines {
 		number++
 		round, err := parseRound(line, hosts)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
 		}
-		pairs += len(round)
+		if len(round) > 0 {
+			rounds.add(round)
+		}
 	}
-	if pairs == 0 {
+	if len(rounds) == 0 {
 		return nil, fmt.Errorf("%s: no pairs; write a round a line, as in 0,1;2,3", name)
 	}
-	// The text is smaller than its pairs would be, so it is what the plan keeps.
-	return func(yield func(Round) bool) {
-		for line := range strings.Lines(text) {
-			if round, _ := parseRound(line, hosts); len(round) > 0 && !yield(round) {
-				return
-			}
-		}
-	}, nil
+	return rounds.all, nil
 }
 
 func parseRound(line string, hosts int) (Round, error) {
 	line, _, _ = strings.Cut(line, "#")
-	round := make(Round, 0, strings.Count(line, ";")+1)
+	round := make(Round, 0, strings.Count(line, ","))
 	for field := range strings.SplitSeq(line, ";") {
 		if field = strings.TrimSpace(field); field == "" {
 			continue

@@ -181,7 +181,7 @@ func TestAConfigReadsBackAsWritten(t *testing.T) {
 		}
 		untidy := strings.NewReplacer(",", " , ", ";", ";\t", "\n", "; # note\r\n\r\n").Replace(text.String())
 		for _, config := range []string{text.String(), untidy} {
-			plan, err := pattern.Parse("config", config, configHosts)
+			plan, err := pattern.Parse("config", strings.Lines(config), configHosts)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -190,6 +190,19 @@ func TestAConfigReadsBackAsWritten(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestALargeConfigReadsBackAsWritten(t *testing.T) {
+	const hosts = 600
+	var text, again strings.Builder
+	_ = pattern.Write(&text, pattern.OneToOne(hosts))
+	plan, err := pattern.Parse("config", strings.Lines(text.String()), hosts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _ = pattern.Write(&again, plan); again.String() != text.String() {
+		t.Error("the rounds changed")
+	}
 }
 
 func TestABadConfigNamesItsLine(t *testing.T) {
@@ -203,7 +216,7 @@ func TestABadConfigNamesItsLine(t *testing.T) {
 		"0;1":                    `f:1: "0" is not a pair`,
 		"# nothing\n":            "f: no pairs",
 	} {
-		if _, err := pattern.Parse("f", text, 4); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := pattern.Parse("f", strings.Lines(text), 4); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}

@@ -178,7 +178,8 @@ func (c *check) checkSize(adapters int) error {
 func (c *check) describeFleet() {
 	about := c.fleet.Typical()
 	c.effect = policy.Defaults().Apply(about.Rules)
-	c.Threshold = c.effect.Threshold(c.Threshold)
+	// Relaxed to 100%, a threshold for bandwidth could never be passed.
+	c.Threshold = min(c.effect.Threshold(c.Threshold), (1+c.Threshold)/2)
 	c.run.Machine = result.Machine{
 		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
 		Host: some(c.Plan.Hosts), Placement: string(topo.Unknown), Relaxed: c.effect.Relaxed, Rules: c.effect.Rules,

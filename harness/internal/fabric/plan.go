@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -114,12 +115,11 @@ func (p *Plan) readNetwork() (err error) {
 	return nil
 }
 
-func (p *Plan) readConfig() error {
-	text, err := textfile.Read(p.options.Config, maxConfigBytes)
-	if err == nil {
-		p.whole, err = pattern.Parse(p.options.Config, string(text), len(p.Hosts))
-	}
-	return err
+func (p *Plan) readConfig() (err error) {
+	var unreadable error
+	lines := func(yield func(string) bool) { unreadable = textfile.EachLine(p.options.Config, maxConfigBytes, yield) }
+	p.whole, err = pattern.Parse(p.options.Config, lines, len(p.Hosts))
+	return cmp.Or(unreadable, err)
 }
 
 func (p *Plan) pairByDistance() error {

@@ -57,7 +57,7 @@ func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading,
 	}
 	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", idOf(test), total, test.Duration)
 	var all []flow.Reading
-	hung := make(timeouts)
+	hung := newTimeouts()
 	round, logged := journal.Round{Test: idOf(test)}, time.Now()
 	for flows := range c.rounds(test) {
 		round.Number++
@@ -85,7 +85,7 @@ func (c *check) measureRound(ctx context.Context, test traffic.Test, round journ
 			readings[i] = earlier[i]
 		} else if end, given := hung.givenUp(f); given {
 			readings[i].Failure = &flow.Failure{
-				Cause: fmt.Sprintf("not run: %s timed out %d times in a row", c.Plan.Hosts[end.Host], hung[end]), NotRun: true,
+				Cause: fmt.Sprintf("not run: %s timed out %d times in a row", c.Plan.Hosts[end.Host], maxTimeouts), NotRun: true,
 			}
 		} else {
 			due, places = append(due, f), append(places, i)
@@ -107,32 +107,37 @@ func (c *check) measureRound(ctx context.Context, test traffic.Test, round journ
 
 // timeouts counts how often in a row each end has timed out. A host whose agent
 // answers while its traffic hangs would otherwise cost every round a time-out.
-type timeouts map[flow.End]int
+type timeouts struct {
+	inARow  map[flow.End]int
+	working map[flow.End]bool // its latest flow gave a figure
+}
 
 const maxTimeouts = 3
 
-// note spares an end whose peer had been timing out already, or a healthy host
-// would be given up for meeting three hosts of one dead switch.
+func newTimeouts() timeouts {
+	return timeouts{inARow: make(map[flow.End]int), working: make(map[flow.End]bool)}
+}
+
+// note counts a time-out only against an end whose peer was working, or a
+// healthy host would be given up for meeting three hosts of one dead switch.
 func (t timeouts) note(readings []flow.Reading) {
-	var blamed []flow.End
 	for _, r := range readings {
-		if r.Failure == nil || !r.Failure.TimedOut {
-			continue
-		}
 		ends := r.Ends()
 		for i, end := range ends {
-			if t[ends[1-i]] == 0 {
-				blamed = append(blamed, end)
+			if r.Failure != nil && r.Failure.TimedOut && t.working[ends[1-i]] {
+				t.inARow[end]++
 			}
 		}
 	}
-	for _, end := range blamed {
-		t[end]++
+	for _, r := range readings {
+		for _, end := range r.Ends() {
+			t.working[end] = false
+		}
 	}
 	for _, r := range readings {
 		for _, end := range r.Ends() {
 			if r.Failure == nil {
-				delete(t, end)
+				t.inARow[end], t.working[end] = 0, true
 			}
 		}
 	}
@@ -140,7 +145,7 @@ func (t timeouts) note(readings []flow.Reading) {
 
 func (t timeouts) givenUp(f flow.Flow) (flow.End, bool) {
 	for _, end := range f.Ends() {
-		if t[end] >= maxTimeouts {
+		if t.inARow[end] >= maxTimeouts {
 			return end, true
 		}
 	}
