@@ -57,7 +57,7 @@ func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading,
 	}
 	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", idOf(test), total, test.Duration)
 	var all []flow.Reading
-	hung := newTimeouts()
+	hung := make(timeouts)
 	round, logged := journal.Round{Test: idOf(test)}, time.Now()
 	for flows := range c.rounds(test) {
 		round.Number++
@@ -107,45 +107,36 @@ func (c *check) measureRound(ctx context.Context, test traffic.Test, round journ
 
 // timeouts counts how often in a row each end has timed out. A host whose agent
 // answers while its traffic hangs would otherwise cost every round a time-out.
-type timeouts struct {
-	inARow  map[flow.End]int
-	working map[flow.End]bool // its latest flow gave a figure
-}
+// An end that has neither worked nor been blamed is absent.
+type timeouts map[flow.End]int
 
 const maxTimeouts = 3
 
-func newTimeouts() timeouts {
-	return timeouts{inARow: make(map[flow.End]int), working: make(map[flow.End]bool)}
-}
-
-// note counts a time-out only against an end whose peer was working, or a
+// note counts a time-out only against an end whose peer is known to work, or a
 // healthy host would be given up for meeting three hosts of one dead switch.
 func (t timeouts) note(readings []flow.Reading) {
+	var blamed, working []flow.End
 	for _, r := range readings {
 		ends := r.Ends()
 		for i, end := range ends {
-			if r.Failure != nil && r.Failure.TimedOut && t.working[ends[1-i]] {
-				t.inARow[end]++
-			}
-		}
-	}
-	for _, r := range readings {
-		for _, end := range r.Ends() {
-			t.working[end] = false
-		}
-	}
-	for _, r := range readings {
-		for _, end := range r.Ends() {
 			if r.Failure == nil {
-				t.inARow[end], t.working[end] = 0, true
+				working = append(working, end)
+			} else if times, known := t[ends[1-i]]; r.Failure.TimedOut && known && times == 0 {
+				blamed = append(blamed, end)
 			}
 		}
+	}
+	for _, end := range blamed {
+		t[end]++
+	}
+	for _, end := range working {
+		t[end] = 0
 	}
 }
 
 func (t timeouts) givenUp(f flow.Flow) (flow.End, bool) {
 	for _, end := range f.Ends() {
-		if t.inARow[end] >= maxTimeouts {
+		if t[end] >= maxTimeouts {
 			return end, true
 		}
 	}

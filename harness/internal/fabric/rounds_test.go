@@ -35,27 +35,31 @@ func TestEveryFlowRunsOnceAndUnderTheCap(t *testing.T) {
 }
 
 func TestOnlyTheHostsThatHangAreGivenUp(t *testing.T) {
-	const hosts = 32
-	hangs := func(host int) bool { return host >= 8 && host < 16 }
-	hung, timedOut := newTimeouts(), 0
-	for round := range pattern.OneToOne(hosts) {
-		var readings []flow.Reading
-		for _, pair := range round {
-			r := flow.Reading{Flow: flow.Flow{From: pair.Client, To: pair.Server}}
-			if end, given := hung.givenUp(r.Flow); given && !hangs(end.Host) {
-				t.Fatalf("healthy host %d was given up", end.Host)
-			} else if given {
-				continue
+	c := check{fleet: &traffic.Fleet{Adapters: []string{""}}}
+	c.Plan = &Plan{whole: pattern.OneToOne(128)}
+	for _, from := range []int{0, 50} {
+		hung, round, delayed := make(timeouts), 0, 0
+		hangs := func(host int) bool { return host/8 == 1 && round > from }
+		for flows := range c.rounds(traffic.Test{}) {
+			round++
+			var readings []flow.Reading
+			var waited int
+			for _, r := range flow.Together(flows) {
+				if end, given := hung.givenUp(r.Flow); given && !hangs(end.Host) {
+					t.Fatalf("healthy host %d was given up", end.Host)
+				} else if given {
+					continue
+				}
+				if hangs(r.From) || hangs(r.To) {
+					r.Failure, waited = &flow.Failure{TimedOut: true}, 1
+				}
+				readings = append(readings, r)
 			}
-			if hangs(r.From) || hangs(r.To) {
-				r.Failure = &flow.Failure{TimedOut: true}
-				timedOut++
-			}
-			readings = append(readings, r)
+			hung.note(readings)
+			delayed += waited
 		}
-		hung.note(readings)
-	}
-	if all := 8*24 + 8*7/2; timedOut > all/3 {
-		t.Errorf("%d of the %d pairs that hang were waited for", timedOut, all)
+		if delayed > 25 {
+			t.Errorf("%d of %d rounds waited for a time-out", delayed, round)
+		}
 	}
 }
