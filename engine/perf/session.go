@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/internal/group"
@@ -99,7 +100,7 @@ func Loopback(o Options) (*Session, error) {
 	if len(o.CPUs) == 0 {
 		o.CPUs = pickCPUs(o.Device)
 	}
-	peer, err := group.Loopback(o.IPv6, o.group())
+	peer, err := group.Loopback(o.group())
 	if err != nil {
 		return nil, err
 	}
@@ -107,29 +108,36 @@ func Loopback(o Options) (*Session, error) {
 		peer.Close()
 		return nil, err
 	}
-	return lead(peer, o)
+	return lead(o.loopback(peer), o)
 }
 
+// init turns a loopback's second process into the peer. It prints no error: the
+// leader reports whatever goes wrong.
 func init() {
-	var o Options
-	peer, err := group.Inherited(o.group())
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "wiregauge-engine: second process:", err)
-		os.Exit(1)
-	}
-	if peer == nil {
+	peer, err := group.Inherited()
+	if peer == nil && err == nil {
 		return
 	}
-	// The leader reports whatever goes wrong from here on.
-	if peer.Recv(&o) != nil {
-		os.Exit(1)
-	}
-	peer.Timeout = o.group().Timeout
-	if follow(context.Background(), peer, o) != nil {
+	Dedicate()
+	var o Options
+	if err != nil || peer.Recv(&o) != nil || follow(context.Background(), o.loopback(peer), o) != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
+
+func (o *Options) loopback(peer *group.Peer) *group.Peer {
+	peer.Timeout = o.group().Timeout
+	if o.IPv6 {
+		peer.LocalHost, peer.PeerHost = "::1", "::1"
+	}
+	return peer
+}
+
+// Dedicate is for a program that does nothing but measure. It limits Go to one
+// processor: with one to spare, Go's monitor thread goes on waking, many times a
+// millisecond, on the CPUs that are being timed.
+func Dedicate() { runtime.GOMAXPROCS(1) }
 
 // Dial starts a session with the server at host:port.
 func Dial(ctx context.Context, address string, o Options) (*Session, error) {

@@ -4,14 +4,12 @@ package main
 import (
 	"context"
 	"os"
-	"runtime"
 
 	"github.com/wiregauge/wiregauge/engine/internal/cli"
+	"github.com/wiregauge/wiregauge/engine/perf"
 )
 
 func main() {
-	// With a processor to spare, Go's monitor thread would go on waking, many
-	// times a millisecond, on the CPUs that are being timed.
-	runtime.GOMAXPROCS(1)
+	perf.Dedicate()
 	os.Exit(cli.Main(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -10,43 +10,46 @@ import (
 	"github.com/wiregauge/wiregauge/engine/perf"
 )
 
-// completable is what a shell needs to know of a flag.
-type completable struct {
+// flagInfo is what the help and the shells say of a flag.
+type flagInfo struct {
 	long, short, usage string
 	argument           string // its name in the help, or "" if the flag has none
 	values             []string
 }
 
-func (f completable) spellings() []string {
+func (f flagInfo) spellings() []string {
 	if f.short == "" {
 		return []string{"--" + f.long}
 	}
 	return []string{"-" + f.short, "--" + f.long}
 }
 
-func completables() []completable {
+func describe(sections ...section) []flagInfo {
 	values := map[string][]string{"layout": layouts, "memory": memoryTypes, "transport": {"shm", "cma", "tcp", "verbs"}}
 	for _, k := range perf.Kinds() {
 		values["test"] = append(values["test"], k.Name)
 	}
 	values["test"] = append(values["test"], perf.AllToAllName)
-	var flags []completable
-	newFlagSet(new(settings).sections()...).VisitAll(func(f *pflag.Flag) {
+	var flags []flagInfo
+	newFlagSet(sections...).VisitAll(func(f *pflag.Flag) {
 		if !f.Hidden {
 			argument, usage := pflag.UnquoteUsage(f)
-			flags = append(flags, completable{f.Name, f.Shorthand, usage, argument, append(values[f.Name], f.Annotations[choicesKey]...)})
+			if f.NoOptDefVal != "" {
+				argument = ""
+			}
+			flags = append(flags, flagInfo{f.Name, f.Shorthand, usage, argument, append(values[f.Name], f.Annotations[choicesKey]...)})
 		}
 	})
 	return flags
 }
 
 func writeCompletion(w io.Writer, shell string) error {
-	script := map[string]func([]completable) string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
-	_, err := io.WriteString(w, script(completables()))
+	script := map[string]func([]flagInfo) string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
+	_, err := io.WriteString(w, script(describe(new(settings).sections()...)))
 	return err
 }
 
-func bashScript(flags []completable) string {
+func bashScript(flags []flagInfo) string {
 	var cases strings.Builder
 	var all []string
 	for _, f := range flags {
@@ -76,7 +79,7 @@ complete -F _wiregauge_engine %s
 `, &cases, strings.Join(all, " "), program)
 }
 
-func zshScript(flags []completable) string {
+func zshScript(flags []flagInfo) string {
 	escape := strings.NewReplacer(`'`, `'\''`, `[`, `\[`, `]`, `\]`, `:`, `\:`, `$`, `\$`)
 	var b strings.Builder
 	b.WriteString("#compdef " + program + "\n_wiregauge_engine() {\n  _arguments -s \\\n")
@@ -102,7 +105,7 @@ func zshScript(flags []completable) string {
 if [[ $funcstack[1] == _wiregauge-engine ]]; then _wiregauge_engine "$@"; else compdef _wiregauge_engine ` + program + "; fi\n"
 }
 
-func fishScript(flags []completable) string {
+func fishScript(flags []flagInfo) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "complete -c %s -f -a '(__fish_print_hostnames)'\n", program)
 	for _, f := range flags {

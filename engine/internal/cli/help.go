@@ -42,7 +42,14 @@ func writeHelp(w io.Writer) error {
 	}
 	fmt.Fprintf(&b, "  %-14s%s\n", perf.AllToAllName, "check the data and the balance of --rails, among two or more ranks or SERVERs")
 	for _, s := range new(settings).sections() {
-		fmt.Fprintf(&b, "\n%s:\n%s", s.title, newFlagSet(s).FlagUsagesWrapped(helpWidth))
+		fmt.Fprintf(&b, "\n%s:\n", s.title)
+		for _, f := range describe(s) {
+			name := "    --" + f.long
+			if f.short != "" {
+				name = strings.Join(f.spellings(), ", ")
+			}
+			b.WriteString(wrap(fmt.Sprintf("  %-28s", name+" "+f.argument), strings.Fields(f.usage)))
+		}
 	}
 	_, err := io.WriteString(w, b.String()+helpFoot)
 	return err

@@ -3,16 +3,17 @@ package group
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/engine/internal/native"
 )
 
-// childVariable marks the second process of a loopback, whose connection to the
-// first is childFD.
+// childVariable marks a second process that was started anew, whose connection
+// to the first is childFD.
 const (
 	childVariable = "WIREGAUGE_LOOPBACK_PEER"
 	childFD       = 3
@@ -20,65 +21,76 @@ const (
 
 // child is the second process of a loopback.
 type child struct {
-	cmd   *exec.Cmd
-	ended chan struct{}
+	process *os.Process
+	ended   chan struct{}
+	state   *os.ProcessState // once it has ended
 }
 
-// Loopback starts this program again, to follow. The program must call
-// [Inherited] before it does anything else.
-func Loopback(ipv6 bool, c Config) (*Peer, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+func loopbackPeer(fd int, c Config) *Peer {
+	return &Peer{Timeout: c.Timeout, LocalHost: "127.0.0.1", PeerHost: "127.0.0.1", socket: &socket{fd: fd}}
+}
+
+// Loopback gives a second process of this program, to follow. The program must
+// call [Inherited] before it does anything else.
+func Loopback(c Config) (*Peer, error) {
+	fd, second, err := secondProcess()
 	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
-	}
-	host := "127.0.0.1"
-	if ipv6 {
-		host = "::1"
-	}
-	p := &Peer{Leader: true, Timeout: c.Timeout, LocalHost: host, PeerHost: host, socket: &socket{fd: fds[0]}}
-	if p.child, err = startChild(fds[1], host); err == nil {
-		err = p.introduce("")
-	}
-	if err != nil {
-		p.Close()
 		return nil, fmt.Errorf("starting the second process: %w", err)
+	}
+	p := loopbackPeer(fd, c)
+	p.Leader, p.child = true, second
+	if err := p.introduce(""); err != nil {
+		p.Close()
+		return nil, fmt.Errorf("the second process: %w", err)
 	}
 	return p, nil
 }
 
-func startChild(fd int, host string) (*child, error) {
-	connection := os.NewFile(uintptr(fd), "peer")
-	defer connection.Close()
+func secondProcess() (int, *child, error) {
+	if fd, pid, ok := native.TakeTwin(false); ok {
+		c, err := watch(func() (*os.Process, error) { return os.FindProcess(pid) })
+		return fd, c, err
+	}
 	program, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	c := &child{ended: make(chan struct{}), cmd: &exec.Cmd{
-		Path: program,
-		Args: []string{program},
-		Env:  append(os.Environ(), childVariable+"="+host, "GOMAXPROCS=1"),
-		// Whatever a library prints there must not mix with the results.
-		Stdout:      os.Stderr,
-		Stderr:      os.Stderr,
-		ExtraFiles:  []*os.File{connection},
-		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-	}}
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return 0, nil, os.NewSyscallError("socketpair", err)
+	}
+	theirs := os.NewFile(uintptr(fds[1]), "peer")
+	defer theirs.Close()
+	c, err := watch(func() (*os.Process, error) {
+		return os.StartProcess(program, []string{program}, &os.ProcAttr{
+			Env: append(os.Environ(), childVariable+"=1"),
+			// Whatever a library prints there must not mix with the results.
+			Files: []*os.File{os.Stdin, os.Stderr, os.Stderr, childFD: theirs},
+			Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
+		})
+	})
+	if err != nil {
+		_ = unix.Close(fds[0])
+	}
+	return fds[0], c, err
+}
+
+// watch starts a process and waits for it, on one thread: Pdeathsig is sent when
+// the thread that started a process ends.
+func watch(start func() (*os.Process, error)) (*child, error) {
+	c := &child{ended: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// Pdeathsig is sent when the thread that started the child ends.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := c.cmd.Start()
-		started <- err
-		if err == nil {
-			_ = c.cmd.Wait() // fate reports it
-			close(c.ended)
+		defer close(c.ended)
+		var err error
+		c.process, err = start()
+		if started <- err; err == nil {
+			c.state, _ = c.process.Wait() // fate does without
 		}
 	}()
-	if err := <-started; err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, <-started
 }
 
 func (c *child) endsWithin(d time.Duration) bool {
@@ -91,32 +103,35 @@ func (c *child) endsWithin(d time.Duration) bool {
 }
 
 func (c *child) fate() string {
-	if !c.endsWithin(time.Second) {
+	if !c.endsWithin(time.Second) || c.state == nil {
 		return "it closed the connection"
 	}
-	return c.cmd.ProcessState.String()
+	return c.state.String()
 }
 
 func (c *child) reap() {
 	if !c.endsWithin(2 * time.Second) {
-		_ = c.cmd.Process.Kill()
+		_ = c.process.Kill()
 		<-c.ended
 	}
 }
 
 // Inherited gives the connection to the leader if this process is the second of
-// a loopback, and otherwise nil.
-func Inherited(c Config) (*Peer, error) {
-	host, ok := os.LookupEnv(childVariable)
-	if !ok {
-		return nil, nil
+// a loopback, and otherwise nil. It waits for as long as the leader lives.
+func Inherited() (*Peer, error) {
+	fd, _, forked := native.TakeTwin(true)
+	if !forked {
+		if _, started := os.LookupEnv(childVariable); !started {
+			return nil, nil
+		}
+		fd = childFD
+		_ = os.Unsetenv(childVariable)
+		unix.CloseOnExec(fd)
+		if err := unix.SetNonblock(fd, true); err != nil {
+			return nil, err
+		}
 	}
-	_ = os.Unsetenv(childVariable)
-	unix.CloseOnExec(childFD)
-	if err := unix.SetNonblock(childFD, true); err != nil {
-		return nil, fmt.Errorf("$%s is set, but there is no connection to inherit: %w", childVariable, err)
-	}
-	p := &Peer{Timeout: c.Timeout, LocalHost: host, PeerHost: host, socket: &socket{fd: childFD}}
+	p := loopbackPeer(fd, Config{})
 	if err := p.screen(""); err != nil {
 		return nil, err
 	}

@@ -110,8 +110,8 @@ const (
 	line = 64
 	page = 4096
 	// One address's place in the cache biases a whole launch, so a ping-pong
-	// visits many lines, each on another page, as long as they stay in cache.
-	maxSlots      = 256
+	// visits up to 256 lines, each on another page: half of them at each end.
+	maxSlots      = 128
 	rotationBytes = 256 << 10
 	verifyBytes   = 16 << 20
 )

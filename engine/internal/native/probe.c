@@ -8,9 +8,9 @@
 
 #include "clock.h"
 
-#define LINES 256
+#define PAGES (WG_PROBE_BYTES / 4096)
 #define EXCHANGES 64 /* to a sample */
-#define WARMUP_SAMPLES (LINES / EXCHANGES)
+#define WARMUP_SAMPLES (2 * PAGES / EXCHANGES)
 #define SAMPLES 21
 #define STOP (UINT64_C(1) << 63)
 /* A peer that keeps losing its CPU must not make a reading take for ever. */
@@ -38,7 +38,7 @@ struct game {
 /* Each exchange has a page, and in it a line for each direction. */
 static uint64_t *line(const struct wg_probe *p, unsigned direction)
 {
-    uint64_t i = p->seq % LINES;
+    uint64_t i = p->seq % PAGES;
     return (uint64_t *)(p->segment.data + i * 4096 + (i + 32 * direction) % 64 * 64);
 }
 

@@ -12,7 +12,7 @@
 #define WG_PROBE_VERSION 1
 
 /* The size of the segment that the ping-pong needs. */
-#define WG_PROBE_BYTES (256 * 4096)
+#define WG_PROBE_BYTES (128 * 4096)
 
 struct wg_probe {
     struct wg_segment segment;

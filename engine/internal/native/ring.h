@@ -39,7 +39,7 @@ static inline void wg_ring_plan(struct wg_ring *ring, const struct wg_params *p)
     uint64_t cells = 1, wanted;
     if (p->ping_pong) {
         ring->pitch = ((cell + page - 1) & ~(page - 1)) + line;
-        wanted = 256;
+        wanted = 128; /* as many places as a put visits */
     } else {
         ring->pitch = cell <= 16 ? 16 : cell <= 32 ? 32 : (cell + line - 1) & ~(line - 1);
         wanted = 2 * (uint64_t)p->window;

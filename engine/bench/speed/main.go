@@ -1,0 +1,74 @@
+// Command speed sets the engine against ucx_perftest, in two versions, and
+// against a bare ping-pong: the same work on the same CPUs, launched in turn. It
+// prints each ratio with an interval, beside its target.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/engine/topo"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "speed:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	bin := pflag.String("bin", "bin", "the `folder` that holds wiregauge-engine")
+	filter := pflag.String("rows", "", "run only the rows whose names match `regex`")
+	each := pflag.Duration("time", 18*time.Second, "the `time` for a row that ucx_perftest is in")
+	prefixes := pflag.StringSlice("ucx", []string{"/usr", testenv.NewUCXPrefix()}, "the `prefixes` of the UCX builds")
+	pflag.Parse()
+	wanted, err := regexp.Compile(*filter)
+	if err != nil {
+		return err
+	}
+	machine, err := topo.Load("")
+	if err != nil {
+		return err
+	}
+	cpus, err := machine.PickCPUs(nil, nil)
+	if err != nil || len(cpus) < 2 {
+		return errors.Join(err, errors.New("two CPUs are needed"))
+	}
+	scratch, err := os.MkdirTemp("", "wiregauge-speed-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	b := &bench{engine: filepath.Join(*bin, "wiregauge-engine"), cpus: cpus}
+	if err := b.prepare(scratch, *prefixes); err != nil {
+		return err
+	}
+	rows := slices.DeleteFunc(b.rows(*each), func(r row) bool { return !wanted.MatchString(r.name) })
+	if len(rows) == 0 {
+		return fmt.Errorf("no row matches %q", *filter)
+	}
+
+	fmt.Printf("%s (%s), CPUs %s. A ratio is ours to theirs: the median over pairs of launches, with its 95%% interval.\n"+
+		"A pair counts only if the reference probe read the same before, between and after its launches.\n\n",
+		machine.Model, machine.Microarch, topo.FormatCPUList(cpus))
+	fmt.Printf(layout, "row", "against", "ours", "theirs", "ratio", "pairs", "target", "")
+	for _, r := range rows {
+		results, err := b.play(r)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		for _, result := range results {
+			result.print(r)
+		}
+	}
+	return nil
+}

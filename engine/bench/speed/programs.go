@@ -1,0 +1,160 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+//go:embed bare/pingpong.c
+var bareSource []byte
+
+const launchLimit = time.Minute
+
+// bench knows the programs, and launches each on the same two CPUs.
+type bench struct {
+	engine, bare string
+	builds       []build
+	cpus         []int
+}
+
+// build is an installed UCX.
+type build struct {
+	name, prefix string
+}
+
+func (u build) perftest() string { return filepath.Join(u.prefix, "bin", "ucx_perftest") }
+
+func (b *bench) prepare(scratch string, prefixes []string) error {
+	b.bare = filepath.Join(scratch, "pingpong")
+	cc := exec.Command("cc", "-O2", "-o", b.bare, "-x", "c", "-")
+	cc.Stdin, cc.Stderr = bytes.NewReader(bareSource), os.Stderr
+	if err := cc.Run(); err != nil {
+		return fmt.Errorf("building the bare ping-pong: %w", err)
+	}
+	for _, prefix := range prefixes {
+		info, _, err := launch(filepath.Join(prefix, "bin", "ucx_info"), "-v")
+		if err != nil {
+			fmt.Printf("There is no UCX in %s, so it is left out.\n", prefix)
+			continue
+		}
+		b.builds = append(b.builds, build{"UCX " + regexp.MustCompile(`\d+\.\d+`).FindString(info), prefix})
+	}
+	return nil
+}
+
+func (b *bench) cpu(i int) string { return strconv.Itoa(b.cpus[i]) }
+
+// launch runs a program to its end, and gives what it printed and used.
+func launch(argv ...string) (string, *syscall.Rusage, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), launchLimit)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", nil, fmt.Errorf("%s: %w\n%s%s", strings.Join(argv, " "), err, out, &stderr)
+	}
+	return string(out), cmd.ProcessState.SysUsage().(*syscall.Rusage), nil
+}
+
+func (b *bench) launchEngine(flags ...string) (string, *syscall.Rusage, error) {
+	return launch(append([]string{b.engine, "-l", "-c", b.cpu(0) + "," + b.cpu(1)}, flags...)...)
+}
+
+// probe gives the reference probe's ping-pong time.
+func (b *bench) probe() (float64, error) {
+	out, _, err := b.launchEngine("--probe-only", "--json")
+	if err != nil {
+		return 0, err
+	}
+	var r record.Record
+	err = json.Unmarshal([]byte(out), &r)
+	return r.Value, err
+}
+
+// overallRate reads the last column of the final row, which both programs print
+// alike. Every figure is derived from it, since it has the most digits.
+func overallRate(out string) (float64, error) {
+	for _, line := range slices.Backward(strings.Split(out, "\n")) {
+		if fields := strings.Split(line, ","); len(fields) == 8 {
+			return strconv.ParseFloat(strings.TrimSpace(fields[7]), 64)
+		}
+	}
+	return 0, fmt.Errorf("no result in %q", out)
+}
+
+func (b *bench) engineRate(flags []string) (float64, error) {
+	out, _, err := b.launchEngine(append([]string{"-v", "-f"}, flags...)...)
+	if err != nil {
+		return 0, err
+	}
+	return overallRate(out)
+}
+
+func (b *bench) bareRate(iterations string) (float64, error) {
+	out, _, err := launch(b.bare, b.cpu(0), b.cpu(1), iterations)
+	if err != nil {
+		return 0, err
+	}
+	seconds, err := strconv.ParseFloat(strings.TrimSpace(out), 64)
+	return 1 / seconds, err
+}
+
+// perftestRate runs a server and a client: ucx_perftest's -l is one process that
+// talks to itself, which is other work.
+func (b *bench) perftestRate(u build, flags []string) (float64, error) {
+	port, err := freePort()
+	if err != nil {
+		return 0, err
+	}
+	flags = append([]string{"-v", "-f", "-p", strconv.Itoa(port)}, flags...)
+	ctx, cancel := context.WithTimeout(context.Background(), launchLimit)
+	defer cancel()
+	server := exec.CommandContext(ctx, u.perftest(), append([]string{"-c", b.cpu(1)}, flags...)...)
+	if err := server.Start(); err != nil {
+		return 0, err
+	}
+	for ctx.Err() == nil && !listening(port) {
+		time.Sleep(time.Millisecond)
+	}
+	out, _, err := launch(append([]string{u.perftest(), "127.0.0.1", "-c", b.cpu(0)}, flags...)...)
+	if err != nil {
+		cancel()
+	}
+	if err := errors.Join(err, server.Wait()); err != nil {
+		return 0, err
+	}
+	return overallRate(out)
+}
+
+func freePort() (int, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer l.Close()
+	return l.Addr().(*net.TCPAddr).Port, nil
+}
+
+// listening asks the kernel, since the server would take a knock for its client.
+func listening(port int) bool {
+	table, _ := os.ReadFile("/proc/net/tcp")
+	return bytes.Contains(table, fmt.Appendf(nil, ":%04X 00000000:0000 0A", port))
+}
