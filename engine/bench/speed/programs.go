@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -28,9 +27,9 @@ const launchLimit = time.Minute
 
 // bench knows the programs, and launches each on the same two CPUs.
 type bench struct {
-	engine, bare string
-	builds       []build
-	cpus         []int
+	engine, bare, barePausing string
+	builds                    []build
+	cpus                      []int
 }
 
 // build is an installed UCX.
@@ -41,14 +40,16 @@ type build struct {
 func (u build) perftest() string { return filepath.Join(u.prefix, "bin", "ucx_perftest") }
 
 func (b *bench) prepare(scratch string, prefixes []string) error {
-	b.bare = filepath.Join(scratch, "pingpong")
-	cc := exec.Command("cc", "-O2", "-o", b.bare, "-x", "c", "-")
-	cc.Stdin, cc.Stderr = bytes.NewReader(bareSource), os.Stderr
-	if err := cc.Run(); err != nil {
-		return fmt.Errorf("building the bare ping-pong: %w", err)
+	b.bare, b.barePausing = filepath.Join(scratch, "pingpong"), filepath.Join(scratch, "pingpong-pause")
+	for program, option := range map[string]string{b.bare: "-UPAUSE", b.barePausing: "-DPAUSE"} {
+		cc := exec.Command("cc", "-O2", option, "-o", program, "-x", "c", "-")
+		cc.Stdin, cc.Stderr = bytes.NewReader(bareSource), os.Stderr
+		if err := cc.Run(); err != nil {
+			return fmt.Errorf("building the bare ping-pong: %w", err)
+		}
 	}
 	for _, prefix := range prefixes {
-		info, _, err := launch(filepath.Join(prefix, "bin", "ucx_info"), "-v")
+		info, err := launch(filepath.Join(prefix, "bin", "ucx_info"), "-v")
 		if err != nil {
 			fmt.Printf("There is no UCX in %s, so it is left out.\n", prefix)
 			continue
@@ -60,8 +61,8 @@ func (b *bench) prepare(scratch string, prefixes []string) error {
 
 func (b *bench) cpu(i int) string { return strconv.Itoa(b.cpus[i]) }
 
-// launch runs a program to its end, and gives what it printed and used.
-func launch(argv ...string) (string, *syscall.Rusage, error) {
+// launch runs a program to its end, and gives what it printed.
+func launch(argv ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), launchLimit)
 	defer cancel()
 	var stderr bytes.Buffer
@@ -69,18 +70,35 @@ func launch(argv ...string) (string, *syscall.Rusage, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w\n%s%s", strings.Join(argv, " "), err, out, &stderr)
+		return "", fmt.Errorf("%s: %w\n%s%s", strings.Join(argv, " "), err, out, &stderr)
 	}
-	return string(out), cmd.ProcessState.SysUsage().(*syscall.Rusage), nil
+	return string(out), nil
 }
 
-func (b *bench) launchEngine(flags ...string) (string, *syscall.Rusage, error) {
-	return launch(append([]string{b.engine, "-l", "-c", b.cpu(0) + "," + b.cpu(1)}, flags...)...)
+func (b *bench) engineArgv(flags ...string) []string {
+	return append([]string{b.engine, "-l", "-c", b.cpu(0) + "," + b.cpu(1)}, flags...)
+}
+
+// peakMemory gives a program's largest resident size in KiB, as last seen while
+// it ran. Its rusage would not do, being never less than this program's own.
+func peakMemory(argv []string) (kib float64, err error) {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		_, peak, running := strings.Cut(string(status), "VmHWM:")
+		if _, err := fmt.Sscan(peak, &kib); !running || err != nil {
+			return kib, cmd.Wait()
+		}
+		time.Sleep(200 * time.Microsecond)
+	}
 }
 
 // probe gives the reference probe's ping-pong time.
 func (b *bench) probe() (float64, error) {
-	out, _, err := b.launchEngine("--probe-only", "--json")
+	out, err := launch(b.engineArgv("--probe-only", "--json")...)
 	if err != nil {
 		return 0, err
 	}
@@ -101,15 +119,15 @@ func overallRate(out string) (float64, error) {
 }
 
 func (b *bench) engineRate(flags []string) (float64, error) {
-	out, _, err := b.launchEngine(append([]string{"-v", "-f"}, flags...)...)
+	out, err := launch(append(b.engineArgv("-v", "-f"), flags...)...)
 	if err != nil {
 		return 0, err
 	}
 	return overallRate(out)
 }
 
-func (b *bench) bareRate(iterations string) (float64, error) {
-	out, _, err := launch(b.bare, b.cpu(0), b.cpu(1), iterations)
+func (b *bench) bareRate(program, iterations string) (float64, error) {
+	out, err := launch(program, b.cpu(0), b.cpu(1), iterations)
 	if err != nil {
 		return 0, err
 	}
@@ -134,7 +152,7 @@ func (b *bench) perftestRate(u build, flags []string) (float64, error) {
 	for ctx.Err() == nil && !listening(port) {
 		time.Sleep(time.Millisecond)
 	}
-	out, _, err := launch(append([]string{u.perftest(), "127.0.0.1", "-c", b.cpu(0)}, flags...)...)
+	out, err := launch(append([]string{u.perftest(), "127.0.0.1", "-c", b.cpu(0)}, flags...)...)
 	if err != nil {
 		cancel()
 	}

@@ -75,10 +75,13 @@ func (b *bench) rows(each time.Duration) []row {
 		pingPongs = "-n 50000 -w 5000"
 		mebibytes = "-t put_bw -s 1048576 -n 200 -w 20"
 	)
-	bare := func() (float64, error) { return b.bareRate("50000") }
+	bare := func(name, program string) match {
+		theirs := func() (float64, error) { return b.bareRate(program, "50000") }
+		return match{name, latency.from(b.ours("-t put_lat -x shm " + pingPongs)), latency.from(theirs)}
+	}
 	return []row{
 		{name: "shm put latency, 8 B", unit: record.Seconds, target: 1.05, time: each / 2, matches: []match{
-			{"bare ping-pong", latency.from(b.ours("-t put_lat -x shm " + pingPongs)), latency.from(bare)},
+			bare("bare ping-pong", b.bare), bare("bare, with PAUSE", b.barePausing),
 		}},
 		builtIn("shm put latency, 8 B", latency, 1, "-t put_lat "+pingPongs, "-x shm", posix),
 		builtIn("shm am latency, 8 B", latency, 0.95, "-t am_lat "+pingPongs, "-x shm", posix),
@@ -91,7 +94,7 @@ func (b *bench) rows(each time.Duration) []row {
 		driver("ucx driver, tag latency", latency, 1.03, "-t tag_lat "+pingPongs),
 		driver("ucx driver, tag bandwidth", bandwidth, 0.97, "-t tag_bw -s 1048576 -n 200 -w 20"),
 		b.fixedCost(each / 2),
-		b.memory(each / 6),
+		b.memory(each / 2),
 	}
 }
 
@@ -121,15 +124,9 @@ func (b *bench) fixedCost(d time.Duration) row {
 // memory sets the peak resident size of a long test against a short one's.
 func (b *bench) memory(d time.Duration) row {
 	peak := func(iterations string) measure {
-		return func() (float64, error) {
-			_, usage, err := b.launchEngine("-t", "am_bw", "-f", "-n", iterations)
-			if err != nil {
-				return 0, err
-			}
-			return float64(usage.Maxrss), nil
-		}
+		return func() (float64, error) { return peakMemory(b.engineArgv("-t", "am_bw", "-n", iterations)) }
 	}
-	return row{name: "memory, 10^7 iterations", unit: "KiB", target: 1.05, time: d, steady: true, matches: []match{
-		{"10^3 iterations", peak("10000000"), peak("1000")},
+	return row{name: "memory, 10^8 iterations", unit: "KiB", target: 1.05, time: d, steady: true, matches: []match{
+		{"10^6 iterations", peak("100000000"), peak("1000000")},
 	}}
 }

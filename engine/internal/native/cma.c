@@ -144,6 +144,7 @@ static int cma_open(struct wg_endpoint *ep)
     ep->address = &c->address;
     ep->address_len = sizeof c->address;
     ep->loop = loops[p->op][p->ping_pong];
+    ep->polls_memory = true;
     ep->passive = !p->ping_pong && p->op != WG_AM;
     return WG_OK;
 }

@@ -149,7 +149,8 @@ struct wg_endpoint {
     int (*loop)(struct wg_endpoint *, struct wg_round *); /* made with loops.h */
     const void *address;                                  /* for the peer's connect; at most 64 KiB */
     size_t address_len;
-    bool passive; /* the target of this stream cannot count what arrives */
+    bool passive;      /* the target of this stream cannot count what arrives */
+    bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
     /* Optional. Blocks until there may be work, control_fd is readable or a few
      * milliseconds have passed. It is called as soon as a loop has to wait under
      * params.sleep, and otherwise only after a long wait. */

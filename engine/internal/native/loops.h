@@ -36,6 +36,7 @@ struct wg_round {
     uint64_t span;    /* the shortest time that the counter measures finely */
     uint64_t timeout; /* of a wait in which nothing moves */
     unsigned spins;   /* between two calls of wg_idle */
+    bool pause;       /* between two polls */
     struct wg_meter *meter;
 
     uint64_t start, end; /* the result of WG_DRIVE */
@@ -61,6 +62,10 @@ WG_INLINE int wg_await(struct wg_endpoint *ep, struct wg_round *r, wg_step step,
     bool first = true;
     int status;
     while ((status = step(ep, seq)) == WG_AGAIN) {
+#if defined(__x86_64__)
+        if (r->pause)
+            __builtin_ia32_pause();
+#endif
         if (WG_UNLIKELY(++spins >= r->spins)) {
             if ((status = wg_idle(ep, r, first)) != WG_AGAIN)
                 break;

@@ -50,6 +50,19 @@ static long involuntary_switches(void)
     return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nivcsw : 0;
 }
 
+/*
+ * On AMD, loads of a line in quick succession hold up the store that is waited
+ * for. Intel's PAUSE lasts up to 160 cycles, which would be added to the latency.
+ */
+static bool pause_helps(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 static uint64_t to_ticks(double seconds, double rate)
 {
     return seconds * rate < 0x1p62 ? (uint64_t)(seconds * rate) : UINT64_MAX;
@@ -64,6 +77,7 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
         .span = to_ticks(4e-6, rate),
         .timeout = to_ticks(order->timeout, rate),
         .spins = ep->params.sleep && ep->sleep ? 1 : ep->params.crowded ? 64 : 1024,
+        .pause = ep->polls_memory && pause_helps(),
         .meter = meter,
     };
     if (r.span < 256) /* a slow counter, as on many Arm machines */

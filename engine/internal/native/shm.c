@@ -160,6 +160,7 @@ static int shm_open_endpoint(struct wg_endpoint *ep)
     ep->recv = ep->send + p->send.bytes;
     s->ring.own = ep->recv + p->recv.bytes;
     ep->loop = loops[p->op][p->ping_pong];
+    ep->polls_memory = true;
     ep->passive = !p->ping_pong && p->op != WG_AM;
     ep->address = &s->own.address;
     ep->address_len = sizeof s->own.address;

@@ -1,7 +1,8 @@
 /*
  * A bare cache-line ping-pong between two pinned processes, which shares no code
  * with the engine. Each side stores a count in a line of its own, and spins on
- * the other's. It prints the mean time one way, in seconds.
+ * the other's. It prints the mean time one way, in seconds. Which way of spinning
+ * is faster depends on the CPU, so it is built both with and without -DPAUSE.
  *
  *     pingpong CPU CPU ITERATIONS
  */
@@ -39,8 +40,13 @@ static void pin(pid_t pid, const char *cpu)
 
 static void await(atomic_long *line, long count)
 {
-    while (atomic_load_explicit(line, memory_order_acquire) != count)
-        continue;
+    while (atomic_load_explicit(line, memory_order_acquire) != count) {
+#if defined(PAUSE) && defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(PAUSE) && defined(__aarch64__)
+        __asm__ volatile("yield");
+#endif
+    }
 }
 
 int main(int argc, char **argv)
