@@ -13,7 +13,8 @@
 #define MULTIARCH "lib/x86_64-linux-gnu"
 #endif
 
-#define DLOPEN_FLAGS (RTLD_NOW | RTLD_GLOBAL)
+/* Lazy, because libucm calls libucs, which can only be loaded after it. */
+#define DLOPEN_FLAGS (RTLD_LAZY | RTLD_GLOBAL)
 
 int wg_dlopen(const char *prefix, const char *soname, const char *package, void **handle, struct wg_error *error)
 {
