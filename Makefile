@@ -63,3 +63,5 @@ sanitize:
 
 clean:
 	rm -rf bin build dist wiregauge-build
+
+include ci/packaging/package.mk
