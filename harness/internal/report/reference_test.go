@@ -1,0 +1,37 @@
+package report
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// jsonKeys lists the keys that a value of the type can have, at any depth.
+func jsonKeys(of reflect.Type) (keys []string) {
+	switch of.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return jsonKeys(of.Elem())
+	case reflect.Struct:
+		for field := range of.Fields() {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+				keys = append(keys, key)
+			}
+			if field.IsExported() {
+				keys = append(keys, jsonKeys(field.Type)...)
+			}
+		}
+	}
+	return keys
+}
+
+func TestEveryKeyIsInTheManual(t *testing.T) {
+	manual := read(t, testenv.Root(), "docs/reports.md")
+	for _, key := range jsonKeys(reflect.TypeFor[result.Run]()) {
+		if !strings.Contains(manual, "`"+key+"`") {
+			t.Errorf("docs/reports.md does not describe %q", key)
+		}
+	}
+}
