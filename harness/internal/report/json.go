@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -17,7 +16,8 @@ func writeJSON(w io.Writer, run *result.Run) error {
 	if err := encoder.Encode(run); err != nil {
 		return err
 	}
-	return indent(w, compact.Bytes())
+	_, err := w.Write(indent(compact.Bytes()))
+	return err
 }
 
 // indentDepth reaches the list of a case's samples or of a heat map's cells.
@@ -25,8 +25,9 @@ const indentDepth = 4
 
 // indent lays out compact JSON as json.Indent does, but leaves what lies deeper
 // than indentDepth on one line. A sample then takes one line and not sixteen.
-func indent(w io.Writer, compact []byte) error {
-	out := bufio.NewWriter(w)
+func indent(compact []byte) []byte {
+	var out bytes.Buffer
+	out.Grow(len(compact) * 3 / 2)
 	breakLine := func(depth int) { out.WriteString("\n" + strings.Repeat("  ", depth)) }
 	depth, quoted, escaped := 0, false, false
 	for i, b := range compact {
@@ -52,7 +53,7 @@ func indent(w io.Writer, compact []byte) error {
 			breakLine(depth)
 		}
 	}
-	return out.Flush()
+	return out.Bytes()
 }
 
 func opens(b byte) bool  { return b == '{' || b == '[' }

@@ -70,7 +70,9 @@ func TestLoadRefuses(t *testing.T) {
 		with("\n" + `"value": "1,5"`):          "r.json:2: cases.value cannot be a JSON string",
 		with(`"verdict": "pass"`):              `case 1 (): it has no "id"`,
 		with(`"id": "t", "verdict": "passed"`): `case 1 (t): "passed" is not a verdict`,
-		with(`"id": "t", "verdict": "pass", "metric": "latency", "unit": "us"`): `latency is in "us"`,
+		with(`"id": "t", "verdict": "pass", "metric": "latency", "unit": "us"`):  `latency is in "us"`,
+		with(`"id": "t", "verdict": "pass", "metric": "speed", "samples": [{}]`): `"speed" is not a metric`,
+		"{\n\"started\": \"2 March\"}":                                           `r.json:2: "2 March" is not an RFC 3339 time`,
 	} {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
@@ -135,12 +137,10 @@ func TestIndentChangesOnlySpace(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var laidOut, again bytes.Buffer
-		if err := indent(&laidOut, compact); err != nil {
-			t.Fatal(err)
-		}
-		if err := json.Compact(&again, laidOut.Bytes()); err != nil || !bytes.Equal(again.Bytes(), compact) {
-			t.Fatalf("%s became %s (%v)", compact, &laidOut, err)
+		var again bytes.Buffer
+		laidOut := indent(compact)
+		if err := json.Compact(&again, laidOut); err != nil || !bytes.Equal(again.Bytes(), compact) {
+			t.Fatalf("%s became %s (%v)", compact, laidOut, err)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -61,6 +62,10 @@ func decodeError(path string, text []byte, err error) error {
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s: %s cannot be a JSON %s; %s", at(bad.Offset), cmp.Or(bad.Field, "the top level"), bad.Value, loadAdvice)
 	}
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		where := at(int64(bytes.Index(text, []byte(bad.Value))) + 1)
+		return fmt.Errorf("%s: %q is not an RFC 3339 time; write it as 2026-03-02T12:00:00Z", where, bad.Value)
+	}
 	return fmt.Errorf("%s: %w; %s", path, err, loadAdvice)
 }
 
@@ -77,8 +82,8 @@ func settle(c *result.Case) error {
 		return errors.New(`it has no "id"`)
 	case !slices.Contains(result.WorstFirst, c.Verdict):
 		return fmt.Errorf("%q is not a verdict; use one of %s", c.Verdict, result.WorstFirst)
-	case c.Metric == "" && len(c.Samples) > 0:
-		return errors.New(`it has samples and no "metric"`)
+	case unit == "" && len(c.Samples) > 0:
+		return fmt.Errorf("%q is not a metric; use %s, %s or %s", c.Metric, record.Latency, record.Bandwidth, record.Rate)
 	case unit != "" && c.Unit != unit:
 		return fmt.Errorf("%s is in %q; results.json holds it in %q", c.Metric, c.Unit, unit)
 	}
