@@ -79,21 +79,25 @@ func (b *bench) engineArgv(flags ...string) []string {
 	return append([]string{b.engine, "-l", "-c", b.cpu(0) + "," + b.cpu(1)}, flags...)
 }
 
-// peakMemory gives a program's largest resident size in KiB, as last seen while
-// it ran. Its rusage would not do, being never less than this program's own.
-func peakMemory(argv []string) (kib float64, err error) {
+// peakMemory gives the engine's largest resident size over a test, in KiB. It is
+// read while a second test keeps the process alive: the rusage of a child is never
+// less than its parent's.
+func (b *bench) peakMemory(flags string) (kib float64, err error) {
+	argv := b.engineArgv("--json", "-b", "/dev/stdin")
 	cmd := exec.Command(argv[0], argv[1:]...)
-	if err := cmd.Start(); err != nil {
+	cmd.Stdin = strings.NewReader("measured " + flags + "\nidle -t am_lat -x null --duration 300ms\n")
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		return 0, err
 	}
-	for {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		_, peak, running := strings.Cut(string(status), "VmHWM:")
-		if _, err := fmt.Sscan(peak, &kib); !running || err != nil {
-			return kib, cmd.Wait()
-		}
-		time.Sleep(200 * time.Microsecond)
-	}
+	_, _ = out.Read(make([]byte, 1)) // a failure shows below
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &kib)
+	return kib, errors.Join(err, cmd.Wait())
 }
 
 // probe gives the reference probe's ping-pong time.

@@ -124,9 +124,9 @@ func (b *bench) fixedCost(d time.Duration) row {
 // memory sets the peak resident size of a long test against a short one's.
 func (b *bench) memory(d time.Duration) row {
 	peak := func(iterations string) measure {
-		return func() (float64, error) { return peakMemory(b.engineArgv("-t", "am_bw", "-n", iterations)) }
+		return func() (float64, error) { return b.peakMemory("-t am_bw -n " + iterations) }
 	}
 	return row{name: "memory, 10^8 iterations", unit: "KiB", target: 1.05, time: d, steady: true, matches: []match{
-		{"10^6 iterations", peak("100000000"), peak("1000000")},
+		{"10^3 iterations", peak("100000000"), peak("1000")},
 	}}
 }

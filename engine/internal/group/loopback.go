@@ -3,9 +3,7 @@ package group
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,15 +17,11 @@ const (
 	childFD       = 3
 )
 
-// child is the second process of a loopback.
-type child struct {
-	process *os.Process
-	ended   chan struct{}
-	state   *os.ProcessState // once it has ended
-}
-
 func loopbackPeer(fd int, c Config) *Peer {
-	return &Peer{Timeout: c.Timeout, LocalHost: "127.0.0.1", PeerHost: "127.0.0.1", socket: &socket{fd: fd}}
+	return &Peer{
+		Timeout: c.Timeout, LocalHost: "127.0.0.1", PeerHost: "127.0.0.1", socket: &socket{fd: fd},
+		identity: hello{Kernel: "this one"},
+	}
 }
 
 // Loopback gives a second process of this program, to follow. The program must
@@ -48,8 +42,7 @@ func Loopback(c Config) (*Peer, error) {
 
 func secondProcess() (int, *child, error) {
 	if fd, pid, ok := native.TakeTwin(false); ok {
-		c, err := watch(func() (*os.Process, error) { return os.FindProcess(pid) })
-		return fd, c, err
+		return fd, &child{pid: pid, reaped: make(chan struct{})}, nil
 	}
 	program, err := os.Executable()
 	if err != nil {
@@ -59,61 +52,17 @@ func secondProcess() (int, *child, error) {
 	if err != nil {
 		return 0, nil, os.NewSyscallError("socketpair", err)
 	}
-	theirs := os.NewFile(uintptr(fds[1]), "peer")
-	defer theirs.Close()
-	c, err := watch(func() (*os.Process, error) {
-		return os.StartProcess(program, []string{program}, &os.ProcAttr{
-			Env: append(os.Environ(), childVariable+"=1"),
-			// Whatever a library prints there must not mix with the results.
-			Files: []*os.File{os.Stdin, os.Stderr, os.Stderr, childFD: theirs},
-			Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-		})
+	defer unix.Close(fds[1])
+	c, err := startChild(program, &syscall.ProcAttr{
+		Env: append(os.Environ(), childVariable+"=1"),
+		// Whatever a library prints there must not mix with the results.
+		Files: []uintptr{0, 2, 2, childFD: uintptr(fds[1])},
+		Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	})
 	if err != nil {
 		_ = unix.Close(fds[0])
 	}
 	return fds[0], c, err
-}
-
-// watch starts a process and waits for it, on one thread: Pdeathsig is sent when
-// the thread that started a process ends.
-func watch(start func() (*os.Process, error)) (*child, error) {
-	c := &child{ended: make(chan struct{})}
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(c.ended)
-		var err error
-		c.process, err = start()
-		if started <- err; err == nil {
-			c.state, _ = c.process.Wait() // fate does without
-		}
-	}()
-	return c, <-started
-}
-
-func (c *child) endsWithin(d time.Duration) bool {
-	select {
-	case <-c.ended:
-		return true
-	case <-time.After(d):
-		return false
-	}
-}
-
-func (c *child) fate() string {
-	if !c.endsWithin(time.Second) || c.state == nil {
-		return "it closed the connection"
-	}
-	return c.state.String()
-}
-
-func (c *child) reap() {
-	if !c.endsWithin(2 * time.Second) {
-		_ = c.process.Kill()
-		<-c.ended
-	}
 }
 
 // Inherited gives the connection to the leader if this process is the second of

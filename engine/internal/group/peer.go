@@ -42,8 +42,9 @@ type Peer struct {
 	// Timeout bounds each Send and Recv.
 	Timeout time.Duration
 
-	socket *socket
-	child  *child // of a loopback's leader
+	identity hello
+	socket   *socket
+	child    *child // of a loopback's leader
 
 	mu     sync.Mutex // Interrupt may race with Close
 	closed bool
@@ -88,7 +89,8 @@ func Meet(conn net.Conn, leader bool, c Config) (*Peer, error) {
 }
 
 func newPeer(conn net.Conn, leader bool, c Config) (*Peer, error) {
-	p := &Peer{Leader: leader, Timeout: c.Timeout, LocalHost: hostOf(conn.LocalAddr()), PeerHost: hostOf(conn.RemoteAddr())}
+	p := &Peer{Leader: leader, Timeout: c.Timeout, identity: identity()}
+	p.LocalHost, p.PeerHost = hostOf(conn.LocalAddr()), hostOf(conn.RemoteAddr())
 	var err error
 	if p.socket, err = adopt(conn); err != nil {
 		return nil, err
@@ -105,14 +107,14 @@ func hostOf(a net.Addr) string {
 }
 
 func (p *Peer) recognise(theirs hello) {
-	own := identity()
+	own := p.identity
 	p.SameKernel = own.Kernel == theirs.Kernel && (own.Kernel != "" || own.Host == theirs.Host)
 	p.SameHost = p.SameKernel && own.Host == theirs.Host
 }
 
 // introduce is the leader's side of the greeting.
 func (p *Peer) introduce(token string) error {
-	own := identity()
+	own := p.identity
 	own.Token = token
 	opening, err := appendValue(banner(), own)
 	if err != nil {
@@ -170,7 +172,7 @@ func (p *Peer) screen(token string) error {
 
 func (p *Peer) welcome() error {
 	_, _ = rand.Read(p.Key[:]) // it never fails
-	own := identity()
+	own := p.identity
 	own.Key = p.Key[:]
 	return p.Send(own)
 }
@@ -262,7 +264,7 @@ func (p *Peer) explain(err error) error {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("the peer said nothing for %v; if it is only slow, raise --timeout", p.Timeout)
 	case gone(err) && p.child != nil:
-		return fmt.Errorf("the peer went away (%s)", p.child.fate())
+		return fmt.Errorf("the peer went away (%s)", p.child.reap())
 	case gone(err):
 		return errors.New("the peer went away")
 	}

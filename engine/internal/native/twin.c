@@ -12,6 +12,7 @@ struct wg_twin wg_twin = {-1, 0};
 
 /* Only glibc gives a constructor the arguments. */
 #ifdef __GLIBC__
+#include <malloc.h>
 
 /* A guess will do: a twin that is not needed ends, and one that is missing is started later. */
 static bool will_loop_back(int argc, char **argv)
@@ -29,6 +30,7 @@ __attribute__((constructor)) static void fork_twin(int argc, char **argv)
     int fds[2];
     if (!will_loop_back(argc, argv) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, fds) != 0)
         return;
+    mallopt(M_ARENA_MAX, 1); /* or each of Go's threads would begin by mapping a heap of its own */
     /* With a standard stream closed, the connection would have taken its place. */
     const pid_t pid = fds[0] > STDERR_FILENO ? fork() : -1;
     if (pid < 0) {
