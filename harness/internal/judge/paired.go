@@ -126,17 +126,18 @@ func (p *paired) needed() int {
 // pairsFor gives the pairs in which a bet reaches the given evidence nine times
 // in ten, when the differences are centred gap away from what it tests.
 func pairsFor(evidence, noise, gap float64) float64 {
-	// A tenth of the wealth is on strategies near the best one.
-	z := math.Sqrt(2*math.Log(10*evidence)) + stats.Z(0.1)
-	return float64(stats.Unanimous(evidence)) + math.Pow(z*noise/gap, 2)
+	return float64(stats.Unanimous(evidence)) + math.Pow(deviates(evidence)*noise/gap, 2)
 }
+
+// deviates gives how many standard errors that takes. About a tenth of the
+// wealth is on strategies near the best one.
+func deviates(evidence float64) float64 { return math.Sqrt(2*math.Log(10*evidence)) + stats.Z(0.1) }
 
 // detectable gives the smallest slowdown that reach pairs would have caught
 // nine times in ten. That takes a confirmation, and an estimate that is at the
 // threshold at some moment after it.
 func (p *paired) detectable(reach int) float64 {
-	spare := float64(reach - p.worse.fewest())
-	if p.pairs() < 4 || spare < 0 {
+	if p.pairs() < 4 || reach < p.worse.fewest() {
 		return 0
 	}
 	noise, evidence := p.noise(), 1/p.worse.build.alpha()
@@ -145,14 +146,23 @@ func (p *paired) detectable(reach int) float64 {
 	if 30*pairsFor(evidence, noise/2, p.threshold) <= float64(reach) {
 		return p.threshold
 	}
-	confirmable := math.Sqrt((pairsFor(evidence, noise, 1) - float64(stats.Unanimous(evidence))) / max(spare, 1))
-	return max(confirmable, p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(reach)))
+	return max(p.confirmable(reach), p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(reach)))
+}
+
+// confirmable inverts pairsFor: it gives the smallest slowdown that reach pairs
+// confirm nine times in ten, whatever the threshold.
+func (p *paired) confirmable(reach int) float64 {
+	if reach < p.worse.fewest() {
+		return 0
+	}
+	z := deviates(1 / p.worse.build.alpha())
+	return max(z*p.noise()/math.Sqrt(float64(reach-p.worse.fewest()+1)), 1e-4)
 }
 
 // Noise is what pairs of one build against itself say about a case.
 type Noise struct {
 	Spread     float64 // of one launch, as a fraction
-	Detectable float64 // with the given reach; 0 where nothing is
+	Detectable float64 // with the given reach, whatever the threshold; 0 where nothing is
 	Pairs      int     // that confirm a slowdown of the threshold's size nine times in ten
 }
 
@@ -164,7 +174,7 @@ func Calibrate(spec Spec, pairs []Launch, reach int) Noise {
 	}
 	return Noise{
 		Spread:     stats.Spread(p.worse.sorted) / math.Sqrt2,
-		Detectable: p.scale.change(p.detectable(reach)),
+		Detectable: p.scale.change(p.confirmable(reach)),
 		Pairs:      max(p.worse.fewest(), int(pairsFor(1/spec.Build.alpha(), p.noise(), p.threshold))),
 	}
 }

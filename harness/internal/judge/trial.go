@@ -113,9 +113,6 @@ func (t *Trial) Add(l Launch) {
 	}
 }
 
-// Launches gives the number of launches, or pairs, taken so far.
-func (t *Trial) Launches() int { return len(t.launches) }
-
 func (t *Trial) comparisons() []comparison {
 	var all []comparison
 	for _, c := range []comparison{t.reference, t.limits} {
@@ -126,14 +123,14 @@ func (t *Trial) comparisons() []comparison {
 	return all
 }
 
-// unjudged is how many launches a case gets that has nothing to be compared
-// with: enough to report a figure, and to become a first baseline.
-const unjudged = 9
+// FewestLaunches is about what the clearest case takes. A case with nothing to
+// be compared with gets as many, to report a figure.
+const FewestLaunches = 9
 
 // State says whether the trial needs more launches.
 func (t *Trial) State() State {
 	all := t.comparisons()
-	if t.spec.Saved || len(all) == 0 && len(t.launches) < unjudged {
+	if t.spec.Saved || len(all) == 0 && len(t.launches) < FewestLaunches {
 		return Open
 	}
 	state := Settled
@@ -150,8 +147,8 @@ func (t *Trial) Conclude(c *result.Case, reach int) (needed int) {
 	c.Unit, c.Threshold, c.Limits = t.spec.Unit, t.spec.Threshold, t.spec.Limits
 	c.Compared = t.compared()
 	if len(t.launches) == 0 {
-		c.Verdict, c.Reason = result.Inconclusive, "the budget ended before its first launch"
-		return unjudged
+		c.Verdict, c.Reason = result.Inconclusive, "it has no samples"
+		return FewestLaunches
 	}
 	t.describeSamples(c)
 	reach = max(reach, len(t.launches))

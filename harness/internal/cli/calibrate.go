@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+)
+
+func init() { commands = append(commands, calibrateCommand) }
+
+func calibrateCommand() *cobra.Command {
+	var m measureFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "calibrate",
+		Short: "Find out how small a slowdown this machine can show",
+		Long: `Calibrate runs a build against itself. For each case it gives the noise, the
+smallest slowdown that a paired run of this length would confirm, and the time
+that the case's threshold needs. It ends with what would lower the noise.`,
+		Example: `  wiregauge calibrate
+  wiregauge calibrate --suite perf.yaml --candidate ./install --budget 3m`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opt, err := m.options(cmd)
+			if err != nil {
+				return err
+			}
+			cal, err := gate.Calibrate(cmd.Context(), opt)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = json.NewEncoder(cmd.OutOrStdout()).Encode(cal)
+			} else {
+				err = printCalibration(cmd.OutOrStdout(), cal)
+			}
+			if err != nil {
+				return err
+			}
+			return exit(cal.Exit)
+		},
+	}
+	m.registerLaunch(cmd)
+	cmd.Flags().Lookup("budget").Usage = "the longest `TIME` to go on launching (default 1m)"
+	cmd.Flags().StringVar(&m.candidate, "candidate", "", "the `PREFIX` of the build, for {prefix}")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printCalibration(w io.Writer, cal *gate.Calibration) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CASE\tMETRIC\tVALUE\tPAIRS\tNOISE\tRUN TO RUN\tDETECTABLE\tTHRESHOLD\tTIME NEEDED")
+	var total float64
+	var problems []string
+	for _, c := range cal.Cases {
+		name := strings.TrimSpace(c.ID + " " + c.Instance)
+		if c.Problem != "" {
+			problems = append(problems, fmt.Sprintf("%s: %s\n", name, c.Problem))
+			continue
+		}
+		detectable := "none"
+		if c.Detectable > 0 {
+			detectable = judge.Percent(c.Detectable)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t%s\t%v\n", name, c.Metric, record.FormatValue(c.Value, c.Unit), c.Pairs,
+			judge.Percent(c.Noise), judge.Percent(c.Run), detectable, judge.Percent(c.Threshold), roughly(c.Seconds))
+		total += c.Seconds
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, `%s
+NOISE is one launch's spread. A stored baseline needs a threshold of about twice RUN TO RUN.
+DETECTABLE is the smallest slowdown that a paired run of %v confirms nine times in ten.
+TIME NEEDED confirms a slowdown of the threshold's size: %v for all cases at once.
+`, strings.Join(problems, ""), roughly(cal.Budget), roughly(total))
+	if len(cal.Advice) == 0 {
+		_, err := fmt.Fprintln(w, "\nThe governor, SMT siblings and other load were checked; none adds noise here.")
+		return err
+	}
+	_, err := fmt.Fprintf(w, "\nWhat would help:\n- %s\n", strings.Join(cal.Advice, "\n- "))
+	return err
+}
+
+func roughly(seconds float64) time.Duration {
+	d := time.Duration(seconds * float64(time.Second))
+	if d < 10*time.Second {
+		return max(d.Round(100*time.Millisecond), 100*time.Millisecond)
+	}
+	return d.Round(time.Second)
+}

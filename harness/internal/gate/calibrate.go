@@ -1,0 +1,161 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+const (
+	// CalibrationBudget is Calibrate's default.
+	CalibrationBudget = time.Minute
+	// calibrationPairs give the noise to within about a tenth of itself.
+	calibrationPairs = 200
+)
+
+// Calibration is what running a build against itself says about a machine.
+type Calibration struct {
+	Machine result.Machine `json:"machine"`
+	Budget  float64        `json:"budget"` // seconds: the budget that Detectable assumes
+	Cases   []Calibrated   `json:"cases"`
+	Advice  []string       `json:"advice"`
+	// Exit is the program's status: a case that failed to run is not calibrated.
+	Exit int `json:"-"`
+}
+
+// Calibrated is one case's noise. Noise, Run and Detectable are fractions.
+type Calibrated struct {
+	ID        string  `json:"id"`
+	Instance  string  `json:"instance"`
+	Metric    string  `json:"metric"`
+	Unit      string  `json:"unit"`
+	Value     float64 `json:"value"`
+	Threshold float64 `json:"threshold"`
+	Pairs     int     `json:"pairs"`
+	Noise     float64 `json:"noise"` // of one launch
+	Run       float64 `json:"run"`   // between two runs: what a stored baseline cannot get below
+	// Detectable is the smallest slowdown that a paired run confirms nine
+	// times in ten with an even share of the budget, whatever the threshold.
+	Detectable float64 `json:"detectable"`
+	Seconds    float64 `json:"seconds"`           // to confirm a slowdown of the threshold's size
+	Problem    string  `json:"problem,omitempty"` // why there are no figures
+}
+
+// Calibrate pairs the candidate with itself.
+func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
+	opt.Base = opt.Candidate
+	if opt.Budget == 0 {
+		opt.Budget = CalibrationBudget
+	}
+	s, err := newSession(opt, func(_ *result.Case, spec judge.Spec, _ bool) (evidence, error) {
+		return &twins{spec: spec}, nil
+	}, true)
+	if err != nil {
+		return nil, err
+	}
+	s.judging = false
+	run, err := s.measure(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cal := &Calibration{Machine: run.Machine, Budget: opt.Budget.Seconds(), Exit: result.ExitUnmeasured}
+	var samples []record.Sample
+	for _, j := range s.jobs {
+		cases, _ := j.conclude(0, run.Stopped)
+		for _, c := range cases {
+			cal.Cases, samples = append(cal.Cases, s.calibrated(j, c)), append(samples, c.Samples...)
+		}
+	}
+	count := run.Count()
+	if count[result.Corrupt] > 0 {
+		cal.Exit = result.ExitFailed
+	} else if count[result.Error] == 0 && run.Stopped == "" && slices.ContainsFunc(cal.Cases, func(c Calibrated) bool { return c.Problem == "" }) {
+		cal.Exit = result.ExitOK
+	}
+	cal.Advice = append(s.site.Machine.Advice(s.site.Home.CPUs), adviceFrom(samples)...)
+	return cal, nil
+}
+
+func (s *session) calibrated(j *job, c result.Case) Calibrated {
+	cal := Calibrated{
+		ID: c.ID, Instance: c.Instance, Metric: c.Metric, Unit: c.Unit, Value: c.Value,
+		Threshold: c.Threshold, Pairs: len(c.ReferenceSamples), Problem: c.Reason,
+	}
+	if cal.Problem == "" && cal.Pairs < 4 {
+		cal.Problem = "too few pairs to show the noise; give it a larger --budget"
+	}
+	if cal.Problem != "" {
+		return cal
+	}
+	pairs := make([]judge.Launch, cal.Pairs)
+	for i := range pairs {
+		pairs[i] = judge.Launch{Candidate: c.Samples[i], Base: c.ReferenceSamples[i]}
+	}
+	share := s.Budget / time.Duration(len(s.jobs))
+	noise := judge.Calibrate(judge.Spec{Build: &s.build, Unit: c.Unit, Threshold: c.Threshold}, pairs, int(share/s.stepCost(j)))
+	cal.Noise, cal.Detectable = noise.Spread, noise.Detectable
+	cal.Seconds = (time.Duration(noise.Pairs) * s.stepCost(j)).Seconds()
+	cal.Run = judge.SteadinessOf(stats.Thin(c.Samples, keptLaunches), c.Unit).Run
+	return cal
+}
+
+// adviceFrom says what the launches themselves showed of the machine.
+func adviceFrom(samples []record.Sample) []string {
+	advice := []string{}
+	var probes []float64
+	var stolen float64
+	for _, s := range samples {
+		stolen += s.Steal
+		if s.Before.PingPong > 0 {
+			probes = append(probes, s.Before.PingPong)
+		}
+	}
+	if len(samples) > 0 && judge.UsualLoad(samples) > noisyLoad/2 {
+		advice = append(advice, fmt.Sprintf("other processes used %.1f of the measuring CPUs: "+
+			"give the agent one executor, or keep two CPUs free for --cpus", judge.UsualLoad(samples)))
+	}
+	if len(probes) > 0 {
+		if low, high := stats.Quantile(probes, 0.05), stats.Quantile(probes, 0.95); high > 1.5*low {
+			advice = append(advice, fmt.Sprintf("a cache line took from %s to %s between the two CPUs, so the host moves them about: "+
+				"pin the guest's CPUs, or prefer --base to a stored baseline",
+				record.FormatValue(low, record.Seconds), record.FormatValue(high, record.Seconds)))
+		}
+	}
+	if stolen > 0.001*float64(len(samples)) {
+		advice = append(advice, fmt.Sprintf("the hypervisor took %.2f s from the launches: use a dedicated host", stolen))
+	}
+	return advice
+}
+
+// twins keeps pairs of one build.
+type twins struct {
+	spec  judge.Spec
+	pairs []judge.Launch
+}
+
+func (t *twins) Add(l judge.Launch) { t.pairs = append(t.pairs, l) }
+
+func (t *twins) State() judge.State {
+	if len(t.pairs) >= calibrationPairs || !t.spec.Paired && len(t.pairs) > 0 {
+		return judge.Settled
+	}
+	return judge.Open
+}
+
+func (t *twins) Conclude(c *result.Case, _ int) int {
+	for _, l := range t.pairs {
+		c.Samples = append(c.Samples, l.Candidate)
+		c.ReferenceSamples = append(c.ReferenceSamples, l.Base)
+	}
+	c.Verdict, c.Value = result.NoBaseline, stats.Median(judge.Values(c.Samples))
+	if !t.spec.Paired {
+		c.Reason = "held to its limits alone, which need no calibration"
+	}
+	return 0
+}

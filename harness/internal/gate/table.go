@@ -1,0 +1,113 @@
+package gate
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// place is one line of a benchmark's output, and cell one figure on it.
+type (
+	place struct {
+		row, instance string
+		size          record.Size
+	}
+	cell struct {
+		place
+		metric string
+	}
+)
+
+// figure is what an output says about one cell.
+type figure struct {
+	values []float64 // more than one where the output repeats a measurement
+	unit   string
+	status record.Status
+	reason string
+}
+
+// table is one launch's records, arranged by line and metric.
+type table struct {
+	measure.Reading
+	places  []place // in the output's order
+	figures map[place]map[string]*figure
+	primary map[place]string
+}
+
+func (j *job) tabulate(r measure.Reading) *table {
+	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place]string)}
+	several := slices.ContainsFunc(r.Records, func(rec record.Record) bool { return rec.Test != r.Records[0].Test })
+	for _, rec := range r.Records {
+		at := place{row: rec.Row, instance: rec.Instance, size: rec.Size}
+		if several {
+			at.row = path.Join(rec.Test, rec.Row)
+		}
+		if !at.size.Known() {
+			at.size = j.Size
+		}
+		t.add(at, rec)
+	}
+	return t
+}
+
+func (t *table) add(at place, rec record.Record) {
+	if t.figures[at] == nil {
+		t.places, t.figures[at] = append(t.places, at), make(map[string]*figure)
+	}
+	if rec.Primary || t.primary[at] == "" {
+		t.primary[at] = rec.Metric
+	}
+	f := t.figures[at][rec.Metric]
+	if f == nil {
+		f = &figure{unit: rec.Unit}
+		t.figures[at][rec.Metric] = f
+	}
+	if rec.Status == record.Measured && !record.Usable(rec.Value) {
+		rec.Status, rec.Reason = record.Invalid, "the output gives a figure that is not above zero"
+	}
+	if rec.Status != record.Measured && f.status != record.Corrupt {
+		f.status, f.reason = rec.Status, rec.Reason
+	}
+	f.values = append(f.values, rec.Value)
+}
+
+// figure gives a cell's figure, or nil. A line that was skipped, failed or
+// corrupt is so in all its metrics.
+func (t *table) figure(at cell) *figure {
+	line := t.figures[at.place]
+	for _, metric := range slices.Sorted(maps.Keys(line)) {
+		if line[metric].status == record.Corrupt {
+			return line[metric]
+		}
+	}
+	if main := line[t.primary[at.place]]; main != nil && main.status != record.Measured {
+		return main
+	}
+	return line[at.metric]
+}
+
+// has reports whether any line gives a metric, or a reason why not.
+func (t *table) has(metric string) bool {
+	return slices.ContainsFunc(t.places, func(at place) bool { return t.figure(cell{at, metric}) != nil })
+}
+
+// metrics lists those that the output has.
+func (t *table) metrics() []string {
+	all := make(map[string]*figure)
+	for _, line := range t.figures {
+		maps.Copy(all, line)
+	}
+	return slices.Sorted(maps.Keys(all))
+}
+
+// sample is the launch as one case sees it. Repeats within a launch are not
+// independent, so they count once.
+func (t *table) sample(f *figure) record.Sample {
+	s := t.Sample
+	s.Value = stats.Median(f.values)
+	return s
+}
