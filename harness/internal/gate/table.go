@@ -46,6 +46,9 @@ func (j *job) tabulate(r measure.Reading) *table {
 		if several {
 			at.row = path.Join(rec.Test, rec.Row)
 		}
+		if at.instance == j.Device {
+			at.instance = "" // the job names it already
+		}
 		if !at.size.Known() {
 			at.size = j.Size
 		}
