@@ -9,7 +9,7 @@ import (
 )
 
 // netDev is read instead of sysfs, which may show another network namespace.
-var netDev = "/proc/net/dev"
+const netDev = "/proc/net/dev"
 
 // settleTime is how long a counter may lag: many drivers fetch theirs from the
 // hardware only every second or two.
@@ -72,8 +72,10 @@ func (r Rail) sent() count {
 	if n, err := strconv.ParseInt(read(port, "counters", "port_xmit_data"), 10, 62); err == nil && n != math.MaxUint32 {
 		return count{Known: true, N: 4 * n}
 	}
-	n, err := strconv.ParseInt(read(port, "hw_counters", "sent_pkts"), 10, 64)
-	return count{Known: err == nil, Packets: true, N: n}
+	if n, err := strconv.ParseInt(read(port, "hw_counters", "sent_pkts"), 10, 64); err == nil {
+		return count{Known: true, Packets: true, N: n}
+	}
+	return count{}
 }
 
 func interfaceBytes(device string) count {

@@ -20,8 +20,6 @@ const (
 	storeKey = "wiregauge-leader"
 	// maxAddresses keeps an invitation within PMI's 1,024 bytes a line.
 	maxAddresses = 12
-	// dialLimit moves a rank on from an address that swallows its packets.
-	dialLimit = 3 * time.Second
 )
 
 // Meet connects the ranks and leaves the launcher. Rank 0 gets a connection to
@@ -57,11 +55,7 @@ func (j *Job) lead(ctx context.Context, secret string) ([]net.Conn, error) {
 			return nil, err
 		}
 	}
-	conns, err := rollcall.Gather(ctx, listener, token+secret, 1, j.Size)
-	if err != nil {
-		return nil, err
-	}
-	return conns[1:], nil
+	return rollcall.Gather(ctx, listener, token+secret, j.Size)
 }
 
 func (j *Job) listen() (listener net.Listener, err error) {
@@ -96,11 +90,10 @@ func (j *Job) follow(ctx context.Context, secret string) ([]net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialer := &net.Dialer{Timeout: dialLimit}
 	failures := make([]error, len(addresses))
 	for {
 		for i, address := range addresses {
-			conn, err := rollcall.Call(ctx, dialer, address, token+secret, j.Rank)
+			conn, err := rollcall.Call(ctx, address, token+secret, j.Rank)
 			if err == nil {
 				return []net.Conn{conn}, nil
 			}

@@ -15,8 +15,12 @@ import (
 	"time"
 )
 
-// greetingLimit is how long either end waits for the other's greeting.
-const greetingLimit = 10 * time.Second
+const (
+	// dialLimit moves a caller on from an address that swallows its packets.
+	dialLimit = 3 * time.Second
+	// greetingLimit is how long either end waits for the other's greeting.
+	greetingLimit = 10 * time.Second
+)
 
 // greeting is what each end sends. The two proofs differ, so that an echo does
 // not pass for an answer.
@@ -25,7 +29,7 @@ type greeting struct {
 	Rank  uint32
 }
 
-func greet(conn net.Conn, side, token string, rank int) error {
+func greet(conn io.Writer, side, token string, rank int) error {
 	return binary.Write(conn, binary.BigEndian, greeting{sha256.Sum256([]byte(side + token)), uint32(rank)})
 }
 
@@ -42,7 +46,8 @@ func hear(conn io.Reader, side, token string) (rank int, err error) {
 }
 
 // Call connects to a listener that is gathering ranks.
-func Call(ctx context.Context, dialer *net.Dialer, address, token string, rank int) (net.Conn, error) {
+func Call(ctx context.Context, address, token string, rank int) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialLimit}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
@@ -61,9 +66,9 @@ func Call(ctx context.Context, dialer *net.Dialer, address, token string, rank i
 	return conn, nil
 }
 
-// Gather accepts one connection from each rank from first up to, but not
-// including, end, and closes the listener. The result is indexed by rank.
-func Gather(ctx context.Context, listener net.Listener, token string, first, end int) ([]net.Conn, error) {
+// Gather accepts one connection from each of so many ranks but rank 0, gives
+// them in order, and closes the listener.
+func Gather(ctx context.Context, listener net.Listener, token string, ranks int) ([]net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer listener.Close()
@@ -77,21 +82,21 @@ func Gather(ctx context.Context, listener net.Listener, token string, first, end
 			go screen(ctx, conn, token, arrivals)
 		}
 	}()
-	conns := make([]net.Conn, end)
-	for waiting := end - first; waiting > 0; {
+	conns := make([]net.Conn, ranks)
+	for waiting := ranks - 1; waiting > 0; {
 		select {
 		case a := <-arrivals:
-			if a.rank < first || a.rank >= end || conns[a.rank] != nil || greet(a.conn, "answer", token, a.rank) != nil {
+			if a.rank < 1 || a.rank >= ranks || conns[a.rank] != nil || greet(a.conn, "answer", token, a.rank) != nil {
 				a.conn.Close()
 				continue
 			}
 			conns[a.rank] = a.conn
 			waiting--
 		case <-ctx.Done():
-			return nil, giveUp(conns, first, context.Cause(ctx))
+			return nil, giveUp(conns, context.Cause(ctx))
 		}
 	}
-	return conns, nil
+	return conns[1:], nil
 }
 
 type arrival struct {
@@ -128,9 +133,9 @@ func limited(ctx context.Context, conn net.Conn, exchange func() error) error {
 	return err
 }
 
-func giveUp(conns []net.Conn, first int, cause error) error {
+func giveUp(conns []net.Conn, cause error) error {
 	var absent []int
-	for rank := first; rank < len(conns); rank++ {
+	for rank := 1; rank < len(conns); rank++ {
 		if conns[rank] == nil {
 			absent = append(absent, rank)
 		} else {
