@@ -2,6 +2,7 @@
 #include "ucx.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,14 +24,33 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 static bool opened, ready;
 static char opened_prefix[WG_PATH_MAX];
 
-/* UCX reads these as it is loaded. */
-static void set_environment(void)
+static bool has_rdma_adapter(void)
 {
-    /* Its handlers would replace the Go runtime's. */
-    setenv("UCX_HANDLE_ERRORS", "none", 1);
-    setenv("UCX_DEBUG_SIGNO", "0", 1);
-    /* It logs to standard output, which is for results. */
-    setenv("UCX_LOG_FILE", "stderr", 0);
+    glob_t found = {0};
+    bool any = glob("/sys/class/infiniband/*", GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+/* A variable that UCX reads as it is loaded. The user's value wins unless it is forced. */
+struct setting {
+    const char *name, *value;
+    bool forced, applied;
+};
+
+static void apply_settings(struct setting *settings, size_t count)
+{
+    for (struct setting *s = settings; s < settings + count; s++)
+        if (s->value && (s->forced || !getenv(s->name)))
+            s->applied = setenv(s->name, s->value, 1) == 0;
+}
+
+/* UCP warns of any variable that its version does not know. */
+static void withdraw_settings(const struct setting *settings, size_t count)
+{
+    for (const struct setting *s = settings; s < settings + count; s++)
+        if (s->applied)
+            unsetenv(s->name);
 }
 
 static int read_version(void *ucp, struct wg_error *error)
@@ -125,9 +145,22 @@ static int load(const char *prefix, struct wg_error *error)
     if (ready)
         return WG_OK;
     snprintf(opened_prefix, sizeof opened_prefix, "%s", prefix);
-    set_environment();
+    struct setting settings[] = {
+        /* Its handlers would replace the Go runtime's. */
+        {.name = "UCX_HANDLE_ERRORS", .value = "none", .forced = true},
+        {.name = "UCX_DEBUG_SIGNO", .value = "0", .forced = true},
+        /* It logs to standard output, which is for results. */
+        {.name = "UCX_LOG_FILE", .value = "stderr"},
+        /* From 1.21 it waits 50 ms for other threads to leave each of the eight
+         * functions of libc that it patches. Ours are idle now. */
+        {.name = "UCX_MEM_BISTRO_GRACE_DURATION", .value = "20us"},
+        /* These are slow to load, and would find nothing. */
+        {.name = "UCX_MODULES", .value = has_rdma_adapter() ? NULL : "^ib,rdmacm"},
+    };
     void *handle;
+    apply_settings(settings, sizeof settings / sizeof *settings);
     int status = open_libraries(prefix, &handle, error);
+    withdraw_settings(settings, sizeof settings / sizeof *settings);
     if (status != WG_OK)
         return status;
     if ((status = read_version(handle, error)) != WG_OK || (status = find_calls(handle, error)) != WG_OK)
