@@ -41,6 +41,9 @@ func (d *doctor) describe(p Part, symptom Symptom, accusing, all []int, t trial)
 		}
 		f.Summary, f.Output = fmt.Sprintf("%s %s%s: %s", subject, verb, extent, failure.Cause), failure.Output
 	}
+	if symptom == Slow && !f.Confirmed {
+		f.Summary = "in doubt: " + f.Summary
+	}
 	f.Evidence = slices.DeleteFunc([]string{
 		d.trialText(symptom, t), "in the rounds: " + strings.Join(examples, ", "), d.alternatives(p, accusing),
 	}, func(line string) bool { return line == "" })
@@ -74,7 +77,7 @@ func (d *doctor) subject(p Part, readings []int) string {
 	case Link:
 		return d.linkName(p, readings)
 	case Pairs:
-		return "some path that no one host or known switch accounts for"
+		return "the fabric"
 	}
 	return "the test"
 }
@@ -125,7 +128,7 @@ func (d *doctor) extent(p Part, accusing, all []int) string {
 	case p.Kind == Link:
 		return ""
 	case p.Kind == Pairs:
-		return fmt.Sprintf(" in %d of the %d flows", len(accusing), len(d.Readings))
+		return fmt.Sprintf(" in %d of %d flows that no one host or known switch accounts for", len(accusing), len(d.Readings))
 	case !p.OnHost():
 		return " in " + portion(len(accusing), len(all)) + " flows"
 	}
@@ -137,6 +140,9 @@ func (d *doctor) extent(p Part, accusing, all []int) string {
 }
 
 func portion(some, all int) string {
+	if some == all && all == 2 {
+		return "both"
+	}
 	if some == all {
 		return fmt.Sprintf("all %d", all)
 	}

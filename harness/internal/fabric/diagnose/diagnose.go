@@ -212,5 +212,5 @@ func (d *doctor) summarise() {
 // noise's own estimate.
 const (
 	readingMargin = 1.8
-	probeMargin   = 2.8
+	probeMargin   = 3.1
 )

@@ -107,7 +107,7 @@ func TestOneCulpritIsOneFinding(t *testing.T) {
 		"an uplink":             {tree, pattern.OneToOne, faults{onLeaves(0.5, func(a, b int) bool { return (a == 2) != (b == 2) })}, []string{"the uplink of switch leaf2 runs.*"}},
 		"a cable, one way":      {simulate.Cluster{Hosts: 24, PerLeaf: 4, Spines: 1}, pattern.OneToOne, faults{onLeaves(0.5, func(a, b int) bool { return a != 2 && b == 2 })}, []string{"the link from switch spine0 to leaf2 runs.*"}},
 		"most hosts of a leaf":  {tree, pattern.OneToOne, faults{sends(4, 0.5), sends(5, 0.5), sends(6, 0.5)}, []string{"node4 sends.*", "node5 sends.*", "node6 sends.*"}},
-		"one spine of many":     {simulate.Cluster{Hosts: 64, PerLeaf: 4, Spines: 16}, pattern.OneToOne, faults{simulate.Where(0.5, func(f flow.Flow) bool { return (f.From+f.To)%16 == 9 && f.From/4 != f.To/4 })}, []string{"some path that .* in 240 of the 4032 flows"}},
+		"one spine of many":     {simulate.Cluster{Hosts: 64, PerLeaf: 4, Spines: 16}, pattern.OneToOne, faults{simulate.Where(0.5, func(f flow.Flow) bool { return (f.From+f.To)%16 == 9 && f.From/4 != f.To/4 })}, []string{"the fabric runs" + at + " in 240 of 4032 flows that no one host .*"}},
 		"congestion":            {tree, pattern.OneToOne, faults{inRounds(onLeaves(0.3, func(a, b int) bool { return a != b && a < 2 }))}, nil},
 		"a fault amid congestion": {
 			tree, pattern.OneToOne, faults{inRounds(onLeaves(0.5, func(a, b int) bool { return a != b && a < 2 })), sends(1, 0.3)},
@@ -146,14 +146,16 @@ func TestThreeFaultsAmong1024Hosts(t *testing.T) {
 }
 
 func TestNoiseAloneSeldomConvicts(t *testing.T) {
-	for _, noise := range []float64{0.05, 0.15, 0.5} {
-		c, alarms := simulate.Cluster{Hosts: 8, Noise: noise}, 0
-		for c.Seed = range 1000 {
-			alarms += min(1, len(confirmed(diagnose.Run(t.Context(), measure(t, c, pattern.OneToOne)))))
-		}
-		t.Logf("noise %v: %d of 1000 healthy fabrics failed", noise, alarms)
-		if alarms > 10 {
-			t.Fail()
+	for _, hosts := range []int{2, 4, 8} {
+		for _, noise := range []float64{0.05, 0.15, 0.5} {
+			c, alarms := simulate.Cluster{Hosts: hosts, Noise: noise}, 0
+			for c.Seed = range 1000 {
+				alarms += min(1, len(confirmed(diagnose.Run(t.Context(), measure(t, c, pattern.OneToOne)))))
+			}
+			t.Logf("%d hosts, noise %v: %d of 1000 healthy fabrics failed", hosts, noise, alarms)
+			if alarms > 10 {
+				t.Fail()
+			}
 		}
 	}
 }

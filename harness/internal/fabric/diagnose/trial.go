@@ -12,10 +12,10 @@ import (
 const (
 	firstControls  = 8
 	recentControls = 9
-	// If a part is healthy, the chance that five of its probes are all slower
-	// than five controls is 1 in 252, and that ten are all slower than the
+	// If a part is healthy, the chance that six of its probes are all slower
+	// than six controls is 1 in 924, and that ten are all slower than the
 	// controls' median about 1 in 1,000. The threshold shrinks both further.
-	earlyProbes = 5
+	earlyProbes = 6
 	maxProbes   = 10
 	// A failure is no matter of degree, and each may cost a whole time-out.
 	failureProbes = 2
@@ -166,7 +166,7 @@ func (d *doctor) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 	case len(controls) < earlyProbes:
 	case stats.Median(probes) >= d.bar*stats.Median(controls):
 		t.outcome, t.witness = innocent, t.probes[0]
-	case slices.Max(probes) < stats.Quantile(controls, 0.25):
+	case slices.Max(probes) < stats.Quantile(controls, 0.15):
 		t.outcome = guilty
 	}
 	return t

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+)
+
+type fabricRunFlags struct {
+	plan    *fabric.PlanOptions
+	run     fabric.Options
+	test    traffic.Test
+	tests   []string
+	size    string
+	reports reportFlags
+	db      *string
+
+	launcher, launcherArgs, testArgs, threshold string
+}
+
+func fabricRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run --hostfile FILE",
+		Short: "Measure the pairs, and name what is slow",
+		Long: `Run measures each pair of the plan in both directions, and sets it against the
+fleet and the baseline. Doubtful pairs run again alone, to tell congestion from a
+fault. Each culprit, be it a host, an adapter, a link or a switch, is one failure.
+
+Every host needs this version of wiregauge and of the test's program. The reports
+and the exit status are those of 'wiregauge check'.`,
+		Example: `  wiregauge fabric run --hostfile hosts --pattern quick
+  wiregauge fabric run --hostfile hosts --launcher mpirun --device all --max-pairs 64
+  wiregauge fabric run --hostfile hosts --launcher srun --test ib_write_bw,ib_read_lat --test-args '-x 3'
+  wiregauge fabric run --hostfile hosts --launcher local --duration 100ms`,
+		Args: cobra.NoArgs,
+	}
+	f := &fabricRunFlags{plan: planFlags(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.launcher, "launcher", "ssh", "`NAME`: ssh, mpirun or srun, or a path to one; local runs every host on this machine")
+	flags.StringVar(&f.launcherArgs, "launcher-args", "", "`ARGS` for the launcher, such as '-p 2222'")
+	flags.StringSliceVar(&f.tests, "test", traffic.Tests[:1], "`LIST` of: "+strings.Join(traffic.Tests, ", "))
+	flags.StringVar(&f.testArgs, "test-args", "", "`ARGS` for both ends of each pair, such as '-x 3' for perftest")
+	flags.StringVar(&f.size, "size", "", "message `SIZE` (default 1MiB, or 8 for latency)")
+	flags.DurationVar(&f.test.Duration, "duration", time.Second, "how long each pair runs")
+	flags.BoolVar(&f.test.Bidirectional, "bidirectional", false, "send both ways at once")
+	flags.BoolVar(&f.run.OneWay, "one-way", false, "do not run each pair in the other direction too")
+	flags.StringVar(&f.test.Driver, "driver", "", "the engine's driver `NAME` (default: verbs on an RDMA adapter, ucx for UCP tests, else tcp)")
+	flags.StringVar(&f.test.Prefix, "candidate", "", "`PREFIX` on the hosts that perftest, or the engine's UCX or verbs, comes from")
+	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, or a silent host, after this long (default: twice the duration, and 20s)")
+	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards (default: any free one)")
+	flags.StringVar(&f.threshold, "threshold", "10%", "the smallest slowdown that matters, as a `PERCENTAGE`")
+	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test")
+	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the run that was interrupted in --out")
+	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if a case is inconclusive")
+	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error")
+	f.db = dbFlag(cmd)
+	f.reports.register(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(traffic.Tests, cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.execute(cmd) }
+	return cmd
+}
+
+func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
+	defer launch.Sweep()
+	if err := f.reports.clear(); err != nil {
+		return err
+	}
+	o, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	o.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
+	o.Source.ReportURL = source.ReportURL(o.Out)
+	if o.Baselines, err = reference.Open(cmd.Context(), *f.db, o.Source); err != nil {
+		return err
+	}
+	defer o.Baselines.Close()
+	o.Baselines.RefreshArgs = append(given(cmd, "db"), filepath.Join(o.Out, "results.json"))
+	run, err := fabric.Run(cmd.Context(), o)
+	if err != nil {
+		return err
+	}
+	return f.reports.publish(cmd, run)
+}
+
+func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err error) {
+	o = f.run
+	o.Out, o.Log, o.Command = f.reports.out, cmd.ErrOrStderr(), repeatFabricRun(cmd)
+	if o.Plan, err = readPlan(cmd, f.plan); err != nil {
+		return o, err
+	}
+	number, isPercent := strings.CutSuffix(f.threshold, "%")
+	percent, _ := strconv.ParseFloat(number, 64)
+	if o.Threshold = percent / 100; !isPercent || !(percent > 0 && percent < 100) {
+		return o, fmt.Errorf("--threshold %q: write a percentage between 0 and 100, such as 10%%", f.threshold)
+	}
+	if o.Tests, err = f.listTests(); err != nil {
+		return o, err
+	}
+	launcherArgs, err := shellquote.Split(f.launcherArgs)
+	if err != nil {
+		return o, fmt.Errorf("--launcher-args: %w", err)
+	}
+	if o, err = o.Resolve(); err != nil {
+		return o, err
+	}
+	o.Launcher, err = remote.New(f.launcher, launcherArgs)
+	return o, err
+}
+
+func (f *fabricRunFlags) listTests() (tests []traffic.Test, err error) {
+	test := f.test
+	if test.Args, err = shellquote.Split(f.testArgs); err != nil {
+		return nil, fmt.Errorf("--test-args: %w", err)
+	}
+	if f.size != "" {
+		if test.Size, err = record.ParseSize(f.size); err != nil {
+			return nil, fmt.Errorf("--size: %w", err)
+		}
+	}
+	if test.Prefix != "" {
+		if test.Prefix, err = filepath.Abs(test.Prefix); err != nil {
+			return nil, err
+		}
+	}
+	for _, test.Name = range f.tests {
+		tests = append(tests, test)
+	}
+	return tests, nil
+}
+
+// repeatFabricRun gives this command without the flags that choose its rounds
+// and tests.
+func repeatFabricRun(cmd *cobra.Command) string {
+	var names []string
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"pattern", "config", "test", "resume"}, flag.Name) {
+			names = append(names, flag.Name)
+		}
+	})
+	return cmd.CommandPath() + " " + shellquote.Join(given(cmd, names...)...)
+}
