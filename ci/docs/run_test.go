@@ -19,7 +19,7 @@ import (
 	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
-// pageTimeout allows for waiting on CPUs that other tests are measuring on.
+// pageTimeout allows for a machine that the other tests keep busy.
 const pageTimeout = 6 * time.Minute
 
 func (b block) runs() bool {
@@ -60,7 +60,7 @@ func environment(t *testing.T, home string) []string {
 	for _, name := range []string{"GOENV", "GOCACHE", "GOMODCACHE"} {
 		env = append(env, name+"="+strings.TrimSpace(testenv.Run(t, home, nil, "go", "env", name).Stdout))
 	}
-	return append(env, "HOME="+home, "WIREGAUGE_SRC="+testenv.Root(),
+	return append(env, "HOME="+home, "WIREGAUGE_SRC="+testenv.Root(), "WIREGAUGE_LOCK_DIR="+t.TempDir(),
 		"PATH="+filepath.Dir(testenv.Bin(t, "wiregauge"))+":"+os.Getenv("PATH"))
 }
 
