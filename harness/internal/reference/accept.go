@@ -20,11 +20,8 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	if err := w.NeedReason(); err != nil {
 		return nil, err
 	}
-	part := *run
-	// The run's warnings are about its verdicts, and a case that it finished
-	// is whole even if the run was not.
-	part.Warnings, part.Stopped = nil, ""
-	part.Cases = slices.DeleteFunc(slices.Clone(run.Cases), func(c result.Case) bool { return !chosen(c.ID) })
+	part := Earlier(run, func(c result.Case) bool { return chosen(c.ID) })
+	part.Stopped = "" // a case that was finished is whole even if the run was not
 	if len(part.Cases) == 0 {
 		var ids []string
 		for _, c := range run.Cases {
@@ -33,10 +30,10 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		if len(ids) == 0 {
 			return nil, errors.New("the run has no cases")
 		}
-		return nil, fmt.Errorf("no case of the run is chosen; it has %s", some(slices.Compact(ids)))
+		return nil, fmt.Errorf("no case of the run is chosen; it has %s", Some(slices.Compact(ids)))
 	}
 	part.Cases = withoutBystanders(part.Cases)
-	u, err := w.plan(ctx, baselines.Accept, &part)
+	u, err := w.plan(ctx, baselines.Accept, part)
 	if err != nil {
 		return u, err
 	}
@@ -47,7 +44,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		}
 	}
 	if len(thin) > 0 {
-		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", some(thin), fewLaunches))
+		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", Some(thin), fewLaunches))
 	}
 	_, err = w.append(ctx, u.Entry)
 	return u, err

@@ -167,7 +167,7 @@ func (w Writer) Unmute(ctx context.Context, pattern string) (*Amendment, error) 
 		case len(patterns) == 0:
 			return errors.New("nothing is muted")
 		}
-		return fmt.Errorf("there is no mute of %q; give the pattern as it was muted: %s", pattern, some(patterns))
+		return fmt.Errorf("there is no mute of %q; give the pattern as it was muted: %s", pattern, Some(patterns))
 	})
 }
 

@@ -13,6 +13,8 @@ import (
 const (
 	// usualThreshold serves a run whose cases name none.
 	usualThreshold = 0.05
+	// rounding is the most that converting a unit changes a figure by.
+	rounding = 1e-9
 	// comparedLaunches bounds the work of setting every launch beside those
 	// most like it.
 	comparedLaunches = 400

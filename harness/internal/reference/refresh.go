@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,24 @@ func (w Writer) Refresh(ctx context.Context, run *result.Run) (*Update, error) {
 	if err != nil {
 		return u, err
 	}
+	return u, w.refresh(ctx, u)
+}
+
+// Adopt is Refresh for figures from another tool's baseline file. It adds
+// nothing if they are in force already.
+func (w Writer) Adopt(ctx context.Context, run *result.Run) (*Update, error) {
+	u, err := w.plan(ctx, baselines.Refresh, run)
+	if err != nil {
+		return u, err
+	}
+	u.Known = !slices.ContainsFunc(u.Cases, func(m Move) bool { return m.From == nil || math.Abs(m.Change) > rounding })
+	if u.Known {
+		return u, nil
+	}
+	return u, w.refresh(ctx, u)
+}
+
+func (w Writer) refresh(ctx context.Context, u *Update) error {
 	var worse, doubtful []string
 	for _, m := range u.Cases {
 		if m.Verdict == result.Regression {
@@ -42,14 +61,28 @@ func (w Writer) Refresh(ctx context.Context, run *result.Run) (*Update, error) {
 		}
 	}
 	if len(doubtful) > 0 {
-		u.Warnings = append(u.Warnings, some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
+		u.Warnings = append(u.Warnings, Some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
 	}
 	if len(worse) > 0 && !w.Force {
-		return u, &Refusal{result.ExitFailed, fmt.Sprintf(
-			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", some(worse))}
+		return &Refusal{result.ExitFailed, fmt.Sprintf(
+			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", Some(worse))}
 	}
-	_, err = w.append(ctx, u.Entry)
-	return u, err
+	_, err := w.append(ctx, u.Entry)
+	return err
+}
+
+// Earlier gives the chosen cases of a run that has been judged, without the
+// warnings, which were about its verdicts.
+func Earlier(run *result.Run, chosen func(result.Case) bool) *result.Run {
+	part := *run
+	part.Warnings, part.Cases = nil, nil
+	for _, c := range run.Cases {
+		if chosen(c) {
+			c.Warnings = nil
+			part.Cases = append(part.Cases, c)
+		}
+	}
+	return &part
 }
 
 // Record adds a main build's run to the history. It moves no baseline, so the
@@ -142,7 +175,7 @@ func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
 		series := &u.Entry.Series[index[key]]
 		series.Samples = append(series.Samples, c.Samples...)
 		thresholds[key] = max(thresholds[key], c.Threshold)
-		for _, text := range c.Warnings {
+		for _, text := range caseWarnings(c) {
 			if warned[text] == nil {
 				warnings = append(warnings, text)
 			}
@@ -150,9 +183,20 @@ func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
 		}
 	}
 	for _, text := range warnings {
-		u.Warnings = append(u.Warnings, some(slices.Compact(warned[text]))+": "+text)
+		u.Warnings = append(u.Warnings, Some(slices.Compact(warned[text]))+": "+text)
 	}
 	return thresholds
+}
+
+func caseWarnings(c result.Case) []string {
+	limit, broken := c.Limits.Max, c.Limits.Max > 0 && c.Value > c.Limits.Max
+	if record.HigherIsBetter(c.Unit) {
+		limit, broken = c.Limits.Min, c.Value < c.Limits.Min
+	}
+	if broken {
+		return append(slices.Clone(c.Warnings), "worse than the suite's limit of "+record.FormatValue(limit, c.Unit)+", which a baseline does not lift")
+	}
+	return c.Warnings
 }
 
 func failed(c result.Case) bool { return c.Verdict == result.Error || c.Verdict == result.Corrupt }
@@ -175,15 +219,15 @@ func (w Writer) complete(run *result.Run, u *Update) error {
 	case len(u.Entry.Series) == 0:
 		return &Refusal{code, "nothing was stored: no case was measured"}
 	case len(ids) > 0 && !w.Partial:
-		return &Refusal{code, fmt.Sprintf("nothing was stored: %s failed; mend that, or store the other cases with --partial", some(slices.Compact(ids)))}
+		return &Refusal{code, fmt.Sprintf("nothing was stored: %s failed; mend that, or store the other cases with --partial", Some(slices.Compact(ids)))}
 	case run.Stopped != "":
 		u.Warnings = append(u.Warnings, "the run ended early: "+run.Stopped)
 	}
 	return nil
 }
 
-// some names the first few of a list.
-func some(names []string) string {
+// Some names the first few of a list.
+func Some(names []string) string {
 	const shown = 3
 	if len(names) <= shown {
 		return strings.Join(names, ", ")

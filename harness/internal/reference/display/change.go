@@ -50,16 +50,38 @@ func Stored(u *reference.Update, w reference.Writer) string {
 	cases := Count(len(u.Cases), "case")
 	switch {
 	case w.DryRun:
-		return dryRun(w)
+		return DryRun(w.Path)
 	case u.Known:
-		return fmt.Sprintf("%s has this run already; nothing was written\n", w.Path)
+		return fmt.Sprintf("%s has these figures already; nothing was written\n", w.Path)
 	case u.Entry.Kind == baselines.Record:
 		return fmt.Sprintf("recorded %s in the history of %s; no baseline moved\n", cases, w.Path)
 	}
 	return fmt.Sprintf("stored the baselines of %s as version %d of %s\n", cases, u.Entry.Version, w.Path)
 }
 
-func dryRun(w reference.Writer) string { return "dry run: nothing was written to " + w.Path + "\n" }
+// DryRun is the last line of a command that did not write.
+func DryRun(path string) string { return "dry run: nothing was written to " + path + "\n" }
+
+// Merged says what an import found.
+func Merged(m baselines.Merged, w reference.Writer) string {
+	added := fmt.Sprintf("%s and %s", Count(m.Versions, "version"), Count(m.Runs, "recorded run"))
+	switch {
+	case m.Versions+m.Runs == 0:
+		return w.Path + " has all of it already; nothing was written\n"
+	case w.DryRun:
+		return "would add " + added + "\n" + DryRun(w.Path)
+	}
+	return fmt.Sprintf("added %s to %s; %d were there already\n", added, w.Path, m.Known)
+}
+
+// Pruned says what a prune deleted.
+func Pruned(p reference.Pruned, w reference.Writer) string {
+	runs := Count(p.Runs, "recorded run")
+	if w.DryRun {
+		return fmt.Sprintf("would delete %s, and keep %d and every version\n", runs, p.Kept) + DryRun(w.Path)
+	}
+	return fmt.Sprintf("deleted %s from %s, and kept %d and every version\n", runs, w.Path, p.Kept)
+}
 
 // Amendment shows a version that holds no measurement, and its effect.
 func Amendment(a *reference.Amendment, w reference.Writer) string {
@@ -72,7 +94,7 @@ func Amendment(a *reference.Amendment, w reference.Writer) string {
 	}
 	p.differences(a.Diff)
 	if w.DryRun {
-		return p.String() + dryRun(w)
+		return p.String() + DryRun(w.Path)
 	}
 	p.line("stored the %s as version %d of %s", a.Entry.Kind, a.Entry.Version, w.Path)
 	return p.String()
