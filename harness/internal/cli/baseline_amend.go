@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+)
+
+// amending completes a command that adds a version with no measurement.
+func amending(cmd *cobra.Command, amend func(context.Context, reference.Writer, []string) (*reference.Amendment, error)) *cobra.Command {
+	var c changeFlags
+	c.registerSigned(cmd, dbFlag(cmd))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w := c.writer(cmd)
+		a, err := amend(cmd.Context(), w, args)
+		if err != nil {
+			return err
+		}
+		return printText(cmd, display.Amendment(a, w), a.Warnings...)
+	}
+	return cmd
+}
+
+func rollbackCommand() *cobra.Command {
+	var to string
+	cmd := &cobra.Command{
+		Use:   "rollback [VERSION | --to VERSION]",
+		Short: "Undo a change to the store",
+		Long: `Undo one version: the one given, or else the newest that still holds. With --to,
+undo all that came after a version. A rollback is a version too, and can itself
+be undone.`,
+		Example: `  wiregauge baseline rollback --reason 'measured during a backup'
+  wiregauge baseline rollback 7
+  wiregauge baseline rollback --to 4 --dry-run`,
+		Args: needArgs(0, 1),
+	}
+	cmd.Flags().StringVar(&to, "to", "", "restore the state just after `VERSION`")
+	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+		rollBack, text := w.RollBackTo, to
+		switch given := cmd.Flags().Changed("to"); {
+		case given && len(args) > 0:
+			return nil, errors.New("give a version to undo, or --to, not both")
+		case len(args) > 0:
+			rollBack, text = w.Undo, args[0]
+		case !given:
+			return w.UndoNewest(ctx)
+		}
+		version, err := parseVersion(text)
+		if err != nil {
+			return nil, err
+		}
+		return rollBack(ctx, version)
+	})
+}
+
+func renameCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "rename OLD NEW",
+		Short: "Let a renamed test keep its baselines and history",
+		Long: `Give a test's baselines, history and mutes a new name. OLD is a case id or its
+leading parts. Branches that still use the old name keep their baselines too.`,
+		Example: `  wiregauge baseline rename shm/put_lat shm/put_latency`,
+		Args:    needArgs(2, 2),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "join the history to that of a case that already has the new name")
+	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+		w.Force = force
+		return w.Rename(ctx, args[0], args[1])
+	})
+}
+
+func retireCommand() *cobra.Command {
+	return amending(&cobra.Command{
+		Use:   "retire CASE --reason TEXT",
+		Short: "Take the baselines of a removed test out of force",
+		Long: `Take baselines out of force, on every machine class and branch, so that reports
+stop listing a removed test as missing. Its history stays.`,
+		Example: `  wiregauge baseline retire tcp/old_test --reason 'the test was removed'`,
+		Args:    needArgs(1, 1),
+	}, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+		return w.Retire(ctx, args[0])
+	})
+}
+
+func muteCommand() *cobra.Command {
+	var until string
+	cmd := &cobra.Command{
+		Use:   "mute CASE --reason TEXT --until DATE",
+		Short: "Stop a case from failing builds, until a date",
+		Long: `Stop cases from failing builds until a date. They are still measured, and are
+reported as advisory where they would have failed. A CASE is an id or its
+leading parts, where * stands for any text.`,
+		Example: `  wiregauge baseline mute tcp/am_lat --reason 'the switch is being replaced' --until 14d
+  wiregauge baseline mute 'ucx/*/8' --reason 'waiting for a fix upstream' --until 2031-03-31`,
+		Args: needArgs(1, 1),
+	}
+	cmd.Flags().StringVar(&until, "until", "", "the mute's last `DATE` (YYYY-MM-DD, UTC), or its length, such as 14d")
+	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+		expires, err := parseExpiry(until)
+		if err != nil {
+			return nil, err
+		}
+		return w.Mute(ctx, args[0], expires)
+	})
+}
+
+func parseExpiry(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, errors.New("a mute needs an expiry date: give --until YYYY-MM-DD, or a length such as 14d")
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day.Add(24*time.Hour - time.Second), nil
+	}
+	if moment, err := time.Parse(time.RFC3339, text); err == nil {
+		return moment, nil
+	}
+	length, err := parseDays(text)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("--until: %q is neither a date (YYYY-MM-DD) nor a length such as 14d", text)
+	}
+	return time.Now().Add(length), nil
+}
+
+func unmuteCommand() *cobra.Command {
+	return amending(&cobra.Command{
+		Use:     "unmute CASE",
+		Short:   "End a mute early",
+		Example: `  wiregauge baseline unmute tcp/am_lat --reason 'the new switch is in'`,
+		Args:    needArgs(1, 1),
+	}, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+		return w.Unmute(ctx, args[0])
+	})
+}

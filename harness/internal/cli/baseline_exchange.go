@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+	"github.com/wiregauge/wiregauge/harness/internal/reference/superbench"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+const (
+	textExport       = "text"
+	superbenchExport = "superbench"
+)
+
+func exportCommand() *cobra.Command {
+	var v viewFlags
+	var kind string
+	var noRuns, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "export [FILE]",
+		Short: "Write the store as text to commit beside the code",
+		Long: `Write the whole store as sorted text, to FILE or to standard output. 'import'
+restores it, and 'check --db FILE' reads it directly.
+
+With --format superbench, write the medians of the newest baselines as
+SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
+		Example: `  wiregauge baseline export perf/baselines.txt --no-runs
+  wiregauge baseline export --format superbench baseline.json`,
+		Args: needArgs(0, 1),
+	}
+	cmd.Flags().StringVar(&kind, "format", textExport, "`NAME`: text or superbench")
+	cmd.Flags().BoolVar(&noRuns, "no-runs", false, "leave out the recorded runs, which makes a much smaller file")
+	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "read the store, and leave FILE as it is")
+	return v.command(cmd, func(l *reference.Ledger, args []string) error {
+		write := func(w io.Writer) error { return l.Store.Export(cmd.Context(), w, !noRuns) }
+		switch {
+		case !l.Store.Exists():
+			return errors.New(v.nothingStored(l, nil, "baselines"))
+		case kind == superbenchExport:
+			write = func(w io.Writer) error { return v.writeSuperbench(cmd, l, w) }
+		case kind != textExport:
+			return fmt.Errorf("unknown --format %q; use %s or %s", kind, textExport, superbenchExport)
+		case v.narrowed(nil):
+			return errors.New("a text export is of the whole store; --filter, --class and --branch are for --format superbench")
+		}
+		switch {
+		case len(args) == 0 || args[0] == "-":
+			return write(cmd.OutOrStdout())
+		case dryRun:
+			if err := write(io.Discard); err != nil {
+				return err
+			}
+			return printText(cmd, display.DryRun(args[0]))
+		}
+		if err := l.SaveAs(args[0], write); err != nil {
+			return err
+		}
+		return printText(cmd, fmt.Sprintf("exported %s to %s\n", l.Path, args[0]))
+	})
+}
+
+func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *reference.Ledger, w io.Writer) error {
+	standing, err := v.standing(cmd.Context(), l, nil)
+	if err != nil {
+		return err
+	}
+	if len(standing) == 0 {
+		return errors.New(v.nothingStored(l, nil, "baselines"))
+	}
+	text, err := superbench.Write(standing)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+func importCommand() *cobra.Command {
+	var f runFlags
+	var kind string
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Restore an export, merge other stores, or read SuperBench's baselines",
+		Long: `Add what the store lacks from exports or other stores, in one transaction.
+Importing twice changes nothing. A FILE of - is standard input.
+
+A SuperBench baseline JSON becomes a refresh for this machine's class, with one
+sample a case, for 'check --results' to compare with. The flags from --reason on
+are for that alone.`,
+		Example: `  wiregauge baseline import perf/baselines.txt
+  wiregauge baseline import agent1.db agent2.db
+  wiregauge baseline import baseline.json --reason 'from the acceptance test'`,
+		Args: needArgs(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if kind != "" && kind != textExport && kind != superbenchExport {
+				return fmt.Errorf("unknown --format %q; use %s or %s", kind, textExport, superbenchExport)
+			}
+			dir, err := os.MkdirTemp("", "wiregauge-import-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(dir)
+			if i := slices.Index(args, "-"); i >= 0 {
+				args[i] = filepath.Join(dir, "stdin")
+				if err := spool(args[i], cmd.InOrStdin()); err != nil {
+					return err
+				}
+			}
+			if kind == superbenchExport || kind == "" && slices.ContainsFunc(args, superbench.IsJSON) {
+				return f.importSuperbench(cmd, args, dir)
+			}
+			w := f.writer(cmd)
+			merged, err := w.Import(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			return printText(cmd, display.Merged(merged, w))
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&kind, "format", "", "`NAME`: text, for stores too, or superbench (default: detected)")
+	f.registerSigned(cmd, dbFlag(cmd))
+	f.registerBranch(cmd)
+	cmd.Flags().StringVar(&f.suite, "suite", "", "the suite `FILE` that the checks will use, if any")
+	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is confirmed worse than the current baseline")
+	return cmd
+}
+
+func spool(path string, r io.Reader) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, r)
+	return errors.Join(err, file.Close())
+}
+
+// importSuperbench passes the figures through the gate as saved output, so
+// that they get the very keys that 'check --results' will look up.
+func (f *runFlags) importSuperbench(cmd *cobra.Command, paths []string, scratch string) error {
+	if len(paths) > 1 {
+		return errors.New("import a SuperBench baseline by itself")
+	}
+	records, left, err := superbench.Read(paths[0])
+	if err != nil {
+		return err
+	}
+	var lines bytes.Buffer
+	for _, r := range records {
+		if err := json.NewEncoder(&lines).Encode(r); err != nil {
+			return err
+		}
+	}
+	f.results = []string{filepath.Join(scratch, "records")}
+	if err := spool(f.results[0], &lines); err != nil {
+		return err
+	}
+	opt, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	w := f.writer(cmd)
+	w.Reason = cmp.Or(w.Reason, "imported from "+filepath.Base(paths[0]))
+	opt.Source = result.Source{Branch: w.Source.Branch} // the commit that was measured is not known
+	run, err := gate.Sample(cmd.Context(), opt)
+	if err != nil {
+		return err
+	}
+	if len(left) > 0 {
+		run.Warnings = append(run.Warnings, "left out, as unset or of an unknown unit: "+reference.Some(left))
+	}
+	update, err := w.Adopt(cmd.Context(), run)
+	return printUpdate(cmd, w, update, err)
+}
+
+func pruneCommand() *cobra.Command {
+	var c changeFlags
+	var keep int
+	var olderThan string
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Delete old recorded runs, and keep what baselines rest on",
+		Long: `Delete old recorded runs for good. Every version stays, and so do the newest runs
+of each case, from which its run-to-run noise is estimated.`,
+		Example: `  wiregauge baseline prune --dry-run
+  wiregauge baseline prune --older-than 365d --keep 100`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			age, err := parseDays(olderThan)
+			switch {
+			case err != nil:
+				return fmt.Errorf("--older-than: %w", err)
+			case keep < 0:
+				return errors.New("--keep cannot be negative")
+			case cmd.Flags().Changed("keep") && !cmd.Flags().Changed("older-than"):
+				age = 0
+			}
+			w := c.writer(cmd)
+			pruned, err := w.Prune(cmd.Context(), keep, time.Now().Add(-age))
+			if err != nil {
+				return err
+			}
+			return printText(cmd, display.Pruned(pruned, w), pruned.Warnings...)
+		},
+	}
+	c.register(cmd, dbFlag(cmd))
+	cmd.Flags().IntVar(&keep, "keep", reference.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
+	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`")
+	return cmd
+}

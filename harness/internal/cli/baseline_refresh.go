@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+const resultsName = "results.json"
+
+// runFlags are the flags of the commands that put a whole run in the store.
+type runFlags struct {
+	measureFlags
+	changeFlags
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.measureFlags.register(cmd)
+	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for, such as 90s (default: long enough to meet the machine's usual states)"
+	f.registerSigned(cmd, dbFlag(cmd))
+	f.registerBranch(cmd)
+}
+
+func (c *changeFlags) registerBranch(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&c.Branch, "branch", "", "store the figures for the branch `NAME` (default: the one that was measured)")
+}
+
+func refreshCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "refresh --reason TEXT [RESULTS.json]",
+		Short: "Measure, and make the result the baseline",
+		Long: `Measure the suite and store its launches as a new version. Cases that are not
+measured, as with --filter, keep their baselines. Given --results, or the
+results.json of an earlier run, it launches nothing.
+
+Nothing is stored if a case is confirmed worse than its baseline (exit 1), or if
+a case fails or the run is interrupted (exit 3).`,
+		Example: `  wiregauge baseline refresh --reason 'first baseline'
+  wiregauge baseline refresh --reason 'new firmware' --suite perf.yaml --filter '^ib/' --force
+  wiregauge baseline refresh --reason 'acceptance run' --results osu_bw.log`,
+		Args: needArgs(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			w := f.writer(cmd)
+			if err := w.NeedReason(); err != nil {
+				return err
+			}
+			run, err := f.obtain(cmd, w, args)
+			if err != nil {
+				return err
+			}
+			update, err := w.Refresh(cmd.Context(), run)
+			return printUpdate(cmd, w, update, err)
+		},
+	}
+	f.register(cmd)
+	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is confirmed worse than the current baseline")
+	cmd.Flags().BoolVar(&f.Partial, "partial", false, "store the cases that were measured even if others failed")
+	return cmd
+}
+
+func recordCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "record [RESULTS.json]",
+		Short: "Add a main build's run to the history",
+		Long: `Add a main build's run to the history: the one in a results.json, or else a new
+measurement. Recorded runs show how much unchanged runs differ, and are what
+'wiregauge history' reads. They never move a baseline.`,
+		Example: `  wiregauge baseline record wiregauge-out/results.json
+  wiregauge baseline record --results osu_bw.log`,
+		Args: needArgs(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			w := f.writer(cmd)
+			run, err := f.obtain(cmd, w, args)
+			if err != nil {
+				return err
+			}
+			run.Source.Author = cmp.Or(f.author, run.Source.Author)
+			update, err := w.Record(cmd.Context(), run)
+			return printUpdate(cmd, w, update, err)
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+// obtain gives the run to store: an earlier one, or a new measurement.
+func (f *runFlags) obtain(cmd *cobra.Command, w reference.Writer, args []string) (*result.Run, error) {
+	if len(args) > 0 && f.results != nil {
+		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
+	}
+	opt, err := f.options(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Check(cmd.Context()); err != nil {
+		return nil, err
+	}
+	var run *result.Run
+	switch {
+	case len(args) > 0:
+		run, err = report.Load(args[0])
+	case len(f.results) == 1:
+		run, err = loadIfRun(f.results[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if run == nil {
+		opt.Source = w.Source
+		return gate.Sample(cmd.Context(), opt)
+	}
+	run = reference.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
+	if len(run.Cases) == 0 && opt.Filter != nil {
+		return nil, fmt.Errorf("--filter %q matches no case of the run", opt.Filter)
+	}
+	return run, nil
+}
+
+// loadIfRun reads a results.json, and gives nil for a benchmark's own output.
+func loadIfRun(path string) (*result.Run, error) {
+	// A pipe can be read only once.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, nil
+	}
+	run, err := report.Load(path)
+	if err != nil && filepath.Base(path) != resultsName {
+		return nil, nil
+	}
+	return run, err
+}
+
+func acceptCommand() *cobra.Command {
+	var c changeFlags
+	var choice caseChoice
+	var from string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "accept [RESULTS.json] CASE... --reason TEXT",
+		Short: "Make chosen cases of a finished run the baseline",
+		Long: `Take chosen cases from a run's results.json as their new baselines, as after an
+intended slowdown. It launches nothing. A CASE is an id or its leading parts,
+where * stands for any text. A pull request's run is accepted for its target
+branch.`,
+		Example: `  wiregauge baseline accept shm/put_lat --reason 'bounds checks, as agreed'
+  wiregauge baseline accept downloads/results.json --filter '^ucx/' --reason 'UCX 1.22'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && strings.HasSuffix(args[0], ".json") && !cmd.Flags().Changed("results") {
+				from, args = args[0], args[1:]
+			}
+			matches, err := choice.matcher(args)
+			if err != nil {
+				return err
+			}
+			run, err := report.Load(from)
+			if err != nil {
+				return err
+			}
+			if err := checkChoice(run, args, all || choice.filter != ""); err != nil {
+				return fmt.Errorf("%s: %w", from, err)
+			}
+			w := c.writer(cmd)
+			update, err := w.Accept(cmd.Context(), run, matches)
+			return printUpdate(cmd, w, update, err)
+		},
+	}
+	c.registerSigned(cmd, dbFlag(cmd))
+	c.registerBranch(cmd)
+	choice.register(cmd)
+	cmd.Flags().StringVar(&from, "results", filepath.Join("wiregauge-out", resultsName), "the run's results.json, a `FILE`")
+	cmd.Flags().BoolVar(&all, "all", false, "accept every case of the run")
+	cmd.Flags().BoolVar(&c.Partial, "partial", false, "store the chosen cases that were measured even if others failed")
+	return cmd
+}
+
+// checkChoice refuses to guess which cases are meant, and catches a mistyped one.
+func checkChoice(run *result.Run, patterns []string, chosenOtherwise bool) error {
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return result.Matches(pattern, c.ID) }) {
+			return fmt.Errorf("the run has no case %q; a case is an id, as the report shows it, or its leading parts", pattern)
+		}
+	}
+	if len(patterns) > 0 || chosenOtherwise {
+		return nil
+	}
+	advice := "choose the cases to accept, by name or with --filter or --all"
+	if i := slices.IndexFunc(run.Cases, func(c result.Case) bool { return c.Verdict == result.Regression }); i >= 0 {
+		advice += fmt.Sprintf("; %q, for one, regressed", run.Cases[i].ID)
+	}
+	return errors.New(advice)
+}
+
+// printUpdate shows what became of a run, and gives the exit status.
+func printUpdate(cmd *cobra.Command, w reference.Writer, u *reference.Update, err error) error {
+	if u != nil {
+		err = errors.Join(err, printText(cmd, display.Update(u), u.Warnings...))
+	}
+	if refusal, ok := errors.AsType[*reference.Refusal](err); ok {
+		return exitError{refusal.Code, refusal}
+	} else if err != nil {
+		return err
+	}
+	return printText(cmd, display.Stored(u, w))
+}

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+)
+
+// viewFlags are the flags of the commands that only read the store.
+type viewFlags struct {
+	db *string
+	caseChoice
+	class, branch string
+	asJSON        bool
+}
+
+// wanted chooses stored series.
+type wanted func(baselines.Summary) bool
+
+// command completes a command that reads the store.
+func (v *viewFlags) command(cmd *cobra.Command, show func(*reference.Ledger, []string) error) *cobra.Command {
+	v.db = dbFlag(cmd)
+	v.register(cmd)
+	cmd.Flags().StringVar(&v.class, "class", "", "only the machine classes whose name holds `TEXT`")
+	cmd.Flags().StringVar(&v.branch, "branch", "", "only the branch `NAME`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ledger, err := reference.Read(cmd.Context(), *v.db)
+		if err != nil {
+			return err
+		}
+		defer ledger.Close()
+		return show(ledger, args)
+	}
+	return cmd
+}
+
+func (v *viewFlags) withJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print a JSON array")
+	return cmd
+}
+
+func (v *viewFlags) wanted(patterns []string) (wanted, error) {
+	matches, err := v.matcher(patterns)
+	return func(s baselines.Summary) bool {
+		return strings.Contains(s.Class, v.class) && (v.branch == "" || s.Entry.Branch == v.branch || s.Entry.Branch == "") && matches(s.ID)
+	}, err
+}
+
+func (v *viewFlags) narrowed(patterns []string) bool {
+	return len(patterns) > 0 || v.filter != "" || v.class != "" || v.branch != ""
+}
+
+func (w wanted) of(all []baselines.Summary) []baselines.Summary {
+	return slices.DeleteFunc(all, func(s baselines.Summary) bool { return !w(s) })
+}
+
+func (v *viewFlags) standing(ctx context.Context, l *reference.Ledger, patterns []string) ([]baselines.Summary, error) {
+	want, err := v.wanted(patterns)
+	if err != nil {
+		return nil, err
+	}
+	standing, err := l.Standing(ctx)
+	return want.of(standing), err
+}
+
+// nothingStored words an empty answer.
+func (v *viewFlags) nothingStored(l *reference.Ledger, patterns []string, what string) string {
+	switch {
+	case !l.Store.Exists():
+		return "there is no baseline store at " + l.Path + "; make one with: wiregauge baseline refresh --reason 'first baseline'"
+	case v.narrowed(patterns):
+		return l.Path + " has no " + what + " that match; 'wiregauge baseline list' shows its cases"
+	}
+	return l.Path + " has no " + what
+}
+
+func listCommand() *cobra.Command {
+	var v viewFlags
+	cmd := &cobra.Command{
+		Use:   "list [CASE...]",
+		Short: "List the newest baseline of each case, and the mutes",
+		Example: `  wiregauge baseline list
+  wiregauge baseline list shm --branch main --json`,
+	}
+	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+		standing, err := v.standing(cmd.Context(), l, args)
+		switch {
+		case err != nil:
+			return err
+		case v.asJSON:
+			var list []display.BaselineJSON
+			for _, s := range standing {
+				list = append(list, display.BaselineAsJSON(s, nil))
+			}
+			return printJSON(cmd, list)
+		case len(standing) == 0:
+			return printText(cmd, v.nothingStored(l, args, "baselines")+"\n"+display.List(l, nil))
+		}
+		return printText(cmd, display.List(l, standing))
+	}))
+}
+
+func showCommand() *cobra.Command {
+	var v viewFlags
+	var launches bool
+	cmd := &cobra.Command{
+		Use:   "show [CASE... | VERSION]",
+		Short: "Show baselines, or one version, in full",
+		Long: `Show baselines in full: their spread, probes, machine class, commit, author
+and reason. A CASE is an id or its leading parts, where * stands for any text.
+A number shows that version instead.`,
+		Example: `  wiregauge baseline show shm/put_lat/8 --samples
+  wiregauge baseline show 3`,
+	}
+	cmd.Flags().BoolVar(&launches, "samples", false, "show every launch (--json always does)")
+	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+		chosen, err := v.standing(cmd.Context(), l, args)
+		if err != nil {
+			return err
+		}
+		if len(chosen) == 0 && len(args) == 1 {
+			if number, err := parseVersion(args[0]); err == nil {
+				return v.showVersion(cmd, l, number, launches)
+			}
+		}
+		if len(chosen) == 0 {
+			return errors.New(v.nothingStored(l, args, "baselines"))
+		}
+		return v.showBaselines(cmd, l, chosen, launches)
+	}))
+}
+
+func (v *viewFlags) showVersion(cmd *cobra.Command, l *reference.Ledger, number int64, launches bool) error {
+	want, err := v.wanted(nil)
+	if err != nil {
+		return err
+	}
+	version, err := l.Version(number)
+	if err != nil {
+		return err
+	}
+	contents, err := l.Contents(cmd.Context(), version)
+	if err != nil {
+		return err
+	}
+	if contents = want.of(contents); v.asJSON || launches && len(contents) > 0 {
+		return v.showBaselines(cmd, l, contents, launches)
+	}
+	return printText(cmd, display.Version(l, version, contents))
+}
+
+func (v *viewFlags) showBaselines(cmd *cobra.Command, l *reference.Ledger, chosen []baselines.Summary, launches bool) error {
+	var list []display.BaselineJSON
+	var texts []string
+	for _, s := range chosen {
+		samples, err := l.Store.Samples(cmd.Context(), s)
+		if err != nil {
+			return err
+		}
+		list, texts = append(list, display.BaselineAsJSON(s, samples)), append(texts, display.Baseline(l, s, samples, launches))
+	}
+	if v.asJSON {
+		return printJSON(cmd, list)
+	}
+	return printText(cmd, strings.Join(texts, "\n"))
+}
+
+func logCommand() *cobra.Command {
+	var v viewFlags
+	var runs bool
+	cmd := &cobra.Command{
+		Use:   "log [CASE...]",
+		Short: "List every change to the store, newest first",
+		Example: `  wiregauge baseline log
+  wiregauge baseline log shm/put_lat --runs`,
+	}
+	cmd.Flags().BoolVar(&runs, "runs", false, "list the recorded runs too")
+	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+		want, err := v.wanted(args)
+		if err != nil {
+			return err
+		}
+		if !v.narrowed(args) {
+			want = nil
+		}
+		log, err := l.Log(cmd.Context(), runs, want)
+		switch {
+		case err != nil:
+			return err
+		case v.asJSON:
+			var list []display.EntryJSON
+			for _, e := range log {
+				list = append(list, display.EntryAsJSON(l, e))
+			}
+			return printJSON(cmd, list)
+		case len(log) == 0:
+			return printText(cmd, v.nothingStored(l, args, "versions")+"\n")
+		}
+		return printText(cmd, display.Log(l, log))
+	}))
+}
+
+func diffCommand() *cobra.Command {
+	var v viewFlags
+	cmd := &cobra.Command{
+		Use:   "diff [FROM [TO]]",
+		Short: "Show how the baselines differ between two versions",
+		Long: `Show how the baselines differ between two versions. TO is the newest by default,
+and FROM the one before the newest; 0 is the empty store. The figures are plain
+medians, so they also differ where the machine was in another state.`,
+		Example: `  wiregauge baseline diff
+  wiregauge baseline diff 2 5 --filter '^shm/'`,
+		Args: needArgs(0, 2),
+	}
+	return v.command(cmd, func(l *reference.Ledger, args []string) error {
+		want, err := v.wanted(nil)
+		if err != nil {
+			return err
+		}
+		if len(l.Versions) == 0 {
+			return errors.New(v.nothingStored(l, nil, "versions"))
+		}
+		sides := [2]*reference.Ledger{l.Previous(), l}
+		for i, arg := range args {
+			number, err := parseVersion(arg)
+			if err != nil {
+				return err
+			}
+			if sides[i], err = l.AsOf(number); err != nil {
+				return err
+			}
+		}
+		diffs, err := reference.Diff(cmd.Context(), sides[0], sides[1])
+		if err != nil {
+			return err
+		}
+		diffs = slices.DeleteFunc(diffs, func(d reference.Difference) bool { return !want(*d.Either()) })
+		return printText(cmd, display.Diff(diffs, sides[0], sides[1]))
+	})
+}
