@@ -25,8 +25,8 @@ type Repo struct {
 
 var ciVariable = regexp.MustCompile(`^(BUILD_|JOB_|CHANGE_|BRANCH_|TAG_NAME|STAGE_NAME|WORKSPACE|GIT_|GERRIT_|ghprb|gitlab|sha1$|GITHUB_|GITLAB_|CI_|WIREGAUGE_(DB|RECORD)$)`)
 
-// Isolate hides the CI system that runs the test, and the user's git settings
-// and build cache, from the test and from what it starts.
+// Isolate hides the CI system that runs the test, and the user's git settings,
+// build cache and CPU locks, from the test and from what it starts.
 func Isolate(tb testing.TB) {
 	tb.Helper()
 	testenv.Need(tb, "git", "git")
@@ -44,6 +44,7 @@ func Isolate(tb testing.TB) {
 	tb.Setenv("GIT_CONFIG_GLOBAL", settings)
 	tb.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	tb.Setenv("WIREGAUGE_CACHE", tb.TempDir())
+	tb.Setenv("WIREGAUGE_LOCK_DIR", tb.TempDir())
 }
 
 // place gives a path with all the awkward characters of a Jenkins workspace.

@@ -7,6 +7,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,8 @@ type Options struct {
 	Command string // for sh -c; it installs into {prefix}
 	Dir     string // where in the checkout it runs; "" is the current folder
 	Source  result.Source
-	Log     io.Writer // gets what the command prints
+	Log     io.Writer // gets a line for each build and, unless Quiet, what the command prints
+	Quiet   bool
 }
 
 // Pair builds the merge base, unless it is cached, and the working tree. Both
@@ -36,7 +38,7 @@ type Options struct {
 func Pair(ctx context.Context, opt Options) (base, candidate string, err error) {
 	b, err := New(ctx, opt)
 	if err != nil {
-		return "", "", err
+		return "", "", stopped(ctx, "the working tree", err)
 	}
 	if opt.Source.MergeBase == "" {
 		return "", "", fmt.Errorf("--build needs a base: %w", source.NoMergeBase(opt.Source))
@@ -57,6 +59,7 @@ type Builder struct {
 	command string
 	cache   *cache
 	log     io.Writer
+	output  io.Writer // gets what the command prints
 }
 
 // New checks the options, and opens the repository and the cache.
@@ -72,10 +75,11 @@ func New(ctx context.Context, opt Options) (*Builder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no place for builds: %w; set WIREGAUGE_CACHE to a folder that you may write to", err)
 	}
-	if opt.Log == nil {
-		opt.Log = io.Discard
+	b := &Builder{Repo: repo, command: opt.Command, cache: cache, log: cmp.Or(opt.Log, io.Discard), output: io.Discard}
+	if !opt.Quiet {
+		b.output = b.log
 	}
-	return &Builder{Repo: repo, command: opt.Command, cache: cache, log: opt.Log}, nil
+	return b, nil
 }
 
 // Commit gives the prefix of a commit's build, which it makes unless it is
@@ -88,10 +92,10 @@ func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
 	e := b.cache.entry(id, b.command, b.Repo.Subdir, toolchain())
 	held, err := e.finishedOrMine(ctx, func() { fmt.Fprintf(b.log, "waiting for another run that is building %s\n", what) })
 	if err != nil {
-		return "", err
+		return "", stopped(ctx, what, err)
 	}
 	if e.finished() {
-		fmt.Fprintf(b.log, "using the cached build of %s in %s\n", what, e.prefix())
+		fmt.Fprintf(b.output, "using the cached build of %s in %s\n", what, e.prefix())
 	} else {
 		err = b.fill(ctx, e, what, func(dst string) error { return b.Repo.CopyCommit(ctx, id, dst) })
 	}
@@ -124,13 +128,13 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(
 		return err
 	}
 	if err := checkOut(e.source()); err != nil {
-		return fmt.Errorf("copying %s: %w", what, err)
+		return stopped(ctx, what, fmt.Errorf("copying %s: %w", what, err))
 	}
 	dir := filepath.Join(e.source(), b.Repo.Subdir)
 	if _, err := os.Stat(dir); err != nil {
 		return &Error{what: what, cause: fmt.Errorf("it has no folder %s", b.Repo.Subdir)}
 	}
-	output, err := run(ctx, strings.ReplaceAll(b.command, placeholder, e.prefix()), dir, b.log)
+	output, err := run(ctx, strings.ReplaceAll(b.command, placeholder, e.prefix()), dir, b.output)
 	if installed, _ := os.ReadDir(e.prefix()); err == nil && len(installed) == 0 {
 		err = errors.New("the command installed nothing into {prefix}")
 	}
@@ -140,7 +144,15 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(
 	return e.finish()
 }
 
-// Error is a build command that failed or was stopped.
+// stopped tells an abort, which deserves a report, from bad input.
+func stopped(ctx context.Context, what string, err error) error {
+	if ctx.Err() != nil {
+		return &Error{what: what, cause: context.Cause(ctx)}
+	}
+	return err
+}
+
+// Error is a build that failed or was stopped.
 type Error struct {
 	Output string // the end of what it printed
 	what   string

@@ -38,7 +38,7 @@ func run(ctx context.Context, command, dir string, log io.Writer) (output string
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually nothing is left
 	switch {
 	case ctx.Err() != nil:
-		err = ctx.Err()
+		err = context.Cause(ctx)
 	case errors.Is(err, exec.ErrWaitDelay): // it succeeded, but left a daemon holding its output
 		err = nil
 	}

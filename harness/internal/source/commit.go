@@ -16,9 +16,6 @@ type Commit struct {
 	message string
 }
 
-// String names the commit as people do.
-func (c Commit) String() string { return Short(c.ID) + " " + c.Subject }
-
 // Short abbreviates a commit's id.
 func Short(id string) string { return id[:min(len(id), 12)] }
 
@@ -95,4 +92,11 @@ func (r *Repo) log(ctx context.Context, option string, revisions ...string) ([]C
 		}
 	}
 	return commits, err
+}
+
+// MergeBase gives the newest commit in the history of both tip and any of the
+// others, or "" where the clone has none.
+func (r *Repo) MergeBase(ctx context.Context, tip string, others ...string) string {
+	id, _ := r.git(ctx, append([]string{"merge-base", "--end-of-options", tip}, others...)...)
+	return id
 }

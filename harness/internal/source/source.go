@@ -58,8 +58,10 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 		to = repo.namedTarget(ctx, baseRef)
 		src.Target = to.branch
 	}
-	if src.MergeBase, err = repo.mergeBase(ctx, head, to); err != nil {
-		warnings = append(warnings, err.Error())
+	// After a local merge this is the target's tip, which is right: the working
+	// tree then holds the target's latest changes too.
+	if src.MergeBase = repo.MergeBase(ctx, head, to.tips...); src.MergeBase == "" {
+		warnings = append(warnings, NoMergeBase(result.Source{Target: to.name, Shallow: repo.Shallow}).Error())
 	}
 	waivers, ignored := repo.waivers(ctx, head, src, to)
 	src.Waivers = waivers
@@ -94,18 +96,6 @@ func (r *Repo) namedTarget(ctx context.Context, ref string) target {
 
 func known(ids ...string) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
-}
-
-// mergeBase gives the newest commit of the target that head contains. After a
-// local merge that is the target's tip, which is right: the working tree then
-// holds the target's latest changes too.
-func (r *Repo) mergeBase(ctx context.Context, head string, to target) (string, error) {
-	if len(to.tips) > 0 {
-		if id, err := r.git(ctx, append([]string{"merge-base", head}, to.tips...)...); err == nil {
-			return id, nil
-		}
-	}
-	return "", NoMergeBase(result.Source{Target: to.name, Shallow: r.Shallow})
 }
 
 // NoMergeBase explains why a Source has no MergeBase, and what to do.

@@ -1,0 +1,177 @@
+// Package bisect finds the commit that made a case slower.
+//
+// Every step is a paired run of two builds, so it does not matter that the
+// machine drifts during the search. A step only has to say whether a commit is
+// nearer to the good end or the bad one. What is reported rests on none of the
+// steps, but on a fresh run of the culprit against its parent.
+package bisect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/build"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+const (
+	defaultBudget = 30 * time.Second
+	// doubtFactor multiplies the budget of a comparison that ended in doubt.
+	doubtFactor = 3
+)
+
+// Options says what to search.
+type Options struct {
+	Good, Bad string // revisions
+	Command   string // as for build.Options
+	Dir       string
+	Gate      gate.Options // what to measure; its Budget is that of one comparison
+}
+
+// Unmeasured is the error for a commit that cannot be built or run.
+type Unmeasured struct {
+	Output string // the end of what the build or the benchmark printed
+	cause  string
+}
+
+func (u *Unmeasured) Error() string { return u.cause }
+
+// Run searches. The checkout is left as it is.
+func Run(ctx context.Context, opt Options) (*Answer, error) {
+	log := cmp.Or(opt.Gate.Log, io.Discard)
+	builder, err := build.New(ctx, build.Options{Command: opt.Command, Dir: opt.Dir, Log: log, Quiet: true})
+	if err != nil {
+		return nil, err
+	}
+	good, err := builder.Repo.Resolve(ctx, opt.Good)
+	if err != nil {
+		return nil, fmt.Errorf("--good: %w", err)
+	}
+	bad, err := builder.Repo.Resolve(ctx, opt.Bad)
+	if err != nil {
+		return nil, fmt.Errorf("--bad: %w", err)
+	}
+	line, err := lineBetween(ctx, builder.Repo, good, bad)
+	if err != nil {
+		return nil, err
+	}
+	m := &meter{builder: builder, options: opt.Gate, log: log, runs: make(map[*result.Case]*result.Run)}
+	m.options.Suite, m.options.Budget = unrelaxed(opt.Gate.Suite), cmp.Or(opt.Gate.Budget, defaultBudget)
+	answer, err := (&search{builder.Repo, m.compare, log}).run(ctx, line, 0)
+	if err != nil {
+		return nil, err
+	}
+	answer.Evidence = m.runs[cmp.Or(answer.step, answer.total)]
+	if !worse(answer.total) {
+		answer.notes = answer.Evidence.Warnings // such as that both builds are the same file
+	}
+	return answer, nil
+}
+
+// unrelaxed gives the suite without its limits and rules. They say what fails
+// a build, and the question here is only what is slower.
+func unrelaxed(s *suite.Suite) *suite.Suite {
+	bare := &suite.Suite{Path: s.Path, Threshold: s.Threshold}
+	for _, test := range s.Tests {
+		copied := *test
+		copied.Limits = nil
+		bare.Tests = append(bare.Tests, &copied)
+	}
+	return bare
+}
+
+// meter compares commits by building and measuring them. Of the cases that
+// the filter chooses, it follows the one that its first comparison finds worst.
+type meter struct {
+	builder  *build.Builder
+	options  gate.Options
+	log      io.Writer
+	followed *result.Case
+	runs     map[*result.Case]*result.Run
+}
+
+func (m *meter) compare(ctx context.Context, base, candidate source.Commit, threshold float64) (c *result.Case, err error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release() // the builds, so that the cache may evict them
+	opt := m.options
+	opt.Threshold, opt.Source = threshold, result.Source{Commit: candidate.ID}
+	if opt.Base, err = m.build(ctx, base); err != nil {
+		return nil, err
+	}
+	if opt.Candidate, err = m.build(ctx, candidate); err != nil {
+		return nil, err
+	}
+	if c, err = m.measure(ctx, opt); err == nil && c.Verdict == result.Inconclusive {
+		opt.Budget *= doubtFactor
+		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", source.Short(candidate.ID), figures(c), opt.Budget)
+		c, err = m.measure(ctx, opt)
+	}
+	if err != nil || m.followed != nil {
+		return c, err
+	}
+	m.followed = c
+	m.options.Filter, err = suite.NewFilter(suite.Exactly(c.ID))
+	return c, err
+}
+
+func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string, err error) {
+	prefix, err = m.builder.Commit(ctx, commit.ID)
+	if failed, ok := errors.AsType[*build.Error](err); ok && ctx.Err() == nil {
+		return "", &Unmeasured{failed.Output, failed.Error()}
+	}
+	return prefix, err
+}
+
+func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, error) {
+	run, err := gate.Check(ctx, opt)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && m.followed != nil: // the input was fine for other commits
+		return nil, &Unmeasured{cause: plain(err.Error())}
+	case err != nil:
+		return nil, err
+	}
+	c := slices.MinFunc(run.Cases, m.prefer)
+	if m.isOther(c) && c.Change != nil {
+		return nil, &Unmeasured{cause: "it gave no result for " + name(m.followed)}
+	}
+	if c.Change == nil && c.Verdict != result.Inconclusive {
+		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(&c), source.Short(opt.Source.Commit), plain(c.Reason))}
+	}
+	m.runs[&c] = run
+	return &c, nil
+}
+
+func (m *meter) isOther(c result.Case) bool {
+	return m.followed != nil && (c.ID != m.followed.ID || c.Instance != m.followed.Instance || c.Metric != m.followed.Metric)
+}
+
+// prefer puts the followed case first, and others in order of how surely and
+// how much they are slower.
+func (m *meter) prefer(a, b result.Case) int {
+	rank := func(c result.Case) (tier int, change float64) {
+		switch {
+		case m.isOther(c):
+			return 4, 0
+		case c.Change == nil:
+			return 3, 0
+		case c.Verdict == result.Regression:
+			return 0, *c.Change
+		case c.Verdict == result.Inconclusive:
+			return 1, *c.Change
+		}
+		return 2, *c.Change
+	}
+	tierA, changeA := rank(a)
+	tierB, changeB := rank(b)
+	return cmp.Or(cmp.Compare(tierA, tierB), cmp.Compare(changeB, changeA))
+}

@@ -1,0 +1,65 @@
+package bisect
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
+)
+
+// TestRealRepository builds and measures 30 commits of the example project.
+// The 19th makes it 15% slower; the 15th and 16th, which the search meets
+// first, crash and do not compile.
+func TestRealRepository(t *testing.T) {
+	repo := gitrepo.Frame(t)
+	ids := []string{1: repo.Git("rev-parse", "HEAD")}
+	const start = "int ends[2];"
+	for n := 2; n <= 30; n++ {
+		repo.Write("frame.h", repo.Read("frame.h")+fmt.Sprintf("#define FRAME_HAS_%d\n", n))
+		switch n {
+		case 15:
+			repo.Replace("frame_bench.c", start, start+"exit(1);")
+		case 16:
+			repo.Replace("frame_bench.c", "exit(1);", "not C")
+		case 17:
+			repo.Replace("frame_bench.c", "not C", "")
+		case 19:
+			repo.SlowDown(16)
+		}
+		ids = append(ids, repo.Commit(fmt.Sprint("Change ", n)))
+	}
+	repo.Write("frame.c", "work in progress")
+	before := repo.Fingerprint()
+	bisect := func(code int, good, bad string, more ...string) string {
+		t.Helper()
+		out := testenv.Run(t, repo.Dir, nil, append([]string{
+			testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--bad", bad, "--suite", "perf.yaml",
+			"--build", "make install PREFIX={prefix}", "--filter", "65536",
+		}, more...)...)
+		if out.Code != code {
+			t.Fatalf("want exit %d, got %v", code, out)
+		}
+		t.Log(out)
+		return out.Stderr + out.Stdout
+	}
+
+	reports := t.TempDir()
+	got := bisect(0, ids[1], "main", "--out", reports)
+	expectText(t, got, blames(ids[19])+" Change 19", "its parent "+ids[18][:12], "skipped "+ids[16][:12])
+	if saved := testenv.Run(t, reports, nil, "cat", "results.json"); !strings.Contains(saved.Stdout, ids[19]) {
+		t.Errorf("the saved report is not the culprit's: %v", saved)
+	}
+
+	expectText(t, bisect(3, ids[1], ids[18]), "Nothing to bisect")
+	expectText(t, bisect(3, ids[16], "main"), "frame_bench.c", "must build and run")
+	expectText(t, bisect(3, ids[1], ids[15]), "frame/latency/65536", "must build and run")
+	expectText(t, bisect(2, "v9", "main"), `--good: "v9" is not a commit`)
+	expectText(t, bisect(2, ids[1], "main", "--filter", "^nothing"), "matches no case")
+	if diff := cmp.Diff(before, repo.Fingerprint()); diff != "" {
+		t.Errorf("the checkout changed:\n%s", diff)
+	}
+}

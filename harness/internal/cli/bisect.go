@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/harness/internal/bisect"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+func init() { commands = append(commands, bisectCommand) }
+
+type bisectFlags struct {
+	measureFlags
+	bisect.Options
+	out string
+}
+
+func bisectCommand() *cobra.Command {
+	var b bisectFlags
+	cmd := &cobra.Command{
+		Use:   "bisect --good COMMIT --bad COMMIT --build COMMAND",
+		Short: "Find the commit that made a case slower",
+		Long: `Bisect builds commits between a good and a bad one, and measures each against the
+good one in pairs. It skips those that do not build or run, looks inside merged
+branches, and confirms the culprit against its parent. Of several cases it
+follows the one that slowed down most. Your checkout is left as it is.
+
+Exit status: 0 a commit is named and confirmed; 2 bad usage or input; 3 no one
+commit can be named, and the answer says why.`,
+		Example: `  wiregauge bisect --good v1.2 --bad main --suite perf.yaml \
+      --build 'make install PREFIX={prefix}' --filter '^ucx/am_lat/8$'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd) },
+	}
+	f := cmd.Flags()
+	f.StringVar(&b.Good, "good", "", "a `COMMIT`, branch or tag that is fast")
+	f.StringVar(&b.Bad, "bad", "HEAD", "a later `COMMIT` that is slow")
+	f.StringVar(&b.Command, "build", "", "the shell `COMMAND` that builds a commit and installs it into {prefix}")
+	b.registerLaunch(cmd)
+	f.Lookup("budget").Usage = "the `TIME` for one comparison; one that ends in doubt gets three times more (default 30s)"
+	f.StringVar(&b.out, "out", "", "write the reports of the deciding comparison into `DIR`")
+	return cmd
+}
+
+func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
+	if b.Good == "" || b.Command == "" {
+		return errors.New("bisect needs --good and --build; see 'wiregauge bisect --help'")
+	}
+	if b.Gate, err = b.options(cmd); err != nil {
+		return err
+	}
+	if b.out != "" {
+		if err := report.Clear(b.out); err != nil {
+			return err
+		}
+	}
+	answer, err := bisect.Run(cmd.Context(), b.Options)
+	switch unmeasured, isUnmeasured := errors.AsType[*bisect.Unmeasured](err); {
+	case err != nil && cmd.Context().Err() != nil:
+		return exitError{result.ExitUnmeasured, errors.New("interrupted; the builds so far are cached for the next try")}
+	case isUnmeasured:
+		fmt.Fprint(cmd.ErrOrStderr(), unmeasured.Output)
+		return exitError{result.ExitUnmeasured, fmt.Errorf("%w; both --good and --bad must build and run", err)}
+	case err != nil:
+		return err
+	}
+	fmt.Fprint(cmd.OutOrStdout(), answer)
+	if b.out != "" {
+		if err := report.Save(b.out, answer.Evidence, nil); err != nil {
+			return err
+		}
+	}
+	if !answer.Found() {
+		return exit(result.ExitUnmeasured)
+	}
+	return nil
+}
