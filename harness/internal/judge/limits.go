@@ -8,7 +8,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
-// withinEvidence ends a case inside its limit: six launches in a row give it.
+// withinEvidence ends a case inside its limit: five launches in a row give it.
 const withinEvidence = 15
 
 // limited compares launches with an absolute range.
@@ -28,7 +28,7 @@ func newLimited(spec Spec) *limited {
 	if l.scale < 0 {
 		l.worst, l.best = l.best, l.worst
 	}
-	l.beyond = sequence{build: spec.Build, amount: 2 * rounding}
+	l.beyond = sequence{build: spec.Build}
 	return l
 }
 
@@ -50,11 +50,16 @@ func (l *limited) add(launch Launch) {
 	l.within.Add(-d)
 	switch {
 	case l.spec.Saved:
-	case l.beyond.failed():
+	case l.beyond.confirmed() && l.broken():
 		l.verdict = result.Regression
-	case l.within.Evidence() >= withinEvidence && !l.beyond.large():
+	case l.within.Evidence() >= withinEvidence && !l.broken():
 		l.verdict = result.Pass
 	}
+}
+
+// broken reports whether the figure that is reported lies beyond the limit.
+func (l *limited) broken() bool {
+	return l.worst > 0 && l.scale.cost(stats.Median(l.values))-l.scale.cost(l.worst) > rounding
 }
 
 func (l *limited) state() State {
@@ -71,7 +76,7 @@ func (l *limited) conclude(int) finding {
 		f.warnings = append(f.warnings, fmt.Sprintf("%s is better than its range, which ends at %s; check the test, or move the limits",
 			l.print(value), l.print(l.best)))
 	}
-	if !l.beyond.large() {
+	if !l.broken() {
 		return f
 	}
 	side := map[scale]string{1: "above", -1: "below"}[l.scale]

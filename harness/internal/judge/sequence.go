@@ -1,10 +1,6 @@
 package judge
 
-import (
-	"slices"
-
-	"github.com/wiregauge/wiregauge/harness/internal/stats"
-)
+import "github.com/wiregauge/wiregauge/harness/internal/stats"
 
 const (
 	// screenEvidence makes a case a suspect. An unchanged case gets that far
@@ -28,8 +24,7 @@ type sequence struct {
 }
 
 func (s *sequence) add(d float64) {
-	at, _ := slices.BinarySearch(s.sorted, d)
-	s.sorted = slices.Insert(s.sorted, at, d)
+	s.sorted = stats.Insert(s.sorted, d)
 	if s.suspect {
 		s.fresh++
 		s.confirm.Add(d)

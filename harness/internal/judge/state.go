@@ -48,7 +48,7 @@ func stateOf(s record.Sample) state {
 	return st
 }
 
-func (s state) known(part int) bool { return s.level[part] != 0 }
+func (s *state) known(part int) bool { return s.level[part] != 0 }
 
 func probeNote(drift float64) string {
 	word := "steady"
@@ -132,7 +132,7 @@ type match struct {
 }
 
 // distance is how unlike two states are, and infinite for different ones.
-func (a *atlas) distance(p, q state) float64 {
+func (a *atlas) distance(p, q *state) float64 {
 	var sum float64
 	for part := range parts {
 		if !a.matters[part] || !p.known(part) || !q.known(part) {
@@ -147,33 +147,33 @@ func (a *atlas) distance(p, q state) float64 {
 	return sum
 }
 
-// match finds the nearer half of the baseline's launches in p's state, leaving
+// match finds the nearest third of the baseline's launches in p's state, leaving
 // out those with an index in [skipFrom, skipTo). It fails if the baseline
 // hardly met that state.
 func (a *atlas) match(p point, skipFrom, skipTo int) (match, bool) {
-	type neighbour struct {
-		index    int
-		distance float64
-	}
-	var near []neighbour
-	for i, q := range a.points {
-		if d := a.distance(p.state, q.state); !math.IsInf(d, 1) && (i < skipFrom || i >= skipTo) {
-			near = append(near, neighbour{i, d})
+	distances := make([]float64, len(a.points))
+	near := make([]float64, 0, len(a.points))
+	for i := range a.points {
+		if distances[i] = math.Inf(1); i < skipFrom || i >= skipTo {
+			distances[i] = a.distance(&p.state, &a.points[i].state)
+		}
+		if !math.IsInf(distances[i], 1) {
+			near = append(near, distances[i])
 		}
 	}
 	if len(near) < min(4, (len(a.points)+1)/2) {
 		return match{}, false
 	}
-	slices.SortFunc(near, func(m, n neighbour) int { return cmp.Compare(m.distance, n.distance) })
-	cutoff := near[min(len(near)-1, max(5, len(near)/3))].distance
-	var m match
-	var costs []float64
-	for _, n := range near {
-		if n.distance > cutoff {
-			break
+	slices.Sort(near)
+	last := min(len(near)-1, max(5, len(near)/3))
+	m := match{like: make([]int, 0, last+1)}
+	costs := make([]float64, 0, last+1)
+	for i := range a.points {
+		if distances[i] > near[last] {
+			continue
 		}
-		q := a.points[n.index]
-		m.like, costs = append(m.like, n.index), append(costs, q.cost)
+		q := &a.points[i]
+		m.like, costs = append(m.like, i), append(costs, q.cost)
 		for part := range parts {
 			if a.matters[part] && p.known(part) && q.known(part) {
 				m.drift[part] += p.level[part] - q.level[part]

@@ -49,17 +49,17 @@ type stored struct {
 
 // tally is a set of matched launches.
 type tally struct {
-	residuals   []float64
+	residuals   []float64 // sorted
 	drift       [parts][]float64
-	weight      map[int]float64 // how much each of the baseline's launches is leaned on
+	weight      []float64 // how much each of the baseline's launches is leaned on
 	first, last float64
 }
 
 func (t *tally) add(m match, at float64) {
-	if t.weight == nil {
-		t.weight, t.first = make(map[int]float64), at
+	if len(t.residuals) == 0 {
+		t.first = at
 	}
-	t.residuals, t.last = append(t.residuals, m.residual), at
+	t.residuals, t.last = stats.Insert(t.residuals, m.residual), at
 	for part := range parts {
 		t.drift[part] = append(t.drift[part], m.drift[part])
 	}
@@ -87,6 +87,7 @@ func newStored(spec Spec) *stored {
 	s.threshold = s.scale.difference(spec.Threshold)
 	s.atlas = newAtlas(pointsOf(s.scale, spec.Stored.Samples))
 	s.variance = s.atlas.variance(s.scale, spec.Stored.Runs)
+	s.all.weight, s.fresh.weight = make([]float64, len(s.atlas.points)), make([]float64, len(s.atlas.points))
 	s.usualLoad = UsualLoad(spec.Stored.Samples)
 	return s
 }
@@ -103,8 +104,8 @@ func UsualLoad(samples []record.Sample) float64 {
 func (s *stored) estimate(t *tally) estimate {
 	n := float64(len(t.residuals))
 	var leaning float64 // one over the effective number of the baseline's launches
-	for i := range s.atlas.points {
-		leaning += math.Pow(t.weight[i]/n, 2)
+	for _, weight := range t.weight {
+		leaning += weight * weight / (n * n)
 	}
 	e := estimate{
 		change:   stats.Midmean(t.residuals),

@@ -39,7 +39,7 @@ type Spec struct {
 	CPUs    []int         // the affinity mask; nil keeps the harness's
 	Timeout time.Duration // zero means none
 	Stdin   io.Reader     // nil is an empty input
-	Watch   io.Writer     // if set, also gets standard output as it comes
+	Watch   io.Writer     // if set, gets standard output as it comes, and Outcome does not
 }
 
 // Outcome is how a child ended.
@@ -78,7 +78,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	cmd.Env = append(append(cmd.Environ(), spec.Env...), marker)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, stdout, stderr
 	if spec.Watch != nil {
-		cmd.Stdout = io.MultiWriter(stdout, spec.Watch)
+		cmd.Stdout = spec.Watch
 	}
 	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}

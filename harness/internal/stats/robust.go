@@ -38,7 +38,7 @@ func Spread(xs []float64) float64 {
 	if n < 2 {
 		return 0
 	}
-	sorted := slices.Sorted(slices.Values(xs))
+	sorted := slices.Clone(ascending(xs))
 	cut := n / 4
 	for i := range cut {
 		sorted[i], sorted[n-1-i] = sorted[cut], sorted[n-1-cut]
@@ -71,6 +71,12 @@ func Thin[T any](xs []T, n int) []T {
 	return kept
 }
 
+// Insert adds x to a sorted slice, which the estimators then need not sort.
+func Insert(sorted []float64, x float64) []float64 {
+	at, _ := slices.BinarySearch(sorted, x)
+	return slices.Insert(sorted, at, x)
+}
+
 // trimmed is how many values Midmean drops at each end; of three it keeps the median.
 func trimmed(n int) int { return (n + 1) / 4 }
 
@@ -78,5 +84,7 @@ func ascending(xs []float64) []float64 {
 	if slices.IsSorted(xs) {
 		return xs
 	}
-	return slices.Sorted(slices.Values(xs))
+	sorted := slices.Clone(xs)
+	slices.Sort(sorted)
+	return sorted
 }

@@ -98,20 +98,21 @@ func (n node) version() error {
 	return err
 }
 
-func (n node) threshold() (float64, error) {
-	return parsed(n, func(text string) (float64, error) {
-		number, percent := strings.CutSuffix(text, "%")
-		v, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		switch {
-		case err != nil || !record.Usable(v) || v > 1000:
-			return 0, fmt.Errorf("%q is not a slowdown; write a percentage above 0 and up to 1000, such as 5%%", text)
-		case percent:
-			return v / 100, nil
-		case v >= 1:
-			return 0, fmt.Errorf("%s could be a percentage or a factor; write %s%% if that is what you mean", text, text)
-		}
-		return v, nil
-	})
+func (n node) threshold() (float64, error) { return parsed(n, ParseThreshold) }
+
+// ParseThreshold reads a slowdown written as 5% or 0.05.
+func ParseThreshold(text string) (float64, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	v, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	switch {
+	case err != nil || !record.Usable(v) || v > 1000:
+		return 0, fmt.Errorf("%q is not a slowdown; write a percentage above 0 and up to 1000, such as 5%%", text)
+	case percent:
+		return v / 100, nil
+	case v >= 1:
+		return 0, fmt.Errorf("%s could be a percentage or a factor; write %s%% if that is what you mean", text, text)
+	}
+	return v, nil
 }
 
 func (s *Suite) readRelax(n node) error {
