@@ -83,6 +83,7 @@ func printed(out launch.Outcome) []byte {
 type ends struct {
 	client, server launch.Spec // the server's Argv is nil where there is none
 	port           int         // the server's, where it was given one
+	ranks          []rank
 }
 
 // Launch runs the target once. Any error is a *Failure.
@@ -135,7 +136,7 @@ func (t *Target) observe(ctx context.Context, e ends, r *Reading) (out launch.Ou
 	}
 	r.Sample.At = math.Round(1000*s.Clock().Seconds()) / 1000
 	switches := childSwitches()
-	out, failure = t.run(ctx, e)
+	out, failure = t.runAll(ctx, e)
 	if probed {
 		r.Sample.ContextSwitches = childSwitches() - switches
 		r.Sample.After, r.ProbeVersion = s.prober.take(ctx, t.pinned()), s.prober.version
@@ -256,7 +257,7 @@ func (t *Target) engineEnds(e ends, build Build, values map[string]string) (ends
 	e.server = e.client
 	e.server.Argv = slices.Concat(argv, []string{"-p", values[suite.Port]})
 	e.client.Argv = slices.Concat(e.server.Argv, []string{values[suite.ServerHost]})
-	return e, nil
+	return t.addRanks(e, argv)
 }
 
 // engine chooses the engine. Libraries are compared through one engine, but

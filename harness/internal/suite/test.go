@@ -62,6 +62,8 @@ func (t *Test) fault() string {
 		return "launcher: needs hosts:"
 	case t.Hosts != nil && len(t.Hosts) != 2 && (!allToAll || len(t.Hosts) < 2):
 		return "hosts: takes two names, the server's and the client's; 'wiregauge fabric run' checks more"
+	case allToAll && t.Engine.Ranks > 0 && t.Engine.Ranks < len(t.Hosts):
+		return "ranks: is fewer than hosts:, and each host runs a rank"
 	case t.Uses(Size) && t.Sizes == nil:
 		return "{size} needs sizes:"
 	case t.Uses(Device) && t.Devices == nil:
