@@ -186,7 +186,7 @@ func completion(t *testing.T, prefix string) {
 			if _, err := os.Stat("/usr/share/bash-completion/bash_completion"); shell == "bash" && err != nil {
 				testenv.Missing(t, "needs bash-completion")
 			}
-			for typed, want := range map[string]string{"wiregauge basel": "baseline", "wiregauge-engine --veri": "--verify"} {
+			for typed, want := range map[string]string{"wiregauge calib": "calibrate", "wiregauge-engine --veri": "--verify"} {
 				out := asUser(t, openDir(t), prefix, slices.Concat([]string{"XDG_DATA_DIRS=" + prefix + "/share", "timeout", "60", program}, argv, []string{typed})...)
 				if !strings.Contains(out.Stdout, want) {
 					t.Errorf("%q does not complete to %s: %s", typed, want, out)
