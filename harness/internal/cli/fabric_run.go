@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
@@ -18,6 +19,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 )
 
@@ -91,11 +93,33 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
 	}
 	defer o.Baselines.Close()
 	o.Baselines.RefreshArgs = append(given(cmd, "db"), filepath.Join(o.Out, "results.json"))
+	if f.launcher == "local" {
+		unlock, err := lockOwnCPUs(cmd)
+		if err != nil {
+			return exitError{code: result.ExitUnmeasured, err: err}
+		}
+		defer unlock()
+	}
 	run, err := fabric.Run(cmd.Context(), o)
 	if err != nil {
 		return err
 	}
 	return f.reports.publish(cmd, run)
+}
+
+// lockOwnCPUs keeps a local run, which may use any CPU, off other measurements.
+func lockOwnCPUs(cmd *cobra.Command) (unlock func(), err error) {
+	var mask unix.CPUSet
+	var cpus []int
+	_ = unix.SchedGetaffinity(0, &mask) // with no mask there is nothing to lock
+	for cpu := 0; len(cpus) < mask.Count(); cpu++ {
+		if mask.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return launch.LockCPUs(cmd.Context(), cpus, func(cpu int) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "waiting for CPU %d, which another run is measuring on\n", cpu)
+	})
 }
 
 func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err error) {

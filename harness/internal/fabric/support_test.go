@@ -81,7 +81,7 @@ func (s site) start(args ...string) running {
 		argv = s.Head.Argv(s.dir, argv...)
 	}
 	r := running{site: s, cmd: exec.Command(argv[0], append(argv[1:], args...)...), output: new(bytes.Buffer), done: make(chan struct{})}
-	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = s.dir, append(os.Environ(), s.env...), r.output, r.output
+	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = s.dir, append(append(os.Environ(), "WIREGAUGE_LOCK_DIR="+s.dir), s.env...), r.output, r.output
 	s.must(r.cmd.Start())
 	go func() {
 		_ = r.cmd.Wait()

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -43,8 +42,9 @@ func findProgram(ctx context.Context, name string) Program {
 	if err != nil {
 		return Program{Error: "has no " + name}
 	}
-	// perftest prints its version and then exits with status 1.
-	out := launch.Run(ctx, launch.Spec{Argv: []string{path, "--version"}, Timeout: 15 * time.Second})
+	// perftest prints its version and then exits with status 1. There is no
+	// time-out: a host on which this hangs is a hung host, for the harness to give up.
+	out := launch.Run(ctx, launch.Spec{Argv: []string{path, "--version"}})
 	line, _, _ := strings.Cut(strings.TrimSpace(string(out.Stdout)), "\n")
 	words := strings.Fields(line)
 	switch {

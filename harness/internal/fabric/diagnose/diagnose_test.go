@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
@@ -200,6 +201,20 @@ func TestALostHostExplainsItsFailures(t *testing.T) {
 	expect(t, d, "node2 is gone")
 	if got := d.Hosts[3]; got.Readings != 12 || got.Explained != 2 || got.Value != simulate.Bandwidth {
 		t.Errorf("a peer of the lost host: %+v", got)
+	}
+}
+
+func TestAShortBudgetGoesToTheSlowestHost(t *testing.T) {
+	f := measure(t, simulate.Cluster{Hosts: 512, Noise: 0.15, Faults: faults{sends(400, 0.2)}}, pattern.Quick)
+	alone, left := f.Alone, 20
+	f.Alone = func(ctx context.Context, one flow.Flow) (flow.Reading, error) {
+		if left--; left < 0 {
+			return flow.Reading{}, errors.New("no time")
+		}
+		return alone(ctx, one)
+	}
+	if got := confirmed(diagnose.Run(t.Context(), f)); len(got) != 1 || !strings.HasPrefix(got[0], "node400 sends") {
+		t.Error(got)
 	}
 }
 

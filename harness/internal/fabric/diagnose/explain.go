@@ -16,6 +16,7 @@ type inquiry struct {
 	symptom Symptom
 	// For each part, the open readings that accuse it and that speak for it.
 	against, inFavour []int
+	shortfall         []float64 // of those that accuse it, summed
 }
 
 // explain accounts for every reading that has the symptom, with the widest
@@ -23,6 +24,7 @@ type inquiry struct {
 func (d *doctor) explain(ctx context.Context, symptom Symptom) {
 	q := &inquiry{doctor: d, symptom: symptom}
 	q.against, q.inFavour = make([]int, len(d.parts.parts)), make([]int, len(d.parts.parts))
+	q.shortfall = make([]float64, len(d.parts.parts))
 	for i := range d.Readings {
 		q.count(i, 1)
 	}
@@ -47,11 +49,15 @@ func (q *inquiry) count(i, step int) {
 	if !q.bears(i) {
 		return
 	}
-	tally := q.inFavour
-	if q.shows(i, q.symptom) {
-		tally = q.against
-	}
-	q.parts.each(q.Readings[i].Flow, func(part int) { tally[part] += step })
+	accuses := q.shows(i, q.symptom)
+	q.parts.each(q.Readings[i].Flow, func(part int) {
+		if accuses {
+			q.against[part] += step
+			q.shortfall[part] += float64(step) * (1 - q.relative[i])
+		} else {
+			q.inFavour[part] += step
+		}
+	})
 }
 
 func (q *inquiry) settle(readings []int, as state) {
@@ -77,12 +83,10 @@ func (q *inquiry) worstFirst(readings []int) []int {
 func (q *inquiry) wholeParts(ctx context.Context) {
 	tried := make([]bool, len(q.against))
 	for {
-		best, bestScore := -1, 0
+		best := -1
 		for n := range tried {
-			score := q.against[n] - q.inFavour[n]
-			if !tried[n] && q.against[n] > 1 &&
-				(score > bestScore || score == bestScore && best >= 0 && q.parts.parts[n].Kind < q.parts.parts[best].Kind) {
-				best, bestScore = n, score
+			if !tried[n] && q.against[n] > max(1, q.inFavour[n]) && (best < 0 || q.outranks(n, best)) {
+				best = n
 			}
 		}
 		if best < 0 {
@@ -94,6 +98,15 @@ func (q *inquiry) wholeParts(ctx context.Context) {
 			q.prosecute(ctx, part, evidence, q.withStranger(part, q.probes(evidence)))
 		}
 	}
+}
+
+// outranks prefers the part that explains more, then the narrower, and then the
+// slower, so that a short budget goes to the worst.
+func (q *inquiry) outranks(a, b int) bool {
+	return cmp.Or(
+		(q.against[a]-q.inFavour[a])-(q.against[b]-q.inFavour[b]),
+		cmp.Compare(q.parts.parts[b].Kind, q.parts.parts[a].Kind),
+		cmp.Compare(q.shortfall[a], q.shortfall[b])) > 0
 }
 
 // needs reports whether the readings call for a part that wide: whether no
