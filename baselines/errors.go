@@ -36,8 +36,8 @@ func unwritable(cause error) error {
 
 // explain names the file, and puts SQLite's errors in the user's terms.
 func explain(path string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || path == "" {
+		return err
 	}
 	e, _ := errors.AsType[sqlite3.Error](err)
 	switch {

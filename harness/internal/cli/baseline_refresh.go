@@ -121,7 +121,11 @@ func (f *runFlags) obtain(cmd *cobra.Command, w reference.Writer, args []string)
 	}
 	if run == nil {
 		opt.Source = w.Source
-		return gate.Sample(cmd.Context(), opt)
+		run, err = gate.Sample(cmd.Context(), opt)
+		if cmd.Context().Err() != nil {
+			return nil, exitError{result.ExitUnmeasured, errors.New("nothing was stored: the run was interrupted")}
+		}
+		return run, err
 	}
 	run = reference.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
 	if len(run.Cases) == 0 && opt.Filter != nil {

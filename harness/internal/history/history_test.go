@@ -99,6 +99,30 @@ func TestClearStepNamesOneCommit(t *testing.T) {
 	}
 }
 
+// The code gets 20% slower just as the machine goes over to its other state.
+func TestStepIsToldFromAChangeOfState(t *testing.T) {
+	for _, tc := range []struct{ noise, stateCost, step float64 }{{0, 1, 1.2}, {0.01, 1, 1.2}, {0.01, 3, 1.2}, {0.01, 3, 1}} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		runs := make([][]record.Sample, 20)
+		for i := range runs {
+			for launch := range 10 {
+				value, probe := stepAt(10, tc.step)(i)*(1+tc.noise*rng.NormFloat64()), record.Probe{PingPong: 70}
+				if i >= 10 || tc.noise > 0 && i == 4 && launch < 3 {
+					value, probe.PingPong = value*tc.stateCost, 280
+				}
+				runs[i] = append(runs[i], record.Sample{Value: value, Conditions: record.Conditions{Before: probe, After: probe}})
+			}
+		}
+		change := 0.0
+		for _, f := range findings(runs, record.Seconds) {
+			change += f.Change
+		}
+		if math.Abs(change-(tc.step-1)) > 0.025 {
+			t.Errorf("%+v: found a change of %v", tc, change)
+		}
+	}
+}
+
 // recordings gives the launches of each unchanged program, in their order.
 func recordings(t *testing.T) map[string][]record.Sample {
 	t.Helper()

@@ -28,15 +28,21 @@ type cell struct {
 // state, and the scatter of single launches around it. A run that had no
 // launch in a known state gets NaN.
 //
-// It is a median polish of log figure = run + state. The states are fitted
-// first, so a change that comes only with a new state is put down to the
-// machine.
+// It is a median polish of log figure = run + state, which starts from what
+// the states cost side by side. So a change that comes only with a new state
+// is put down to the machine.
 func levelsOf(runs [][]record.Sample) (levels []float64, scatter float64) {
 	cells, states := cellsOf(runs)
+	commonest := slices.MinFunc(cells, func(a, b cell) int { return a.state - b.state }).state
 	levels, effects := make([]float64, len(runs)), make([]float64, states)
+	for state := range effects {
+		effects[state] = contrast(cells, state, commonest)
+	}
+	fitLevels := func() { fitMedians(levels, cells, func(c cell) (int, float64) { return c.run, effects[c.state] }) }
+	fitLevels()
 	for range polishRounds {
 		fitMedians(effects, cells, func(c cell) (int, float64) { return c.state, levels[c.run] })
-		fitMedians(levels, cells, func(c cell) (int, float64) { return c.run, effects[c.state] })
+		fitLevels()
 	}
 	var deviations []float64
 	for _, c := range cells {
@@ -49,11 +55,39 @@ func levelsOf(runs [][]record.Sample) (levels []float64, scatter float64) {
 	if len(deviations) > 0 {
 		scatter = madToSigma * median(deviations)
 	}
-	commonest := slices.MinFunc(cells, func(a, b cell) int { return a.state - b.state }).state
 	for i := range levels {
 		levels[i] += effects[commonest]
 	}
 	return levels, scatter
+}
+
+// contrast gives how much a state differs from another where the two are
+// closest in time: within a run, if any run met both. Further apart, the code
+// may have changed too.
+func contrast(cells []cell, state, other int) float64 {
+	var differences []float64
+	closest := math.MaxInt
+	var last *cell // the latest cell of either state
+	for i, c := range cells {
+		if c.state != state && c.state != other {
+			continue
+		}
+		if last != nil && last.state != c.state && c.run-last.run <= closest {
+			if c.run-last.run < closest {
+				closest, differences = c.run-last.run, nil
+			}
+			difference := median(c.logs) - median(last.logs)
+			if c.state == other {
+				difference = -difference
+			}
+			differences = append(differences, difference)
+		}
+		last = &cells[i]
+	}
+	if len(differences) == 0 {
+		return 0
+	}
+	return median(differences)
 }
 
 // fitMedians sets each element of into to the median of its cells' launches,
@@ -72,8 +106,8 @@ func fitMedians(into []float64, cells []cell, place func(cell) (index int, other
 }
 
 // cellsOf sorts launches by run and state, and leaves out those during which
-// the state changed. If that is most of them, the probe explains nothing, and
-// all count as one state.
+// the state changed. If that is most of them, or if the figure never varies
+// within a run, the probe explains nothing, and all count as one state.
 func cellsOf(runs [][]record.Sample) (cells []cell, states int) {
 	floors := statesOf(runs)
 	stateOf := func(probe float64) int {
@@ -85,11 +119,22 @@ func cellsOf(runs [][]record.Sample) (cells []cell, states int) {
 		}
 		return -1
 	})
-	if share >= 0.5 {
+	if share >= 0.5 && !constant(runs) {
 		return cells, len(floors)
 	}
 	cells, _ = sortLaunches(runs, 1, func(record.Sample) int { return 0 })
 	return cells, 1
+}
+
+func constant(runs [][]record.Sample) bool {
+	repeats := 0
+	for _, launches := range runs {
+		if slices.ContainsFunc(launches, func(s record.Sample) bool { return s.Value != launches[0].Value }) {
+			return false
+		}
+		repeats += len(launches) - 1
+	}
+	return repeats >= len(runs)
 }
 
 func sortLaunches(runs [][]record.Sample, states int, stateOf func(record.Sample) int) (cells []cell, share float64) {

@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 // fewLaunches is too few to have met a machine's usual states.
-const fewLaunches = 10
+const fewLaunches = 30
 
 // Accept makes the chosen cases of an earlier run the baselines, worse or not:
 // that is what the maintainer has decided. All instances of a chosen case go
@@ -39,7 +40,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	}
 	var thin []string
 	for _, m := range u.Cases {
-		if len(m.Samples) < fewLaunches {
+		if len(m.Samples) < fewLaunches && !judge.SteadinessOf(m.Samples, m.Unit).Constant {
 			thin = append(thin, m.ID)
 		}
 	}

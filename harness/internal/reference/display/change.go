@@ -71,7 +71,7 @@ func Merged(m baselines.Merged, w reference.Writer) string {
 	case w.DryRun:
 		return "would add " + added + "\n" + DryRun(w.Path)
 	}
-	return fmt.Sprintf("added %s to %s; %d were there already\n", added, w.Path, m.Known)
+	return fmt.Sprintf("added %s to %s\n", added, w.Path)
 }
 
 // Pruned says what a prune deleted.
