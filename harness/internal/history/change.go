@@ -13,7 +13,7 @@ const FewestRuns = 2 * shortestFlat
 // So a change must also be large beside the noise of single runs and launches.
 // The factors come from recordings of unchanged programs.
 const (
-	beyondRunNoise    = 4.0
+	beyondWorstRun    = 1.6
 	beyondLaunchNoise = 2.0
 	beyondDoubt       = 8.0 // times the noise of runs, however launches scatter
 	// leastNoise stands in where figures are rounded so that they repeat.
@@ -31,6 +31,18 @@ type move struct {
 
 func (m move) size() float64 { return m.after - m.before }
 
+// then gives two moves in one direction as one: a drift, unless a single jump
+// makes up most of it.
+func (m move) then(next move) move {
+	both := move{Drift, m.before, next.after, m.first, next.last}
+	for _, part := range []move{m, next} {
+		if part.kind == Step && part.size()/both.size() > 0.7 {
+			both.kind, both.first, both.last = Step, part.first, part.last
+		}
+	}
+	return both
+}
+
 // changes finds the steps and drifts of at least threshold among logarithmic
 // levels, some of which may be NaN. It also gives the smallest that it would
 // report, which is more than threshold where the noise is large.
@@ -47,7 +59,9 @@ func changes(all []float64, scatter, threshold float64) (found []move, smallest 
 	}
 	noise := noiseOf(levels)
 	levels = despiked(levels, noise)
-	smallest = max(threshold, beyondRunNoise*noise, min(beyondLaunchNoise*scatter, beyondDoubt*noise))
+	// The more runs there are, the further the worst of them strays.
+	worst := math.Sqrt(2 * math.Log(float64(len(levels))))
+	smallest = max(threshold, (worst+beyondWorstRun)*noise, min(beyondLaunchNoise*scatter, beyondDoubt*noise))
 	for _, m := range joined(movesOf(levels, noise), smallest) {
 		if math.Abs(m.size()) >= smallest {
 			m.first, m.last = runs[m.first], runs[m.last]
@@ -120,7 +134,7 @@ func joined(moves []move, smallest float64) (joint []move) {
 		if n := len(joint); n > 0 && !sudden(m) && !sudden(joint[n-1]) {
 			last := &joint[n-1]
 			if last.size()*m.size() > 0 {
-				*last = move{Drift, last.before, m.after, last.first, m.last}
+				*last = last.then(m)
 				continue
 			}
 			if m.kind == Step && math.Abs(m.size()) < min(smallest, math.Abs(last.size()))/2 {
