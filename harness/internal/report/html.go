@@ -51,7 +51,7 @@ func writeHTML(w io.Writer, run *result.Run) error { return pageTemplate.Execute
 type page struct {
 	Standing, Coverage, Tally string
 	Tone                      result.Verdict
-	Context                   []string
+	Byline                    []string
 	Shares                    template.HTML
 	Findings                  folded[findingView]
 	UnlistedFindings          int
@@ -126,7 +126,7 @@ func newPage(run *result.Run) page {
 	all := worstFirst(run)
 	m := newPageMaker(run, all)
 	p := page{
-		Coverage: coverage(run), Tally: tally(run), Context: context(run), Version: printable(run.Version),
+		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: printable(run.Version),
 		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
@@ -164,8 +164,8 @@ func newPageMaker(run *result.Run, worstFirst []*result.Case) pageMaker {
 	return m
 }
 
-// context says in a few words which run this is.
-func context(run *result.Run) []string {
+// byline says in a few words which run this is.
+func byline(run *result.Run) []string {
 	var started, took string
 	if !run.Started.IsZero() {
 		started = run.Started.UTC().Format(time.DateOnly + " 15:04 MST")
