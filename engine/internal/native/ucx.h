@@ -179,7 +179,13 @@ ucs_thread_mode_t wg_ucx_thread_mode(const struct wg_params *);
 int wg_uct_open(struct wg_ucx_endpoint *);
 int wg_uct_connect(struct wg_ucx_endpoint *);
 void wg_uct_close(struct wg_ucx_endpoint *);
+/* Finds the test's transport and device, and opens its memory domain. */
+int wg_uct_find(struct wg_ucx_endpoint *, uct_tl_resource_desc_t *);
+/* Refuses a test whose operation the interface lacks, and names those that have it. */
+int wg_uct_refuse_operation(struct wg_ucx_endpoint *);
+ucs_status_t wg_uct_open_interface(struct wg_ucx_endpoint *, uct_md_h, const uct_tl_resource_desc_t *, uct_iface_h *);
 int wg_uct_list(struct wg_device *, int max, struct wg_error *);
+bool wg_uct_has_operation(const uct_iface_attr_t *, const struct wg_params *);
 /* Checks the test against the interface's abilities, and gives the layout to use. */
 int wg_uct_choose_layout(struct wg_ucx_endpoint *, enum wg_layout *);
 /* Sets the loop, and what it needs. */

@@ -117,6 +117,7 @@ typedef struct {
     char name[16];
     unsigned md_resource_count;
     uct_md_resource_desc_t *md_resources;
+    char unused_room[64];
 } uct_component_attr_t;
 
 typedef struct {
@@ -145,6 +146,7 @@ typedef struct {
     void *unused_stats[2];
     void *err_handler_arg;
     ucs_status_t (*err_handler)(void *, uct_ep_h, ucs_status_t);
+    char unused_room[256];
 } uct_iface_params_t;
 
 typedef struct {

@@ -9,7 +9,6 @@
     X(ucs_status_t, ucs_async_context_create, (ucs_async_mode_t, ucs_async_context_t **))                            \
     X(void, ucs_async_context_destroy, (ucs_async_context_t *))                                                      \
     X(ucs_status_t, ucs_callbackq_init, (ucs_callbackq_t *))                                                         \
-    X(void, ucs_callbackq_remove, (ucs_callbackq_t *, int))                                                          \
     X(void, ucs_callbackq_cleanup, (ucs_callbackq_t *))                                                              \
                                                                                                                      \
     X(ucs_status_t, uct_query_components, (uct_component_h **, unsigned *))                                          \

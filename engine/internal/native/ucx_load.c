@@ -101,19 +101,21 @@ static unsigned no_progress(void *arg)
  */
 static size_t measure_callback_pitch(void *ucp)
 {
-    /* The last parameter chose the fast path, and is gone from later versions. */
+    /* These two have changed: add lost its last parameter, which chose the fast
+     * path, and take_out gained a result. */
     int (*add)(void *, unsigned (*)(void *), void *, unsigned) = dlsym(ucp, "ucs_callbackq_add");
+    void (*take_out)(void *, int) = dlsym(ucp, "ucs_callbackq_remove");
     void *queue[256] = {0};
     char marks[2];
-    if (!add || wg_ucx.ucs_callbackq_init((ucs_callbackq_t *)queue) != UCS_OK)
+    if (!add || !take_out || wg_ucx.ucs_callbackq_init((ucs_callbackq_t *)queue) != UCS_OK)
         return 0;
     int first = add(queue, no_progress, &marks[0], 1), second = add(queue, no_progress, &marks[1], 1);
     size_t pitch = 0;
     for (size_t words = 2; words < 16 && queue[1] == &marks[0]; words++)
         if (queue[words + 1] == &marks[1])
             pitch = words * sizeof *queue;
-    wg_ucx.ucs_callbackq_remove((ucs_callbackq_t *)queue, first);
-    wg_ucx.ucs_callbackq_remove((ucs_callbackq_t *)queue, second);
+    take_out(queue, first);
+    take_out(queue, second);
     wg_ucx.ucs_callbackq_cleanup((ucs_callbackq_t *)queue);
     return pitch;
 }

@@ -1,144 +1,8 @@
-/* Finds a UCT transport and device, and connects two endpoints over it. */
+/* Opens a UCT interface, and connects two endpoints over it. */
 #include "ucx.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* Gives true to end the search, and then owns the memory domain. */
-typedef bool (*visitor)(void *arg, uct_component_h, uct_md_h, const uct_tl_resource_desc_t *);
-
-static bool visit_domain(uct_component_h component, const char *name, visitor visit, void *arg)
-{
-    uct_md_config_t *config;
-    uct_md_h md;
-    if (wg_ucx.uct_md_config_read(component, NULL, NULL, &config) != UCS_OK)
-        return false;
-    ucs_status_t status = wg_ucx.uct_md_open(component, name, config, &md);
-    wg_ucx.uct_config_release(config);
-    if (status != UCS_OK)
-        return false;
-    uct_tl_resource_desc_t *resources;
-    unsigned count;
-    bool found = false;
-    if (wg_ucx.uct_md_query_tl_resources(md, &resources, &count) == UCS_OK) {
-        for (unsigned i = 0; i < count && !found; i++)
-            found = visit(arg, component, md, &resources[i]);
-        wg_ucx.uct_release_tl_resource_list(resources);
-    }
-    if (!found)
-        wg_ucx.uct_md_close(md);
-    return found;
-}
-
-static bool visit_component(uct_component_h component, const char *only, visitor visit, void *arg)
-{
-    uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
-    if (wg_ucx.uct_component_query(component, &attr) != UCS_OK || (only && strcmp(attr.name, only) != 0))
-        return false;
-    attr.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT;
-    if (wg_ucx.uct_component_query(component, &attr) != UCS_OK)
-        return false;
-    unsigned count = attr.md_resource_count;
-    attr.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCES;
-    attr.md_resources = calloc(count, sizeof *attr.md_resources);
-    bool found = false;
-    if (count && attr.md_resources && wg_ucx.uct_component_query(component, &attr) == UCS_OK)
-        for (unsigned i = 0; i < count && !found; i++)
-            found = visit_domain(component, attr.md_resources[i].md_name, visit, arg);
-    free(attr.md_resources);
-    return found;
-}
-
-/* Visits each transport and device: of every component, or of only the named one. */
-static bool visit_resources(const char *only, visitor visit, void *arg)
-{
-    uct_component_h *components;
-    unsigned count;
-    if (wg_ucx.uct_query_components(&components, &count) != UCS_OK)
-        return false;
-    bool found = false;
-    for (unsigned i = 0; i < count && !found; i++)
-        found = visit_component(components[i], only, visit, arg);
-    wg_ucx.uct_release_component_list(components);
-    return found;
-}
-
-struct listing {
-    struct wg_device *devices;
-    int count, max;
-};
-
-static bool list_resource(void *arg, uct_component_h component, uct_md_h md, const uct_tl_resource_desc_t *r)
-{
-    struct listing *l = arg;
-    (void)component, (void)md;
-    /* self reaches only its own process, and the two ends are always two. */
-    if (l->count < l->max && strcmp(r->tl_name, "self") != 0) {
-        struct wg_device *d = &l->devices[l->count++];
-        snprintf(d->transport, sizeof d->transport, "%s", r->tl_name);
-        snprintf(d->device, sizeof d->device, "%s", r->dev_name);
-        snprintf(d->note, sizeof d->note, "UCX %.32s", wg_ucx.version);
-    }
-    return false;
-}
-
-int wg_uct_list(struct wg_device *devices, int max, struct wg_error *error)
-{
-    struct listing l = {devices, 0, max};
-    int status = wg_ucx_vouch_for_uct(error);
-    if (status != WG_OK)
-        return status;
-    visit_resources(NULL, list_resource, &l);
-    return l.count;
-}
-
-struct search {
-    struct wg_ucx_endpoint *e;
-    const char *transport, *device; /* "" matches any */
-    uct_tl_resource_desc_t found;
-    char others[WG_TEXT_MAX / 2];
-};
-
-static bool match_resource(void *arg, uct_component_h component, uct_md_h md, const uct_tl_resource_desc_t *r)
-{
-    struct search *s = arg;
-    if (strcmp(r->tl_name, "self") == 0)
-        return false;
-    if ((*s->transport && strcmp(r->tl_name, s->transport) != 0) || (*s->device && strcmp(r->dev_name, s->device) != 0)) {
-        size_t used = strlen(s->others);
-        snprintf(s->others + used, sizeof s->others - used, "%s-x %s -d %s", used ? ", " : "", r->tl_name, r->dev_name);
-        return false;
-    }
-    s->e->uct.component = component;
-    s->e->uct.md = md;
-    s->found = *r;
-    return true;
-}
-
-static int find_resource(struct wg_ucx_endpoint *e, uct_tl_resource_desc_t *found)
-{
-    const struct wg_params *p = &e->core.params;
-    struct search s = {.e = e, .transport = p->transport, .device = p->device};
-    if (strcmp(p->transport, "self") == 0)
-        return wg_fail(&e->core.error, WG_UNAVAILABLE,
-                       "self works within one process, and the engine's ends are two even with -l; use -x posix -d memory");
-    if (!*p->device && (!*p->transport || strcmp(p->transport, "shm") == 0))
-        s.transport = strcmp(p->local_host, p->peer_host) == 0 ? "posix" : "tcp";
-    if (strcmp(s.transport, "shm") == 0)
-        s.transport = "posix";
-    /* Opening an adapter's memory domain is slow, so a component of the
-     * transport's own name, as the host's transports have, is tried alone first. */
-    if (!visit_resources(s.transport, match_resource, &s)) {
-        s.others[0] = '\0';
-        if (!visit_resources(NULL, match_resource, &s))
-            return wg_fail(&e->core.error, WG_UNAVAILABLE, "UCX %s has no %s%s%s here; it has %s", wg_ucx.version,
-                           *s.transport ? s.transport : "transport", *s.device ? " on " : "", s.device, s.others);
-    }
-    *found = s.found;
-    return WG_OK;
-}
 
 static ucs_status_t note_failure(void *arg, uct_ep_h ep, ucs_status_t status)
 {
@@ -147,14 +11,9 @@ static ucs_status_t note_failure(void *arg, uct_ep_h ep, ucs_status_t status)
     return UCS_OK;
 }
 
-static ucs_status_t open_interface(struct wg_ucx_endpoint *e, const uct_tl_resource_desc_t *resource)
+ucs_status_t wg_uct_open_interface(struct wg_ucx_endpoint *e, uct_md_h md, const uct_tl_resource_desc_t *resource,
+                                   uct_iface_h *iface)
 {
-    static const ucs_async_mode_t async_modes[] = {
-        [WG_ASYNC_SPINLOCK] = UCS_ASYNC_MODE_THREAD_SPINLOCK,
-        [WG_ASYNC_MUTEX] = UCS_ASYNC_MODE_THREAD_MUTEX,
-        [WG_ASYNC_SIGNAL] = UCS_ASYNC_MODE_SIGNAL,
-    };
-    const struct wg_params *p = &e->core.params;
     const uct_iface_params_t params = {
         .field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
                       UCT_IFACE_PARAM_FIELD_ERR_HANDLER | UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG,
@@ -163,17 +22,29 @@ static ucs_status_t open_interface(struct wg_ucx_endpoint *e, const uct_tl_resou
         .err_handler = note_failure,
         .err_handler_arg = e,
     };
-    struct wg_uct *u = &e->uct;
     uct_iface_config_t *config;
+    ucs_status_t status = wg_ucx.uct_md_iface_config_read(md, resource->tl_name, NULL, NULL, &config);
+    if (status != UCS_OK)
+        return status;
+    status = wg_ucx.uct_iface_open(md, e->uct.worker, &params, config, iface);
+    wg_ucx.uct_config_release(config);
+    return status;
+}
+
+static ucs_status_t start_worker(struct wg_ucx_endpoint *e, const uct_tl_resource_desc_t *resource)
+{
+    static const ucs_async_mode_t async_modes[] = {
+        [WG_ASYNC_SPINLOCK] = UCS_ASYNC_MODE_THREAD_SPINLOCK,
+        [WG_ASYNC_MUTEX] = UCS_ASYNC_MODE_THREAD_MUTEX,
+        [WG_ASYNC_SIGNAL] = UCS_ASYNC_MODE_SIGNAL,
+    };
+    const struct wg_params *p = &e->core.params;
+    struct wg_uct *u = &e->uct;
+    uct_iface_h iface;
     ucs_status_t status;
     if ((status = wg_ucx.ucs_async_context_create(async_modes[p->ucx.async_mode], &u->async)) != UCS_OK ||
         (status = wg_ucx.uct_worker_create(u->async, wg_ucx_thread_mode(p), &u->worker)) != UCS_OK ||
-        (status = wg_ucx.uct_md_iface_config_read(u->md, resource->tl_name, NULL, NULL, &config)) != UCS_OK)
-        return status;
-    uct_iface_h iface;
-    status = wg_ucx.uct_iface_open(u->md, u->worker, &params, config, &iface);
-    wg_ucx.uct_config_release(config);
-    if (status != UCS_OK)
+        (status = wg_uct_open_interface(e, u->md, resource, &iface)) != UCS_OK)
         return status;
     u->iface = iface;
     iface->ops.iface_progress_enable(iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
@@ -185,16 +56,16 @@ static ucs_status_t open_interface(struct wg_ucx_endpoint *e, const uct_tl_resou
  * whose stacks are too small for a handler. The signal is held back until the
  * handler has been moved to the thread's signal stack.
  */
-static ucs_status_t open_interface_safely(struct wg_ucx_endpoint *e, const uct_tl_resource_desc_t *resource)
+static ucs_status_t start_worker_safely(struct wg_ucx_endpoint *e, const uct_tl_resource_desc_t *resource)
 {
     if (e->core.params.ucx.async_mode != WG_ASYNC_SIGNAL)
-        return open_interface(e, resource);
+        return start_worker(e, resource);
     sigset_t alarm, before;
     struct sigaction action;
     sigemptyset(&alarm);
     sigaddset(&alarm, SIGALRM);
     pthread_sigmask(SIG_BLOCK, &alarm, &before);
-    ucs_status_t status = open_interface(e, resource);
+    ucs_status_t status = start_worker(e, resource);
     sigaction(SIGALRM, NULL, &action);
     action.sa_flags |= SA_ONSTACK;
     sigaction(SIGALRM, &action, NULL);
@@ -266,11 +137,14 @@ int wg_uct_open(struct wg_ucx_endpoint *e)
     uct_tl_resource_desc_t resource;
     enum wg_layout layout;
     int status;
-    if ((status = wg_ucx_vouch_for_uct(error)) != WG_OK || (status = find_resource(e, &resource)) != WG_OK)
+    if ((status = wg_ucx_vouch_for_uct(error)) != WG_OK || (status = wg_uct_find(e, &resource)) != WG_OK)
         return status;
     snprintf(e->core.detail, sizeof e->core.detail, "%s/%s", resource.tl_name, resource.dev_name);
-    if ((status = wg_ucx_check(error, "opening the interface", open_interface_safely(e, &resource))) != WG_OK ||
-        (status = wg_uct_choose_layout(e, &layout)) != WG_OK ||
+    if ((status = wg_ucx_check(error, "opening the interface", start_worker_safely(e, &resource))) != WG_OK)
+        return status;
+    if (!wg_uct_has_operation(&e->uct.attr, p))
+        return wg_uct_refuse_operation(e);
+    if ((status = wg_uct_choose_layout(e, &layout)) != WG_OK ||
         (status = wg_ucx_check(error, "allocating memory", allocate(e))) != WG_OK ||
         (status = wg_uct_prepare(e, layout)) != WG_OK)
         return status;

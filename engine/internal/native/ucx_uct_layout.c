@@ -45,6 +45,18 @@ static bool fits(struct ability a, const struct wg_params *p)
     return a.offered && p->size >= a.least && p->size <= a.most && p->piece_count <= a.pieces;
 }
 
+bool wg_uct_has_operation(const uct_iface_attr_t *attr, const struct wg_params *p)
+{
+    if (!(WG_BIT(p->op) & WG_ATOMICS))
+        return ability_of(attr, p->op, WG_SHORT).offered || ability_of(attr, p->op, WG_BCOPY).offered ||
+               ability_of(attr, p->op, WG_ZCOPY).offered;
+    const bool narrow = p->size == sizeof(uint32_t);
+    const uint64_t posting = narrow ? attr->cap.atomic32.op_flags : attr->cap.atomic64.op_flags;
+    const uint64_t fetching = narrow ? attr->cap.atomic32.fop_flags : attr->cap.atomic64.fop_flags;
+    const unsigned code = p->op == WG_SWAP ? UCT_ATOMIC_OP_SWAP : p->op == WG_CSWAP ? UCT_ATOMIC_OP_CSWAP : UCT_ATOMIC_OP_ADD;
+    return (p->op == WG_ADD ? posting : fetching) & WG_BIT(code);
+}
+
 static int refuse_layout(struct wg_ucx_endpoint *e)
 {
     const struct wg_params *p = &e->core.params;
@@ -62,25 +74,8 @@ static int refuse_layout(struct wg_ucx_endpoint *e)
         if (a.pieces < p->piece_count)
             snprintf(offers + used, sizeof offers - used, " in at most %zu pieces", a.pieces);
     }
-    if (!*offers)
-        return wg_fail(&e->core.error, WG_UNSUPPORTED, "%s does not have this operation", e->core.detail);
     return wg_fail(&e->core.error, WG_UNSUPPORTED, "%s cannot do this test with %zu bytes%s%s; it has %s", e->core.detail,
                    p->size, p->send_layout ? " and -D " : "", p->send_layout ? layout_names[p->send_layout] : "", offers);
-}
-
-static int check_atomic(struct wg_ucx_endpoint *e)
-{
-    const struct wg_params *p = &e->core.params;
-    const uct_iface_attr_t *attr = &e->uct.attr;
-    const bool narrow = p->size == sizeof(uint32_t);
-    const uint64_t posting = narrow ? attr->cap.atomic32.op_flags : attr->cap.atomic64.op_flags;
-    const uint64_t fetching = narrow ? attr->cap.atomic32.fop_flags : attr->cap.atomic64.fop_flags;
-    const unsigned code = p->op == WG_SWAP ? UCT_ATOMIC_OP_SWAP : p->op == WG_CSWAP ? UCT_ATOMIC_OP_CSWAP : UCT_ATOMIC_OP_ADD;
-    if (p->send_layout != WG_ANY_LAYOUT && p->send_layout != WG_SHORT)
-        return wg_fail(&e->core.error, WG_UNSUPPORTED, "atomics have only -D short");
-    if (!((p->op == WG_ADD ? posting : fetching) & WG_BIT(code)))
-        return wg_fail(&e->core.error, WG_UNSUPPORTED, "%s does not have this atomic on %zu bytes", e->core.detail, p->size);
-    return WG_OK;
 }
 
 static int choose_header(struct wg_ucx_endpoint *e, enum wg_layout layout)
@@ -104,7 +99,9 @@ int wg_uct_choose_layout(struct wg_ucx_endpoint *e, enum wg_layout *chosen)
     const struct wg_params *p = &e->core.params;
     *chosen = WG_SHORT;
     if (WG_BIT(p->op) & WG_ATOMICS)
-        return check_atomic(e);
+        return p->send_layout == WG_ANY_LAYOUT || p->send_layout == WG_SHORT
+                   ? WG_OK
+                   : wg_fail(&e->core.error, WG_UNSUPPORTED, "atomics have only -D short");
     *chosen = p->send_layout;
     for (size_t i = 0; *chosen == WG_ANY_LAYOUT && i < sizeof preferred / sizeof *preferred; i++)
         if (fits(ability_of(&e->uct.attr, p->op, preferred[i]), p))

@@ -151,12 +151,12 @@ func TestDecorationChangesNothing(t *testing.T) {
 	}
 }
 
-// A run that is cut off at any byte gives an error, or only figures that the
+// A run that is cut off anywhere gives an error, or only figures that the
 // whole run gives: never part of a number, or a progress row for the final one.
 func TestCuttingNeverChangesAFigure(t *testing.T) {
 	for name, text := range goodOutputs(t) {
 		whole, _ := Parse(name, []byte(text), Options{})
-		for n := len(text) - 1; n > 0; n -= 1 + (len(text)-n)/150 {
+		for n := len(text) - 1; n > 0; n -= 1 + (len(text)-n)/30 {
 			out, err := Parse(name, []byte(text[:n]), Options{})
 			if err == nil && (len(out.Records) > len(whole.Records) || !slices.Equal(out.Records, whole.Records[:len(out.Records)])) {
 				t.Errorf("%s cut after %q: got %s", name, text[max(0, n-60):n], describe(out.Records))

@@ -1,0 +1,134 @@
+package native
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+func runUCX(t *testing.T, env []string, prefix, flags string) (testenv.Outcome, []record.Record) {
+	t.Helper()
+	testenv.NeedTwoCPUs(t)
+	argv := []string{testenv.Bin(t, "wiregauge-engine"), "-l", "--json", "--driver", "ucx", "--duration", "3ms", "--prefix", prefix}
+	out := testenv.Run(t, "", env, append(argv, strings.Fields(flags)...)...)
+	var records []record.Record
+	for line := range strings.Lines(out.Stdout) {
+		var r record.Record
+		if err := json.Unmarshal([]byte(line), &r); err != nil {
+			t.Fatalf("not a record: %s", out)
+		}
+		records = append(records, r)
+	}
+	return out, records
+}
+
+func TestUCXRunsEveryTest(t *testing.T) {
+	batch, err := os.ReadFile("testdata/ucx.batch")
+	if err != nil {
+		t.Fatal(err)
+	}
+	forEachUCX(t, func(t *testing.T, prefix string) {
+		for _, verify := range []string{"", "--verify"} {
+			out, records := runUCX(t, nil, prefix, "-b testdata/ucx.batch "+verify)
+			if out.Code != 0 || strings.Contains(out.Stderr, "UCX  ") {
+				t.Fatal(out)
+			}
+			for _, name := range regexp.MustCompile(`(?m)^\w+`).FindAllString(string(batch), -1) {
+				has := func(status record.Status) bool {
+					return slices.ContainsFunc(records, func(r record.Record) bool {
+						return r.Row == name && r.Status == status && (status == record.Verified || r.Primary && r.Value > 0)
+					})
+				}
+				if !has(record.Measured) || verify != "" && !has(record.Verified) {
+					t.Errorf("%s %s has no result\n%s", name, verify, out.Stderr)
+				}
+			}
+		}
+	})
+}
+
+func TestUCXReportsTheBuildThatItLoaded(t *testing.T) {
+	forEachUCX(t, func(t *testing.T, prefix string) {
+		info := testenv.Run(t, "", nil, filepath.Join(prefix, "bin", "ucx_info"), "-v").Stdout
+		// Neither the other build on the loader's path nor a chatty log may get in the way.
+		env := []string{"LD_LIBRARY_PATH=" + filepath.Join(testenv.NewUCXPrefix(), "lib"), "UCX_LOG_LEVEL=info"}
+		out, records := runUCX(t, env, prefix, "-t tag_lat")
+		if out.Code != 0 || len(records[0].Launch.Libraries) < 4 {
+			t.Fatal(out)
+		}
+		for _, l := range records[0].Launch.Libraries {
+			if !strings.HasPrefix(l.Path, prefix+"/") || l.Version == "" || !strings.Contains(info, l.Version) {
+				t.Errorf("loaded %+v for %s, which is\n%s", l, prefix, info)
+			}
+		}
+	})
+}
+
+func TestUCXSaysWhatItCannotDo(t *testing.T) {
+	forEachUCX(t, func(t *testing.T, prefix string) {
+		for _, c := range []struct {
+			flags string
+			code  int
+			want  string
+		}{
+			{"-t am_lat -x posix -d memory -D short -s 4096", 2, `4096 bytes and -D short; it has -D short for 8 to \d+ bytes.*-D bcopy`},
+			{"-t am_lat -x posix -d memory -H 16 -s 32", 2, `always 8 bytes`},
+			{"-t fadd -x tcp -d lo", 2, `tcp/lo does not have this operation.*-x posix -d memory`},
+			{"-t am_lat -x cma -d memory", 2, `cma/memory does not have this operation.*-x tcp -d lo`},
+			{"-t ucp_am_lat -H 1000000", 2, `-H may be at most`},
+			{"-t am_lat -x rc_verbs -d nonesuch:1", 3, `skipped: .*no rc_verbs on nonesuch:1 here; it has .*-x tcp -d lo`},
+			{"-t am_lat -x self -d memory0", 3, `skipped: self works within one process`},
+			{"-t tag_lat -x nonesuch", 3, `skipped: .*starting UCP`},
+			{"-t ucp_put_lat -E sleep", 3, `skipped: a put wakes nobody`},
+		} {
+			if out, _ := runUCX(t, nil, prefix, c.flags); out.Code != c.code || !regexp.MustCompile(c.want).MatchString(out.Stderr) {
+				t.Errorf("%s: want exit %d and %q, got %s", c.flags, c.code, c.want, out)
+			}
+		}
+	})
+}
+
+// ucxClaiming makes a prefix with the new build's libraries, but for a libucp
+// that does nothing except claim a version.
+func ucxClaiming(t *testing.T, minor int) string {
+	calls, err := os.ReadFile("ucx_calls.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := fmt.Sprintf("void ucp_get_version(int *a, int *b, int *c) { *a = 1, *b = %d, *c = 0; }\n", minor)
+	for _, m := range regexp.MustCompile(`X\([^,]+, (ucp_\w+),`).FindAllStringSubmatch(string(calls), -1) {
+		source += "void " + m[1] + "(void) {}\n"
+	}
+	prefix, built := t.TempDir(), filepath.Join(testenv.NewUCX(t), "lib")
+	script := `mkdir lib && cd lib && ln -s "$1"/libuc[mst].so.0 . && printf %s "$2" |
+		cc -shared -fPIC -Wl,-soname,libucp.so.0,--no-as-needed -o libucp.so.0 -x c - -x none libuct.so.0`
+	if out := testenv.Run(t, prefix, nil, "sh", "-c", script, "sh", built, source); out.Code != 0 {
+		t.Fatal(out)
+	}
+	return prefix
+}
+
+func TestUCXRefusesBuildsThatItCannotVouchFor(t *testing.T) {
+	const test = "-t am_lat -x posix -d memory"
+	future := ucxClaiming(t, 99)
+	for prefix, want := range map[string]string{
+		t.TempDir():        "has no libucs.so.0",
+		ucxClaiming(t, 12): "needs UCX 1.13 or a later 1.x, and this is 1.12.0",
+		future:             "WIREGAUGE_TRUST_UCT=1",
+	} {
+		if out, _ := runUCX(t, nil, prefix, test); out.Code != 3 || !strings.Contains(out.Stderr, want) {
+			t.Errorf("want exit 3 and %q, got %s", want, out)
+		}
+	}
+	if out, _ := runUCX(t, []string{"WIREGAUGE_TRUST_UCT=1"}, future, test); out.Code != 0 {
+		t.Error(out)
+	}
+}
