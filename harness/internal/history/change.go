@@ -36,7 +36,7 @@ func (m move) size() float64 { return m.after - m.before }
 func (m move) then(next move) move {
 	both := move{Drift, m.before, next.after, m.first, next.last}
 	for _, part := range []move{m, next} {
-		if part.kind == Step && part.size()/both.size() > 0.7 {
+		if part.kind == Step && part.size()/both.size() > 0.6 {
 			both.kind, both.first, both.last = Step, part.first, part.last
 		}
 	}

@@ -32,10 +32,10 @@ func Change(old, now float64, unit string) float64 {
 type Move struct {
 	baselines.Series
 	From *result.Baseline // nil where the case had none
-	// Old is the baseline's figure in the machine states of the new launches,
-	// which may differ from its median.
-	Old     float64
-	Change  float64 // positive when worse
+	Old  float64          // its median
+	// Change is positive when worse. It sets like machine states against like,
+	// so it need not be that of the medians.
+	Change  float64
 	Verdict result.Verdict
 }
 
@@ -45,9 +45,9 @@ func compare(series baselines.Series, stored result.Stored, threshold float64, c
 	if stored.Baseline == nil {
 		return m
 	}
+	m.Old = stats.Median(judge.Values(stored.Samples))
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
 	c := judge.Stored(stored, stats.Thin(series.Samples, comparedLaunches), series.Unit, cmp.Or(threshold, usualThreshold), cases)
-	m.Old = c.Reference * series.Median() / c.Value
-	m.Change, m.Verdict = Change(m.Old, series.Median(), series.Unit), c.Verdict
+	m.Change, m.Verdict = Change(cmp.Or(c.Reference, m.Old), c.Value, series.Unit), c.Verdict
 	return m
 }

@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -27,10 +28,7 @@ func Update(u *reference.Update) string {
 		p.under(heading(m.Class, u.Entry.Branch), "CASE", "METRIC", "BASELINE", "THIS RUN", "LAUNCHES", "CHANGE")
 		old, note := "-", "new"
 		if m.From != nil {
-			old, note = record.FormatValue(m.Old, m.Unit), change(m.Change)
-			if m.Verdict != result.Pass || note != change(0) {
-				note += " (" + verdictNotes[m.Verdict] + ")"
-			}
+			old, note = record.FormatValue(m.Old, m.Unit), moved(m)
 		}
 		p.row(m.ID, m.Metric, old, record.FormatValue(m.Median(), m.Unit), strconv.Itoa(len(m.Samples)), note)
 	}
@@ -43,6 +41,19 @@ func Update(u *reference.Update) string {
 		p.row(name, string(c.Verdict), c.Reason)
 	}
 	return p.String()
+}
+
+func moved(m reference.Move) string {
+	const noticeable = 0.03
+	text := change(m.Change)
+	judged := text != change(0)
+	if math.Abs(m.Change-reference.Change(m.Old, m.Median(), m.Unit)) > noticeable {
+		text += " in like machine states"
+	}
+	if judged {
+		text += " (" + verdictNotes[m.Verdict] + ")"
+	}
+	return text
 }
 
 // Stored says what became of an update.
