@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -14,10 +13,7 @@ import (
 )
 
 // goUnits are those of Go's testing package, whose MB is 10^6 bytes.
-var goUnits = map[string]struct {
-	name  string
-	scale float64
-}{
+var goUnits = map[string]fixedUnit{
 	record.Seconds:        {"ns/op", 1e-9},
 	record.BytesPerSecond: {"MB/s", 1e6},
 	record.PerSecond:      {"ops/s", 1},
@@ -54,7 +50,7 @@ func writeLaunches(w io.Writer, c *result.Case, samples []record.Sample) {
 	name, unit := benchmarkName(c), goUnits[c.Unit]
 	for _, s := range samples {
 		if record.Usable(s.Value) {
-			fmt.Fprintf(w, "%s 1 %s %s\n", name, strconv.FormatFloat(s.Value/unit.scale, 'g', 9, 64), unit.name)
+			fmt.Fprintf(w, "%s 1 %s %s\n", name, unit.digits(s.Value), unit.name)
 		}
 	}
 }

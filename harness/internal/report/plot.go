@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -13,10 +12,7 @@ import (
 
 // plotUnits are fixed, unlike those printed for people, since a series must
 // keep its name and its scale from build to build.
-var plotUnits = map[string]struct {
-	name  string
-	scale float64
-}{
+var plotUnits = map[string]fixedUnit{
 	record.Seconds:        {"us", 1e-6},
 	record.BytesPerSecond: {"GB/s", 1e9},
 	record.PerSecond:      {"M/s", 1e6},
@@ -34,7 +30,7 @@ func writePlot(w io.Writer, run *result.Run) error {
 			name = "'" + name // or a spreadsheet would run it as a formula
 		}
 		names = append(names, name)
-		values = append(values, strconv.FormatFloat(c.Value/unit.scale, 'g', 6, 64))
+		values = append(values, unit.digits(c.Value))
 	}
 	if len(names) == 0 {
 		return nil

@@ -79,6 +79,16 @@ func exactPercent(fraction float64) string {
 	return strconv.FormatFloat(math.Round(fraction*1e5)/1e3, 'f', -1, 64) + "%"
 }
 
+// fixedUnit is a unit that a program reads, whatever the figure's size.
+type fixedUnit struct {
+	name  string
+	scale float64 // in base units
+}
+
+func (u fixedUnit) digits(value float64) string {
+	return strconv.FormatFloat(value/u.scale, 'g', 9, 64)
+}
+
 // duration prints seconds, rounded up, in a form that --budget takes.
 func duration(seconds float64) string {
 	switch {
