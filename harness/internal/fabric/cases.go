@@ -174,10 +174,10 @@ func (o outcome) blame(c *result.Case, f diagnose.Finding, again bool) {
 		c.Reason, c.Evidence, c.Detectable = f.Summary, nil, nil
 	}
 	c.Evidence, c.Output = append(c.Evidence, f.Evidence...), cmp.Or(c.Output, f.Output)
-	if f.Value > 0 && o.fabric.Baseline > 0 {
+	if f.Alone > 0 && o.fabric.Baseline > 0 {
 		c.Baseline = o.stored.Baseline
-		c.Evidence = append(c.Evidence, fmt.Sprintf("that is %.0f%% of the baseline's %s for a pair alone",
-			100*f.Value/o.fabric.Baseline, record.FormatValue(o.fabric.Baseline, c.Unit)))
+		c.Evidence = append(c.Evidence, fmt.Sprintf("alone, that is %.0f%% of the baseline's %s",
+			100*f.Alone/o.fabric.Baseline, record.FormatValue(o.fabric.Baseline, c.Unit)))
 	}
 	if !again || slices.Index(result.WorstFirst, verdict) < slices.Index(result.WorstFirst, c.Verdict) {
 		c.Verdict, c.Again = verdict, o.again(f)
@@ -221,7 +221,7 @@ func (o outcome) warnings() (warnings []string) {
 }
 
 // heatMaps gives one for each adapter. A flow that shared an end is shown as it
-// was judged: credited with the whole.
+// was judged: credited for that.
 func (o outcome) heatMaps() []result.HeatMap {
 	maps := make([]result.HeatMap, len(o.fabric.Adapters))
 	for i, adapter := range o.fabric.Adapters {
@@ -231,10 +231,7 @@ func (o outcome) heatMaps() []result.HeatMap {
 		}
 	}
 	for _, r := range o.fabric.Readings {
-		cell := result.Cell{From: r.From, To: r.To, Value: r.Value}
-		if record.HigherIsBetter(o.blank.Unit) {
-			cell.Value *= float64(r.Share)
-		}
+		cell := result.Cell{From: r.From, To: r.To, Value: r.Value * max(1, o.Credit[r.Others])}
 		cells := &maps[r.Adapter].Cells
 		if *cells = append(*cells, cell); o.test.Bidirectional {
 			*cells = append(*cells, result.Cell{From: r.To, To: r.From, Value: cell.Value})

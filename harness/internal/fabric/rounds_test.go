@@ -22,7 +22,7 @@ func TestEveryFlowRunsOnceAndUnderTheCap(t *testing.T) {
 				t.Fatalf("%v is over the cap", flows)
 			}
 			for _, r := range flow.Together(flows) {
-				if seen[r.Flow] || r.Share != 1 {
+				if seen[r.Flow] || r.Others.Sharers() != 1 {
 					t.Fatalf("%+v is repeated, or shares an end", r)
 				}
 				seen[r.Flow] = true

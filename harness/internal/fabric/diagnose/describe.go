@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +31,9 @@ func (d *doctor) describe(p Part, symptom Symptom, accusing, all []int, t trial)
 			speeds[n] = d.relative[i]
 		}
 		f.Value = d.value(stats.Median(speeds))
+		if alone := values(t.probes); len(alone) > 0 {
+			f.Alone = stats.Median(alone)
+		}
 		f.Summary = subject + " " + d.slowness(p, stats.Median(speeds)) + extent
 	} else {
 		failure := d.commonest(accusing)
@@ -196,11 +198,18 @@ func (d *doctor) rangeText(readings []flow.Reading) string {
 	if len(readings) == 0 {
 		return "no figure"
 	}
-	byValue := func(a, b flow.Reading) int { return cmp.Compare(a.Value, b.Value) }
 	return strings.Join(slices.Compact([]string{
-		record.FormatValue(slices.MinFunc(readings, byValue).Value, d.Unit),
-		record.FormatValue(slices.MaxFunc(readings, byValue).Value, d.Unit),
+		record.FormatValue(slices.Min(values(readings)), d.Unit),
+		record.FormatValue(slices.Max(values(readings)), d.Unit),
 	}), " to ")
+}
+
+func values(readings []flow.Reading) []float64 {
+	list := make([]float64, len(readings))
+	for i, r := range readings {
+		list[i] = r.Value
+	}
+	return list
 }
 
 // alternatives names the other switches and cables that carry exactly the same

@@ -51,7 +51,9 @@ type Fabric struct {
 
 // Diagnosis is what the readings say.
 type Diagnosis struct {
-	Median float64 // the fleet's, for a flow that has its two ends to itself
+	Median float64 // the fleet's
+	// Credit is what a bandwidth was multiplied by for having shared an end.
+	Credit map[flow.Others]float64
 	// Detectable is the smallest slowdown of a host, and DetectablePair of a
 	// single pair, that would be found nine times in ten.
 	Detectable, DetectablePair float64
@@ -88,6 +90,7 @@ type Finding struct {
 	// Confirmed is false where the trial was cut short or undecided.
 	Confirmed bool
 	Value     float64 // of a slow part: the median of its readings
+	Alone     float64 // and of its probes, if it had any
 	Summary   string
 	Evidence  []string
 	Output    string      // of a failed flow
@@ -171,7 +174,7 @@ func (d *doctor) blameEverything() {
 }
 
 func (d *doctor) summarise() {
-	d.out.Median = d.value(1)
+	d.out.Median, d.out.Credit = d.value(1), d.credit
 	d.out.Hosts = make([]HostSummary, len(d.Hosts))
 	for host := range d.Hosts {
 		summary, worse := &d.out.Hosts[host], math.Inf(1)

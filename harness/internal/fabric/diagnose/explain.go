@@ -209,6 +209,10 @@ func (q *inquiry) links(ctx context.Context) {
 		if _, done := named[link]; done || !q.accuses(i) {
 			continue
 		}
+		if q.touchesCulprit(q.Readings[i].Flow) {
+			q.settle([]int{i}, explained)
+			continue
+		}
 		if len(named) == maxLinks || q.stopped != nil && q.symptom != Corrupt {
 			q.lump(keep(queue, q.accuses), named)
 			return
@@ -220,6 +224,16 @@ func (q *inquiry) links(ctx context.Context) {
 		}
 	}
 	q.nameLinks(named, byLink)
+}
+
+// touchesCulprit reports whether an end of a flow is already known to be at
+// fault the other way. Acknowledgements travel that way, so it is no new fault.
+func (q *inquiry) touchesCulprit(f flow.Flow) bool {
+	return slices.ContainsFunc(q.out.Findings, func(known Finding) bool {
+		p := known.Part
+		return known.Confirmed && known.Symptom == q.symptom && (p.A == f.From || p.A == f.To) &&
+			(p.Kind == Host || p.Kind == Adapter && p.B == f.Adapter)
+	})
 }
 
 func linkOf(f flow.Flow) Part {

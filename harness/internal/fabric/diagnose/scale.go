@@ -15,9 +15,10 @@ type scale struct {
 	higher     bool
 	fleet      float64         // the median speed
 	byDistance map[int]float64 // the same for each number of hops, for latency
-	relative   []float64       // of each reading; 0 where it failed
-	bar        float64         // the threshold, as a relative speed
-	noise      float64         // the spread of a reading's logarithm
+	credit     map[flow.Others]float64
+	relative   []float64 // of each reading; 0 where it failed
+	bar        float64   // the threshold, as a relative speed
+	noise      float64   // the spread of a reading's logarithm
 }
 
 // fewestForMedian keeps a few flows from being their own yardstick.
@@ -27,7 +28,7 @@ func newScale(f *Fabric) scale {
 	s := scale{fabric: f, higher: record.HigherIsBetter(f.Unit), relative: make([]float64, len(f.Readings))}
 	s.bar = 1 / (1 + f.Threshold)
 	if s.higher {
-		s.bar = 1 - f.Threshold
+		s.bar, s.credit = 1-f.Threshold, credits(f.Readings)
 	}
 	s.centre(func(flow.Flow) bool { return true })
 	// In a small fleet, one slow host is in half of the pairs or more, and
@@ -40,6 +41,27 @@ func newScale(f *Fabric) scale {
 		return !slow[ends[0]] && !slow[ends[1]]
 	})
 	return s
+}
+
+// credits gives the factors that make up for sharing an end. They are measured,
+// since a shared end need not be the bottleneck: each lifts its readings to the
+// best-placed ones, but by no more than the number of sharers.
+func credits(readings []flow.Reading) map[flow.Others]float64 {
+	values := make(map[flow.Others][]float64)
+	for _, r := range readings {
+		if r.Failure == nil {
+			values[r.Others] = append(values[r.Others], r.Value)
+		}
+	}
+	credit, best := make(map[flow.Others]float64), 0.0
+	for others, class := range values {
+		credit[others] = stats.Median(class)
+		best = max(best, credit[others])
+	}
+	for others, median := range credit {
+		credit[others] = min(best/median, others.Sharers())
+	}
+	return credit
 }
 
 // centre takes the medians of the chosen flows, and sets all against them.
@@ -79,7 +101,7 @@ func (s *scale) hops(f flow.Flow) int {
 // speed credits a flow with the bandwidth that it had to share.
 func (s *scale) speed(r flow.Reading) float64 {
 	if s.higher {
-		return r.Value * float64(r.Share)
+		return r.Value * max(1, s.credit[r.Others])
 	}
 	return 1 / r.Value
 }

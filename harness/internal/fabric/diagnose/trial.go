@@ -96,7 +96,7 @@ func (d *doctor) takeControls(ctx context.Context) {
 	if d.Baseline <= 0 || len(d.controls) == 0 || slices.Min(d.controls) < math.Sqrt(d.bar)*slices.Max(d.controls) {
 		return
 	}
-	if sunk := d.usualAlone() * d.fleet / d.speed(flow.Reading{Share: 1, Value: d.Baseline}); sunk < 1 && sunk >= d.bar {
+	if sunk := d.usualAlone() * d.fleet / d.speed(flow.Reading{Value: d.Baseline}); sunk < 1 && sunk >= d.bar {
 		d.bar = min(d.bar/sunk, math.Sqrt(d.bar))
 	}
 }

@@ -16,13 +16,18 @@ func (f Flow) Reversed() Flow { return Flow{From: f.To, To: f.From, Adapter: f.A
 // Reading is one measurement of a flow.
 type Reading struct {
 	Flow
-	// Share is how many flows, this one too, were using its busier end at the
-	// time. It is 1 unless a host was in the round more than once.
-	Share   int      `json:"share"`
+	Others  Others   `json:"others,omitzero"`
 	Value   float64  `json:"value,omitempty"`
 	Method  int      `json:"method,omitempty"`  // the version of the engine's
 	Failure *Failure `json:"failure,omitempty"` // set where there is no value
 }
+
+// Others counts the other flows that were using a flow's sending and receiving
+// end at the time. It is zero unless a host was in the round more than once.
+type Others [2]int32
+
+// Sharers counts the flows, with this one, at its busier end.
+func (o Others) Sharers() float64 { return float64(1 + max(o[0], o[1])) }
 
 // Failure is why a flow gave no figure.
 type Failure struct {
@@ -46,7 +51,7 @@ func (f Flow) Ends() [2]End {
 
 // Together gives empty readings for flows that run at once.
 func Together(flows []Flow) []Reading {
-	users := make(map[End]int)
+	users := make(map[End]int32)
 	for _, f := range flows {
 		for _, end := range f.Ends() {
 			users[end]++
@@ -55,7 +60,7 @@ func Together(flows []Flow) []Reading {
 	readings := make([]Reading, len(flows))
 	for i, f := range flows {
 		ends := f.Ends()
-		readings[i] = Reading{Flow: f, Share: max(users[ends[0]], users[ends[1]])}
+		readings[i] = Reading{Flow: f, Others: Others{users[ends[0]] - 1, users[ends[1]] - 1}}
 	}
 	return readings
 }
@@ -66,5 +71,5 @@ func (r Reading) Stands() bool {
 	if r.Failure != nil {
 		return r.Failure.Corrupt
 	}
-	return r.Value > 0 && r.Share > 0
+	return r.Value > 0
 }

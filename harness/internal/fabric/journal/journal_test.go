@@ -19,8 +19,8 @@ func must(t *testing.T, err error) {
 }
 
 var readings = []flow.Reading{
-	{Flow: flow.Flow{From: 1, Adapter: 2}, Share: 1, Value: 3e9},
-	{Flow: flow.Flow{To: 1}, Share: 1, Failure: &flow.Failure{Cause: "two\nlines"}},
+	{Flow: flow.Flow{From: 1, Adapter: 2}, Others: flow.Others{0, 3}, Value: 3e9},
+	{Flow: flow.Flow{To: 1}, Failure: &flow.Failure{Cause: "two\nlines"}},
 }
 
 func TestALineThatWasCutOffIsDropped(t *testing.T) {

@@ -78,7 +78,7 @@ func (c Cluster) Measure(plan pattern.Plan, dir string) (diagnose.Fabric, error)
 		}
 	}
 	f.Alone = func(_ context.Context, one flow.Flow) (flow.Reading, error) {
-		return c.read(flow.Reading{Flow: one, Share: 1}, true, random), nil
+		return c.read(flow.Reading{Flow: one}, true, random), nil
 	}
 	if c.PerLeaf == 0 {
 		return f, nil
@@ -101,7 +101,7 @@ func (c Cluster) read(r flow.Reading, alone bool, random *rand.Rand) flow.Readin
 	case speed <= 0:
 		r.Failure = &flow.Failure{Cause: "simulated", Corrupt: speed < 0}
 	case !c.Latency:
-		r.Value = Bandwidth * speed / float64(r.Share)
+		r.Value = Bandwidth * speed / r.Others.Sharers()
 	case c.PerLeaf > 0 && r.From/c.PerLeaf != r.To/c.PerLeaf:
 		r.Value = 4 * hopLatency / speed
 	default:
