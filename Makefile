@@ -12,8 +12,9 @@ export BIN
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
 .PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-verdicts lab sanitize
 
+# With exec, the SIGTERM that make passes on reaches Go.
 all: tools
-	$(GO) build -buildvcs=false -ldflags '$(LDFLAGS_GO)' -o "$$BIN/" ./harness/cmd/... ./engine/cmd/...
+	exec $(GO) build -buildvcs=false -ldflags '$(LDFLAGS_GO)' -o "$$BIN/" ./harness/cmd/... ./engine/cmd/...
 
 tools:
 	@GO='$(GO)' MAKE='$(MAKE)' scripts/check_tools.sh

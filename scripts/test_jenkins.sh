@@ -69,7 +69,7 @@ fi
 
 # Before anything can fail: Jenkins would read an old report as this build's.
 out=$(option --out "$workspace/wiregauge-out" "$@")
-for name in junit.xml results.json summary.md report.html results.tap plot.csv gobench.txt; do
+for name in junit.xml results.json summary.md report.html report.css results.tap plot.csv gobench.txt; do
 	if [ -e "$out/$name" ]; then rm -f -- "$out/$name"; fi
 done
 
