@@ -238,7 +238,7 @@ func (w workspace) testMissingTools(t *testing.T) {
 func pipeline(t *testing.T, dir, file string, env []string) testenv.Outcome {
 	t.Helper()
 	here := filepath.Join(testenv.Root(), "ci")
-	return testenv.Run(t, dir, env, testenv.Need(t, "groovy", "groovy"), filepath.Join(here, "testdata", "jenkins.groovy"), filepath.Join(here, file))
+	return testenv.Run(t, dir, env, testenv.Need(t, "groovy", "groovy and default-jre-headless"), filepath.Join(here, "testdata", "jenkins.groovy"), filepath.Join(here, file))
 }
 
 func (w workspace) testPipelines(t *testing.T) {
