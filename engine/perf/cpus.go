@@ -40,16 +40,24 @@ func (e *end) takeSeat() error {
 	if err := e.peer.Exchange(own, &theirs); err != nil {
 		return err
 	}
-	if e.peer.SameKernel && slices.Equal(own.CPUs, theirs.CPUs) {
-		own.shared = len(own.CPUs) == 1
-		if own.Pinned && theirs.Pinned && !own.shared {
-			own.CPUs = everyOther(own.CPUs, e.peer.Leader)
-		}
-	} else if e.peer.SameKernel && own.Pinned && theirs.Pinned && len(theirs.CPUs) > 0 {
-		own.shared = own.CPUs[0] == theirs.CPUs[0]
+	if e.seat = own; e.peer.SameKernel {
+		e.seat = own.beside(theirs, e.peer.Leader)
 	}
-	e.seat = own
 	return nil
+}
+
+// beside gives the seat that is left when the peer runs on the same CPUs.
+func (s seat) beside(peer seat, leader bool) seat {
+	same, pinned := slices.Equal(s.CPUs, peer.CPUs), s.Pinned && peer.Pinned
+	switch {
+	case same && len(s.CPUs) == 1:
+		s.shared = true
+	case same && pinned:
+		s.CPUs = everyOther(s.CPUs, leader)
+	case pinned && len(peer.CPUs) > 0:
+		s.shared = s.CPUs[0] == peer.CPUs[0]
+	}
+	return s
 }
 
 func everyOther(cpus []int, fromFirst bool) []int {

@@ -25,8 +25,10 @@ type trial struct {
 // lane is one thread's endpoint.
 type lane struct {
 	*native.Endpoint
-	timed    uint64 // operations started here that count
-	peerSent uint64 // operations that the peer has ever started
+	drove, served native.Work // in the last round
+	timed         uint64      // operations started here that count
+	sent          uint64      // Sent, for other threads to read while this one serves
+	peerSent      uint64      // operations that the peer has ever started
 }
 
 // tally is what each end has to say when the test is over.

@@ -34,7 +34,8 @@ type Options struct {
 	// Prefix is the build whose UCX or verbs libraries are loaded; "" is the
 	// system's. A process can load only one.
 	Prefix string
-	// Device, Rails, Port and GIDIndex replace the test's at a following end.
+	// Device, Rails, Port and GIDIndex replace the test's at a following end. Loopback
+	// picks CPUs near Device.
 	Device         string
 	Rails          []string
 	Port, GIDIndex *int
@@ -104,6 +105,7 @@ func Loopback(o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.Device, o.Port, o.GIDIndex = "", nil, nil // both ends use each test's
 	if err := peer.Send(o); err != nil {
 		peer.Close()
 		return nil, err

@@ -71,7 +71,7 @@ func (s *spec) testFlags(fs *pflag.FlagSet) {
 
 func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	t := &s.test
-	fs.StringVarP(&t.Transport, "transport", "x", t.Transport, "shm, cma, tcp or verbs, or with -d the `NAME` of a UCX transport")
+	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
 	fs.StringVarP(&t.Device, "device", "d", t.Device, "the device's `NAME`; a server's own outranks its client's")
 	choice(fs, "driver", "", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
 	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov", s.setLayout)

@@ -3,10 +3,8 @@ package perf
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/internal/native"
@@ -34,12 +32,6 @@ type order struct {
 type effort struct {
 	Operations uint64
 	Seconds    float64
-}
-
-// account is what an end that started operations says at the end of a round.
-type account struct {
-	Sent []uint64 // ever, for each lane
-	effort
 }
 
 // flow is the effort of this end, and in both directions at once, the peer's.
@@ -147,126 +139,4 @@ func (t *trial) order(o order) (flow, error) {
 		return flow{}, err
 	}
 	return t.round(o)
-}
-
-// round is this end's part in one round.
-func (t *trial) round(o order) (f flow, err error) {
-	drives := t.peer.Leader || t.test.Bidirectional
-	serves := !t.peer.Leader || t.test.Bidirectional
-	if o.Checked {
-		t.fill(o, drives, serves)
-	}
-	if err := t.peer.Barrier(); err != nil {
-		return f, err
-	}
-	if drives {
-		if f[0], err = t.drive(o); err != nil {
-			return f, err
-		}
-	}
-	if serves {
-		f[1], err = t.serve(o)
-	}
-	return f, err
-}
-
-// fill prepares the messages that will leave this end, whichever end starts them.
-func (t *trial) fill(o order, drives, serves bool) {
-	asked := t.kind.pingPong && serves || t.kind.op == native.Get
-	for i, l := range t.lanes {
-		span := native.Span{First: l.Sent()}
-		if asked {
-			span.First = l.peerSent
-		}
-		if asked && serves || !asked && drives {
-			span.Count = o.Counts[i]
-		}
-		l.Fill(span)
-	}
-}
-
-func (t *trial) drive(o order) (effort, error) {
-	own := account{Sent: make([]uint64, len(t.lanes))}
-	spans := make([]native.Span, len(t.lanes))
-	work, err := t.inLanes(o, func(i int, l *lane) (w native.Work, err error) {
-		spans[i].First = l.Sent()
-		if o.Counts[i] > 0 {
-			w, err = l.Drive(o.Warmup, native.Limit{Count: o.Counts[i], Time: o.Time}, t.patience())
-		}
-		own.Sent[i], spans[i].Count = l.Sent(), w.Operations
-		if o.Untimed {
-			l.Reset()
-		} else {
-			l.timed += w.Operations
-		}
-		return w, err
-	})
-	if err != nil {
-		return effort{}, err
-	}
-	own.effort = effort{work.Operations, work.Seconds()}
-	if err := t.peer.Send(own); err != nil {
-		return effort{}, err
-	}
-	for i, l := range t.lanes {
-		if o.Checked {
-			t.fault(l.CheckSent(spans[i]))
-		}
-	}
-	return own.effort, nil
-}
-
-func (t *trial) serve(o order) (effort, error) {
-	// A passive target sees nothing move for the whole round.
-	patience := t.patience() + o.Warmup.Time + o.Time
-	if _, err := t.inLanes(o, func(_ int, l *lane) (native.Work, error) { return l.Serve(patience) }); err != nil {
-		return effort{}, err
-	}
-	var theirs account
-	if err := t.peer.Recv(&theirs); err != nil {
-		return effort{}, err
-	}
-	if len(theirs.Sent) != len(t.lanes) {
-		return effort{}, fmt.Errorf("the peer accounted for %d threads of %d", len(theirs.Sent), len(t.lanes))
-	}
-	for i, l := range t.lanes {
-		span := native.Span{First: l.peerSent, Count: theirs.Sent[i] - l.peerSent}
-		if o.Checked && span.Count > o.Counts[i] {
-			return effort{}, fmt.Errorf("the peer sent %d messages in a round of %d", span.Count, o.Counts[i])
-		}
-		l.peerSent = theirs.Sent[i]
-		surplus, err := l.Drain(l.peerSent, patience)
-		if err != nil {
-			return effort{}, fmt.Errorf("waiting for the last of %d messages: %w", l.peerSent, t.explain(err))
-		}
-		if surplus > 0 {
-			t.fault(fmt.Sprintf("%d more messages arrived than the %d that were sent", surplus, l.peerSent))
-		}
-		if o.Checked {
-			t.fault(l.CheckReceived(span))
-		}
-	}
-	return theirs.effort, nil
-}
-
-func (t *trial) fault(what string) { t.tally.Fault = cmp.Or(t.tally.Fault, what) }
-
-// inLanes runs f for every lane at once, each on its thread, and adds up the work.
-func (t *trial) inLanes(o order, f func(int, *lane) (native.Work, error)) (sum native.Work, err error) {
-	works, errs := make([]native.Work, len(t.lanes)), make([]error, len(t.lanes))
-	var others sync.WaitGroup
-	for i := 1; i < len(t.lanes); i++ {
-		others.Go(func() {
-			onCPU(t.seat.cpu(i), func() { works[i], errs[i] = f(i, t.lanes[i]) })
-		})
-	}
-	works[0], errs[0] = f(0, t.lanes[0])
-	others.Wait()
-	for _, w := range works {
-		sum = sum.Plus(w)
-	}
-	if !o.Untimed {
-		t.tally.ContextSwitches += sum.ContextSwitches
-	}
-	return sum, t.explain(cmp.Or(errs...))
 }
