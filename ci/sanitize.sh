@@ -10,7 +10,7 @@ rm -rf "$out"
 mkdir -p "$out"
 
 # Not Go's -asan, which would instrument and rebuild all the Go too.
-flags='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+flags='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -fno-inline'
 CGO_ENABLED=1 CGO_CFLAGS="-g1 $flags" CGO_LDFLAGS=$flags \
 	${GO:-go} build -buildvcs=false -o "$engine" ./engine/cmd/wiregauge-engine
 # Reports go to files, so that one from the second process is seen too.

@@ -28,7 +28,11 @@
 /* Changes whenever a driver written for the previous value would misbehave. */
 #define WG_DRIVER_ABI 1
 
+#ifdef __SANITIZE_ADDRESS__ /* inlined, every loop would be instrumented anew, for minutes */
+#define WG_INLINE static inline
+#else
 #define WG_INLINE static inline __attribute__((always_inline))
+#endif
 #define WG_LIKELY(x) __builtin_expect(!!(x), 1)
 #define WG_UNLIKELY(x) __builtin_expect(!!(x), 0)
 
