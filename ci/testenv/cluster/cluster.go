@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -147,9 +148,11 @@ func (c *Cluster) Hostfile() string { return c.path("hostfile") }
 
 // Close ends every process on every host and removes the cluster.
 func (c *Cluster) Close() error {
+	var halting sync.WaitGroup
 	for _, h := range c.all {
-		h.halt()
+		halting.Go(h.halt)
 	}
+	halting.Wait()
 	return os.RemoveAll(c.dir)
 }
 

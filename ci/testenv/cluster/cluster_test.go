@@ -63,7 +63,16 @@ func TestKillEndsAHostsProcesses(t *testing.T) {
 		}
 	}
 	doomed := c.Hosts[0].Processes()
+	child := c.Hosts[0].Command("", "sleep", "600")
+	if err := child.Start(); err != nil || !await(patience, func() bool { return len(c.Hosts[0].Processes()) == 2 }) {
+		t.Fatalf("node0 has %v, %v", c.Hosts[0].Processes(), err)
+	}
+	defer func() { _ = child.Wait() }()
 	c.Hosts[0].Freeze()
+	await(patience, func() bool {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child.Process.Pid))
+		return strings.Contains(string(stat), ") T ")
+	})
 	if err := c.Hosts[0].Kill(); err != nil {
 		t.Fatal(err)
 	}

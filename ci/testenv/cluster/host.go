@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 )
@@ -26,7 +28,7 @@ type Host struct {
 	holder    *exec.Cmd // keeps the namespaces alive
 	lifeline  io.Closer // the holder's standard input
 	pid       int       // of the host's first process, as this machine numbers it
-	namespace string    // the link in /proc/PID/ns that this host's processes share
+	identity  string    // of its UTS namespace, since the kernel reuses pid
 	residents []int     // the first process and the daemons
 	halted    sync.Once
 }
@@ -71,8 +73,8 @@ func (h *Host) boot() error {
 		h.halt()
 		return fmt.Errorf("making its namespaces: %w: %s", err, &stderr)
 	}
-	h.namespace, err = h.namespaceOf(h.pid)
-	return err
+	h.identity = namespaceOf(h.pid, "uts")
+	return nil
 }
 
 func (h *Host) halt() {
@@ -80,6 +82,7 @@ func (h *Host) halt() {
 		if h.holder == nil {
 			return
 		}
+		entered := h.sharing("uts")
 		// By signal as well: the head's commands are outside its PID
 		// namespace, and a frozen host does not notice its lifeline.
 		for _, p := range h.everyProcess() {
@@ -88,7 +91,20 @@ func (h *Host) halt() {
 			}
 		}
 		h.lifeline.Close()
-		_ = h.holder.Wait() // its status says only that it was ended
+		var ended atomic.Bool
+		go func() {
+			_ = h.holder.Wait() // its status says only that it was ended
+			ended.Store(true)
+		}()
+		// A namespace lasts until its last zombie is reaped. An nsenter that
+		// stopped with its frozen child must go on to do that; if this machine's
+		// init is the one to, and does not, all that is left is dead already.
+		await(10*time.Second, func() bool {
+			for _, p := range entered {
+				_ = syscall.Kill(p.PID, syscall.SIGCONT)
+			}
+			return ended.Load()
+		})
 	})
 }
 
@@ -182,18 +198,23 @@ func (c *Cluster) noteResidents() error {
 }
 
 func (h *Host) everyProcess() []Process {
-	// The kernel reuses a namespace's number once the host is gone.
-	if now, err := h.namespaceOf(h.pid); err != nil || now != h.namespace {
+	if h == h.cluster.Head {
+		return h.sharing("uts")
+	}
+	return h.sharing("pid")
+}
+
+// sharing lists the processes in one of the host's namespaces.
+func (h *Host) sharing(kind string) []Process {
+	own := namespaceOf(h.pid, kind)
+	if own == "" || namespaceOf(h.pid, "uts") != h.identity {
 		return nil
 	}
 	entries, _ := os.ReadDir("/proc") // it was readable a line ago
 	var found []Process
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == h.holder.Process.Pid {
-			continue
-		}
-		if namespace, err := h.namespaceOf(pid); err != nil || namespace != h.namespace {
+		if err != nil || pid == h.holder.Process.Pid || namespaceOf(pid, kind) != own {
 			continue
 		}
 		// A zombie has no command line.
@@ -204,10 +225,8 @@ func (h *Host) everyProcess() []Process {
 	return found
 }
 
-func (h *Host) namespaceOf(pid int) (string, error) {
-	kind := "pid"
-	if h == h.cluster.Head {
-		kind = "uts"
-	}
-	return os.Readlink(fmt.Sprintf("/proc/%d/ns/%s", pid, kind))
+// namespaceOf gives "" for a process that has ended.
+func namespaceOf(pid int, kind string) string {
+	link, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/%s", pid, kind))
+	return link
 }
