@@ -10,7 +10,6 @@ int wg_rails_open(struct wg_rails *r)
         return wg_fail(&ep->error, WG_UNSUPPORTED, "rails carry bandwidth tests, such as put_bw, and alltoall");
     if (p->send.stride || p->recv.stride)
         return wg_fail(&ep->error, WG_UNSUPPORTED, "rails carry contiguous messages only; leave out -i");
-    snprintf(ep->detail, sizeof ep->detail, "%u %s, %s", p->rails.count, p->rails.count == 1 ? "rail" : "rails",
-             p->rails.random ? "random" : "round-robin");
+    snprintf(ep->detail, sizeof ep->detail, "%s over %u", p->rails.random ? "random" : "round-robin", p->rails.count);
     return wg_alloc_areas(ep);
 }

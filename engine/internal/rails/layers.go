@@ -196,8 +196,11 @@ func (c *counterCheck) examine(r report, f *faults) {
 }
 
 func hostCount(n int) string {
-	if n == 1 {
+	switch n {
+	case 1:
 		return "the one host"
+	case 2:
+		return "both hosts"
 	}
 	return fmt.Sprintf("all %d hosts", n)
 }

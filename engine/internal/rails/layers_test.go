@@ -42,7 +42,7 @@ func TestJudge(t *testing.T) {
 		want   [3]record.Status
 		says   string
 	}{
-		{"healthy", RoundRobin, []int{0, 1}, func(*report) {}, [3]record.Status{ok, ok, ok}, "on all 2 hosts"},
+		{"healthy", RoundRobin, []int{0, 1}, func(*report) {}, [3]record.Status{ok, ok, ok}, "on both hosts"},
 		{"a message unchecked", RoundRobin, []int{0, 1}, func(r *report) { r.Checked-- }, [3]record.Status{bad, ok, ok}, "checked 47"},
 		{"a counter that jumps", Random, []int{0, 1}, func(r *report) { r.Advanced++ }, [3]record.Status{ok, bad, ok}, "advanced by 49"},
 		{"rails two apart", RoundRobin, []int{0, 1}, func(r *report) { spread(r, 25, 23) }, [3]record.Status{ok, bad, bad}, "got 25, 23"},
