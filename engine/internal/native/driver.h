@@ -154,6 +154,9 @@ struct wg_endpoint {
     const void *address;                                  /* for the peer's connect; at most 64 KiB */
     size_t address_len;
     bool passive;      /* the target of this stream cannot count what arrives */
+    /* Optional. The operations that it takes to touch every buffer once. They
+     * precede the first warm-up, which in a short launch is too short for that. */
+    uint64_t priming;
     bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
     /* Optional. Blocks until there may be work, control_fd is readable or a few
      * milliseconds have passed. It is called as soon as a loop has to wait under

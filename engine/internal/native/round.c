@@ -9,6 +9,8 @@
 #define SLEEP_AFTER 2000
 #define CROWDED_STREAM_SLEEP_AFTER 50
 
+#define PRIMING_AT_MOST 25000 /* microseconds */
+
 static int watch_control(struct wg_endpoint *ep, const struct wg_round *r)
 {
     struct pollfd control = {ep->control_fd, r->role == WG_SERVE ? POLLIN | POLLRDHUP : POLLRDHUP, 0};
@@ -84,10 +86,12 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
         r.span = 256;
 
     if (order->role == WG_DRIVE && order->warmup_count) {
+        r.count = ep->priming;
+        r.duration = PRIMING_AT_MOST * r.microsecond;
+        int status = ep->priming && ep->sent == 0 ? ep->loop(ep, &r) : WG_OK;
         r.count = order->warmup_count;
         r.duration = to_ticks(order->warmup_seconds, rate);
-        int status = ep->loop(ep, &r);
-        if (status != WG_OK)
+        if (status != WG_OK || (status = ep->loop(ep, &r)) != WG_OK)
             return status;
         memset(meter, 0, sizeof *meter);
     }

@@ -79,6 +79,16 @@ ucs_thread_mode_t wg_ucx_thread_mode(const struct wg_params *p)
                                                                        : UCS_THREAD_MODE_SINGLE;
 }
 
+/*
+ * Over shared memory UCX sends through a ring of some 500 buffers of 8 KiB, and
+ * the first use of each is a page fault that costs many times the message.
+ */
+static uint64_t priming_for(const struct wg_params *p)
+{
+    const uint64_t most = 1024, ring_bytes = 4 << 20, count = ring_bytes / p->size + 2;
+    return strcmp(p->transport, "tcp") == 0 ? 2 : count < most ? count : most;
+}
+
 static int ucx_open(struct wg_endpoint *ep)
 {
     struct wg_ucx_endpoint *e = wg_ucx_of(ep);
@@ -86,6 +96,7 @@ static int ucx_open(struct wg_endpoint *ep)
     if (status != WG_OK)
         return status;
     ep->passive = !ep->params.ping_pong && !wg_ucx_two_sided(ep->params.op);
+    ep->priming = priming_for(&ep->params);
     status = ep->params.api == WG_UCT ? wg_uct_open(e) : wg_ucp_open(e);
     wg_ucx_plan_receipt(&e->receipts);
     e->own.minor = wg_ucx.minor;

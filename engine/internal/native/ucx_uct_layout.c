@@ -63,14 +63,12 @@ static int refuse_layout(struct wg_ucx_endpoint *e)
     char offers[WG_TEXT_MAX / 2] = "";
     for (enum wg_layout layout = WG_SHORT; layout <= WG_ZCOPY; layout++) {
         struct ability a = ability_of(&e->uct.attr, p->op, layout);
-        char most[32] = "any number of";
         if (!a.offered)
             continue;
-        if (a.most < UINT32_MAX)
-            snprintf(most, sizeof most, "%zu", a.most);
         size_t used = strlen(offers);
-        used += snprintf(offers + used, sizeof offers - used, "%s-D %s for %zu to %s bytes", used ? ", " : "",
-                         layout_names[layout], a.least, most);
+        used += snprintf(offers + used, sizeof offers - used, "%s-D %s", used ? ", " : "", layout_names[layout]);
+        if (a.least || a.most < UINT32_MAX)
+            used += snprintf(offers + used, sizeof offers - used, " for %zu to %zu bytes", a.least, a.most);
         if (a.pieces < p->piece_count)
             snprintf(offers + used, sizeof offers - used, " in at most %zu pieces", a.pieces);
     }
