@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 func init() { commands = append(commands, historyCommand) }
@@ -35,10 +35,9 @@ leading parts; naming one also lists its runs.`,
 		if opt.Last < 1 || opt.Last > history.MaxRuns {
 			return fmt.Errorf("--last must be from 1 to %d", history.MaxRuns)
 		}
-		if _, err := fmt.Sscanf(threshold, "%g%%\n", &opt.Threshold); err != nil || !record.Usable(opt.Threshold) {
-			return fmt.Errorf("--threshold %q: write a percentage, such as 3%%", threshold)
+		if opt.Threshold, err = suite.ParseThreshold(threshold); err != nil {
+			return fmt.Errorf("--threshold: %w", err)
 		}
-		opt.Threshold /= 100
 		if opt.Want, err = v.wanted(args); err != nil {
 			return err
 		}
