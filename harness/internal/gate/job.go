@@ -146,9 +146,11 @@ func (j *job) placeholder() result.Case {
 	if e := j.Test.Engine; e != nil {
 		// This is what the engine would have called primary, so that the case
 		// keeps its JUnit name.
-		metric = record.Latency
-		if strings.HasSuffix(e.Test, "_bw") {
+		switch metric = record.Latency; {
+		case strings.HasSuffix(e.Test, "_bw"):
 			metric = record.Bandwidth
+		case e.Test == suite.AllToAll:
+			metric = record.Faults
 		}
 	}
 	if j.Test.Metrics != nil {

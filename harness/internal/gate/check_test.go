@@ -1,0 +1,169 @@
+package gate_test
+
+import (
+	"encoding/json"
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+const (
+	plain    = "tests: [{name: b, command: [./bench]}]"
+	prefixed = `tests: [{name: b, command: ["{prefix}/bench"]}]`
+)
+
+func TestLimitsWorkOnTheFirstRun(t *testing.T) {
+	p := newProject(t, "tests: [{name: b, command: [./bench], limits: {latency: {min: 50ns, max: 200ns}}}]")
+	p.bench("bench", "Fine", 100, "Slow", 300, "Fast", 10)
+	run := p.check(1)
+	p.want(run, "b/Fine", result.Pass, "within its limits")
+	slow := p.want(run, "b/Slow", result.Regression, "300 ns is 50% above the limit of 200 ns confirmed on")
+	p.contains("warnings", strings.Join(p.want(run, "b/Fast", result.Pass, "").Warnings, " "), "better than its range")
+
+	again := testenv.Run(t, p.dir, p.env(), "sh", "-c", `PATH="$1:$PATH"; `+slow.Again, "sh", filepath.Dir(p.program[0]))
+	if cases := p.results().Cases; again.Code != 1 || len(cases) != 1 || cases[0].ID != slow.ID {
+		t.Errorf("%s does not repeat just that case: %v", slow.Again, again)
+	}
+	p.want(p.check(3, "--require-baseline", "--filter", "Fine"), "b/Fine", result.Error, "wiregauge baseline refresh")
+}
+
+func TestStoredBaseline(t *testing.T) {
+	p := newProject(t, plain)
+	p.bench("bench", "A", 100, "B", 100, "C", 100, "Gone", 100)
+	p.want(p.check(3), "b/A", result.NoBaseline, "wiregauge baseline refresh")
+	p.refresh()
+	store := p.read(".wiregauge/baselines.db")
+
+	p.bench("bench", "A", 101, "B", 200, "C", 50, "New", 100)
+	run := p.check(1)
+	p.want(run, "b/A", result.Pass, "ruled out")
+	p.want(run, "b/C", result.Improved, "")
+	p.want(run, "b/New", result.NoBaseline, "")
+	p.want(run, "b/Gone", result.Skipped, "has a baseline")
+	if c := p.want(run, "b/B", result.Regression, "confirmed on"); *c.Change != 1 || c.Compared != result.ByStored || c.Detectable == nil {
+		t.Errorf("twice as slow is reported as %+v", c)
+	}
+	p.contains("junit.xml", p.read("wiregauge-out/junit.xml"), "<failure", "100 ns", "200 ns", "+100%", "threshold 5%", "wiregauge check --filter")
+	if p.read(".wiregauge/baselines.db") != store {
+		t.Error("check changed the store")
+	}
+
+	p.run(0, "baseline", "mute", "b/BenchmarkB", "--reason", "known", "--until", "2d")
+	p.want(p.check(0), "b/B", result.Advisory, "")
+	p.write("suite.yaml", "tests: [{name: b, command: [./bench, --other]}]")
+	p.want(p.check(3), "b/A", result.NoBaseline, "parameters")
+}
+
+func TestPairedBuilds(t *testing.T) {
+	p := newProject(t, prefixed)
+	p.bench("old dir/bench", "Same", 100, "Slow", 100, "Gone", 100)
+	p.bench("new/bench", "Same", 100, "Slow", 106, "New", 100)
+	p.write("old dir/bench", p.read("old dir/bench")+"printf o >>order\n")
+	p.write("new/bench", p.read("new/bench")+"printf n >>order\n")
+	run := p.check(1, "--base", "old dir", "--candidate", "new")
+	p.want(run, "b/Same", result.Pass, "")
+	p.want(run, "b/New", result.NoBaseline, "base build")
+	p.want(run, "b/Gone", result.Skipped, "candidate gave no result")
+	if c := p.want(run, "b/Slow", result.Regression, "fresh pairs"); math.Abs(*c.Change-0.06) > 1e-6 || c.Compared != result.ByPairs {
+		t.Errorf("got %+v", c)
+	}
+	if len(run.Programs) != 2 || len(run.Programs[0].Libraries) == 0 || run.Programs[0].BuildID == run.Programs[1].BuildID {
+		t.Errorf("programs: %+v", run.Programs)
+	}
+	if strings.Contains(strings.Join(run.Warnings, " "), "same file") {
+		t.Errorf("different builds drew %q", run.Warnings)
+	}
+	p.contains("warnings", strings.Join(p.check(0, "--base", "new", "--candidate", "new").Warnings, " "), "same file")
+	p.check(1, "--base", "old dir", "--candidate", "new")
+	order := p.read("order")
+	p.contains("the order within pairs", order, "nn", "oo")
+}
+
+func TestDoubtIsNotRed(t *testing.T) {
+	p := newProject(t, prefixed)
+	p.write("x/bench", "#!/bin/sh\nsleep 0.2\necho BenchmarkA 1 100 ns/op\n")
+	args := []string{"--base", "x", "--candidate", "x", "--budget", "500ms"}
+	run := p.check(0, args...)
+	p.want(run, "b/A", result.Inconclusive, "the budget ended")
+	if run.BudgetNeeded < 2 {
+		t.Errorf("it asks for a budget of %g s", run.BudgetNeeded)
+	}
+	p.contains("summary.md", p.read("wiregauge-out/summary.md"), "judged 0 of 1", "--budget")
+	p.check(3, append(args, "--strict")...)
+}
+
+func TestSavedResults(t *testing.T) {
+	p := newProject(t, "tests: [{name: bw, limits: {bandwidth: {min: 1MB/s}}}]")
+	osu := func(large string) string {
+		return "# OSU MPI Bandwidth Test v5.6.2\n# Size      Bandwidth (MB/s)\n1   7.53\n1024   " + large + "\n"
+	}
+	p.write("main.log", osu("3000.00"))
+	p.write("pr.log", osu("1980.00"))
+	p.refresh("--results", "main.log")
+	if c := p.want(p.check(1, "--results", "pr.log"), "bw/1024", result.Regression, "weak evidence"); *c.Change != 0.34 {
+		t.Errorf("change is %g", *c.Change)
+	}
+	p.check(0, "--results", "main.log")
+	p.run(3, "check", "--results", "main.log")
+	p.want(p.results(), "osu_bw/1024", result.NoBaseline, "")
+	p.write("empty.log", "")
+	p.want(p.check(3, "--results", "empty.log"), "bw empty.log", result.Error, "")
+	p.run(2, "check", "--results", "absent.log")
+}
+
+func TestFilterLaunchesOnlyWhatItMeans(t *testing.T) {
+	p := newProject(t, `tests:
+  - {name: a, command: [./bench, "a{size}"], sizes: [8, 16], limits: {latency: {max: 1s}}}
+  - {name: other, command: [./bench, other], limits: {latency: {max: 1s}}}`)
+	p.write("bench", "#!/bin/sh\necho $1 >>launched\necho BenchmarkRow 1 5 ns/op\n")
+	p.want(p.check(0, "--filter", "^a/8$"), "a/Row/8", result.Pass, "")
+	if launched := p.read("launched"); strings.Contains(launched, "other") || strings.Contains(launched, "a16") {
+		t.Errorf("launched %q", launched)
+	}
+	if run := p.check(0, "--filter", "Row"); len(run.Cases) != 3 {
+		t.Errorf("a row's name chose %d cases", len(run.Cases))
+	}
+	p.contains("stderr", p.run(2, "check", "--suite", "suite.yaml", "--filter", "typo").Stderr, "matches no case", "Row")
+	if p.read("wiregauge-out/junit.xml") != "" {
+		t.Error("an old report was left to be read as new")
+	}
+}
+
+func TestBadUsage(t *testing.T) {
+	p := newProject(t, prefixed)
+	p.write("junk.db", "not a database, but long enough to be taken for one at a glance")
+	for args, says := range map[string]string{
+		"":                            "suite.yaml:2: the test uses {prefix}",
+		"--candidate=":                "not a folder",
+		"--base .":                    "needs --candidate",
+		"--candidate . --budget 0s":   "above zero",
+		"--candidate . --filter (":    "--filter",
+		"--candidate . --cpus 4000":   "4000",
+		"--candidate . --db junk.db":  "junk.db",
+		"--candidate . --report pdf":  "pdf",
+		"--candidate . --build=true":  "--build makes both",
+		"--candidate . --format=osu":  "--format is for --results",
+		"--candidate . --no-such-one": "--help",
+	} {
+		p.contains(args, p.run(2, append([]string{"check", "--suite", "suite.yaml"}, strings.Fields(args)...)...).Stderr, says)
+	}
+}
+
+func TestCalibrate(t *testing.T) {
+	p := newProject(t, plain)
+	// Each launch is up to 20% slower, by a count that has no short cycle.
+	p.write("bench", "#!/bin/sh\necho >>n\necho BenchmarkNoisy 1 $((1000 + $(cksum <n | cut -d' ' -f1) % 200)) ns/op\necho BenchmarkCalm 1 1000 ns/op\n")
+	var cal gate.Calibration
+	if err := json.Unmarshal([]byte(p.run(0, "calibrate", "--suite", "suite.yaml", "--json").Stdout), &cal); err != nil {
+		t.Fatal(err)
+	}
+	noisy, calm := cal.Cases[0], cal.Cases[1]
+	if noisy.Noise < 0.03 || noisy.Noise > 0.09 || calm.Noise != 0 || noisy.Seconds <= calm.Seconds || noisy.Detectable <= calm.Detectable {
+		t.Errorf("got %+v", cal.Cases)
+	}
+}

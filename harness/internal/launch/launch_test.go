@@ -1,0 +1,120 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func shell(script string) Spec { return Spec{Argv: []string{"sh", "-c", script}} }
+
+// wantGone waits for the process whose id a child printed to end.
+func wantGone(t *testing.T, printed []byte) {
+	t.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(string(printed)))
+	if err != nil {
+		t.Fatalf("the child printed %q", printed)
+	}
+	for range 1000 {
+		if stat, err := os.ReadFile(procPath(pid, "stat")); err != nil || strings.Contains(string(stat), ") Z ") {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	t.Errorf("process %d is still there", pid)
+}
+
+func TestOutcomes(t *testing.T) {
+	for script, want := range map[string]string{
+		"exit 7": "exited with status 7", "kill -SEGV $$": "killed by SIGSEGV", "yes": "more than the limit of 64 MiB",
+	} {
+		if out := Run(t.Context(), shell(script)); out.Err == nil || !strings.Contains(out.Err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", script, out.Err, want)
+		}
+	}
+}
+
+func TestNothingOutlivesAChild(t *testing.T) {
+	wantGone(t, Run(t.Context(), shell("sleep 300 & echo $!")).Stdout)
+
+	deaf := shell(`trap '' TERM; sleep 300 & echo $!; wait`)
+	deaf.Timeout = time.Second
+	out := Run(t.Context(), deaf)
+	if !errors.Is(out.Err, ErrTimeout) {
+		t.Errorf("got %v, want a time-out", out.Err)
+	}
+	wantGone(t, out.Stdout)
+
+	daemon := Run(t.Context(), shell(`setsid sh -c 'echo $$; exec sleep 300 >&- 2>&-' | head -n 1 & sleep 1`))
+	Sweep()
+	wantGone(t, daemon.Stdout)
+}
+
+func TestAChildIsPinnedAndKeepsTheEnvironment(t *testing.T) {
+	var mask unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &mask); err != nil {
+		t.Fatal(err)
+	}
+	cpu := 0
+	for !mask.IsSet(cpu) {
+		cpu++
+	}
+	t.Setenv("JENKINS_NODE_COOKIE", "kept")
+	spec := shell(`echo $JENKINS_NODE_COOKIE $ADDED $(grep Cpus_allowed_list /proc/self/status)`)
+	spec.CPUs, spec.Env = []int{cpu}, []string{"ADDED=too"}
+	if got, want := string(Run(t.Context(), spec).Stdout), "kept too Cpus_allowed_list: "+strconv.Itoa(cpu)+"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWaitReady(t *testing.T) {
+	port, err := FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	crashed, _ := Start(t.Context(), shell("exit 1"))
+	if err := crashed.WaitReady(t.Context(), port); !errors.Is(err, ErrExited) {
+		t.Errorf("a crashed server: got %v", err)
+	}
+	server, _ := Start(t.Context(), shell("sleep 300"))
+	defer server.Stop()
+	early, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if server.WaitReady(early, port) == nil {
+		t.Error("ready before anything listened")
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	if err := server.WaitReady(t.Context(), port); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRunsTakeTurnsOnACPU(t *testing.T) {
+	t.Setenv("WIREGAUGE_LOCK_DIR", t.TempDir())
+	unlock, err := LockCPUs(t.Context(), []int{0, 1}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		cpus  []int
+		waits int
+	}{{[]int{2, 3}, -1}, {[]int{2, 1}, 1}} {
+		waited := -1
+		release, err := LockCPUs(t.Context(), c.cpus, func(cpu int) { waited = cpu; unlock() })
+		if err != nil || waited != c.waits {
+			t.Fatalf("CPUs %v: waited for %d, want %d; error %v", c.cpus, waited, c.waits, err)
+		}
+		release()
+	}
+}

@@ -1,0 +1,49 @@
+package schedule
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+)
+
+type fake struct {
+	now          *time.Duration
+	cost         time.Duration
+	state        judge.State
+	steps, needs int
+}
+
+func (f *fake) Step(context.Context) { *f.now += f.cost; f.steps++ }
+
+func (f *fake) State() judge.State {
+	if f.steps >= f.needs {
+		return judge.Settled
+	}
+	return f.state
+}
+
+func TestTheBudgetGoesWhereTheDoubtIs(t *testing.T) {
+	var now time.Duration
+	clear := &fake{&now, 1, judge.Open, 0, 8}
+	doubtful := &fake{&now, 4, judge.Open, 0, 1e9}
+	slow := &fake{&now, 40, judge.Open, 0, 1e9}
+	suspect := &fake{&now, 4, judge.Suspect, 0, 1e9}
+	account := Run(t.Context(), []Job{clear, doubtful, slow, suspect}, 2408, func() time.Duration { return now })
+	if clear.steps != 8 || doubtful.steps != 100 || slow.steps != 10 || suspect.steps != 400 {
+		t.Errorf("steps: clear %d, doubtful %d, slow %d, suspect %d", clear.steps, doubtful.steps, slow.steps, suspect.steps)
+	}
+	if got := account.Reach(0); got != 602 {
+		t.Errorf("the clear job could have had %d steps, want an even share", got)
+	}
+}
+
+func TestAQuietRunEndsEarly(t *testing.T) {
+	var now time.Duration
+	account := Run(t.Context(), []Job{&fake{&now, 1, judge.Open, 0, 8}, &fake{&now, 1, judge.Open, 0, 8}}, 1000,
+		func() time.Duration { return now })
+	if account.Spent != 16 || account.Reach(1) != 992 {
+		t.Errorf("spent %d, reach %d", account.Spent, account.Reach(1))
+	}
+}
