@@ -1,5 +1,8 @@
 # ib-loopback.yaml at every power of two from 2 B to 8 MiB: one launch gives a
-# case for each size. docs/verbs.md shows how to run it.
+# case for each size. --candidate is perftest's prefix.
+#
+#   wiregauge baseline refresh --suite ib-loopback-all-sizes.yaml --candidate /usr --reason 'known good'
+#   wiregauge check --suite ib-loopback-all-sizes.yaml --candidate /usr
 version: 1
 threshold: 5%
 tests:

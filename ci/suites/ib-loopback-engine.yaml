@@ -1,6 +1,8 @@
 # The InfiniBand loopback check through the engine's verbs driver, for hosts
 # without perftest. Its launches are far shorter, so its verdicts are sharper.
-# docs/verbs.md shows how to run it.
+#
+#   wiregauge baseline refresh --suite ib-loopback-engine.yaml --reason 'known good'
+#   wiregauge check --suite ib-loopback-engine.yaml
 version: 1
 threshold: 5%
 tests:

@@ -1,6 +1,9 @@
 # The InfiniBand loopback check: perftest's server and client on one adapter,
 # each pinned to a CPU near it. Every adapter gives the same case ids, so one
-# baseline serves all adapters of a model. docs/verbs.md shows how to run it.
+# baseline serves all adapters of a model. --candidate is perftest's prefix.
+#
+#   wiregauge baseline refresh --suite ib-loopback.yaml --candidate /usr --reason 'known good'
+#   wiregauge check --suite ib-loopback.yaml --candidate /usr
 version: 1
 threshold: 5%
 tests:

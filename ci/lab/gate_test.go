@@ -1,0 +1,159 @@
+//go:build lab
+
+package lab
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+)
+
+// judged is a case of results.json.
+type judged struct {
+	ID, Instance, Verdict, Compared, Class, Placement string
+	Value, Change, Threshold                          float64
+	Limits                                            struct{ Min float64 }
+	Relaxed                                           []string
+}
+
+const store = "baselines.db"
+
+// gate runs the harness on one suite, with a store of its own.
+type gate struct {
+	*testing.T
+	dir   string
+	flags []string
+}
+
+func newGate(t *testing.T, suite, filter string) gate {
+	dir := t.TempDir()
+	return gate{t, dir, []string{
+		"--suite", write(t, filepath.Join(dir, "suite.yaml"), suite), "--filter", filter,
+		"--db", filepath.Join(dir, store), "--candidate", "/usr",
+	}}
+}
+
+// shipped gives a suite from ci/suites, cut to an emulator's speed.
+func shipped(t *testing.T, name, filter string) gate {
+	text := read(t, testenv.Root(), "ci/suites", name)
+	return newGate(t, regexp.MustCompile(`--iters=\d+`).ReplaceAllString(text, "--iters=5"), filter)
+}
+
+func (g gate) check(env []string, flags string) (code int, cases []judged) {
+	g.Helper()
+	out := testenv.Run(g.T, "", env, slices.Concat([]string{"wiregauge", "check", "--out", g.dir}, strings.Fields(flags), g.flags)...)
+	if out.Code == 2 {
+		g.Fatal(out)
+	}
+	g.Cleanup(func() {
+		if g.Failed() {
+			g.Logf("check %s: %s", flags, out)
+		}
+	})
+	return out.Code, decode[struct{ Cases []judged }](g.T, read(g.T, g.dir, "results.json")).Cases
+}
+
+// untilEnough doubles a budget until it has room for a launch of every case:
+// the emulator's speed depends on its host's load.
+func (g gate) untilEnough(budget time.Duration, reached func(flag string) bool) {
+	g.Helper()
+	for limit := 32 * budget; !reached(fmt.Sprint("--budget ", budget)); budget *= 2 {
+		if budget >= limit {
+			g.Fatalf("some case was not measured in %v", budget)
+		}
+	}
+}
+
+// refreshAndCheck makes a baseline, and wants each id measured near both
+// adapters and set against it. Any verdict will do, at an emulator's noise.
+func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
+	g.Helper()
+	g.untilEnough(budget, func(flag string) bool {
+		expect(g.T, 0, nil, "wiregauge baseline refresh --reason lab --force --partial "+flag, g.flags...)
+		listed := expect(g.T, 0, nil, "wiregauge baseline list --db", filepath.Join(g.dir, store)).Stdout
+		return !slices.ContainsFunc(ids, func(id string) bool { return !strings.Contains(listed, id) })
+	})
+	var code int
+	var cases []judged
+	g.untilEnough(budget, func(flag string) bool {
+		code, cases = g.check(nil, flag+" --require-baseline")
+		return !slices.ContainsFunc(cases, func(c judged) bool { return c.Verdict == "inconclusive" && c.Value == 0 })
+	})
+	if code == 3 || len(cases) != 2*len(ids) {
+		g.Errorf("exit %d with %d cases, for %d ids on two adapters", code, len(cases), len(ids))
+	}
+	junit := read(g.T, g.dir, "junit.xml")
+	for _, id := range ids {
+		for _, adapter := range []string{"rxe0", "rxe1"} {
+			i := slices.IndexFunc(cases, func(c judged) bool { return c.ID == id && c.Instance == adapter })
+			if i < 0 || !regexp.MustCompile(`name="`+id+` [^"]*`+adapter).MatchString(junit) {
+				g.Errorf("%s on %s is not in the reports", id, adapter)
+			} else if c := cases[i]; c.Value <= 0 || c.Compared != "stored" || c.Placement != "same-node" ||
+				!strings.HasSuffix(c.Class, "+rxe") || !slices.Equal(c.Relaxed, []string{"sandybridge"}) {
+				g.Errorf("got %+v", c)
+			}
+		}
+	}
+}
+
+func TestPerftestSuite(t *testing.T) {
+	filter, ids := "write", []string{"ib-loopback/write/65536"}
+	if !testing.Short() {
+		filter, ids = ".", append(ids, "ib-loopback/read/65536", "ib-loopback/send/65536")
+	}
+	g := shipped(t, "ib-loopback.yaml", filter)
+	g.refreshAndCheck(time.Duration(len(ids))*5*time.Second, ids...)
+
+	buildTap(t)
+	_, cases := g.check([]string{"LD_PRELOAD=" + tapLibrary, "TAP_DELAY=900000"}, "--budget 1ms")
+	i := slices.IndexFunc(cases, func(c judged) bool { return c.Value > 0 })
+	if i < 0 || cases[i].Change < 0.5 || cases[i].Verdict == "pass" {
+		t.Errorf("a write that takes a second is not seen to be slower: %+v", cases)
+	}
+}
+
+func TestAllSizesSuite(t *testing.T) {
+	fullPassOnly(t)
+	var ids []string
+	for size := 2; size <= 8<<20; size *= 2 {
+		ids = append(ids, fmt.Sprint("ib-loopback-all/write/", size))
+	}
+	g := shipped(t, "ib-loopback-all-sizes.yaml", "write")
+	g.refreshAndCheck(20*time.Second, ids...)
+}
+
+func TestEngineSuite(t *testing.T) {
+	fullPassOnly(t)
+	var ids []string
+	for _, op := range []string{"write", "read", "send"} {
+		ids = append(ids, "verbs/"+op+"_bw/65536", "verbs/"+op+"_lat/8")
+	}
+	g := shipped(t, "ib-loopback-engine.yaml", ".")
+	g.refreshAndCheck(15*time.Second, ids...)
+}
+
+func TestRelaxation(t *testing.T) {
+	g := newGate(t, `version: 1
+threshold: 5%
+tests:
+  - name: impossible
+    engine: {test: put_bw, driver: verbs, sizes: [8], iterations: 10}
+    device: rxe0
+    limits: {bandwidth: {min: 8 TB/s}}
+`, ".")
+	if code, cases := g.check(nil, "--budget 5m"); code != 1 || cases[0].Verdict != "regression" ||
+		!slices.Equal(cases[0].Relaxed, []string{"sandybridge"}) || cases[0].Threshold != 0.1 || cases[0].Limits.Min != 4e12 {
+		t.Errorf("near the adapter: exit %d, %+v", code, cases)
+	}
+	if code, cases := g.check(nil, "--budget 5m --cpus 0,1"); code != 0 || cases[0].Verdict != "advisory" ||
+		!slices.Equal(cases[0].Relaxed, []string{"sandybridge", "far-socket"}) ||
+		!strings.Contains(read(t, g.dir, "summary.md"), "rxe0 is on socket 1") {
+		t.Errorf("on the far socket: exit %d, %+v", code, cases)
+	}
+}
