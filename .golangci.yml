@@ -47,6 +47,11 @@ linters:
               desc: verdicts are pure functions of samples
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These are about the code that cgo generates.
+      - path: engine/internal/native/
+        linters: [gocritic]
+        text: "dupSubExpr|underef"
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -111,7 +111,7 @@ func (t *trial) open() (err error) {
 		// Memory comes from the node of the CPU that first touches it.
 		onCPU(t.seat.cpu(p.Thread), func() { endpoint, err = t.driver.Open(p, t.peer.FD()) })
 		if errors.Is(err, native.ErrUnsupported) {
-			return refusef("%v; for %s, %s", err, t.test.Name, thoseThatCan(t.kind))
+			return refusef("%v; other drivers that have %s: %s", err, t.test.Name, cmp.Or(othersThatCan(t.kind, t.driver), "none"))
 		} else if err != nil {
 			return err
 		}

@@ -34,19 +34,19 @@ func (t *Test) driver(kind Kind, sameHost bool) (native.Driver, error) {
 		return driver, refusef("there is no driver %q; use one of %s", clip(name), strings.Join(Drivers(), ", "))
 	}
 	if !driver.Can(kind.api, kind.op) {
-		return driver, refusef("%s cannot do %s; %s", name, t.Name, thoseThatCan(kind))
+		return driver, refusef("%s cannot do %s; these can (--driver): %s", name, t.Name, othersThatCan(kind, driver))
 	}
 	return driver, nil
 }
 
-func thoseThatCan(kind Kind) string {
+func othersThatCan(kind Kind, besides native.Driver) string {
 	var names []string
 	for _, d := range native.Drivers {
-		if d.Can(kind.api, kind.op) && !d.NoData {
+		if d.Can(kind.api, kind.op) && !d.NoData && d.Name != besides.Name {
 			names = append(names, d.Name)
 		}
 	}
-	return "these can (--driver): " + strings.Join(names, ", ")
+	return strings.Join(names, ", ")
 }
 
 // transport gives what is left of -x once it has picked the driver.
