@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 type fabricRunFlags struct {
@@ -128,10 +128,8 @@ func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err erro
 	if o.Plan, err = readPlan(cmd, f.plan); err != nil {
 		return o, err
 	}
-	number, isPercent := strings.CutSuffix(f.threshold, "%")
-	percent, _ := strconv.ParseFloat(number, 64)
-	if o.Threshold = percent / 100; !isPercent || !(percent > 0 && percent < 100) {
-		return o, fmt.Errorf("--threshold %q: write a percentage between 0 and 100, such as 10%%", f.threshold)
+	if o.Threshold, err = suite.ParseThreshold(f.threshold); err != nil {
+		return o, fmt.Errorf("--threshold: %w", err)
 	}
 	if o.Tests, err = f.listTests(); err != nil {
 		return o, err

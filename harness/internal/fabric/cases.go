@@ -26,7 +26,11 @@ type outcome struct {
 	partial bool // the run was stopped
 }
 
-const fleetInstance = "fleet"
+const (
+	fleetInstance = "fleet"
+	// A run is noisy if it is sure to see only this many times the threshold.
+	noisy = 2
+)
 
 // cases gives the fleet's case, each host's, and one for each other culprit.
 func (o outcome) cases() []result.Case {
@@ -101,7 +105,7 @@ func (o outcome) fleetCase() result.Case {
 		c.Verdict = result.Inconclusive
 	}
 	if c.Detectable != nil {
-		c.Detectable = new(max(*c.Detectable, o.Detectable))
+		c.Detectable = detectable(max(*c.Detectable, o.Detectable))
 	}
 	c.Reason += map[result.Verdict]string{
 		result.Pass:         "the fleet is as fast as its baseline",
@@ -114,7 +118,7 @@ func (o outcome) fleetCase() result.Case {
 
 // hostCase is for a host that no finding names; blame overrides it.
 func (o outcome) hostCase(host int, fleet result.Verdict) result.Case {
-	c, summary := o.blank, o.Diagnosis.Hosts[host]
+	c, summary := o.blank, o.Hosts[host]
 	c.Instance, c.Verdict = o.Plan.Hosts[host], result.Skipped
 	switch {
 	case !o.paired[host]:
@@ -125,7 +129,7 @@ func (o outcome) hostCase(host int, fleet result.Verdict) result.Case {
 		c.Reason = "not judged: all its flows pass through a fault that another case names"
 	default:
 		o.setValue(&c, summary.Value)
-		c.Verdict, c.Detectable = result.Pass, new(o.Detectable)
+		c.Verdict, c.Detectable = result.Pass, detectable(o.Detectable)
 		c.Reason = fmt.Sprintf("no fault in %d flows", summary.Readings)
 	}
 	if summary.Cleared > 0 {
@@ -135,14 +139,25 @@ func (o outcome) hostCase(host int, fleet result.Verdict) result.Case {
 	case c.Verdict != result.Pass:
 	case o.partial:
 		c.Verdict, c.Reason = result.Inconclusive, fmt.Sprintf("the run was stopped after %d of its flows", summary.Readings)
+	case *c.Change >= c.Threshold && o.Detectable > noisy*c.Threshold:
+		c.Verdict, c.Reason = result.Inconclusive, "slow in its rounds, but no fault could be confirmed amid the noise"
 	case !fleet.Judged() && o.measuredHosts() < 3:
 		c.Verdict, c.Reason = result.Inconclusive, "two hosts are no fleet to compare with: make a baseline, or add a host"
 	}
 	return c
 }
 
+// detectable is nil past a tenfold latency, where the figure only shows that
+// the noise is too wild to be estimated.
+func detectable(slowdown float64) *float64 {
+	if slowdown > 9 {
+		return nil
+	}
+	return &slowdown
+}
+
 func (o outcome) measuredHosts() (n int) {
-	for _, summary := range o.Diagnosis.Hosts {
+	for _, summary := range o.Hosts {
 		if summary.Readings+summary.Explained > 0 {
 			if n++; n > 2 {
 				break
@@ -213,7 +228,7 @@ func (o outcome) warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s: %d of %d flows were slow or failed in their round but not alone: congestion, not a fault; --max-pairs runs fewer at once",
 			o.blank.ID, o.Cleared, len(o.fabric.Readings)))
 	}
-	if o.DetectablePair > 2*o.Threshold {
+	if o.DetectablePair > noisy*o.Threshold {
 		warnings = append(warnings, fmt.Sprintf("%s: the readings are noisy: a host would have to be %s slower to be sure of being named, and a single link %s; try a longer --duration, or idle hosts",
 			o.blank.ID, judge.Percent(o.Detectable), judge.Percent(o.DetectablePair)))
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // throttled is far below what a busy machine gives a healthy pair.
-const throttled = 10e6
+const throttled = 20e6
 
 func TestTheOneThrottledHostOfEightIsNamed(t *testing.T) {
 	testenv.Need(t, "mpirun.openmpi", "openmpi-bin")

@@ -85,6 +85,8 @@ func (o Options) Resolve() (Options, error) {
 		return o, errors.New("--test names no test")
 	case o.Timeout <= longest:
 		return o, fmt.Errorf("--timeout %v leaves no time for a pair that runs for %v; raise it, or lower --duration", o.Timeout, longest)
+	case o.Threshold >= 1:
+		return o, errors.New("--threshold must be under 100%")
 	case o.Budget <= 0:
 		return o, fmt.Errorf("--budget %v is not above zero", o.Budget)
 	case o.FirstPort < 0 || o.FirstPort > 65535:

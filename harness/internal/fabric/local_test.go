@@ -51,7 +51,7 @@ func TestTheCommandLine(t *testing.T) {
 		"plan --max-pairs -1":                 {2, "negative"},
 		"plan --device all --max-pairs 4":     {2, "list them"},
 		"run --launcher local --test put":     {2, `unknown test "put"`},
-		"run --launcher local --threshold 10": {2, "such as 10%"},
+		"run --launcher local --threshold 10": {2, "write 10%"},
 		"run --launcher local --timeout 1s":   {2, "leaves no time"},
 		"run --launcher telnet":               {2, "unknown launcher"},
 	} {

@@ -1,12 +1,14 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
@@ -20,26 +22,9 @@ const logEvery = 5 * time.Second
 func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
 	return func(yield func([]flow.Flow) bool) {
 		for round := range c.Plan.Rounds(len(c.fleet.Adapters)) {
-			var flows, reversed []flow.Flow
-			for _, pair := range round {
-				for adapter := range c.fleet.Adapters {
-					f := flow.Flow{From: pair.Client, To: pair.Server, Adapter: adapter}
-					if test.Pulls() {
-						f = f.Reversed()
-					}
-					flows, reversed = append(flows, f), append(reversed, f.Reversed())
-				}
-			}
-			// Only a cap below the number of adapters still cuts a round here.
-			width := len(flows)
-			if limit := c.Plan.options.MaxPairs; limit > 0 {
-				width = min(width, limit)
-			}
-			if !c.OneWay && !test.Bidirectional {
-				flows = append(flows, reversed...)
-			}
-			for direction := range slices.Chunk(flows, len(reversed)) {
-				for part := range slices.Chunk(direction, width) {
+			for _, flows := range c.directions(test, round) {
+				// Only a cap below the number of adapters still cuts a round here.
+				for part := range slices.Chunk(flows, cmp.Or(c.Plan.options.MaxPairs, len(flows))) {
 					if !yield(part) {
 						return
 					}
@@ -47,6 +32,23 @@ func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
 			}
 		}
 	}
+}
+
+func (c *check) directions(test traffic.Test, round pattern.Round) [][]flow.Flow {
+	var planned, reversed []flow.Flow
+	for _, pair := range round {
+		for adapter := range c.fleet.Adapters {
+			f := flow.Flow{From: pair.Client, To: pair.Server, Adapter: adapter}
+			if test.Pulls() {
+				f = f.Reversed()
+			}
+			planned, reversed = append(planned, f), append(reversed, f.Reversed())
+		}
+	}
+	if c.OneWay || test.Bidirectional {
+		return [][]flow.Flow{planned}
+	}
+	return [][]flow.Flow{planned, reversed}
 }
 
 // measure runs a test's rounds. With an error, it gives those that finished.
