@@ -43,7 +43,7 @@ func (PMIx) Get(key string) (string, error) {
 	k := C.CString(key)
 	defer C.free(unsafe.Pointer(k))
 	var value *C.char
-	if err := pmixError(C.wg_pmix_get(0, k, &value)); err != nil {
+	if err := pmixError(C.wg_pmix_get(0, k, &value)); err != nil { //nolint:gocritic // it objects to the pointer check that cgo writes
 		return "", err
 	}
 	defer C.free(unsafe.Pointer(value))
