@@ -55,6 +55,7 @@ batch modes '--probe' '--verify' '--verify --bidirectional -T 2 -W 3'
 run 0 -b built-in -b uct -b modes --sizes 1,4,8,4097,300001
 run 0 -t am_bw -x tcp -6 -E sleep
 run 0 -t alltoall --ranks 3
+run 0 -t am_bw --rails lo,127.0.0.2 --policy random --verify --bidirectional --sizes 1,4097,300001
 run 3 -t put_lat --prefix "$out" --driver verbs
 "$engine" --list >list
 if sed -n '/^ucx:/,/^[a-z]/p' list | grep -q 'device:'; then
