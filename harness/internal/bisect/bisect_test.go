@@ -43,7 +43,6 @@ func TestRealRepository(t *testing.T) {
 		if out.Code != code {
 			t.Fatalf("want exit %d, got %v", code, out)
 		}
-		t.Log(out)
 		return out.Stderr + out.Stdout
 	}
 

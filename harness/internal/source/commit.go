@@ -43,9 +43,9 @@ func (r *Repo) lookup(ctx context.Context, revision string) string {
 	return id
 }
 
-// IsAncestor reports whether ancestor is commit or lies in its history. It is
+// isAncestor reports whether ancestor is commit or lies in its history. It is
 // false for a commit that the clone lacks.
-func (r *Repo) IsAncestor(ctx context.Context, ancestor, commit string) bool {
+func (r *Repo) isAncestor(ctx context.Context, ancestor, commit string) bool {
 	_, err := r.git(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
 	return err == nil
 }

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"regexp"
 	"slices"
 
 	"github.com/kballard/go-shellquote"
@@ -47,7 +48,7 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 	}
 	// A merge that CI made for this build exists nowhere else, so a pull
 	// request goes by its own last commit.
-	if src.PullRequest == "" || !repo.IsAncestor(ctx, j.commit, head) {
+	if src.PullRequest == "" || !repo.isAncestor(ctx, j.commit, head) {
 		src.Commit = head
 	}
 	if src.Target == "" && src.PullRequest == "" {
@@ -103,14 +104,18 @@ func NoMergeBase(src result.Source) error {
 	if src.Target == "" {
 		return errors.New("no target branch is known, as CI names none; give one with --base-ref, such as --base-ref origin/main")
 	}
-	refspec := fmt.Sprintf("+refs/heads/%s:refs/remotes/origin/%[1]s", src.Target)
-	if src.Shallow {
-		return fmt.Errorf("this shallow clone does not reach the merge base with %s; clone with full history, or run: git fetch --unshallow origin %s",
-			src.Target, shellquote.Join(refspec))
+	from := "origin"
+	if branch := branchName(src.Target); !notBranch.MatchString(branch) {
+		from += " " + shellquote.Join(fmt.Sprintf("+refs/heads/%s:refs/remotes/origin/%[1]s", branch))
 	}
-	return fmt.Errorf("no merge base with %s: this clone lacks it, or shares no history with it; check the name, or run: git fetch origin %s",
-		src.Target, shellquote.Join(refspec))
+	if src.Shallow {
+		return fmt.Errorf("this shallow clone does not reach the merge base with %s; clone with full history, or run: git fetch --unshallow %s", src.Target, from)
+	}
+	return fmt.Errorf("no merge base with %s: this clone lacks it, or shares no history with it; check the name, or run: git fetch %s", src.Target, from)
 }
+
+// notBranch matches a revision that cannot be fetched by its name.
+var notBranch = regexp.MustCompile(`[~^]|^[0-9a-f]{7,}$`)
 
 // localAuthor names the person at the keyboard.
 func localAuthor(ctx context.Context, dir string) string {

@@ -163,6 +163,10 @@ func TestShallowClone(t *testing.T) {
 	want := result.Source{Commit: p.last, PullRequest: "7", Target: "main", Shallow: true}
 	const remedy = "git fetch --unshallow origin +refs/heads/main:refs/remotes/origin/main"
 	expect(t, clone.Dir, "", want, remedy)
+	expect(t, clone.Dir, "origin/main", want, remedy)
+	if _, warnings := Detect(t.Context(), clone.Dir, "HEAD~1"); len(warnings) != 1 || !strings.HasSuffix(warnings[0], "git fetch --unshallow origin") {
+		t.Errorf("a revision is not a branch to fetch: %q", warnings)
+	}
 
 	clone.Git(strings.Fields(remedy)[1:]...)
 	want.Shallow, want.MergeBase = false, p.fork

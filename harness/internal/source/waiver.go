@@ -43,7 +43,7 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 			switch {
 			case cutOff && (src.PullRequest == "" || c.ID != src.Commit):
 				err = errors.New("this clone cannot tell whether it has been merged; fetch the target branch with full history")
-			case mainline != "" && r.IsAncestor(ctx, c.ID, mainline):
+			case mainline != "" && r.isAncestor(ctx, c.ID, mainline):
 				err = errors.New("it is on the main branch, and a waiver ends with its merge")
 			}
 			if err != nil {
