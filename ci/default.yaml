@@ -4,6 +4,9 @@
 # The limits are ten or more times worse than an ordinary server, so that they
 # hold on any healthy machine and catch only what is broken. To catch a few
 # percent, store a baseline or compare two builds.
+#
+# Where a threshold is 10%, two unchanged runs on a shared virtual machine
+# differ by too much for a stored baseline to rule out 5%.
 version: 1
 threshold: 5%
 tests:
@@ -16,16 +19,19 @@ tests:
   - name: shm/am_rate
     engine: {test: am_bw, transport: shm, sizes: [8]}
     metric: rate
+    threshold: 10%
     limits: {rate: {min: 400k/s}}
   - name: shm/put_bw
     engine: {test: put_bw, transport: shm, sizes: [64KiB]}
     limits: {bandwidth: {min: 120MB/s}}
   - name: cma/put_bw
     engine: {test: put_bw, transport: cma, sizes: [64KiB, 1MiB]}
+    threshold: 10%
     limits: {bandwidth: {min: 100MB/s}}
   - name: tcp/am_lat
     engine: {test: am_lat, transport: tcp, sizes: [8]}
     limits: {latency: {max: 500us}}
   - name: tcp/am_bw
     engine: {test: am_bw, transport: tcp, sizes: [64KiB]}
+    threshold: 10%
     limits: {bandwidth: {min: 30MB/s}}

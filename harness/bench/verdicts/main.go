@@ -34,9 +34,11 @@ func main() {
 		recordings, err := readRecordings(filepath.Join(testenv.DataDir(), "noise"))
 		check(err)
 		for _, r := range recordings {
-			for _, stored := range []bool{false, true} {
-				printScores("replay of "+r.name, stored, r.replay(ctx, *seed, *builds, stored))
-			}
+			// Replays time nothing, so they can share the machine.
+			stored := make(chan []column)
+			go func() { stored <- r.replay(ctx, *seed, *builds, true) }()
+			printScores("replay of "+r.name, false, r.replay(ctx, *seed, *builds, false))
+			printScores("replay of "+r.name, true, <-stored)
 		}
 	}
 	if slices.Contains(*only, "live") {

@@ -146,7 +146,9 @@ func (p *paired) detectable(reach int) float64 {
 	if 30*pairsFor(evidence, noise/2, p.threshold) <= float64(reach) {
 		return p.threshold
 	}
-	return max(p.confirmable(reach), p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(reach)))
+	// The margin is wider than nine in ten needs: a case that stops early tends
+	// to be one whose pairs happened to be quiet.
+	return max(p.confirmable(reach), p.threshold+stats.Z(0.02)*noise/math.Sqrt(float64(reach)))
 }
 
 // confirmable inverts pairsFor: it gives the smallest slowdown that reach pairs

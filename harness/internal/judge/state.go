@@ -29,6 +29,10 @@ const (
 	constantCost = 0.001
 )
 
+// trust scales each part's logarithm. The memcpy counts for half: it varies
+// with what a launch left in the caches, as well as with the machine.
+var trust = [parts]float64{pingPong: 1, memcpy: 0.5, socket: 1}
+
 // state is the machine's condition during one launch.
 type state struct {
 	level [parts]float64 // the mean logarithm of the two readings; 0 where not taken
@@ -41,7 +45,7 @@ func stateOf(s record.Sample) state {
 	var st state
 	for part := range parts {
 		if before[part] > 0 && after[part] > 0 {
-			a, b := math.Log(before[part]), math.Log(after[part])
+			a, b := trust[part]*math.Log(before[part]), trust[part]*math.Log(after[part])
 			st.level[part], st.moved[part] = (a+b)/2, math.Abs(a-b) > sameState
 		}
 	}

@@ -22,8 +22,10 @@ const (
 	runGuess = 0.05
 	// priorRuns is how many recorded runs count as much as the baseline's own drift.
 	priorRuns = 4
-	// matched bounds the launches of a block or a run that are matched.
-	matched = 40
+	// surveyed bounds the baseline's launches that the variance is taken from,
+	// and matched those of each recorded run, so that a long history costs little.
+	surveyed = 180
+	matched  = 16
 )
 
 // variance is the noise that a stored comparison has to allow for, as standard
@@ -36,6 +38,7 @@ type variance struct {
 }
 
 func (a *atlas) variance(s scale, runs [][]record.Sample) variance {
+	a = &atlas{points: stats.Thin(a.points, surveyed), matters: a.matters}
 	var v variance
 	steps := a.steps(s, runs)
 	v.runs = len(steps)
@@ -63,7 +66,7 @@ func (a *atlas) ownNoise() (launch, drift float64) {
 	var all, offsets, sampling []float64
 	for b := range blocks {
 		from, to := b*len(a.points)/blocks, (b+1)*len(a.points)/blocks
-		residuals := a.residuals(stats.Thin(a.points[from:to], matched), from, to)
+		residuals := a.residuals(a.points[from:to], from, to)
 		all = append(all, residuals...)
 		if len(residuals) >= 4 {
 			offsets = append(offsets, math.Pow(stats.Midmean(residuals), 2))
@@ -87,7 +90,7 @@ func (a *atlas) steps(s scale, runs [][]record.Sample) []float64 {
 	var last float64
 	for _, run := range runs {
 		residuals := a.residuals(pointsOf(s, stats.Thin(run, matched)), 0, 0)
-		if len(residuals) > 0 && len(residuals) >= min(len(run), matched)/8 {
+		if len(residuals) > 0 && len(residuals) >= min(len(run), matched)/3 {
 			offset := stats.Midmean(residuals)
 			steps, last = append(steps, math.Abs(offset-last)), offset
 		}
