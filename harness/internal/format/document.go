@@ -65,11 +65,11 @@ func (d *document) flag(s subject, primary string, status record.Status, reason 
 	d.out.Records = append(d.out.Records, r)
 }
 
-// markSince gives a status to the results from the first-th record on.
-func (d *document) markSince(first int, status record.Status, reason string) {
+// corruptSince marks as corrupt the results from the first-th record on.
+func (d *document) corruptSince(first int, reason string) {
 	for i := first; i < len(d.out.Records); i++ {
 		if r := &d.out.Records[i]; r.Primary {
-			r.Status, r.Reason = status, reason
+			r.Status, r.Reason = record.Corrupt, reason
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (d *document) readIMBRow(section imbSection, l line) error {
 	first := len(d.out.Records)
 	err = d.addRow(s, r, l)
 	if defects, _ := number(r.cell("defects")); defects != 0 {
-		d.markSince(first, record.Corrupt, "IMB's check found defects: "+r.cell("defects"))
+		d.corruptSince(first, "IMB's check found defects: "+r.cell("defects"))
 	}
 	return err
 }

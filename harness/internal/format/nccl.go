@@ -87,7 +87,7 @@ func (n *ncclReader) readComment(l line) error {
 		}
 		blamed := slices.ContainsFunc(n.out.Records[n.first:], isCorrupt)
 		if count := ncclBounds.FindStringSubmatch(text)[1]; count != "0" && !blamed {
-			n.markSince(n.first, record.Corrupt, "the run counted "+count+" values out of bounds")
+			n.corruptSince(n.first, "the run counted "+count+" values out of bounds")
 		}
 		n.columns, n.running = nil, false
 	case strings.HasPrefix(text, "# error: ") || strings.HasSuffix(text, "FAILED"):
@@ -173,7 +173,7 @@ func (n *ncclReader) addCells(size record.Size, r row) {
 	n.add(s, primary, figures)
 	for i, c := range r.columns {
 		if wrong, _ := number(r.cells[i]); c.name == "#wrong" && wrong != 0 {
-			n.markSince(first, record.Corrupt, r.cells[i]+" values were wrong")
+			n.corruptSince(first, r.cells[i]+" values were wrong")
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (d *document) readOSURow(s subject, t *table, l line) error {
 	first := len(d.out.Records)
 	err = d.addRow(s, r, l)
 	if strings.HasPrefix(strings.ToLower(r.cell("validation")), "fail") {
-		d.markSince(first, record.Corrupt, "the data failed validation")
+		d.corruptSince(first, "the data failed validation")
 	}
 	return err
 }

@@ -20,7 +20,8 @@ func markRecords(text string) bool {
 
 func readRecords(d *document) error {
 	for i, l := range d.lines {
-		if !markRecords(l.text) && !strings.HasPrefix(l.text, `{"test"`) && !(l.open && l.text[0] == '{') {
+		begun := strings.HasPrefix(l.text, `{"test"`) || l.open && l.text[0] == '{'
+		if !begun && !markRecords(l.text) {
 			continue
 		}
 		r, err := decodeRecord(l.text)
