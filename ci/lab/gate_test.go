@@ -121,10 +121,11 @@ func TestPerftestSuite(t *testing.T) {
 func TestAllSizesSuite(t *testing.T) {
 	fullPassOnly(t)
 	var ids []string
-	for size := 2; size <= 8<<20; size *= 2 {
+	// Below 1 KiB the emulator can be so slow that perftest prints 0.00.
+	for size := 1 << 10; size <= 8<<20; size *= 2 {
 		ids = append(ids, fmt.Sprint("ib-loopback-all/write/", size))
 	}
-	g := shipped(t, "ib-loopback-all-sizes.yaml", "write")
+	g := shipped(t, "ib-loopback-all-sizes.yaml", `write/\d{4,}$`)
 	g.refreshAndCheck(20*time.Second, ids...)
 }
 
