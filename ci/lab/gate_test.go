@@ -16,10 +16,10 @@ import (
 
 // judged is a case of results.json.
 type judged struct {
-	ID, Instance, Verdict, Compared, Class, Placement string
-	Value, Change, Threshold                          float64
-	Limits                                            struct{ Min float64 }
-	Relaxed                                           []string
+	ID, Instance, Verdict, Compared, Class, Placement, Reason string
+	Value, Change, Threshold                                  float64
+	Limits                                                    struct{ Min float64 }
+	Relaxed                                                   []string
 }
 
 const store = "baselines.db"
@@ -59,47 +59,46 @@ func (g gate) check(env []string, flags string) (code int, cases []judged) {
 	return out.Code, decode[struct{ Cases []judged }](g.T, read(g.T, g.dir, "results.json")).Cases
 }
 
-// untilEnough doubles a budget until it has room for a launch of every case:
+// untilMeasured gives a run more time until every case has had a good launch:
 // the emulator's speed depends on its host's load.
-func (g gate) untilEnough(budget time.Duration, reached func(flag string) bool) {
+func (g gate) untilMeasured(budget time.Duration, measured func(budgetFlag string) bool) {
 	g.Helper()
-	for limit := 32 * budget; !reached(fmt.Sprint("--budget ", budget)); budget *= 2 {
-		if budget >= limit {
-			g.Fatalf("some case was not measured in %v", budget)
+	for attempt := range time.Duration(attempts) {
+		if measured(fmt.Sprint("--budget ", (attempt+1)*budget)) {
+			return
 		}
 	}
+	g.Fatalf("some case was not measured in %d runs", attempts)
 }
 
 // refreshAndCheck makes a baseline, and wants each id measured near both
 // adapters and set against it. Any verdict will do, at an emulator's noise.
 func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
 	g.Helper()
-	g.untilEnough(budget, func(flag string) bool {
+	g.untilMeasured(budget, func(flag string) bool {
 		expect(g.T, 0, nil, "wiregauge baseline refresh --reason lab --force --partial "+flag, g.flags...)
-		listed := expect(g.T, 0, nil, "wiregauge baseline list --db", filepath.Join(g.dir, store)).Stdout
-		return !slices.ContainsFunc(ids, func(id string) bool { return !strings.Contains(listed, id) })
+		listed := strings.Fields(expect(g.T, 0, nil, "wiregauge baseline list --db", filepath.Join(g.dir, store)).Stdout)
+		return !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(listed, id) })
 	})
-	var code int
-	var cases []judged
-	g.untilEnough(budget, func(flag string) bool {
-		code, cases = g.check(nil, flag+" --require-baseline")
-		return !slices.ContainsFunc(cases, func(c judged) bool { return c.Verdict == "inconclusive" && c.Value == 0 })
-	})
-	if code == 3 || len(cases) != 2*len(ids) {
-		g.Errorf("exit %d with %d cases, for %d ids on two adapters", code, len(cases), len(ids))
-	}
-	junit := read(g.T, g.dir, "junit.xml")
-	for _, id := range ids {
-		for _, adapter := range []string{"rxe0", "rxe1"} {
-			i := slices.IndexFunc(cases, func(c judged) bool { return c.ID == id && c.Instance == adapter })
-			if i < 0 || !regexp.MustCompile(`name="`+id+` [^"]*`+adapter).MatchString(junit) {
-				g.Errorf("%s on %s is not in the reports", id, adapter)
-			} else if c := cases[i]; c.Value <= 0 || c.Compared != "stored" || c.Placement != "same-node" ||
-				!strings.HasSuffix(c.Class, "+rxe") || !slices.Equal(c.Relaxed, []string{"sandybridge"}) {
-				g.Errorf("got %+v", c)
+	measured := make(map[[2]string]bool)
+	g.untilMeasured(budget, func(flag string) bool {
+		_, cases := g.check(nil, flag+" --require-baseline")
+		junit := read(g.T, g.dir, "junit.xml")
+		for _, c := range cases {
+			if c.Verdict == "inconclusive" && c.Value == 0 || clockLost.MatchString(c.Reason) {
+				continue
 			}
+			named := regexp.MustCompile(`name="` + c.ID + ` [^"]*` + c.Instance).MatchString(junit)
+			if !slices.Contains(ids, c.ID) || !named || c.Verdict == "error" || c.Value <= 0 || c.Compared != "stored" ||
+				c.Placement != "same-node" || !strings.HasSuffix(c.Class, "+rxe") || !slices.Equal(c.Relaxed, []string{"sandybridge"}) {
+				g.Fatalf("got %+v; in junit.xml: %t", c, named)
+			}
+			measured[[2]string{c.ID, c.Instance}] = true
 		}
-	}
+		return !slices.ContainsFunc(ids, func(id string) bool {
+			return !measured[[2]string{id, "rxe0"}] || !measured[[2]string{id, "rxe1"}]
+		})
+	})
 }
 
 func TestPerftestSuite(t *testing.T) {
@@ -111,11 +110,14 @@ func TestPerftestSuite(t *testing.T) {
 	g.refreshAndCheck(time.Duration(len(ids))*5*time.Second, ids...)
 
 	buildTap(t)
-	_, cases := g.check([]string{"LD_PRELOAD=" + tapLibrary, "TAP_DELAY=900000"}, "--budget 1ms")
-	i := slices.IndexFunc(cases, func(c judged) bool { return c.Value > 0 })
-	if i < 0 || cases[i].Change < 0.5 || cases[i].Verdict == "pass" {
-		t.Errorf("a write that takes a second is not seen to be slower: %+v", cases)
-	}
+	g.untilMeasured(time.Millisecond, func(flag string) bool {
+		_, cases := g.check([]string{"LD_PRELOAD=" + tapLibrary, "TAP_DELAY=900000"}, flag)
+		i := slices.IndexFunc(cases, func(c judged) bool { return c.Value > 0 })
+		if i >= 0 && (cases[i].Change < 0.5 || cases[i].Verdict == "pass") {
+			t.Errorf("a request that takes a second is not seen to be slower: %+v", cases[i])
+		}
+		return i >= 0
+	})
 }
 
 func TestAllSizesSuite(t *testing.T) {

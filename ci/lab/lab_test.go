@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,15 +34,26 @@ func fullPassOnly(t *testing.T) {
 	}
 }
 
+// perftest times the CPU's clock before each row. If the host pauses the guest
+// just then, it prints 0.00 or inf, which the harness rightly calls an error.
+// Only that error is tried again, and only so often.
+var clockLost = regexp.MustCompile(`printed as "(0\.00|inf)"`)
+
+const attempts = 6
+
 // expect runs a command that must end with the given status. Its first argument
 // is split at spaces, and the rest are kept whole.
 func expect(t *testing.T, code int, env []string, words string, args ...string) testenv.Outcome {
 	t.Helper()
-	out := testenv.Run(t, "", env, append(strings.Fields(words), args...)...)
-	if out.Code != code {
-		t.Fatalf("%s %q: want exit %d, got %s", words, args, code, out)
+	for attempt := 1; ; attempt++ {
+		out := testenv.Run(t, "", env, append(strings.Fields(words), args...)...)
+		if out.Code == code {
+			return out
+		}
+		if attempt == attempts || !clockLost.MatchString(out.Stdout+out.Stderr) {
+			t.Fatalf("%s %q: want exit %d, got %s", words, args, code, out)
+		}
 	}
-	return out
 }
 
 func decode[T any](t *testing.T, text string) (value T) {
