@@ -175,16 +175,12 @@ struct wg_ibv_wc {
 /* What the library allocates is declared as far as the last member used. */
 
 struct wg_ibv_pd;
+struct wg_ibv_comp_channel;
 
 struct wg_ibv_device {
     void *pad0[2];
     int pad1, transport_type;
     char name[64];
-};
-
-struct wg_ibv_comp_channel {
-    void *pad0;
-    int fd;
 };
 
 struct wg_ibv_cq {
@@ -208,8 +204,7 @@ struct wg_ibv_context {
     struct {
         void *pad0[11];
         int (*poll_cq)(struct wg_ibv_cq *, int max, struct wg_ibv_wc *);
-        int (*req_notify_cq)(struct wg_ibv_cq *, int solicited_only);
-        void *pad1[12];
+        void *pad1[13];
         int (*post_send)(struct wg_ibv_qp *, struct wg_ibv_send_wr *, struct wg_ibv_send_wr **bad);
         int (*post_recv)(struct wg_ibv_qp *, struct wg_ibv_recv_wr *, struct wg_ibv_recv_wr **bad);
     } ops;
@@ -228,10 +223,6 @@ struct wg_ibv_context {
     X(int, dealloc_pd, (struct wg_ibv_pd *))                                                           \
     X(struct wg_ibv_mr *, reg_mr, (struct wg_ibv_pd *, void *, size_t, int))                           \
     X(int, dereg_mr, (struct wg_ibv_mr *))                                                             \
-    X(struct wg_ibv_comp_channel *, create_comp_channel, (struct wg_ibv_context *))                    \
-    X(int, destroy_comp_channel, (struct wg_ibv_comp_channel *))                                       \
-    X(int, get_cq_event, (struct wg_ibv_comp_channel *, struct wg_ibv_cq **, void **))                 \
-    X(void, ack_cq_events, (struct wg_ibv_cq *, unsigned))                                             \
     X(struct wg_ibv_cq *, create_cq, (struct wg_ibv_context *, int, void *, struct wg_ibv_comp_channel *, int)) \
     X(int, destroy_cq, (struct wg_ibv_cq *))                                                           \
     X(struct wg_ibv_qp *, create_qp, (struct wg_ibv_pd *, struct wg_ibv_qp_init_attr *))               \

@@ -65,13 +65,10 @@ SIZE(ibv_wc) MEMBER(ibv_wc, wr_id) MEMBER(ibv_wc, status) MEMBER(ibv_wc, vendor_
 
 MEMBER(ibv_device, transport_type) MEMBER(ibv_device, name)
 
-MEMBER(ibv_comp_channel, fd)
-
 MEMBER(ibv_cq, context)
 
 MEMBER(ibv_mr, lkey) MEMBER(ibv_mr, rkey)
 
 MEMBER(ibv_qp, context) MEMBER(ibv_qp, qp_num)
 
-MEMBER(ibv_context, ops.poll_cq) MEMBER(ibv_context, ops.req_notify_cq) MEMBER(ibv_context, ops.post_send)
-MEMBER(ibv_context, ops.post_recv)
+MEMBER(ibv_context, ops.poll_cq) MEMBER(ibv_context, ops.post_send) MEMBER(ibv_context, ops.post_recv)
