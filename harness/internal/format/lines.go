@@ -37,7 +37,7 @@ const decorationReach = 160
 
 func splitLines(raw []byte) []line {
 	text := strings.TrimPrefix(string(raw), "\ufeff")
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(text)
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "", "\u00a0", " ").Replace(text)
 	var lines []line
 	number := 0
 	for s := range strings.Lines(text) {

@@ -135,7 +135,7 @@ func TestDecorationChangesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		checkInvariants(t, plain)
-		variants := map[string]string{"BOM": "\ufeff" + text, "no last newline": strings.TrimRight(text, "\n")}
+		variants := map[string]string{"BOM": "\ufeff" + text, "pasted from a web page": strings.ReplaceAll(text, " ", "\u00a0"), "no last newline": strings.TrimRight(text, "\n")}
 		for _, form := range forms {
 			var b strings.Builder
 			for l := range strings.Lines(text) {
