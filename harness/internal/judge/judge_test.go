@@ -226,3 +226,13 @@ func TestLimits(t *testing.T) {
 		t.Errorf("better than the range: got %s with warnings %q", c.Verdict, c.Warnings)
 	}
 }
+
+func TestOtherLoadExcusesOnlyALimitThatSomeLaunchMet(t *testing.T) {
+	for best, verdict := range map[float64]result.Verdict{3: result.Inconclusive, 5: result.Regression} {
+		s := spec(10)
+		s.Limits.Max = 4
+		want(t, try(s, 1000, func(i int) Launch {
+			return Launch{Candidate: record.Sample{Value: [5]float64{best, 900, 900, 900, 900}[i%5], At: float64(i), Load: 1}}
+		}), verdict, "above the limit")
+	}
+}

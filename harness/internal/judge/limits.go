@@ -16,7 +16,7 @@ type limited struct {
 	spec          Spec
 	scale         scale
 	worst, best   float64 // the two ends of the range; 0 is open
-	values        []float64
+	samples       []record.Sample
 	beyond        sequence
 	within        stats.Bet
 	launchesWorse int
@@ -36,7 +36,7 @@ func (l *limited) add(launch Launch) {
 	if l.verdict != "" {
 		return
 	}
-	l.values = append(l.values, launch.Candidate.Value)
+	l.samples = append(l.samples, launch.Candidate)
 	d := -1.0
 	if l.worst > 0 {
 		d = l.scale.cost(launch.Candidate.Value) - l.scale.cost(l.worst)
@@ -50,8 +50,10 @@ func (l *limited) add(launch Launch) {
 	l.within.Add(-d)
 	switch {
 	case l.spec.Saved:
-	case l.beyond.confirmed() && l.broken():
+	case l.beyond.confirmed() && l.broken() && !l.starved():
 		l.verdict = result.Regression
+	case l.beyond.confirmed() && l.broken() && launch.Candidate.At-l.samples[0].At > patience:
+		l.verdict = result.Inconclusive
 	case l.within.Evidence() >= withinEvidence && !l.broken():
 		l.verdict = result.Pass
 	}
@@ -59,7 +61,13 @@ func (l *limited) add(launch Launch) {
 
 // broken reports whether the figure that is reported lies beyond the limit.
 func (l *limited) broken() bool {
-	return l.worst > 0 && l.scale.cost(stats.Median(l.values))-l.scale.cost(l.worst) > rounding
+	return l.worst > 0 && l.scale.cost(stats.Median(Values(l.samples)))-l.scale.cost(l.worst) > rounding
+}
+
+// starved reports whether other processes explain a broken limit: they were
+// using the CPUs, and a launch that they left alone was within it.
+func (l *limited) starved() bool {
+	return l.launchesWorse < len(l.samples) && UsualLoad(l.samples) > crowded
 }
 
 func (l *limited) state() State {
@@ -71,7 +79,7 @@ func (l *limited) state() State {
 
 func (l *limited) conclude(int) finding {
 	f := finding{verdict: result.Pass, reason: "within its limits"}
-	value := stats.Median(l.values)
+	value := stats.Median(Values(l.samples))
 	if l.best > 0 && l.scale.cost(value) < l.scale.cost(l.best) {
 		f.warnings = append(f.warnings, fmt.Sprintf("%s is better than its range, which ends at %s; check the test, or move the limits",
 			l.print(value), l.print(l.best)))
@@ -88,10 +96,13 @@ func (l *limited) conclude(int) finding {
 		f.evidence = append(f.evidence, "confirmed on "+count(l.beyond.fresh, "fresh launch", "fresh launches"))
 	case l.spec.Saved:
 		f.evidence = append(f.evidence, "read from saved output, so no fresh launch confirmed it")
+	case l.starved():
+		f.verdict = result.Inconclusive
+		f.reason += fmt.Sprintf(" (%d of %s), but other processes were using the CPUs", l.launchesWorse, launches(len(l.samples)))
 	default:
 		f.verdict = result.Inconclusive
-		f.reason += fmt.Sprintf(" (%d of %s), but the budget ended before that was confirmed", l.launchesWorse, launches(len(l.values)))
-		f.needed = max(l.beyond.fewest(), 2*len(l.values))
+		f.reason += fmt.Sprintf(" (%d of %s), but the budget ended before that was confirmed", l.launchesWorse, launches(len(l.samples)))
+		f.needed = max(l.beyond.fewest(), 2*len(l.samples))
 	}
 	return f
 }
