@@ -30,7 +30,7 @@ func Sample(ctx context.Context, opt Options) (*result.Run, error) {
 	if opt.Budget != 0 {
 		span = opt.Budget
 	}
-	s, err := newSession(opt, func(c *result.Case, spec judge.Spec, _ bool) (evidence, error) {
+	s, err := newSession(opt, func(_ *result.Case, spec judge.Spec, _ bool) (evidence, error) {
 		return &sampler{spec: spec, span: span}, nil
 	}, false)
 	if err != nil {

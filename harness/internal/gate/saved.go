@@ -35,7 +35,9 @@ func (s *session) readSaved(context.Context) error {
 		out, err := format.Parse(path, text, options)
 		if failed := new(format.RunError); errors.As(err, &failed) {
 			j := s.newJob(s.savedTarget(cmp.Or(name, filepath.Base(path)), record.Size{}))
-			j.Instance = filepath.Base(path)
+			if name != "" {
+				j.Instance = filepath.Base(path)
+			}
 			j.end(result.Error, &measure.Failure{Reason: err.Error(), Output: string(text[max(0, len(text)-4096):])})
 			s.jobs = append(s.jobs, j)
 			continue

@@ -197,8 +197,7 @@ func (s *stored) state() State {
 }
 
 func (s *stored) conclude(reach int) finding {
-	n := len(s.all.residuals)
-	if n == 0 {
+	if len(s.all.residuals) == 0 {
 		return finding{
 			verdict: result.Inconclusive, measured: true,
 			estimate: stats.Midmean(s.unmatched) - stats.Midmean(costsOf(s.atlas.points)),
@@ -221,12 +220,12 @@ func (s *stored) conclude(reach int) finding {
 			f.evidence = []string{"confirmed on " + count(len(s.fresh.residuals), "fresh launch", "fresh launches") + s.probeNote()}
 		}
 	case result.Improved:
-		f.reason = "faster than the baseline, on " + launches(n)
+		f.reason = "faster than the baseline, on " + s.samples()
 	case result.Pass:
-		f.reason = fmt.Sprintf("a slowdown of %s is ruled out, on %s", s.scale.percent(s.threshold), launches(n))
+		f.reason = fmt.Sprintf("a slowdown of %s is ruled out, on %s", s.scale.percent(s.threshold), s.samples())
 	default:
 		f.reason, f.needed = s.doubt(e)
-		f.reason = fmt.Sprintf("%s; %s %s", f.reason, launches(n), f.ruleOut(s.scale))
+		f.reason = fmt.Sprintf("%s; %s %s", f.reason, s.samples(), f.ruleOut(s.scale))
 	}
 	if len(s.unmatched) > 0 && f.verdict != result.Pass {
 		f.evidence = append(f.evidence, fmt.Sprintf("set aside: %s in a changing or unknown machine state", launches(len(s.unmatched))))
@@ -235,6 +234,14 @@ func (s *stored) conclude(reach int) finding {
 		f.evidence = append(f.evidence, s.weakness())
 	}
 	return f
+}
+
+// samples says how many were matched.
+func (s *stored) samples() string {
+	if s.spec.Saved {
+		return count(len(s.all.residuals), "saved sample", "saved samples")
+	}
+	return launches(len(s.all.residuals))
 }
 
 func (s *stored) probeNote() string {
@@ -255,16 +262,17 @@ func (s *stored) doubt(e estimate) (cause string, needed int) {
 	case max(e.slower, e.faster) > passZ*e.se():
 		return "the machine itself changed: the reference probe moved by " + Percent(math.Expm1(max(e.slower, e.faster))), 0
 	case s.spec.Saved:
-		return "saved output is too little to tell", 0
+		return "too little to tell", 0
 	case s.futile(e):
 		return fmt.Sprintf("unchanged runs differ by about %s here, which more launches do not remove (--base does)", Percent(e.fixed)), 0
 	}
-	return "the budget ended", max(all*(firstLook+freshLaunches)/matched, 2*all, int(float64(all)*math.Pow(2*e.launches/e.fixed, 2)))
+	excess := 2 * e.launches / e.fixed // past half the fixed part, launches stop helping
+	return "the budget ended", max(all*(firstLook+freshLaunches)/matched, 2*all, int(float64(all)*excess*excess))
 }
 
 // weakness says how little a verdict on saved output rests on.
 func (s *stored) weakness() string {
-	samples := count(len(s.all.residuals), "saved sample", "saved samples")
+	samples := s.samples()
 	if s.variance.guessed {
 		return fmt.Sprintf("weak evidence: %s, not confirmed, and too few earlier runs to show their spread, so %s is assumed; "+
 			"'wiregauge baseline record' adds runs", samples, Percent(runGuess))

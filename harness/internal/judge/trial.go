@@ -216,7 +216,7 @@ func (t *Trial) describeChange(c *result.Case, f finding) {
 		c.Change = new(t.scale.change(f.estimate))
 		// The reference's own median may come from another machine state. This
 		// is its figure in the conditions in which Value was measured.
-		c.Reference = t.scale.value(t.scale.cost(c.Value) - f.estimate)
+		c.Reference = c.Value * t.scale.value(-f.estimate)
 	}
 	if f.bounded {
 		c.Interval = &result.Interval{

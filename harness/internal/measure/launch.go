@@ -251,7 +251,7 @@ func (t *Target) engineEnds(e ends, build Build, values map[string]string) (ends
 	}
 	e.client.Env = append(e.client.Env, "WIREGAUGE_TOKEN="+rand.Text())
 	if t.far == nil {
-		e.client.Argv = append(argv, "-l", "--probe", "-c", topo.FormatCPUList(t.pinned()))
+		e.client.Argv = slices.Concat(argv, []string{"-l", "--probe", "-c", topo.FormatCPUList(t.pinned())})
 		return e, nil
 	}
 	e.server = e.client

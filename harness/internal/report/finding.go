@@ -135,3 +135,16 @@ func (f finding) details(run *result.Run, outputLines int) []string {
 	}
 	return append(lines, present(optional("again: %s", printable(worst.Again)))...)
 }
+
+// shownDoubts is how many inconclusive findings a log or a summary spells out.
+// The table has them all, and more would bury the failures.
+const shownDoubts = 3
+
+// foremost gives at most limit findings, and the number left out.
+func foremost(run *result.Run, limit int) (found []finding, more int) {
+	all := findings(run)
+	if first := slices.IndexFunc(all, func(f finding) bool { return f[0].Verdict == result.Inconclusive }); first >= 0 {
+		limit = min(limit, first+shownDoubts)
+	}
+	return capped(all, limit)
+}

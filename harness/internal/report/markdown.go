@@ -32,7 +32,7 @@ func writeMarkdown(w io.Writer, run *result.Run) error {
 }
 
 func (m markdown) findings(run *result.Run) {
-	found, more := capped(findings(run), markdownFindings)
+	found, more := foremost(run, markdownFindings)
 	if len(found) > 0 {
 		fmt.Fprint(m, "\n### Findings\n")
 	}

@@ -42,7 +42,7 @@ func Terminal(w io.Writer, run *result.Run, colour bool) error {
 	remarks, more := capped(notes(run), terminalNotes)
 	t.facts(remarks)
 	t.more(more, "note")
-	found, more := capped(findings(run), terminalFindings)
+	found, more := foremost(run, terminalFindings)
 	for _, f := range found {
 		t.finding(run, f)
 	}

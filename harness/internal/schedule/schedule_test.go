@@ -26,13 +26,13 @@ func (f *fake) State() judge.State {
 
 func TestTheBudgetGoesWhereTheDoubtIs(t *testing.T) {
 	var now time.Duration
-	clear := &fake{&now, 1, judge.Open, 0, 8}
+	quick := &fake{&now, 1, judge.Open, 0, 8}
 	doubtful := &fake{&now, 4, judge.Open, 0, 1e9}
 	slow := &fake{&now, 40, judge.Open, 0, 1e9}
 	suspect := &fake{&now, 4, judge.Suspect, 0, 1e9}
-	account := Run(t.Context(), []Job{clear, doubtful, slow, suspect}, 2408, func() time.Duration { return now })
-	if clear.steps != 8 || doubtful.steps != 100 || slow.steps != 10 || suspect.steps != 400 {
-		t.Errorf("steps: clear %d, doubtful %d, slow %d, suspect %d", clear.steps, doubtful.steps, slow.steps, suspect.steps)
+	account := Run(t.Context(), []Job{quick, doubtful, slow, suspect}, 2408, func() time.Duration { return now })
+	if quick.steps != 8 || doubtful.steps != 100 || slow.steps != 10 || suspect.steps != 400 {
+		t.Errorf("steps: clear %d, doubtful %d, slow %d, suspect %d", quick.steps, doubtful.steps, slow.steps, suspect.steps)
 	}
 	if got := account.Reach(0); got != 602 {
 		t.Errorf("the clear job could have had %d steps, want an even share", got)

@@ -24,7 +24,7 @@ const (
 const (
 	defaultThreshold = 0.05
 	defaultTimeout   = time.Minute
-	// AllDevices, as a test's only device, stands for every adapter.
+	// AllDevices stands for every adapter, as a test's only device.
 	AllDevices = "all"
 )
 
