@@ -10,10 +10,10 @@ import (
 
 func TestParseCPUList(t *testing.T) {
 	for text, want := range map[string][]int{
-		"0,2,4-7":      {0, 2, 4, 5, 6, 7},
-		"3,1":          {3, 1},
-		" 1 , 0-2\r\n": {1, 0, 2},
-		"8\n\x00":      {8},
+		"0,2,4-7":     {0, 2, 4, 5, 6, 7},
+		"3,1":         {3, 1},
+		"1 , 0-2\r\n": {1, 0, 2},
+		"8\n\x00":     {8},
 	} {
 		if got, err := ParseCPUList(text); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, %v", text, got, err)
