@@ -107,7 +107,7 @@ static int open_lane(struct wg_endpoint *ep, const char *device, struct verbs_la
         return wg_fail(&ep->error, WG_UNAVAILABLE, "%s takes messages of at most %u bytes", port->name, port->attr.max_msg_sz);
     if ((status = wg_verbs_register(port, ep->send, p->send.bytes, 0, &lane->send_mr, &ep->error)) != WG_OK ||
         (status = wg_verbs_register(port, ep->recv, p->recv.bytes, access, &lane->recv_mr, &ep->error)) != WG_OK ||
-        (status = wg_verbs_create_cq(port, WG_RAIL_DEPTH + 1, NULL, &lane->cq, &ep->error)) != WG_OK)
+        (status = wg_verbs_create_cq(port, WG_RAIL_DEPTH + 1, &lane->cq, &ep->error)) != WG_OK)
         return status;
     card->area = (uintptr_t)ep->recv;
     card->rkey = lane->recv_mr->rkey;

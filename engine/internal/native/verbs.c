@@ -122,7 +122,7 @@ static int create_qp(struct verbs *v)
         .max_send_sge = p->piece_count,
         .max_recv_sge = p->piece_count,
     };
-    int status = wg_verbs_create_cq(&v->port, cap.max_send_wr + cap.max_recv_wr, NULL, &v->cq, error);
+    int status = wg_verbs_create_cq(&v->port, cap.max_send_wr + cap.max_recv_wr, &v->cq, error);
     if (status != WG_OK)
         return status;
     if (!wants_inline(p))

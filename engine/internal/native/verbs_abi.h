@@ -175,7 +175,6 @@ struct wg_ibv_wc {
 /* What the library allocates is declared as far as the last member used. */
 
 struct wg_ibv_pd;
-struct wg_ibv_comp_channel;
 
 struct wg_ibv_device {
     void *pad0[2];
@@ -223,7 +222,7 @@ struct wg_ibv_context {
     X(int, dealloc_pd, (struct wg_ibv_pd *))                                                           \
     X(struct wg_ibv_mr *, reg_mr, (struct wg_ibv_pd *, void *, size_t, int))                           \
     X(int, dereg_mr, (struct wg_ibv_mr *))                                                             \
-    X(struct wg_ibv_cq *, create_cq, (struct wg_ibv_context *, int, void *, struct wg_ibv_comp_channel *, int)) \
+    X(struct wg_ibv_cq *, create_cq, (struct wg_ibv_context *, int, void *, void *, int))              \
     X(int, destroy_cq, (struct wg_ibv_cq *))                                                           \
     X(struct wg_ibv_qp *, create_qp, (struct wg_ibv_pd *, struct wg_ibv_qp_init_attr *))               \
     X(int, modify_qp, (struct wg_ibv_qp *, struct wg_ibv_qp_attr *, int))                              \

@@ -55,9 +55,7 @@ int wg_verbs_list(const char *prefix, struct wg_device *, int max, struct wg_err
 /* access is the WG_IBV_ACCESS_REMOTE_ flags that peers get. */
 int wg_verbs_register(struct wg_verbs_port *, void *, size_t bytes, int access, struct wg_ibv_mr **, struct wg_error *);
 
-/* The channel may be NULL. */
-int wg_verbs_create_cq(struct wg_verbs_port *, unsigned entries, struct wg_ibv_comp_channel *, struct wg_ibv_cq **,
-                       struct wg_error *);
+int wg_verbs_create_cq(struct wg_verbs_port *, unsigned entries, struct wg_ibv_cq **, struct wg_error *);
 
 /* Makes a queue pair on which receives may be posted at once. It is the caller's to destroy if it is not NULL. */
 int wg_verbs_create_qp(struct wg_verbs_port *, struct wg_ibv_cq *, struct wg_ibv_qp_cap, int access, struct wg_ibv_qp **,

@@ -36,10 +36,9 @@ int wg_verbs_register(struct wg_verbs_port *p, void *memory, size_t bytes, int a
     return *mr ? WG_OK : no_resource(p, "registering memory", error);
 }
 
-int wg_verbs_create_cq(struct wg_verbs_port *p, unsigned entries, struct wg_ibv_comp_channel *channel, struct wg_ibv_cq **cq,
-                       struct wg_error *error)
+int wg_verbs_create_cq(struct wg_verbs_port *p, unsigned entries, struct wg_ibv_cq **cq, struct wg_error *error)
 {
-    *cq = p->ibv.create_cq(p->context, (int)entries, NULL, channel, 0);
+    *cq = p->ibv.create_cq(p->context, (int)entries, NULL, NULL, 0);
     return *cq ? WG_OK : no_resource(p, "creating a completion queue", error);
 }
 
