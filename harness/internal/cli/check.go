@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -136,6 +138,8 @@ func (r *reportFlags) register(cmd *cobra.Command) {
 // clear comes before all else, so that not even bad usage leaves an old report
 // to be read as new.
 func (r *reportFlags) clear() error {
+	// From here on a report is owed, even if whoever reads the log goes away.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if err := report.Clear(r.out); err != nil {
 		return err
 	}

@@ -174,3 +174,10 @@ func TestBetweenTwoHosts(t *testing.T) {
 	}
 	p.await("the servers to end", func() bool { return len(c.Leftovers()) == 0 })
 }
+
+func TestAClosedLogDoesNotCostTheReport(t *testing.T) {
+	p := newProject(t, "tests: [{name: b, command: [./bench], limits: {latency: {max: 1s}}}]")
+	p.bench("bench", "A", 5)
+	testenv.Run(t, p.dir, p.env(), "sh", "-c", `"$0" check --suite suite.yaml 2>&1 | true`, p.program[0])
+	p.want(p.results(), "b/A", result.Pass, "")
+}
