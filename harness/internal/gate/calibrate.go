@@ -116,14 +116,10 @@ func adviceFrom(samples []record.Sample) []string {
 			probes = append(probes, s.Before.PingPong)
 		}
 	}
-	if len(samples) > 0 && judge.UsualLoad(samples) > noisyLoad/2 {
-		advice = append(advice, fmt.Sprintf("other processes used %.1f of the measuring CPUs: "+
-			"give the agent one executor, or keep two CPUs free for --cpus", judge.UsualLoad(samples)))
-	}
 	if len(probes) > 0 {
 		if low, high := stats.Quantile(probes, 0.05), stats.Quantile(probes, 0.95); high > 1.5*low {
 			advice = append(advice, fmt.Sprintf("a cache line took from %s to %s between the two CPUs, so the host moves them about: "+
-				"pin the guest's CPUs, or prefer --base to a stored baseline",
+				"pin the guest's CPUs on the host",
 				record.FormatValue(low, record.Seconds), record.FormatValue(high, record.Seconds)))
 		}
 	}

@@ -67,7 +67,7 @@ func (t Trace) Env() []string {
 
 var loaded = regexp.MustCompile(`(?m)^\s*\d+:\s+calling init: (.+)$`)
 
-// Libraries gives what was loaded, sorted by path.
+// Libraries gives what was loaded.
 func (t Trace) Libraries() []record.Library {
 	if t.dir == "" {
 		return nil
@@ -88,10 +88,23 @@ func (t Trace) Libraries() []record.Library {
 	return Merge(nil, libraries)
 }
 
-// Merge joins two lists of libraries. For a path in both, the first's entry stays.
+// communication matches the libraries that a gate is usually about.
+var communication = regexp.MustCompile(`/lib(uc[pts]|ibverbs|mpi|fabric|nccl)[^/]*$`)
+
+// Merge joins two lists of libraries, with the communication libraries first
+// and the system's last. For a path in both, the first's entry stays.
 func Merge(a, b []record.Library) []record.Library {
+	rank := func(l record.Library) int {
+		switch {
+		case communication.MatchString(l.Path):
+			return 0
+		case strings.HasPrefix(l.Path, "/usr/lib") || strings.HasPrefix(l.Path, "/lib"):
+			return 2
+		}
+		return 1
+	}
 	all := slices.Concat(a, b)
-	slices.SortStableFunc(all, func(x, y record.Library) int { return cmp.Compare(x.Path, y.Path) })
+	slices.SortStableFunc(all, func(x, y record.Library) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x.Path, y.Path)) })
 	return slices.CompactFunc(all, func(x, y record.Library) bool { return x.Path == y.Path })
 }
 

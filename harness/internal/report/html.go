@@ -127,7 +127,7 @@ func newPage(run *result.Run) page {
 	m := newPageMaker(run, all)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: printable(run.Version),
-		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run), Axis: m.axis(all),
+		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
 		Curves: fold(curves(run), pageOpenCurves),

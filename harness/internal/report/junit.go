@@ -42,7 +42,7 @@ func writeJUnit(w io.Writer, run *result.Run) error {
 		})
 	}
 	overview := []string{coverage(run)}
-	for _, f := range append(setting(run), notes(run)...) {
+	for _, f := range append(setting(run, allLibraries), notes(run)...) {
 		overview = append(overview, join(": ", f.Label, f.Text))
 	}
 	overview, _ = capped(overview, junitOutputLines)

@@ -27,7 +27,7 @@ func writeMarkdown(w io.Writer, run *result.Run) error {
 	m.findings(run)
 	m.facts("Notes", notes(run))
 	m.table(worstFirst(run))
-	m.facts("Machine and build", setting(run))
+	m.facts("Machine and build", setting(run, allLibraries))
 	return m.Flush()
 }
 

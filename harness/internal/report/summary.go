@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,8 +66,11 @@ type fact struct {
 	Link        bool // Text is an address
 }
 
-// setting says where and on what the run was made.
-func setting(run *result.Run) []fact {
+const allLibraries = math.MaxInt
+
+// setting says where and on what the run was made, with at most the given
+// number of each program's libraries.
+func setting(run *result.Run, libraries int) []fact {
 	m, s := run.Machine, run.Source
 	var sockets string
 	if m.Sockets > 0 {
@@ -87,8 +91,12 @@ func setting(run *result.Run) []fact {
 	}
 	for _, p := range run.Programs {
 		facts = append(facts, fact{Label: p.Role, Text: fileText(p.Path, p.Version, p.BuildID)})
-		for _, lib := range p.Libraries {
+		shown, more := capped(p.Libraries, libraries)
+		for _, lib := range shown {
 			facts = append(facts, fact{Text: "loads " + fileText(lib.Path, lib.Version, lib.BuildID)})
+		}
+		if more > 0 {
+			facts = append(facts, fact{Text: fmt.Sprintf("and %d more, in report.html", more)})
 		}
 	}
 	facts = append(facts, link("build", s.BuildURL), link("report", s.ReportURL))

@@ -16,6 +16,7 @@ const (
 	terminalFindings    = 100
 	terminalNotes       = 50
 	terminalOutputLines = 12
+	terminalLibraries   = 6
 )
 
 // styles holds each verdict's ANSI colour.
@@ -37,7 +38,7 @@ func Terminal(w io.Writer, run *result.Run, colour bool) error {
 	run = tidy(run)
 	t := terminal{bufio.NewWriter(w), colour}
 	fmt.Fprintln(t, coverage(run))
-	t.facts(setting(run))
+	t.facts(setting(run, terminalLibraries))
 	t.table(worstFirst(run))
 	remarks, more := capped(notes(run), terminalNotes)
 	t.facts(remarks)
