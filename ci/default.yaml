@@ -23,6 +23,7 @@ tests:
     limits: {rate: {min: 400k/s}}
   - name: shm/put_bw
     engine: {test: put_bw, transport: shm, sizes: [64KiB]}
+    threshold: 10%
     limits: {bandwidth: {min: 120MB/s}}
   - name: cma/put_bw
     engine: {test: put_bw, transport: cma, sizes: [64KiB, 1MiB]}

@@ -42,6 +42,12 @@ static uint64_t *line(const struct wg_probe *p, unsigned direction)
     return (uint64_t *)(p->segment.data + i * 4096 + (i + 32 * direction) % 64 * 64);
 }
 
+/* A line of the first page that no exchange uses. */
+struct wg_probe_note *wg_probe_note(struct wg_probe *p)
+{
+    return (struct wg_probe_note *)(p->segment.data + 16 * 64);
+}
+
 /* Waits for the word of this exchange, which may have STOP set. */
 static inline int await(struct game *g, const uint64_t *word)
 {

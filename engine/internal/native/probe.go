@@ -4,6 +4,7 @@ package native
 import "C"
 
 import (
+	"math"
 	"time"
 	"unsafe"
 
@@ -37,17 +38,31 @@ func (p *Probe) Join(key Key, address []byte) error {
 
 // Take is called at both ends at once, and gives the initiator a reading.
 func (p *Probe) Take(initiator bool, control int, timeout time.Duration) (record.Probe, error) {
-	var reading record.Probe
-	if initiator {
-		reading.Memcpy, reading.Socket = float64(C.wg_probe_memcpy()), float64(C.wg_probe_socket())
+	shared := p.c.segment.data != nil
+	var own C.struct_wg_probe_note
+	if initiator || shared {
+		own.memcpy_seconds, own.socket_seconds = C.wg_probe_memcpy(), C.wg_probe_socket()
 	}
-	if p.c.segment.data == nil {
-		return reading, nil
+	if !shared {
+		return record.Probe{Memcpy: float64(own.memcpy_seconds), Socket: float64(own.socket_seconds)}, nil
+	}
+	note := C.wg_probe_note(&p.c)
+	if !initiator {
+		*note = own
 	}
 	var seconds C.double
 	status := C.wg_probe_ping_pong(&p.c, C.bool(initiator), C.int(control), C.double(timeout.Seconds()), &seconds)
-	reading.PingPong = float64(seconds)
-	return reading, statusError(status, new(C.struct_wg_error))
+	return record.Probe{
+		PingPong: float64(seconds),
+		Memcpy:   blend(own.memcpy_seconds, note.memcpy_seconds),
+		Socket:   blend(own.socket_seconds, note.socket_seconds),
+	}, statusError(status, new(C.struct_wg_error))
+}
+
+// blend is a geometric mean in which the initiator counts twice. Some tests
+// depend on its CPU alone, so it must show which of the two was the slow one.
+func blend(initiator, responder C.double) float64 {
+	return math.Cbrt(float64(initiator * initiator * responder))
 }
 
 // Close releases the shared memory.

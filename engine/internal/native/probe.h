@@ -25,6 +25,15 @@ struct wg_probe {
  */
 int wg_probe_ping_pong(struct wg_probe *, bool initiator, int control_fd, double timeout, double *seconds);
 
+/*
+ * Where the responder leaves its own readings, before the ping-pong. A host may
+ * slow either CPU alone, so one end's readings show only half of the state.
+ */
+struct wg_probe_note {
+    double memcpy_seconds, socket_seconds;
+};
+struct wg_probe_note *wg_probe_note(struct wg_probe *);
+
 /* Seconds to copy 64 KiB, or 0 on failure. */
 double wg_probe_memcpy(void);
 

@@ -150,7 +150,7 @@ func (a *atlas) distance(p, q *state) float64 {
 	return sum
 }
 
-// match finds the nearest third of the baseline's launches in p's state, leaving
+// match finds the nearest tenth of the baseline's launches in p's state, leaving
 // out those with an index in [skipFrom, skipTo). It fails if the baseline
 // hardly met that state.
 func (a *atlas) match(p point, skipFrom, skipTo int) (match, bool) {
@@ -168,7 +168,7 @@ func (a *atlas) match(p point, skipFrom, skipTo int) (match, bool) {
 		return match{}, false
 	}
 	slices.Sort(near)
-	last := min(len(near)-1, max(5, len(near)/3))
+	last := min(len(near)-1, max(5, len(near)/10))
 	m := match{like: make([]int, 0, last+1)}
 	costs := make([]float64, 0, last+1)
 	for i := range a.points {
