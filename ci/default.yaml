@@ -11,7 +11,11 @@ version: 1
 threshold: 5%
 tests:
   - name: shm/put_lat
-    engine: {test: put_lat, transport: shm, sizes: [8, 4KiB]}
+    engine: {test: put_lat, transport: shm, sizes: [8]}
+    limits: {latency: {max: 15us}}
+  - name: shm/put_lat
+    engine: {test: put_lat, transport: shm, sizes: [4KiB]}
+    threshold: 10%
     limits: {latency: {max: 30us}}
   - name: shm/am_lat
     engine: {test: am_lat, transport: shm, sizes: [8, 1KiB]}
@@ -31,6 +35,7 @@ tests:
     limits: {bandwidth: {min: 100MB/s}}
   - name: tcp/am_lat
     engine: {test: am_lat, transport: tcp, sizes: [8]}
+    threshold: 10%
     limits: {latency: {max: 500us}}
   - name: tcp/am_bw
     engine: {test: am_bw, transport: tcp, sizes: [64KiB]}

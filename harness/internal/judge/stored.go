@@ -12,7 +12,7 @@ import (
 const (
 	// firstLook is the number of matched launches at the first stage. Each
 	// later stage has half as many again.
-	firstLook = 10
+	firstLook = 20
 	// looks widens the launches' standard error for being tested at every
 	// stage, as Pocock's boundary does for a dozen of them.
 	looks = 1.4
@@ -20,6 +20,8 @@ const (
 	// lets a passing disturbance pass; only the budget's end cuts it short.
 	freshLaunches = 6
 	freshSeconds  = 8
+	// passSeconds keeps a lucky moment from passing a case.
+	passSeconds = 3
 	// patience is how many seconds a case is launched for before it may be
 	// given up as one that more launches cannot settle.
 	patience = 30
@@ -28,7 +30,8 @@ const (
 	crowded = 0.3
 )
 
-var passZ = stats.Z(0.05)
+// passZ is one side of the 95% interval that reports give.
+var passZ = stats.Z(0.025)
 
 // stored compares launches with a baseline's launches in the same machine state.
 type stored struct {
@@ -159,6 +162,7 @@ func (s *stored) look(last bool) result.Verdict {
 	switch {
 	case s.large(e.change) && s.confirmed(last):
 		return result.Regression
+	case !last && !s.atlas.constant && s.all.last-s.all.first < passSeconds:
 	case e.change <= -s.threshold && e.high(s.failZ()) < 0:
 		return result.Improved
 	case e.high(passZ) < s.threshold:
