@@ -95,7 +95,7 @@ func compareUCX(ctx context.Context, file string) {
 				judged++
 			}
 			if c.Verdict != result.Pass && c.Change != nil {
-				lines += fmt.Sprintf("  %-12s %-28s %s -> %s, worse by %s\n", c.Verdict, c.ID,
+				lines += fmt.Sprintf("  %-12s %-28s %s -> %s, change %s\n", c.Verdict, c.ID,
 					record.FormatValue(c.Reference, c.Unit), record.FormatValue(c.Value, c.Unit), judge.Percent(*c.Change))
 			} else if c.Verdict != result.Pass {
 				lines += fmt.Sprintf("  %-12s %-28s %s\n", c.Verdict, c.ID, c.Reason)

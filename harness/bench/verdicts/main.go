@@ -19,9 +19,9 @@ import (
 
 func main() {
 	bin := pflag.String("bin", "bin", "the `DIR` that holds wiregauge-engine")
-	only := pflag.StringSlice("only", []string{"replay", "live", "ucx"}, "the `PARTS` to run")
+	only := pflag.StringSlice("only", []string{"replay", "live-paired", "live-stored", "ucx"}, "the `PARTS` to run")
 	builds := pflag.Int("builds", 1000, "builds in each replay")
-	liveBuilds := pflag.Int("live-builds", 5, "live builds of each kind, of up to two minutes each")
+	liveBuilds := pflag.Int("live-builds", 4, "live builds of each kind, of up to two minutes each")
 	seed := pflag.Uint64("seed", 1, "of the replays")
 	ucxSuite := pflag.String("ucx-suite", "ucx-engine.yaml", "the `FILE` in ci/suites that compares UCX builds")
 	pflag.Parse()
@@ -41,8 +41,8 @@ func main() {
 			printScores("replay of "+r.name, true, <-stored)
 		}
 	}
-	if slices.Contains(*only, "live") {
-		for _, stored := range []bool{false, true} {
+	for _, part := range []string{"live-paired", "live-stored"} {
+		if stored := part == "live-stored"; slices.Contains(*only, part) {
 			printScores("live, built-in engine, 60 s a build", stored, live(ctx, *liveBuilds, stored))
 		}
 	}

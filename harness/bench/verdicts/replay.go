@@ -20,8 +20,8 @@ import (
 const (
 	// replayBudget is a build's pairs or, against a baseline, its launches.
 	replayBudget = 3000
-	// A baseline is one minute of a recording, thinned to about what a refresh
-	// of thirty cases would give each.
+	// A baseline is one minute of a recording, thinned to the hundred or so
+	// launches that a minute of the slower recording has.
 	baselineSeconds  = 60
 	baselineLaunches = 100
 )
@@ -85,7 +85,7 @@ func (r row) number(column string) float64 {
 func readRows(path string) ([]row, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set WIREGAUGE_DATA to the folder of recorded data, or pass --only live,ucx", err)
+		return nil, fmt.Errorf("%w; set WIREGAUGE_DATA to the folder of recorded data, or pass --only with the other parts", err)
 	}
 	defer f.Close()
 	lines, err := csv.NewReader(f).ReadAll()

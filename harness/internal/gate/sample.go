@@ -16,7 +16,9 @@ const (
 	// A baseline is sampled for usualSpan, to meet the machine's usual states,
 	// and for longer if that gives fewer than enoughLaunches.
 	usualSpan      = 40 * time.Second
-	enoughLaunches = 30
+	enoughLaunches = 160
+	// constantLaunches are enough to see that a figure never varies.
+	constantLaunches = 30
 	// keptLaunches bounds what is stored of one case.
 	keptLaunches = 1000
 	// noisyLoad is the share of a CPU, used by others, that spoils a baseline.
@@ -62,7 +64,7 @@ type sampler struct {
 
 func (s *sampler) Add(l judge.Launch) {
 	s.samples = append(s.samples, l.Candidate)
-	if len(s.samples) == enoughLaunches {
+	if len(s.samples) == constantLaunches {
 		s.constant = judge.SteadinessOf(s.samples, s.spec.Unit).Constant
 	}
 }

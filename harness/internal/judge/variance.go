@@ -119,12 +119,11 @@ func typical(steps []float64) float64 {
 // Steadiness describes a run that is to become a baseline.
 type Steadiness struct {
 	Constant bool    // its figure does not vary
-	Spread   float64 // of all its launches, whatever the machine's state
 	Run      float64 // the standard deviation that a later run will be allowed
 }
 
 // SteadinessOf describes samples, of which there must be some.
 func SteadinessOf(samples []record.Sample, unit string) Steadiness {
 	a := newAtlas(pointsOf(scaleOf(unit), samples))
-	return Steadiness{Constant: a.constant, Spread: stats.Spread(costsOf(a.points)), Run: a.variance(scaleOf(unit), nil).run}
+	return Steadiness{Constant: a.constant, Run: a.variance(scaleOf(unit), nil).run}
 }
