@@ -35,11 +35,12 @@ linters:
           list-mode: lax
           allow:
             - github.com/wiregauge/wiregauge/engine/record
+            - github.com/wiregauge/wiregauge/engine/catalog
             - github.com/wiregauge/wiregauge/engine/topo
             - github.com/wiregauge/wiregauge/engine/pattern
           deny:
             - pkg: github.com/wiregauge/wiregauge/engine
-              desc: only record, topo and pattern may be imported from the engine
+              desc: only record, catalog, topo and pattern may be imported from the engine
         judging-does-no-io:
           files: ["**/internal/judge/*.go", "**/internal/stats/*.go", "!$test"]
           deny:
