@@ -3,33 +3,9 @@
 // benchmark produce records; the harness and the store consume them.
 package record
 
-import (
-	"math"
-	"strings"
-)
-
 // Format is the version of the record layout. Fields are only ever added, so
 // it changes only if an older reader would misread a newer record.
 const Format = 1
-
-// The metrics that can be gated. Other figures extend one of these names with
-// a suffix, as in latency_p99 or bandwidth_peak, and share its unit.
-const (
-	Latency   = "latency"
-	Bandwidth = "bandwidth"
-	Rate      = "rate"
-)
-
-// Faults is the metric of a correctness check: how many things were wrong.
-const Faults = "faults"
-
-// The base units.
-const (
-	Seconds        = "s"
-	BytesPerSecond = "B/s"
-	PerSecond      = "1/s"
-	Count          = "1"
-)
 
 // Status says why a record is something other than a plain measurement.
 type Status string
@@ -38,7 +14,7 @@ type Status string
 const (
 	Measured Status = ""
 	Skipped  Status = "skipped"  // cannot run here
-	Invalid  Status = "invalid"  // the program printed a negative, zero or NaN figure, or failed this row
+	Invalid  Status = "invalid"  // the program printed a figure that its metric cannot have, or failed this row
 	Corrupt  Status = "corrupt"  // wrong bytes or wrong counters
 	Verified Status = "verified" // a correctness check that held
 )
@@ -48,10 +24,12 @@ type Record struct {
 	Format   int     `json:"format,omitempty"` // absent means 1
 	Test     string  `json:"test"`
 	Row      string  `json:"row,omitempty"`      // set where one output holds several tests
+	Variant  string  `json:"variant,omitempty"`  // what tells runs of one test apart, from the run's own header
 	Instance string  `json:"instance,omitempty"` // the adapter, host or rank
 	Size     Size    `json:"size,omitzero"`
 	Metric   string  `json:"metric"`
 	Unit     string  `json:"unit"`
+	Better   Better  `json:"better,omitempty"` // a standard metric needs none
 	Value    float64 `json:"value"`
 	// Primary marks the metric that the test is about, which is the one gated
 	// unless the suite says otherwise.
@@ -60,6 +38,9 @@ type Record struct {
 	Reason  string  `json:"reason,omitempty"`
 	Launch  *Launch `json:"launch,omitempty"` // on the engine's primary records
 }
+
+// Kind gives the metric that the record is a figure of.
+func (r Record) Kind() Metric { return NewMetric(r.Metric, r.Unit, r.Better) }
 
 // CaseID joins a test, a row and a size into TEST[/ROW][/SIZE].
 func CaseID(test, row string, size Size) string {
@@ -71,30 +52,4 @@ func CaseID(test, row string, size Size) string {
 		id += "/" + size.Digits()
 	}
 	return id
-}
-
-// UnitOf gives a metric's base unit, or "" for a name it does not know.
-func UnitOf(metric string) string {
-	family, _, _ := strings.Cut(metric, "_")
-	switch family {
-	case Latency:
-		return Seconds
-	case Bandwidth:
-		return BytesPerSecond
-	case Rate:
-		return PerSecond
-	case Faults:
-		return Count
-	}
-	return ""
-}
-
-// HigherIsBetter reports which way a figure in the given unit improves.
-func HigherIsBetter(unit string) bool {
-	return unit == BytesPerSecond || unit == PerSecond
-}
-
-// Usable reports whether v can be a latency, a bandwidth or a rate.
-func Usable(v float64) bool {
-	return v > 0 && !math.IsInf(v, 0)
 }

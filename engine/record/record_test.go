@@ -75,3 +75,39 @@ func TestPrintedValuesReadBack(t *testing.T) {
 		}
 	})
 }
+
+func TestUnitsConvertOnce(t *testing.T) {
+	for unit, want := range map[string]struct {
+		base  string
+		scale float64
+	}{
+		"us": {"s", 1e-6}, "MS": {"s", 1e-3}, "MiB": {"B", 1 << 20}, "Gb/s": {"B/s", 1.25e8}, "%": {"1", 0.01},
+		"": {"1", 1}, "1/s": {"1/s", 1}, "allocs/op": {"allocs/op", 1}, "Mb": {"Mb", 1},
+	} {
+		base, scale := record.BaseUnit(unit)
+		if base != want.base || scale != want.scale {
+			t.Errorf("%q is %g %q, want %v", unit, scale, base, want)
+		}
+		if again, scale := record.BaseUnit(base); again != base || scale != 1 {
+			t.Errorf("the base unit %q converts again, to %g %q", base, scale, again)
+		}
+	}
+}
+
+func TestZeroIsAValueButNoLatency(t *testing.T) {
+	for _, c := range []struct {
+		record       record.Record
+		zero, higher bool
+	}{
+		{record.Record{Metric: "latency_p99"}, false, false},
+		{record.Record{Metric: "bandwidth", Unit: "B/s"}, false, true},
+		{record.Record{Metric: "registered", Unit: "B", Better: record.Lower}, true, false},
+		{record.Record{Metric: "hits", Unit: "1", Better: record.Higher}, true, true},
+		{record.Record{Metric: "drops", Unit: "1/s", Better: record.Lower}, true, false},
+	} {
+		m := c.record.Kind()
+		if m.Accepts(0) != c.zero || m.Higher() != c.higher || m.Accepts(-1) || m.Accepts(math.NaN()) || !m.Accepts(1) {
+			t.Errorf("%+v: accepts zero %t, higher is better %t", m, m.Accepts(0), m.Higher())
+		}
+	}
+}
