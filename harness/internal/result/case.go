@@ -25,12 +25,14 @@ const (
 // latency 34% higher, or a bandwidth 34% lower.
 type Case struct {
 	Key
-	Instance string      `json:"instance"`
-	Test     string      `json:"test"`
-	Row      string      `json:"row,omitempty"`
-	Size     record.Size `json:"size,omitzero"`
-	Unit     string      `json:"unit"`
-	Value    float64     `json:"value"`
+	Instance string        `json:"instance"`
+	Test     string        `json:"test"`
+	Row      string        `json:"row,omitempty"`
+	Variant  string        `json:"variant,omitempty"`
+	Size     record.Size   `json:"size,omitzero"`
+	Unit     string        `json:"unit"`
+	Better   record.Better `json:"better,omitempty"` // a standard metric needs none
+	Value    float64       `json:"value"`
 	// Reference is the baseline's, the base build's or the fleet's figure.
 	Reference  float64    `json:"reference,omitempty"`
 	Verdict    Verdict    `json:"verdict"`
@@ -50,6 +52,8 @@ type Case struct {
 	Seconds  float64  `json:"seconds"`
 	Excuse   *Excuse  `json:"excuse,omitempty"`
 
+	Explanation *Explanation `json:"explanation,omitempty"`
+
 	Baseline *Baseline          `json:"baseline,omitempty"`
 	History  []Point            `json:"history,omitempty"`
 	Others   map[string]float64 `json:"others,omitempty"` // medians of the metrics that are not gated
@@ -58,6 +62,9 @@ type Case struct {
 	ReferenceSamples []record.Sample `json:"reference_samples,omitempty"`
 	Samples          []record.Sample `json:"samples"`
 }
+
+// Kind gives the metric that the case is judged on.
+func (c *Case) Kind() record.Metric { return record.NewMetric(c.Metric, c.Unit, c.Better) }
 
 // Key is what must match for two sets of samples to be comparable.
 type Key struct {
@@ -89,36 +96,6 @@ type Excuse struct {
 	Reason  string    `json:"reason"`
 	Commit  string    `json:"commit,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
-}
-
-// Baseline says which stored version a case was compared with.
-type Baseline struct {
-	Version int64     `json:"version"`
-	Branch  string    `json:"branch,omitempty"`
-	Commit  string    `json:"commit,omitempty"`
-	Author  string    `json:"author,omitempty"`
-	Reason  string    `json:"reason,omitempty"`
-	Time    time.Time `json:"time"`
-}
-
-// Point is one earlier run of a case, oldest first.
-type Point struct {
-	Time     time.Time `json:"time"`
-	Commit   string    `json:"commit,omitempty"`
-	Value    float64   `json:"value"`
-	Baseline bool      `json:"baseline,omitempty"` // the baseline moved here
-}
-
-// Stored is what the store knows about one Key.
-type Stored struct {
-	Baseline *Baseline // nil where there is none
-	Missing  string    // then why, and the command that makes one
-	Samples  []record.Sample
-	// Runs holds the samples of the latest other runs of the case, oldest
-	// first. They show how far runs differ; they never move the baseline.
-	Runs    [][]record.Sample
-	History []Point
-	Mute    *Excuse // set while a mute is in force
 }
 
 // Matches reports whether a pattern from a waiver or a mute names a case. A

@@ -1,0 +1,24 @@
+package result
+
+// Source is the code under test and the CI build around it.
+type Source struct {
+	Commit      string   `json:"commit,omitempty"`
+	Branch      string   `json:"branch,omitempty"`
+	Author      string   `json:"author,omitempty"` // who started the run
+	CI          string   `json:"ci,omitempty"`     // jenkins, github or gitlab
+	PullRequest string   `json:"pull_request,omitempty"`
+	Target      string   `json:"target,omitempty"` // the branch that a pull request merges into
+	MergeBase   string   `json:"merge_base,omitempty"`
+	Shallow     bool     `json:"shallow,omitempty"`
+	BuildURL    string   `json:"build_url,omitempty"`
+	ReportURL   string   `json:"report_url,omitempty"`
+	Waivers     []Waiver `json:"waivers,omitempty"`
+}
+
+// Waiver is a commit trailer that accepts a slowdown for one pull request.
+type Waiver struct {
+	Cases  []string `json:"cases"` // patterns, as Matches reads them
+	Reason string   `json:"reason"`
+	Author string   `json:"author"`
+	Commit string   `json:"commit"`
+}
