@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/internal/group"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/internal/rails"
@@ -12,7 +13,7 @@ import (
 )
 
 // AllToAllName is the Test of an [AllToAll]'s records.
-const AllToAllName = "alltoall"
+const AllToAllName = catalog.AllToAll
 
 // AllToAll checks the balancing of rails among any number of ranks. It measures
 // nothing, and its ranks sleep while they wait, so they may outnumber the CPUs.

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -144,10 +143,7 @@ func unknownTest(name string) error {
 	if name == AllToAllName {
 		return refusef("%s runs by itself, and not as one of several tests", name)
 	}
-	nearest := slices.MinFunc(append(Kinds(), Kind{Name: AllToAllName}), func(a, b Kind) int {
-		return levenshtein.ComputeDistance(clip(name), a.Name) - levenshtein.ComputeDistance(clip(name), b.Name)
-	})
-	return refusef("there is no test %q; did you mean %s? --list shows them all", clip(name), nearest.Name)
+	return refusef("there is no test %q; did you mean %s? --list shows them all", clip(name), catalog.Nearest(name))
 }
 
 func clip(name string) string { return name[:min(len(name), native.MaxName)] }
