@@ -31,6 +31,9 @@ type Record struct {
 	Unit     string  `json:"unit"`
 	Better   Better  `json:"better,omitempty"` // a standard metric needs none
 	Value    float64 `json:"value"`
+	// Resolution is one unit of the last digit that was printed, in the base
+	// unit. It is set only where that is 1% of the value or more.
+	Resolution float64 `json:"resolution,omitempty"`
 	// Primary marks the metric that the test is about, which is the one gated
 	// unless the suite says otherwise.
 	Primary bool    `json:"primary,omitempty"`

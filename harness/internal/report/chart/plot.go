@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Plot draws positive values against a labelled axis.
+// Plot draws values of zero or more against a labelled axis.
 type Plot struct {
 	Title  string
 	Format func(float64) string // prints a value
@@ -43,6 +43,9 @@ type Level struct {
 	Colour Colour
 }
 
+// A level of zero stands for none: it would lie on the axis.
+func (l Level) shown(y scale) bool { return l.Y > 0 && y.holds(l.Y) }
+
 // Tick is a label at a position.
 type Tick struct {
 	X     float64
@@ -75,7 +78,7 @@ func (p Plot) SVG() template.HTML {
 		s.draw(c, x, y)
 	}
 	for _, level := range p.Levels {
-		if y.holds(level.Y) {
+		if level.shown(y) {
 			c.line(pen{level.Colour, 1.25, true}, point{plotLeft, y.at(level.Y)}, point{plotRight, y.at(level.Y)})
 		}
 	}
@@ -175,7 +178,7 @@ func (p Plot) legend(c *canvas, y scale) {
 		}
 	}
 	for _, level := range p.Levels {
-		if level.Name != "" && y.holds(level.Y) {
+		if level.Name != "" && level.shown(y) {
 			c.line(pen{level.Colour, 1.25, true}, point{x, height}, point{x + 11, height})
 			entry(level.Name)
 		}

@@ -28,11 +28,14 @@ func (s scale) at(v float64) float64 {
 
 func (s scale) holds(v float64) bool { return v >= s.low && v <= s.high }
 
-// valueScale fits positive values with a margin. It spans at least a tenth of
+// valueScale fits values of zero or more with a margin. It spans at least a tenth of
 // their size, or noise of 0.1% would look like an event; and it is logarithmic
 // where they span more than a factor of ten.
 func valueScale(low, high, from, to float64) scale {
-	if high > 10*low {
+	if high == 0 {
+		return scale{0, 1, from, to, false}
+	}
+	if low > 0 && high > 10*low {
 		return scale{low / 1.4, high * 1.4, from, to, true}
 	}
 	margin := max((high-low)*0.1, (high*0.1-(high-low))/2)
