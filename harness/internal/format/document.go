@@ -58,6 +58,26 @@ func (d *document) add(s subject, primary string, figures []figure) {
 	}
 }
 
+// addOwn records a figure of any metric, which says for itself whether zero is
+// a value.
+func (d *document) addOwn(s subject, m record.Metric, f figure, primary bool) {
+	r := s.record(m.Name)
+	r.Unit, r.Primary = m.Unit, primary
+	if !m.Standard() {
+		r.Better = m.Better
+	}
+	if v, ok := number(f.text); ok && m.Accepts(v*f.scale) {
+		r.Value = exact(v * f.scale)
+	} else {
+		r.Status, r.Reason = record.Invalid, fmt.Sprintf("the %s was printed as %s", m.Name, quote(f.text))
+	}
+	d.out.Records = append(d.out.Records, r)
+}
+
+func (d *document) tooManyRows() error {
+	return fmt.Errorf("%s: more than the limit of %d rows of figures", d.name, maxRows)
+}
+
 // flag records a row that has a status in place of figures.
 func (d *document) flag(s subject, primary string, status record.Status, reason string) {
 	r := s.record(primary)

@@ -13,14 +13,19 @@ type RunError struct {
 	Name  string
 	Line  int // 0 where no line is to blame
 	Cause string
+	// Advice is for a program that ended well, and whose output no reader knows.
+	Advice string
 }
 
 func (e *RunError) Error() string {
 	if e.Line == 0 {
-		return fmt.Sprintf("%s: %s", e.Name, e.Cause)
+		return fmt.Sprintf("%s: %s", e.Name, e.Advised())
 	}
-	return fmt.Sprintf("%s:%d: %s", e.Name, e.Line, e.Cause)
+	return fmt.Sprintf("%s:%d: %s", e.Name, e.Line, e.Advised())
 }
+
+// Advised gives the cause, and then the advice if there is any.
+func (e *RunError) Advised() string { return strings.TrimSuffix(e.Cause+". "+e.Advice, ". ") }
 
 // crashSigns are printed by shells, launchers and libraries only when a process
 // has died or given up. They fail a run whatever it printed before.
@@ -83,24 +88,24 @@ func (d *document) complaint() *line {
 
 // failed is for a line that says that the run failed.
 func (d *document) failed(l line) error {
-	return &RunError{d.name, l.number, "the run failed: " + quote(l.text)}
+	return &RunError{Name: d.name, Line: l.number, Cause: "the run failed: " + quote(l.text)}
 }
 
 // cutOff is for a row that was not printed to its end.
 func (d *document) cutOff(l line) error {
-	return &RunError{d.name, l.number, "the run was cut off in this row: " + quote(l.text)}
+	return &RunError{Name: d.name, Line: l.number, Cause: "the run was cut off in this row: " + quote(l.text)}
 }
 
 // unfinished is for output that lacks something, and adds the likeliest cause.
 func (d *document) unfinished(lack string) error {
 	if len(d.lines) == 0 {
-		return &RunError{d.name, 0, "the output is empty"}
+		return &RunError{Name: d.name, Cause: "the output is empty"}
 	}
 	if l := d.complaint(); l != nil {
-		return &RunError{d.name, l.number, lack + ": " + quote(l.text)}
+		return &RunError{Name: d.name, Line: l.number, Cause: lack + ": " + quote(l.text)}
 	}
 	last := d.lines[len(d.lines)-1]
-	return &RunError{d.name, last.number, lack + "; it ends with " + quote(last.text)}
+	return &RunError{Name: d.name, Line: last.number, Cause: lack + "; it ends with " + quote(last.text)}
 }
 
 func (d *document) badInput(l line, format string, args ...any) error {

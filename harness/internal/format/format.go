@@ -8,6 +8,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,16 +16,29 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// MaxBytes is the most output that Parse reads.
-const MaxBytes = 64 << 20
+// The most that Parse reads. Each line and each row costs memory, so a flood of
+// short ones has limits of its own.
+const (
+	MaxBytes = 64 << 20
+	MaxLines = 1_000_000
+	maxRows  = 100_000
+)
+
+// Time is the format of a command whose wall time is the figure. It has no
+// reader: whoever launches the command times it.
+const Time = "time"
+
+const extractFormat = "extract"
 
 // Options is what the caller knows about the output. All of it is optional.
 type Options struct {
 	Format  string      // one of Names; detected if empty
 	Command []string    // what printed the output: it may give the test's name and size
 	Size    record.Size // for rows whose size neither the output nor Command gives
+	Extract []Extract   // takes the place of a reader
 }
 
 // Output is what a benchmark reported.
@@ -62,7 +76,7 @@ func Names() []string {
 	for _, r := range readers {
 		names = append(names, r.name)
 	}
-	return names
+	return append(names, Time)
 }
 
 // Parse reads one program's output, which name stands for in messages. A run
@@ -73,7 +87,20 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 	if len(text) > MaxBytes {
 		return Output{}, fmt.Errorf("%s: larger than the limit of %s", name, record.Bytes(MaxBytes))
 	}
+	if bytes.Count(text, []byte("\n")) > MaxLines || bytes.Count(text, []byte("\r")) > MaxLines {
+		return Output{}, fmt.Errorf("%s: more than the limit of %d lines", name, MaxLines)
+	}
+	if opt.Format == Time {
+		return Output{}, fmt.Errorf("%s: the format %s times a command as it runs, and saved output cannot be timed", name, Time)
+	}
 	d := &document{name: name, opt: opt, lines: splitLines(text)}
+	if len(opt.Extract) > 0 {
+		d.out.Format = extractFormat
+		if err := d.readExtracts(words.NoColour(strings.ReplaceAll(string(text), "\r\n", "\n"))); err != nil {
+			return Output{}, err
+		}
+		return d.finish(), nil
+	}
 	r, err := d.chooseReader()
 	if err != nil {
 		return Output{}, err
@@ -96,6 +123,10 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 }
 
 func isCorrupt(r record.Record) bool { return r.Status == record.Corrupt }
+
+const unknownAdvice = "To read a figure out of any output, give the test " +
+	"\"extract: [{metric: setup, pattern: 'took ([0-9.]+) ms', unit: ms}]\". " +
+	"To gate how long the command takes, give it \"format: time\""
 
 // chooseReader gives the reader that was asked for, or else the one whose mark
 // comes first.
@@ -120,10 +151,16 @@ func (d *document) chooseReader() (reader, error) {
 			d.warn("read as %s; it also holds %s output, which is read if that format is named", found[0].name, other.name)
 		}
 		return found[0], nil
-	case len(d.lines) == 0 || len(d.opt.Command) > 0 || d.complaint() != nil:
-		return reader{}, cmp.Or(d.crash(), d.unfinished("no result in the output"))
+	case d.crash() != nil:
+		return reader{}, d.crash()
+	case len(d.opt.Command) > 0:
+		err := d.unfinished("no result in the output").(*RunError)
+		err.Advice = unknownAdvice
+		return reader{}, err
+	case len(d.lines) == 0 || d.complaint() != nil:
+		return reader{}, d.unfinished("no result in the output")
 	}
-	return reader{}, d.badInput(d.lines[0], "%s is not the output of a known benchmark; the formats are %s", quote(d.lines[0].text), known)
+	return reader{}, d.badInput(d.lines[0], "%s is not the output of a known benchmark (%s). %s", quote(d.lines[0].text), known, unknownAdvice)
 }
 
 // detect lists the readers that recognise a line, in order of appearance.

@@ -155,8 +155,8 @@ func TestOwnRecords(t *testing.T) {
 			want: "a/8 *latency=invalid\na/8 *latency=invalid"},
 		{name: "cut off", text: good + good[:40], failed: "out:2: the run was cut off"},
 		{name: "cut off early", text: good + good[:4], failed: "cut off"},
-		{name: "unit", text: strings.Replace(good, `"s"`, `"us"`, 1), refused: `latency must be given in "s"`},
-		{name: "metric", text: strings.Replace(good, "latency", "speed", 1), refused: "unknown metric"},
+		{name: "unit", text: strings.Replace(good, `"s"`, `"MiB"`, 1), refused: `latency must be given in "s"`},
+		{name: "metric", text: strings.Replace(good, "latency", "speed", 1), refused: `needs "better"`},
 		{name: "type", text: strings.Replace(good, "1.5e-7", `"fast"`, 1), refused: `"value" cannot be a JSON string`},
 		{name: "newer", text: `{"format":2,"test":"a"}`, refused: "upgrade"},
 	})

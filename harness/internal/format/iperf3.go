@@ -65,7 +65,7 @@ func readIperf(d *document) error {
 	}
 	reports, err := decodeIperf(nonFinite.ReplaceAllString(text.String(), nonFiniteMarker))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return &RunError{d.name, d.lines[len(d.lines)-1].number, "the run was cut off in its JSON report"}
+		return &RunError{Name: d.name, Line: d.lines[len(d.lines)-1].number, Cause: "the run was cut off in its JSON report"}
 	} else if err != nil {
 		return d.badInput(d.lines[0], "not iperf3's JSON: %v", err)
 	}
@@ -111,11 +111,11 @@ func decodeIperf(text string) ([]iperfReport, error) {
 
 func (d *document) addIperf(r iperfReport) error {
 	if r.Error != "" {
-		return &RunError{d.name, 0, "the run failed: " + quote(r.Error)}
+		return &RunError{Name: d.name, Cause: "the run failed: " + quote(r.Error)}
 	}
 	sum := cmp.Or(r.End.Received, r.End.Sum)
 	if sum == nil {
-		return &RunError{d.name, 0, "the run ended before its totals"}
+		return &RunError{Name: d.name, Cause: "the run ended before its totals"}
 	}
 	// What counts is what arrived, which a server that sent is never told.
 	arrived := func(received, sent *iperfSum) float64 {

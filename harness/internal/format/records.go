@@ -63,25 +63,33 @@ func decodeRecord(text string) (record.Record, error) {
 	if err != nil {
 		return r, fmt.Errorf("not a record: %w", err)
 	}
-	base := record.UnitOf(r.Metric)
+	standard, known := record.Known(r.Metric)
+	unit, scale := record.BaseUnit(cmp.Or(r.Unit, standard.Unit))
 	switch {
 	case r.Format > record.Format:
 		return r, fmt.Errorf("record format %d is newer than this program's %d; upgrade wiregauge", r.Format, record.Format)
 	case r.Test == "":
 		return r, errors.New(`the record has no "test"`)
 	case r.Status == record.Skipped || r.Status == record.Invalid || r.Status == record.Corrupt || r.Status == record.Verified:
+		r.Unit = unit
 		return r, nil
 	case r.Status != record.Measured:
 		return r, fmt.Errorf("unknown status %q; use skipped, invalid, corrupt or verified", r.Status)
-	case base == "":
-		return r, fmt.Errorf("unknown metric %q; use latency, bandwidth or rate, with a suffix such as _p99 if need be", r.Metric)
-	case cmp.Or(r.Unit, base) != base:
-		return r, fmt.Errorf("%s must be given in %q, not %q", r.Metric, base, r.Unit)
+	case r.Metric == "":
+		return r, errors.New(`the record has no "metric"`)
+	case known && unit != standard.Unit:
+		return r, fmt.Errorf("%s must be given in %q or a unit that converts to it, not %q", r.Metric, standard.Unit, r.Unit)
+	case known && cmp.Or(r.Better, standard.Better) != standard.Better:
+		return r, fmt.Errorf("a %s %s is always better; give the metric another name", standard.Better, r.Metric)
+	case !known && r.Better != record.Lower && r.Better != record.Higher:
+		return r, fmt.Errorf(`the metric %q needs "better": "lower" or "higher"`, r.Metric)
 	}
-	r.Unit = base
-	if base != record.Count && !record.Usable(r.Value) {
-		r.Status, r.Reason = record.Invalid, fmt.Sprintf("the %s is not a positive number", r.Metric)
-		r.Value = 0
+	r.Unit = unit
+	if scale != 1 {
+		r.Value = exact(r.Value * scale)
+	}
+	if !r.Kind().Accepts(r.Value) {
+		r.Status, r.Reason, r.Value = record.Invalid, fmt.Sprintf("the %s cannot be %g", r.Metric, r.Value), 0
 	}
 	return r, nil
 }
@@ -93,7 +101,7 @@ func choosePrimaries(records []record.Record) {
 		switch {
 		case r.Primary:
 			return 2
-		case !strings.Contains(r.Metric, "_"):
+		case r.Metric == record.Latency || r.Metric == record.Bandwidth || r.Metric == record.Rate || r.Metric == record.Faults:
 			return 1
 		}
 		return 0
