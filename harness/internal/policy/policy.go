@@ -69,7 +69,8 @@ func (e Effect) Threshold(threshold float64) float64 { return threshold * e.fact
 
 // Limits widens a range at both ends.
 func (e Effect) Limits(l result.Limits) result.Limits {
-	return result.Limits{Min: l.Min / e.factor, Max: l.Max * e.factor}
+	l.Min, l.Max = l.Min/e.factor, l.Max*e.factor
+	return l
 }
 
 // Enforce turns a regression into an advisory where a rule, or the case's

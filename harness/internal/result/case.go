@@ -33,11 +33,13 @@ type Case struct {
 	Unit     string        `json:"unit"`
 	Better   record.Better `json:"better,omitempty"` // a standard metric needs none
 	Value    float64       `json:"value"`
-	// Reference is the baseline's, the base build's or the fleet's figure.
+	// Reference is the median of the baseline, the base build or the fleet, as
+	// it was measured. Change sets like against like, so it need not be the
+	// ratio of Value to Reference.
 	Reference  float64    `json:"reference,omitempty"`
 	Verdict    Verdict    `json:"verdict"`
 	Compared   Comparison `json:"compared"`
-	Change     *float64   `json:"change"`     // nil with nothing to compare with
+	Change     *float64   `json:"change"`     // nil with nothing to compare with, or from zero
 	Interval   *Interval  `json:"interval"`   // around Change; nil where the samples give none
 	Detectable *float64   `json:"detectable"` // nil where no slowdown would have been caught
 	Threshold  float64    `json:"threshold"`  // after relaxation
@@ -52,6 +54,13 @@ type Case struct {
 	Seconds  float64  `json:"seconds"`
 	Excuse   *Excuse  `json:"excuse,omitempty"`
 
+	// Experiment is what the output says was run. It is stored with a baseline,
+	// so that the case finds that baseline under another id.
+	Experiment string `json:"experiment,omitempty"`
+	// TooFew marks an Error whose only fault is that the budget gave it too few
+	// launches to confirm anything.
+	TooFew      bool         `json:"too_few_launches,omitempty"`
+	Band        *Band        `json:"band,omitempty"`
 	Explanation *Explanation `json:"explanation,omitempty"`
 
 	Baseline *Baseline          `json:"baseline,omitempty"`
@@ -83,10 +92,48 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
-// Limits is an absolute range, after relaxation. Zero leaves a side open.
+// Band is a range of neighbouring sizes that became worse together.
+type Band struct {
+	From   record.Size `json:"from"`
+	To     record.Size `json:"to"`
+	Change float64     `json:"change"` // the median of its sizes' changes
+}
+
+// Change gives how much worse value is than reference, as a fraction of the
+// reference. No fraction describes a move away from zero.
+func Change(m record.Metric, reference, value float64) (change float64, ok bool) {
+	switch {
+	case reference == 0:
+		return 0, value == 0
+	case m.Higher():
+		return 1 - value/reference, true
+	}
+	return value/reference - 1, true
+}
+
+// Limits is an absolute range, after relaxation. A Min or Max of 0 leaves that
+// side open.
 type Limits struct {
-	Min float64 `json:"min,omitempty"`
-	Max float64 `json:"max,omitempty"`
+	Min  float64 `json:"min,omitempty"`
+	Max  float64 `json:"max,omitempty"`
+	Zero bool    `json:"zero,omitempty"` // the figure must be zero
+	Unit string  `json:"-"`              // the base unit that the suite wrote them in, if any
+}
+
+// Worst gives the end of the range that a figure fails by passing.
+func (l Limits) Worst(m record.Metric) (limit float64, ok bool) {
+	if m.Higher() {
+		return l.Min, l.Min > 0
+	}
+	return l.Max, l.Max > 0 || l.Zero
+}
+
+// Best gives the other end, which only draws a warning.
+func (l Limits) Best(m record.Metric) (limit float64, ok bool) {
+	if m.Higher() {
+		return l.Max, l.Max > 0 || l.Zero
+	}
+	return l.Min, l.Min > 0
 }
 
 // Excuse is a mute or a waiver that covers a case.

@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // Verdict is the judgement of one case.
 type Verdict string
 
@@ -15,6 +17,10 @@ const (
 	Skipped      Verdict = "skipped"
 	Error        Verdict = "error"
 )
+
+// Measured stands in place of a verdict in a run that only gathers launches,
+// such as one for a baseline. No report holds it.
+const Measured Verdict = "measured"
 
 // WorstFirst lists the verdicts in the order that reports show them.
 var WorstFirst = []Verdict{Corrupt, Regression, Error, Advisory, Inconclusive, NoBaseline, Skipped, Improved, Pass}
@@ -42,6 +48,25 @@ func (r *Run) Count() map[Verdict]int {
 		count[r.Cases[i].Verdict]++
 	}
 	return count
+}
+
+// RulesOut gives the slowdown that the run rules out in most of its inconclusive
+// cases, and in how many. It is the threshold that the same budget can settle
+// them at. The cases are 0 where none has an interval.
+func (r *Run) RulesOut() (slowdown float64, cases int) {
+	var highs []float64
+	for i := range r.Cases {
+		if c := &r.Cases[i]; c.Verdict == Inconclusive && c.Compared != ByLimits && c.Interval != nil {
+			highs = append(highs, max(c.Interval.High, c.Threshold))
+		}
+	}
+	if len(highs) == 0 {
+		return 0, 0
+	}
+	// The worst tenth is left out, so that one wild case does not set the figure.
+	slices.Sort(highs)
+	cases = len(highs) - len(highs)/10
+	return highs[cases-1], cases
 }
 
 // ExitCode gives the status that the run ends the program with.
