@@ -11,8 +11,6 @@ package native
 #include <stdlib.h>
 #include "library.h"
 #include "round.h"
-
-extern const struct wg_driver wg_shm_driver, wg_cma_driver, wg_tcp_driver, wg_null_driver;
 */
 import "C"
 
@@ -23,13 +21,13 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-// Drivers lists every driver. Those that load a library add themselves.
-var Drivers = []Driver{
-	newDriver(&C.wg_shm_driver),
-	newDriver(&C.wg_cma_driver),
-	newDriver(&C.wg_tcp_driver),
-	newDriver(&C.wg_null_driver),
-}
+// Drivers lists the drivers of drivers.c.
+var Drivers = func() (all []Driver) {
+	for n := C.int(0); C.wg_nth_driver(n) != nil; n++ {
+		all = append(all, newDriver(C.wg_nth_driver(n)))
+	}
+	return all
+}()
 
 // Driver is one way of moving messages.
 type Driver struct {
@@ -38,7 +36,12 @@ type Driver struct {
 	CanSleep bool
 	// NoData says that nothing arrives, so nothing can be checked.
 	NoData bool
-	table  *C.struct_wg_driver
+	// Yields says that it should give way wherever it has no CPU of its own.
+	Yields bool
+	// Depth, unless it is 0, is its default for the operations that a bandwidth
+	// or rate test keeps outstanding.
+	Depth int
+	table *C.struct_wg_driver
 }
 
 func newDriver(table *C.struct_wg_driver) Driver {
@@ -46,7 +49,10 @@ func newDriver(table *C.struct_wg_driver) Driver {
 	if table.abi != C.WG_DRIVER_ABI {
 		panic("driver " + name + " was written for another version of driver.h")
 	}
-	return Driver{name, C.GoString(table.summary), bool(table.can_sleep), bool(table.no_data), table}
+	return Driver{
+		Name: name, Summary: C.GoString(table.summary), Depth: int(table.depth), table: table,
+		CanSleep: bool(table.can_sleep), NoData: bool(table.no_data), Yields: bool(table.yields),
+	}
 }
 
 // Find looks a driver up by name.

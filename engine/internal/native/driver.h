@@ -3,7 +3,9 @@
  *
  * A driver moves numbered messages between two endpoints. It knows nothing of
  * clocks, peers or checking: the core finds the peer, carries the addresses,
- * fills and checks the buffers, and decides when to stop.
+ * fills and checks the buffers, and decides when to stop. A driver declares its
+ * own flags and allocates its own buffers, so a new one is its own files and a
+ * line in drivers.c.
  *
  * Each endpoint has a send area and a receive area, divided into slots. With
  * seq counting from 0 over the endpoint's whole life, operation seq is:
@@ -26,7 +28,7 @@
 #include <stdint.h>
 
 /* Changes whenever a driver written for the previous value would misbehave. */
-#define WG_DRIVER_ABI 1
+#define WG_DRIVER_ABI 2
 
 #ifdef __SANITIZE_ADDRESS__ /* inlined, every loop would be instrumented anew, for minutes */
 #define WG_INLINE static inline
@@ -41,6 +43,7 @@
 #define WG_TEXT_MAX 1024
 #define WG_PIECES_MAX 256
 #define WG_RAILS_MAX 16
+#define WG_OPTIONS_MAX 16
 #define WG_KEY_BYTES 16
 
 enum wg_status {
@@ -64,9 +67,6 @@ enum wg_op { WG_PUT, WG_GET, WG_AM, WG_ADD, WG_FADD, WG_SWAP, WG_CSWAP, WG_TAG, 
 /* WG_ANY_LAYOUT leaves the choice to the driver. */
 enum wg_layout { WG_ANY_LAYOUT, WG_SHORT, WG_SHORT_IOV, WG_BCOPY, WG_ZCOPY, WG_CONTIG, WG_IOV };
 
-enum wg_thread_mode { WG_THREAD_SINGLE, WG_THREAD_SERIALIZED, WG_THREAD_MULTI };
-enum wg_async_mode { WG_ASYNC_SPINLOCK, WG_ASYNC_MUTEX, WG_ASYNC_SIGNAL };
-
 /* Where the slots of an area are. */
 struct wg_area {
     size_t bytes;   /* of the whole area */
@@ -76,28 +76,21 @@ struct wg_area {
     size_t stride;  /* from one piece of a message to the next; 0 packs them */
 };
 
-/* The options that only UCX knows, with ucx_perftest's flags. */
-struct wg_ucx_params {
-    enum wg_thread_mode thread_mode; /* -M */
-    enum wg_async_mode async_mode;   /* -A */
-    bool wildcard;                   /* -C */
-    bool unexpected;                 /* -U */
-    bool recv_data;                  /* -r recv_data */
-    bool wakeup;                     /* -I */
-    bool error_handling;             /* -e */
-    bool preregistered;              /* -z */
-    bool nonblocking_map;            /* -B */
-    bool one_sided;                  /* -o */
-    bool am_copy;                    /* -y */
+/*
+ * One of a driver's own flags. It is a switch unless it has choices or a most.
+ * Its value is in params.options, at its place in the driver's table: 1 for a
+ * switch that is on, the index of a choice, or the number. One that was not
+ * given is 0, except that a number is then WG_UNSET.
+ */
+struct wg_option {
+    const char *name, *letter; /* --name, and optionally -letter */
+    const char *help;          /* with the name of its argument in backquotes */
+    const char *choices[4];
+    int most;
+    bool local; /* it describes the host, so a server's own outranks its client's */
 };
 
-/* The options that only verbs knows. -1 leaves the choice to the driver. */
-struct wg_verbs_params {
-    int port;
-    int gid_index;
-    int max_inline;
-    int signal_every;
-};
+#define WG_UNSET (-1)
 
 /* The options that only the drivers of rails.h know. */
 struct wg_rails_params {
@@ -135,8 +128,7 @@ struct wg_params {
     char local_host[WG_NAME_MAX], peer_host[WG_NAME_MAX];
     uint8_t key[WG_KEY_BYTES]; /* a secret of this pair of endpoints */
 
-    struct wg_ucx_params ucx;
-    struct wg_verbs_params verbs;
+    int options[WG_OPTIONS_MAX]; /* the driver's own: see wg_option */
     struct wg_rails_params rails;
 };
 
@@ -162,7 +154,7 @@ struct wg_endpoint {
      * milliseconds have passed. It is called as soon as a loop has to wait under
      * params.sleep, and otherwise only after a long wait. */
     int (*sleep)(struct wg_endpoint *);
-    char detail[WG_NAME_MAX]; /* optional: what was chosen, as in "posix/memory, short" */
+    char detail[2 * WG_NAME_MAX]; /* optional: what was chosen, as in "posix/memory, short" */
 
     /* Optional. A driver that moves a message in parts counts them here, so
      * that a slow link is not taken for a dead one. */
@@ -192,6 +184,9 @@ struct wg_driver {
     unsigned ops[2]; /* by wg_api: WG_BIT of each operation that it can do */
     bool can_sleep;  /* it honours params.sleep, so the peers may share a CPU */
     bool no_data;    /* nothing arrives, so nothing can be checked */
+    bool yields;     /* it need not spin, so it gives way wherever it has no CPU of its own */
+    unsigned depth;  /* the default -O of a bandwidth or rate test, or 0 for the test's own */
+    const struct wg_option *options; /* optional; ends with one that has no name */
     size_t endpoint_size;
 
     /* Allocates the areas, and prepares the address. */
@@ -210,6 +205,9 @@ struct wg_driver {
     const char *libraries[4];
     const char *(*version)(void);
 };
+
+/* Gives the drivers in turn, from 0, and then NULL. */
+const struct wg_driver *wg_nth_driver(int n);
 
 /* Sets the error's text and gives status back. */
 int wg_fail(struct wg_error *, int status, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -34,6 +34,10 @@ func (d Driver) Open(p Params, control int) (*Endpoint, error) {
 	}
 	p.toC(&e.c.params)
 	e.c.control_fd = C.int(control)
+	if err := d.setOptions(&e.c.params, p.options()); err != nil {
+		e.free()
+		return nil, driverError{ErrUnsupported, err.Error()}
+	}
 	if err := e.err(C.wg_open(d.table, e.c)); err != nil {
 		e.Close()
 		return nil, err

@@ -38,12 +38,8 @@ const (
 // Atomic reports whether the operation works on one word.
 func (op Op) Atomic() bool { return C.WG_ATOMICS&(1<<op) != 0 }
 
-// The names of the values of driver.h's enums, each list in its enum's order.
-var (
-	Layouts     = []string{"", "short", "shortiov", "bcopy", "zcopy", "contig", "iov"}
-	ThreadModes = []string{"single", "serialized", "multi"}
-	AsyncModes  = []string{"thread_spinlock", "thread_mutex", "signal"}
-)
+// Layouts names the values of wg_layout, in their order.
+var Layouts = []string{"", "short", "shortiov", "bcopy", "zcopy", "contig", "iov"}
 
 // The limits of driver.h.
 const (
@@ -74,21 +70,12 @@ type Params struct {
 	LocalHost, PeerHost       string
 	Key                       Key
 
-	UCX   UCXParams
-	Verbs VerbsParams
-	Rails RailParams
-}
-
-// UCXParams holds the options that only the ucx driver reads.
-type UCXParams struct {
-	ThreadMode, AsyncMode                                 string
-	Wildcard, Unexpected, RecvData, Wakeup, ErrorHandling bool
-	Preregistered, NonblockingMap, OneSided, AMCopy       bool
-}
-
-// VerbsParams holds the options that only the verbs driver reads; -1 is unset.
-type VerbsParams struct {
-	Port, GIDIndex, MaxInline, SignalEvery int
+	// Options has the values of drivers' own flags, by name. Those of other
+	// drivers are ignored.
+	Options map[string]string
+	Rails   RailParams
+	UCX     UCXParams
+	Verbs   VerbsParams
 }
 
 // Size gives the size of a message.
@@ -192,14 +179,4 @@ func (p *Params) toC(c *C.struct_wg_params) {
 		c.key[i] = C.uint8_t(b)
 	}
 	p.Rails.toC(&c.rails)
-	u, v := p.UCX, p.Verbs
-	c.ucx = C.struct_wg_ucx_params{
-		thread_mode: enum(ThreadModes, u.ThreadMode), async_mode: enum(AsyncModes, u.AsyncMode),
-		wildcard: C.bool(u.Wildcard), unexpected: C.bool(u.Unexpected), recv_data: C.bool(u.RecvData),
-		wakeup: C.bool(u.Wakeup), error_handling: C.bool(u.ErrorHandling), preregistered: C.bool(u.Preregistered),
-		nonblocking_map: C.bool(u.NonblockingMap), one_sided: C.bool(u.OneSided), am_copy: C.bool(u.AMCopy),
-	}
-	c.verbs = C.struct_wg_verbs_params{
-		port: C.int(v.Port), gid_index: C.int(v.GIDIndex), max_inline: C.int(v.MaxInline), signal_every: C.int(v.SignalEvery),
-	}
 }

@@ -260,6 +260,7 @@ const struct wg_driver wg_tcp_rails_driver = {
     .summary = "TCP, spread over several interfaces",
     .ops = {[WG_UCT] = WG_BIT(WG_PUT) | WG_BIT(WG_AM)},
     .can_sleep = true,
+    .yields = true,
     .endpoint_size = sizeof(struct tcp_rails),
     .open = tcp_rails_open,
     .connect = tcp_rails_connect,

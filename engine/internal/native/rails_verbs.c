@@ -96,7 +96,7 @@ static int verbs_rails_sleep(struct wg_endpoint *ep)
 static int open_lane(struct wg_endpoint *ep, const char *device, struct verbs_lane *lane, struct lane_card *card)
 {
     const struct wg_params *p = &ep->params;
-    const struct wg_verbs_choice choice = {p->prefix, device, -1, p->verbs.gid_index, ""};
+    const struct wg_verbs_choice choice = {p->prefix, device, WG_UNSET, p->options, ""};
     const struct wg_ibv_qp_cap cap = {.max_send_wr = WG_RAIL_DEPTH, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1};
     const int access = WG_IBV_ACCESS_REMOTE_WRITE;
     struct wg_verbs_port *port = &lane->port;
@@ -165,6 +165,7 @@ const struct wg_driver wg_verbs_rails_driver = {
     .summary = "RDMA writes, spread over several devices",
     .ops = {[WG_UCT] = WG_BIT(WG_PUT)},
     .can_sleep = true,
+    .options = wg_verbs_options,
     .endpoint_size = sizeof(struct verbs_rails),
     .open = verbs_rails_open,
     .connect = verbs_rails_connect,

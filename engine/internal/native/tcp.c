@@ -146,6 +146,7 @@ const struct wg_driver wg_tcp_driver = {
     .summary = "TCP over IPv4 or IPv6",
     .ops = {[WG_UCT] = WG_BIT(WG_PUT) | WG_BIT(WG_AM)},
     .can_sleep = true,
+    .yields = true,
     .endpoint_size = sizeof(struct wg_tcp),
     .open = tcp_open,
     .connect = wg_tcp_connect,

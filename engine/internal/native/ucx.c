@@ -72,11 +72,11 @@ size_t wg_ucx_piece_offset(const struct wg_params *p, const struct wg_area *area
 
 ucs_thread_mode_t wg_ucx_thread_mode(const struct wg_params *p)
 {
-    if (p->ucx.thread_mode == WG_THREAD_MULTI)
+    if (p->options[WG_UCX_THREAD_MODE] == WG_THREAD_MULTI)
         return UCS_THREAD_MODE_MULTI;
     /* An endpoint other than the first is opened on one thread and run on others. */
-    return p->ucx.thread_mode == WG_THREAD_SERIALIZED || p->thread > 0 ? UCS_THREAD_MODE_SERIALIZED
-                                                                       : UCS_THREAD_MODE_SINGLE;
+    const bool serialized = p->options[WG_UCX_THREAD_MODE] == WG_THREAD_SERIALIZED || p->thread > 0;
+    return serialized ? UCS_THREAD_MODE_SERIALIZED : UCS_THREAD_MODE_SINGLE;
 }
 
 /*
@@ -137,6 +137,23 @@ static const char *ucx_version(void)
     return wg_ucx.version;
 }
 
+/* The letters are ucx_perftest's. */
+static const struct wg_option options[] = {
+    [WG_UCX_THREAD_MODE] = {"thread-mode", "M", "the worker's thread `MODE`", .choices = {"single", "serialized", "multi"}},
+    [WG_UCX_ASYNC_MODE] = {"async-mode", "A", "the `MODE` of asynchronous progress",
+                           .choices = {"thread_spinlock", "thread_mutex", "signal"}},
+    [WG_UCX_RECV_DATA] = {"stream-recv", "r", "how a stream receives, the `MODE`", .choices = {"recv", "recv_data"}},
+    [WG_UCX_WILDCARD] = {"wildcard", "C", .help = "match tags with a wild card"},
+    [WG_UCX_UNEXPECTED] = {"unexpected", "U", .help = "probe for each tag, so that it arrives unexpected"},
+    [WG_UCX_WAKEUP] = {"wakeup", "I", .help = "create the context with the wake-up feature"},
+    [WG_UCX_ERROR_HANDLING] = {"error-handling", "e", .help = "create endpoints that handle a peer's failure"},
+    [WG_UCX_PREREGISTERED] = {"preregistered", "z", .help = "pass a memory handle with each operation"},
+    [WG_UCX_NONBLOCKING_MAP] = {"nonblocking-map", "B", .help = "register memory with the non-blocking flag"},
+    [WG_UCX_ONE_SIDED] = {"one-sided", "o", .help = "make no progress at the target of a one-sided test"},
+    [WG_UCX_AM_COPY] = {"am-copy", "y", .help = "copy each active message out in its handler"},
+    {0},
+};
+
 #define UCT_OPS (WG_BIT(WG_PUT) | WG_BIT(WG_GET) | WG_BIT(WG_AM) | WG_ATOMICS)
 
 const struct wg_driver wg_ucx_driver = {
@@ -145,6 +162,7 @@ const struct wg_driver wg_ucx_driver = {
     .summary = "UCX's transports (UCT) and protocols (UCP), from the build under test",
     .ops = {[WG_UCT] = UCT_OPS, [WG_UCP] = UCT_OPS | WG_BIT(WG_TAG) | WG_BIT(WG_TAG_SYNC) | WG_BIT(WG_STREAM)},
     .can_sleep = true,
+    .options = options,
     .endpoint_size = sizeof(struct wg_ucx_endpoint),
     .open = ucx_open,
     .connect = ucx_connect,

@@ -11,6 +11,23 @@
 #include "loops.h"
 #include "ucx_calls.h"
 
+/* The places of the driver's options, and the choices of two of them. */
+enum {
+    WG_UCX_THREAD_MODE,
+    WG_UCX_ASYNC_MODE,
+    WG_UCX_RECV_DATA,
+    WG_UCX_WILDCARD,
+    WG_UCX_UNEXPECTED,
+    WG_UCX_WAKEUP,
+    WG_UCX_ERROR_HANDLING,
+    WG_UCX_PREREGISTERED,
+    WG_UCX_NONBLOCKING_MAP,
+    WG_UCX_ONE_SIDED,
+    WG_UCX_AM_COPY,
+};
+enum { WG_THREAD_SINGLE, WG_THREAD_SERIALIZED, WG_THREAD_MULTI };
+enum { WG_ASYNC_SPINLOCK, WG_ASYNC_MUTEX, WG_ASYNC_SIGNAL };
+
 /* The build that this process has loaded. There can be only one. */
 struct wg_ucx_library {
 #define WG_UCX_MEMBER(result, name, parameters) result(*name) parameters;
@@ -24,8 +41,8 @@ struct wg_ucx_library {
 extern struct wg_ucx_library wg_ucx __attribute__((visibility("hidden")));
 
 int wg_ucx_load(const char *prefix, struct wg_error *);
-/* Refuses a version whose inline calls this driver may not make correctly. */
-int wg_ucx_vouch_for_uct(struct wg_error *);
+/* Refuses a build whose UCT is not laid out as ucx_abi.h says. */
+int wg_uct_check_abi(struct wg_error *);
 /* Gives WG_OK for UCS_OK; otherwise what was being done, and UCX's words, are the error. */
 int wg_ucx_check(struct wg_error *, const char *doing, ucs_status_t);
 
@@ -169,6 +186,15 @@ WG_INLINE bool wg_ucp_uses_messages(const struct wg_params *p)
     return p->op == WG_AM || (wg_ucx_two_sided(p->op) && !p->ping_pong);
 }
 
+/* UCT's progress function, which is inline in its header. */
+WG_INLINE void wg_uct_progress(const struct wg_uct *u)
+{
+    const size_t pitch = wg_ucx.callback_pitch;
+    const ucs_callbackq_elem_t *callback = (const void *)&u->worker->progress_q;
+    for (; callback->cb; callback = (const void *)((const char *)callback + pitch))
+        callback->cb(callback->arg);
+}
+
 /* Puts both areas in memory that UCX allocated, which has wg_ucx_memory_bytes. */
 size_t wg_ucx_memory_bytes(const struct wg_params *);
 void wg_ucx_place_areas(struct wg_ucx_endpoint *, void *memory);
@@ -181,6 +207,8 @@ int wg_uct_connect(struct wg_ucx_endpoint *);
 void wg_uct_close(struct wg_ucx_endpoint *);
 /* Finds the test's transport and device, and opens its memory domain. */
 int wg_uct_find(struct wg_ucx_endpoint *, uct_tl_resource_desc_t *);
+/* The same for the transport that reaches only its own process. Gives whether there is one. */
+bool wg_uct_find_self(struct wg_ucx_endpoint *, uct_tl_resource_desc_t *);
 /* Refuses a test whose operation the interface lacks, and names those that have it. */
 int wg_uct_refuse_operation(struct wg_ucx_endpoint *);
 ucs_status_t wg_uct_open_interface(struct wg_ucx_endpoint *, uct_md_h, const uct_tl_resource_desc_t *, uct_iface_h *);
@@ -190,6 +218,11 @@ bool wg_uct_has_operation(const uct_iface_attr_t *, const struct wg_params *);
 int wg_uct_choose_layout(struct wg_ucx_endpoint *, enum wg_layout *);
 /* Sets the loop, and what it needs. */
 int wg_uct_prepare(struct wg_ucx_endpoint *, enum wg_layout);
+
+/* Gives the devices of -d as UCP names them, or "" if it names none of the network's. */
+void wg_ucp_name_devices(const struct wg_params *, char names[WG_TEXT_MAX]);
+/* Refuses an endpoint whose traffic would not go through the devices of -d. */
+int wg_ucp_check_devices(struct wg_ucx_endpoint *);
 
 int wg_ucp_open(struct wg_ucx_endpoint *);
 int wg_ucp_connect(struct wg_ucx_endpoint *);

@@ -12,6 +12,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #ifdef WG_UCX_REAL_HEADERS
@@ -67,6 +68,7 @@ typedef void *uct_mem_h;
 typedef uintptr_t uct_rkey_t;
 typedef size_t (*uct_pack_callback_t)(void *, void *);
 typedef void (*uct_unpack_callback_t)(void *, const void *, size_t);
+typedef unsigned (*ucs_callback_t)(void *);
 typedef ucs_status_t (*uct_am_callback_t)(void *, void *, size_t, unsigned);
 
 typedef enum {
@@ -230,6 +232,8 @@ typedef struct {
     ucs_status_t (*ep_flush)(uct_ep_h, unsigned, uct_completion_t *);
     void *unused_connections[13];
     void (*iface_progress_enable)(uct_iface_h, unsigned);
+    void *unused_progress_and_events[5];
+    ucs_status_t (*iface_query)(uct_iface_h, uct_iface_attr_t *);
 } uct_iface_ops_t;
 
 typedef struct uct_iface {

@@ -25,6 +25,7 @@
     X(ucs_status_t, uct_rkey_unpack, (uct_component_h, const void *, uct_rkey_bundle_t *))                           \
     X(ucs_status_t, uct_rkey_release, (uct_component_h, const uct_rkey_bundle_t *))                                  \
     X(ucs_status_t, uct_worker_create, (ucs_async_context_t *, ucs_thread_mode_t, uct_worker_h *))                   \
+    X(void, uct_worker_progress_register_safe, (uct_worker_h, ucs_callback_t, void *, unsigned, int *))              \
     X(void, uct_worker_destroy, (uct_worker_h))                                                                      \
     X(ucs_status_t, uct_md_iface_config_read,                                                                        \
       (uct_md_h, const char *, const char *, const char *, uct_iface_config_t **))                                   \
@@ -65,6 +66,7 @@
     X(ucs_status_t, ucp_worker_get_efd, (ucp_worker_h, int *))                                                       \
     X(ucs_status_t, ucp_worker_arm, (ucp_worker_h))                                                                  \
     X(ucs_status_t, ucp_ep_create, (ucp_worker_h, const ucp_ep_params_t *, ucp_ep_h *))                              \
+    X(void, ucp_ep_print_info, (ucp_ep_h, FILE *))                                                                   \
     X(void, ucp_request_cancel, (ucp_worker_h, void *))                                                              \
     X(void, ucp_request_free, (void *))                                                                              \
     X(ucs_status_ptr_t, ucp_ep_flush_nbx, (ucp_ep_h, const ucp_request_param_t *))                                   \

@@ -1,4 +1,4 @@
-/* Loads one build of UCX, and finds out whether the driver can be trusted with it. */
+/* Loads one build of UCX. */
 #include "ucx.h"
 
 #include <dlfcn.h>
@@ -8,13 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/*
- * UCP promises that its interface only grows. UCT makes no such promise, so it
- * is used only up to the last version whose headers ucx_abi.h was checked with.
- */
+/* UCP promises that its interface only grows. UCT does not: see ucx_uct_check.c. */
 #define OLDEST_MINOR 13
-#define NEWEST_UCT_MINOR 23
-#define TRUST_VARIABLE "WIREGAUGE_TRUST_UCT"
 
 #define PACKAGE "UCX (libucx0 on Debian and Ubuntu, ucx elsewhere)"
 
@@ -178,17 +173,4 @@ int wg_ucx_load(const char *prefix, struct wg_error *error)
     int status = load(prefix, error);
     pthread_mutex_unlock(&loading);
     return status;
-}
-
-int wg_ucx_vouch_for_uct(struct wg_error *error)
-{
-    if (!wg_ucx.callback_pitch)
-        return wg_fail(error, WG_FAILED, "UCX %s has a progress queue that the ucx driver does not know; "
-                       "use UCP tests, or its own ucx_perftest", wg_ucx.version);
-    if (wg_ucx.minor <= NEWEST_UCT_MINOR || getenv(TRUST_VARIABLE))
-        return WG_OK;
-    return wg_fail(error, WG_FAILED,
-                   "UCT has no stable interface, and the ucx driver knows it up to 1.%d, not %s; UCP tests work. "
-                   "Check this version as docs/ucx.md says, then set " TRUST_VARIABLE "=1",
-                   NEWEST_UCT_MINOR, wg_ucx.version);
 }

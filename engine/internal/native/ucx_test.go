@@ -97,7 +97,7 @@ func TestUCXSaysWhatItCannotDo(t *testing.T) {
 }
 
 // ucxClaiming makes a prefix with the new build's libraries, but for a libucp
-// that does nothing except claim a version.
+// that does nothing except claim a version, and hold testdata/uct_shift.c.
 func ucxClaiming(t *testing.T, minor int) string {
 	calls, err := os.ReadFile("ucx_calls.h")
 	if err != nil {
@@ -108,27 +108,55 @@ func ucxClaiming(t *testing.T, minor int) string {
 		source += "void " + m[1] + "(void) {}\n"
 	}
 	prefix, built := t.TempDir(), filepath.Join(testenv.NewUCX(t), "lib")
+	shift := filepath.Join(testenv.Root(), "engine/internal/native/testdata/uct_shift.c")
 	script := `mkdir lib && cd lib && ln -s "$1"/libuc[mst].so.0 . && printf %s "$2" |
-		cc -shared -fPIC -Wl,-soname,libucp.so.0,--no-as-needed -o libucp.so.0 -x c - -x none libuct.so.0`
-	if out := testenv.Run(t, prefix, nil, "sh", "-c", script, "sh", built, source); out.Code != 0 {
+		cc -shared -fPIC -Wl,-soname,libucp.so.0,--no-as-needed -o libucp.so.0 -x c - -x none "$3" libuct.so.0`
+	if out := testenv.Run(t, prefix, nil, "sh", "-c", script, "sh", built, source, shift); out.Code != 0 {
 		t.Fatal(out)
 	}
 	return prefix
 }
 
-func TestUCXRefusesBuildsThatItCannotVouchFor(t *testing.T) {
-	const test = "-t am_lat -x posix -d memory"
-	future := ucxClaiming(t, 99)
+func TestUCXRefusesBuildsThatItCannotRun(t *testing.T) {
 	for prefix, want := range map[string]string{
 		t.TempDir():        "has no libucs.so.0",
 		ucxClaiming(t, 12): "needs UCX 1.13 or a later 1.x, and this is 1.12.0",
-		future:             "WIREGAUGE_TRUST_UCT=1",
 	} {
-		if out, _ := runUCX(t, nil, prefix, test); out.Code != 3 || !strings.Contains(out.Stderr, want) {
+		if out, _ := runUCX(t, nil, prefix, "-t am_lat -x posix -d memory"); out.Code != 3 || !strings.Contains(out.Stderr, want) {
 			t.Errorf("want exit 3 and %q, got %s", want, out)
 		}
 	}
-	if out, _ := runUCX(t, []string{"WIREGAUGE_TRUST_UCT=1"}, future, test); out.Code != 0 {
+}
+
+func TestUCTIsJudgedByItsLayoutAndNotItsVersion(t *testing.T) {
+	const test = "-t am_lat -x posix -d memory"
+	future := ucxClaiming(t, 99)
+	if out, _ := runUCX(t, nil, future, test); out.Code != 0 {
 		t.Error(out)
 	}
+	for change, want := range map[string]string{
+		"ADD_FUNCTION_AT=0":  "changed the table of an interface's functions",
+		"ADD_FUNCTION_AT=30": "changed the table of an interface's functions",
+		"SWAP_FUNCTIONS=6":   "changed the calls that send messages",
+		"SWAP_FUNCTIONS=12":  "changed the atomic calls",
+	} {
+		out, _ := runUCX(t, []string{change}, future, test)
+		if out.Code != 3 || !strings.Contains(out.Stderr, want) {
+			t.Errorf("%s: want exit 3 and %q, got %s", change, want, out)
+		}
+	}
+}
+
+func TestUCPSendsThroughTheDeviceThatItIsGiven(t *testing.T) {
+	forEachUCX(t, func(t *testing.T, prefix string) {
+		out := testenv.Run(t, "", nil, testenv.Bin(t, "wiregauge-engine"), "-l", "-X", "-n", "10", "--prefix", prefix, "-t", "tag_lat", "-d", "lo")
+		if out.Code != 0 || !strings.Contains(out.Stdout, "UCP on lo") {
+			t.Error(out)
+		}
+		for _, flags := range []string{"-t tag_lat -d mlx5_99", "-t tag_lat -d lo -x shm"} {
+			if out, _ := runUCX(t, nil, prefix, flags); out.Code != 3 || !strings.Contains(out.Stderr, "skipped: ") {
+				t.Errorf("%s: want it skipped, got %s", flags, out)
+			}
+		}
+	})
 }

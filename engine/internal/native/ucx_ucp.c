@@ -27,7 +27,7 @@ static int check_test(struct wg_ucx_endpoint *e)
 
 static uint64_t features_for(const struct wg_params *p)
 {
-    uint64_t features = p->ucx.wakeup || p->sleep ? UCP_FEATURE_WAKEUP : 0;
+    uint64_t features = p->options[WG_UCX_WAKEUP] || p->sleep ? UCP_FEATURE_WAKEUP : 0;
     if (WG_BIT(p->op) & WG_ATOMICS)
         return features | (p->size == sizeof(uint32_t) ? UCP_FEATURE_AMO32 : UCP_FEATURE_AMO64);
     if (!wg_ucx_two_sided(p->op))
@@ -48,9 +48,12 @@ static ucs_status_t configure(ucp_config_t *config, const struct wg_params *p)
         snprintf(transports, sizeof transports, "%s%s", p->transport, copies_only ? ",posix" : "");
         status = wg_ucx.ucp_config_modify(config, "TLS", transports);
     }
-    if (status == UCS_OK && *p->device && strcmp(p->device, "memory") != 0)
-        status = wg_ucx.ucp_config_modify(config, "NET_DEVICES", p->device);
-    return status;
+    char devices[WG_TEXT_MAX];
+    wg_ucp_name_devices(p, devices);
+    if (status != UCS_OK || !*devices || (status = wg_ucx.ucp_config_modify(config, "NET_DEVICES", devices)) != UCS_OK)
+        return status;
+    /* Between two processes of one host, UCP would prefer shared memory to the device. */
+    return wg_ucx.ucp_config_modify(config, "SHM_DEVICES", "");
 }
 
 static ucs_status_t start_worker(struct wg_ucx_endpoint *e)
@@ -77,7 +80,7 @@ static ucs_status_t allocate(struct wg_ucx_endpoint *e)
     const ucp_mem_map_params_t params = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS,
         .length = wg_ucx_memory_bytes(&e->core.params),
-        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.ucx.nonblocking_map ? UCP_MEM_MAP_NONBLOCK : 0),
+        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.options[WG_UCX_NONBLOCKING_MAP] ? UCP_MEM_MAP_NONBLOCK : 0),
     };
     ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     ucs_status_t status;
@@ -165,7 +168,7 @@ static void note_failure(void *arg, ucp_ep_h ep, ucs_status_t status)
 int wg_ucp_connect(struct wg_ucx_endpoint *e)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = wg_ucx_part(&e->peer, WG_UCX_WORKER)};
-    if (e->core.params.ucx.error_handling) {
+    if (e->core.params.options[WG_UCX_ERROR_HANDLING]) {
         params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
         params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
         params.err_handler.cb = note_failure;
@@ -174,7 +177,7 @@ int wg_ucp_connect(struct wg_ucx_endpoint *e)
     ucs_status_t status = wg_ucx.ucp_ep_create(e->ucp.worker, &params, &e->ucp.ep);
     if (status == UCS_OK && !wg_ucx_two_sided(e->core.params.op))
         status = wg_ucx.ucp_ep_rkey_unpack(e->ucp.ep, wg_ucx_part(&e->peer, WG_UCX_RKEY), &e->ucp.rkey);
-    return wg_ucx_check(&e->core.error, "connecting", status);
+    return status == UCS_OK ? wg_ucp_check_devices(e) : wg_ucx_check(&e->core.error, "connecting", status);
 }
 
 /* Destroying the worker closes its endpoint without a word to a peer that may be gone. */

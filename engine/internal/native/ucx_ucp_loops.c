@@ -148,7 +148,7 @@ WG_INLINE bool tag_is_waiting(const struct wg_ucx_endpoint *e)
 WG_INLINE void receive_tag(struct wg_ucx_endpoint *e, uint64_t seq)
 {
     struct wg_ucp *u = &e->ucp;
-    const bool unexpected = e->core.params.ucx.unexpected;
+    const bool unexpected = e->core.params.options[WG_UCX_UNEXPECTED];
     struct wg_ucp_receive *receive = &u->receives[u->posted & u->ring_mask];
     if (u->posted - seq >= e->core.params.outstanding || receive->request || (unexpected && !tag_is_waiting(e))) {
         if (e->arrived <= seq)
@@ -226,7 +226,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_leng
             ended_at_once(e, wg_ucx.ucp_am_recv_data_nbx(u->worker, data, recv_buffer(e, seq), u->recv.count, &u->recv.param));
             return UCS_INPROGRESS;
         }
-        if (e->core.deliver || e->core.params.ucx.am_copy)
+        if (e->core.deliver || e->core.params.options[WG_UCX_AM_COPY])
             deliver(e, seq, 0, data, length);
     }
     received(e, UCS_OK, length);
@@ -283,13 +283,13 @@ WG_INLINE int recv_step(struct wg_endpoint *ep, uint64_t seq, enum wg_op op, boo
     if (!wg_ucx_two_sided(op)) {
         if (ping_pong && wg_put_arrived(ep, seq))
             return WG_OK;
-        if (!ep->params.ucx.one_sided)
+        if (!ep->params.options[WG_UCX_ONE_SIDED])
             progress(e);
         return wg_ucx_again(e);
     }
     if (op == WG_TAG || op == WG_TAG_SYNC)
         receive_tag(e, seq);
-    else if (op == WG_STREAM && ep->params.ucx.recv_data)
+    else if (op == WG_STREAM && ep->params.options[WG_UCX_RECV_DATA])
         receive_stream_data(e, seq);
     else if (op == WG_STREAM)
         receive_stream(e, seq);
@@ -375,7 +375,7 @@ static bool describe(struct wg_ucx_endpoint *e, struct wg_ucp_side *side, enum w
     side->count = p->size;
     side->param = (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                        (p->ping_pong ? 0 : UCP_OP_ATTR_FLAG_MULTI_SEND) | (p->ucx.preregistered ? UCP_OP_ATTR_FIELD_MEMH : 0),
+                        (p->ping_pong ? 0 : UCP_OP_ATTR_FLAG_MULTI_SEND) | (p->options[WG_UCX_PREREGISTERED] ? UCP_OP_ATTR_FIELD_MEMH : 0),
         .datatype = element << UCP_DATATYPE_SHIFT | UCP_DATATYPE_CONTIG,
         .user_data = e,
         .memh = e->ucp.memory,
@@ -425,7 +425,7 @@ int wg_ucp_prepare(struct wg_ucx_endpoint *e)
     for (uint64_t i = 0; i <= u->ring_mask; i++)
         u->receives[i].endpoint = e;
     ep->loop = loops[p->op][p->ping_pong];
-    u->tag_mask = p->ucx.wildcard ? 0 : UINT64_MAX;
+    u->tag_mask = p->options[WG_UCX_WILDCARD] ? 0 : UINT64_MAX;
     u->send.param.cb.send = on_sent;
     if (p->op == WG_FADD || p->op == WG_SWAP || p->op == WG_CSWAP)
         u->send.param.op_attr_mask |= UCP_OP_ATTR_FIELD_REPLY_BUFFER;

@@ -42,7 +42,7 @@ static ucs_status_t start_worker(struct wg_ucx_endpoint *e, const uct_tl_resourc
     struct wg_uct *u = &e->uct;
     uct_iface_h iface;
     ucs_status_t status;
-    if ((status = wg_ucx.ucs_async_context_create(async_modes[p->ucx.async_mode], &u->async)) != UCS_OK ||
+    if ((status = wg_ucx.ucs_async_context_create(async_modes[p->options[WG_UCX_ASYNC_MODE]], &u->async)) != UCS_OK ||
         (status = wg_ucx.uct_worker_create(u->async, wg_ucx_thread_mode(p), &u->worker)) != UCS_OK ||
         (status = wg_uct_open_interface(e, u->md, resource, &iface)) != UCS_OK)
         return status;
@@ -58,7 +58,7 @@ static ucs_status_t start_worker(struct wg_ucx_endpoint *e, const uct_tl_resourc
  */
 static ucs_status_t start_worker_safely(struct wg_ucx_endpoint *e, const uct_tl_resource_desc_t *resource)
 {
-    if (e->core.params.ucx.async_mode != WG_ASYNC_SIGNAL)
+    if (e->core.params.options[WG_UCX_ASYNC_MODE] != WG_ASYNC_SIGNAL)
         return start_worker(e, resource);
     sigset_t alarm, before;
     struct sigaction action;
@@ -81,7 +81,7 @@ static ucs_status_t allocate(struct wg_ucx_endpoint *e)
         flags |= p->op == WG_PUT   ? UCT_MD_MEM_ACCESS_REMOTE_PUT
                  : p->op == WG_GET ? UCT_MD_MEM_ACCESS_REMOTE_GET
                                    : UCT_MD_MEM_ACCESS_REMOTE_ATOMIC;
-    if (p->ucx.nonblocking_map)
+    if (p->options[WG_UCX_NONBLOCKING_MAP])
         flags |= UCT_MD_MEM_FLAG_NONBLOCK;
     ucs_status_t status = wg_ucx.uct_iface_mem_alloc(e->uct.iface, wg_ucx_memory_bytes(p), flags, "wiregauge", &e->uct.memory);
     if (status == UCS_OK)
@@ -132,12 +132,12 @@ int wg_uct_open(struct wg_ucx_endpoint *e)
     struct wg_error *error = &e->core.error;
     if (p->sleep)
         return wg_fail(error, WG_UNAVAILABLE, "UCT tests poll: they need a CPU for each end, and -E sleep is for UCP tests");
-    if (p->ucx.async_mode == WG_ASYNC_SIGNAL && p->threads > 1)
+    if (p->options[WG_UCX_ASYNC_MODE] == WG_ASYNC_SIGNAL && p->threads > 1)
         return wg_fail(error, WG_UNSUPPORTED, "-A signal works with one thread");
     uct_tl_resource_desc_t resource;
     enum wg_layout layout;
     int status;
-    if ((status = wg_ucx_vouch_for_uct(error)) != WG_OK || (status = wg_uct_find(e, &resource)) != WG_OK)
+    if ((status = wg_uct_check_abi(error)) != WG_OK || (status = wg_uct_find(e, &resource)) != WG_OK)
         return status;
     snprintf(e->core.detail, sizeof e->core.detail, "%s/%s", resource.tl_name, resource.dev_name);
     if ((status = wg_ucx_check(error, "opening the interface", start_worker_safely(e, &resource))) != WG_OK)

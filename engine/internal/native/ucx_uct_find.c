@@ -22,9 +22,8 @@ static bool visit_domain(uct_component_h component, const char *name, visitor vi
     unsigned count;
     bool found = false;
     if (wg_ucx.uct_md_query_tl_resources(md, &resources, &count) == UCS_OK) {
-        /* self reaches only its own process, and the two ends are always two. */
         for (unsigned i = 0; i < count && !found; i++)
-            found = strcmp(resources[i].tl_name, "self") != 0 && visit(arg, component, md, &resources[i]);
+            found = visit(arg, component, md, &resources[i]);
         wg_ucx.uct_release_tl_resource_list(resources);
     }
     if (!found)
@@ -35,7 +34,10 @@ static bool visit_domain(uct_component_h component, const char *name, visitor vi
 static bool visit_component(uct_component_h component, const char *only, visitor visit, void *arg)
 {
     uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
-    if (wg_ucx.uct_component_query(component, &attr) != UCS_OK || (only && strcmp(attr.name, only) != 0))
+    if (wg_ucx.uct_component_query(component, &attr) != UCS_OK)
+        return false;
+    /* self reaches only its own process, and the two ends are always two. */
+    if (only ? strcmp(attr.name, only) != 0 : strcmp(attr.name, "self") == 0)
         return false;
     attr.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT;
     if (wg_ucx.uct_component_query(component, &attr) != UCS_OK)
@@ -86,7 +88,7 @@ static bool list_resource(void *arg, uct_component_h component, uct_md_h md, con
 int wg_uct_list(struct wg_device *devices, int max, struct wg_error *error)
 {
     struct listing l = {devices, 0, max};
-    int status = wg_ucx_vouch_for_uct(error);
+    int status = wg_uct_check_abi(error);
     if (status != WG_OK)
         return status;
     visit_resources(NULL, list_resource, &l);
@@ -106,10 +108,17 @@ static void note_other(struct search *s, const uct_tl_resource_desc_t *r)
     snprintf(s->others + used, sizeof s->others - used, "%s-x %s -d %s", used ? ", " : "", r->tl_name, r->dev_name);
 }
 
+/* UCT names an adapter with its port, and lists only the active ones. A bare name takes the first. */
+static bool is_device(const char *name, const char *wanted)
+{
+    const size_t n = strlen(wanted);
+    return strncmp(name, wanted, n) == 0 && (name[n] == '\0' || name[n] == ':');
+}
+
 static bool match_resource(void *arg, uct_component_h component, uct_md_h md, const uct_tl_resource_desc_t *r)
 {
     struct search *s = arg;
-    if ((*s->transport && strcmp(r->tl_name, s->transport) != 0) || (*s->device && strcmp(r->dev_name, s->device) != 0)) {
+    if ((*s->transport && strcmp(r->tl_name, s->transport) != 0) || (*s->device && !is_device(r->dev_name, s->device))) {
         note_other(s, r);
         return false;
     }
@@ -140,6 +149,14 @@ int wg_uct_find(struct wg_ucx_endpoint *e, uct_tl_resource_desc_t *found)
     }
     *found = s.found;
     return WG_OK;
+}
+
+bool wg_uct_find_self(struct wg_ucx_endpoint *e, uct_tl_resource_desc_t *found)
+{
+    struct search s = {.e = e, .transport = "self", .device = ""};
+    const bool there = visit_resources(s.transport, match_resource, &s);
+    *found = s.found;
+    return there;
 }
 
 static bool note_if_able(void *arg, uct_component_h component, uct_md_h md, const uct_tl_resource_desc_t *r)

@@ -6,14 +6,6 @@
 /* As in ucx_perftest, a sender that meets no obstacle makes progress this often. */
 #define SENDS_PER_PROGRESS 16
 
-WG_INLINE void progress(const struct wg_uct *u)
-{
-    const size_t pitch = wg_ucx.callback_pitch;
-    const ucs_callbackq_elem_t *callback = (const void *)&u->worker->progress_q;
-    for (; callback->cb; callback = (const void *)((const char *)callback + pitch))
-        callback->cb(callback->arg);
-}
-
 static size_t pack_message(void *to, void *arg)
 {
     const struct wg_ucx_endpoint *e = arg;
@@ -111,7 +103,7 @@ WG_INLINE ucs_status_t start_atomic(struct wg_ucx_endpoint *e, uint64_t seq, enu
 
 WG_INLINE int wait_a_little(struct wg_ucx_endpoint *e)
 {
-    progress(&e->uct);
+    wg_uct_progress(&e->uct);
     if (WG_UNLIKELY(e->uct.completion.status != UCS_OK))
         e->failure = e->uct.completion.status;
     return wg_ucx_again(e);
@@ -140,13 +132,13 @@ WG_INLINE int send_step(struct wg_endpoint *ep, uint64_t seq, enum wg_op op, enu
 
     if (WG_LIKELY(status == UCS_OK)) {
         if (seq % SENDS_PER_PROGRESS == 0)
-            progress(&e->uct);
+            wg_uct_progress(&e->uct);
         return WG_OK;
     }
     if (status == UCS_INPROGRESS) {
         if (completes_later)
             done->count++;
-        progress(&e->uct);
+        wg_uct_progress(&e->uct);
         return WG_OK;
     }
     return status == UCS_ERR_NO_RESOURCE ? wait_a_little(e) : wg_ucx_check(&ep->error, "a send", status);
@@ -167,8 +159,8 @@ WG_INLINE int recv_step(struct wg_endpoint *ep, uint64_t seq, enum wg_op op, boo
 {
     struct wg_ucx_endpoint *e = wg_ucx_of(ep);
     if (op != WG_AM) {
-        if (!ep->params.ucx.one_sided)
-            progress(&e->uct);
+        if (!ep->params.options[WG_UCX_ONE_SIDED])
+            wg_uct_progress(&e->uct);
         bool here = ping_pong && (op == WG_PUT ? wg_put_arrived(ep, seq) : wg_add_arrived(ep, seq));
         return here ? WG_OK : wg_ucx_again(e);
     }
@@ -177,7 +169,7 @@ WG_INLINE int recv_step(struct wg_endpoint *ep, uint64_t seq, enum wg_op op, boo
         wg_ucx_plan_receipt(&e->receipts);
     }
     if (e->arrived <= seq)
-        progress(&e->uct);
+        wg_uct_progress(&e->uct);
     return e->arrived > seq ? WG_OK : wg_ucx_again(e);
 }
 

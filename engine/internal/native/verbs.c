@@ -56,7 +56,7 @@ static int plan(struct verbs *v)
     if (p->send_layout == WG_BCOPY || (p->op == WG_GET && is_short(p)))
         return wg_fail(&v->ep.error, WG_UNSUPPORTED, "verbs has the layouts zcopy and, except for a read, short (inline)");
 
-    int every = p->verbs.signal_every;
+    int every = p->options[WG_VERBS_SIGNAL_EVERY];
     v->depth = !p->ping_pong ? p->outstanding : every > PING_PONG_DEPTH / 2 ? 2 * (unsigned)every : PING_PONG_DEPTH;
     v->window = p->op != WG_AM ? 0 : p->ping_pong ? PING_PONG_DEPTH : p->window;
     v->signal_every = every > 0 ? (unsigned)every : (v->depth + 3) / 4;
@@ -92,6 +92,9 @@ static int register_areas(struct verbs *v)
     const bool read = ep->params.op == WG_GET;
     const int access = operations[ep->params.op].access;
     int status;
+    /* The target of these watches the last byte of a message, which must therefore land last. */
+    if (ep->params.ping_pong && ep->params.op != WG_AM)
+        v->port.relaxed = false;
     if ((status = wg_alloc_areas(ep)) != WG_OK ||
         (status = wg_verbs_register(&v->port, ep->send, ep->params.send.bytes, read ? access : 0, &v->send_mr, &ep->error)) != WG_OK ||
         (status = wg_verbs_register(&v->port, ep->recv, ep->params.recv.bytes, read ? 0 : access, &v->recv_mr, &ep->error)) != WG_OK)
@@ -107,7 +110,8 @@ static bool wants_inline(const struct wg_params *p)
         return false;
     if (is_short(p) || p->send_layout == WG_ZCOPY)
         return is_short(p);
-    return p->size > 0 && p->size <= (size_t)(p->verbs.max_inline < 0 ? DEFAULT_INLINE : p->verbs.max_inline);
+    const int most = p->options[WG_VERBS_INLINE];
+    return p->size > 0 && p->size <= (size_t)(most == WG_UNSET ? DEFAULT_INLINE : most);
 }
 
 /* The only way to learn how much an adapter can inline is to ask for it. */
@@ -136,7 +140,7 @@ static int create_qp(struct verbs *v)
         return status;
     }
     status = wg_verbs_create_qp(&v->port, v->cq, cap, access, &v->qp, &v->own.qp, error);
-    if (status == WG_OK && (is_short(p) || p->verbs.max_inline >= 0))
+    if (status == WG_OK && (is_short(p) || p->options[WG_VERBS_INLINE] != WG_UNSET))
         return wg_fail(error, WG_UNAVAILABLE, "%s cannot send %zu bytes inline; lower --inline, or use -D zcopy", v->port.name,
                        p->size);
     return status;
@@ -154,7 +158,7 @@ static int verbs_open(struct wg_endpoint *ep)
     struct verbs *v = verbs_of(ep);
     const struct wg_params *p = &ep->params;
     const struct operation *op = &operations[p->op];
-    const struct wg_verbs_choice choice = {p->prefix, p->device, p->verbs.port, p->verbs.gid_index, p->local_host};
+    const struct wg_verbs_choice choice = {p->prefix, p->device, p->options[WG_VERBS_PORT], p->options, p->local_host};
     int status;
     if ((status = plan(v)) != WG_OK || (status = wg_verbs_open(&v->port, &choice, &ep->error)) != WG_OK ||
         (status = check_adapter(v)) != WG_OK || (status = register_areas(v)) != WG_OK || (status = create_qp(v)) != WG_OK)
@@ -167,8 +171,10 @@ static int verbs_open(struct wg_endpoint *ep)
         ep->sleep = rest;
     ep->address = &v->own;
     ep->address_len = sizeof v->own;
-    snprintf(ep->detail, sizeof ep->detail, "%.40s:%d, GID %d, RC %s, %s, 1 in %u signalled", v->port.name, v->port.number,
-             v->port.gid_index, op->name, v->send_flags ? "inline" : "zcopy", v->signal_every);
+    const struct wg_verbs_port *port = &v->port;
+    snprintf(ep->detail, sizeof ep->detail, "%s:%d, GID %d, pkey %#06x, SL %d, class %d, RC %s, %s, %s order, 1 in %u signalled",
+             port->name, port->number, port->gid_index, port->pkey, port->service_level, port->traffic_class, op->name,
+             v->send_flags ? "inline" : "zcopy", port->relaxed ? "relaxed" : "strict", v->signal_every);
     return replenish(v, 0);
 }
 
@@ -202,6 +208,8 @@ const struct wg_driver wg_verbs_driver = {
     .name = "verbs",
     .summary = "RC write, read, send and atomics on InfiniBand or RoCE, through libibverbs",
     .ops = {[WG_UCT] = WG_BIT(WG_PUT) | WG_BIT(WG_GET) | WG_BIT(WG_AM) | WG_BIT(WG_ADD) | WG_BIT(WG_FADD) | WG_BIT(WG_CSWAP)},
+    .depth = 128, /* perftest's: a send is complete only after a round trip */
+    .options = wg_verbs_options,
     .endpoint_size = sizeof(struct verbs),
     .open = verbs_open,
     .connect = verbs_connect,

@@ -28,6 +28,7 @@ enum {
     WG_IBV_ACCESS_REMOTE_WRITE = 1 << 1,
     WG_IBV_ACCESS_REMOTE_READ = 1 << 2,
     WG_IBV_ACCESS_REMOTE_ATOMIC = 1 << 3,
+    WG_IBV_ACCESS_RELAXED_ORDERING = 1 << 20,
 };
 
 enum {
@@ -88,8 +89,8 @@ struct wg_ibv_port_attr {
     int gid_tbl_len;
     uint32_t pad1;
     uint32_t max_msg_sz;
-    uint8_t pad2[10];
-    uint16_t lid;
+    uint8_t pad2[8];
+    uint16_t pkey_tbl_len, lid;
     uint8_t pad3[10];
     uint8_t link_layer;
     uint8_t flags;
@@ -112,13 +113,13 @@ struct wg_ibv_qp_init_attr {
 struct wg_ibv_global_route {
     struct wg_ibv_gid dgid;
     uint32_t pad0;
-    uint8_t sgid_index, hop_limit;
+    uint8_t sgid_index, hop_limit, traffic_class;
 };
 
 struct wg_ibv_ah_attr {
     struct wg_ibv_global_route grh;
     uint16_t dlid;
-    uint8_t pad0[3];
+    uint8_t sl, pad0[2];
     uint8_t is_global, port_num;
 };
 
@@ -130,7 +131,9 @@ struct wg_ibv_qp_attr {
     uint32_t rq_psn, sq_psn, dest_qp_num, qp_access_flags;
     uint32_t pad2[5];
     struct wg_ibv_ah_attr ah_attr;
-    uint8_t pad3[38];
+    uint8_t pad3[32];
+    uint16_t pkey_index;
+    uint8_t pad5[4];
     uint8_t max_rd_atomic, max_dest_rd_atomic, min_rnr_timer, port_num, timeout, retry_cnt, rnr_retry;
     uint8_t pad4[7];
 };
@@ -218,6 +221,7 @@ struct wg_ibv_context {
     X(int, query_device, (struct wg_ibv_context *, struct wg_ibv_device_attr *))                       \
     X(int, query_port, (struct wg_ibv_context *, uint8_t, struct wg_ibv_port_attr *))                  \
     X(int, query_gid, (struct wg_ibv_context *, uint8_t, int, struct wg_ibv_gid *))                    \
+    X(int, query_pkey, (struct wg_ibv_context *, uint8_t, int, uint16_t *big_endian))                  \
     X(struct wg_ibv_pd *, alloc_pd, (struct wg_ibv_context *))                                         \
     X(int, dealloc_pd, (struct wg_ibv_pd *))                                                           \
     X(struct wg_ibv_mr *, reg_mr, (struct wg_ibv_pd *, void *, size_t, int))                           \

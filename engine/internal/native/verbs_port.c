@@ -1,4 +1,4 @@
-/* Finding an adapter, a port and a GID. */
+/* Finding an adapter, a port, a GID and a partition. */
 #include "verbs_port.h"
 
 #include <arpa/inet.h>
@@ -11,6 +11,21 @@
 
 #define ADAPTERS "/sys/class/infiniband"
 #define MAX_GIDS 256 /* an address holds the index in one byte */
+/* DSCP 26 with congestion notification: the usual lossless class of a RoCE fabric, and UCX's default. */
+#define ROCE_TRAFFIC_CLASS 106
+
+const struct wg_option wg_verbs_options[] = {
+    [WG_VERBS_PORT] = {"ib-port", .help = "the adapter's `PORT` (default the first that is active)", .most = 255, .local = true},
+    [WG_VERBS_GID_INDEX] = {"gid-index", .help = "the `INDEX` of the port's GID", .most = 255, .local = true},
+    [WG_VERBS_PKEY] = {"pkey", .help = "the partition's `KEY`, such as 0x8012 (default the first with full membership)", .most = 0xffff},
+    [WG_VERBS_PKEY_INDEX] = {"pkey-index", .help = "or the `INDEX` of that key in the port's table", .most = 0xffff, .local = true},
+    [WG_VERBS_SERVICE_LEVEL] = {"sl", .help = "the service `LEVEL` (default 0)", .most = 15},
+    [WG_VERBS_TRAFFIC_CLASS] = {"tclass", .help = "the traffic `CLASS` (default 106 on RoCE v2, else 0)", .most = 255},
+    [WG_VERBS_STRICT] = {"ordering", .help = "the `ORDER` of the adapter's writes to memory", .choices = {"relaxed", "strict"}},
+    [WG_VERBS_INLINE] = {"inline", .help = "send messages of up to so many `BYTES` inline", .most = 1 << 16},
+    [WG_VERBS_SIGNAL_EVERY] = {"signal-every", .help = "ask for a completion once in `COUNT` sends", .most = 1 << 16},
+    {0},
+};
 
 static int load(struct wg_ibv *ibv, const char *prefix, struct wg_error *error)
 {
@@ -23,6 +38,7 @@ static int load(struct wg_ibv *ibv, const char *prefix, struct wg_error *error)
         return wg_fail(error, WG_FAILED, "%s", dlerror());
     WG_IBV_FUNCTIONS(RESOLVE)
 #undef RESOLVE
+    ibv->reg_mr_iova2 = dlsym(library, "ibv_reg_mr_iova2");
     return WG_OK;
 }
 
@@ -78,7 +94,7 @@ static int open_device(struct wg_verbs_port *p, struct wg_ibv_device *device, st
 {
     snprintf(p->name, sizeof p->name, "%s", device->name);
     if (device->transport_type != WG_IBV_TRANSPORT_IB)
-        return wg_fail(error, WG_UNAVAILABLE, "%s is neither InfiniBand nor RoCE", p->name);
+        return wg_fail(error, WG_UNAVAILABLE, "%s is neither InfiniBand nor RoCE; for EFA, use --driver ofi -x efa", p->name);
     if (!(p->context = p->ibv.open_device(device)))
         return wg_fail(error, WG_UNAVAILABLE, "cannot open %s: %m; check the permissions in /dev/infiniband", p->name);
     if ((errno = p->ibv.query_device(p->context, &p->limits)))
@@ -190,13 +206,13 @@ static int gid_rank(const struct wg_verbs_port *p, int index, const struct wg_ib
     return is_roce_v2(p, index) << 3 | wg_verbs_is_ipv4(gid) << 2 | is_address(gid, local_host) << 1 | !link_local;
 }
 
-static int choose_gid(struct wg_verbs_port *p, const struct wg_verbs_choice *choice, struct wg_error *error)
+static int choose_gid(struct wg_verbs_port *p, int wanted, const char *local_host, struct wg_error *error)
 {
     bool ethernet = p->attr.link_layer == WG_IBV_LINK_LAYER_ETHERNET;
-    p->global = ethernet || choice->gid_index >= 0 || p->attr.flags & WG_IBV_QPF_GRH_REQUIRED;
-    p->gid_index = choice->gid_index < 0 ? 0 : choice->gid_index;
-    for (int index = 0, best = -1; ethernet && choice->gid_index < 0 && index < MAX_GIDS; index++) {
-        int rank = read_gid(p, index, &p->gid) ? gid_rank(p, index, &p->gid, choice->local_host) : -1;
+    p->global = ethernet || wanted >= 0 || p->attr.flags & WG_IBV_QPF_GRH_REQUIRED;
+    p->gid_index = wanted < 0 ? 0 : wanted;
+    for (int index = 0, best = -1; ethernet && wanted < 0 && index < MAX_GIDS; index++) {
+        int rank = read_gid(p, index, &p->gid) ? gid_rank(p, index, &p->gid, local_host) : -1;
         if (rank > best) {
             best = rank;
             p->gid_index = index;
@@ -206,6 +222,48 @@ static int choose_gid(struct wg_verbs_port *p, const struct wg_verbs_choice *cho
         return WG_OK;
     return wg_fail(error, WG_UNAVAILABLE, "port %d of %s has no GID at index %d; 'ibv_devinfo -v -d %s' lists its GIDs",
                    p->number, p->name, p->gid_index, p->name);
+}
+
+/* Gives 0 for an empty entry of the port's table. */
+static uint16_t read_pkey(const struct wg_verbs_port *p, int index)
+{
+    uint16_t key;
+    return p->ibv.query_pkey(p->context, p->number, index, &key) == 0 && ntohs(key) & WG_PKEY_PARTITION ? ntohs(key) : 0;
+}
+
+/* Where the fabric is partitioned, the first key is often a limited one, for talking to the subnet manager. */
+static int choose_pkey(struct wg_verbs_port *p, int key, int index, struct wg_error *error)
+{
+    for (int i = 0; i < p->attr.pkey_tbl_len && !(p->pkey & WG_PKEY_FULL); i++) {
+        const uint16_t found = index == WG_UNSET || index == i ? read_pkey(p, i) : 0;
+        const bool fits = found && (key == WG_UNSET || !((found ^ key) & WG_PKEY_PARTITION));
+        if (fits && (!p->pkey || found & WG_PKEY_FULL))
+            p->pkey = found, p->pkey_index = (uint16_t)i;
+    }
+    if (p->pkey || (key == WG_UNSET && index == WG_UNSET))
+        return WG_OK;
+    char wanted[64] = "";
+    const int used = key == WG_UNSET ? 0 : snprintf(wanted, sizeof wanted, " %#06x", key);
+    if (index != WG_UNSET)
+        snprintf(wanted + used, sizeof wanted - (size_t)used, " at index %d", index);
+    return wg_fail(error, WG_UNAVAILABLE, "port %d of %s has no partition key%s; its keys are in " ADAPTERS "/%s/ports/%d/pkeys",
+                   p->number, p->name, wanted, p->name, p->number);
+}
+
+static int choose_path(struct wg_verbs_port *p, const struct wg_verbs_choice *choice, struct wg_error *error)
+{
+    const int *options = choice->options;
+    int status = choose_gid(p, options[WG_VERBS_GID_INDEX], choice->local_host, error);
+    if (status != WG_OK)
+        return status;
+    p->relaxed = !options[WG_VERBS_STRICT] && p->ibv.reg_mr_iova2;
+    if (options[WG_VERBS_SERVICE_LEVEL] != WG_UNSET)
+        p->service_level = (uint8_t)options[WG_VERBS_SERVICE_LEVEL];
+    if (options[WG_VERBS_TRAFFIC_CLASS] != WG_UNSET)
+        p->traffic_class = (uint8_t)options[WG_VERBS_TRAFFIC_CLASS];
+    else if (p->attr.link_layer == WG_IBV_LINK_LAYER_ETHERNET && is_roce_v2(p, p->gid_index))
+        p->traffic_class = ROCE_TRAFFIC_CLASS;
+    return choose_pkey(p, options[WG_VERBS_PKEY], options[WG_VERBS_PKEY_INDEX], error);
 }
 
 int wg_verbs_open(struct wg_verbs_port *p, const struct wg_verbs_choice *choice, struct wg_error *error)
@@ -220,7 +278,7 @@ int wg_verbs_open(struct wg_verbs_port *p, const struct wg_verbs_choice *choice,
         return status;
     if (!(p->pd = p->ibv.alloc_pd(p->context)))
         return wg_fail(error, WG_FAILED, "allocating a protection domain on %s: %m", p->name);
-    return choose_gid(p, choice, error);
+    return choose_path(p, choice, error);
 }
 
 void wg_verbs_close(struct wg_verbs_port *p)
@@ -235,13 +293,12 @@ void wg_verbs_close(struct wg_verbs_port *p)
 
 static void describe_port(struct wg_verbs_port *p, int number, struct wg_device *line)
 {
-    const struct wg_verbs_choice any = {.gid_index = -1, .local_host = ""};
     struct wg_error ignored;
     *line = (struct wg_device){.transport = "verbs"};
     snprintf(line->device, sizeof line->device, "%s:%d", p->name, number);
     if (p->limits.atomic_cap == WG_IBV_ATOMIC_NONE)
         line->ops = WG_BIT(WG_PUT) | WG_BIT(WG_GET) | WG_BIT(WG_AM);
-    if (!select_if_active(p, number) || choose_gid(p, &any, &ignored) != WG_OK)
+    if (!select_if_active(p, number) || choose_gid(p, WG_UNSET, "", &ignored) != WG_OK)
         snprintf(line->note, sizeof line->note, "not active");
     else if (p->attr.link_layer == WG_IBV_LINK_LAYER_ETHERNET)
         snprintf(line->note, sizeof line->note, "RoCE, GID index %d, MTU %d", p->gid_index, 128 << p->attr.active_mtu);

@@ -12,13 +12,30 @@ struct wg_ibv {
 #define WG_IBV_MEMBER(result, name, parameters) result(*name) parameters;
     WG_IBV_FUNCTIONS(WG_IBV_MEMBER)
 #undef WG_IBV_MEMBER
+    /* Only this one takes the relaxed-ordering flag. It is NULL before rdma-core 28. */
+    struct wg_ibv_mr *(*reg_mr_iova2)(struct wg_ibv_pd *, void *, size_t, uint64_t, unsigned);
+};
+
+/* The options of every driver over verbs, and their places. */
+extern const struct wg_option wg_verbs_options[];
+enum {
+    WG_VERBS_PORT,
+    WG_VERBS_GID_INDEX,
+    WG_VERBS_PKEY,
+    WG_VERBS_PKEY_INDEX,
+    WG_VERBS_SERVICE_LEVEL,
+    WG_VERBS_TRAFFIC_CLASS,
+    WG_VERBS_STRICT,
+    WG_VERBS_INLINE,
+    WG_VERBS_SIGNAL_EVERY,
 };
 
 /* Which port to open. */
 struct wg_verbs_choice {
     const char *prefix;     /* of the build of libibverbs, or "" */
     const char *device;     /* NAME or INDEX, then perhaps :PORT; "" for the first that is active */
-    int port, gid_index;    /* -1 to choose */
+    int port;               /* or WG_UNSET */
+    const int *options;     /* those of wg_params */
     const char *local_host; /* a GID that is this address is preferred; may be "" */
 };
 
@@ -31,7 +48,9 @@ struct wg_verbs_port {
     struct wg_ibv_gid gid;
     int gid_index;
     bool global; /* packets need a GID to find their way */
-    uint8_t number;
+    bool relaxed; /* the adapter may write a message's bytes to memory in any order */
+    uint16_t pkey, pkey_index;
+    uint8_t number, service_level, traffic_class;
     char name[64];
 };
 
@@ -42,8 +61,12 @@ struct wg_verbs_address {
     uint16_t lid;
     uint8_t mtu, ethernet, global;
     uint8_t reads; /* how many reads and atomics it can serve at once */
-    uint8_t pad[2];
+    uint16_t pkey;
 };
+
+/* A partition key's top bit says that the port is a full member. Two limited members cannot talk. */
+#define WG_PKEY_FULL 0x8000
+#define WG_PKEY_PARTITION 0x7fff
 
 /* Fills in a zeroed port. Close it even after a failure, and after all that was made on it. */
 int wg_verbs_open(struct wg_verbs_port *, const struct wg_verbs_choice *, struct wg_error *);

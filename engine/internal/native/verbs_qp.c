@@ -32,7 +32,10 @@ static int no_resource(const struct wg_verbs_port *p, const char *what, struct w
 int wg_verbs_register(struct wg_verbs_port *p, void *memory, size_t bytes, int access, struct wg_ibv_mr **mr,
                       struct wg_error *error)
 {
-    *mr = p->ibv.reg_mr(p->pd, memory, bytes, access | WG_IBV_ACCESS_LOCAL_WRITE);
+    access |= WG_IBV_ACCESS_LOCAL_WRITE;
+    /* The flag is a wish: a kernel or an adapter that lacks relaxed ordering ignores it. */
+    *mr = p->relaxed ? p->ibv.reg_mr_iova2(p->pd, memory, bytes, (uintptr_t)memory, (unsigned)access | WG_IBV_ACCESS_RELAXED_ORDERING)
+                     : p->ibv.reg_mr(p->pd, memory, bytes, access);
     return *mr ? WG_OK : no_resource(p, "registering memory", error);
 }
 
@@ -70,8 +73,10 @@ int wg_verbs_create_qp(struct wg_verbs_port *p, struct wg_ibv_cq *cq, struct wg_
         .ethernet = p->attr.link_layer == WG_IBV_LINK_LAYER_ETHERNET,
         .global = p->global,
         .reads = (uint8_t)least(p->limits.max_qp_rd_atom, UINT8_MAX),
+        .pkey = p->pkey,
     };
-    struct wg_ibv_qp_attr attr = {.qp_state = WG_IBV_QPS_INIT, .port_num = p->number, .qp_access_flags = (uint32_t)access};
+    struct wg_ibv_qp_attr attr = {
+        .qp_state = WG_IBV_QPS_INIT, .port_num = p->number, .pkey_index = p->pkey_index, .qp_access_flags = (uint32_t)access};
     return advance(p, *qp, &attr, WG_IBV_QP_PKEY_INDEX | WG_IBV_QP_PORT | WG_IBV_QP_ACCESS_FLAGS, error);
 }
 
@@ -83,6 +88,12 @@ static int check_peer(const struct wg_verbs_address *own, const struct wg_verbs_
         return wg_fail(error, WG_FAILED, "one end's port is InfiniBand and the other's is Ethernet; choose with -d NAME:PORT");
     if (own->ethernet && wg_verbs_is_ipv4(&own->gid) != wg_verbs_is_ipv4(&peer->gid))
         return wg_fail(error, WG_FAILED, "one end's GID is IPv4 and the other's is IPv6; choose with --gid-index");
+    if ((own->pkey ^ peer->pkey) & WG_PKEY_PARTITION)
+        return wg_fail(error, WG_FAILED, "the ends are in different partitions, %#06x and %#06x; choose with --pkey", own->pkey,
+                       peer->pkey);
+    if (own->pkey && !((own->pkey | peer->pkey) & WG_PKEY_FULL))
+        return wg_fail(error, WG_FAILED, "both ends are limited members of partition %#06x, and cannot talk; choose another with --pkey",
+                       own->pkey);
     return WG_OK;
 }
 
@@ -101,9 +112,10 @@ int wg_verbs_connect(struct wg_verbs_port *p, struct wg_ibv_qp *qp, const struct
         .min_rnr_timer = RNR_TIMER,
         .ah_attr = {
             .dlid = peer->lid,
+            .sl = p->service_level,
             .port_num = p->number,
             .is_global = own->global || peer->global,
-            .grh = {.dgid = peer->gid, .sgid_index = (uint8_t)p->gid_index, .hop_limit = HOP_LIMIT},
+            .grh = {.dgid = peer->gid, .sgid_index = (uint8_t)p->gid_index, .hop_limit = HOP_LIMIT, .traffic_class = p->traffic_class},
         },
     };
     int mask = WG_IBV_QP_AV | WG_IBV_QP_PATH_MTU | WG_IBV_QP_DEST_QPN | WG_IBV_QP_RQ_PSN | WG_IBV_QP_MAX_DEST_RD_ATOMIC |
@@ -124,7 +136,7 @@ int wg_verbs_connect(struct wg_verbs_port *p, struct wg_ibv_qp *qp, const struct
 
 int wg_verbs_failed(const struct wg_verbs_port *p, const struct wg_ibv_wc *wc, struct wg_error *error)
 {
-    const char *hint = wc->status == WG_IBV_WC_RETRY_EXC_ERR ? "; the peer is gone, or this port and GID do not reach it" : "";
+    const char *hint = wc->status == WG_IBV_WC_RETRY_EXC_ERR ? "; the peer is gone, or this port, GID and partition do not reach it" : "";
     return wg_fail(error, WG_FAILED, "completion with error on port %d of %s: %s (vendor code %#x)%s", p->number, p->name,
                    p->ibv.wc_status_str(wc->status), wc->vendor_err, hint);
 }

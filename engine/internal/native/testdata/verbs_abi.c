@@ -24,6 +24,7 @@ CONSTANT(IBV_SEND_INLINE) CONSTANT(IBV_QP_STATE) CONSTANT(IBV_QP_ACCESS_FLAGS) C
 CONSTANT(IBV_QP_PORT) CONSTANT(IBV_QP_AV) CONSTANT(IBV_QP_PATH_MTU) CONSTANT(IBV_QP_TIMEOUT) CONSTANT(IBV_QP_RETRY_CNT)
 CONSTANT(IBV_QP_RNR_RETRY) CONSTANT(IBV_QP_RQ_PSN) CONSTANT(IBV_QP_MAX_QP_RD_ATOMIC) CONSTANT(IBV_QP_MIN_RNR_TIMER)
 CONSTANT(IBV_QP_SQ_PSN) CONSTANT(IBV_QP_MAX_DEST_RD_ATOMIC) CONSTANT(IBV_QP_DEST_QPN)
+CONSTANT(IBV_ACCESS_RELAXED_ORDERING)
 
 SIZE(ibv_device_attr) MEMBER(ibv_device_attr, max_qp_wr) MEMBER(ibv_device_attr, max_sge)
 MEMBER(ibv_device_attr, max_qp_rd_atom) MEMBER(ibv_device_attr, max_qp_init_rd_atom) MEMBER(ibv_device_attr, atomic_cap)
@@ -31,7 +32,7 @@ MEMBER(ibv_device_attr, phys_port_cnt)
 
 ROOM(ibv_port_attr) MEMBER(ibv_port_attr, state) MEMBER(ibv_port_attr, active_mtu) MEMBER(ibv_port_attr, gid_tbl_len)
 MEMBER(ibv_port_attr, max_msg_sz) MEMBER(ibv_port_attr, lid) MEMBER(ibv_port_attr, link_layer)
-MEMBER(ibv_port_attr, flags)
+MEMBER(ibv_port_attr, flags) MEMBER(ibv_port_attr, pkey_tbl_len)
 
 SIZE(ibv_qp_cap) MEMBER(ibv_qp_cap, max_send_wr) MEMBER(ibv_qp_cap, max_recv_wr) MEMBER(ibv_qp_cap, max_send_sge)
 MEMBER(ibv_qp_cap, max_recv_sge) MEMBER(ibv_qp_cap, max_inline_data)
@@ -40,16 +41,16 @@ SIZE(ibv_qp_init_attr) MEMBER(ibv_qp_init_attr, send_cq) MEMBER(ibv_qp_init_attr
 MEMBER(ibv_qp_init_attr, qp_type)
 
 SIZE(ibv_global_route) MEMBER(ibv_global_route, dgid) MEMBER(ibv_global_route, sgid_index)
-MEMBER(ibv_global_route, hop_limit)
+MEMBER(ibv_global_route, hop_limit) MEMBER(ibv_global_route, traffic_class)
 
 SIZE(ibv_ah_attr) MEMBER(ibv_ah_attr, grh) MEMBER(ibv_ah_attr, dlid) MEMBER(ibv_ah_attr, is_global)
-MEMBER(ibv_ah_attr, port_num)
+MEMBER(ibv_ah_attr, port_num) MEMBER(ibv_ah_attr, sl)
 
 SIZE(ibv_qp_attr) MEMBER(ibv_qp_attr, qp_state) MEMBER(ibv_qp_attr, path_mtu) MEMBER(ibv_qp_attr, rq_psn)
 MEMBER(ibv_qp_attr, sq_psn) MEMBER(ibv_qp_attr, dest_qp_num) MEMBER(ibv_qp_attr, qp_access_flags)
 MEMBER(ibv_qp_attr, ah_attr) MEMBER(ibv_qp_attr, max_rd_atomic) MEMBER(ibv_qp_attr, max_dest_rd_atomic)
 MEMBER(ibv_qp_attr, min_rnr_timer) MEMBER(ibv_qp_attr, port_num) MEMBER(ibv_qp_attr, timeout)
-MEMBER(ibv_qp_attr, retry_cnt) MEMBER(ibv_qp_attr, rnr_retry)
+MEMBER(ibv_qp_attr, retry_cnt) MEMBER(ibv_qp_attr, rnr_retry) MEMBER(ibv_qp_attr, pkey_index)
 
 SIZE(ibv_sge) MEMBER(ibv_sge, addr) MEMBER(ibv_sge, length) MEMBER(ibv_sge, lkey)
 
