@@ -68,11 +68,11 @@ func DataDir() string {
 	return filepath.Join(filepath.Dir(Root()), "shared", "data")
 }
 
-// Data gives a path in DataDir, and skips the test if that folder is absent.
+// Data gives a path in DataDir, which is a dependency like any other.
 func Data(tb testing.TB, elem ...string) string {
 	tb.Helper()
 	if _, err := os.Stat(DataDir()); err != nil {
-		tb.Skipf("needs the public test data in %s", DataDir())
+		Missing(tb, "needs the public test data in "+DataDir())
 	}
 	return filepath.Join(append([]string{DataDir()}, elem...)...)
 }

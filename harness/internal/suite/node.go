@@ -16,17 +16,39 @@ import (
 // which key, so that every complaint can say so.
 type node struct {
 	*yaml.Node
-	file, key string
+	*file
+	key    string
+	matrix map[string]string // the values of the combination being read
+}
+
+// file is the suite file that is being read.
+type file struct {
+	path string
+	// expanded counts the text read so far. An alias, a merge or a matrix has
+	// the same text read many times, so a small file can stand for a huge one.
+	expanded int
+}
+
+// valueOverhead is what a value counts for besides its text, in bytes.
+const valueOverhead = 16
+
+// spend counts bytes towards the limit on the expanded suite.
+func (n node) spend(bytes int) error {
+	if n.expanded += bytes; n.expanded > maxExpanded {
+		return n.errorf("with its aliases, matrices and sizes written out, the suite is over the limit of %d MiB; "+
+			"split it, or move long commands into scripts", maxExpanded>>20)
+	}
+	return nil
 }
 
 func (n node) child(c *yaml.Node, key string) node {
 	if c.Kind == yaml.AliasNode {
 		c = c.Alias
 	}
-	return node{c, n.file, key}
+	return node{c, n.file, key, n.matrix}
 }
 
-func (n node) where() string { return fmt.Sprintf("%s:%d", n.file, n.Line) }
+func (n node) where() string { return fmt.Sprintf("%s:%d", n.path, n.Line) }
 
 func (n node) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %s", n.where(), fmt.Sprintf(format, args...))
@@ -45,6 +67,9 @@ func (n node) entries(merges int) ([]entry, error) {
 	}
 	if n.Kind != yaml.MappingNode {
 		return nil, n.errorf("%s must be a mapping, written as key: value", n.key)
+	}
+	if err := n.spend(valueOverhead * len(n.Content)); err != nil {
+		return nil, err
 	}
 	var own, merged []entry
 	seen := make(map[string]node)
@@ -146,7 +171,8 @@ func listOf[T any](read func(node) (T, error)) func(node) ([]T, error) {
 	}
 }
 
-// raw gives a scalar as it is written, whatever type YAML would give it.
+// raw gives a scalar as it is written, whatever type YAML would give it, with
+// the matrix's values filled in.
 func (n node) raw() (string, error) {
 	if n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[1].Tag == "!!null" {
 		return "", n.errorf("YAML reads {%s} as a mapping; put quotes around it", n.Content[0].Value)
@@ -157,7 +183,10 @@ func (n node) raw() (string, error) {
 	if strings.ContainsRune(n.Value, 0) {
 		return "", n.errorf("%s holds a NUL byte; remove it", n.key)
 	}
-	return n.Value, nil
+	if err := n.spend(len(n.Value) + valueOverhead); err != nil {
+		return "", err
+	}
+	return n.fillMatrix()
 }
 
 func (n node) text() (string, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,8 +18,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 )
 
-func parse(file string, text []byte) (*Suite, error) {
-	root, err := document(file, text)
+// Parse reads a suite's text. Errors call it by the given name.
+func Parse(name string, text []byte) (*Suite, error) {
+	root, err := document(name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +29,7 @@ func parse(file string, text []byte) (*Suite, error) {
 		"version":   node.version,
 		"threshold": into(&s.Threshold, node.threshold),
 		"relax":     s.readRelax,
+		"waivers":   into(&s.Waivers, node.waivers),
 		"tests":     s.readTests,
 	})
 	if err != nil {
@@ -42,7 +45,7 @@ func parse(file string, text []byte) (*Suite, error) {
 }
 
 // document gives the file's one YAML document.
-func document(file string, text []byte) (node, error) {
+func document(path string, text []byte) (node, error) {
 	var docs []node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -50,15 +53,15 @@ func document(file string, text []byte) (node, error) {
 		err := decoder.Decode(&doc)
 		switch {
 		case errors.Is(err, io.EOF) && len(docs) == 0:
-			return node{}, fmt.Errorf("%s:1: empty; a suite has version: 1, and tests: with a list", file)
+			return node{}, fmt.Errorf("%s:1: empty; a suite has version: 1, and tests: with a list", path)
 		case errors.Is(err, io.EOF):
 			return docs[0], nil
 		case err != nil:
-			return node{}, syntaxError(file, text, err)
+			return node{}, syntaxError(path, text, err)
 		case len(doc.Content) == 0 || doc.Content[0].Tag == "!!null":
 			continue
 		}
-		if docs = append(docs, node{doc.Content[0], file, "the suite"}); len(docs) > 1 {
+		if docs = append(docs, node{Node: doc.Content[0], file: &file{path: path}, key: "the suite"}); len(docs) > 1 {
 			return node{}, docs[1].errorf("a second YAML document; put all the tests under one tests: key")
 		}
 	}
@@ -115,6 +118,20 @@ func ParseThreshold(text string) (float64, error) {
 	return v, nil
 }
 
+func (n node) waivers() (Waivers, error) {
+	return parsed(n, func(text string) (Waivers, error) {
+		switch strings.ToLower(text) {
+		case "any":
+			return AnyWaiver, nil
+		case "named":
+			return NamedWaivers, nil
+		case "off", "false", "no":
+			return NoWaivers, nil
+		}
+		return 0, fmt.Errorf("%q is not any, named or off", text)
+	})
+}
+
 func (s *Suite) readRelax(n node) error {
 	rules := make(fields)
 	for rule := range s.Relax {
@@ -142,27 +159,41 @@ func parseSetting(text string) (policy.Setting, error) {
 
 // readTests also refuses two tests that would give a case the same id. Tests
 // may share a name if their sizes differ, to give each size its own limits.
-func (s *Suite) readTests(n node) (err error) {
+func (s *Suite) readTests(n node) error {
 	owners := make(map[string]*Test)
-	s.Tests, err = listOf(func(n node) (*Test, error) {
-		t, err := readTest(n)
-		if err != nil {
-			return nil, err
-		}
-		ids := t.IDs()
-		if first := owners[t.Name]; first != nil && (len(first.Sizes) == 0 || len(t.Sizes) == 0) {
-			ids = []string{t.Name}
-		}
-		if taken := slices.IndexFunc(ids, func(id string) bool { return owners[id] != nil }); taken >= 0 {
-			return nil, n.errorf("duplicate name: %q is also in the test at %s; rename one", ids[taken], owners[ids[taken]].Where)
-		}
-		for _, id := range append(ids, t.Name) {
-			owners[id] = t
-		}
-		if len(owners) > maxCases {
-			return nil, n.errorf("more than the limit of %d tests and sizes; split the suite", maxCases)
-		}
-		return t, nil
+	_, err := listOf(func(n node) (struct{}, error) {
+		n.key = "a test"
+		return struct{}{}, n.eachCombination(func(n node) error {
+			t, err := readTest(n)
+			if err == nil {
+				s.Tests = append(s.Tests, t)
+				err = claimIDs(n, t, owners)
+			}
+			return err
+		})
 	})(n)
 	return err
+}
+
+func claimIDs(n node, t *Test, owners map[string]*Test) error {
+	ids := t.IDs()
+	if first := owners[t.Name]; first != nil && (len(first.Sizes) == 0 || len(t.Sizes) == 0) {
+		ids = []string{t.Name}
+	}
+	for _, id := range ids {
+		switch first := owners[id]; {
+		case first != nil && first.Where == t.Where && n.matrix != nil:
+			return n.errorf("duplicate name: the matrix gives %q twice; put {%s} in name:",
+				id, strings.Join(slices.Sorted(maps.Keys(n.matrix)), "} and {"))
+		case first != nil:
+			return n.errorf("duplicate name: %q is also in the test at %s; rename one", id, first.Where)
+		}
+	}
+	for _, id := range append(ids, t.Name) {
+		owners[id] = t
+	}
+	if len(owners) > maxCases {
+		return n.errorf("more than the limit of %d tests and sizes; split the suite", maxCases)
+	}
+	return nil
 }

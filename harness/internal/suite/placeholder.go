@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,18 +13,22 @@ const (
 	Port       = "port"
 	Size       = "size"
 	Device     = "device"
+	GPU        = "gpu"
 	ServerHost = "server_host"
 	ServerCPU  = "server_cpu"
 	ClientCPU  = "client_cpu"
 )
 
-var placeholders = []string{Prefix, Port, Size, Device, ServerHost, ServerCPU, ClientCPU}
+var placeholders = []string{Prefix, Port, Size, Device, GPU, ServerHost, ServerCPU, ClientCPU}
 
 // braces also matches a shell's ${name}, which is left alone, and {{name}},
 // which stands for the text {name}.
 var braces = regexp.MustCompile(`\$\{\w+\}|\{\{[A-Za-z_]+\}\}|\{[A-Za-z_]+\}`)
 
 func substitute(text string, value func(name string) string) string {
+	if !strings.Contains(text, "{") {
+		return text
+	}
 	return braces.ReplaceAllStringFunc(text, func(match string) string {
 		switch {
 		case match[0] == '$':
@@ -57,20 +62,23 @@ func Mentions(texts []string, placeholder string) (found bool) {
 }
 
 // Uses reports whether the test has the placeholder anywhere.
-func (t *Test) Uses(placeholder string) bool {
+func (t *Test) Uses(placeholder string) bool { return Mentions(t.templates(), placeholder) }
+
+// templates lists the test's texts that may hold placeholders.
+func (t *Test) templates() []string {
 	texts := slices.Concat(t.Command, t.Server, t.Env)
 	if t.Engine != nil {
 		texts = append(texts, t.Engine.Args...)
 	}
-	return Mentions(texts, placeholder)
+	return texts
 }
 
 // template reads text that may hold placeholders.
 func (n node) template() (string, error) {
 	text, err := n.raw()
 	substitute(text, func(name string) string {
-		if !slices.Contains(placeholders, name) {
-			err = n.errorf("unknown placeholder {%s}%s (for the text itself, write {{%s}})", name, suggest(name, placeholders), name)
+		if err == nil && !slices.Contains(placeholders, name) {
+			err = n.errorf("unknown placeholder {%s}%s (for the text itself, write {{%s}})", name, suggest(name, slices.Concat(placeholders, slices.Sorted(maps.Keys(n.matrix)))), name)
 		}
 		return ""
 	})

@@ -6,10 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/ci"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -17,8 +20,10 @@ import (
 
 // The limits on a suite's size.
 const (
-	maxBytes = 1 << 20
-	maxCases = 20000 // tests times sizes
+	// MaxBytes bounds the file.
+	MaxBytes    = 1 << 20
+	maxExpanded = 32 << 20 // the text of every case, written out
+	maxCases    = 20000    // tests times sizes
 )
 
 const (
@@ -33,7 +38,26 @@ type Suite struct {
 	Path      string // "" for the embedded suite
 	Threshold float64
 	Relax     policy.Relax
+	Waivers   Waivers
 	Tests     []*Test
+}
+
+// Waivers says which waivers in a pull request's commits the suite accepts.
+type Waivers int
+
+// The choices.
+const (
+	AnyWaiver    Waivers = iota
+	NamedWaivers         // none with a wildcard
+	NoWaivers
+)
+
+// SetThreshold replaces the threshold of the suite and of every test.
+func (s *Suite) SetThreshold(threshold float64) {
+	s.Threshold = threshold
+	for _, t := range s.Tests {
+		t.Threshold = threshold
+	}
 }
 
 // Test is one entry of a suite. It has an Engine, a Command or, if it only
@@ -46,6 +70,7 @@ type Test struct {
 	Command []string
 	Server  []string
 	Format  string
+	Extract []format.Extract
 	Env     []string // NAME=value, sorted
 
 	Sizes    []record.Size
@@ -62,13 +87,13 @@ type Test struct {
 // Load reads a suite file, or with "" the embedded suite.
 func Load(path string) (*Suite, error) {
 	if path == "" {
-		return parse("the default suite", ci.DefaultSuite)
+		return Parse("the default suite", ci.DefaultSuite)
 	}
-	text, err := textfile.Read(path, maxBytes)
+	text, err := textfile.Read(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	s, err := parse(path, text)
+	s, err := Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +115,15 @@ func (t *Test) Digest() string {
 		Server  []string `json:"server,omitempty"`
 		Env     []string `json:"env,omitempty"`
 		Hosts   int      `json:"hosts,omitempty"`
-	}{t.Engine, t.Command, t.Server, t.Env, len(t.Hosts)}
+		Figures []string `json:"figures,omitempty"`
+	}{t.Engine, t.Command, t.Server, t.Env, len(t.Hosts), nil}
+	if t.Format == format.Time {
+		params.Figures = []string{format.Time}
+	}
+	for _, e := range t.Extract {
+		params.Figures = append(params.Figures, fmt.Sprintln(e.Metric.Name, e.Metric.Unit, e.Scale, e.Pattern))
+	}
+	slices.Sort(params.Figures)
 	text, _ := json.Marshal(params) // strings and whole numbers cannot fail
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,7 +37,7 @@ tests:
 func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 	keys := regexp.MustCompile(`[a-z-]+:`)
 	for _, text := range []string{sample, keys.ReplaceAllStringFunc(sample, strings.ToUpper)} {
-		s, err := parse("s.yaml", []byte(text))
+		s, err := Parse("s.yaml", []byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -59,7 +60,7 @@ func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 
 // Stores hold these. If one changes, users' baselines stop applying.
 func TestDigestsNeverChange(t *testing.T) {
-	s, err := parse("s.yaml", []byte(sample))
+	s, err := Parse("s.yaml", []byte(sample))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,26 +80,41 @@ func TestMistakesAreExplained(t *testing.T) {
 		"relax: {sandybridge: 0.5}\n" + test:     "a factor from 1",
 		test + "    limits: {latncy: {max: 1}}":  `s.yaml:4: unknown metric "latncy"; did you mean "latency"?`,
 		test + "    limits: {latency: {max: 1}}": "s.yaml:4: max: \"1\" is not a number with a unit",
-		test + "    limits: {latency: {min: 2us, max: 1us}}": "swap them",
-		test + "    timeout: 60":                             "write it with a unit",
-		test + "    sizes: [4KB]":                            "write 4KiB",
-		test + "    sizes: [1024, 1KiB]":                     "1 KiB twice",
-		test + "    command: [y]":                            "s.yaml:4: \"command\" is already set on line 3",
-		test + "    engine: {test: put_lat}":                 "not both",
-		test + "    hosts: [a]":                              "two names",
-		test + "    format: gobnch":                          `did you mean "gobench"`,
-		test + "  - {name: a, command: [y]}":                 "s.yaml:4: duplicate name",
-		test + "---\n" + test:                                "second YAML document",
-		"tests:\n\t- name: a":                                "s.yaml:2: indented with a tab",
-		"tests:\n  - name: a\n    command: x -y":             "argument list",
-		"tests:\n  - name: a\n    command: [x, {port}]":      "put quotes around",
-		"tests:\n  - name: a\n    command: [{prefix}/x]":     "s.yaml:3: YAML reads a bare {",
-		"tests:\n  - name: a\n    command: ['{prefx}']":      `did you mean "prefix"`,
-		"tests:\n  - name: a\n    command: ['{size}']":       "needs sizes:",
-		"tests:\n  - command: [x]":                           "s.yaml:2: a test needs a name",
-		"tests:\n  - &a {<<: *a}":                            "deep",
+		test + "    limits: {latency: {min: 2us, max: 1us}}":                              "swap them",
+		test + "    timeout: 60":                                                          "write it with a unit",
+		test + "    sizes: [4KB]":                                                         "write 4KiB",
+		test + "    sizes: [1024, 1KiB]":                                                  "1 KiB twice",
+		test + "    command: [y]":                                                         "s.yaml:4: \"command\" is already set on line 3",
+		test + "    engine: {test: put_lat}":                                              "not both",
+		test + "    hosts: [a]":                                                           "two names",
+		test + "    format: gobnch":                                                       `did you mean "gobench"`,
+		test + "  - {name: a, command: [y]}":                                              "s.yaml:4: duplicate name",
+		test + "---\n" + test:                                                             "second YAML document",
+		"tests:\n\t- name: a":                                                             "s.yaml:2: indented with a tab",
+		"tests:\n  - name: a\n    command: x -y":                                          "argument list",
+		"tests:\n  - name: a\n    command: [x, {port}]":                                   "put quotes around",
+		"tests:\n  - name: a\n    command: [{prefix}/x]":                                  "s.yaml:3: YAML reads a bare {",
+		"tests:\n  - name: a\n    command: ['{prefx}']":                                   `did you mean "prefix"`,
+		"tests:\n  - name: a\n    command: ['{size}']":                                    "needs sizes:",
+		"tests:\n  - command: [x]":                                                        "s.yaml:2: a test needs a name",
+		"waivers: some\n" + test:                                                          "not any, named or off",
+		test + "    sizes: 4KiB:8":                                                        "runs backwards",
+		test + "    sizes: [8:32, 16]":                                                    "16 B twice",
+		test + "    matrix: {x: [1, 2]}":                                                  "put {x} in name:",
+		test + "    matrix: {x: []}":                                                      "s.yaml:4: x: is empty",
+		test + "    matrix: {size: [1]}":                                                  "already a placeholder",
+		test + "    extract: [{metric: m, pattern: x, better: lower}]":                    "needs a group",
+		test + "    extract: [{metric: m, pattern: '(', better: lower}]":                  "missing closing )",
+		test + "    extract: [{metric: m, pattern: (x)}]":                                 "better: lower",
+		test + "    extract: [{metric: latency, pattern: (x)}]":                           "needs unit:",
+		test + "    extract: [{metric: latency, pattern: (x), unit: MiB}]":                "cannot be in MiB",
+		test + "    extract: [{metric: latency, pattern: (x), unit: us, better: higher}]": "better when lower",
+		test + "    extract: [{metric: m, pattern: (x), better: lower}]\n    metric: n":   `unknown metric "n"`,
+		test + "    extract: [{metric: m, pattern: (x), unit: B, better: lower}]\n    limits: {m: {max: 1ms}}": "not a number with a unit",
+		test + "    limits: {latency: {max: 0us}}":                                                             "must be above 0",
+		"tests:\n  - &a {<<: *a}": "deep",
 	} {
-		if _, err := parse("s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse("s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
 	}
@@ -118,7 +134,7 @@ func TestShippedSuitesLoad(t *testing.T) {
 
 func TestAHugeFileIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "huge.yaml")
-	if err := os.WriteFile(path, make([]byte, maxBytes+1), 0o600); err != nil {
+	if err := os.WriteFile(path, make([]byte, MaxBytes+1), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
@@ -149,4 +165,80 @@ func TestAFilterReachesOnlyTheTestsThatCouldMatch(t *testing.T) {
 			t.Fatalf("the repeat command loses the case: %v", err)
 		}
 	})
+}
+
+func TestAMatrixGivesATestForEachCombination(t *testing.T) {
+	s, err := Parse("s.yaml", []byte(`
+tests:
+  - name: "{tls}/{Kind2}"
+    command: [run, "{kind2}", "{{tls}}", "${tls}", "{size}"]
+    env: {UCX_TLS: "{tls}"}
+    sizes: [0:4, 1KiB:3KiB]
+    timeout: "{wait}"
+    matrix: {tls: [posix, tcp], kind2: [lat, bw], wait: 2s}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, test := range s.Tests {
+		got = append(got, fmt.Sprint(test.Name, Expand(test.Command, map[string]string{Size: "8"}), test.Env, test.Timeout))
+	}
+	want := []string{
+		"posix/lat[run lat {tls} ${tls} 8] [UCX_TLS=posix] 2s", "posix/bw[run bw {tls} ${tls} 8] [UCX_TLS=posix] 2s",
+		"tcp/lat[run lat {tls} ${tls} 8] [UCX_TLS=tcp] 2s", "tcp/bw[run bw {tls} ${tls} 8] [UCX_TLS=tcp] 2s",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if sizes := fmt.Sprint(s.Tests[3].Sizes); sizes != "[0 B 1 B 2 B 4 B 1 KiB 2 KiB]" {
+		t.Errorf("sizes are %s", sizes)
+	}
+}
+
+func TestAnyMetricTakesLimitsInItsOwnUnit(t *testing.T) {
+	s, err := Parse("s.yaml", []byte(`
+tests:
+  - name: script
+    command: [x]
+    metric: Registered
+    limits: {registered: {max: 2MiB}}
+    extract: {metric: registered, pattern: '^pinned (\d+)$', unit: KiB, better: lower}
+  - name: go
+    command: [x]
+    metric: [B/op, Latency]
+    limits: {allocs/op: {max: 0}, heap: {max: 1KiB}}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	script, bench := s.Tests[0], s.Tests[1]
+	e := script.Extract[0]
+	if e.Scale != 1024 || e.Metric.Unit != "B" || !e.Pattern.MatchString("a\npinned 3\nb") ||
+		script.Metrics[0] != "registered" || script.Limits["registered"].Max != 2<<20 {
+		t.Errorf("script: %+v", script)
+	}
+	if heap := bench.Limits["heap"]; !bench.Limits["allocs/op"].Zero || heap.Max != 1024 || heap.Unit != "B" ||
+		!slices.Equal(bench.Metrics, []string{"B/op", "latency"}) {
+		t.Errorf("go: %+v", bench)
+	}
+}
+
+func TestASmallFileCannotStandForAHugeSuite(t *testing.T) {
+	long := strings.Repeat("x", 200_000)
+	merges := "tests:\n  - &a {name: a, command: [" + long + "]}\n"
+	for i := range 1000 {
+		merges += fmt.Sprintf("  - {<<: *a, name: t%d}\n", i)
+	}
+	ten := "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"
+	for name, text := range map[string]string{
+		"merges":       merges,
+		"a long value": "tests: [{name: a, matrix: {v: " + long + "}, command: ['" + strings.Repeat("{v}", 1000) + "']}]",
+		"sizes":        "tests: [{name: a, command: [" + long + "], sizes: [1:1024GiB, 3:1024GiB, 5:1024GiB, 7:1024GiB, 9:1024GiB]}]",
+		"a matrix":     fmt.Sprintf("tests: [{name: a, command: [x], matrix: {a: %s, b: %[1]s, c: %[1]s, d: %[1]s, e: %[1]s}}]", ten),
+	} {
+		if _, err := Parse("s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "the limit of") {
+			t.Errorf("%s: got %.200v", name, err)
+		}
+	}
 }

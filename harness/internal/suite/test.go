@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,13 +9,13 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 const maxName = 1024
 
 func readTest(n node) (*Test, error) {
-	n.key = "a test"
+	// These name metrics, which extract: may define further down.
+	var metrics, limits *node
 	t := &Test{Where: n.where(), Timeout: defaultTimeout}
 	err := n.fields(fields{
 		"name":      into(&t.Name, node.name),
@@ -28,10 +29,21 @@ func readTest(n node) (*Test, error) {
 		"hosts":     into(&t.Hosts, listOf(node.text)),
 		"launcher":  into(&t.Launcher, node.arguments),
 		"timeout":   into(&t.Timeout, node.duration),
-		"metric":    into(&t.Metrics, listOf(node.metric)),
+		"metric":    func(n node) error { metrics = &n; return nil },
 		"threshold": into(&t.Threshold, node.threshold),
-		"limits":    t.readLimits,
+		"limits":    func(n node) error { limits = &n; return nil },
+		"extract":   t.readExtract,
+		"matrix":    func(node) error { return nil }, // eachCombination has read it
 	})
+	if err == nil && metrics != nil {
+		t.Metrics, err = listOf(t.metricName)(*metrics)
+	}
+	if err == nil && limits != nil {
+		err = t.readLimits(*limits)
+	}
+	if err == nil {
+		err = n.spend(t.launchBytes() * (max(1, len(t.Sizes))*max(1, len(t.Devices)) - 1))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +54,14 @@ func readTest(n node) (*Test, error) {
 		return nil, n.errorf("%s", fault)
 	}
 	return t, nil
+}
+
+// launchBytes is the size of the text that every launch of the test repeats.
+func (t *Test) launchBytes() (bytes int) {
+	for _, text := range t.templates() {
+		bytes += len(text) + 1
+	}
+	return bytes + len(t.Name)
 }
 
 // fault finds keys that do not go together.
@@ -56,6 +76,12 @@ func (t *Test) fault() string {
 		return "server: needs a command: as its client"
 	case t.Engine != nil && t.Format != "":
 		return "format: is for a command:; remove it from this engine: test"
+	case t.Engine != nil && t.Extract != nil:
+		return "extract: is for a command:; remove it from this engine: test"
+	case t.Extract != nil && t.Format != "":
+		return "a test has extract: or format:, not both"
+	case t.Format == format.Time && t.Command == nil:
+		return "format: time needs a command: to time"
 	case t.Engine != nil && t.Engine.Device != "" && t.Devices != nil:
 		return "device: stands both inside engine: and beside it; keep one"
 	case t.Launcher != nil && t.Hosts == nil:
@@ -87,13 +113,14 @@ func (t *Test) IDs() []string {
 
 // name takes any text: the reports escape it.
 func (n node) name() (string, error) {
-	if _, err := n.raw(); err != nil && n.Value == "" {
-		return "", err
+	text, err := n.raw()
+	if strings.ContainsRune(n.Value, 0) {
+		text, err = n.fillMatrix()
 	}
-	if len(n.Value) > maxName {
+	if len(text) > maxName {
 		return "", n.errorf("the name is longer than the limit of %d bytes; shorten it", maxName)
 	}
-	return strings.TrimSpace(n.Value), nil
+	return strings.TrimSpace(text), err
 }
 
 func (n node) format() (string, error) {
@@ -104,28 +131,45 @@ func (n node) format() (string, error) {
 	return name, err
 }
 
-func (n node) metric() (string, error) {
-	name, err := n.word()
-	if unit := record.UnitOf(name); err == nil && (unit == "" || unit == record.Count) {
-		err = n.errorf("unknown metric %q%s", name, suggest(name, []string{record.Latency, record.Bandwidth, record.Rate}))
-	}
-	return name, err
-}
-
-func (t *Test) readSizes(n node) (err error) {
+func (t *Test) readSizes(n node) error {
 	if t.Sizes != nil {
 		return n.errorf("sizes: stands both inside engine: and beside it; keep one")
 	}
 	seen := make(map[record.Size]bool)
-	t.Sizes, err = listOf(func(n node) (record.Size, error) {
-		size, err := parsed(n, record.ParseSize)
-		if err == nil && seen[size] {
-			err = n.errorf("sizes: has %v twice; keep one", size)
+	lists, err := listOf(func(n node) ([]record.Size, error) {
+		sizes, err := parsed(n, parseSizes)
+		for _, size := range sizes {
+			if seen[size] {
+				return nil, n.errorf("sizes: has %v twice; keep one", size)
+			}
+			seen[size] = true
 		}
-		seen[size] = true
-		return size, err
+		return sizes, err
 	})(n)
+	t.Sizes = slices.Concat(lists...)
 	return err
+}
+
+// parseSizes reads one size, or a range such as 8:4MiB, in which each size is
+// twice the one before.
+func parseSizes(text string) ([]record.Size, error) {
+	from, to, isRange := strings.Cut(text, ":")
+	first, err := record.ParseSize(from)
+	if err != nil || !isRange {
+		return []record.Size{first}, err
+	}
+	last, err := record.ParseSize(to)
+	if err != nil {
+		return nil, err
+	}
+	if first.Int64() > last.Int64() {
+		return nil, fmt.Errorf("the range %s runs backwards; write the smaller size first", text)
+	}
+	var sizes []record.Size
+	for n := first.Int64(); n <= last.Int64(); n = max(1, 2*n) {
+		sizes = append(sizes, record.Bytes(n))
+	}
+	return sizes, nil
 }
 
 var variableName = regexp.MustCompile(`^[^=\s\x00]+$`)
@@ -133,51 +177,16 @@ var variableName = regexp.MustCompile(`^[^=\s\x00]+$`)
 func (t *Test) readEnv(n node) error {
 	entries, err := n.entries(0)
 	for _, e := range entries {
-		if !variableName.MatchString(e.key.Value) {
-			return e.key.errorf("%q is not a variable's name; write env: {NAME: value}", e.key.Value)
+		name, err := e.key.raw()
+		if err != nil || !variableName.MatchString(name) {
+			return cmp.Or(err, e.key.errorf("%q is not a variable's name; write env: {NAME: value}", name))
 		}
 		value, err := e.value.template()
 		if err != nil {
 			return err
 		}
-		t.Env = append(t.Env, e.key.Value+"="+value)
+		t.Env = append(t.Env, name+"="+value)
 	}
 	slices.Sort(t.Env)
 	return err
-}
-
-func (t *Test) readLimits(n node) error {
-	entries, err := n.entries(0)
-	t.Limits = make(map[string]result.Limits)
-	for _, e := range entries {
-		metric, err := e.key.metric()
-		if err != nil {
-			return err
-		}
-		if t.Limits[metric], err = e.value.limits(record.UnitOf(metric)); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func (n node) limits(unit string) (l result.Limits, err error) {
-	bound := func(n node) (float64, error) {
-		return parsed(n, func(text string) (float64, error) {
-			v, err := record.ParseValue(text, unit)
-			if err == nil && (v < 0 || v == 0 && n.key == "max:") {
-				err = fmt.Errorf("%s must be above 0", text)
-			}
-			return v, err
-		})
-	}
-	switch err := n.fields(fields{"min": into(&l.Min, bound), "max": into(&l.Max, bound)}); {
-	case err != nil:
-		return l, err
-	case l == result.Limits{}:
-		return l, n.errorf("%s sets no limit; give it min: or max:, above 0", n.key)
-	case l.Max > 0 && l.Min > l.Max:
-		return l, n.errorf("%s has its min: above its max:; swap them", n.key)
-	}
-	return l, nil
 }
