@@ -23,7 +23,7 @@ type Repo struct {
 	tb  testing.TB
 }
 
-var ciVariable = regexp.MustCompile(`^(BUILD_|JOB_|CHANGE_|BRANCH_|TAG_NAME|STAGE_NAME|WORKSPACE|GIT_|GERRIT_|ghprb|gitlab|sha1$|GITHUB_|GITLAB_|CI_|WIREGAUGE_(DB|RECORD)$)`)
+var ciVariable = regexp.MustCompile(`^(BUILD_|JOB_|CHANGE_|BRANCH_|TAG_NAME|STAGE_NAME|WORKSPACE|GIT_|GERRIT_|ghprb|gitlab|sha1$|GITHUB_|GITLAB_|GITEA_|FORGEJO_|GH_|CI_|TF_BUILD|SYSTEM_|BUILDKITE|WIREGAUGE_(DB|RECORD|TOKEN|UNSTABLE)$)`)
 
 // Isolate hides the CI system that runs the test, and the user's git settings,
 // build cache and CPU locks, from the test and from what it starts.
@@ -85,10 +85,23 @@ func (r *Repo) SlowDown(percent int) {
 func (r *Repo) Clone(tb testing.TB, flags ...string) *Repo {
 	tb.Helper()
 	clone := &Repo{place(tb), tb}
-	url := "file://" + strings.ReplaceAll(r.Dir, "%", "%25")
-	(&Repo{r.Dir, tb}).Git(append([]string{"clone", "--quiet", url, clone.Dir}, flags...)...)
+	(&Repo{r.Dir, tb}).Git(append([]string{"clone", "--quiet", r.url(), clone.Dir}, flags...)...)
 	return clone
 }
+
+// Fetch makes a checkout as CI systems do: a new repository with only what
+// `git fetch origin` gets with these arguments, detached at the first ref.
+func (r *Repo) Fetch(tb testing.TB, args ...string) *Repo {
+	tb.Helper()
+	agent := &Repo{place(tb), tb}
+	(&Repo{r.Dir, tb}).Git("init", "--quiet", "--initial-branch=unborn", agent.Dir)
+	agent.Git("config", "remote.origin.url", r.url())
+	agent.Git(append([]string{"fetch", "--quiet", "--no-tags", "origin"}, args...)...)
+	agent.Git("checkout", "--quiet", "--detach", "FETCH_HEAD")
+	return agent
+}
+
+func (r *Repo) url() string { return "file://" + strings.ReplaceAll(r.Dir, "%", "%25") }
 
 // Git runs git, which must succeed, and gives its output.
 func (r *Repo) Git(args ...string) string {

@@ -3,12 +3,11 @@ package bisect
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // Answer is what a search found.
@@ -38,8 +37,8 @@ func (a *Answer) String() string {
 		culprit := a.suspects[0]
 		lines = []string{
 			"First bad commit: " + title(culprit),
-			"author: " + plain(culprit.Author),
-			fmt.Sprintf("against its parent %s: %s", source.Short(a.before.ID), figures(a.step)),
+			"author: " + words.Printable(culprit.Author),
+			fmt.Sprintf("against its parent %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
 		lines = append(lines, a.step.Evidence...)
 	case worse(a.step):
@@ -47,12 +46,12 @@ func (a *Answer) String() string {
 		for _, c := range a.suspects {
 			lines = append(lines, "  "+title(c))
 		}
-		lines = append(lines, fmt.Sprintf("the last against %s: %s", source.Short(a.before.ID), figures(a.step)))
+		lines = append(lines, fmt.Sprintf("the last against %s: %s", words.ShortID(a.before.ID), figures(a.step)))
 	default:
 		lines = []string{
 			"No one commit is confirmed: the slowdown may have built up over many.",
 			"half of it is reached at " + title(a.suspects[len(a.suspects)-1]),
-			fmt.Sprintf("against %s: %s", source.Short(a.before.ID), figures(a.step)),
+			fmt.Sprintf("against %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
 	}
 	lines = append(lines, fmt.Sprintf("%s, from good to bad: %s", name(a.total), figures(a.total)))
@@ -66,46 +65,36 @@ func (a *Answer) String() string {
 const mostOfIt = 0.8
 
 func (a *Answer) noSlowdown() []string {
-	good, bad := source.Short(a.good.ID), source.Short(a.bad.ID)
+	good, bad := words.ShortID(a.good.ID), words.ShortID(a.bad.ID)
 	switch a.total.Verdict {
 	case result.Inconclusive:
 		return []string{fmt.Sprintf("Cannot tell whether %s is slower than %s: try a larger --budget, or a quieter machine.", bad, good), a.total.Reason}
 	case result.Improved:
 		return []string{fmt.Sprintf("Nothing to bisect: %s is faster than %s.", bad, good)}
 	}
-	return []string{fmt.Sprintf("Nothing to bisect: %s is not slower than %s by the threshold of %s.", bad, good, judge.Percent(a.total.Threshold))}
+	return []string{fmt.Sprintf("Nothing to bisect: %s is not slower than %s by the threshold of %s.", bad, good, words.ExactPercent(a.total.Threshold))}
 }
 
 func name(c *result.Case) string {
-	return plain(strings.Join(strings.Fields(c.ID+" "+c.Instance+" "+c.Metric), " "))
+	return words.Printable(strings.Join(strings.Fields(c.ID+" "+c.Instance+" "+c.Metric), " "))
 }
 
 // figures gives "187 us -> 215 us, 15% worse (14% to 16%)".
 func figures(c *result.Case) string {
 	if c.Change == nil {
-		return plain(c.Reason)
+		return words.Printable(c.Reason)
 	}
 	sign, way := 1.0, "worse"
 	if *c.Change < 0 {
 		sign, way = -1, "better"
 	}
 	text := fmt.Sprintf("%s -> %s, %s %s",
-		record.FormatValue(c.Reference, c.Unit), record.FormatValue(c.Value, c.Unit), judge.Percent(sign**c.Change), way)
+		record.FormatValue(c.Reference, c.Unit), record.FormatValue(c.Value, c.Unit), words.Percent(sign**c.Change), way)
 	if c.Interval != nil {
 		low, high := sign*c.Interval.Low, sign*c.Interval.High
-		text += fmt.Sprintf(" (%s to %s)", judge.Percent(min(low, high)), judge.Percent(max(low, high)))
+		text += fmt.Sprintf(" (%s to %s)", words.Percent(min(low, high)), words.Percent(max(low, high)))
 	}
 	return text
 }
 
-func title(c source.Commit) string { return source.Short(c.ID) + " " + plain(c.Subject) }
-
-// plain keeps what others wrote from steering the terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
+func title(c source.Commit) string { return words.ShortID(c.ID) + " " + words.Printable(c.Subject) }

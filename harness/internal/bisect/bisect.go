@@ -20,6 +20,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -47,10 +48,11 @@ func (u *Unmeasured) Error() string { return u.cause }
 // Run searches. The checkout is left as it is.
 func Run(ctx context.Context, opt Options) (*Answer, error) {
 	log := cmp.Or(opt.Gate.Log, io.Discard)
-	builder, err := build.New(ctx, build.Options{Command: opt.Command, Dir: opt.Dir, Log: log, Quiet: true})
+	builder, err := build.New(ctx, build.Options{Command: opt.Command, Dir: opt.Dir, Log: log})
 	if err != nil {
 		return nil, err
 	}
+	defer builder.Close()
 	good, err := builder.Repo.Resolve(ctx, opt.Good)
 	if err != nil {
 		return nil, fmt.Errorf("--good: %w", err)
@@ -73,6 +75,7 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 	if !worse(answer.total) {
 		answer.notes = answer.Evidence.Warnings // such as that both builds are the same file
 	}
+	answer.notes = append(answer.notes, builder.Warnings...)
 	return answer, nil
 }
 
@@ -111,7 +114,7 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 	}
 	if c, err = m.measure(ctx, opt); err == nil && c.Verdict == result.Inconclusive {
 		opt.Budget *= doubtFactor
-		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", source.Short(candidate.ID), figures(c), opt.Budget)
+		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", words.ShortID(candidate.ID), figures(c), opt.Budget)
 		c, err = m.measure(ctx, opt)
 	}
 	if err != nil || m.followed != nil {
@@ -127,6 +130,9 @@ func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string,
 	if failed, ok := errors.AsType[*build.Error](err); ok && ctx.Err() == nil {
 		return "", &Unmeasured{failed.Output, failed.Error()}
 	}
+	if errors.Is(err, source.ErrSubmodule) || errors.Is(err, build.ErrUnlike) {
+		return "", &Unmeasured{cause: words.Printable(err.Error())}
+	}
 	return prefix, err
 }
 
@@ -136,7 +142,7 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil && m.followed != nil: // the input was fine for other commits
-		return nil, &Unmeasured{cause: plain(err.Error())}
+		return nil, &Unmeasured{cause: words.Printable(err.Error())}
 	case err != nil:
 		return nil, err
 	}
@@ -145,7 +151,7 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 		return nil, &Unmeasured{cause: "it gave no result for " + name(m.followed)}
 	}
 	if c.Change == nil && c.Verdict != result.Inconclusive {
-		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(&c), source.Short(opt.Source.Commit), plain(c.Reason))}
+		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(&c), words.ShortID(opt.Source.Commit), words.Printable(c.Reason))}
 	}
 	m.runs[&c] = run
 	return &c, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // lineBetween gives the commits from good to bad, both included, each the
@@ -41,14 +42,14 @@ func lineBetween(ctx context.Context, repo *source.Repo, good, bad string) ([]so
 func notAncestor(ctx context.Context, repo *source.Repo, good, bad string) error {
 	switch common := repo.MergeBase(ctx, good, bad); {
 	case good == bad:
-		return fmt.Errorf("--good and --bad are the same commit, %s", source.Short(good))
+		return fmt.Errorf("--good and --bad are the same commit, %s", words.ShortID(good))
 	case common == bad:
-		return fmt.Errorf("--good %s is newer than --bad %s; swap them", source.Short(good), source.Short(bad))
+		return fmt.Errorf("--good %s is newer than --bad %s; swap them", words.ShortID(good), words.ShortID(bad))
 	case common != "":
 		return fmt.Errorf("--good %s is not in the history of --bad %s; try --good %s, where they parted",
-			source.Short(good), source.Short(bad), source.Short(common))
+			words.ShortID(good), words.ShortID(bad), words.ShortID(common))
 	case repo.Shallow:
-		return fmt.Errorf("this shallow clone lacks the commits between %s and %s; run 'git fetch --unshallow'", source.Short(good), source.Short(bad))
+		return fmt.Errorf("this shallow clone lacks the commits between %s and %s; run 'git fetch --unshallow'", words.ShortID(good), words.ShortID(bad))
 	}
-	return fmt.Errorf("%s and %s share no history", source.Short(good), source.Short(bad))
+	return fmt.Errorf("%s and %s share no history", words.ShortID(good), words.ShortID(bad))
 }

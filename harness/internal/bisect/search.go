@@ -9,6 +9,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // compareFunc measures one commit against another, on fresh launches each
@@ -53,7 +54,7 @@ func (s *search) run(ctx context.Context, line []source.Commit, threshold float6
 			return nil, err
 		}
 		answer.before, answer.suspects = line[last], line[last+1:first+1]
-		fmt.Fprintf(s.log, "confirming %s against %s\n", source.Short(line[first].ID), source.Short(line[last].ID))
+		fmt.Fprintf(s.log, "confirming %s against %s\n", words.ShortID(line[first].ID), words.ShortID(line[last].ID))
 		if answer.step, err = s.compare(ctx, line[last], line[first], enough); err != nil {
 			return nil, err
 		}
@@ -141,11 +142,11 @@ func (s *search) intoMerge(ctx context.Context, answer *Answer, threshold float6
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil:
-			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s was not searched: %v", source.Short(tip), err))
+			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s was not searched: %v", words.ShortID(tip), err))
 		case !worse(inner.total):
-			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s was not found slower by itself: %s", source.Short(tip), figures(inner.total)))
+			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s was not found slower by itself: %s", words.ShortID(tip), figures(inner.total)))
 		case !worse(inner.step):
-			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s is slower, but no one commit of it was confirmed", source.Short(tip)))
+			answer.notes = append(answer.notes, fmt.Sprintf("the merged branch at %s is slower, but no one commit of it was confirmed", words.ShortID(tip)))
 		default:
 			answer.before, answer.suspects, answer.step = inner.before, inner.suspects, inner.step
 			answer.notes = slices.Concat(inner.notes, []string{"it came in with " + title(merge)})
@@ -159,7 +160,7 @@ func (s *search) searchBranch(ctx context.Context, fork, tip string, threshold f
 	if fork == "" {
 		return nil, errors.New("it shares no history with the main line")
 	}
-	fmt.Fprintf(s.log, "it is a merge; searching the branch from %s to %s\n", source.Short(fork), source.Short(tip))
+	fmt.Fprintf(s.log, "it is a merge; searching the branch from %s to %s\n", words.ShortID(fork), words.ShortID(tip))
 	line, err := lineBetween(ctx, s.repo, fork, tip)
 	if err != nil {
 		return nil, err

@@ -14,11 +14,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const placeholder = "{prefix}"
@@ -28,78 +30,114 @@ type Options struct {
 	Command string // for sh -c; it installs into {prefix}
 	Dir     string // where in the checkout it runs; "" is the current folder
 	Source  result.Source
-	Log     io.Writer // gets a line for each build and, unless Quiet, what the command prints
-	Quiet   bool
+	Log     io.Writer // gets a line for each build
+	LogFile string    // if set, gets what the command prints
 }
 
-// Pair builds the merge base, unless it is cached, and the working tree. Both
-// prefixes are kept from other runs until ctx ends. A command that fails gives
-// an *Error.
+// Pair is Builder.Pair for a caller that needs nothing else of the builder.
 func Pair(ctx context.Context, opt Options) (base, candidate string, err error) {
 	b, err := New(ctx, opt)
 	if err != nil {
-		return "", "", stopped(ctx, "the working tree", err)
-	}
-	if opt.Source.MergeBase == "" {
-		return "", "", fmt.Errorf("--build needs a base: %w", source.NoMergeBase(opt.Source))
-	}
-	// The working tree goes first, as it is the one likely to be broken.
-	if candidate, err = b.workTree(ctx); err != nil {
 		return "", "", err
 	}
-	if base, err = b.commit(ctx, opt.Source.MergeBase, "the merge base "+source.Short(opt.Source.MergeBase)); err != nil {
-		return "", "", err
-	}
-	return base, candidate, nil
+	return b.Pair(ctx)
 }
 
 // Builder builds the commits of one repository with one command.
 type Builder struct {
-	Repo    *source.Repo
-	command string
-	cache   *cache
-	log     io.Writer
-	output  io.Writer // gets what the command prints
+	Repo     *source.Repo
+	Warnings []string
+
+	opt    Options
+	cache  *cache
+	output *os.File // the LogFile, once a build has begun
+	// surroundings is all that shapes a commit's build, besides the commit.
+	surroundings []string
+	// first is the build that the others are compared with, so they must be made like it.
+	first *version
 }
 
-// New checks the options, and opens the repository and the cache.
+// New checks the options, and opens the repository and the cache. Close the
+// builder once its prefixes are no longer needed.
 func New(ctx context.Context, opt Options) (*Builder, error) {
 	if !strings.Contains(opt.Command, placeholder) {
 		return nil, errors.New("the build command must install into {prefix}, as in --build 'make install PREFIX={prefix}'")
 	}
 	repo, err := source.Open(ctx, opt.Dir)
 	if err != nil {
-		return nil, fmt.Errorf("--build builds commits: %w", err)
+		return nil, stopped(ctx, "the working tree", fmt.Errorf("--build builds commits: %w", err))
+	}
+	submodules, err := repo.CheckedOutSubmodules(ctx)
+	if err != nil {
+		return nil, stopped(ctx, "the working tree", err)
 	}
 	cache, err := openCache()
 	if err != nil {
-		return nil, fmt.Errorf("no place for builds: %w; set WIREGAUGE_CACHE to a folder that you may write to", err)
+		return nil, fmt.Errorf("no place for builds: %w; set WIREGAUGE_CACHE to a folder that you may write to, or to none", err)
 	}
-	b := &Builder{Repo: repo, command: opt.Command, cache: cache, log: cmp.Or(opt.Log, io.Discard), output: io.Discard}
-	if !opt.Quiet {
-		b.output = b.log
+	opt.Log = cmp.Or(opt.Log, io.Discard)
+	return &Builder{Repo: repo, opt: opt, cache: cache, surroundings: append(submodules, opt.Command, repo.Subdir, toolchain())}, nil
+}
+
+// Close removes the builds that are not to be cached.
+func (b *Builder) Close() {
+	b.cache.close()
+	if b.output != nil {
+		b.output.Close()
 	}
-	return b, nil
+}
+
+// Pair builds the merge base, unless it is cached, and the working tree. Both
+// prefixes are kept from other runs until ctx ends. A command that fails gives
+// an *Error.
+func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) {
+	if err := b.Repo.CheckBase(ctx, b.opt.Source); err != nil {
+		return "", "", stopped(ctx, "the working tree", fmt.Errorf("--build needs a base: %w", err))
+	}
+	// The working tree goes first, as it is the one likely to be broken.
+	if candidate, err = b.workTree(ctx); err != nil {
+		return "", "", err
+	}
+	id := b.opt.Source.MergeBase
+	if base, err = b.commit(ctx, id, "the merge base "+words.ShortID(id)); err != nil {
+		return "", "", err
+	}
+	return base, candidate, nil
 }
 
 // Commit gives the prefix of a commit's build, which it makes unless it is
 // cached, and keeps from other runs until ctx ends.
 func (b *Builder) Commit(ctx context.Context, id string) (prefix string, err error) {
-	return b.commit(ctx, id, "commit "+source.Short(id))
+	return b.commit(ctx, id, "commit "+words.ShortID(id))
 }
 
 func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
-	e := b.cache.entry(id, b.command, b.Repo.Subdir, toolchain())
-	held, err := e.finishedOrMine(ctx, func() { fmt.Fprintf(b.log, "waiting for another run that is building %s\n", what) })
+	e := b.entryOf(id)
+	held, err := e.finishedOrMine(ctx, func() { fmt.Fprintf(b.opt.Log, "waiting for another run that is building %s\n", what) })
 	if err != nil {
 		return "", stopped(ctx, what, err)
 	}
-	if e.finished() {
-		fmt.Fprintf(b.output, "using the cached build of %s in %s\n", what, e.prefix())
-	} else {
-		err = b.fill(ctx, e, what, func(dst string) error { return b.Repo.CopyCommit(ctx, id, dst) })
+	if !e.finished() {
+		return e.keep(ctx, held, b.fill(ctx, e, what, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) }))
 	}
-	return e.keep(ctx, held, err)
+	if err := b.admit(e.version(what)); err != nil {
+		held.Close()
+		return "", err
+	}
+	if b.opt.Source.MergeBase == id {
+		fmt.Fprintf(b.opt.Log, "using the cached build of %s in %s\n", what, e.prefix())
+	}
+	return e.keep(ctx, held, nil)
+}
+
+// entryOf gives the place of a commit's build. One that lacked LFS data has
+// another place than one made after that data has been fetched.
+func (b *Builder) entryOf(id string) entry {
+	var lacking []string
+	if b.first != nil && b.opt.Source.MergeBase == id {
+		lacking = b.first.pointers
+	}
+	return b.cache.entry(slices.Concat([]string{id}, b.surroundings, lacking)...)
 }
 
 // workTree builds the working tree afresh, in the first of this checkout's
@@ -114,34 +152,53 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return e.keep(ctx, held, b.fill(ctx, e, "the working tree", func(dst string) error {
-			return b.Repo.CopyWorkTree(ctx, dst, b.cache.real)
+		return e.keep(ctx, held, b.fill(ctx, e, "the working tree", func(to *source.Copy) error {
+			return b.Repo.CopyWorkTree(ctx, b.cache.real, to)
 		}))
 	}
 }
 
 // fill builds into an entry that is locked exclusively.
-func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(dst string) error) error {
-	fmt.Fprintf(b.log, "building %s into %s\n", what, e.prefix())
+func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(to *source.Copy) error) error {
+	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
 	b.cache.evict()
 	if err := errors.Join(e.clear(), os.MkdirAll(e.prefix(), 0o755)); err != nil {
 		return err
 	}
-	if err := checkOut(e.source()); err != nil {
+	copied := &source.Copy{Dir: e.source()}
+	if err := checkOut(copied); err != nil {
 		return stopped(ctx, what, fmt.Errorf("copying %s: %w", what, err))
+	}
+	if err := b.admit(&version{what, e, copied.Pointers}); err != nil {
+		return err
 	}
 	dir := filepath.Join(e.source(), b.Repo.Subdir)
 	if _, err := os.Stat(dir); err != nil {
 		return &Error{what: what, cause: fmt.Errorf("it has no folder %s", b.Repo.Subdir)}
 	}
-	output, err := run(ctx, strings.ReplaceAll(b.command, placeholder, e.prefix()), dir, b.output)
+	command := strings.ReplaceAll(b.opt.Command, placeholder, e.prefix())
+	output, err := run(ctx, command, dir, b.logOf(what, command))
 	if installed, _ := os.ReadDir(e.prefix()); err == nil && len(installed) == 0 {
 		err = errors.New("the command installed nothing into {prefix}")
 	}
 	if err != nil {
 		return &Error{what: what, cause: err, Output: output}
 	}
-	return e.finish()
+	return e.finish(copied.Pointers)
+}
+
+// logOf starts a build's part of the log file. A log that cannot be written
+// stops no build: the end of the output is kept in any case.
+func (b *Builder) logOf(what, command string) io.Writer {
+	if b.output == nil && b.opt.LogFile != "" && os.MkdirAll(filepath.Dir(b.opt.LogFile), 0o755) == nil {
+		os.Remove(b.opt.LogFile) // it may be a link that came with the checkout
+		b.output, _ = os.Create(b.opt.LogFile)
+	}
+	if b.output == nil {
+		return io.Discard
+	}
+	fmt.Fprintf(b.output, "== building %s: %s\n", what, command)
+	return b.output
 }
 
 // stopped tells an abort, which deserves a report, from bad input.

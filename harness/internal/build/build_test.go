@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -38,12 +39,24 @@ func newChange(t *testing.T) change {
 	return c
 }
 
+func newBuilder(t *testing.T, opt Options) *Builder {
+	t.Helper()
+	b, err := New(t.Context(), opt)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Close)
+	return b
+}
+
 // pair builds, checks both prefixes, and frees them.
 func (c change) pair(t *testing.T) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	base, candidate, err := Pair(ctx, c.Options)
+	b := newBuilder(t, c.Options)
+	defer b.Close()
+	base, candidate, err := b.Pair(ctx)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +85,7 @@ func TestRealProjectWithAnRpath(t *testing.T) {
 	repo.Replace("frame.c", "UINT32_MAX", "1")
 	before := repo.Fingerprint()
 
-	base, candidate, err := Pair(t.Context(), opt)
+	base, candidate, err := newBuilder(t, opt).Pair(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +104,7 @@ func TestRealProjectWithAnRpath(t *testing.T) {
 	}
 }
 
-func TestBaseIsCachedByCommitCommandAndFlags(t *testing.T) {
+func TestBaseIsCachedByCommitCommandFlagsAndCPU(t *testing.T) {
 	c := newChange(t)
 	c.pair(t)
 	c.pair(t)
@@ -106,15 +119,25 @@ func TestBaseIsCachedByCommitCommandAndFlags(t *testing.T) {
 	c.Source.MergeBase = c.Git("rev-parse", "HEAD")
 	c.pair(t)
 	c.expectBuilds(t, 4, 5)
+	defer func(model int) { cpuid.CPU.Model = model }(cpuid.CPU.Model)
+	cpuid.CPU.Model++
+	c.pair(t)
+	c.expectBuilds(t, 5, 6)
+}
+
+func TestOutputGoesToTheLogFile(t *testing.T) {
+	c := newChange(t)
+	var progress strings.Builder
+	c.Command, c.Log, c.LogFile = c.Command+"; echo compiled $(cat version)", &progress, filepath.Join(t.TempDir(), "out", "build.log")
+	c.pair(t)
+	if log := read(c.LogFile); !strings.Contains(log, "\ncompiled edited\n") || !strings.Contains(log, "\ncompiled base\n") || strings.Contains(progress.String(), "compiled") {
+		t.Errorf("the file has:\n%s\nand the progress:\n%s", log, &progress)
+	}
 }
 
 func TestBuildThatWasKilledIsMadeAgain(t *testing.T) {
 	c := newChange(t)
-	b, err := New(t.Context(), c.Options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	left := b.cache.entry(c.Source.MergeBase, c.Command, "", toolchain()).prefix()
+	left := newBuilder(t, c.Options).entryOf(c.Source.MergeBase).prefix()
 	if err := errors.Join(os.MkdirAll(left, 0o755), os.WriteFile(left+"/half", nil, 0o644)); err != nil {
 		t.Fatal(err)
 	}
@@ -130,8 +153,9 @@ func TestConcurrentRunsShareOneBase(t *testing.T) {
 	var bases, candidates [4]string
 	var runs errgroup.Group
 	for i := range bases {
+		b := newBuilder(t, c.Options)
 		runs.Go(func() (err error) {
-			bases[i], candidates[i], err = Pair(t.Context(), c.Options)
+			bases[i], candidates[i], err = b.Pair(t.Context())
 			return err
 		})
 	}
@@ -157,7 +181,7 @@ func TestFailedBuilds(t *testing.T) {
 	} {
 		c.Command = command
 		for range 2 { // a failure is never cached as a success
-			_, _, err := Pair(t.Context(), c.Options)
+			_, _, err := newBuilder(t, c.Options).Pair(t.Context())
 			if failed, ok := errors.AsType[*Error](err); !ok || !strings.Contains(fmt.Sprint(failed, ": ", failed.Output), want) {
 				t.Errorf("%s: got %v, want %q", command, err, want)
 			}
@@ -170,12 +194,17 @@ func TestBadUsageBuildsNothing(t *testing.T) {
 	for want, spoil := range map[string]func(*Options){
 		"must install into {prefix}": func(o *Options) { o.Command = "make install" },
 		"not in a git checkout":      func(o *Options) { o.Dir = t.TempDir() },
+		"its own head":               func(o *Options) { o.Source.PullRequest = "7" },
 		"--base-ref":                 func(o *Options) { o.Source = result.Source{} },
 		"git fetch --unshallow":      func(o *Options) { o.Source = result.Source{Target: "main", Shallow: true} },
 	} {
 		opt := c.Options
 		spoil(&opt)
-		if _, _, err := Pair(t.Context(), opt); err == nil || errors.As(err, new(*Error)) || !strings.Contains(err.Error(), want) {
+		b, err := New(t.Context(), opt)
+		if err == nil {
+			_, _, err = b.Pair(t.Context())
+		}
+		if err == nil || errors.As(err, new(*Error)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a usage error with %q", err, want)
 		}
 	}
@@ -192,7 +221,7 @@ func TestStoppedBuildLeavesNoProcess(t *testing.T) {
 		}
 		cancel()
 	}()
-	if _, _, err := Pair(ctx, c.Options); !errors.Is(err, context.Canceled) {
+	if _, _, err := newBuilder(t, c.Options).Pair(ctx); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	cmdline := "/proc/" + strings.TrimSpace(read(c.tally)) + "/cmdline"
@@ -205,7 +234,7 @@ func TestStoppedBuildLeavesNoProcess(t *testing.T) {
 
 func TestEvictionSparesBuildsInUse(t *testing.T) {
 	c := newChange(t)
-	inUse, _, err := Pair(t.Context(), c.Options)
+	inUse, _, err := newBuilder(t, c.Options).Pair(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

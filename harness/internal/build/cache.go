@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // keptBuilds is how many builds the cache holds, besides those in use.
@@ -27,32 +29,52 @@ var (
 type cache struct {
 	dir  string // a plain path
 	real string // the same folder, without links
+	// private is the temporary folder that stands in for a cache, if any.
+	private string
 }
 
-func openCache() (*cache, error) {
+// noCache is the value of $WIREGAUGE_CACHE with which a run shares no build
+// with any other. A pull request's code could otherwise leave a slow base
+// behind, for itself or for the next pull request.
+const noCache = "none"
+
+func openCache() (c *cache, err error) {
+	c = new(cache)
 	root := os.Getenv("WIREGAUGE_CACHE")
-	if root == "" {
-		home, err := os.UserCacheDir()
-		if err != nil {
-			return nil, err
-		}
-		root = filepath.Join(home, "wiregauge")
+	switch root {
+	case "":
+		root, err = os.UserCacheDir()
+		root = filepath.Join(root, "wiregauge")
+	case noCache:
+		c.private, err = os.MkdirTemp("", "wiregauge-")
+		root = c.private
 	}
-	dir, err := filepath.Abs(filepath.Join(root, "builds"))
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if c.dir, err = filepath.Abs(filepath.Join(root, "builds")); err != nil {
 		return nil, err
 	}
-	c := &cache{dir: dir}
-	if c.real, err = filepath.EvalSymlinks(dir); err != nil {
+	if err := os.MkdirAll(c.dir, 0o755); err != nil {
 		return nil, err
 	}
-	if !plainPath.MatchString(dir) {
-		c.dir, err = plainLink(dir)
+	if err := unix.Access(c.dir, unix.W_OK); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.dir, err)
+	}
+	if c.real, err = filepath.EvalSymlinks(c.dir); err != nil {
+		return nil, err
+	}
+	if !plainPath.MatchString(c.dir) {
+		c.dir, err = plainLink(c.dir)
 	}
 	return c, err
+}
+
+func (c *cache) close() {
+	if c.private != "" {
+		os.Remove(c.dir) // the plain link, if there is one
+		_ = removeTree(c.private)
+	}
 }
 
 // plainLink gives a plain path that leads to dir. Quoting {prefix} would not

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 // entry is the folder of one build. Its lock is held exclusively to build or
@@ -34,7 +37,16 @@ func (e entry) finished() bool {
 	return err == nil && len(installed) > 0
 }
 
-func (e entry) finish() error { return os.WriteFile(e.mark(), nil, 0o644) }
+// finish marks the build as whole. The mark lists the LFS files that it had no data for.
+func (e entry) finish(pointers []string) error {
+	return renameio.WriteFile(e.mark(), []byte(strings.Join(pointers, "\x00")), 0o644)
+}
+
+// version describes a finished build.
+func (e entry) version(what string) *version {
+	list, _ := os.ReadFile(e.mark())
+	return &version{what, e, strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })}
+}
 
 func (e entry) lastUsed() time.Time {
 	info, err := os.Stat(e.lockFile())
@@ -132,15 +144,20 @@ func (e entry) clear() error {
 	if err := os.RemoveAll(e.mark()); err != nil {
 		return err
 	}
-	if os.RemoveAll(string(e)) == nil {
+	return removeTree(string(e))
+}
+
+// removeTree also removes folders that even their owner may not write to,
+// which some builds leave.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	// Some builds leave folders that even their owner may not write to.
-	_ = filepath.WalkDir(string(e), func(path string, d fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
 			err = os.Chmod(path, 0o755)
 		}
 		return err
 	})
-	return os.RemoveAll(string(e))
+	return os.RemoveAll(dir)
 }

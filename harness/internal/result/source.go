@@ -5,7 +5,7 @@ type Source struct {
 	Commit      string   `json:"commit,omitempty"`
 	Branch      string   `json:"branch,omitempty"`
 	Author      string   `json:"author,omitempty"` // who started the run
-	CI          string   `json:"ci,omitempty"`     // jenkins, github or gitlab
+	CI          string   `json:"ci,omitempty"`     // jenkins, github, gitea, gitlab, azure or buildkite
 	PullRequest string   `json:"pull_request,omitempty"`
 	Target      string   `json:"target,omitempty"` // the branch that a pull request merges into
 	MergeBase   string   `json:"merge_base,omitempty"`
@@ -13,6 +13,14 @@ type Source struct {
 	BuildURL    string   `json:"build_url,omitempty"`
 	ReportURL   string   `json:"report_url,omitempty"`
 	Waivers     []Waiver `json:"waivers,omitempty"`
+
+	// TargetCommit is the newest commit of the target that the clone has.
+	TargetCommit string `json:"target_commit,omitempty"`
+	// ForkPoint is where the author's branch left the target. It is set where CI
+	// has merged the two, so that MergeBase is a commit which the author may lack.
+	ForkPoint string `json:"fork_point,omitempty"`
+	// Folder is the subfolder of the checkout in which the run was made.
+	Folder string `json:"folder,omitempty"`
 }
 
 // Waiver is a commit trailer that accepts a slowdown for one pull request.

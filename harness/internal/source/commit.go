@@ -25,7 +25,7 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	if id := r.lookup(ctx, revision); id != "" {
 		return id, nil
 	}
-	if id := r.remoteTip(ctx, revision); id != "" {
+	if id := r.remoteTip(ctx, branchName(revision)); id != "" {
 		return id, nil
 	}
 	if r.Shallow {

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,25 +12,38 @@ import (
 	"syscall"
 )
 
-// CopyCommit checks a commit out into the new folder dst, with the submodules
-// that this checkout has. The copy is a repository of its own that borrows
-// this one's objects: unlike with `git worktree`, a copy that is abandoned
-// leaves no trace here.
-func (r *Repo) CopyCommit(ctx context.Context, id, dst string) error {
+// Copy is a folder that holds one version of the source. It is a repository of
+// its own that borrows the checkout's objects: unlike with `git worktree`, a
+// copy that is abandoned leaves no trace in the checkout.
+type Copy struct {
+	Dir string
+	// Pointers are the Git LFS files whose data could not be had, relative to Dir.
+	Pointers []string
+}
+
+// CopyCommit checks a commit out into a new folder, with its submodules and
+// its LFS data.
+func (r *Repo) CopyCommit(ctx context.Context, id string, to *Copy) error {
+	return r.copyCommit(ctx, id, to.Dir, to)
+}
+
+func (r *Repo) copyCommit(ctx context.Context, id, dst string, whole *Copy) error {
 	if err := r.borrow(ctx, id, dst, "-u"); err != nil {
 		return err
 	}
-	return r.eachSubmodule(ctx, dst, func(sub *Repo, path, id string) error {
-		if sub.lookup(ctx, id) == "" {
-			return fmt.Errorf("submodule %s lacks commit %s; run 'git fetch' in it", path, Short(id))
-		}
-		return sub.CopyCommit(ctx, id, filepath.Join(dst, path))
-	})
+	if err := r.fillLFS(ctx, dst, whole); err != nil {
+		return err
+	}
+	return r.copySubmodules(ctx, dst, whole)
 }
 
 // CopyWorkTree is CopyCommit for the files as they are now, committed or not.
 // It leaves out what git ignores, and the folder skip.
-func (r *Repo) CopyWorkTree(ctx context.Context, dst, skip string) error {
+func (r *Repo) CopyWorkTree(ctx context.Context, skip string, to *Copy) error {
+	return r.copyWorkTree(ctx, skip, to.Dir, to)
+}
+
+func (r *Repo) copyWorkTree(ctx context.Context, skip, dst string, whole *Copy) error {
 	if err := r.borrow(ctx, "HEAD", dst); err != nil {
 		return err
 	}
@@ -46,29 +58,52 @@ func (r *Repo) CopyWorkTree(ctx context.Context, dst, skip string) error {
 		if strings.HasPrefix(from+"/", skip+"/") {
 			continue
 		}
-		if sub := r.nested(ctx, path); sub != nil {
-			err = sub.CopyWorkTree(ctx, to, skip)
-		} else {
+		sub, err := r.nested(ctx, path)
+		if sub != nil {
+			err = sub.copyWorkTree(ctx, skip, to, whole)
+		} else if err == nil {
 			err = copyFile(from, to)
 		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := r.fillSparse(ctx, dst); err != nil {
+		return err
+	}
+	return r.fillLFS(ctx, dst, whole)
+}
+
+// fillSparse adds the files that a sparse checkout leaves out, since the copy
+// of a commit has them.
+func (r *Repo) fillSparse(ctx context.Context, dst string) error {
+	out, err := r.git(ctx, "ls-files", "-z", "-t")
+	if err != nil {
+		return err
+	}
+	var absent strings.Builder
+	for _, entry := range split(out, 0) {
+		if path, skipped := strings.CutPrefix(entry, "S "); skipped && !exists(filepath.Join(dst, path)) {
+			absent.WriteString(path + "\x00")
+		}
+	}
+	if absent.Len() == 0 {
+		return nil
+	}
+	return r.writeFiles(ctx, dst, absent.String(), "checkout-index", "-z", "--stdin")
 }
 
 // borrow makes dst a repository whose HEAD and index are at a commit, with
 // this one's tags, so that a build that asks git for its version works there.
 func (r *Repo) borrow(ctx context.Context, revision, dst string, readTreeFlags ...string) error {
-	out, err := r.git(ctx, "rev-parse", "--show-object-format", "--git-common-dir", revision)
+	out, err := r.git(ctx, "rev-parse", "--show-object-format", revision)
 	if err != nil {
 		return err
 	}
-	facts := split(out, '\n')
-	format, common, id := facts[0], facts[1], facts[2]
-	if !filepath.IsAbs(common) {
-		common = filepath.Join(r.Root, common)
+	format, id, _ := strings.Cut(out, "\n")
+	common, err := r.commonDir(ctx)
+	if err != nil {
+		return err
 	}
 	if _, err := r.git(ctx, "init", "--quiet", "--template=", "--object-format="+format, "--", dst); err != nil {
 		return err
@@ -88,49 +123,48 @@ func (r *Repo) borrow(ctx context.Context, revision, dst string, readTreeFlags .
 	if _, err := (git{dir: dst, stdin: strings.Join(refs, "\n")}).run(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	// The user's repository does the reading, since only it knows its filters
-	// and where a partial clone gets its files.
-	_, err = git{dir: r.Root, env: []string{"GIT_INDEX_FILE=" + filepath.Join(own, "index")}}.run(ctx, slices.Concat([]string{
-		"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull,
-		"--work-tree=" + dst, "read-tree", "--reset", "--no-recurse-submodules",
-	}, readTreeFlags, []string{id})...)
+	if err := r.lendRemote(ctx, dst); err != nil {
+		return err
+	}
+	return r.writeFiles(ctx, dst, "", slices.Concat([]string{"read-tree", "--reset", "--no-recurse-submodules"}, readTreeFlags, []string{id})...)
+}
+
+// writeFiles runs a git command on the index and the files of the copy in dst.
+// The user's repository runs it, since only that knows its filters and where a
+// partial clone gets its files. LFS is left to fillLFS, which treats the copies
+// of a commit and of the working tree alike.
+func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string) error {
+	command := []string{"--work-tree=" + dst}
+	for _, setting := range []string{
+		"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=" + os.DevNull,
+		"filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false",
+	} {
+		command = append(command, "-c", setting)
+	}
+	index := "GIT_INDEX_FILE=" + filepath.Join(dst, ".git", "index")
+	_, err := git{dir: r.Root, env: []string{index}, stdin: stdin}.run(ctx, append(command, args...)...)
 	return err
 }
 
-// eachSubmodule visits the submodules that the copy in dst refers to and that
-// are checked out here.
-func (r *Repo) eachSubmodule(ctx context.Context, dst string, visit func(sub *Repo, path, id string) error) error {
-	out, err := git{dir: dst}.run(ctx, "ls-files", "-z", "--stage")
-	if err != nil {
+// lendRemote gives the copy in dst the checkout's remote. Git resolves a
+// submodule's relative URL against it.
+func (r *Repo) lendRemote(ctx context.Context, dst string) error {
+	address := r.Root
+	for _, remote := range append([]string{"origin"}, r.remotes(ctx)...) {
+		if configured, _ := r.git(ctx, "config", "remote."+remote+".url"); configured != "" {
+			address = configured
+			break
+		}
+	}
+	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
+		address = filepath.Join(r.Root, address)
+	}
+	// The address may hold a token.
+	if err := os.Chmod(filepath.Join(dst, ".git", "config"), 0o600); err != nil {
 		return err
 	}
-	for _, entry := range split(out, 0) {
-		entry, isSubmodule := strings.CutPrefix(entry, "160000 ")
-		if !isSubmodule {
-			continue
-		}
-		id, _, _ := strings.Cut(entry, " ")
-		_, path, _ := strings.Cut(entry, "\t")
-		if sub := r.nested(ctx, path); sub != nil {
-			if err := visit(sub, path, id); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// nested gives the repository whose top is at path, or nil.
-func (r *Repo) nested(ctx context.Context, path string) *Repo {
-	dir := filepath.Join(r.Root, path)
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
-		return nil
-	}
-	sub, err := Open(ctx, dir)
-	if err != nil || sub.Root != dir || sub.lookup(ctx, "HEAD") == "" {
-		return nil
-	}
-	return sub
+	_, err := git{dir: dst}.run(ctx, "config", "remote.origin.url", address)
+	return err
 }
 
 // copyFile copies a file or a link. It keeps the time, from which make

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -22,6 +21,9 @@ type job struct {
 	// fork is a revision on the target that the pull request rests on, for
 	// clones that lack the target branch.
 	fork string
+	// merge is the commit in which the server has merged the pull request into
+	// its target, which is its first parent.
+	merge string
 
 	url       string
 	workspace string
@@ -29,17 +31,30 @@ type job struct {
 }
 
 // pullRef matches the names under which servers offer a pull request.
-var pullRef = regexp.MustCompile(`^(?:refs/)?(?:(?:pr|pull|merge-requests)/(\d+)/(?:merge|head)|changes/\d+/(\d+)/\d+|PR-(\d+))$`)
+var pullRef = regexp.MustCompile(`^(?:refs/)?(?:(?:pr|pull|merge-requests)/(\d+)/(?:merge|head|train)|changes/\d+/(\d+)/\d+|PR-(\d+))$`)
 
 // queueRef matches the branch on which GitHub's merge queue tries a pull request.
-var queueRef = regexp.MustCompile(`^gh-readonly-queue/(.+)/pr-(\d+)-[0-9a-f]+$`)
+var queueRef = regexp.MustCompile(`^gh-readonly-queue/(.+)/pr-(\d+)-([0-9a-f]+)$`)
 
 func currentJob() job {
+	j := jobOfSystem()
+	// The queue's branch rests on the pull requests that are ahead of this one.
+	if m := queueRef.FindStringSubmatch(j.branch); m != nil {
+		j.target, j.pullRequest, j.fork = m[1], m[2], m[3]
+	}
+	return j
+}
+
+func jobOfSystem() job {
 	switch {
 	case os.Getenv("GITHUB_ACTIONS") == "true":
 		return githubJob()
 	case os.Getenv("GITLAB_CI") == "true":
 		return gitlabJob()
+	case env("TF_BUILD") != "":
+		return azureJob()
+	case os.Getenv("BUILDKITE") == "true":
+		return buildkiteJob()
 	}
 	return jenkinsJob()
 }
@@ -54,119 +69,11 @@ func env(names ...string) string {
 	return ""
 }
 
-// jenkinsJob also serves a run by hand, which has no BUILD_NUMBER. A pull
-// request's variables count even then, since mistaking one for a main build
-// would let it write to the store.
-func jenkinsJob() job {
-	j := jenkinsPullRequest()
-	if env("BUILD_NUMBER") == "" {
-		return j
-	}
-	j.system = "jenkins"
-	j.author = cmp.Or(env("BUILD_USER", "BUILD_USER_ID"), j.author)
-	if j.pullRequest == "" {
-		j.commit = env("GIT_COMMIT")
-		if env("TAG_NAME") == "" {
-			j.branch = branchName(env("BRANCH_NAME", "GERRIT_BRANCH", "GERRIT_REFNAME", "GIT_BRANCH", "GIT_LOCAL_BRANCH"))
-		}
-		j.pullRequest = cmp.Or(pullNumber(j.branch), pullNumber(branchName(env("sha1"))), pullNumber(env("GERRIT_REFSPEC")))
-		if env("GERRIT_EVENT_TYPE") == "change-merged" {
-			j.pullRequest = ""
-		}
-	}
-	j.url, j.workspace = env("BUILD_URL"), env("WORKSPACE")
-	j.files = cmp.Or(below(j.url, "artifact/"), below(env("JOB_URL"), "ws/"))
-	return j
-}
-
-func jenkinsPullRequest() job {
-	switch {
-	case env("CHANGE_ID") != "":
-		return job{
-			pullRequest: env("CHANGE_ID"), target: env("CHANGE_TARGET"),
-			branch: env("CHANGE_BRANCH", "BRANCH_NAME"), author: env("CHANGE_AUTHOR_DISPLAY_NAME", "CHANGE_AUTHOR"),
-		}
-	case env("ghprbPullId") != "":
-		return job{
-			pullRequest: env("ghprbPullId"), target: env("ghprbTargetBranch"), commit: env("ghprbActualCommit"),
-			branch: env("ghprbSourceBranch"), author: env("ghprbTriggerAuthorLogin", "ghprbPullAuthorLogin"),
-		}
-	case env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID") != "" && env("GERRIT_EVENT_TYPE") != "change-merged":
-		return job{
-			pullRequest: env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID"), target: env("GERRIT_BRANCH"),
-			commit: env("GERRIT_PATCHSET_REVISION"), branch: env("GERRIT_TOPIC"),
-			author: env("GERRIT_PATCHSET_UPLOADER_NAME", "GERRIT_CHANGE_OWNER_NAME"),
-		}
-	case env("gitlabMergeRequestIid") != "":
-		return job{
-			pullRequest: env("gitlabMergeRequestIid"), target: env("gitlabTargetBranch"),
-			commit: env("gitlabMergeRequestLastCommit"), branch: env("gitlabSourceBranch"), author: env("gitlabUserName"),
-		}
-	}
-	return job{}
-}
-
 func pullNumber(ref string) string {
 	if m := pullRef.FindStringSubmatch(ref); m != nil {
 		return cmp.Or(m[1:]...)
 	}
 	return ""
-}
-
-func githubJob() job {
-	j := job{system: "github", author: env("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR"), commit: env("GITHUB_SHA")}
-	if run := env("GITHUB_RUN_ID"); run != "" {
-		j.url = below(env("GITHUB_SERVER_URL"), env("GITHUB_REPOSITORY")+"/actions/runs/"+run)
-	}
-	ref := env("GITHUB_REF")
-	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-		j.branch = branch
-	}
-	if m := queueRef.FindStringSubmatch(j.branch); m != nil {
-		j.target, j.pullRequest = m[1], m[2]
-	}
-	if pullNumber(ref) == "" && env("GITHUB_BASE_REF") == "" {
-		return j
-	}
-	if strings.HasSuffix(ref, "/merge") && j.commit != "" {
-		j.fork = j.commit + "^1" // GitHub has merged the pull request into its target
-	}
-	number, head := githubEvent()
-	j.pullRequest, j.commit = cmp.Or(pullNumber(ref), number, "unknown"), cmp.Or(head, j.commit)
-	j.target, j.branch = env("GITHUB_BASE_REF"), env("GITHUB_HEAD_REF")
-	return j
-}
-
-// githubEvent reads what GitHub tells about a pull request only in a file.
-func githubEvent() (number, head string) {
-	var event struct {
-		PullRequest struct {
-			Number json.Number
-			Head   struct{ SHA string }
-		} `json:"pull_request"`
-	}
-	text, err := os.ReadFile(env("GITHUB_EVENT_PATH"))
-	if err != nil || json.Unmarshal(text, &event) != nil {
-		return "", ""
-	}
-	return event.PullRequest.Number.String(), event.PullRequest.Head.SHA
-}
-
-func gitlabJob() job {
-	return job{
-		system: "gitlab",
-		author: env("GITLAB_USER_NAME", "GITLAB_USER_LOGIN"),
-		branch: env("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH"),
-		commit: env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"),
-
-		pullRequest: env("CI_MERGE_REQUEST_IID", "CI_EXTERNAL_PULL_REQUEST_IID"),
-		target:      env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME"),
-		fork:        env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"),
-
-		url:       env("CI_JOB_URL"),
-		workspace: env("CI_PROJECT_DIR"),
-		files:     below(env("CI_JOB_URL"), "artifacts/file/"),
-	}
 }
 
 // below appends a path to a URL that may be unset. The URL is kept byte for

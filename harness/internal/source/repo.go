@@ -5,10 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // ErrNoRepo is what Open gives outside a git checkout, or without git.
@@ -29,12 +34,33 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("%w: git is not installed", ErrNoRepo)
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
 		return nil, ErrNoRepo
+	case err != nil && strings.Contains(err.Error(), "safe.directory"):
+		return nil, notTrusted(dir)
 	case err != nil:
 		return nil, err
 	}
 	shallow, paths, _ := strings.Cut(out, "\n")
 	root, subdir, _ := strings.Cut(paths, "\n")
 	return &Repo{Root: root, Subdir: strings.TrimSuffix(subdir, "/"), Shallow: shallow == "true"}, nil
+}
+
+// notTrusted explains git's refusal of a checkout that another user owns. That
+// user's settings could run commands, so only our own user may overrule it.
+func notTrusted(dir string) error {
+	top, _ := filepath.Abs(dir)
+	if resolved, err := filepath.EvalSymlinks(top); err == nil {
+		top = resolved
+	}
+	for top != filepath.Dir(top) && !exists(filepath.Join(top, ".git")) {
+		top = filepath.Dir(top)
+	}
+	return fmt.Errorf("git will not read %s, because another user owns it. If you trust that user, run: %s",
+		top, shellquote.Join("git", "config", "--global", "--add", "safe.directory", top))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
@@ -46,6 +72,7 @@ type git struct {
 	dir   string
 	env   []string
 	stdin string
+	out   io.Writer // if set, it gets the output in place of the caller
 }
 
 // run gives the command's output without its last newline.
@@ -55,7 +82,11 @@ func (g git) run(ctx context.Context, args ...string) (string, error) {
 	cmd.Dir = g.dir
 	cmd.Env = slices.Concat(Environ(), []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, g.env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
-	if err := cmd.Run(); err != nil {
+	if g.out != nil {
+		cmd.Stdout = g.out
+	}
+	cmd.WaitDelay = time.Second // a helper that git started may hold the pipes after an abort
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		if ctx.Err() != nil {
 			return "", ctx.Err()
 		}

@@ -55,7 +55,7 @@ func expect(t *testing.T, dir, baseRef string, want result.Source, warning strin
 	if want.Author == "" {
 		want.Author = "Test Author"
 	}
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(want, "TargetCommit", "ForkPoint")); diff != "" {
 		t.Errorf("source (-want +got):\n%s", diff)
 	}
 	if all := strings.Join(warnings, "\n"); !strings.Contains(all, warning) || warning == "" && all != "" {
@@ -109,6 +109,8 @@ func TestMainBuilds(t *testing.T) {
 		"gerrit merged": {"BUILD_NUMBER=3 GERRIT_EVENT_TYPE=change-merged GERRIT_CHANGE_NUMBER=7 GERRIT_REFSPEC=refs/changes/07/7/2 GERRIT_BRANCH=main", "jenkins", "main"},
 		"github":        {"GITHUB_ACTIONS=true GITHUB_REF=refs/heads/main GITHUB_BASE_REF=", "github", "main"},
 		"gitlab":        {"GITLAB_CI=true CI_COMMIT_BRANCH=main", "gitlab", "main"},
+		"azure":         {"TF_BUILD=True BUILD_REASON=IndividualCI BUILD_SOURCEBRANCH=refs/heads/release/1.2", "azure", "release/1.2"},
+		"buildkite":     {"BUILDKITE=true BUILDKITE_PULL_REQUEST=false BUILDKITE_BRANCH=main", "buildkite", "main"},
 		"by hand":       {"BRANCH_NAME=stray JOB_URL=http://ci.example.com/job/x/", "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,12 +142,13 @@ func TestBaseRef(t *testing.T) {
 	p.Git("tag", "v1", p.first)
 	clone := p.detached(t, p.last)
 	want := result.Source{Commit: p.last, Branch: "feature/fast", Target: "main", MergeBase: p.fork}
-	for _, ref := range []string{"main", "origin/main", "refs/remotes/origin/main"} {
+	for _, ref := range []string{"main", "origin/main", "refs/remotes/origin/main", "refs/heads/main"} {
 		expect(t, clone.Dir, ref, want, "")
 	}
 
 	clone.Git("branch", "main", p.root) // left from an earlier build
 	expect(t, clone.Dir, "main", want, "")
+	expect(t, clone.Dir, "refs/heads/main", want, "")
 
 	want.Target, want.MergeBase = "", p.first
 	for _, ref := range []string{"v1", "HEAD~1", p.first} {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -47,7 +48,7 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 				err = errors.New("it is on the main branch, and a waiver ends with its merge")
 			}
 			if err != nil {
-				warnings = append(warnings, fmt.Sprintf("the waiver in commit %s is ignored: %v", Short(c.ID), err))
+				warnings = append(warnings, fmt.Sprintf("the waiver in commit %s is ignored: %v", words.ShortID(c.ID), err))
 				continue
 			}
 			waiver.Author, waiver.Commit = c.Author, c.ID

@@ -1,0 +1,125 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/textfile"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// maxSuiteBytes keeps a wrong path from being read whole. The suite's parser has a lower limit.
+const maxSuiteBytes = 16 << 20
+
+// Suite is the version of a suite file that a change is held to.
+type Suite struct {
+	Text    []byte
+	Name    string // for messages, such as perf.yaml@main
+	Warning string
+}
+
+// SuiteFromTarget reads the file at path, which is relative to dir, as the
+// target has it. It takes the target's newest version and not the merge
+// base's, so that an old branch cannot keep a gate that was tightened since.
+func SuiteFromTarget(ctx context.Context, dir string, src result.Source, path string) (Suite, error) {
+	switch {
+	case src.PullRequest != "" || src.Target != "" || src.MergeBase != "":
+	case src.CI != "":
+		return ownSuite(dir, path, "")
+	default:
+		return ownSuite(dir, path, "--suite-from-target: this run has no target, so the checkout's own suite was used; name one with --base-ref")
+	}
+	suite, err := suiteAtTarget(ctx, dir, src, path)
+	if err != nil {
+		return Suite{}, fmt.Errorf("--suite-from-target: %w", err)
+	}
+	return suite, nil
+}
+
+func ownSuite(dir, path, warning string) (Suite, error) {
+	file := path
+	if !filepath.IsAbs(path) {
+		file = filepath.Join(dir, path)
+	}
+	text, err := textfile.Read(file, maxSuiteBytes)
+	return Suite{text, path, warning}, err
+}
+
+func suiteAtTarget(ctx context.Context, dir string, src result.Source, path string) (Suite, error) {
+	repo, err := Open(ctx, dir)
+	if err != nil {
+		return Suite{}, err
+	}
+	if err := repo.CheckBase(ctx, src); err != nil {
+		return Suite{}, err
+	}
+	tracked, inside := repo.fromTop(dir, path)
+	if !inside || strings.Contains(path, "\n") {
+		return Suite{}, fmt.Errorf("%s is outside the checkout, so no branch has it; leave the flag out", path)
+	}
+	name := cmp.Or(src.Target, words.ShortID(src.TargetCommit))
+	text, err := repo.readFile(ctx, src.TargetCommit, tracked)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return Suite{}, fmt.Errorf("%s on %s: %w", path, name, err)
+	case err == nil:
+		suite := Suite{Text: text, Name: path + "@" + name}
+		if _, err := repo.git(ctx, "diff-tree", "-r", "--quiet", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); err != nil {
+			suite.Warning = fmt.Sprintf("this branch changes %s; the version on %s was used, and the change takes effect once it is merged", path, name)
+		}
+		return suite, nil
+	}
+	// The pull request that brings the first suite has no gate to loosen.
+	if added, _ := repo.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=A", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); added != "" {
+		return ownSuite(dir, path, fmt.Sprintf("%s has no %s yet, so the one that this branch adds was used", name, path))
+	}
+	return Suite{}, fmt.Errorf("%s has no file %s; check the path, or commit the suite first", name, tracked)
+}
+
+// fromTop gives a path as git names it. It follows no link inside the
+// checkout, where a pull request could have put one.
+func (r *Repo) fromTop(dir, path string) (tracked string, inside bool) {
+	if filepath.IsAbs(path) {
+		here, _ := filepath.Abs(dir)
+		fromHere, _ := filepath.Rel(here, path)
+		if tracked = filepath.Join(r.Subdir, fromHere); !filepath.IsLocal(tracked) {
+			tracked, _ = filepath.Rel(r.Root, path) // dir leads to the checkout through a link
+		}
+	} else {
+		tracked = filepath.Join(r.Subdir, path)
+	}
+	return tracked, filepath.IsLocal(tracked)
+}
+
+// readFile gives a file of a commit, following that commit's links.
+func (r *Repo) readFile(ctx context.Context, commit, path string) ([]byte, error) {
+	found, err := git{dir: r.Root, stdin: commit + ":" + path + "\n"}.run(ctx, "cat-file", "--batch-check", "--follow-symlinks")
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(found, " missing") {
+		return nil, fs.ErrNotExist
+	}
+	fields := strings.Fields(found) // id, type and size
+	if len(fields) != 3 || fields[1] != "blob" {
+		return nil, errNotFile
+	}
+	if size, _ := strconv.Atoi(fields[2]); size > maxSuiteBytes {
+		return nil, fmt.Errorf("it has %d bytes, which is too many for a suite", size)
+	}
+	var raw bytes.Buffer
+	if _, err := (git{dir: r.Root, out: &raw}).run(ctx, "cat-file", "blob", fields[0]); err != nil {
+		return nil, err
+	}
+	return textfile.ReadAll(path, &raw, maxSuiteBytes)
+}
+
+var errNotFile = errors.New("it is neither a file nor a link to one in the repository")
