@@ -55,21 +55,27 @@ func (a *Answer) String() string {
 		}
 	}
 	lines = append(lines, fmt.Sprintf("%s, from good to bad: %s", name(a.total), figures(a.total)))
-	if worse(a.step) && a.step.Interval != nil && a.total.Interval != nil && a.step.Interval.High < a.total.Interval.Low*mostOfIt {
+	if worse(a.step) && a.partial() {
 		lines = append(lines, "that is only part of the slowdown: bisect before it and after it for the rest")
 	}
 	return strings.Join(append(lines, a.notes...), "\n    ") + "\n"
 }
 
-// mostOfIt leaves room for two measurements of one slowdown to differ.
-const mostOfIt = 0.8
+// partial reports whether the step that was found leaves much of the whole unexplained.
+func (a *Answer) partial() bool {
+	const mostOfIt = 0.8 // leaves room for two measurements of one slowdown to differ
+	if a.total.Change == nil {
+		return a.step.Value-a.step.Reference < a.total.Value*mostOfIt
+	}
+	return a.step.Interval != nil && a.total.Interval != nil && a.step.Interval.High < a.total.Interval.Low*mostOfIt
+}
 
 func (a *Answer) noSlowdown() []string {
 	good, bad := words.ShortID(a.good.ID), words.ShortID(a.bad.ID)
-	switch a.total.Verdict {
-	case result.Inconclusive:
+	switch {
+	case inDoubt(a.total):
 		return []string{fmt.Sprintf("Cannot tell whether %s is slower than %s: try a larger --budget, or a quieter machine.", bad, good), a.total.Reason}
-	case result.Improved:
+	case a.total.Verdict == result.Improved:
 		return []string{fmt.Sprintf("Nothing to bisect: %s is faster than %s.", bad, good)}
 	}
 	return []string{fmt.Sprintf("Nothing to bisect: %s is not slower than %s by the threshold of %s.", bad, good, words.ExactPercent(a.total.Threshold))}
@@ -81,18 +87,27 @@ func name(c *result.Case) string {
 
 // figures gives "187 us -> 215 us, 15% worse (14% to 16%)".
 func figures(c *result.Case) string {
-	if c.Change == nil {
+	change, measured := slowdown(c)
+	if !measured {
 		return words.Printable(c.Reason)
 	}
-	sign, way := 1.0, "worse"
-	if *c.Change < 0 {
-		sign, way = -1, "better"
+	text := words.Printable(record.FormatValue(c.Reference, c.Unit) + " -> " + record.FormatValue(c.Value, c.Unit))
+	if c.Change == nil || change == 0 && c.Value == c.Reference {
+		return text
 	}
-	text := fmt.Sprintf("%s -> %s, %s %s",
-		record.FormatValue(c.Reference, c.Unit), record.FormatValue(c.Value, c.Unit), words.Percent(sign**c.Change), way)
-	if c.Interval != nil {
-		low, high := sign*c.Interval.Low, sign*c.Interval.High
-		text += fmt.Sprintf(" (%s to %s)", words.Percent(min(low, high)), words.Percent(max(low, high)))
+	way := "worse"
+	if change < 0 {
+		way = "better"
+	}
+	text += fmt.Sprintf(", %s %s", words.Percent(change), way)
+	switch around := c.Interval; {
+	case around == nil || around.Low == around.High:
+	case around.Low*around.High < 0:
+		text += fmt.Sprintf(" (%s better to %s worse)", words.Percent(around.Low), words.Percent(around.High))
+	case change < 0:
+		text += fmt.Sprintf(" (%s to %s)", words.Percent(around.High), words.Percent(around.Low))
+	default:
+		text += fmt.Sprintf(" (%s to %s)", words.Percent(around.Low), words.Percent(around.High))
 	}
 	return text
 }

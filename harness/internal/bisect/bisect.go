@@ -105,14 +105,14 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 	ctx, release := context.WithCancel(ctx)
 	defer release() // the builds, so that the cache may evict them
 	opt := m.options
-	opt.Threshold, opt.Source = threshold, result.Source{Commit: candidate.ID}
+	opt.Threshold, opt.Source = cmp.Or(threshold, opt.Threshold), result.Source{Commit: candidate.ID, MergeBase: base.ID}
 	if opt.Base, err = m.build(ctx, base); err != nil {
 		return nil, err
 	}
 	if opt.Candidate, err = m.build(ctx, candidate); err != nil {
 		return nil, err
 	}
-	if c, err = m.measure(ctx, opt); err == nil && c.Verdict == result.Inconclusive {
+	if c, err = m.measure(ctx, opt); err == nil && inDoubt(c) {
 		opt.Budget *= doubtFactor
 		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", words.ShortID(candidate.ID), figures(c), opt.Budget)
 		c, err = m.measure(ctx, opt)
@@ -147,10 +147,11 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 		return nil, err
 	}
 	c := slices.MinFunc(run.Cases, m.prefer)
-	if m.isOther(c) && c.Change != nil {
+	_, measured := slowdown(&c)
+	if m.isOther(c) && measured {
 		return nil, &Unmeasured{cause: "it gave no result for " + name(m.followed)}
 	}
-	if c.Change == nil && c.Verdict != result.Inconclusive {
+	if !measured && !inDoubt(&c) {
 		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(&c), words.ShortID(opt.Source.Commit), words.Printable(c.Reason))}
 	}
 	m.runs[&c] = run
@@ -165,17 +166,18 @@ func (m *meter) isOther(c result.Case) bool {
 // how much they are slower.
 func (m *meter) prefer(a, b result.Case) int {
 	rank := func(c result.Case) (tier int, change float64) {
+		change, measured := slowdown(&c)
 		switch {
 		case m.isOther(c):
 			return 4, 0
-		case c.Change == nil:
+		case !measured:
 			return 3, 0
-		case c.Verdict == result.Regression:
-			return 0, *c.Change
-		case c.Verdict == result.Inconclusive:
-			return 1, *c.Change
+		case worse(&c):
+			return 0, change
+		case inDoubt(&c):
+			return 1, change
 		}
-		return 2, *c.Change
+		return 2, change
 	}
 	tierA, changeA := rank(a)
 	tierB, changeB := rank(b)

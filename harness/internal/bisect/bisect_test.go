@@ -62,3 +62,25 @@ func TestRealRepository(t *testing.T) {
 		t.Errorf("the checkout changed:\n%s", diff)
 	}
 }
+
+// TestCountFromZero follows a count that never varies, past a commit whose submodule is gone.
+func TestCountFromZero(t *testing.T) {
+	repo := gitrepo.New(t)
+	repo.Write("perf.yaml", "version: 1\ntests:\n  - {name: allocations, command: [cat, '{prefix}/figure']}\n")
+	var ids []string
+	for n, count := range []int{0, 0, 0, 0, 1, 5} {
+		repo.Write("figure", fmt.Sprintf(`{"test": "send", "metric": "allocations", "unit": "count", "better": "lower", "value": %d}`, count))
+		repo.Git("add", "--all")
+		if n == 2 {
+			repo.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",gone")
+		}
+		repo.Git("commit", "--quiet", "--allow-empty", "-m", fmt.Sprint("Change ", n))
+		ids = append(ids, repo.Git("rev-parse", "HEAD"))
+	}
+	bisect := func(good, bad string) string {
+		return testenv.Run(t, repo.Dir, nil, testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--bad", bad, "--suite", "perf.yaml", "--build", "cp figure {prefix}").String()
+	}
+	expectText(t, bisect(ids[0], ids[5]), "exit 0", blames(ids[4]), "0 -> 1\n", "only part of")
+	expectText(t, bisect(ids[0], ids[4]), "exit 0", blames(ids[4]), "skipped "+ids[2][:12], "a submodule is missing")
+	expectText(t, bisect(ids[0], ids[3]), "exit 3", "Nothing to bisect")
+}

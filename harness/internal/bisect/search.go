@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -44,12 +45,15 @@ func (s *search) run(ctx context.Context, line []source.Commit, threshold float6
 
 	// A commit is bad if it has half of the slowdown, so one that has a third
 	// stands well clear of that line, even where two commits share the blame.
-	total := *answer.total.Change
-	enough := min(answer.total.Threshold, total/3)
+	half, enough := answer.total.Threshold, answer.total.Threshold
+	// A rise from zero has no half: the first commit that leaves zero is bad.
+	if total := answer.total.Change; total != nil {
+		half, enough = *total/2, min(enough, *total/3)
+	}
 	states := make([]state, len(line))
 	states[0], states[len(line)-1] = fast, slow
 	for attempt := 1; ; attempt++ {
-		last, first, err := s.narrow(ctx, line, states, total/2)
+		last, first, err := s.narrow(ctx, line, states, half)
 		if err != nil {
 			return nil, err
 		}
@@ -105,17 +109,16 @@ func (s *search) try(ctx context.Context, good, commit source.Commit, threshold 
 		found, why = skipped, err.Error()
 	case err != nil:
 		return untried, err
-	case c.Verdict != result.Inconclusive:
+	case worse(c):
+		found, why = slow, figures(c)
+	case !inDoubt(c):
 		found, why = fast, figures(c)
-		if worse(c) {
-			found = slow
-		}
-	case c.Change == nil:
-		found, why = skipped, c.Reason
 	default:
 		// The likelier side will do, since the culprit has to be confirmed.
 		found, why = fast, figures(c)+", still in doubt"
-		if *c.Change >= threshold {
+		if change, measured := slowdown(c); !measured {
+			found, why = skipped, figures(c)
+		} else if change >= threshold {
 			found = slow
 		}
 	}
@@ -168,6 +171,22 @@ func (s *search) searchBranch(ctx context.Context, fork, tip string, threshold f
 	return s.run(ctx, line, threshold)
 }
 
-func worse(c *result.Case) bool {
-	return c != nil && c.Verdict == result.Regression && c.Change != nil
+func worse(c *result.Case) bool { return c != nil && c.Verdict == result.Regression }
+
+// inDoubt reports whether more time could settle a comparison.
+func inDoubt(c *result.Case) bool { return c.Verdict == result.Inconclusive || c.TooFew }
+
+// slowdown gives a case's change, which is infinite for a move away from zero.
+func slowdown(c *result.Case) (change float64, measured bool) {
+	switch {
+	case c.Change != nil:
+		return *c.Change, true
+	case len(c.ReferenceSamples) == 0 || c.Verdict == result.Error || c.Verdict == result.Corrupt:
+		return 0, false
+	case c.Value == c.Reference:
+		return 0, true
+	case c.Value > c.Reference == c.Kind().Higher():
+		return math.Inf(-1), true
+	}
+	return math.Inf(1), true
 }

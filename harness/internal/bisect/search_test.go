@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // model stands in for measuring. A commit's latency is 100 ns, plus the cost of
@@ -84,7 +85,7 @@ func expectText(t *testing.T, got string, want ...string) {
 	}
 }
 
-func blames(id string) string { return "First bad commit: " + source.Short(id) }
+func blames(id string) string { return "First bad commit: " + words.ShortID(id) }
 
 func TestLine(t *testing.T) {
 	repo := gitrepo.New(t)
@@ -95,7 +96,7 @@ func TestLine(t *testing.T) {
 	good, bad := ids[0], ids[12]
 	for culprit := 1; culprit < len(ids); culprit++ {
 		m := model{cost: map[string]float64{strconv.Itoa(culprit): 15}}
-		expectText(t, m.bisect(t, repo.Dir, good, bad), blames(ids[culprit]), "its parent "+source.Short(ids[culprit-1]), "15% worse")
+		expectText(t, m.bisect(t, repo.Dir, good, bad), blames(ids[culprit]), "its parent "+words.ShortID(ids[culprit-1]), "15% worse")
 		if m.compared > 6 {
 			t.Errorf("%d comparisons for 12 commits", m.compared)
 		}
@@ -107,7 +108,7 @@ func TestLine(t *testing.T) {
 		want []string
 	}{
 		"skips":            {model{cost: eighth, broken: " 3 5 6 9 10 "}, []string{blames(ids[8])}},
-		"culprit skipped":  {model{cost: eighth, broken: " 7 8 "}, []string{"one of 3 commits", source.Short(ids[7]), source.Short(ids[8]), source.Short(ids[9])}},
+		"culprit skipped":  {model{cost: eighth, broken: " 7 8 "}, []string{"one of 3 commits", words.ShortID(ids[7]), words.ShortID(ids[8]), words.ShortID(ids[9])}},
 		"wrongly bad":      {model{cost: eighth, misjudge: "6"}, []string{blames(ids[8])}},
 		"wrongly good":     {model{cost: eighth, misjudge: "9"}, []string{blames(ids[8])}},
 		"doubtful steps":   {model{cost: map[string]float64{"8": 30}, doubt: true}, []string{blames(ids[8])}},
@@ -146,7 +147,7 @@ func TestMerges(t *testing.T) {
 		got := m.bisect(t, repo.Dir, id["good"], id["bad"])
 		expectText(t, got, blames(id[culprit]))
 		if strings.HasPrefix(culprit, "side") {
-			expectText(t, got, "it came in with "+source.Short(id["merge"]))
+			expectText(t, got, "it came in with "+words.ShortID(id["merge"]))
 		}
 	}
 
