@@ -114,13 +114,13 @@ func audit(path string) (ids []string, err error) {
 		return nil, err
 	}
 	defer s.Close()
-	err = s.each(ctx, "", func(e *Entry) error {
+	err = s.each(ctx, func(e *Entry) error {
 		ids = append(ids, e.ID)
 		if e.Version != int64(len(ids)) || len(e.Series) != casesEach || len(e.Series[casesEach-1].Samples) != launchesEach {
 			return fmt.Errorf("entry %d is version %d, with %d cases", len(ids), e.Version, len(e.Series))
 		}
 		return nil
-	})
+	}, "")
 	return ids, err
 }
 

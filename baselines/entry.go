@@ -61,29 +61,21 @@ type Entry struct {
 }
 
 // Key is what must match for two series to be comparable.
-type Key struct {
-	ID           string
-	Metric       string
-	Class        string
-	Placement    string
-	Params       string
-	Method       int
-	ProbeVersion int
-}
+type Key = record.Key
 
 // Series is the launches of one case in one run.
 type Series struct {
 	Key
 	Unit    string
 	Samples []record.Sample
+	// Better may be empty where the unit implies it.
+	Better record.Better
+	// Experiment is what a saved log said of the run that the figures are from.
+	Experiment string
 }
 
-// Compare orders keys by case, then by everything else.
-func (k Key) Compare(o Key) int {
-	return cmp.Or(cmp.Compare(k.ID, o.ID), cmp.Compare(k.Metric, o.Metric), cmp.Compare(k.Class, o.Class),
-		cmp.Compare(k.Placement, o.Placement), cmp.Compare(k.Params, o.Params),
-		cmp.Compare(k.Method, o.Method), cmp.Compare(k.ProbeVersion, o.ProbeVersion))
-}
+// Kind gives the metric that the series is of.
+func (s Series) Kind() record.Metric { return record.NewMetric(s.Metric, s.Unit, s.Better) }
 
 // Compare orders entries in time. The id settles a tie, so that all stores
 // agree.
@@ -172,11 +164,13 @@ func (s Series) validate() error {
 		return errors.New("a case needs an id and a metric")
 	case unit != "" && s.Unit != unit:
 		return fmt.Errorf("the unit is %q, and must be %q", s.Unit, unit)
+	case s.Better != "" && s.Better != record.Lower && s.Better != record.Higher:
+		return fmt.Errorf("better is %q, and must be %s or %s", s.Better, record.Lower, record.Higher)
 	case len(s.Samples) == 0:
 		return errors.New("there are no samples")
 	}
 	for _, sample := range s.Samples {
-		if err := validateSample(sample); err != nil {
+		if err := s.validateSample(sample); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func explain(path string, err error) error {
 	case e.Code == sqlite3.ErrBusy:
 		err = fmt.Errorf("%w: another process has held it for %v; try again when that one ends", err, lockWait)
 	case e.ExtendedCode == sqlite3.ErrIoErrLock, e.ExtendedCode == sqlite3.ErrIoErrRDlock:
-		err = fmt.Errorf("%w; the file system must support locks (on NFS, mount without nolock)", err)
+		err = noLocks(err)
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

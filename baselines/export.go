@@ -2,6 +2,7 @@ package baselines
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"io"
 	"slices"
@@ -13,8 +14,10 @@ import (
 )
 
 const (
-	exportMagic  = "wiregauge-baselines"
-	exportFormat = 1
+	exportMagic = "wiregauge-baselines"
+	// exportFormat is the newest format. It added the keywords better and
+	// experiment; an export that has neither keeps format 1.
+	exportFormat = 2
 	exportEnd    = "end"
 	exportLegend = `# Entries are in order of time, and their cases in order of id. A line of
 # numbers is one launch, in base units: its value; seconds into the run; the
@@ -27,19 +30,39 @@ const (
 // with the same entries give the same bytes, and a new version only adds lines
 // at the end. Open reads the text back.
 func (s *Store) Export(ctx context.Context, w io.Writer, runs bool) error {
-	where := ""
-	if !runs {
-		where = `WHERE version > 0`
+	if runs {
+		return s.export(ctx, w, `WHERE true`)
 	}
-	if _, err := fmt.Fprintf(w, "%s %d\n%s", exportMagic, exportFormat, exportLegend); err != nil {
+	return s.export(ctx, w, `WHERE version > 0`)
+}
+
+// ExportEntry writes an export that holds only the entry with the given id.
+func (s *Store) ExportEntry(ctx context.Context, w io.Writer, id string) error {
+	return s.export(ctx, w, `WHERE e.id = ?`, id)
+}
+
+func (s *Store) export(ctx context.Context, w io.Writer, where string, args ...any) error {
+	format := 1
+	err := s.read(ctx, func(tx *sql.Tx) error {
+		query := `SELECT 1 + EXISTS (SELECT 1 FROM entries e CROSS JOIN series s ON s.entry = e.id ` + where + `
+			AND (better != '' OR experiment != ''))`
+		if has, err := hasOptionalColumns(ctx, tx); !has {
+			return err
+		}
+		return tx.QueryRowContext(ctx, query, args...).Scan(&format)
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(w, "%s %d\n%s", exportMagic, format, exportLegend); err != nil {
 		return err
 	}
 	var text []byte
-	err := s.each(ctx, where, func(e *Entry) error {
+	err = s.each(ctx, func(e *Entry) error {
 		text = appendEntry(text[:0], e)
 		_, err := w.Write(text)
 		return err
-	})
+	}, where, args...)
 	if err != nil {
 		return err
 	}
@@ -71,6 +94,7 @@ func (e *Entry) textFields() []field {
 func (s *Series) textFields() []field {
 	return []field{
 		textField("metric", &s.Metric), textField("unit", &s.Unit),
+		textField("better", (*string)(&s.Better)), textField("experiment", &s.Experiment),
 		textField("class", &s.Class), textField("placement", &s.Placement), textField("params", &s.Params),
 		numberField("method", &s.Method), numberField("probe", &s.ProbeVersion),
 	}

@@ -48,7 +48,7 @@ func TestAnyTextAndNumberSurvivesAnExport(t *testing.T) {
 			Author: text.Draw(r, "author"), Reason: text.Draw(r, "reason"), Branch: text.Draw(r, "branch"),
 			Series: []Series{{
 				Key:  Key{ID: text.Draw(r, "id") + "a", Metric: record.Rate, Class: text.Draw(r, "class")},
-				Unit: record.PerSecond, Samples: rapid.SliceOfN(sample, 1, 5).Draw(r, "samples"),
+				Unit: record.PerSecond, Experiment: text.Draw(r, "experiment"), Samples: rapid.SliceOfN(sample, 1, 5).Draw(r, "samples"),
 			}},
 		}
 		got, err := opened(t, saved(t, "wiregauge-baselines 1\n"+string(appendEntry(nil, want))+"end\n")).load(t.Context(), "x")

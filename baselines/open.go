@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -26,6 +27,9 @@ const (
 	smallestDatabase = 512
 )
 
+// isURL matches what would otherwise pass for a path, and become a local folder.
+var isURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+
 // content is what a path turns out to hold.
 type content int
 
@@ -42,6 +46,7 @@ type Store struct {
 	holds    content
 	writable bool
 	db       *sql.DB
+	headers  map[string]*Entry // the entries that scans have met, which never change
 }
 
 // Open opens a store, or a text export of one, for reading. It never changes
@@ -51,7 +56,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	s := &Store{path: path, holds: holds}
+	s := &Store{path: path, holds: holds, headers: make(map[string]*Entry)}
 	if holds == database {
 		err = s.openDatabase(ctx, size <= verifiedSize)
 	} else {
@@ -73,7 +78,14 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, explain(path, err)
 	}
-	s := &Store{path: path, holds: database, writable: true, db: connect(path, "mode=rwc&_sync=EXTRA")}
+	// SQLite would create the file as 0644 whatever the umask, and so shut out
+	// the rest of a group. Mknod needs no descriptor, whose closing would drop
+	// this process's locks. If it fails, the file exists or SQLite says why not.
+	_ = unix.Mknod(path, unix.S_IFREG|0o666, 0)
+	if err := probeLocks(path); err != nil {
+		return nil, explain(path, err)
+	}
+	s := &Store{path: path, holds: database, writable: true, headers: make(map[string]*Entry), db: connect(path, "mode=rwc&_sync=EXTRA")}
 	err := s.read(ctx, func(tx *sql.Tx) error { return verify(ctx, tx) })
 	if err == nil {
 		// In case someone has switched it to WAL, which NFS cannot do.
@@ -84,6 +96,17 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 		err = s.write(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx) })
 	}
 	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenPrivate gives an empty, writable store that no other process sees and
+// that is gone once it is closed. Errors call it by name.
+func OpenPrivate(ctx context.Context, name string) (*Store, error) {
+	s := &Store{path: name, writable: true, headers: make(map[string]*Entry)}
+	if err := s.openScratch(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -112,7 +135,7 @@ func CheckWritable(ctx context.Context, path string) error {
 	for dir := filepath.Dir(resolve(path)); ; dir = filepath.Dir(dir) {
 		switch err := unix.Access(dir, unix.W_OK); {
 		case err == nil:
-			return nil
+			return explain(path, refuseLocalLocks(dir))
 		case !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir):
 			return explain(path, unwritable(fmt.Errorf("%s: %w", dir, err)))
 		}
@@ -133,6 +156,9 @@ func identify(ctx context.Context, path string) (holds content, size int64, err 
 	if path == "" {
 		return nothing, 0, errors.New("the store's path is empty")
 	}
+	if isURL.MatchString(path) {
+		return nothing, 0, errors.New("a store cannot be at a URL; give a file, or git:BRANCH for a branch of the project's git remote")
+	}
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -145,6 +171,9 @@ func identify(ctx context.Context, path string) (holds content, size int64, err 
 		return nothing, 0, nil
 	case info.Size() < smallestDatabase:
 		return text, info.Size(), nil
+	}
+	if err := probeLocks(path); err != nil {
+		return nothing, 0, err
 	}
 	db := connect(path, "mode=ro&immutable=1")
 	defer db.Close()
@@ -187,7 +216,12 @@ func (s *Store) openScratch(ctx context.Context) error {
 		if err := migrate(ctx, tx); err != nil || s.holds == nothing {
 			return explain(s.path, err)
 		}
-		return loadExport(ctx, tx, s.path)
+		export, err := os.Open(s.path)
+		if err != nil {
+			return err
+		}
+		defer export.Close()
+		return loadExport(ctx, tx, s.path, export)
 	})
 }
 
@@ -198,7 +232,7 @@ func connect(path, options string) *sql.DB {
 		path = (&url.URL{Path: resolve(path)}).EscapedPath()
 	}
 	// The only error is for a driver that is not registered.
-	db, _ := sql.Open("sqlite3", fmt.Sprintf("file:%s?_foreign_keys=on&_stmt_cache_size=16&_busy_timeout=%d&%s",
+	db, _ := sql.Open("sqlite3", fmt.Sprintf("file:%s?_foreign_keys=on&_stmt_cache_size=32&_cache_size=-32768&_busy_timeout=%d&%s",
 		path, lockWait.Milliseconds(), options))
 	db.SetMaxOpenConns(1)
 	return db

@@ -3,12 +3,12 @@ package baselines
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,20 +23,26 @@ import (
 // have any size.
 const maxLine = 1 << 20
 
-// loadExport fills an empty database from an export.
-func loadExport(ctx context.Context, tx *sql.Tx, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
+// Load adds the entries of an export that the store lacks, all or none. Errors
+// call the export by name.
+func (s *Store) Load(ctx context.Context, name string, export io.Reader) error {
+	s.holds = cmp.Or(s.holds, text)
+	return transact(ctx, s.db, func(tx *sql.Tx) error {
+		if err := s.lock(ctx, tx); err != nil {
+			return err
+		}
+		return loadExport(ctx, tx, name, export)
+	})
+}
+
+func loadExport(ctx context.Context, tx *sql.Tx, path string, export io.Reader) error {
 	p := parser{add: func(e *Entry) error {
 		if fresh, err := isNew(ctx, tx, e); !fresh {
 			return err
 		}
 		return insert(ctx, tx, e)
 	}}
-	switch err := p.parse(f); {
+	switch err := p.parse(export); {
 	case err == nil:
 		return nil
 	case p.begun:
@@ -178,7 +184,7 @@ func (p *parser) parseSample(line string) error {
 		}
 	}
 	s := &p.entry.Series[len(p.entry.Series)-1]
-	if err := validateSample(c.sample()); err != nil {
+	if err := s.validateSample(c.sample()); err != nil {
 		return fmt.Errorf("%s: %w", s.ID, err)
 	}
 	s.Samples = append(s.Samples, c.sample())

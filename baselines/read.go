@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,12 +16,17 @@ import (
 // Summary describes a stored series without its samples.
 type Summary struct {
 	Key
-	Entry    *Entry // without its Series
-	Unit     string
-	Median   float64
-	Launches int
-	row      int64
+	Entry      *Entry // without its Series
+	Unit       string
+	Better     record.Better // may be empty where the unit implies it
+	Experiment string
+	Median     float64
+	Launches   int
+	row        int64
 }
+
+// Kind gives the metric that the series is of.
+func (s Summary) Kind() record.Metric { return record.NewMetric(s.Metric, s.Unit, s.Better) }
 
 // Query chooses series. Its zero value chooses all.
 type Query struct {
@@ -34,6 +40,8 @@ const (
 		e.author, e.reason, e.host, e.pattern, e.new_name, e.expires, e.undoes`
 	keyColumns = `case_id, metric, class, placement, params, method, probe_version`
 	timeLayout = "2006-01-02T15:04:05.000000000Z"
+	// zeroMedian stands for 0 in the median column, which must be positive.
+	zeroMedian = math.SmallestNonzeroFloat64
 )
 
 // Versions gives every entry but the recorded runs, oldest first, without
@@ -47,21 +55,30 @@ func (s *Store) Runs(ctx context.Context) ([]*Entry, error) {
 	return s.entries(ctx, `WHERE version IS NULL`)
 }
 
-func (s *Store) entries(ctx context.Context, where string) (entries []*Entry, err error) {
+func (s *Store) entries(ctx context.Context, where string, args ...any) (entries []*Entry, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		entries, err = selectEntries(ctx, tx, where)
+		entries, err = selectEntries(ctx, tx, where, args...)
 		return err
 	})
 	return entries, err
 }
 
 // BaselineKeys gives every key that has ever had a baseline, in order.
-func (s *Store) BaselineKeys(ctx context.Context) (keys []Key, err error) {
+func (s *Store) BaselineKeys(ctx context.Context) ([]Key, error) {
+	return s.keys(ctx, `INDEXED BY baselines_by_key WHERE baseline`)
+}
+
+// Keys gives every key that has a baseline or a recorded run, in order.
+func (s *Store) Keys(ctx context.Context) ([]Key, error) {
+	return s.keys(ctx, `INDEXED BY series_by_key`)
+}
+
+func (s *Store) keys(ctx context.Context, which string) (keys []Key, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		query := `SELECT DISTINCT ` + keyColumns + ` FROM series INDEXED BY baselines_by_key WHERE baseline`
+		query := `SELECT DISTINCT ` + keyColumns + ` FROM series ` + which
 		return eachRow(ctx, tx, query, nil, func(rows *sql.Rows) (bool, error) {
 			var k Key
-			err := rows.Scan(k.fields()...)
+			err := rows.Scan(keyFields(&k)...)
 			keys = append(keys, k)
 			return true, err
 		})
@@ -74,7 +91,15 @@ func (s *Store) BaselineKeys(ctx context.Context) (keys []Key, err error) {
 // false. With a Key, the cost depends only on how many are visited. visit must
 // not use the store.
 func (s *Store) Scan(ctx context.Context, q Query, visit func(Summary) bool) error {
-	return s.read(ctx, func(tx *sql.Tx) error { return scan(ctx, tx, q, visit) })
+	return s.read(ctx, func(tx *sql.Tx) error {
+		return scan(ctx, tx, q, s.headers, false, func(series Summary, _ []record.Sample) bool { return visit(series) })
+	})
+}
+
+// ScanThinned is Scan with what Thinned would give for each series, and is much
+// quicker than asking for them one by one.
+func (s *Store) ScanThinned(ctx context.Context, q Query, visit func(Summary, []record.Sample) bool) error {
+	return s.read(ctx, func(tx *sql.Tx) error { return scan(ctx, tx, q, s.headers, true, visit) })
 }
 
 // Samples gives all the launches of a series, in their order.
@@ -111,7 +136,7 @@ func selectWhole(ctx context.Context, tx *sql.Tx, id string) (*Entry, error) {
 		return nil, err
 	}
 	var summaries []Summary
-	err = scan(ctx, tx, Query{Entry: id}, func(s Summary) bool {
+	err = scan(ctx, tx, Query{Entry: id}, map[string]*Entry{id: found[0]}, false, func(s Summary, _ []record.Sample) bool {
 		summaries = append(summaries, s)
 		return true
 	})
@@ -124,7 +149,7 @@ func selectWhole(ctx context.Context, tx *sql.Tx, id string) (*Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.Series = append(e.Series, Series{Key: s.Key, Unit: s.Unit, Samples: samples})
+		e.Series = append(e.Series, Series{Key: s.Key, Unit: s.Unit, Better: s.Better, Experiment: s.Experiment, Samples: samples})
 	}
 	return e, nil
 }
@@ -142,32 +167,78 @@ func selectEntries(ctx context.Context, tx *sql.Tx, where string, args ...any) (
 	return entries, nil
 }
 
-func scan(ctx context.Context, tx *sql.Tx, q Query, visit func(Summary) bool) error {
-	where, args := "true", []any(nil)
+// scan takes each series' entry from headers, and adds those that it has to read.
+func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, thinned bool, visit func(Summary, []record.Sample) bool) error {
+	var (
+		s     Summary
+		entry sql.RawBytes
+		sum   int64
+		data  sql.RawBytes
+	)
+	// A column costs more than a row, so only those that may vary are read.
+	columns, into := `entry, unit, median, launches, series.id`, []any{&entry, &s.Unit, &s.Median, &s.Launches, &s.row}
+	if has, err := hasOptionalColumns(ctx, tx); err != nil {
+		return err
+	} else if has {
+		columns, into = columns+`, better, experiment`, append(into, (*string)(&s.Better), &s.Experiment)
+	}
+	if q.Key != nil {
+		s.Key = *q.Key
+	} else {
+		columns, into = columns+`, `+keyColumns, append(into, keyFields(&s.Key)...)
+	}
+	from := `series`
+	if thinned {
+		from += ` LEFT JOIN samples ON samples.series = series.id AND part = 0`
+		columns, into = columns+`, coalesce(crc32, 0), data`, append(into, &sum, &data)
+	}
+	where, args := q.where()
+	query := `SELECT ` + columns + ` FROM ` + from + ` WHERE ` + where + ` ORDER BY time DESC, entry DESC`
+	return eachRow(ctx, tx, query, args, func(rows *sql.Rows) (bool, error) {
+		if err := rows.Scan(into...); err != nil {
+			return false, corrupt(err.Error())
+		}
+		if s.Entry = headers[string(entry)]; s.Entry == nil {
+			found, err := selectEntries(ctx, tx, `WHERE id = ?`, string(entry))
+			if err != nil || len(found) == 0 {
+				return true, err
+			}
+			s.Entry, headers[found[0].ID] = found[0], found[0]
+		}
+		if s.Median == zeroMedian {
+			s.Median = 0
+		} else if !record.Usable(s.Median) {
+			return false, corrupt(fmt.Sprintf("%s has a value of %v", s.ID, s.Median))
+		}
+		if thinned && !intact(data, sum) {
+			return false, damagedSamples(s)
+		}
+		return visit(s, unpack(data)), nil
+	})
+}
+
+func (q Query) where() (where string, args []any) {
+	where = "true"
 	if k := q.Key; k != nil {
 		where += ` AND (` + keyColumns + `) = (?, ?, ?, ?, ?, ?, ?)`
 		args = append(args, k.ID, k.Metric, k.Class, k.Placement, k.Params, k.Method, k.ProbeVersion)
 	}
 	if q.Entry != "" {
-		where += ` AND s.entry = ?`
+		where += ` AND entry = ?`
 		args = append(args, q.Entry)
 	}
 	if q.Baselines {
 		where += ` AND baseline`
 	}
-	query := `SELECT ` + entryColumns + `, ` + keyColumns + `, unit, median, launches, s.id
-		FROM series s CROSS JOIN entries e ON e.id = s.entry
-		WHERE ` + where + ` ORDER BY s.time DESC, s.entry DESC`
-	return eachRow(ctx, tx, query, args, func(rows *sql.Rows) (more bool, err error) {
-		var s Summary
-		if s.Entry, err = scanEntry(rows, append(s.fields(), &s.Unit, &s.Median, &s.Launches, &s.row)...); err != nil {
-			return false, err
-		}
-		if !record.Usable(s.Median) {
-			return false, corrupt(fmt.Sprintf("%s has a value of %v", s.ID, s.Median))
-		}
-		return visit(s), nil
-	})
+	return where, args
+}
+
+func intact(data []byte, sum int64) bool {
+	return len(data) > 0 && sum == int64(crc32.ChecksumIEEE(data))
+}
+
+func damagedSamples(of Summary) error {
+	return corrupt("the samples of " + of.ID + " are missing or fail their checksum")
 }
 
 func selectSamples(ctx context.Context, tx *sql.Tx, of Summary, count int) ([]record.Sample, error) {
@@ -179,7 +250,7 @@ func selectSamples(ctx context.Context, tx *sql.Tx, of Summary, count int) ([]re
 		if err := rows.Scan(&sum, &data); err != nil {
 			return false, err
 		}
-		if len(data) > 0 && sum == int64(crc32.ChecksumIEEE(data)) {
+		if intact(data, sum) {
 			parts = append(parts, unpack(data))
 		}
 		return true, nil
@@ -188,24 +259,24 @@ func selectSamples(ctx context.Context, tx *sql.Tx, of Summary, count int) ([]re
 		return nil, err
 	}
 	if len(parts) != count {
-		return nil, corrupt("the samples of " + of.ID + " are missing or fail their checksum")
+		return nil, damagedSamples(of)
 	}
 	return interleave(parts), nil
 }
 
-func (k *Key) fields() []any {
+func keyFields(k *Key) []any {
 	return []any{&k.ID, &k.Metric, &k.Class, &k.Placement, &k.Params, &k.Method, &k.ProbeVersion}
 }
 
-// scanEntry reads entryColumns, and the columns after them into rest.
-func scanEntry(rows *sql.Rows, rest ...any) (*Entry, error) {
+// scanEntry reads entryColumns.
+func scanEntry(rows *sql.Rows) (*Entry, error) {
 	var e Entry
 	var times [3]string
 	var undoes string
-	err := rows.Scan(append([]any{
+	err := rows.Scan(
 		&e.ID, &e.Version, &e.Kind, &times[0], &times[1], &e.Branch, &e.Commit,
 		&e.Author, &e.Reason, &e.Host, &e.Pattern, &e.NewName, &times[2], &undoes,
-	}, rest...)...)
+	)
 	if err != nil {
 		return nil, corrupt(err.Error())
 	}

@@ -35,11 +35,11 @@ func (c *columns) sample() record.Sample {
 	}}
 }
 
-func validateSample(s record.Sample) error {
-	if !record.Usable(s.Value) {
-		return fmt.Errorf("a value of %v cannot be a baseline: nothing can be judged against it; measure the case again", s.Value)
+func (s Series) validateSample(sample record.Sample) error {
+	if !s.Kind().Accepts(sample.Value) {
+		return fmt.Errorf("a value of %v cannot be a baseline: nothing can be judged against it; measure the case again", sample.Value)
 	}
-	for _, v := range toColumns(s) {
+	for _, v := range toColumns(sample) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return fmt.Errorf("a launch's conditions hold %v", v)
 		}

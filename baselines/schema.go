@@ -50,13 +50,27 @@ func formatOf(ctx context.Context, tx *sql.Tx) (int, error) {
 // the transaction, because another writer may have got there first.
 func migrate(ctx context.Context, tx *sql.Tx) error {
 	format, err := formatOf(ctx, tx)
-	if err != nil || format == len(migrations) {
+	if err == nil && format < len(migrations) {
+		_, err = tx.ExecContext(ctx, strings.Join(migrations[format:], "\n;")+
+			fmt.Sprintf("\n;PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations)))
+	}
+	if err != nil {
 		return err
 	}
-	script := strings.Join(migrations[format:], "\n;") +
-		fmt.Sprintf("\n;PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations))
-	_, err = tx.ExecContext(ctx, script)
+	has, err := hasOptionalColumns(ctx, tx)
+	if err == nil && !has {
+		_, err = tx.ExecContext(ctx, `ALTER TABLE series ADD COLUMN better TEXT NOT NULL DEFAULT '';
+			ALTER TABLE series ADD COLUMN experiment TEXT NOT NULL DEFAULT ''`)
+	}
 	return err
+}
+
+// hasOptionalColumns reports whether series has the columns better and
+// experiment. They are not a new format, because a version that knows nothing
+// of them can go on using the file, as in a pool that is upgraded host by host.
+func hasOptionalColumns(ctx context.Context, tx *sql.Tx) (has bool, err error) {
+	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM pragma_table_info('series') WHERE name = 'better')`).Scan(&has)
+	return has, err
 }
 
 // verify reads every page of the store.

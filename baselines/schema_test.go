@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/engine/record"
 )
 
 func fixture(t *testing.T, name string) string {
@@ -29,8 +31,34 @@ func TestEveryReleasedFormatIsStillRead(t *testing.T) {
 		}
 		check(t, add(path, refresh("still writable", series("a", 1, 1))))
 	}
-	if diff := cmp.Diff(fixture(t, fmt.Sprintf("export-%d.txt", exportFormat)), want); diff != "" {
+	if diff := cmp.Diff(fixture(t, "export-1.txt"), want); diff != "" {
 		t.Errorf("the export changed, and its format number did not: %s", diff)
+	}
+}
+
+func TestAnyMetricNeedsNoNewStoreFormat(t *testing.T) {
+	path, export := saved(t, fixture(t, "store-1.db")), saved(t, fixture(t, "export-2.txt"))
+	s, err := OpenForWriting(t.Context(), path)
+	check(t, err)
+	defer s.Close()
+	_, err = s.Merge(t.Context(), opened(t, export))
+	check(t, err)
+	if got := formatIn(t, s.db); got != 1 {
+		t.Errorf("the store has format %d, which the release cannot open", got)
+	}
+	var text strings.Builder
+	check(t, s.ExportEntry(t.Context(), &text, "any-metric"))
+	if diff := cmp.Diff(fixture(t, "export-2.txt"), text.String()); diff != "" {
+		t.Error(diff)
+	}
+	medians := make(map[record.Metric]float64)
+	check(t, s.Scan(t.Context(), Query{Entry: "any-metric"}, func(s Summary) bool {
+		medians[s.Kind()] = s.Median
+		return true
+	}))
+	want := map[record.Metric]float64{{Name: "allocs", Unit: "allocs/op", Better: record.Lower}: 0, {Name: "hits", Unit: "1", Better: record.Higher}: 97}
+	if diff := cmp.Diff(want, medians); diff != "" {
+		t.Error(diff)
 	}
 }
 

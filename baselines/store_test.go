@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -173,6 +174,32 @@ func TestAwkwardPaths(t *testing.T) {
 	}
 }
 
+func TestAURLIsRefused(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, url := range []string{"s3://bucket/b.db", "HTTPS://example.com/b.db", "file:///b.db", "git://host/repo"} {
+		_, err := Open(t.Context(), url)
+		if left, _ := os.ReadDir("."); err == nil || add(url) == nil || len(left) > 0 {
+			t.Errorf("%s: got %v, and %d files", url, err, len(left))
+		}
+	}
+}
+
+func TestANewStoreFollowsTheUmask(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0))
+	for _, mask := range []os.FileMode{0o002, 0o077} {
+		syscall.Umask(int(mask))
+		path := filepath.Join(t.TempDir(), "group", "baselines.db")
+		check(t, add(path, refresh("first", series("a", 1, 1))))
+		for name, want := range map[string]os.FileMode{path: 0o666 &^ mask, filepath.Dir(path): 0o777 &^ mask} {
+			info, err := os.Stat(name)
+			check(t, err)
+			if info.Mode().Perm() != want {
+				t.Errorf("%s has mode %v, want %v", name, info.Mode().Perm(), want)
+			}
+		}
+	}
+}
+
 func TestReadingCreatesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "baselines.db")
 	s := opened(t, path)
@@ -214,7 +241,7 @@ func TestBadFilesAreRefusedAndLeftUntouched(t *testing.T) {
 		"other database":  {altered(file(""), `CREATE TABLE t (x)`), ErrForeign},
 		"other, WAL":      {altered(file(""), `PRAGMA journal_mode = WAL; CREATE TABLE t (x)`), ErrForeign},
 		"newer store":     {altered(good, `PRAGMA user_version = 99`), ErrNewer},
-		"newer export":    {file("wiregauge-baselines 2\nend\n"), ErrNewer},
+		"newer export":    {file("wiregauge-baselines 3\nend\n"), ErrNewer},
 		"cut in half":     {damaged(func(b []byte) []byte { return b[:len(b)/2] }), ErrCorrupt},
 		"cut to a header": {damaged(func(b []byte) []byte { return b[:100] }), ErrCorrupt},
 		"zeroed pages":    {damaged(func(b []byte) []byte { clear(b[len(b)/2:]); return b }), ErrCorrupt},

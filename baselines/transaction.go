@@ -32,17 +32,22 @@ func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
 // One that began by reading could not wait for that lock: SQLite would fail it
 // at once, to avoid a deadlock.
 func (s *Store) write(ctx context.Context, work func(*sql.Tx) error) error {
-	if !s.writable {
-		return fmt.Errorf("%s: %w: it was opened for reading", s.path, ErrReadOnly)
-	}
 	return explain(s.path, transact(ctx, s.db, func(tx *sql.Tx) error {
-		// The driver has one way of beginning for all transactions, and
-		// reading ones must not take the write lock.
-		if _, err := tx.ExecContext(ctx, `ROLLBACK; BEGIN IMMEDIATE`); err != nil {
+		if err := s.lock(ctx, tx); err != nil {
 			return err
 		}
 		return work(tx)
 	}))
+}
+
+// lock begins a transaction again, with the write lock. The driver has one way
+// of beginning for all transactions, and reading ones must not take that lock.
+func (s *Store) lock(ctx context.Context, tx *sql.Tx) error {
+	if !s.writable {
+		return fmt.Errorf("%w: it was opened for reading", ErrReadOnly)
+	}
+	_, err := tx.ExecContext(ctx, `ROLLBACK; BEGIN IMMEDIATE`)
+	return err
 }
 
 // read runs work on a consistent view of the store. A writer that was killed

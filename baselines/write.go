@@ -77,7 +77,7 @@ func (s *Store) PlanMerge(ctx context.Context, from ...*Store) (m Merged, err er
 func merge(ctx context.Context, tx *sql.Tx, from []*Store, add func(*Entry) error) (m Merged, err error) {
 	seen := make(map[string]bool)
 	for _, source := range from {
-		err := source.each(ctx, "", func(e *Entry) error {
+		err := source.each(ctx, func(e *Entry) error {
 			fresh, err := isNew(ctx, tx, e)
 			switch {
 			case err != nil:
@@ -92,7 +92,7 @@ func merge(ctx context.Context, tx *sql.Tx, from []*Store, add func(*Entry) erro
 			}
 			seen[e.ID] = true
 			return add(e)
-		})
+		}, "")
 		if err != nil {
 			return Merged{}, err
 		}
@@ -102,8 +102,8 @@ func merge(ctx context.Context, tx *sql.Tx, from []*Store, add func(*Entry) erro
 
 // each passes visit whole entries, oldest first. It takes the lock anew for
 // each, so that a slow consumer does not hold up writers.
-func (s *Store) each(ctx context.Context, where string, visit func(*Entry) error) error {
-	entries, err := s.entries(ctx, where)
+func (s *Store) each(ctx context.Context, visit func(*Entry) error, where string, args ...any) error {
+	entries, err := s.entries(ctx, where, args...)
 	if err != nil {
 		return err
 	}
@@ -151,10 +151,10 @@ func insert(ctx context.Context, tx *sql.Tx, e *Entry) error {
 
 func insertSeries(tx *sql.Tx, e *Entry, s Series) error {
 	var row int64
-	err := tx.QueryRow(`INSERT INTO series (entry, time, baseline, `+keyColumns+`, unit, median, launches)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+	err := tx.QueryRow(`INSERT INTO series (entry, time, baseline, `+keyColumns+`, unit, better, experiment, median, launches)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
 		e.ID, stamp(e.Time), e.Kind != Record, s.ID, s.Metric, s.Class, s.Placement, s.Params, s.Method, s.ProbeVersion,
-		s.Unit, s.Median(), len(s.Samples),
+		s.Unit, s.Better, s.Experiment, max(s.Median(), zeroMedian), len(s.Samples),
 	).Scan(&row)
 	for part := 0; part < partCount(len(s.Samples)) && err == nil; part++ {
 		data := pack(s.Samples, part)

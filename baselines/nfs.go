@@ -1,0 +1,69 @@
+package baselines
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrNoLocks is the error of a file system on which processes cannot take turns.
+var ErrNoLocks = errors.New("file locks do not work here")
+
+func noLocks(cause error) error {
+	return fmt.Errorf("%w (%w); mount the file system with working locks, or keep the store on a local disk or at git:BRANCH", ErrNoLocks, cause)
+}
+
+// probed holds a descriptor for each file whose locks have been tried. It stays
+// open, because closing it would drop the locks that this process holds there.
+var probed sync.Map
+
+// probeLocks asks an NFS server about a lock on the file. SQLite takes a lock
+// service that is down for a busy store, and would wait for minutes.
+func probeLocks(path string) error {
+	var fs unix.Statfs_t
+	if unix.Statfs(path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {
+		return nil
+	}
+	open, _ := probed.LoadOrStore(resolve(path), sync.OnceValues(func() (*os.File, error) { return os.Open(path) }))
+	file, err := open.(func() (*os.File, error))()
+	if err != nil {
+		return nil // SQLite says why it cannot be opened
+	}
+	// SQLite locks no byte near the start of the file.
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Len: 1}
+	err = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock)
+	if errors.Is(err, unix.ENOLCK) {
+		return noLocks(errors.New("the NFS server grants none; check that rpc.statd and lockd run on both hosts"))
+	}
+	lock.Type = unix.F_UNLCK
+	_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock) // the lock is in nobody's way
+	return nil
+}
+
+// refuseLocalLocks refuses a folder on an NFS mount whose locks stop at this
+// host. They would all succeed, and two hosts would overwrite each other.
+func refuseLocalLocks(dir string) error {
+	var stat unix.Stat_t
+	mounts, err := os.ReadFile("/proc/self/mountinfo")
+	if err != nil || unix.Stat(dir, &stat) != nil {
+		return nil
+	}
+	device := fmt.Sprintf("%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))
+	for line := range strings.Lines(string(mounts)) {
+		fields := strings.Fields(line)
+		if len(fields) < 3 || fields[2] != device {
+			continue
+		}
+		for option := range strings.SplitSeq(fields[len(fields)-1], ",") {
+			if slices.Contains([]string{"nolock", "local_lock=all", "local_lock=posix"}, option) {
+				return noLocks(fmt.Errorf("it is mounted with %s, so other hosts would not see them", option))
+			}
+		}
+	}
+	return nil
+}
