@@ -19,9 +19,9 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 )
 
 // The shape of a store: runs of a 30-case suite, of which every tenth is a
@@ -52,7 +52,7 @@ func main() {
 
 type bench struct {
 	dir, program string
-	keys         []result.Key
+	keys         []record.Key
 }
 
 func run(ctx context.Context, bin string, rounds int) (err error) {
@@ -165,7 +165,7 @@ func (b *bench) fill(ctx context.Context, path string, samples int) error {
 			e.Kind = baselines.Refresh
 		}
 		for _, key := range b.keys {
-			s := baselines.Series{Key: baselines.Key(key), Unit: record.Seconds, Samples: make([]record.Sample, launches)}
+			s := baselines.Series{Key: key, Unit: record.Seconds, Samples: make([]record.Sample, launches)}
 			for i := range s.Samples {
 				s.Samples[i] = record.Sample{Value: near(latency), At: float64(i), Conditions: record.Conditions{Before: probe(), After: probe()}}
 			}
@@ -180,17 +180,17 @@ func (b *bench) fill(ctx context.Context, path string, samples int) error {
 
 // lookUp is all that a check asks of the store.
 func (b *bench) lookUp(ctx context.Context, path string) error {
-	set, err := reference.Open(ctx, path, result.Source{})
+	set, err := lookup.Open(ctx, path, result.Source{})
 	if err != nil {
 		return err
 	}
 	defer set.Close()
 	for _, key := range b.keys {
-		stored, err := set.Lookup(key)
+		stored, err := set.Lookup(key, record.Metric{})
 		if err != nil {
 			return err
 		}
-		if len(stored.Samples) != launches || len(stored.Runs) != reference.NoiseRuns {
+		if len(stored.Samples) != launches || len(stored.Runs) != lookup.NoiseRuns {
 			return fmt.Errorf("%s: found %d samples and %d runs", key.ID, len(stored.Samples), len(stored.Runs))
 		}
 	}

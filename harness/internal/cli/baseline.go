@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
 func init() { commands = append(commands, baselineCommand) }
@@ -42,7 +42,7 @@ can undo it. A pull-request build never writes to the store.`
 type changeFlags struct {
 	db     *string
 	author string
-	reference.Writer
+	update.Writer
 }
 
 func (c *changeFlags) register(cmd *cobra.Command, db *string) {
@@ -57,7 +57,7 @@ func (c *changeFlags) registerSigned(cmd *cobra.Command, db *string) {
 	cmd.Flags().StringVar(&c.author, "author", "", "the `NAME` that the log gives (default: who started the build, or git's user.name)")
 }
 
-func (c *changeFlags) writer(cmd *cobra.Command) reference.Writer {
+func (c *changeFlags) writer(cmd *cobra.Command) update.Writer {
 	w := c.Writer
 	w.Path = *c.db
 	w.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings concern verdicts

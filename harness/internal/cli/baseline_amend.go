@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
 // amending completes a command that adds a version with no measurement.
-func amending(cmd *cobra.Command, amend func(context.Context, reference.Writer, []string) (*reference.Amendment, error)) *cobra.Command {
+func amending(cmd *cobra.Command, amend func(context.Context, update.Writer, []string) (*update.Amendment, error)) *cobra.Command {
 	var c changeFlags
 	c.registerSigned(cmd, dbFlag(cmd))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -41,7 +41,7 @@ be undone.`,
 		Args: needArgs(0, 1),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "restore the state just after `VERSION`")
-	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
 		rollBack, text := w.RollBackTo, to
 		switch given := cmd.Flags().Changed("to"); {
 		case given && len(args) > 0:
@@ -70,21 +70,26 @@ leading parts. Branches that still use the old name keep their baselines too.`,
 		Args:    needArgs(2, 2),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "join the history to that of a case that already has the new name")
-	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
 		w.Force = force
 		return w.Rename(ctx, args[0], args[1])
 	})
 }
 
 func retireCommand() *cobra.Command {
-	return amending(&cobra.Command{
+	var force bool
+	cmd := &cobra.Command{
 		Use:   "retire CASE --reason TEXT",
-		Short: "Take the baselines of a removed test out of force",
-		Long: `Take baselines out of force, on every machine class and branch, so that reports
-stop listing a removed test as missing. Its history stays.`,
+		Short: "Say that a test was removed on purpose",
+		Long: `Say that cases are gone for good. Their baselines stop applying, on every machine
+class and branch, and 'check --require-all' no longer asks for them. Their
+history stays.`,
 		Example: `  wiregauge baseline retire tcp/old_test --reason 'the test was removed'`,
 		Args:    needArgs(1, 1),
-	}, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "retire a case that has no baseline, such as one that is only compared in pairs")
+	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+		w.Force = force
 		return w.Retire(ctx, args[0])
 	})
 }
@@ -102,7 +107,7 @@ leading parts, where * stands for any text.`,
 		Args: needArgs(1, 1),
 	}
 	cmd.Flags().StringVar(&until, "until", "", "the mute's last `DATE` (YYYY-MM-DD, UTC), or its length, such as 14d")
-	return amending(cmd, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
 		expires, err := parseExpiry(until)
 		if err != nil {
 			return nil, err
@@ -134,7 +139,7 @@ func unmuteCommand() *cobra.Command {
 		Short:   "End a mute early",
 		Example: `  wiregauge baseline unmute tcp/am_lat --reason 'the new switch is in'`,
 		Args:    needArgs(1, 1),
-	}, func(ctx context.Context, w reference.Writer, args []string) (*reference.Amendment, error) {
+	}, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
 		return w.Unmute(ctx, args[0])
 	})
 }

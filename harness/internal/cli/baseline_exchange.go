@@ -16,10 +16,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/superbench"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store/superbench"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -46,7 +48,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 	cmd.Flags().StringVar(&kind, "format", textExport, "`NAME`: text or superbench")
 	cmd.Flags().BoolVar(&noRuns, "no-runs", false, "leave out the recorded runs, which makes a much smaller file")
 	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "read the store, and leave FILE as it is")
-	return v.command(cmd, func(l *reference.Ledger, args []string) error {
+	return v.command(cmd, func(l *ledger.Ledger, args []string) error {
 		write := func(w io.Writer) error { return l.Store.Export(cmd.Context(), w, !noRuns) }
 		switch {
 		case !l.Store.Exists():
@@ -74,7 +76,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 	})
 }
 
-func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *reference.Ledger, w io.Writer) error {
+func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *ledger.Ledger, w io.Writer) error {
 	standing, err := v.standing(cmd.Context(), l, nil)
 	if err != nil {
 		return err
@@ -181,10 +183,10 @@ func (f *runFlags) importSuperbench(cmd *cobra.Command, paths []string, scratch 
 		return err
 	}
 	if len(left) > 0 {
-		run.Warnings = append(run.Warnings, "left out, as unset or of an unknown unit: "+reference.Some(left))
+		run.Warnings = append(run.Warnings, "left out, as unset or of an unknown unit: "+words.List(left, 3))
 	}
-	update, err := w.Adopt(cmd.Context(), run)
-	return printUpdate(cmd, w, update, err)
+	u, err := w.Adopt(cmd.Context(), run)
+	return printUpdate(cmd, w, u, err)
 }
 
 func pruneCommand() *cobra.Command {
@@ -218,7 +220,7 @@ of each case, from which its run-to-run noise is estimated.`,
 		},
 	}
 	c.register(cmd, dbFlag(cmd))
-	cmd.Flags().IntVar(&keep, "keep", reference.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
+	cmd.Flags().IntVar(&keep, "keep", lookup.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
 	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`")
 	return cmd
 }

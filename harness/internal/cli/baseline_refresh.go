@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
 const resultsName = "results.json"
@@ -61,8 +61,8 @@ a case fails or the run is interrupted (exit 3).`,
 			if err != nil {
 				return err
 			}
-			update, err := w.Refresh(cmd.Context(), run)
-			return printUpdate(cmd, w, update, err)
+			u, err := w.Refresh(cmd.Context(), run)
+			return printUpdate(cmd, w, u, err)
 		},
 	}
 	f.register(cmd)
@@ -89,8 +89,8 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 				return err
 			}
 			run.Source.Author = cmp.Or(f.author, run.Source.Author)
-			update, err := w.Record(cmd.Context(), run)
-			return printUpdate(cmd, w, update, err)
+			u, err := w.Record(cmd.Context(), run)
+			return printUpdate(cmd, w, u, err)
 		},
 	}
 	f.register(cmd)
@@ -98,7 +98,7 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 }
 
 // obtain gives the run to store: an earlier one, or a new measurement.
-func (f *runFlags) obtain(cmd *cobra.Command, w reference.Writer, args []string) (*result.Run, error) {
+func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*result.Run, error) {
 	if len(args) > 0 && f.results != nil {
 		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
 	}
@@ -127,7 +127,7 @@ func (f *runFlags) obtain(cmd *cobra.Command, w reference.Writer, args []string)
 		}
 		return run, err
 	}
-	run = reference.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
+	run = update.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
 	if len(run.Cases) == 0 && opt.Filter != nil {
 		return nil, fmt.Errorf("--filter %q matches no case of the run", opt.Filter)
 	}
@@ -177,8 +177,8 @@ branch.`,
 				return fmt.Errorf("%s: %w", from, err)
 			}
 			w := c.writer(cmd)
-			update, err := w.Accept(cmd.Context(), run, matches)
-			return printUpdate(cmd, w, update, err)
+			u, err := w.Accept(cmd.Context(), run, matches)
+			return printUpdate(cmd, w, u, err)
 		},
 	}
 	c.registerSigned(cmd, dbFlag(cmd))
@@ -208,12 +208,15 @@ func checkChoice(run *result.Run, patterns []string, chosenOtherwise bool) error
 }
 
 // printUpdate shows what became of a run, and gives the exit status.
-func printUpdate(cmd *cobra.Command, w reference.Writer, u *reference.Update, err error) error {
+func printUpdate(cmd *cobra.Command, w update.Writer, u *update.Update, err error) error {
 	if u != nil {
 		err = errors.Join(err, printText(cmd, display.Update(u), u.Warnings...))
 	}
-	if refusal, ok := errors.AsType[*reference.Refusal](err); ok {
-		return exitError{refusal.Code, refusal}
+	if refusal, ok := errors.AsType[*update.Refusal](err); ok {
+		if refusal.Found {
+			return exitError{result.ExitFailed, refusal}
+		}
+		return exitError{result.ExitUnmeasured, refusal}
 	} else if err != nil {
 		return err
 	}

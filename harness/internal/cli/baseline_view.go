@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/baselines"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
-	"github.com/wiregauge/wiregauge/harness/internal/reference/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
 // viewFlags are the flags of the commands that only read the store.
@@ -25,18 +25,18 @@ type viewFlags struct {
 type wanted func(baselines.Summary) bool
 
 // command completes a command that reads the store.
-func (v *viewFlags) command(cmd *cobra.Command, show func(*reference.Ledger, []string) error) *cobra.Command {
+func (v *viewFlags) command(cmd *cobra.Command, show func(*ledger.Ledger, []string) error) *cobra.Command {
 	v.db = dbFlag(cmd)
 	v.register(cmd)
 	cmd.Flags().StringVar(&v.class, "class", "", "only the machine classes whose name holds `TEXT`")
 	cmd.Flags().StringVar(&v.branch, "branch", "", "only the branch `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ledger, err := reference.Read(cmd.Context(), *v.db)
+		l, err := ledger.Read(cmd.Context(), *v.db)
 		if err != nil {
 			return err
 		}
-		defer ledger.Close()
-		return show(ledger, args)
+		defer l.Close()
+		return show(l, args)
 	}
 	return cmd
 }
@@ -61,7 +61,7 @@ func (w wanted) of(all []baselines.Summary) []baselines.Summary {
 	return slices.DeleteFunc(all, func(s baselines.Summary) bool { return !w(s) })
 }
 
-func (v *viewFlags) standing(ctx context.Context, l *reference.Ledger, patterns []string) ([]baselines.Summary, error) {
+func (v *viewFlags) standing(ctx context.Context, l *ledger.Ledger, patterns []string) ([]baselines.Summary, error) {
 	want, err := v.wanted(patterns)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (v *viewFlags) standing(ctx context.Context, l *reference.Ledger, patterns 
 }
 
 // nothingStored words an empty answer.
-func (v *viewFlags) nothingStored(l *reference.Ledger, patterns []string, what string) string {
+func (v *viewFlags) nothingStored(l *ledger.Ledger, patterns []string, what string) string {
 	switch {
 	case !l.Store.Exists():
 		return "there is no baseline store at " + l.Path + "; make one with: wiregauge baseline refresh --reason 'first baseline'"
@@ -89,7 +89,7 @@ func listCommand() *cobra.Command {
 		Example: `  wiregauge baseline list
   wiregauge baseline list shm --branch main --json`,
 	}
-	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
 		standing, err := v.standing(cmd.Context(), l, args)
 		switch {
 		case err != nil:
@@ -120,7 +120,7 @@ A number shows that version instead.`,
   wiregauge baseline show 3`,
 	}
 	cmd.Flags().BoolVar(&launches, "samples", false, "show every launch (--json always does)")
-	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
 		chosen, err := v.standing(cmd.Context(), l, args)
 		if err != nil {
 			return err
@@ -137,7 +137,7 @@ A number shows that version instead.`,
 	}))
 }
 
-func (v *viewFlags) showVersion(cmd *cobra.Command, l *reference.Ledger, number int64, launches bool) error {
+func (v *viewFlags) showVersion(cmd *cobra.Command, l *ledger.Ledger, number int64, launches bool) error {
 	want, err := v.wanted(nil)
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (v *viewFlags) showVersion(cmd *cobra.Command, l *reference.Ledger, number 
 	return printText(cmd, display.Version(l, version, contents))
 }
 
-func (v *viewFlags) showBaselines(cmd *cobra.Command, l *reference.Ledger, chosen []baselines.Summary, launches bool) error {
+func (v *viewFlags) showBaselines(cmd *cobra.Command, l *ledger.Ledger, chosen []baselines.Summary, launches bool) error {
 	var list []display.BaselineJSON
 	var texts []string
 	for _, s := range chosen {
@@ -182,7 +182,7 @@ func logCommand() *cobra.Command {
   wiregauge baseline log shm/put_lat --runs`,
 	}
 	cmd.Flags().BoolVar(&runs, "runs", false, "list the recorded runs too")
-	return v.withJSON(v.command(cmd, func(l *reference.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
 		want, err := v.wanted(args)
 		if err != nil {
 			return err
@@ -219,7 +219,7 @@ medians, so they also differ where the machine was in another state.`,
   wiregauge baseline diff 2 5 --filter '^shm/'`,
 		Args: needArgs(0, 2),
 	}
-	return v.command(cmd, func(l *reference.Ledger, args []string) error {
+	return v.command(cmd, func(l *ledger.Ledger, args []string) error {
 		want, err := v.wanted(nil)
 		if err != nil {
 			return err
@@ -227,7 +227,7 @@ medians, so they also differ where the machine was in another state.`,
 		if len(l.Versions) == 0 {
 			return errors.New(v.nothingStored(l, nil, "versions"))
 		}
-		sides := [2]*reference.Ledger{l.Previous(), l}
+		sides := [2]*ledger.Ledger{l.Previous(), l}
 		for i, arg := range args {
 			number, err := parseVersion(arg)
 			if err != nil {
@@ -237,11 +237,11 @@ medians, so they also differ where the machine was in another state.`,
 				return err
 			}
 		}
-		diffs, err := reference.Diff(cmd.Context(), sides[0], sides[1])
+		diffs, err := ledger.Diff(cmd.Context(), sides[0], sides[1])
 		if err != nil {
 			return err
 		}
-		diffs = slices.DeleteFunc(diffs, func(d reference.Difference) bool { return !want(*d.Either()) })
+		diffs = slices.DeleteFunc(diffs, func(d ledger.Difference) bool { return !want(*d.Either()) })
 		return printText(cmd, display.Diff(diffs, sides[0], sides[1]))
 	})
 }

@@ -24,7 +24,7 @@ const (
 
 // move is a change of level between the runs first and last.
 type move struct {
-	kind          Kind
+	shape         Shape
 	before, after float64
 	first, last   int
 }
@@ -36,8 +36,8 @@ func (m move) size() float64 { return m.after - m.before }
 func (m move) then(next move) move {
 	both := move{Drift, m.before, next.after, m.first, next.last}
 	for _, part := range []move{m, next} {
-		if part.kind == Step && part.size()/both.size() > 0.6 {
-			both.kind, both.first, both.last = Step, part.first, part.last
+		if part.shape == Step && part.size()/both.size() > 0.6 {
+			both.shape, both.first, both.last = Step, part.first, part.last
 		}
 	}
 	return both
@@ -129,7 +129,7 @@ func movesOf(levels []float64, noise float64) (moves []move) {
 // joined makes one drift of neighbouring slopes and small jumps, for as long as
 // they do not turn back by much.
 func joined(moves []move, smallest float64) (joint []move) {
-	sudden := func(m move) bool { return m.kind == Step && math.Abs(m.size()) >= smallest }
+	sudden := func(m move) bool { return m.shape == Step && math.Abs(m.size()) >= smallest }
 	for _, m := range moves {
 		if n := len(joint); n > 0 && !sudden(m) && !sudden(joint[n-1]) {
 			last := &joint[n-1]
@@ -137,7 +137,7 @@ func joined(moves []move, smallest float64) (joint []move) {
 				*last = last.then(m)
 				continue
 			}
-			if m.kind == Step && math.Abs(m.size()) < min(smallest, math.Abs(last.size()))/2 {
+			if m.shape == Step && math.Abs(m.size()) < min(smallest, math.Abs(last.size()))/2 {
 				last.after = m.after
 				continue
 			}

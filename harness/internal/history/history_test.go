@@ -44,7 +44,7 @@ func stepAt(at int, factor float64) func(int) float64 {
 
 func TestShapes(t *testing.T) {
 	type want struct {
-		kind   Kind
+		kind   Shape
 		change float64
 		at     int // a run that the range must hold
 	}
@@ -78,7 +78,7 @@ func TestShapes(t *testing.T) {
 			for seed := range uint64(seeds) {
 				got := findings(simulated(seed, tc.runs, tc.noise, tc.shape), record.Seconds)
 				if !slices.EqualFunc(got, tc.want, func(f Finding, w want) bool {
-					return f.Kind == w.kind && math.Abs(f.Change-w.change) < 0.035 && f.First < w.at && w.at <= f.Last
+					return f.Shape == w.kind && math.Abs(float64(f.Change)-w.change) < 0.035 && f.First < w.at && w.at <= f.Last
 				}) {
 					if wrong++; wrong == 1 {
 						t.Logf("seed %d: %+v", seed, got)
@@ -94,7 +94,7 @@ func TestShapes(t *testing.T) {
 
 func TestClearStepNamesOneCommit(t *testing.T) {
 	got := findings(simulated(1, 30, 0.01, stepAt(17, 0.7)), record.BytesPerSecond)
-	if len(got) != 1 || got[0].First != 16 || got[0].Last != 17 || math.Abs(got[0].Change-0.3) > 0.02 {
+	if len(got) != 1 || got[0].First != 16 || got[0].Last != 17 || math.Abs(float64(got[0].Change)-0.3) > 0.02 {
 		t.Errorf("got %+v, want a bandwidth 30%% worse between runs 16 and 17", got)
 	}
 }
@@ -115,7 +115,7 @@ func TestStepIsToldFromAChangeOfState(t *testing.T) {
 		}
 		change := 0.0
 		for _, f := range findings(runs, record.Seconds) {
-			change += f.Change
+			change += float64(f.Change)
 		}
 		if math.Abs(change-(tc.step-1)) > 0.025 {
 			t.Errorf("%+v: found a change of %v", tc, change)
@@ -213,7 +213,7 @@ func TestStepIsFoundInRecordedNoise(t *testing.T) {
 		for _, length := range runLengths(name) {
 			runs := cut(launches, length, 1.35)
 			got, at := findings(runs, record.Seconds), len(runs)/2
-			if len(got) != 1 || got[0].Kind != Step || got[0].First >= at || got[0].Last < at {
+			if len(got) != 1 || got[0].Shape != Step || got[0].First >= at || got[0].Last < at {
 				t.Errorf("%s in runs of %d: got %+v, want one step at run %d", name, length, got, at)
 			}
 		}

@@ -5,23 +5,59 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 const (
-	// stateWidth is the ratio within which probe readings are one state.
-	stateWidth = 1.4
-	maxStates  = 4
+	maxStates = 4
+	// enoughLaunches is how many show the machine's states, or the scatter.
+	enoughLaunches = 2000
 	// polishRounds is enough for the medians to settle.
 	polishRounds = 4
 	// madToSigma scales a median absolute deviation to a normal sigma.
 	madToSigma = 1.4826
 )
 
+// logScale turns figures into the logarithms that changes are found in. Where a
+// figure is zero, it first adds the smallest one that is not to them all.
+type logScale struct{ shift float64 }
+
+func scaleOf(runs [][]record.Sample) logScale {
+	zero, least := false, math.Inf(1)
+	for _, launches := range runs {
+		for i := range launches {
+			if v := launches[i].Value; v == 0 {
+				zero = true
+			} else if v < least {
+				least = v
+			}
+		}
+	}
+	switch {
+	case !zero:
+		return logScale{}
+	case math.IsInf(least, 1):
+		return logScale{1}
+	}
+	return logScale{least}
+}
+
+func (s logScale) level(figure float64) float64 { return math.Log(figure + s.shift) }
+
+func (s logScale) figure(level float64) float64 {
+	// What is far below the smallest figure is only the rounding of a zero.
+	if v := math.Exp(level) - s.shift; !(v < s.shift/100) {
+		return v
+	}
+	return 0
+}
+
 // cell is the launches of one run that were made in one state, as logarithms.
 type cell struct {
 	run, state int
 	logs       []float64
+	middle     float64
 }
 
 // levelsOf gives the logarithm of each run's figure in the machine's commonest
@@ -31,21 +67,20 @@ type cell struct {
 // It is a median polish of log figure = run + state, which starts from what
 // the states cost side by side. So a change that comes only with a new state
 // is put down to the machine.
-func levelsOf(runs [][]record.Sample) (levels []float64, scatter float64) {
-	cells, states := cellsOf(runs)
+func levelsOf(runs [][]record.Sample, scale logScale) (levels []float64, scatter float64) {
+	cells, states := cellsOf(runs, scale)
 	commonest := slices.MinFunc(cells, func(a, b cell) int { return a.state - b.state }).state
 	levels, effects := make([]float64, len(runs)), make([]float64, states)
 	for state := range effects {
 		effects[state] = contrast(cells, state, commonest)
 	}
-	fitLevels := func() { fitMedians(levels, cells, func(c cell) (int, float64) { return c.run, effects[c.state] }) }
-	fitLevels()
-	for range polishRounds {
-		fitMedians(effects, cells, func(c cell) (int, float64) { return c.state, levels[c.run] })
-		fitLevels()
+	fitLevels(levels, effects, cells)
+	for round := 0; round < polishRounds && states > 1; round++ {
+		fitEffects(effects, levels, cells)
+		fitLevels(levels, effects, cells)
 	}
 	var deviations []float64
-	for _, c := range cells {
+	for _, c := range stats.Thin(cells, max(100, enoughLaunches/len(cells[0].logs))) {
 		if len(c.logs) > 1 {
 			for _, v := range c.logs {
 				deviations = append(deviations, math.Abs(v-levels[c.run]-effects[c.state]))
@@ -76,7 +111,7 @@ func contrast(cells []cell, state, other int) float64 {
 			if c.run-last.run < closest {
 				closest, differences = c.run-last.run, nil
 			}
-			difference := median(c.logs) - median(last.logs)
+			difference := c.middle - last.middle
 			if c.state == other {
 				difference = -difference
 			}
@@ -90,39 +125,46 @@ func contrast(cells []cell, state, other int) float64 {
 	return median(differences)
 }
 
-// fitMedians sets each element of into to the median of its cells' launches,
-// less the other factor's effect.
-func fitMedians(into []float64, cells []cell, place func(cell) (index int, other float64)) {
-	residuals := make([][]float64, len(into))
-	for _, c := range cells {
-		i, other := place(c)
-		for _, v := range c.logs {
-			residuals[i] = append(residuals[i], v-other)
+// fitLevels sets each run's level to the median of its launches, less the
+// effects of their states.
+func fitLevels(levels, effects []float64, cells []cell) {
+	var residuals []float64
+	for run := range levels {
+		for residuals = residuals[:0]; len(cells) > 0 && cells[0].run == run; cells = cells[1:] {
+			for _, v := range cells[0].logs {
+				residuals = append(residuals, v-effects[cells[0].state])
+			}
 		}
+		slices.Sort(residuals)
+		levels[run] = median(residuals)
 	}
-	for i := range into {
-		into[i] = median(residuals[i])
+}
+
+// fitEffects sets each state's effect to the median of its cells, less the
+// levels of their runs.
+func fitEffects(effects, levels []float64, cells []cell) {
+	residuals := make([][]float64, len(effects))
+	for _, c := range cells {
+		residuals[c.state] = append(residuals[c.state], c.middle-levels[c.run])
+	}
+	for state := range effects {
+		effects[state] = median(residuals[state])
 	}
 }
 
 // cellsOf sorts launches by run and state, and leaves out those during which
 // the state changed. If that is most of them, or if the figure never varies
 // within a run, the probe explains nothing, and all count as one state.
-func cellsOf(runs [][]record.Sample) (cells []cell, states int) {
+func cellsOf(runs [][]record.Sample, scale logScale) (cells []cell, states int) {
 	floors := statesOf(runs)
-	stateOf := func(probe float64) int {
-		return slices.IndexFunc(floors, func(floor float64) bool { return probe >= floor && probe <= floor*stateWidth })
-	}
-	cells, share := sortLaunches(runs, len(floors), func(s record.Sample) int {
-		if state := stateOf(s.Before.PingPong); state == stateOf(s.After.PingPong) {
-			return state
-		}
-		return -1
+	cells, share := sortLaunches(runs, scale, len(floors), func(s record.Sample) int {
+		level, steady := stateOf(s)
+		return slices.IndexFunc(floors, func(floor float64) bool { return steady && level >= floor && level <= floor+machinestate.Width })
 	})
 	if share >= 0.5 && !constant(runs) {
 		return cells, len(floors)
 	}
-	cells, _ = sortLaunches(runs, 1, func(record.Sample) int { return 0 })
+	cells, _ = sortLaunches(runs, scale, 1, func(record.Sample) int { return 0 })
 	return cells, 1
 }
 
@@ -137,7 +179,7 @@ func constant(runs [][]record.Sample) bool {
 	return repeats >= len(runs)
 }
 
-func sortLaunches(runs [][]record.Sample, states int, stateOf func(record.Sample) int) (cells []cell, share float64) {
+func sortLaunches(runs [][]record.Sample, scale logScale, states int, stateOf func(record.Sample) int) (cells []cell, share float64) {
 	var all, sorted float64
 	for run, launches := range runs {
 		logs := make([][]float64, states)
@@ -145,32 +187,42 @@ func sortLaunches(runs [][]record.Sample, states int, stateOf func(record.Sample
 			all++
 			if state := stateOf(s); state >= 0 {
 				sorted++
-				logs[state] = append(logs[state], math.Log(s.Value))
+				logs[state] = append(logs[state], scale.level(s.Value))
 			}
 		}
 		for state := range logs {
 			if len(logs[state]) > 0 {
-				cells = append(cells, cell{run, state, logs[state]})
+				slices.Sort(logs[state])
+				cells = append(cells, cell{run, state, logs[state], median(logs[state])})
 			}
 		}
 	}
 	return cells, sorted / all
 }
 
+// stateOf places a launch by the part of the probe that varies most. A launch
+// with no probe has the level 0.
+func stateOf(s record.Sample) (level float64, steady bool) {
+	state := machinestate.Of(s)
+	return state.Level[machinestate.PingPong], !state.Moved[machinestate.PingPong]
+}
+
 // statesOf gives the lower ends of the ranges that hold most probe readings,
-// fullest first. Launches with no probe have a state of their own, at zero.
+// fullest first.
 func statesOf(runs [][]record.Sample) (floors []float64) {
 	var probes []float64
 	for _, launches := range runs {
-		for _, s := range launches {
-			probes = append(probes, s.Before.PingPong)
+		for _, s := range stats.Thin(launches, 1+enoughLaunches/len(runs)) {
+			if level, steady := stateOf(s); steady {
+				probes = append(probes, level)
+			}
 		}
 	}
 	slices.Sort(probes)
 	for len(probes) > 0 && len(floors) < maxStates {
 		var from, to int
 		for i, j := 0, 0; i < len(probes); i++ {
-			for j < len(probes) && probes[j] <= max(probes[i], probes[i]*stateWidth) {
+			for j < len(probes) && probes[j] <= probes[i]+machinestate.Width {
 				j++
 			}
 			if j-i > to-from {

@@ -52,19 +52,34 @@ func (s sums) fit(from, to int) (line stretch, flatError, slopeError float64) {
 func (s sums) partition(penalty float64) []stretch {
 	n := len(s.y) - 1
 	cost, last := make([]float64, n+1), make([]stretch, n+1)
+	// This loop is most of the time that a long history takes, so it does fit's
+	// sums with the divisions worked out beforehand.
+	perMean, perSlope := make([]float64, n+1), make([]float64, n+1)
+	for length := shortestFlat; length <= n; length++ {
+		l := float64(length)
+		if perMean[length] = 1 / l; length >= shortestSlope {
+			perSlope[length] = 12 / (l * (l*l - 1))
+		}
+	}
 	for to := 1; to <= n; to++ {
-		cost[to] = math.Inf(1)
+		least, start := math.Inf(1), 0
+		y, yy, xy := s.y[to], s.yy[to], s.xy[to]
 		for from := 0; from <= to-shortestFlat; from++ {
-			line, squared, slopeError := s.fit(from, to)
-			if to-from >= shortestSlope && slopeError+penalty < squared {
-				squared = slopeError + penalty
-			} else {
-				line.slope = 0
+			sum := y - s.y[from]
+			covariance := xy - s.xy[from] - sum*float64(from+to-1)/2
+			total := cost[from] + yy - s.yy[from] - sum*sum*perMean[to-from]
+			if gain := covariance*covariance*perSlope[to-from] - penalty; gain > 0 {
+				total -= gain
 			}
-			if total := cost[from] + squared + penalty; total < cost[to] {
-				cost[to], last[to] = total, line
+			if total < least {
+				least, start = total, from
 			}
 		}
+		line, flatError, slopeError := s.fit(start, to)
+		if to-start < shortestSlope || slopeError+penalty >= flatError {
+			line.slope = 0
+		}
+		cost[to], last[to] = least+penalty, line
 	}
 	var stretches []stretch
 	for to := n; to > 0; to = last[to].from {

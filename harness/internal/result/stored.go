@@ -29,6 +29,8 @@ type Stored struct {
 	Baseline *Baseline // nil where there is none
 	Missing  string    // then why, and the command that makes one
 	Samples  []record.Sample
+	// Experiment is what a saved log said of the baseline's run.
+	Experiment string
 	// Runs holds the samples of the latest other runs of the case, oldest
 	// first. They show how far runs differ; they never move the baseline.
 	Runs    [][]record.Sample

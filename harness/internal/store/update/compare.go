@@ -1,13 +1,13 @@
-package reference
+package update
 
 import (
 	"cmp"
 
 	"github.com/wiregauge/wiregauge/baselines"
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
 const (
@@ -19,14 +19,6 @@ const (
 	// most like it.
 	comparedLaunches = 400
 )
-
-// Change gives how much worse one figure is than another, as a fraction of it.
-func Change(old, now float64, unit string) float64 {
-	if record.HigherIsBetter(unit) {
-		return 1 - now/old
-	}
-	return now/old - 1
-}
 
 // Move is one case's new figure beside its baseline.
 type Move struct {
@@ -48,6 +40,9 @@ func compare(series baselines.Series, stored result.Stored, threshold float64, c
 	m.Old = stats.Median(judge.Values(stored.Samples))
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
 	c := judge.Stored(stored, stats.Thin(series.Samples, comparedLaunches), series.Unit, cmp.Or(threshold, usualThreshold), cases)
-	m.Change, m.Verdict = Change(cmp.Or(c.Reference, m.Old), c.Value, series.Unit), c.Verdict
+	m.Change, m.Verdict = ledger.Change(series.Kind(), m.Old, series.Median()), c.Verdict
+	if c.Change != nil {
+		m.Change = *c.Change
+	}
 	return m
 }

@@ -1,4 +1,4 @@
-package reference
+package ledger
 
 import (
 	"context"

@@ -13,9 +13,8 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
-	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const sparkWidth = 30
@@ -30,9 +29,9 @@ func History(cases []history.Case, runs bool) string {
 	})
 	for _, c := range cases {
 		p.under(heading(c.Class, c.Branch), "CASE", "METRIC", "PLACEMENT", "RUNS", "FIRST", "LAST", "TREND", "FOUND")
-		levels := levelsOf(c)
+		levels := c.Levels()
 		p.row(c.ID, c.Metric, c.Placement, strconv.Itoa(len(c.Runs)), record.FormatValue(levels[0], c.Unit),
-			record.FormatValue(levels[len(levels)-1], c.Unit), sparkline(levels, c.Smallest), found(c))
+			record.FormatValue(levels[len(levels)-1], c.Unit), sparkline(levels, c.Smallest), Found(&c))
 	}
 	if runs {
 		for _, c := range cases {
@@ -43,36 +42,33 @@ func History(cases []history.Case, runs bool) string {
 	return p.String()
 }
 
-func levelsOf(c history.Case) (levels []float64) {
-	for _, run := range c.Runs {
-		if run.Level > 0 {
-			levels = append(levels, run.Level)
-		}
-	}
-	return levels
-}
-
-func found(c history.Case) string {
+// Found sums up what a history shows.
+func Found(c *history.Case) string {
 	switch {
 	case c.Smallest == 0:
 		return fmt.Sprintf("too few runs: %d are needed", history.FewestRuns)
 	case len(c.Findings) == 0:
-		return "no change of " + judge.Percent(c.Smallest) + " or more"
+		return "no change of " + words.ExactPercent(math.Round(c.Smallest*1000)/1000) + " or more"
 	case len(c.Findings) == 1:
-		return fmt.Sprintf("%s, %s", c.Findings[0].Kind, change(c.Findings[0].Change))
+		return fmt.Sprintf("%s, %s", c.Findings[0].Shape, Change(float64(c.Findings[0].Change)))
 	}
-	return Count(len(c.Findings), "change")
+	return words.Count(len(c.Findings), "change")
+}
+
+// Trend gives the medians of at most so many equal parts of some levels.
+func Trend(levels []float64, parts int) (points []float64) {
+	for part := range slices.Chunk(levels, (len(levels)+parts-1)/parts) {
+		points = append(points, stats.Median(part))
+	}
+	return points
 }
 
 // sparkline draws the levels on a scale of at least twice the smallest change
 // that matters, so that noise looks small.
 func sparkline(levels []float64, smallest float64) string {
-	var points []float64
-	for part := range slices.Chunk(levels, (len(levels)+sparkWidth-1)/sparkWidth) {
-		points = append(points, stats.Median(part))
-	}
+	points := Trend(levels, sparkWidth)
 	bars, low := []rune("▁▂▃▄▅▆▇█"), slices.Min(points)
-	span := max(slices.Max(points)-low, 2*max(smallest, 0.05)*low)
+	span := max(slices.Max(points)-low, 2*max(smallest, 0.05)*low, math.SmallestNonzeroFloat64)
 	line := make([]rune, len(points))
 	for i, v := range points {
 		line[i] = bars[int(math.Round((v-low)/span*float64(len(bars)-1)))]
@@ -85,15 +81,15 @@ func (p *page) runs(c history.Case) {
 		"TIME (UTC)", "COMMIT", "MEDIAN", "LEVEL", "LAUNCHES", "NOTE")
 	for i, run := range c.Runs {
 		level, notes := "-", []string(nil)
-		if run.Level > 0 {
-			level = record.FormatValue(run.Level, c.Unit)
+		if run.Level != nil {
+			level = record.FormatValue(*run.Level, c.Unit)
 		}
 		if run.Version > 0 {
 			notes = append(notes, fmt.Sprint("baseline version ", run.Version))
 		}
 		for _, f := range c.Findings {
 			if f.Last == i {
-				notes = append(notes, fmt.Sprintf("%s, %s by here", f.Kind, change(f.Change)))
+				notes = append(notes, fmt.Sprintf("%s, %s by here", f.Shape, Change(float64(f.Change))))
 			}
 		}
 		p.row(minute(run.Time), commit(run.Commit), record.FormatValue(run.Value, c.Unit), level, strconv.Itoa(run.Launches), strings.Join(notes, "; "))
@@ -101,33 +97,36 @@ func (p *page) runs(c history.Case) {
 }
 
 func (p *page) findings(cases []history.Case) {
-	type finding struct {
+	type located struct {
 		history.Finding
 		of history.Case
 	}
-	var all []finding
+	var all []located
 	for _, c := range cases {
 		for _, f := range c.Findings {
-			all = append(all, finding{f, c})
+			all = append(all, located{f, c})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(b.Change, a.Change) })
+	slices.SortStableFunc(all, func(a, b located) int { return cmp.Compare(b.Change, a.Change) })
 	for _, f := range all {
 		c := f.of
 		first, last := c.Runs[f.First], c.Runs[f.Last]
 		p.row()
-		p.line("%-5s  %s  %s  %s -> %s  %s", strings.ToUpper(string(f.Kind)), c.ID, c.Metric,
-			record.FormatValue(f.Before, c.Unit), record.FormatValue(f.After, c.Unit), change(f.Change))
-		when := fmt.Sprintf("%s, %s to %s; %s", Count(f.Last-f.First, "run"), minute(first.Time), minute(last.Time), heading(c.Class, c.Branch))
+		p.line("%-5s  %s  %s  %s -> %s  %s", strings.ToUpper(string(f.Shape)), c.ID, c.Metric,
+			record.FormatValue(f.Before, c.Unit), record.FormatValue(f.After, c.Unit), Change(float64(f.Change)))
+		when := fmt.Sprintf("%s, %s to %s; %s", words.Count(f.Last-f.First, "run"), minute(first.Time), minute(last.Time), heading(c.Class, c.Branch))
+		if a := f.Accepted; a != nil {
+			p.line("       accepted by %s in version %d: %s", a.Author, a.Version, a.Reason)
+		}
 		switch {
 		case first.Commit == "" || last.Commit == "":
 			p.line("       over %s; the runs name no commit", when)
 		case first.Commit == last.Commit:
-			p.line("       at one commit, %s, so look at the machine or at uncommitted changes: %s", source.Short(first.Commit), when)
+			p.line("       at one commit, %s, so look at the machine or at uncommitted changes: %s", words.ShortID(first.Commit), when)
 		default:
-			good, bad := source.Short(first.Commit), source.Short(last.Commit)
+			good, bad := words.ShortID(first.Commit), words.ShortID(last.Commit)
 			p.line("       commits %s..%s: %s", good, bad, when)
-			if f.Kind == history.Step && f.Change > 0 {
+			if f.Shape == history.Step && f.Change > 0 && f.Accepted == nil {
 				p.line("       find it: %s --build 'COMMAND'",
 					shellquote.Join("wiregauge", "bisect", "--good", good, "--bad", bad, "--filter", "^"+regexp.QuoteMeta(c.ID)+"$"))
 			}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store/update"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 var verdictNotes = map[result.Verdict]string{
@@ -22,7 +24,7 @@ var verdictNotes = map[result.Verdict]string{
 
 // Update sets a run's cases beside their baselines, and lists those that gave
 // nothing to store.
-func Update(u *reference.Update) string {
+func Update(u *update.Update) string {
 	p := newPage()
 	for _, m := range u.Cases {
 		p.under(heading(m.Class, u.Entry.Branch), "CASE", "METRIC", "BASELINE", "THIS RUN", "LAUNCHES", "CHANGE")
@@ -43,11 +45,11 @@ func Update(u *reference.Update) string {
 	return p.String()
 }
 
-func moved(m reference.Move) string {
+func moved(m update.Move) string {
 	const noticeable = 0.03
-	text := change(m.Change)
-	judged := text != change(0)
-	if math.Abs(m.Change-reference.Change(m.Old, m.Median(), m.Unit)) > noticeable {
+	text := Change(m.Change)
+	judged := text != Change(0)
+	if math.Abs(m.Change-ledger.Change(m.Kind(), m.Old, m.Median())) > noticeable {
 		text += " in like machine states"
 	}
 	if judged {
@@ -57,8 +59,8 @@ func moved(m reference.Move) string {
 }
 
 // Stored says what became of an update.
-func Stored(u *reference.Update, w reference.Writer) string {
-	cases := Count(len(u.Cases), "case")
+func Stored(u *update.Update, w update.Writer) string {
+	cases := words.Count(len(u.Cases), "case")
 	switch {
 	case w.DryRun:
 		return DryRun(w.Path)
@@ -74,8 +76,8 @@ func Stored(u *reference.Update, w reference.Writer) string {
 func DryRun(path string) string { return "dry run: nothing was written to " + path + "\n" }
 
 // Merged says what an import found.
-func Merged(m baselines.Merged, w reference.Writer) string {
-	added := fmt.Sprintf("%s and %s", Count(m.Versions, "version"), Count(m.Runs, "recorded run"))
+func Merged(m baselines.Merged, w update.Writer) string {
+	added := fmt.Sprintf("%s and %s", words.Count(m.Versions, "version"), words.Count(m.Runs, "recorded run"))
 	switch {
 	case m.Versions+m.Runs == 0:
 		return w.Path + " has all of it already; nothing was written\n"
@@ -86,8 +88,8 @@ func Merged(m baselines.Merged, w reference.Writer) string {
 }
 
 // Pruned says what a prune deleted.
-func Pruned(p reference.Pruned, w reference.Writer) string {
-	runs := Count(p.Runs, "recorded run")
+func Pruned(p update.Pruned, w update.Writer) string {
+	runs := words.Count(p.Runs, "recorded run")
 	if w.DryRun {
 		return fmt.Sprintf("would delete %s, and keep %d and every version\n", runs, p.Kept) + DryRun(w.Path)
 	}
@@ -95,7 +97,7 @@ func Pruned(p reference.Pruned, w reference.Writer) string {
 }
 
 // Amendment shows a version that holds no measurement, and its effect.
-func Amendment(a *reference.Amendment, w reference.Writer) string {
+func Amendment(a *update.Amendment, w update.Writer) string {
 	p := newPage()
 	for _, v := range a.Undone {
 		p.line("undo version %d: %s by %s on %s: %s", v.Version, v.Kind, v.Author, day(v.Time), cmp.Or(v.Reason, "no reason given"))
@@ -112,13 +114,13 @@ func Amendment(a *reference.Amendment, w reference.Writer) string {
 }
 
 // Diff shows how the baselines and mutes of two states of a store differ.
-func Diff(diffs []reference.Difference, from, to *reference.Ledger) string {
+func Diff(diffs []ledger.Difference, from, to *ledger.Ledger) string {
 	p := newPage()
 	p.line("from %s to %s", state(from), state(to))
 	p.differences(diffs)
 	for _, side := range []struct {
 		heading  string
-		in, lack *reference.Ledger
+		in, lack *ledger.Ledger
 	}{{"mutes ended", from, to}, {"mutes added", to, from}} {
 		for _, m := range side.in.Mutes() {
 			if !slices.Contains(side.lack.Mutes(), m) {
@@ -133,14 +135,14 @@ func Diff(diffs []reference.Difference, from, to *reference.Ledger) string {
 	return p.String()
 }
 
-func state(l *reference.Ledger) string {
+func state(l *ledger.Ledger) string {
 	if len(l.Versions) == 0 {
 		return "the empty store"
 	}
 	return "version " + version(l.Versions[len(l.Versions)-1])
 }
 
-func (p *page) differences(diffs []reference.Difference) {
+func (p *page) differences(diffs []ledger.Difference) {
 	figure := func(s *baselines.Summary) string {
 		if s == nil {
 			return "-"
@@ -154,16 +156,18 @@ func (p *page) differences(diffs []reference.Difference) {
 	}
 }
 
-func difference(d reference.Difference) string {
+func difference(d ledger.Difference) string {
 	switch {
 	case d.Before == nil:
 		return "new"
 	case d.After == nil:
 		return "removed"
 	}
-	text := change(reference.Change(d.Before.Median, d.After.Median, d.After.Unit))
-	if changed := reference.Changed(d.Before.Key, d.After.Key); changed != "" {
+	text := Change(ledger.Change(d.After.Kind(), d.Before.Median, d.After.Median))
+	if changed := ledger.Changed(d.Before.Key, d.After.Key); changed != "" {
 		text = "not comparable: " + changed + " changed"
+	} else if d.Before.Kind() != d.After.Kind() {
+		text = "not comparable: the unit or the direction changed"
 	}
 	if d.Before.ID != d.After.ID {
 		text += "; was " + d.Before.ID

@@ -1,13 +1,17 @@
-package reference
+package ledger
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 // slot is the place of one baseline: a newer one there supersedes it.
@@ -46,31 +50,6 @@ func (l *Ledger) Contents(ctx context.Context, e *baselines.Entry) ([]baselines.
 	return series, err
 }
 
-// Timelines gives all the runs of every key, oldest first, under today's
-// names and without those that were rolled back.
-func (l *Ledger) Timelines(ctx context.Context) ([][]baselines.Summary, error) {
-	byKey := make(map[baselines.Key][]baselines.Summary)
-	entries := make(map[string]*baselines.Entry)
-	err := l.Store.Scan(ctx, baselines.Query{}, func(s baselines.Summary) bool {
-		// One copy of each entry serves all its series.
-		s.Entry = cmp.Or(entries[s.Entry.ID], s.Entry)
-		entries[s.Entry.ID] = s.Entry
-		if history, _ := l.resolve(&s); history {
-			byKey[s.Key] = append(byKey[s.Key], s)
-		}
-		return true
-	})
-	var timelines [][]baselines.Summary
-	for _, runs := range byKey {
-		slices.Reverse(runs)
-		timelines = append(timelines, runs)
-	}
-	slices.SortFunc(timelines, func(a, b []baselines.Summary) int {
-		return cmp.Or(cmp.Compare(a[0].Class, b[0].Class), CompareIDs(a[0].ID, b[0].ID), a[0].Compare(b[0].Key))
-	})
-	return timelines, err
-}
-
 // Difference is one baseline before and after. A side is nil where there is
 // none.
 type Difference struct{ Before, After *baselines.Summary }
@@ -96,7 +75,7 @@ func Diff(ctx context.Context, from, to *Ledger) ([]Difference, error) {
 	var diffs []Difference
 	for i := range after {
 		d, place := Difference{After: &after[i]}, slotOf(after[i])
-		for _, place.id = range slices.Concat(to.formerNames(place.id), from.laterNames(place.id)) {
+		for _, place.id = range slices.Concat(to.formerNames(place.id), from.LaterNames(place.id)) {
 			if d.Before = unmatched[place]; d.Before != nil {
 				delete(unmatched, place)
 				break
@@ -111,6 +90,33 @@ func Diff(ctx context.Context, from, to *Ledger) ([]Difference, error) {
 	}
 	slices.SortFunc(diffs, func(a, b Difference) int { return compareSummaries(*a.Either(), *b.Either()) })
 	return diffs, nil
+}
+
+// Change gives how much worse a figure has become, as a fraction of the old one.
+// A move away from zero is infinite.
+func Change(kind record.Metric, old, now float64) float64 {
+	switch change, ok := result.Change(kind, old, now); {
+	case ok:
+		return change
+	case kind.Higher():
+		return math.Inf(-1)
+	}
+	return math.Inf(1)
+}
+
+// Changed names what makes two keys of one case incomparable, or gives "".
+func Changed(old, now record.Key) string {
+	var changed []string
+	if old.Params != now.Params {
+		changed = append(changed, "the test's parameters")
+	}
+	if old.Method != now.Method {
+		changed = append(changed, fmt.Sprintf("the engine's method (version %d to %d)", old.Method, now.Method))
+	}
+	if old.ProbeVersion != now.ProbeVersion {
+		changed = append(changed, fmt.Sprintf("the reference probe (version %d to %d)", old.ProbeVersion, now.ProbeVersion))
+	}
+	return strings.Join(changed, " and ")
 }
 
 // CompareIDs orders case ids as text, but for a final size, which it orders as

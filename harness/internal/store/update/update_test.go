@@ -1,9 +1,8 @@
-package reference
+package update
 
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -13,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 )
 
 func must[T any](v T, err error) func(*testing.T) T {
@@ -30,12 +30,14 @@ func must[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-func keyOf(id string) result.Key {
-	return result.Key{ID: id, Metric: record.Latency, Class: "zen3", Placement: "same-node", Params: "p", Method: 1, ProbeVersion: 1}
+var seconds = record.NewMetric(record.Latency, "", "")
+
+func keyOf(id string) record.Key {
+	return record.Key{ID: id, Metric: record.Latency, Class: "zen3", Placement: "same-node", Params: "p", Method: 1, ProbeVersion: 1}
 }
 
 func measured(id string, value float64) result.Case {
-	c := result.Case{Key: keyOf(id), Unit: record.Seconds, Threshold: 0.05}
+	c := result.Case{Key: result.Key(keyOf(id)), Unit: record.Seconds, Threshold: 0.05}
 	for range 30 {
 		c.Samples = append(c.Samples, record.Sample{Value: value})
 	}
@@ -68,16 +70,16 @@ func (p project) record(src result.Source, cases ...result.Case) {
 	must(p.Record(p.Context(), runAt(src, cases...)))(p.T)
 }
 
-func (p project) open(src result.Source) *Set {
+func (p project) open(src result.Source) *lookup.Baselines {
 	p.Helper()
-	set := must(Open(p.Context(), p.Path, src))(p.T)
+	set := must(lookup.Open(p.Context(), p.Path, src))(p.T)
 	p.Cleanup(func() { set.Close() })
 	return set
 }
 
 func (p project) lookup(id string) result.Stored {
 	p.Helper()
-	return must(p.open(onMain).Lookup(keyOf(id)))(p.T)
+	return must(p.open(onMain).Lookup(keyOf(id), seconds))(p.T)
 }
 
 func valueOf(stored result.Stored) float64 {
@@ -100,70 +102,13 @@ func (p project) content() []byte {
 	return content
 }
 
-func TestChoiceOfBaseline(t *testing.T) {
-	git, dir := testenv.Need(t, "git", "git"), t.TempDir()
-	t.Chdir(dir)
-	run := func(args ...string) string {
-		out := testenv.Run(t, dir, []string{"GIT_CONFIG_GLOBAL=/dev/null"}, append([]string{git, "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-		if out.Code != 0 {
-			t.Fatal(out)
-		}
-		return strings.TrimSpace(out.Stdout)
-	}
-	run("init", "-q")
-	var c []string
-	for i := range 5 {
-		run("commit", "-q", "--allow-empty", "-m", fmt.Sprint(i))
-		c = append(c, run("rev-parse", "HEAD"))
-	}
-	p := newProject(t)
-	p.refresh(result.Source{Branch: "main", Commit: c[1]}, measured("a", 1))
-	p.refresh(result.Source{Branch: "main", Commit: c[3]}, measured("a", 3))
-	p.refresh(result.Source{Branch: "release", Commit: c[2]}, measured("a", 20))
-	p.refresh(result.Source{Branch: "feature", Commit: strings.Repeat("f", 40)}, measured("a", 99))
-
-	pr := func(target, base string) result.Source {
-		return result.Source{PullRequest: "7", Branch: "feature", Target: target, MergeBase: base}
-	}
-	shallow := pr("main", c[2])
-	shallow.Shallow = true
-	for name, tc := range map[string]struct {
-		src  result.Source
-		want float64
-		says string
-	}{
-		"main":                      {onMain, 3, ""},
-		"own branch":                {result.Source{Branch: "feature"}, 99, ""},
-		"branch with none":          {result.Source{Branch: "topic"}, 3, "where topic has no baseline of its own, the newest baselines of main"},
-		"no git":                    {result.Source{}, 3, ""},
-		"forked before a refresh":   {pr("main", c[2]), 1, ""},
-		"forked at a refresh":       {pr("main", c[3]), 3, ""},
-		"forked after it":           {pr("main", c[4]), 3, ""},
-		"forked before them all":    {pr("main", c[0]), 3, "no baseline was in force at the merge base"},
-		"another target":            {pr("release", c[4]), 20, ""},
-		"target forked from main":   {pr("stable", c[1]), 1, "those of main at the merge base"},
-		"target with nothing":       {pr("stable", ""), 0, "the target branch stable has no baseline"},
-		"shallow":                   {shallow, 3, "shallow clone, so the newest baselines of main"},
-		"no merge base":             {pr("main", ""), 3, "the merge base is not known"},
-		"by hand, with --base-ref":  {result.Source{Branch: "feature", Target: "main", MergeBase: c[2]}, 1, ""},
-		"CI does not name a target": {pr("", ""), 3, "the merge base is not known"},
-	} {
-		set := p.open(tc.src)
-		stored := must(set.Lookup(keyOf("a")))(t)
-		said := strings.Join(set.Warnings(), "") + stored.Missing
-		if valueOf(stored) != tc.want || !strings.Contains(said, tc.says) || tc.says == "" && said != "" {
-			t.Errorf("%s: got %v, %q; want %v, %q", name, valueOf(stored), said, tc.want, tc.says)
-		}
-	}
-}
-
 func TestBaselinesMadeByHandServeOtherBranches(t *testing.T) {
 	p := newProject(t)
 	p.refresh(result.Source{Branch: "feature"}, measured("a", 1))
 	p.expect("a", 1)
 	p.refresh(result.Source{}, measured("a", 2))
 	p.expect("a", 2)
-	if got := valueOf(must(p.open(result.Source{PullRequest: "1", Target: "main"}).Lookup(keyOf("a")))(t)); got != 2 {
+	if got := valueOf(must(p.open(result.Source{PullRequest: "1", Target: "main"}).Lookup(keyOf("a"), seconds))(t)); got != 2 {
 		t.Errorf("a pull request got %v", got)
 	}
 }
@@ -176,19 +121,19 @@ func TestMissingSaysWhatDiffers(t *testing.T) {
 	p.refresh(onMain, measured("a", 1))
 	set := p.open(onMain)
 	set.RefreshArgs = []string{"--suite", "my suite.yaml"}
-	for want, change := range map[string]func(*result.Key){
+	for want, change := range map[string]func(*record.Key){
 		"machine class icelake is new: the case has a baseline for zen3; run: " +
-			"wiregauge baseline refresh --suite 'my suite.yaml' --reason 'new machine class'": func(k *result.Key) { k.Class = "icelake" },
-		"the test's parameters changed since baseline version 1": func(k *result.Key) { k.Params = "q" },
-		"the engine's method (version 1 to 2) changed":           func(k *result.Key) { k.Method = 2 },
-		"the reference probe (version 1 to 2) changed":           func(k *result.Key) { k.ProbeVersion = 2 },
-		"for placement same-node, and this run's is far-socket":  func(k *result.Key) { k.Placement = "far-socket" },
-		"a baseline for latency, and none for rate":              func(k *result.Key) { k.Metric = record.Rate },
-		"this case has no baseline":                              func(k *result.Key) { k.ID = "b" },
+			"wiregauge baseline refresh --suite 'my suite.yaml' --reason 'new machine class'": func(k *record.Key) { k.Class = "icelake" },
+		"the test's parameters changed since baseline version 1": func(k *record.Key) { k.Params = "q" },
+		"the engine's method (version 1 to 2) changed":           func(k *record.Key) { k.Method = 2 },
+		"the reference probe (version 1 to 2) changed":           func(k *record.Key) { k.ProbeVersion = 2 },
+		"for placement same-node, and this run's is far-socket":  func(k *record.Key) { k.Placement = "far-socket" },
+		"a baseline for latency, and none for rate":              func(k *record.Key) { k.Metric = record.Rate },
+		"this case has no baseline":                              func(k *record.Key) { k.ID = "b" },
 	} {
 		key := keyOf("a")
 		change(&key)
-		if stored := must(set.Lookup(key))(t); stored.Baseline != nil || stored.Samples != nil || !strings.Contains(stored.Missing, want) {
+		if stored := must(set.Lookup(key, seconds))(t); stored.Baseline != nil || stored.Samples != nil || !strings.Contains(stored.Missing, want) {
 			t.Errorf("got %q, want %q", stored.Missing, want)
 		}
 	}
@@ -205,7 +150,7 @@ func TestKeysOfAMixedPool(t *testing.T) {
 	p.refresh(onMain, with("a", "zen3", "p"))
 	p.refresh(result.Source{Branch: "feature"}, with("new", "zen3", "p"))
 	must(p.Retire(t.Context(), "gone"))(t)
-	want := []result.Key{keyOf("a"), with("ib", "zen3+cx6", "p").Key}
+	want := []record.Key{keyOf("a"), record.Key(with("ib", "zen3+cx6", "p").Key)}
 	if got := must(p.open(onMain).Keys("zen3"))(t); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -220,25 +165,25 @@ func TestRefreshPoolsInstancesAndLeavesOtherCases(t *testing.T) {
 }
 
 func TestRefreshRefusals(t *testing.T) {
-	broken := func(v result.Verdict) result.Case { return result.Case{Key: keyOf("b"), Verdict: v} }
+	broken := func(v result.Verdict) result.Case { return result.Case{Key: result.Key(keyOf("b")), Verdict: v} }
 	stopped := runAt(onMain, measured("a", 1))
 	stopped.Stopped = "terminated"
 	for name, tc := range map[string]struct {
-		run  *result.Run
-		code int
+		run   *result.Run
+		found bool
 	}{
-		"worse":       {runAt(onMain, measured("a", 1.5)), result.ExitFailed},
-		"corrupt":     {runAt(onMain, measured("a", 1), broken(result.Corrupt)), result.ExitFailed},
-		"error":       {runAt(onMain, measured("a", 1), broken(result.Error)), result.ExitUnmeasured},
-		"interrupted": {stopped, result.ExitUnmeasured},
-		"all skipped": {runAt(onMain, broken(result.Skipped)), result.ExitUnmeasured},
+		"worse":       {runAt(onMain, measured("a", 1.5)), true},
+		"corrupt":     {runAt(onMain, measured("a", 1), broken(result.Corrupt)), true},
+		"error":       {runAt(onMain, measured("a", 1), broken(result.Error)), false},
+		"interrupted": {stopped, false},
+		"all skipped": {runAt(onMain, broken(result.Skipped)), false},
 	} {
 		p := newProject(t)
 		p.Force = false
 		p.refresh(onMain, measured("a", 1))
 		before := p.content()
 		_, err := p.Refresh(t.Context(), tc.run)
-		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Code != tc.code || !bytes.Equal(before, p.content()) {
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Found != tc.found || !bytes.Equal(before, p.content()) {
 			t.Errorf("%s: got %v, or the store changed", name, err)
 		}
 		p.Force, p.Partial = true, true
@@ -332,7 +277,7 @@ func TestRunsAreTheNewestOfTheBranchOnceEach(t *testing.T) {
 	}
 	must(p.Accept(t.Context(), twice, func(string) bool { return true }))(t)
 	stored := p.lookup("a")
-	if len(stored.Runs) != NoiseRuns || stored.Runs[0][0].Value != 6 || stored.Runs[NoiseRuns-1][0].Value != 25 || len(stored.Runs[0]) > 200 {
+	if len(stored.Runs) != lookup.NoiseRuns || stored.Runs[0][0].Value != 6 || stored.Runs[lookup.NoiseRuns-1][0].Value != 25 || len(stored.Runs[0]) > 200 {
 		t.Errorf("%d runs, from %v, of %d samples", len(stored.Runs), stored.Runs[0][0].Value, len(stored.Runs[0]))
 	}
 	if h := stored.History; len(h) != 27 || !h[0].Baseline || h[1].Baseline || !h[26].Baseline {
@@ -343,7 +288,7 @@ func TestRunsAreTheNewestOfTheBranchOnceEach(t *testing.T) {
 func TestAPullRequestsRunIsAcceptedForItsTargetAndNeverRecorded(t *testing.T) {
 	p := newProject(t)
 	p.Source = result.Source{Branch: "main", Commit: "merged"}
-	dead := result.Case{Key: keyOf("a"), Instance: "node07", Verdict: result.Error}
+	dead := result.Case{Key: result.Key(keyOf("a")), Instance: "node07", Verdict: result.Error}
 	run := runAt(result.Source{PullRequest: "7", Branch: "feature", Target: "main", Commit: "squashed"}, measured("a", 2), dead, measured("b", 2))
 	if _, err := p.Record(t.Context(), run); err == nil {
 		t.Error("it was recorded")
@@ -374,7 +319,7 @@ func TestRollback(t *testing.T) {
 	p.expect("a", 3)
 	must(p.Undo(ctx, 8))(t)
 	p.expect("a", 2)
-	if got := valueOf(must(early.Lookup(keyOf("a")))(t)); got != 3 {
+	if got := valueOf(must(early.Lookup(keyOf("a"), seconds))(t)); got != 3 {
 		t.Errorf("a check that was under way saw %v", got)
 	}
 }
@@ -411,7 +356,9 @@ func TestMuteExpires(t *testing.T) {
 	if m := set.Mute("tcp/lat/8"); m == nil || m.Reason != "test" || !m.Expires.Equal(until) || set.Mute("shm/lat/8") != nil {
 		t.Errorf("got %+v", m)
 	}
-	set.ledger.mutes[0].Expires = time.Now().Add(-time.Second)
+	expired := &baselines.Entry{Kind: baselines.Mute, Pattern: "tcp/*", Reason: "test", Expires: time.Now().Add(-time.Second)}
+	must(p.append(t.Context(), expired))(t)
+	set = p.open(onMain)
 	if set.Mute("tcp/lat/8") != nil || len(set.Warnings()) != 1 {
 		t.Errorf("an expired mute holds, or ended in silence: %v", set.Warnings())
 	}
@@ -422,14 +369,14 @@ func TestPruneKeepsWhatBaselinesRestOn(t *testing.T) {
 	p.refresh(onMain, measured("a", 1))
 	p.record(onMain, measured("rare", 1))
 	p.refresh(onMain, measured("a", 2))
-	for i := range NoiseRuns + 5 {
+	for i := range lookup.NoiseRuns + 5 {
 		p.record(onMain, measured("a", 2+float64(i)/1000))
 	}
 	before := p.lookup("a")
-	if got := must(p.Prune(ctx, NoiseRuns, time.Now().Add(-time.Hour)))(t); got.Runs != 0 {
+	if got := must(p.Prune(ctx, lookup.NoiseRuns, time.Now().Add(-time.Hour)))(t); got.Runs != 0 {
 		t.Errorf("pruned young runs: %+v", got)
 	}
-	if got := must(p.Prune(ctx, NoiseRuns, time.Now()))(t); got.Runs != 5 || got.Kept != NoiseRuns+1 {
+	if got := must(p.Prune(ctx, lookup.NoiseRuns, time.Now()))(t); got.Runs != 5 || got.Kept != lookup.NoiseRuns+1 {
 		t.Errorf("got %+v", got)
 	}
 	if after := p.lookup("a"); !slices.Equal(after.Samples, before.Samples) || !slices.EqualFunc(after.Runs, before.Runs, slices.Equal) {

@@ -1,4 +1,4 @@
-package reference
+package update
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		if len(ids) == 0 {
 			return nil, errors.New("the run has no cases")
 		}
-		return nil, fmt.Errorf("no case of the run is chosen; it has %s", Some(slices.Compact(ids)))
+		return nil, fmt.Errorf("no case of the run is chosen; it has %s", some(slices.Compact(ids)))
 	}
 	part.Cases = withoutBystanders(part.Cases)
 	u, err := w.plan(ctx, baselines.Accept, part)
@@ -45,7 +45,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		}
 	}
 	if len(thin) > 0 {
-		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", Some(thin), fewLaunches))
+		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", some(thin), fewLaunches))
 	}
 	_, err = w.append(ctx, u.Entry)
 	return u, err

@@ -12,8 +12,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
-	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // page gathers lines, and lines up the columns of neighbouring rows.
@@ -31,7 +30,7 @@ func newPage() *page {
 
 func (p *page) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = plain(cell)
+		cells[i] = words.Printable(cell)
 	}
 	fmt.Fprintln(p.table, strings.Join(cells, "\t"))
 }
@@ -62,12 +61,6 @@ func (p *page) String() string {
 	return trimmed.String()
 }
 
-// plain escapes what would break a row or steer the terminal.
-func plain(text string) string {
-	quoted := strconv.QuoteToGraphic(text)
-	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
-}
-
 // Warnings gives a line for each warning.
 func Warnings(warnings []string) string {
 	p := newPage()
@@ -77,22 +70,14 @@ func Warnings(warnings []string) string {
 	return p.String()
 }
 
-// Count gives a number with its noun.
-func Count(n int, noun string) string {
+// Change words a fraction that is positive when worse.
+func Change(fraction float64) string {
+	size := words.Percent(fraction)
 	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// change words a fraction that is positive when worse.
-func change(fraction float64) string {
-	size := judge.Percent(math.Abs(fraction))
-	switch {
+	case math.IsInf(fraction, 1):
+		return "worse, up from zero"
+	case math.IsInf(fraction, -1):
+		return "better, up from zero"
 	case math.Abs(fraction) < 0.0005:
 		return "same"
 	case fraction > 0:
@@ -105,7 +90,7 @@ func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
 
-func commit(id string) string { return cmp.Or(source.Short(id), "-") }
+func commit(id string) string { return cmp.Or(words.ShortID(id), "-") }
 
 func version(e *baselines.Entry) string { return strconv.FormatInt(e.Version, 10) }
 

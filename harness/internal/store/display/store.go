@@ -11,12 +11,13 @@ import (
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // List gives a row for each baseline, and then the mutes.
-func List(l *reference.Ledger, standing []baselines.Summary) string {
+func List(l *ledger.Ledger, standing []baselines.Summary) string {
 	p := newPage()
 	for _, s := range standing {
 		e := s.Entry
@@ -43,14 +44,18 @@ func expiry(mute *baselines.Entry) string {
 
 // Baseline gives all that is known of one baseline, with or without a row for
 // each launch.
-func Baseline(l *reference.Ledger, s baselines.Summary, samples []record.Sample, launches bool) string {
+func Baseline(l *ledger.Ledger, s baselines.Summary, samples []record.Sample, launches bool) string {
 	p, e := newPage(), s.Entry
 	values := judge.Values(samples)
 	at := func(q float64) string { return record.FormatValue(stats.Quantile(values, q), s.Unit) }
 	p.line("%s %s", s.ID, s.Metric)
-	p.row("  median", fmt.Sprintf("%s of %s", at(0.5), Count(len(samples), "launch")))
+	p.row("  median", fmt.Sprintf("%s of %s", at(0.5), words.Count(len(samples), "launch")))
 	if len(samples) > 1 {
 		p.row("  spread", fmt.Sprintf("middle half %s to %s; all %s to %s", at(0.25), at(0.75), at(0), at(1)))
+	}
+	p.row("  better", string(s.Kind().Better))
+	if s.Experiment != "" {
+		p.row("  experiment", s.Experiment)
 	}
 	p.row("  probe", probeRange(samples))
 	p.row("  class", s.Class)
@@ -64,7 +69,7 @@ func Baseline(l *reference.Ledger, s baselines.Summary, samples []record.Sample,
 		p.under(" ", "  AT", "VALUE", "PING-PONG BEFORE", "AFTER", "SWITCHES", "STEAL", "LOAD")
 		for _, l := range samples {
 			p.row(fmt.Sprintf("  %.2f s", l.At), record.FormatValue(l.Value, s.Unit), seconds(l.Before.PingPong), seconds(l.After.PingPong),
-				strconv.FormatInt(l.ContextSwitches, 10), seconds(l.Steal), judge.Percent(l.Load))
+				strconv.FormatInt(l.ContextSwitches, 10), seconds(l.Steal), words.Percent(l.Load))
 		}
 	}
 	return p.String()
@@ -90,7 +95,7 @@ func probeRange(samples []record.Sample) string {
 	return fmt.Sprintf("ping-pong %s (%s to %s)", seconds(stats.Median(probes)), seconds(slices.Min(probes)), seconds(slices.Max(probes)))
 }
 
-func (p *page) origin(l *reference.Ledger, e *baselines.Entry) {
+func (p *page) origin(l *ledger.Ledger, e *baselines.Entry) {
 	for _, field := range [][2]string{
 		{"version", version(e) + " (" + kind(l, e) + ")"}, {"time", minute(e.Time) + " UTC"},
 		{"branch", e.Branch}, {"commit", e.Commit}, {"host", e.Host}, {"author", e.Author}, {"reason", e.Reason},
@@ -102,9 +107,9 @@ func (p *page) origin(l *reference.Ledger, e *baselines.Entry) {
 }
 
 // Version gives all that is known of one version.
-func Version(l *reference.Ledger, e *baselines.Entry, contents []baselines.Summary) string {
+func Version(l *ledger.Ledger, e *baselines.Entry, contents []baselines.Summary) string {
 	p := newPage()
-	p.line("%s %s", e.Kind, cmp.Or(subject(e, l), "of "+Count(len(contents), "case")))
+	p.line("%s %s", e.Kind, cmp.Or(subject(e, l), "of "+words.Count(len(contents), "case")))
 	p.origin(l, e)
 	for _, s := range contents {
 		p.under(heading(s.Class, e.Branch), "CASE", "METRIC", "MEDIAN", "LAUNCHES", "PLACEMENT")
@@ -114,11 +119,11 @@ func Version(l *reference.Ledger, e *baselines.Entry, contents []baselines.Summa
 }
 
 // Log gives a row for each entry.
-func Log(l *reference.Ledger, entries []reference.Logged) string {
+func Log(l *ledger.Ledger, entries []ledger.Logged) string {
 	p := newPage()
 	p.row("VERSION", "TIME (UTC)", "KIND", "OF", "BRANCH", "COMMIT", "AUTHOR", "REASON")
 	for _, e := range entries {
-		number, what := version(e.Entry), cmp.Or(subject(e.Entry, l), Count(len(e.Contents), "case"))
+		number, what := version(e.Entry), cmp.Or(subject(e.Entry, l), words.Count(len(e.Contents), "case"))
 		if e.Kind == baselines.Record {
 			number = "-"
 		}
@@ -130,7 +135,7 @@ func Log(l *reference.Ledger, entries []reference.Logged) string {
 	return p.String()
 }
 
-func kind(l *reference.Ledger, e *baselines.Entry) string {
+func kind(l *ledger.Ledger, e *baselines.Entry) string {
 	if l.Undone(e) {
 		return string(e.Kind) + ", undone"
 	}
@@ -139,7 +144,7 @@ func kind(l *reference.Ledger, e *baselines.Entry) string {
 
 // subject says what an entry with no series is about. Only a rollback needs
 // the ledger.
-func subject(e *baselines.Entry, l *reference.Ledger) string {
+func subject(e *baselines.Entry, l *ledger.Ledger) string {
 	switch e.Kind {
 	case baselines.Rollback:
 		var numbers []string

@@ -1,14 +1,18 @@
-package reference
+package lookup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // fit is how well a version suits the code under test. The newest version of
@@ -31,6 +35,8 @@ var mainBranches = []string{"main", "master", "trunk"}
 type choice struct {
 	baselines.Summary
 	fit fit
+	// guessed is set where another merge base would give another baseline.
+	guessed bool
 }
 
 func (c choice) better(than choice) bool {
@@ -42,36 +48,23 @@ func (c choice) better(than choice) bool {
 
 // chooser picks baselines for one source.
 type chooser struct {
-	ctx context.Context // the run's, which a chooser does not outlive
-	src result.Source
-	// precedes reports whether a commit is in the merge base's history.
-	precedes func(commit string) bool
+	ctx    context.Context // the run's, which a chooser does not outlive
+	ledger *ledger.Ledger
+	src    result.Source
+	fork   func() forkPoint
 }
 
-func newChooser(ctx context.Context, src result.Source) chooser {
-	history := sync.OnceValue(func() map[string]bool {
-		ids := map[string]bool{src.MergeBase: true}
-		// Without git the fit is poorer, and the caveat says so.
-		if repo, err := source.Open(ctx, ""); err == nil {
-			ancestors, _ := repo.Ancestors(ctx, src.MergeBase)
-			for _, id := range ancestors {
-				ids[id] = true
-			}
-		}
-		return ids
-	})
-	return chooser{ctx, src, func(commit string) bool { return commit != "" && history()[commit] }}
+func newChooser(ctx context.Context, l *ledger.Ledger, src result.Source) *chooser {
+	return &chooser{ctx, l, src, sync.OnceValue(func() forkPoint { return findForkPoint(ctx, src) })}
 }
 
 // merging reports whether the source is to be compared as a change to
 // something else: a pull request, or a run with --base-ref.
-func (c chooser) merging() bool {
+func (c *chooser) merging() bool {
 	return c.src.PullRequest != "" || c.src.Target != "" || c.src.MergeBase != ""
 }
 
-func (c chooser) knowsMergeBase() bool { return c.src.MergeBase != "" && !c.src.Shallow }
-
-func (c chooser) fitOf(v *baselines.Entry) fit {
+func (c *chooser) fitOf(v *baselines.Entry) fit {
 	isMain := slices.Contains(mainBranches, v.Branch)
 	// A version that names no branch serves all; a source that names none is
 	// taken for the main one.
@@ -79,11 +72,11 @@ func (c chooser) fitOf(v *baselines.Entry) fit {
 	switch {
 	case onWanted && !c.merging():
 		return ownBranch
-	case onWanted && c.knowsMergeBase() && (v.Commit == "" || c.precedes(v.Commit)):
+	case onWanted && (v.Commit == "" || c.fork().follows(v.Commit)):
 		return atMergeBase
 	case onWanted:
 		return target
-	case c.knowsMergeBase() && c.precedes(v.Commit):
+	case c.src.MergeBase != "" && c.fork().history[v.Commit]:
 		return inherited
 	case c.src.PullRequest != "" && c.src.Target != "":
 		// Otherwise a refresh on the pull request's own branch would set its gate.
@@ -94,30 +87,38 @@ func (c chooser) fitOf(v *baselines.Entry) fit {
 	return otherBranch
 }
 
-// bestPossible is the fit at which the search can stop.
-func (c chooser) bestPossible() fit {
-	switch {
-	case !c.merging():
-		return ownBranch
-	case c.knowsMergeBase():
-		return atMergeBase
+// choose gives the baseline that fits best among those of some keys.
+func (c *chooser) choose(keys ...record.Key) (best choice, err error) {
+	var fitting []choice
+	for _, key := range keys {
+		found, err := c.ledger.Baselines(c.ctx, key, func(s baselines.Summary) bool { return c.fitOf(s.Entry) <= atMergeBase })
+		if err != nil {
+			return best, err
+		}
+		for _, s := range found {
+			next := choice{Summary: s, fit: c.fitOf(s.Entry)}
+			if next.fit != unfit && next.better(best) {
+				best = next
+			}
+			fitting = append(fitting, next)
+		}
 	}
-	return target
+	// A baseline that git cannot place may be the one in force at the merge
+	// base. That matters unless it would lose anyway, or is of the same commit.
+	best.guessed = slices.ContainsFunc(fitting, func(other choice) bool {
+		return other.fit == target && !c.fork().complete && other.Entry.Commit != best.Entry.Commit &&
+			(best.fit == target || other.Entry.Compare(best.Entry) > 0)
+	})
+	return best, nil
 }
 
-func (c chooser) choose(l *Ledger, key baselines.Key) (best choice, err error) {
-	_, err = l.newest(c.ctx, key, true, func(s baselines.Summary, _ int) (take, more bool) {
-		next := choice{s, c.fitOf(s.Entry)}
-		if next.fit != unfit && next.better(best) {
-			best = next
-		}
-		return false, next.fit != c.bestPossible()
-	})
-	return best, err
+func (c *chooser) refuseToGuess(id string) error {
+	return fmt.Errorf("cannot tell which baseline of %s applies: %s has several, and the right one depends on where this change forked from it; %w",
+		id, cmp.Or(c.src.Target, "the target branch"), source.NoMergeBase(c.src))
 }
 
 // caveat says why a baseline is not the one that the user would assume.
-func (c chooser) caveat(chosen choice) string {
+func (c *chooser) caveat(chosen choice) string {
 	branch := chosen.Entry.Branch
 	newest := "the newest baselines"
 	if branch != "" {
@@ -126,15 +127,13 @@ func (c chooser) caveat(chosen choice) string {
 	switch {
 	case chosen.fit == ownBranch, chosen.fit == atMergeBase:
 		return ""
-	case chosen.fit == target && c.src.Shallow:
-		return "this is a shallow clone, so " + newest + " were used, not those in force at the merge base; clone with full history to use those"
-	case chosen.fit == target && c.src.MergeBase == "":
-		return "the merge base is not known, so " + newest + " were used"
+	case chosen.fit == target && !c.fork().complete:
+		return "the merge base is not known, so " + newest + " were used; they are the only ones that these cases have"
 	case chosen.fit == target:
 		return fmt.Sprintf("no baseline was in force at the merge base %s, so %s were used; rebase if they hold changes that this branch lacks",
-			source.Short(c.src.MergeBase), newest)
+			words.ShortID(c.src.MergeBase), newest)
 	case chosen.fit == inherited && c.src.Target == "":
-		return fmt.Sprintf("the baselines of %s at %s were used", branch, source.Short(c.src.MergeBase))
+		return fmt.Sprintf("the baselines of %s at %s were used", branch, words.ShortID(c.src.MergeBase))
 	case chosen.fit == inherited:
 		return fmt.Sprintf("where %s has no baseline of its own, those of %s at the merge base were used", c.src.Target, branch)
 	case c.wanted() == "":
@@ -144,7 +143,7 @@ func (c chooser) caveat(chosen choice) string {
 }
 
 // wanted names the branch whose baselines the source should have.
-func (c chooser) wanted() string {
+func (c *chooser) wanted() string {
 	if c.merging() {
 		return c.src.Target
 	}

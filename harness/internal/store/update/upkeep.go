@@ -1,24 +1,28 @@
-package reference
+package update
 
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 )
 
 // Import merges stores and exports into the store, all or none.
 func (w Writer) Import(ctx context.Context, paths []string) (merged baselines.Merged, err error) {
-	ledger, err := w.read(ctx)
+	l, err := w.read(ctx)
 	if err != nil {
 		return merged, err
 	}
-	defer ledger.Close()
+	defer l.Close()
 	var sources []*baselines.Store
 	for _, path := range paths {
-		source, err := baselines.Open(ctx, path)
+		source, err := store.Open(ctx, path)
 		if err != nil {
 			return merged, err
 		}
@@ -29,11 +33,11 @@ func (w Writer) Import(ctx context.Context, paths []string) (merged baselines.Me
 		sources = append(sources, source)
 	}
 	// With nothing new, the file is not even opened for writing.
-	if merged, err = ledger.Store.PlanMerge(ctx, sources...); err != nil || merged.Versions+merged.Runs == 0 {
+	if merged, err = l.Store.PlanMerge(ctx, sources...); err != nil || merged.Versions+merged.Runs == 0 {
 		return merged, err
 	}
-	err = w.write(ctx, func(store *baselines.Store) error {
-		merged, err = store.Merge(ctx, sources...)
+	err = w.write(ctx, func(s *baselines.Store) error {
+		merged, err = s.Merge(ctx, sources...)
 		return err
 	})
 	return merged, err
@@ -49,34 +53,34 @@ type Pruned struct {
 // newest keep of some case on some branch. Versions always stay: a rollback or
 // an old merge base may need any of them.
 func (w Writer) Prune(ctx context.Context, keep int, before time.Time) (p Pruned, err error) {
-	ledger, err := w.read(ctx)
+	l, err := w.read(ctx)
 	if err != nil {
 		return p, err
 	}
-	defer ledger.Close()
+	defer l.Close()
 	// The list comes first, so that a run recorded meanwhile is not on it.
-	runs, err := ledger.Store.Runs(ctx)
+	runs, err := l.Store.Runs(ctx)
 	if err != nil {
 		return p, err
 	}
-	timelines, err := ledger.Timelines(ctx)
+	needed, err := newestRuns(ctx, l, keep)
 	if err != nil {
 		return p, err
 	}
-	needed, total := newestRuns(timelines, keep), len(runs)
+	total := len(runs)
 	runs = slices.DeleteFunc(runs, func(e *baselines.Entry) bool { return needed[e.ID] || !e.Time.Before(before) })
 	p.Runs, p.Kept = len(runs), total-len(runs)
 	if len(runs) == 0 {
 		return p, nil
 	}
-	if keep < NoiseRuns {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("run-to-run noise is estimated from a case's newest %d runs; with fewer, verdicts are less sharp", NoiseRuns))
+	if keep < lookup.NoiseRuns {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("run-to-run noise is estimated from a case's newest %d runs; with fewer, verdicts are less sharp", lookup.NoiseRuns))
 	}
-	err = w.write(ctx, func(store *baselines.Store) error {
-		if err := store.DeleteRuns(ctx, runs); err != nil {
+	err = w.write(ctx, func(s *baselines.Store) error {
+		if err := s.DeleteRuns(ctx, runs); err != nil {
 			return err
 		}
-		if err := store.Compact(ctx); err != nil {
+		if err := s.Compact(ctx); err != nil {
 			p.Warnings = append(p.Warnings, "the file keeps its size, and new runs will use the space: "+err.Error())
 		}
 		return nil
@@ -84,18 +88,22 @@ func (w Writer) Prune(ctx context.Context, keep int, before time.Time) (p Pruned
 	return p, err
 }
 
-// newestRuns gives the ids of the last few recorded runs of each timeline and
-// branch.
-func newestRuns(timelines [][]baselines.Summary, keep int) map[string]bool {
+// newestRuns gives the ids of the last few recorded runs of each key and branch.
+func newestRuns(ctx context.Context, l *ledger.Ledger, keep int) (map[string]bool, error) {
+	keys, err := l.Keys(ctx, false)
 	ids := make(map[string]bool)
-	for _, runs := range timelines {
+	for _, key := range keys {
+		runs, err := l.Runs(ctx, key, math.MaxInt)
+		if err != nil {
+			return nil, err
+		}
 		kept := make(map[string]int)
-		for _, run := range slices.Backward(runs) {
+		for _, run := range runs {
 			if e := run.Entry; e.Kind == baselines.Record && kept[e.Branch] < keep {
 				kept[e.Branch]++
 				ids[e.ID] = true
 			}
 		}
 	}
-	return ids
+	return ids, err
 }

@@ -1,4 +1,6 @@
-package reference
+// Package update makes every change to a baseline store: it turns a run, or a
+// maintainer's decision, into one more entry of the log.
+package update
 
 import (
 	"context"
@@ -8,6 +10,8 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
 // Writer makes changes to a store. Every change goes through it, and so past
@@ -25,8 +29,10 @@ type Writer struct {
 
 // Refusal is a run that was not stored because of what it measured.
 type Refusal struct {
-	Code int // the exit status
-	Why  string
+	Why string
+	// Found is set where the run found a regression or corrupt data, and not
+	// where it could not measure.
+	Found bool
 }
 
 func (r *Refusal) Error() string { return r.Why }
@@ -34,25 +40,27 @@ func (r *Refusal) Error() string { return r.Why }
 // Check reports why a change would be refused whatever it held. Call it before
 // a long measurement.
 func (w Writer) Check(ctx context.Context) error {
-	if err := w.mayWrite(ctx); err != nil {
+	if err := w.mayWrite(); err != nil {
 		return err
 	}
-	ledger, err := Read(ctx, w.Path)
+	if !w.DryRun {
+		if err := store.CheckWritable(ctx, w.Path); err != nil {
+			return err
+		}
+	}
+	s, err := store.Open(ctx, w.Path)
 	if err != nil {
 		return err
 	}
-	return ledger.Close()
+	return s.Close()
 }
 
-func (w Writer) mayWrite(ctx context.Context) error {
-	switch {
-	case w.DryRun:
+func (w Writer) mayWrite() error {
+	if w.DryRun || w.Source.PullRequest == "" {
 		return nil
-	case w.Source.PullRequest != "":
-		return fmt.Errorf("this is a build of pull request %s, and a pull-request build never writes to the baseline store; "+
-			"make the change from the target branch, or see what it would do with --dry-run", w.Source.PullRequest)
 	}
-	return baselines.CheckWritable(ctx, w.Path)
+	return fmt.Errorf("this is a build of pull request %s, and a pull-request build never writes to the baseline store; "+
+		"make the change from the target branch, or see what it would do with --dry-run", w.Source.PullRequest)
 }
 
 // NeedReason refuses a change that nobody could account for later.
@@ -64,23 +72,19 @@ func (w Writer) NeedReason() error {
 }
 
 // read gives the state that a change starts from.
-func (w Writer) read(ctx context.Context) (*Ledger, error) {
-	if err := w.mayWrite(ctx); err != nil {
+func (w Writer) read(ctx context.Context) (*ledger.Ledger, error) {
+	if err := w.mayWrite(); err != nil {
 		return nil, err
 	}
-	return Read(ctx, w.Path)
+	return ledger.Read(ctx, w.Path)
 }
 
 // write is the only way to a writable store.
 func (w Writer) write(ctx context.Context, change func(*baselines.Store) error) error {
-	if err := w.mayWrite(ctx); err != nil || w.DryRun {
+	if err := w.mayWrite(); err != nil || w.DryRun {
 		return err
 	}
-	store, err := baselines.OpenForWriting(ctx, w.Path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(change(store), store.Close())
+	return store.Change(ctx, w.Path, change)
 }
 
 // append reports false if the store had that very entry already.
@@ -89,8 +93,10 @@ func (w Writer) append(ctx context.Context, e *baselines.Entry) (added bool, err
 		return false, err
 	}
 	added = true
-	err = w.write(ctx, func(store *baselines.Store) error {
-		added, err = store.Append(ctx, e)
+	planned := *e
+	err = w.write(ctx, func(s *baselines.Store) error {
+		*e = planned // after a lost race, it needs a time after the winner's
+		added, err = s.Append(ctx, e)
 		return err
 	})
 	return added, err

@@ -1,4 +1,4 @@
-package reference
+package update
 
 import (
 	"context"
@@ -10,18 +10,19 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
 // Amendment is a version that holds no measurement, with its effect.
 type Amendment struct {
 	Entry    *baselines.Entry // its Version is 0 in a dry run
 	Undone   []*baselines.Entry
-	Diff     []Difference
+	Diff     []ledger.Difference
 	Warnings []string
 }
 
 // amend adds the version that decide fills in, and works out its effect.
-func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*Ledger, *Amendment) error) (*Amendment, error) {
+func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*ledger.Ledger, *Amendment) error) (*Amendment, error) {
 	before, err := w.read(ctx)
 	if err != nil {
 		return nil, err
@@ -31,10 +32,7 @@ func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*Led
 	if err := decide(before, a); err != nil {
 		return nil, err
 	}
-	planned := *a.Entry
-	planned.Time = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC) // after all the others
-	after := replay(w.Path, before.Store, append(slices.Clone(before.Versions), &planned))
-	if a.Diff, err = Diff(ctx, before, after); err != nil {
+	if a.Diff, err = ledger.Diff(ctx, before, before.With(*a.Entry)); err != nil {
 		return nil, err
 	}
 	_, err = w.append(ctx, a.Entry)
@@ -44,7 +42,7 @@ func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*Led
 // UndoNewest voids the newest version that still holds and is not itself a
 // rollback, so that repeating it walks back through the log.
 func (w Writer) UndoNewest(ctx context.Context) (*Amendment, error) {
-	return w.amend(ctx, baselines.Rollback, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Rollback, func(l *ledger.Ledger, a *Amendment) error {
 		for _, v := range slices.Backward(l.Versions) {
 			if v.Kind != baselines.Rollback && !l.Undone(v) {
 				a.undo(v)
@@ -57,7 +55,7 @@ func (w Writer) UndoNewest(ctx context.Context) (*Amendment, error) {
 
 // Undo voids one version.
 func (w Writer) Undo(ctx context.Context, version int64) (*Amendment, error) {
-	return w.amend(ctx, baselines.Rollback, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Rollback, func(l *ledger.Ledger, a *Amendment) error {
 		v, err := l.Version(version)
 		if err != nil {
 			return err
@@ -73,7 +71,7 @@ func (w Writer) Undo(ctx context.Context, version int64) (*Amendment, error) {
 // RollBackTo restores the state just after a version, by voiding all later
 // ones.
 func (w Writer) RollBackTo(ctx context.Context, version int64) (*Amendment, error) {
-	return w.amend(ctx, baselines.Rollback, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Rollback, func(l *ledger.Ledger, a *Amendment) error {
 		then, err := l.AsOf(version)
 		if err != nil {
 			return err
@@ -99,17 +97,17 @@ func (w Writer) Rename(ctx context.Context, from, to string) (*Amendment, error)
 	if from == "" || to == "" || from == to {
 		return nil, errors.New("give the old name and a different new one")
 	}
-	return w.amend(ctx, baselines.Rename, func(l *Ledger, a *Amendment) error {
-		ids, err := l.caseIDs(ctx)
+	return w.amend(ctx, baselines.Rename, func(l *ledger.Ledger, a *Amendment) error {
+		ids, err := caseIDs(ctx, l)
 		if err != nil {
 			return err
 		}
-		moved := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return renamed(id, from, to) == id })
+		moved := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return ledger.Renamed(id, from, to) == id })
 		if len(moved) == 0 {
-			return l.noSuchCase(from)
+			return noSuchCase(l, from)
 		}
 		for _, id := range moved {
-			if next := renamed(id, from, to); !w.Force && slices.Contains(ids, next) && !slices.Contains(moved, next) {
+			if next := ledger.Renamed(id, from, to); !w.Force && slices.Contains(ids, next) && !slices.Contains(moved, next) {
 				return fmt.Errorf("%s has runs of its own; to join the two histories, under the newer baseline, run again with --force", next)
 			}
 		}
@@ -118,18 +116,24 @@ func (w Writer) Rename(ctx context.Context, from, to string) (*Amendment, error)
 	})
 }
 
-// Retire takes the baselines of cases that no longer exist out of force.
+// Retire says that cases are gone for good, and takes their baselines out of
+// force. A case with no baseline is likely mistyped, and needs Force unless the
+// store has no baselines at all, as where builds are only compared in pairs.
 func (w Writer) Retire(ctx context.Context, pattern string) (*Amendment, error) {
 	if err := w.NeedReason(); err != nil {
 		return nil, err
 	}
-	return w.amend(ctx, baselines.Retire, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Retire, func(l *ledger.Ledger, a *Amendment) error {
 		a.Entry.Pattern = cleanPattern(pattern)
 		standing, err := l.Standing(ctx)
-		if err == nil && !slices.ContainsFunc(standing, func(s baselines.Summary) bool { return result.Matches(a.Entry.Pattern, s.ID) }) {
-			return l.noSuchCase(pattern)
+		switch {
+		case err != nil, slices.ContainsFunc(standing, func(s baselines.Summary) bool { return result.Matches(a.Entry.Pattern, s.ID) }):
+			return err
+		case len(standing) > 0 && !w.Force:
+			return fmt.Errorf("%w; to retire a case that is only compared in pairs, add --force", noSuchCase(l, pattern))
 		}
-		return err
+		a.Warnings = append(a.Warnings, fmt.Sprintf("no baseline matches %q, so this only lets paired runs go without it", pattern))
+		return nil
 	})
 }
 
@@ -142,9 +146,9 @@ func (w Writer) Mute(ctx context.Context, pattern string, until time.Time) (*Ame
 	if !until.After(time.Now()) {
 		return nil, fmt.Errorf("the expiry date %s has passed", until.Format(time.DateOnly))
 	}
-	return w.amend(ctx, baselines.Mute, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Mute, func(l *ledger.Ledger, a *Amendment) error {
 		a.Entry.Pattern, a.Entry.Expires = cleanPattern(pattern), until.UTC()
-		ids, err := l.caseIDs(ctx)
+		ids, err := caseIDs(ctx, l)
 		// Not an error: a case that is judged by limits or in pairs is not stored.
 		if !slices.ContainsFunc(ids, func(id string) bool { return result.Matches(a.Entry.Pattern, id) }) {
 			a.Warnings = append(a.Warnings, fmt.Sprintf("no stored case matches %q; it must be a case id or its leading parts, where * stands for any text", pattern))
@@ -155,7 +159,7 @@ func (w Writer) Mute(ctx context.Context, pattern string, until time.Time) (*Ame
 
 // Unmute ends a mute early.
 func (w Writer) Unmute(ctx context.Context, pattern string) (*Amendment, error) {
-	return w.amend(ctx, baselines.Unmute, func(l *Ledger, a *Amendment) error {
+	return w.amend(ctx, baselines.Unmute, func(l *ledger.Ledger, a *Amendment) error {
 		a.Entry.Pattern = cleanPattern(pattern)
 		var patterns []string
 		for _, m := range l.Mutes() {
@@ -167,22 +171,27 @@ func (w Writer) Unmute(ctx context.Context, pattern string) (*Amendment, error) 
 		case len(patterns) == 0:
 			return errors.New("nothing is muted")
 		}
-		return fmt.Errorf("there is no mute of %q; give the pattern as it was muted: %s", pattern, Some(patterns))
+		return fmt.Errorf("there is no mute of %q; give the pattern as it was muted: %s", pattern, some(patterns))
 	})
 }
 
 func cleanPattern(pattern string) string { return strings.TrimRight(strings.TrimSpace(pattern), "/") }
 
 // caseIDs gives today's name of every case that the store has runs of.
-func (l *Ledger) caseIDs(ctx context.Context) ([]string, error) {
-	timelines, err := l.Timelines(ctx)
-	var ids []string
-	for _, runs := range timelines {
-		ids = append(ids, runs[0].ID)
+func caseIDs(ctx context.Context, l *ledger.Ledger) (ids []string, err error) {
+	keys, err := l.Keys(ctx, false)
+	for _, key := range keys {
+		runs, err := l.Runs(ctx, key, 1)
+		if err != nil {
+			return nil, err
+		}
+		if len(runs) > 0 {
+			ids = append(ids, key.ID)
+		}
 	}
 	return ids, err
 }
 
-func (l *Ledger) noSuchCase(pattern string) error {
+func noSuchCase(l *ledger.Ledger, pattern string) error {
 	return fmt.Errorf("%s has no case %q; 'wiregauge baseline list' shows the ids", l.Path, pattern)
 }

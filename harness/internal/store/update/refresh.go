@@ -1,4 +1,4 @@
-package reference
+package update
 
 import (
 	"cmp"
@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // Update is what storing a run did, or would do.
@@ -61,11 +63,11 @@ func (w Writer) refresh(ctx context.Context, u *Update) error {
 		}
 	}
 	if len(doubtful) > 0 {
-		u.Warnings = append(u.Warnings, Some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
+		u.Warnings = append(u.Warnings, some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
 	}
 	if len(worse) > 0 && !w.Force {
-		return &Refusal{result.ExitFailed, fmt.Sprintf(
-			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", Some(worse))}
+		return &Refusal{Found: true, Why: fmt.Sprintf(
+			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", some(worse))}
 	}
 	_, err := w.append(ctx, u.Entry)
 	return err
@@ -105,11 +107,11 @@ func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 
 // plan makes the entry for a run, and sets it beside the baselines in force.
 func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) (*Update, error) {
-	ledger, err := w.read(ctx)
+	l, err := w.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer ledger.Close()
+	defer l.Close()
 	u := &Update{Entry: w.entry(kind)}
 	e := u.Entry
 	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
@@ -122,11 +124,11 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 		return nil, fmt.Errorf("nothing was stored: %w", err)
 	}
 	slices.SortFunc(e.Series, func(a, b baselines.Series) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), CompareIDs(a.ID, b.ID), a.Compare(b.Key))
+		return cmp.Or(cmp.Compare(a.Class, b.Class), ledger.CompareIDs(a.ID, b.ID), a.Compare(b.Key))
 	})
-	current := newSet(ctx, ledger, result.Source{Branch: e.Branch})
+	current := lookup.In(ctx, l, result.Source{Branch: e.Branch})
 	for _, series := range e.Series {
-		stored, err := current.Lookup(result.Key(series.Key))
+		stored, err := current.Lookup(series.Key, series.Kind())
 		if err != nil {
 			return nil, err
 		}
@@ -153,8 +155,8 @@ func (w Writer) origin(measured result.Source) (branch, commit string) {
 
 // gather pools the instances of each case into one series, and gives each
 // series its threshold.
-func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
-	thresholds, index := make(map[baselines.Key]float64), make(map[baselines.Key]int)
+func (u *Update) gather(run *result.Run) map[record.Key]float64 {
+	thresholds, index := make(map[record.Key]float64), make(map[record.Key]int)
 	u.Warnings = slices.Clone(run.Warnings)
 	warned := make(map[string][]string)
 	var warnings []string
@@ -166,11 +168,11 @@ func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
 		if len(c.Samples) == 0 || c.Metric == record.Faults {
 			continue // a correctness check has no figure to keep
 		}
-		key := baselines.Key(c.Key)
+		key := record.Key(c.Key)
 		key.Class = cmp.Or(key.Class, run.Machine.Class)
 		if _, ok := index[key]; !ok {
 			index[key] = len(u.Entry.Series)
-			u.Entry.Series = append(u.Entry.Series, baselines.Series{Key: key, Unit: c.Unit})
+			u.Entry.Series = append(u.Entry.Series, seriesOf(key, c))
 		}
 		series := &u.Entry.Series[index[key]]
 		series.Samples = append(series.Samples, c.Samples...)
@@ -183,17 +185,23 @@ func (u *Update) gather(run *result.Run) map[baselines.Key]float64 {
 		}
 	}
 	for _, text := range warnings {
-		u.Warnings = append(u.Warnings, Some(slices.Compact(warned[text]))+": "+text)
+		u.Warnings = append(u.Warnings, some(slices.Compact(warned[text]))+": "+text)
 	}
 	return thresholds
 }
 
-func caseWarnings(c result.Case) []string {
-	limit, broken := c.Limits.Max, c.Limits.Max > 0 && c.Value > c.Limits.Max
-	if record.HigherIsBetter(c.Unit) {
-		limit, broken = c.Limits.Min, c.Value < c.Limits.Min
+// seriesOf starts a case's series. A standard metric's direction goes without
+// saying, so that older versions can read the export of it.
+func seriesOf(key record.Key, c result.Case) baselines.Series {
+	s := baselines.Series{Key: key, Unit: c.Unit, Experiment: c.Experiment}
+	if kind := c.Kind(); !kind.Standard() || kind != s.Kind() {
+		s.Better = kind.Better
 	}
-	if broken {
+	return s
+}
+
+func caseWarnings(c result.Case) []string {
+	if limit, ok := c.Limits.Worst(c.Kind()); ok && ledger.Change(c.Kind(), limit, c.Value) > 0 {
 		return append(slices.Clone(c.Warnings), "worse than the suite's limit of "+record.FormatValue(limit, c.Unit)+", which a baseline does not lift")
 	}
 	return c.Warnings
@@ -204,33 +212,25 @@ func failed(c result.Case) bool { return c.Verdict == result.Error || c.Verdict 
 // complete refuses a run that would pass for the whole truth and is not.
 func (w Writer) complete(run *result.Run, u *Update) error {
 	var ids []string
-	code := result.ExitUnmeasured
+	corrupt := false
 	for _, c := range u.Left {
 		if failed(c) {
 			ids = append(ids, c.ID)
 		}
-		if c.Verdict == result.Corrupt {
-			code = result.ExitFailed
-		}
+		corrupt = corrupt || c.Verdict == result.Corrupt
 	}
 	switch {
 	case run.Stopped != "" && !w.Partial:
-		return &Refusal{code, "nothing was stored: the run ended early: " + run.Stopped}
+		return &Refusal{Found: corrupt, Why: "nothing was stored: the run ended early: " + run.Stopped}
 	case len(u.Entry.Series) == 0:
-		return &Refusal{code, "nothing was stored: no case was measured"}
+		return &Refusal{Found: corrupt, Why: "nothing was stored: no case was measured"}
 	case len(ids) > 0 && !w.Partial:
-		return &Refusal{code, fmt.Sprintf("nothing was stored: %s failed; mend that, or store the other cases with --partial", Some(slices.Compact(ids)))}
+		return &Refusal{Found: corrupt, Why: fmt.Sprintf("nothing was stored: %s failed; mend that, or store the other cases with --partial", some(slices.Compact(ids)))}
 	case run.Stopped != "":
 		u.Warnings = append(u.Warnings, "the run ended early: "+run.Stopped)
 	}
 	return nil
 }
 
-// Some names the first few of a list.
-func Some(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+// some names the first few of a list.
+func some(names []string) string { return words.List(names, 3) }

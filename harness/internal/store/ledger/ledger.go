@@ -1,22 +1,17 @@
-// Package reference says what the baseline store's log means, and makes the
-// changes to it.
-//
-// A Ledger replays the log: which versions a rollback has undone, what each
-// case is called now, which mutes hold. A Set adds the code under test, and so
-// knows the one baseline that each case is compared with. A Writer turns a run
-// or a maintainer's decision into one more entry.
-package reference
+// Package ledger replays a store's log. It knows which versions a rollback has
+// undone, what each case is called now, and which mutes hold.
+package ledger
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // Ledger is a store as of one version. Versions that are added while it is
@@ -34,19 +29,19 @@ type Ledger struct {
 // Read opens a store or an export, and changes neither. A missing file is an
 // empty ledger.
 func Read(ctx context.Context, path string) (*Ledger, error) {
-	store, err := baselines.Open(ctx, path)
+	s, err := store.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	versions, err := store.Versions(ctx)
+	versions, err := s.Versions(ctx)
 	if err != nil {
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, s.Close())
 	}
-	return replay(path, store, versions), nil
+	return replay(path, s, versions), nil
 }
 
-func replay(path string, store *baselines.Store, versions []*baselines.Entry) *Ledger {
-	l := &Ledger{Path: path, Store: store, Versions: versions, live: make(map[string]bool)}
+func replay(path string, s *baselines.Store, versions []*baselines.Entry) *Ledger {
+	l := &Ledger{Path: path, Store: s, Versions: versions, live: make(map[string]bool)}
 	undone := baselines.Undone(versions)
 	for _, v := range versions {
 		if undone[v.ID] {
@@ -99,6 +94,12 @@ func (l *Ledger) Previous() *Ledger {
 	return replay(l.Path, l.Store, l.Versions[:max(0, len(l.Versions)-1)])
 }
 
+// With gives the ledger as it would stand after one more version.
+func (l *Ledger) With(version baselines.Entry) *Ledger {
+	version.Time = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC) // after all the others
+	return replay(l.Path, l.Store, append(slices.Clone(l.Versions), &version))
+}
+
 // Undone reports whether a rollback has voided a version.
 func (l *Ledger) Undone(e *baselines.Entry) bool { return e.Kind != baselines.Record && !l.live[e.ID] }
 
@@ -134,96 +135,4 @@ func (l *Ledger) Mute(id string) *baselines.Entry {
 		}
 	}
 	return longest
-}
-
-// follow gives today's name of what was called id at some time, and whether
-// its baseline has been retired since.
-func (l *Ledger) follow(id string, since time.Time) (name string, retired bool) {
-	for _, move := range l.moves {
-		switch {
-		case !move.Time.After(since):
-		case move.Kind == baselines.Rename:
-			id = renamed(id, move.Pattern, move.NewName)
-		case result.Matches(move.Pattern, id):
-			retired = true
-		}
-	}
-	return id, retired
-}
-
-// formerNames gives id and every name that may have become it.
-func (l *Ledger) formerNames(id string) []string {
-	names := []string{id}
-	for _, move := range slices.Backward(l.moves) {
-		if move.Kind == baselines.Rename {
-			names = withRenamed(names, move.NewName, move.Pattern)
-		}
-	}
-	return names
-}
-
-// laterNames gives id and every name that it may have become.
-func (l *Ledger) laterNames(id string) []string {
-	names := []string{id}
-	for _, move := range l.moves {
-		if move.Kind == baselines.Rename {
-			names = withRenamed(names, move.Pattern, move.NewName)
-		}
-	}
-	return names
-}
-
-func withRenamed(names []string, from, to string) []string {
-	for _, name := range names {
-		if other := renamed(name, from, to); !slices.Contains(names, other) {
-			names = append(names, other)
-		}
-	}
-	return names
-}
-
-// renamed replaces whole leading parts of an id.
-func renamed(id, from, to string) string {
-	if rest, ok := strings.CutPrefix(id, from); ok && (rest == "" || rest[0] == '/') {
-		return to + rest
-	}
-	return id
-}
-
-// resolve gives a stored series today's name, and reports whether it counts:
-// as history, and as a baseline.
-func (l *Ledger) resolve(s *baselines.Summary) (history, baseline bool) {
-	var retired bool
-	s.ID, retired = l.follow(s.ID, s.Entry.Time)
-	if s.Entry.Kind == baselines.Record {
-		return true, false
-	}
-	return l.live[s.Entry.ID], l.live[s.Entry.ID] && !retired
-}
-
-// newest gives the series of a key under all its names, newest first. visit
-// says whether each is wanted, and whether older ones under that name may be.
-func (l *Ledger) newest(ctx context.Context, key baselines.Key, baselinesOnly bool,
-	visit func(s baselines.Summary, taken int) (take, more bool),
-) ([]baselines.Summary, error) {
-	var found []baselines.Summary
-	for _, name := range l.formerNames(key.ID) {
-		stored, start := key, len(found)
-		stored.ID = name
-		err := l.Store.Scan(ctx, baselines.Query{Key: &stored, Baselines: baselinesOnly}, func(s baselines.Summary) bool {
-			if history, baseline := l.resolve(&s); s.ID != key.ID || !history || baselinesOnly && !baseline {
-				return true
-			}
-			take, more := visit(s, len(found)-start)
-			if take {
-				found = append(found, s)
-			}
-			return more
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(found, func(a, b baselines.Summary) int { return b.Entry.Compare(a.Entry) })
-	return found, nil
 }

@@ -5,23 +5,25 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
 // BaselineJSON is a baseline as --json prints it.
 type BaselineJSON struct {
-	result.Key
-	Unit     string  `json:"unit"`
-	Value    float64 `json:"value"`
-	Launches int     `json:"launches"`
+	record.Key
+	Unit       string        `json:"unit"`
+	Better     record.Better `json:"better"`
+	Experiment string        `json:"experiment,omitempty"`
+	Value      float64       `json:"value"`
+	Launches   int           `json:"launches"`
 	result.Baseline
 	Samples []record.Sample `json:"samples,omitempty"`
 }
 
 // BaselineAsJSON converts a baseline, with its samples if they are given.
 func BaselineAsJSON(s baselines.Summary, samples []record.Sample) BaselineJSON {
-	return BaselineJSON{result.Key(s.Key), s.Unit, s.Median, s.Launches, reference.Origin(s.Entry), samples}
+	return BaselineJSON{s.Key, s.Unit, s.Kind().Better, s.Experiment, s.Median, s.Launches, ledger.Origin(s.Entry), samples}
 }
 
 // EntryJSON is an entry of the log as --json prints it.
@@ -37,9 +39,9 @@ type EntryJSON struct {
 }
 
 // EntryAsJSON converts an entry.
-func EntryAsJSON(l *reference.Ledger, e reference.Logged) EntryJSON {
+func EntryAsJSON(l *ledger.Ledger, e ledger.Logged) EntryJSON {
 	j := EntryJSON{
-		Kind: e.Kind, Baseline: reference.Origin(e.Entry), Undone: l.Undone(e.Entry),
+		Kind: e.Kind, Baseline: ledger.Origin(e.Entry), Undone: l.Undone(e.Entry),
 		Pattern: e.Pattern, NewName: e.NewName, Expires: e.Expires, Undoes: l.Numbers(e.Undoes),
 	}
 	for _, s := range e.Contents {

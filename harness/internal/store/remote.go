@@ -1,0 +1,170 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// gitLimit bounds one git command, so that a silent server cannot hang a build.
+const gitLimit = 10 * time.Minute
+
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+	// credentials matches the user and password, or the token, of a web address.
+	credentials = regexp.MustCompile(`(?i)(https?://)[^/\s]+@`)
+	// accessSettings matches the settings of git that say how to reach a remote.
+	accessSettings = regexp.MustCompile(`^((http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$|remote\..+\.(url|pushurl|proxy|uploadpack|receivepack)$)`)
+)
+
+func onBranch(db string) bool {
+	return strings.HasPrefix(db, "git:") && !strings.HasPrefix(db, "git://")
+}
+
+// remote fetches and pushes one branch through a temporary repository. The
+// project's checkout lends its remotes and credentials, and is never changed:
+// a shallow fetch there would make the whole checkout count as shallow.
+type remote struct {
+	name, ref string
+	root      string // the checkout's, which a remote's path may be relative to
+	dir       string
+	env       []string
+	tip       string // as last fetched; "" if the branch does not exist
+}
+
+// openRemote reads git:BRANCH or git:REMOTE#BRANCH.
+func openRemote(ctx context.Context, db string) (*remote, error) {
+	name, branch, named := strings.Cut(strings.TrimPrefix(db, "git:"), "#")
+	if !named {
+		name, branch = "origin", name
+	}
+	if credentials.MatchString(db) {
+		return nil, errors.New("--db holds a password or a token, which reports would show; put the address in a git remote, and give git:REMOTE#BRANCH")
+	}
+	r := &remote{name: name, ref: "refs/heads/" + strings.TrimPrefix(branch, "refs/heads/"), env: source.Environ()}
+	if _, err := r.git(ctx, nil, "check-ref-format", r.ref); errors.Is(err, exec.ErrNotFound) {
+		return nil, fmt.Errorf("%s: a store on a branch needs git, which is not installed", db)
+	} else if err != nil || name == "" {
+		return nil, fmt.Errorf("%q names no branch; write git:BRANCH for a branch of origin, or git:REMOTE#BRANCH", db)
+	}
+	// Outside a checkout the remote can still be an address or a path.
+	root, outside := r.git(ctx, nil, "rev-parse", "--show-toplevel")
+	settings, _ := r.git(ctx, nil, "config", "--list", "--null", "--local", "--includes")
+	format, _ := r.git(ctx, nil, "rev-parse", "--show-object-format")
+	if strings.Contains(settings, "remote."+name+".url\n") {
+		r.root = root
+	} else if _, err := os.Stat(name); err != nil && !strings.ContainsAny(name, ":/") {
+		return nil, fmt.Errorf("%s: cannot find the remote %s (%w); run this in the project's checkout, or give git:URL#BRANCH",
+			db, name, cmp.Or(outside, errors.New("this checkout has none of that name")))
+	}
+	var err error
+	if r.dir, err = os.MkdirTemp("", "wiregauge-store-"); err != nil {
+		return nil, err
+	}
+	r.env = slices.Concat(r.env, borrow(settings), []string{"GIT_DIR=" + r.dir, "GIT_DEFAULT_HASH=" + cmp.Or(format, "sha1")})
+	if _, err := r.git(ctx, nil, "init", "--quiet", "--bare", "--template="); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// borrow passes a checkout's access settings on in the environment, so that a
+// token among them is never on a command line or in another file.
+func borrow(settings string) (env []string) {
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	for setting := range strings.SplitSeq(settings, "\x00") {
+		key, value, hasValue := strings.Cut(setting, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		if accessSettings.MatchString(key) {
+			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+			count++
+		}
+	}
+	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", count))
+}
+
+func (r *remote) close() { os.RemoveAll(r.dir) }
+
+// fetch takes the branch's newest commit alone.
+func (r *remote) fetch(ctx context.Context) (err error) {
+	const local = "refs/heads/fetched"
+	_, err = r.git(ctx, nil, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.name, "+"+r.ref+":"+local)
+	switch {
+	case err == nil:
+		r.tip, err = r.git(ctx, nil, "rev-parse", local)
+		return err
+	case strings.Contains(strings.ToLower(err.Error()), "couldn't find remote ref"):
+		r.tip = ""
+		return nil
+	}
+	return fmt.Errorf("cannot fetch the store: %w", err)
+}
+
+// commit writes files on top of the tip, and deletes those with no content.
+func (r *remote) commit(ctx context.Context, author, subject string, files map[string][]byte) (string, error) {
+	const local = "refs/heads/next"
+	author = strings.NewReplacer("<", "", ">", "").Replace(words.Printable(cmp.Or(author, "wiregauge")))
+	// The branch holds no code, so a push to it should start no build.
+	message := words.Printable(subject) + " [skip ci]\n"
+	var script bytes.Buffer
+	fmt.Fprintf(&script, "commit %s\ncommitter %s <wiregauge@localhost> %d +0000\ndata %d\n%s", local, author, time.Now().Unix(), len(message), message)
+	if r.tip != "" {
+		fmt.Fprintf(&script, "from %s\n", r.tip)
+	}
+	for name, content := range files {
+		if content == nil {
+			fmt.Fprintf(&script, "D %s\n", name)
+		} else {
+			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
+		}
+	}
+	if _, err := r.git(ctx, &script, "fast-import", "--quiet", "--force"); err != nil {
+		return "", err
+	}
+	return r.git(ctx, nil, "rev-parse", local)
+}
+
+func (r *remote) push(ctx context.Context, commit string, options ...string) error {
+	_, err := r.git(ctx, nil, slices.Concat([]string{"push", "--quiet", "--no-verify"}, options, []string{"--", r.name, commit + ":" + r.ref})...)
+	return err
+}
+
+// git runs one command, and gives its output without the last newline.
+func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s did not finish in %v", args[0], gitLimit))
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args)...)
+	cmd.Dir, cmd.Env = r.root, slices.Concat(r.env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"})
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	// Git passes SIGTERM on to its helpers, which SIGKILL would leave running.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
+	err := cmd.Run()
+	said := credentials.ReplaceAllString(strings.Join(strings.Fields(stderr.String()), " "), "$1")
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // an ssh master may outlive git
+		return strings.TrimSuffix(stdout.String(), "\n"), nil
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case said != "":
+		return "", errors.New("git: " + words.Printable(strings.TrimPrefix(said, "fatal: ")))
+	}
+	return "", err
+}

@@ -1,0 +1,58 @@
+// Package store reaches the baseline store that --db names: a file, or a
+// branch of a git remote.
+//
+// The packages below it each do one thing with a store. Package ledger replays
+// its log, lookup chooses the baseline for a build, update changes it, display
+// prints it, and superbench converts SuperBench's baseline file.
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/wiregauge/wiregauge/baselines"
+)
+
+// Open opens a store for reading. One that does not exist reads as empty.
+func Open(ctx context.Context, db string) (*baselines.Store, error) {
+	if !onBranch(db) {
+		return baselines.Open(ctx, db)
+	}
+	b, err := fetchBranch(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	return b.load(ctx)
+}
+
+// CheckWritable reports why Change would fail, and changes nothing.
+func CheckWritable(ctx context.Context, db string) error {
+	if !onBranch(db) {
+		return baselines.CheckWritable(ctx, db)
+	}
+	b, err := fetchBranch(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	return b.checkWritable(ctx)
+}
+
+// Change passes change a writable store, and keeps what it does. If another
+// writer gets to a branch first, change runs again on what that one left.
+func Change(ctx context.Context, db string, change func(*baselines.Store) error) error {
+	if !onBranch(db) {
+		s, err := baselines.OpenForWriting(ctx, db)
+		if err != nil {
+			return err
+		}
+		return errors.Join(change(s), s.Close())
+	}
+	b, err := fetchBranch(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	return b.change(ctx, change)
+}
