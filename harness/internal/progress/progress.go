@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // heartbeat is the longest that a log stays silent while launches go on.
 const heartbeat = 20 * time.Second
 
-// Meter counts the jobs of a run as they finish. It draws only when called,
+// Meter counts the cases of a run as they are settled. It draws only when called,
 // between launches, so that it never disturbs one.
 type Meter struct {
 	w           io.Writer
@@ -33,7 +33,7 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// New starts a meter for a number of jobs.
+// New starts a meter for a number of cases, which may turn out to be more.
 func New(w io.Writer, total int, budget time.Duration) *Meter {
 	m := &Meter{w: w, total: total, budget: budget}
 	if IsTerminal(w) && total > 0 {
@@ -46,25 +46,39 @@ func New(w io.Writer, total int, budget time.Duration) *Meter {
 	return m
 }
 
+// Count says how many cases are settled, and how many the outputs have shown so far.
+func (m *Meter) Count(settled, total int) {
+	m.done, m.total = settled, total
+	if m.bar != nil && total > 0 {
+		m.bar.ChangeMax(total)
+		_ = m.bar.Set(min(settled, total-1)) // a full bar would never be drawn again
+	}
+}
+
+// Say prints a line that the user should see before the run ends.
+func (m *Meter) Say(text string) {
+	if m.bar != nil {
+		_ = m.bar.Clear()
+	}
+	fmt.Fprintln(m.w, words.Printable(text))
+}
+
 // Launching says what is about to be launched.
 func (m *Meter) Launching(name string, spent time.Duration) {
 	used := fmt.Sprintf("%v of %v", spent.Round(time.Second), m.budget)
 	switch {
 	case m.bar != nil:
-		m.bar.Describe(fmt.Sprintf("%s  %.22s", used, printable(name)))
+		m.bar.Describe(fmt.Sprintf("%s  %.22s", used, words.Printable(name)))
 	case spent-m.spoke >= heartbeat:
-		m.line(fmt.Sprintf("%d still open after %s", m.total-m.done, used), spent)
+		m.line(fmt.Sprintf("%s still open after %s", words.Count(m.total-m.done, "case"), used), spent)
 	}
 }
 
-// Finished counts one job, and says how it ended.
+// Finished says in a log how a test ended.
 func (m *Meter) Finished(name, outcome string, spent time.Duration) {
-	m.done++
-	if m.bar != nil {
-		_ = m.bar.Add(1)
-		return
+	if m.bar == nil {
+		m.line(name+": "+outcome, spent)
 	}
-	m.line(name+": "+outcome, spent)
 }
 
 // Close clears the bar.
@@ -76,14 +90,5 @@ func (m *Meter) Close() {
 
 func (m *Meter) line(text string, spent time.Duration) {
 	m.spoke = spent
-	fmt.Fprintf(m.w, "[%d/%d] %s\n", m.done, m.total, printable(text))
-}
-
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, text)
+	fmt.Fprintf(m.w, "[%d/%d] %s\n", m.done, m.total, words.Printable(text))
 }
