@@ -1,18 +1,52 @@
 package result
 
-// Explanation says why a case is slower than in the base build.
+// Explanation says why a case is slower than in the base build. Its launches
+// are not among the case's samples, and have no part in the verdict.
 type Explanation struct {
-	Functions   []Function `json:"functions"` // the largest rise first
-	Syscalls    []Syscall  `json:"syscalls"`
-	Differences []string   `json:"differences"` // what differs besides the code
+	Lines []string `json:"lines"` // the finding, in one to three sentences
+	// Per is what every figure is given for: a message, an operation, a megabyte
+	// or, where operations cannot be told apart, a launch.
+	Per       string     `json:"per"`
+	Functions []Function `json:"functions"` // the largest rise first
+	// Waiting lists the functions that only waited longer for a peer, which is a
+	// symptom and no cause.
+	Waiting     []Function `json:"waiting,omitempty"`
+	Syscalls    []Syscall  `json:"syscalls"` // those that rose, the largest rise first
+	Counters    []Counter  `json:"counters,omitempty"`
+	Differences []string   `json:"differences"`     // what differs besides the code
+	Hints       []string   `json:"hints,omitempty"` // what could not be seen, and what would help
+	Launches    int        `json:"launches"`        // how many of each build were sampled
+	Commands    Commands   `json:"commands"`
+	Profiles    Profiles   `json:"profiles,omitzero"`
+	Flame       *Frame     `json:"flame,omitempty"`
 }
 
-// Function is the time that one function took for each operation, in seconds.
+// Function is the time that one function took for each operation, in seconds,
+// without that of the functions it called. Both ends are added up.
 type Function struct {
 	Name      string  `json:"name"`
 	Library   string  `json:"library"`
 	Base      float64 `json:"base"`
 	Candidate float64 `json:"candidate"`
+	Place
+	Caller *Caller `json:"caller,omitempty"`
+	End    string  `json:"end,omitempty"` // client or server, if it rose at only one of two
+}
+
+// Place is the line of a function at which most of a rise lies.
+type Place struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Inlined string `json:"inlined,omitempty"` // the inlined function that the line belongs to
+	// Touched is set if the change under test edited the function's source.
+	Touched bool `json:"touched,omitempty"`
+}
+
+// Caller is the function through which most of a rise came.
+type Caller struct {
+	Name    string `json:"name"`
+	Library string `json:"library"`
+	Place
 }
 
 // Syscall is how often one system call was made for each operation.
@@ -20,4 +54,49 @@ type Syscall struct {
 	Name      string  `json:"name"`
 	Base      float64 `json:"base"`
 	Candidate float64 `json:"candidate"`
+	AtLeast   bool    `json:"at_least,omitempty"` // counting was too slow to finish
+	Waiting   bool    `json:"waiting,omitempty"`  // the calls are those of a peer that polls
+	Caller    *Caller `json:"caller,omitempty"`
 }
+
+// Counter is a count or a time for each operation, such as page faults.
+type Counter struct {
+	Name      string  `json:"name"`
+	Unit      string  `json:"unit"`
+	Base      float64 `json:"base"`
+	Candidate float64 `json:"candidate"`
+	Rose      bool    `json:"rose,omitempty"` // beyond the noise between launches
+}
+
+// Commands holds the shell lines that launch each build, a server's first.
+type Commands struct {
+	Base      []string `json:"base"`
+	Candidate []string `json:"candidate"`
+}
+
+// Profiles names the files for pprof, within the folder of the reports.
+type Profiles struct {
+	Base      string `json:"base"`
+	Candidate string `json:"candidate"`
+}
+
+// Frame is a box of a flame graph: a function's time for each operation, in
+// seconds, with that of the functions it called.
+type Frame struct {
+	Name      string  `json:"name"`
+	Library   string  `json:"library,omitempty"`
+	Base      float64 `json:"base"`
+	Candidate float64 `json:"candidate"`
+	Trend     Trend   `json:"trend,omitempty"`
+	Calls     []Frame `json:"calls,omitempty"`
+}
+
+// Trend says how a frame's time changed. It is empty within the noise.
+type Trend string
+
+// The trends.
+const (
+	Slower       Trend = "slower"
+	Faster       Trend = "faster"
+	WaitedLonger Trend = "waiting"
+)

@@ -1,0 +1,113 @@
+// Package compare sets the observations of two builds against each other. It
+// works in time for each operation, because a function's share of a profile
+// falls whenever another function slows down. It reports only what is beyond
+// the noise between launches.
+package compare
+
+import (
+	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// End is what was seen of a client or a server, and all that it started.
+type End struct {
+	Name string
+	*observe.Observation
+	Frames [][]symbols.Frame // for each of the Stacks, innermost first
+}
+
+// Launch is one launch of one build.
+type Launch struct {
+	// PerOperation is the time of one operation, as the benchmark measured it. If
+	// it is zero, the whole launch counts as one operation.
+	PerOperation float64
+	Ends         []End
+}
+
+// Pairs holds launches of both builds. Those at the same index were made one
+// after the other, and so tend to share the machine's state.
+type Pairs struct{ Base, Candidate []Launch }
+
+// Input is all that is known about one case.
+type Input struct {
+	// Sampled must hold at least two pairs. Counted holds the launches in which
+	// system calls were counted, and may be empty.
+	Sampled, Counted Pairs
+	// Undisturbed is the sum of both builds' times for one operation, without
+	// sampling. If it is known, times are scaled to it, since sampling slows a program.
+	Undisturbed float64
+	// Least is the smallest rise worth naming, as a fraction of the base's time.
+	Least float64
+	// Changed reports whether a function's code differs between the builds.
+	Changed func(symbols.Function) bool
+	// Touched reports whether the change under test edited a frame's function.
+	Touched func(symbols.Frame) bool
+}
+
+// Comparison is what rose.
+type Comparison struct {
+	Functions, Waiting []result.Function
+	Syscalls           []result.Syscall
+	Counters           []result.Counter
+	Flame              *result.Frame // nil without samples
+	// Base and Candidate hold the costs of each sampled launch.
+	Base, Candidate [][]Cost
+	// Slowdown is by how many seconds an operation was slower in these launches.
+	Slowdown float64
+}
+
+// Cost is the time for each operation that one stack took in one launch.
+type Cost struct {
+	End      string
+	Stack    []symbols.Frame
+	InKernel bool
+	Seconds  float64
+	Samples  int
+}
+
+// comparer holds the launches, each cut down to its loop.
+type comparer struct {
+	Input
+	loops           map[string]loop // by end
+	base, candidate []timed
+	scale           float64
+	slowdown, least float64 // seconds for each operation
+}
+
+// Compare finds what rose from the base to the candidate.
+func Compare(in Input) Comparison {
+	c := comparer{Input: in, loops: findLoops(in.Sampled), scale: 1}
+	var sampled series
+	for i := range in.Sampled.Base {
+		sampled.base, sampled.candidate = append(sampled.base, in.Sampled.Base[i].PerOperation), append(sampled.candidate, in.Sampled.Candidate[i].PerOperation)
+	}
+	if base, candidate := sampled.typical(); in.Undisturbed > 0 {
+		c.scale = in.Undisturbed / (base + candidate)
+	}
+	c.base, c.candidate = c.timeAll(in.Sampled.Base), c.timeAll(in.Sampled.Candidate)
+	took := c.series(func(l timed) float64 { return l.took })
+	c.slowdown = took.rise()
+	// A function that accounts for little of a large slowdown is only a side
+	// effect of it, such as a cache gone cold.
+	c.least = max(in.Least*stats.Midmean(took.base), c.slowdown/12)
+
+	found := Comparison{Slowdown: c.slowdown, Syscalls: c.syscalls(), Counters: c.counters()}
+	work, waiting := c.functions(found)
+	found.Functions, found.Waiting = c.describe(work), c.describe(waiting)
+	found.Flame = c.flame(waiting)
+	for i := range c.base {
+		found.Base, found.Candidate = append(found.Base, c.base[i].costs), append(found.Candidate, c.candidate[i].costs)
+	}
+	return found
+}
+
+// series takes one figure from every sampled launch.
+func (c *comparer) series(figure func(timed) float64) series {
+	var s series
+	for i := range c.base {
+		s.base, s.candidate = append(s.base, figure(c.base[i])), append(s.candidate, figure(c.candidate[i]))
+	}
+	return s
+}

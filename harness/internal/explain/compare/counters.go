@@ -1,0 +1,68 @@
+package compare
+
+import (
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// The names of the counters that are times.
+const (
+	InKernel = "time in the kernel"
+	Asleep   = "time asleep"
+)
+
+func (c *comparer) counters() (counters []result.Counter) {
+	add := func(name, unit string, s series, rose bool) {
+		base, candidate := s.typical()
+		counters = append(counters, result.Counter{Name: name, Unit: unit, Base: base, Candidate: candidate, Rose: rose})
+	}
+	const tests = 7
+	if c.Sampled.Candidate[0].Ends[0].NoSamples == "" {
+		asleep, kernel := c.series(func(l timed) float64 { return l.asleep }), c.series(func(l timed) float64 { return l.kernel })
+		add(Asleep, record.Seconds, asleep, asleep.rise() >= c.least && asleep.rose(falseAlarm/tests))
+		add(InKernel, record.Seconds, kernel, kernel.rise() >= c.least && kernel.rose(falseAlarm/tests))
+	}
+	for _, name := range []string{observe.PageFaults, observe.ContextSwitches, observe.CacheMisses, observe.Instructions, observe.Cycles} {
+		if _, counted := c.Sampled.Candidate[0].Ends[0].Counters[name]; !counted {
+			continue
+		}
+		var totals, each series
+		totals.base, each.base = counts(name, c.Sampled.Base, c.base)
+		totals.candidate, each.candidate = counts(name, c.Sampled.Candidate, c.candidate)
+		rose := each.exceeds(1+c.Least) && each.rose(falseAlarm/tests)
+		// Setting up causes most of these, and is no sign of anything when fewer
+		// operations share it.
+		if name != observe.Instructions && name != observe.Cycles {
+			rose = rose && totals.exceeds(1.2) && totals.rise() >= fewestEvents && totals.rose(lenient) && each.rise()*slowestEvent >= c.least
+		}
+		add(name, record.Count, each, rose)
+	}
+	return counters
+}
+
+const (
+	// fewestEvents is the smallest rise of a count in one launch that is named.
+	fewestEvents = 16
+	// slowestEvent is a generous cost, in seconds, of a page fault or a system
+	// call. One that is too rare to matter even at that cost is not named.
+	slowestEvent = 100e-6
+)
+
+// counts gives a counter's total in each launch, and that for each operation.
+func counts(name string, launches []Launch, times []timed) (totals, each []float64) {
+	totals, each = make([]float64, len(launches)), make([]float64, len(launches))
+	for i, l := range launches {
+		for _, e := range l.Ends {
+			totals[i] += e.Counters[name]
+			each[i] += e.Counters[name] / times[i].operations[e.Name]
+		}
+	}
+	return totals, each
+}
+
+// exceeds reports whether the candidate's figure is over factor times the base's.
+func (s series) exceeds(factor float64) bool {
+	base, candidate := s.typical()
+	return candidate > factor*base
+}

@@ -1,0 +1,215 @@
+package compare
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// activity is a function at work, or the same function spinning. One that both
+// sends and waits is both.
+type activity struct {
+	symbols.Function
+	spins bool
+}
+
+func activityOf(cost Cost) activity { return activity{cost.Stack[0].Function, cost.Stack[0].Spins} }
+
+// rise is an activity that took longer beyond the noise.
+type rise struct {
+	activity
+	series
+	// site is the stack in the candidate that most of the rise came through, and
+	// end the only end that it came from, if there is one.
+	site []symbols.Frame
+	end  string
+}
+
+// mostFunctions bounds each list of functions.
+const mostFunctions = 8
+
+// functions gives the rises that are work, and those that are waiting.
+func (c *comparer) functions(found Comparison) (work, waiting []rise) {
+	rises := c.rises()
+	hasPeer := stats.Median(c.series(func(l timed) float64 { return float64(max(l.threads, len(l.operations))) }).candidate) > 1
+	// While one end is held up, the other spins for just as long. So once new
+	// work accounts for the slowdown, the rest of the rise is the peer's waiting.
+	var newWork float64
+	for _, r := range rises {
+		if !r.spins && c.isNew(r) && !c.polls(r) {
+			newWork += r.rise()
+		}
+	}
+	for _, counter := range found.Counters {
+		if counter.Rose && counter.Candidate > 10*counter.Base && (counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()) {
+			newWork += counter.Candidate - counter.Base
+		}
+	}
+	accounted := c.slowdown > 0 && newWork > 0.7*c.slowdown
+	for _, r := range rises {
+		if r.spins || hasPeer && (c.polls(r) || accounted && !c.isNew(r)) {
+			waiting = append(waiting, r)
+		} else {
+			work = append(work, r)
+		}
+	}
+	return work[:min(len(work), mostFunctions)], waiting[:min(len(waiting), mostFunctions)]
+}
+
+func (c *comparer) seesKernel() bool { return c.Sampled.Candidate[0].Ends[0].SeesKernel }
+
+// isNew reports whether the base did not run the code that rose.
+func (c *comparer) isNew(r rise) bool {
+	base, candidate := r.typical()
+	return base < candidate/50 || c.Changed(r.Function)
+}
+
+var pollingName = regexp.MustCompile(`(?i)progress|poll|wait|spin_?(until|for|on|$)|barrier|yield|pause|relax|select$`)
+
+// polls reports whether an unchanged function, or for one of the C runtime its
+// caller, is named like one that waits.
+func (c *comparer) polls(r rise) bool {
+	owner := r.Function
+	if caller, ok := callerOf(r.site); ok && owner.InRuntime() {
+		owner = caller.Function
+	}
+	return (pollingName.MatchString(r.Name) || pollingName.MatchString(owner.Name)) && !c.Changed(owner)
+}
+
+func (c *comparer) rises() (rises []rise) {
+	all := tallyCosts(c, func(cost Cost) []activity { return []activity{activityOf(cost)} })
+	// The chance of a false alarm is shared by those large enough to be named.
+	var large float64
+	for _, s := range all.of {
+		if stats.Midmean(s.candidate) >= c.least {
+			large++
+		}
+	}
+	for key, s := range all.of {
+		if s.rise() >= c.least && s.rose(falseAlarm/large) && c.gained(key.Function, s) {
+			r := rise{activity: key, series: *s}
+			r.site, r.end = c.locate(key)
+			rises = append(rises, r)
+		}
+	}
+	slices.SortFunc(rises, func(a, b rise) int { return cmp.Or(cmp.Compare(b.rise(), a.rise()), cmp.Compare(a.Name, b.Name)) })
+	return rises
+}
+
+// gained guards against an estimate of the operations that is too low in the
+// candidate, which would make every function rise. One that really did also
+// took more of the launch, unless it already took most of the loop.
+func (c *comparer) gained(fn symbols.Function, perOperation *series) bool {
+	if stats.Midmean(perOperation.candidate) > stats.Midmean(c.series(func(l timed) float64 { return l.took }).candidate)/2 {
+		return true
+	}
+	total := func(l Launch) (seconds float64) {
+		for _, e := range l.Ends {
+			for _, s := range e.Samples {
+				if e.leaf(s) == fn {
+					seconds += e.Period
+				}
+			}
+		}
+		return seconds
+	}
+	var totals series
+	for i := range c.base {
+		totals.base, totals.candidate = append(totals.base, total(c.Sampled.Base[i])), append(totals.candidate, total(c.Sampled.Candidate[i]))
+	}
+	return totals.rose(lenient)
+}
+
+// callerOf gives the nearest caller outside the C runtime that has a name.
+func callerOf(stack []symbols.Frame) (symbols.Frame, bool) {
+	for _, f := range stack[1:] {
+		if !f.InRuntime() && f.Name != symbols.Unnamed && f.Function != stack[0].Function {
+			return f, true
+		}
+	}
+	return symbols.Frame{}, false
+}
+
+// locate finds the caller through which most of an activity's rise came, and
+// under that caller its busiest line. Lines are not compared with the base's,
+// because an edit moves them.
+func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
+	through := func(cost Cost) []symbols.Function {
+		if activityOf(cost) != a {
+			return nil
+		}
+		caller, _ := callerOf(cost.Stack)
+		return []symbols.Function{caller.Function}
+	}
+	callers := tallyCosts(c, through)
+	// The caller is often known in only some samples.
+	if unknown := callers.of[symbols.Function{}]; unknown != nil {
+		for i := range unknown.base {
+			unknown.base[i], unknown.candidate[i] = unknown.base[i]/4, unknown.candidate[i]/4
+		}
+	}
+	caller, _ := greatest(callers, (*series).rise)
+
+	seconds := make(map[[2]symbols.Line]float64)
+	var most float64
+	for _, l := range c.candidate {
+		for _, cost := range l.costs {
+			if activityOf(cost) == a && site == nil {
+				site = cost.Stack
+			}
+			if !slices.Contains(through(cost), caller) {
+				continue
+			}
+			lines := [2]symbols.Line{cost.Stack[0].Line()}
+			if from, ok := callerOf(cost.Stack); ok {
+				lines[1] = from.Line()
+			}
+			if seconds[lines] += cost.Seconds; seconds[lines] > most {
+				site, most = cost.Stack, seconds[lines]
+			}
+		}
+	}
+	return site, c.onlyEnd(a)
+}
+
+func (c *comparer) onlyEnd(a activity) string {
+	ends := tallyCosts(c, func(cost Cost) []string {
+		if activityOf(cost) != a {
+			return nil
+		}
+		return []string{cost.End, ""}
+	})
+	for name, s := range ends.of {
+		if name != "" && len(c.loops) > 1 && s.rise() > 0.85*ends.of[""].rise() {
+			return name
+		}
+	}
+	return ""
+}
+
+func (c *comparer) describe(rises []rise) []result.Function {
+	functions := []result.Function{}
+	for _, r := range rises {
+		fn := result.Function{Name: r.Name, Library: r.Library, Place: c.place(r.site[0]), Caller: c.caller(r.site), End: r.end}
+		fn.Base, fn.Candidate = r.typical()
+		functions = append(functions, fn)
+	}
+	return functions
+}
+
+func (c *comparer) place(f symbols.Frame) result.Place {
+	line := f.Line()
+	return result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Touched: c.Touched(f)}
+}
+
+func (c *comparer) caller(stack []symbols.Frame) *result.Caller {
+	f, ok := callerOf(stack)
+	if !ok {
+		return nil
+	}
+	return &result.Caller{Name: f.Name, Library: f.Library, Place: c.place(f)}
+}

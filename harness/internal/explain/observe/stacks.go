@@ -1,0 +1,76 @@
+package observe
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+)
+
+// mapping is a range of a process's memory that holds code.
+type mapping struct {
+	start, end, offset uint64
+	path               string
+}
+
+// addressSpace lists a process's mappings. A later one replaces an earlier one.
+type addressSpace []mapping
+
+// stackTable fills in an observation's Files and Stacks, each of them once.
+type stackTable struct {
+	into   *Observation
+	files  map[string]int
+	stacks map[string]int
+}
+
+func newStackTable(into *Observation) *stackTable {
+	return &stackTable{into, make(map[string]int), make(map[string]int)}
+}
+
+// add gives the index of a stack, unless its instruction is in no known code.
+func (t *stackTable) add(space addressSpace, chain []uint64, top []byte, inKernel bool) (int, bool) {
+	stack := Stack{InKernel: inKernel}
+	for _, pc := range chain {
+		address, ok := t.locate(space, pc)
+		if !ok {
+			break
+		}
+		stack.Chain = append(stack.Chain, address)
+	}
+	if stack.Chain == nil {
+		return 0, false
+	}
+	for ; len(top) >= 8; top = top[8:] {
+		if address, ok := t.locate(space, word64(top, 0)); ok {
+			stack.Top = append(stack.Top, address)
+		}
+	}
+	key := []byte{byte(len(stack.Chain)), 0}
+	if inKernel {
+		key[1] = 1
+	}
+	for _, address := range slices.Concat(stack.Chain, stack.Top) {
+		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(address.File)), address.Offset)
+	}
+	i, seen := t.stacks[string(key)]
+	if !seen {
+		i = len(t.into.Stacks)
+		t.stacks[string(key)], t.into.Stacks = i, append(t.into.Stacks, stack)
+	}
+	return i, true
+}
+
+func (t *stackTable) locate(space addressSpace, pc uint64) (Address, bool) {
+	for _, m := range slices.Backward(space) {
+		if pc < m.start || pc >= m.end {
+			continue
+		}
+		i, seen := t.files[m.path]
+		if !seen {
+			i = len(t.into.Files)
+			t.files[m.path], t.into.Files = i, append(t.into.Files, File{m.path, provenance.BuildID(m.path)})
+		}
+		return Address{i, pc - m.start + m.offset}, true
+	}
+	return Address{}, false
+}

@@ -1,0 +1,137 @@
+package symbols
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"path/filepath"
+	"slices"
+	"sort"
+)
+
+// source is a file's DWARF, of which a compilation unit is read when it is
+// first needed.
+type source struct {
+	opened bool
+	data   *dwarf.Data
+	units  []*unit
+}
+
+type unit struct {
+	entry   *dwarf.Entry
+	ranges  [][2]uint64
+	read    bool
+	rows    []row     // by address
+	inlined []inlined // an outer one before those inside it
+}
+
+// row says that the code from an address on comes from a line.
+type row struct {
+	address uint64
+	line    Line // zero where a stretch of code ends
+}
+
+type inlined struct {
+	ranges [][2]uint64
+	origin dwarf.Offset
+}
+
+func covers(ranges [][2]uint64, address uint64) bool {
+	return slices.ContainsFunc(ranges, func(r [2]uint64) bool { return address >= r[0] && address < r[1] })
+}
+
+// unitAt gives the compilation unit that holds an address, or nil. The runtime
+// is passed over: its DWARF is large, and its lines are not the user's.
+func (f *file) unitAt(address uint64) *unit {
+	s := &f.source
+	if !s.opened && f.debug != nil && !runtimeLibrary.MatchString(f.library) {
+		s.opened = true
+		if s.data, _ = f.debug.DWARF(); s.data != nil {
+			s.listUnits()
+		}
+	}
+	for _, u := range s.units {
+		if address != 0 && covers(u.ranges, address) {
+			if !u.read {
+				u.read = true
+				u.readRows(s.data)
+				u.readInlined(s.data)
+			}
+			return u
+		}
+	}
+	return nil
+}
+
+func (s *source) listUnits() {
+	for r := s.data.Reader(); ; r.SkipChildren() {
+		entry, err := r.Next()
+		if entry == nil || err != nil {
+			return
+		}
+		ranges, _ := s.data.Ranges(entry)
+		s.units = append(s.units, &unit{entry: entry, ranges: ranges})
+	}
+}
+
+func (u *unit) readRows(data *dwarf.Data) {
+	r, _ := data.LineReader(u.entry)
+	var e dwarf.LineEntry
+	for r != nil && r.Next(&e) == nil {
+		next := row{address: e.Address}
+		if !e.EndSequence && e.File != nil {
+			next.line = Line{File: filepath.Clean(e.File.Name), Number: e.Line}
+		}
+		u.rows = append(u.rows, next)
+	}
+	slices.SortStableFunc(u.rows, func(a, b row) int { return cmp.Compare(a.address, b.address) })
+}
+
+func (u *unit) readInlined(data *dwarf.Data) {
+	r := data.Reader()
+	r.Seek(u.entry.Offset)
+	for {
+		entry, err := r.Next()
+		if entry == nil || err != nil || entry.Tag == dwarf.TagCompileUnit && entry.Offset != u.entry.Offset {
+			return
+		}
+		if entry.Tag == dwarf.TagInlinedSubroutine {
+			ranges, _ := data.Ranges(entry)
+			origin, _ := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+			u.inlined = append(u.inlined, inlined{ranges, origin})
+		}
+	}
+}
+
+func (f *file) line(address uint64) Line {
+	u := f.unitAt(address)
+	if u == nil {
+		return Line{}
+	}
+	i := sort.Search(len(u.rows), func(i int) bool { return u.rows[i].address > address }) - 1
+	if i < 0 || u.rows[i].line.Number == 0 {
+		return Line{}
+	}
+	line := u.rows[i].line
+	for _, in := range slices.Backward(u.inlined) {
+		if covers(in.ranges, address) {
+			r := f.source.data.Reader()
+			r.Seek(in.origin)
+			if origin, _ := r.Next(); origin != nil {
+				line.Inlined, _ = origin.Val(dwarf.AttrName).(string)
+			}
+			break
+		}
+	}
+	return line
+}
+
+func (f *file) lines(s symbol) (lines []Line) {
+	if u := f.unitAt(s.address); u != nil {
+		for _, r := range u.rows {
+			if r.address >= s.address && r.address < s.address+s.size && r.line.Number > 0 {
+				lines = append(lines, r.line)
+			}
+		}
+	}
+	return lines
+}

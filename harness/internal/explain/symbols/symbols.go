@@ -1,0 +1,169 @@
+// Package symbols turns sampled addresses into functions and source lines,
+// from the ELF symbol tables and DWARF of the files that ran.
+package symbols
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+)
+
+// Function identifies a function in either build.
+type Function struct {
+	Name    string // Unnamed where the file has no symbol for it
+	Library string // the file's name without its version, such as libucp.so
+}
+
+// Unnamed is the name of all the code of a library that has no symbol.
+const Unnamed = "(unnamed)"
+
+// Line is a place in the source. It is zero where the build has no DWARF.
+type Line struct {
+	File   string
+	Number int
+	// Inlined names the function that the line belongs to, if that was inlined.
+	Inlined string
+}
+
+// Frame is one function on a stack.
+type Frame struct {
+	Function
+	// Spins is set if the instruction is in a loop that only watches memory.
+	Spins bool
+
+	file    *file
+	address uint64
+}
+
+// Line gives the frame's source line. Reading DWARF takes time, so it is done
+// only on request.
+func (f Frame) Line() Line {
+	if f.file == nil {
+		return Line{}
+	}
+	return f.file.line(f.address)
+}
+
+// Lines gives every line that the frame's function was compiled from.
+func (f Frame) Lines() []Line { return f.file.lines(f.file.symbolAt(f.address)) }
+
+// File gives the file that holds the frame's code.
+func (f Frame) File() observe.File { return f.file.File }
+
+var runtimeLibrary = regexp.MustCompile(`^(lib(c|m|pthread|rt|dl|gcc_s|stdc\+\+)\.so|ld-.*|\[vdso\])$`)
+
+// InRuntime reports whether the function is part of the C runtime, where the
+// caller says more than the source does.
+func (f Function) InRuntime() bool { return runtimeLibrary.MatchString(f.Library) }
+
+var libraryVersion = regexp.MustCompile(`(-[\d.]+)?\.so(\.[\w.-]+)?$`)
+
+// LibraryName gives a file's name without its version.
+func LibraryName(path string) string {
+	return libraryVersion.ReplaceAllString(filepath.Base(path), ".so")
+}
+
+// Table reads each file once. Its zero value is ready for use.
+type Table struct{ files map[observe.File]*file }
+
+// Close closes the files, after which no frame gives lines.
+func (t *Table) Close() {
+	for _, f := range t.files {
+		f.close()
+	}
+}
+
+func (t *Table) open(id observe.File) *file {
+	if t.files[id] == nil {
+		if t.files == nil {
+			t.files = make(map[observe.File]*file)
+		}
+		t.files[id] = &file{File: id, library: LibraryName(id.Path)}
+		// A file that ran on another host is read here only if it is the same.
+		if id.BuildID != "" && provenance.BuildID(id.Path) == id.BuildID {
+			t.files[id].read()
+		}
+	}
+	return t.files[id]
+}
+
+// Size gives the length of a function's code in whichever of the files is its
+// library, or 0 if it is not there. It is the cheap sign of changed code.
+func (t *Table) Size(files []observe.File, fn Function) (size uint64) {
+	for _, id := range files {
+		if LibraryName(id.Path) != fn.Library {
+			continue
+		}
+		for _, s := range t.open(id).symbols {
+			if s.name == fn.Name {
+				size += s.size
+			}
+		}
+		break
+	}
+	return size
+}
+
+// Stacks gives the frames of each of an observation's stacks, innermost first.
+func (t *Table) Stacks(o *observe.Observation) [][]Frame {
+	frame := func(a observe.Address, back uint64) Frame {
+		f := t.open(o.Files[a.File])
+		address := f.address(a.Offset) - back
+		return Frame{Function: Function{f.symbolAt(address).name, f.library}, file: f, address: address}
+	}
+	// A return address is one past its call, which may be a line's last instruction.
+	callers := func(returns []observe.Address) (frames []Frame) {
+		for _, a := range returns {
+			frames = append(frames, frame(a, 1))
+		}
+		return frames
+	}
+	stacks := make([][]Frame, len(o.Stacks))
+	for i, s := range o.Stacks {
+		stacks[i] = join(frame(s.Chain[0], 0), callers(s.Top), callers(s.Chain[1:]))
+	}
+	return stacks
+}
+
+// join makes a stack of the kernel's chain. Frame pointers always miss the
+// caller of a function that has no frame, such as memcpy, and in most release
+// builds they miss every caller. So the nearest caller is looked for at the top
+// of the stack, and believed only if its call instruction leads to the leaf.
+func join(leaf Frame, top, chain []Frame) []Frame {
+	leaf.Spins = leaf.file.spins(leaf.address)
+	if bad := slices.IndexFunc(chain, func(f Frame) bool { return !f.file.endsCall(f.address + 1) }); bad >= 0 {
+		chain = chain[:bad]
+	}
+	stack := []Frame{leaf}
+	for _, caller := range top {
+		direct, imported := caller.file.callee(caller.address + 1)
+		switch {
+		case caller.file != leaf.file && leaf.file.exports(imported):
+			// The runtime's inner names, such as _int_malloc, mean less than the one called.
+			if leaf.InRuntime() {
+				stack[0].Name = imported
+			} else if imported != leaf.Name {
+				stack = append(stack, Frame{Function: Function{imported, leaf.Library}, file: leaf.file})
+			}
+		case caller.file != leaf.file || leaf.InRuntime() || leaf.Name == Unnamed || direct != leaf.Name && imported != leaf.Name:
+			continue
+		}
+		if slices.Contains(chain, caller) {
+			return append(stack[:1], chain...)
+		}
+		return slices.Concat(stack, []Frame{caller}, chain)
+	}
+	return append(stack, chain...)
+}
+
+// exports reports whether a call to an imported function can land in the file.
+func (f *file) exports(name string) bool {
+	if f.library == "[vdso]" {
+		return strings.Contains(name, "time") || strings.HasSuffix(name, "getcpu")
+	}
+	return f.exported[name]
+}

@@ -1,0 +1,175 @@
+// Package ucx reads and compares what UCX says about itself: the protocol that
+// it picks for each size of message, and its effective configuration.
+package ucx
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// ProtocolEnv makes UCX print its protocol tables. Standard error is not
+// buffered, so they are there even if the launch is then cut short.
+var ProtocolEnv = []string{"UCX_PROTO_INFO=y", "UCX_LOG_FILE=stderr"}
+
+// Protocols holds the table of each operation, by its description.
+type Protocols map[operation]table
+
+type operation struct {
+	text  string // such as "tagged message by ucp_tag_send*(multi) from host memory"
+	reach string // self, intra-node or inter-node, where UCX says
+}
+
+// table lists ranges of sizes, from the smallest.
+type table []protocol
+
+type protocol struct {
+	from        int64
+	name, lanes string
+}
+
+const endless = math.MaxInt64
+
+var (
+	logLine   = regexp.MustCompile(`\[[\d.]+\] \[([^\]]+)\]\s+(\|.*\|)\s*$`)
+	sizeRange = regexp.MustCompile(`^(\d+[KMGT]?)(?:\.\.(\d+[KMGT]?|inf))?$`)
+	title     = regexp.MustCompile(`cfg[#\[]\d`)
+	reach     = regexp.MustCompile(`\b(self|int(ra|er)-node)\b`)
+)
+
+// ReadProtocols finds the tables in a launch's output, in which the lines of
+// several threads may be mixed. A table counts only if it is there to its end.
+func ReadProtocols(output []byte) Protocols {
+	type partial struct {
+		operation
+		table
+	}
+	found, reading := make(Protocols), make(map[string]*partial)
+	for line := range strings.Lines(string(output)) {
+		match := logLine.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
+		thread, cells := match[1], strings.Split(strings.Trim(match[2], "|"), "|")
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		p, sizes := reading[thread], sizeRange.FindStringSubmatch(cells[0])
+		switch {
+		case title.MatchString(cells[0]):
+			// The operation stands beside the title or, in later versions, under it.
+			reading[thread] = &partial{operation: operation{strings.Join(cells[1:], " "), reach.FindString(cells[0])}}
+		case p == nil:
+		case p.text == "":
+			p.text = cells[0]
+		case sizes != nil && len(cells) >= 3:
+			p.table = append(p.table, protocol{parseSize(sizes[1]), strings.TrimPrefix(cells[1], "(?) "), cells[2]})
+			if sizes[2] != "inf" {
+				continue
+			}
+			// The two ends may differ, and either may print first.
+			p.text = strings.ReplaceAll(p.text, "()", "")
+			if other, seen := found[p.operation]; !seen || fmt.Sprint(p.table) < fmt.Sprint(other) {
+				found[p.operation] = p.table
+			}
+			delete(reading, thread)
+		}
+	}
+	return found
+}
+
+func parseSize(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimRight(text, "KMGT"), 10, 64)
+	return n << (10 * (strings.IndexByte("KMGT", text[len(text)-1]) + 1))
+}
+
+func (t table) at(size int64) (found protocol) {
+	for _, p := range t {
+		if p.from <= size {
+			found = protocol{name: p.name, lanes: p.lanes}
+		}
+	}
+	return found
+}
+
+// Change is how one operation's table differs between two builds.
+type Change struct {
+	Text string
+	// AtSize is set if a message of the size asked about goes another way now.
+	AtSize bool
+}
+
+var (
+	variant  = regexp.MustCompile(`\*?\([^)]*\)|\*`)
+	function = regexp.MustCompile(`ucp_\w+`)
+)
+
+// Changes compares the tables that both builds printed. Those that affect size
+// come first. Of an operation's variants, which move together, one is given.
+func Changes(base, candidate Protocols, size record.Size) []Change {
+	operations := slices.SortedFunc(maps.Keys(candidate), func(a, b operation) int {
+		return strings.Compare(a.reach+a.text, b.reach+b.text)
+	})
+	var changes []Change
+	told := make(map[string]bool)
+	for _, atSize := range []bool{true, false} {
+		for _, op := range operations {
+			was, now := base[op], candidate[op]
+			if was == nil || slices.Equal(was, now) || atSize != (size.Known() && was.at(size.Int64()) != now.at(size.Int64())) {
+				continue
+			}
+			name := variant.ReplaceAllString(op.text, "")
+			if call := function.FindString(name); call != "" && strings.HasSuffix(name, "host memory") {
+				name = call
+			}
+			if !told[name] {
+				told[name] = true
+				changes = append(changes, Change{fmt.Sprintf("UCX's protocol for %s: %s", name, describe(was, now)), atSize})
+			}
+		}
+	}
+	return changes
+}
+
+// describe says the main thing that differs between two tables.
+func describe(was, now table) string {
+	start := func(t table, name string) int64 {
+		if i := slices.IndexFunc(t, func(p protocol) bool { return strings.HasPrefix(p.name, name) }); i >= 0 {
+			return t[i].from
+		}
+		return endless
+	}
+	names := []string{"rendezvous"}
+	for _, p := range now {
+		names = append(names, p.name)
+	}
+	for _, name := range names {
+		if before, after := start(was, name), start(now, name); before != after && before != endless && after != endless {
+			return fmt.Sprintf("%s now starts at %s, was %s", name, sizeText(after), sizeText(before))
+		}
+	}
+	first := int64(endless)
+	for _, p := range slices.Concat(was, now) {
+		if was.at(p.from) != now.at(p.from) {
+			first = min(first, p.from)
+		}
+	}
+	before, after := was.at(first), now.at(first)
+	return fmt.Sprintf("from %s it is now %s over %s, was %s over %s", sizeText(first), after.name, after.lanes, before.name, before.lanes)
+}
+
+func sizeText(n int64) string {
+	if n > 0 && n%1024 == 0 {
+		return record.Bytes(n).String()
+	}
+	return message.NewPrinter(language.English).Sprintf("%d B", n)
+}
