@@ -17,8 +17,6 @@ StrictModes no
 UsePAM no
 UseDNS no
 PidFile none
-MaxStartups 1000
-MaxSessions 1000
 SetEnv "HOME=%[1]s" "%[2]s"
 `
 	// The default key exchange takes a tenth of a second of CPU.

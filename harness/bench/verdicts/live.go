@@ -35,7 +35,7 @@ func live(ctx context.Context, builds int, stored bool) []column {
 		check(err)
 		baselines = run.Cases
 	}
-	site, err := measure.NewSite("", nil)
+	site, err := measure.NewRunner("", nil)
 	check(err)
 	var targets []*measure.Target
 	for _, test := range thirty.Tests {
@@ -43,7 +43,7 @@ func live(ctx context.Context, builds int, stored bool) []column {
 		check(err)
 		targets = append(targets, some...)
 	}
-	release, err := site.Hold(ctx, targets, func(cpu int) { fmt.Fprintln(os.Stderr, "waiting for CPU", cpu) })
+	release, err := site.Lock(ctx, targets, func(cpu string) { fmt.Fprintln(os.Stderr, "waiting for", cpu) })
 	check(err)
 	defer release()
 	b := bench{budget: liveBudget, clock: site.Clock, rng: rand.New(rand.NewPCG(rand.Uint64(), 0))}

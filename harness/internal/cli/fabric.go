@@ -10,8 +10,8 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/agent"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 )
 
 func init() { commands = append(commands, fabricCommand) }
@@ -89,11 +89,11 @@ from 0 in the hostfile's order. That is SuperBench's format, and --config reads 
 func fabricAgentCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "agent",
-		Short:  "What 'fabric run' starts on each host",
+		Short:  "What wiregauge starts on each other host",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			agent.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+			host.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 }

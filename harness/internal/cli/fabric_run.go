@@ -10,11 +10,11 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/sys/unix"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
@@ -109,15 +109,7 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
 
 // lockOwnCPUs keeps a local run, which may use any CPU, off other measurements.
 func lockOwnCPUs(cmd *cobra.Command) (unlock func(), err error) {
-	var mask unix.CPUSet
-	var cpus []int
-	_ = unix.SchedGetaffinity(0, &mask) // with no mask there is nothing to lock
-	for cpu := 0; len(cpus) < mask.Count(); cpu++ {
-		if mask.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return launch.LockCPUs(cmd.Context(), cpus, func(cpu int) {
+	return host.Here().Lock(cmd.Context(), host.UsableCPUs(), func(cpu int) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "waiting for CPU %d, which another run is measuring on\n", cpu)
 	})
 }

@@ -43,7 +43,7 @@ func TestASlowAdapterIsNamed(t *testing.T) {
 func servers(s site) (pids []int) {
 	for _, host := range s.Hosts {
 		for _, p := range host.Processes() {
-			if strings.HasSuffix(p.Args[0], "wiregauge-engine") && strings.HasPrefix(p.Args[len(p.Args)-1], "eth") {
+			if strings.HasSuffix(p.Args[0], "wiregauge-engine") && slices.Index(p.Args, "-p") == len(p.Args)-2 {
 				pids = append(pids, p.PID)
 			}
 		}

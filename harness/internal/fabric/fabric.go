@@ -43,7 +43,7 @@ const (
 // Options says what to run.
 type Options struct {
 	Plan      *Plan
-	Launcher  remote.Launcher
+	Launcher  *remote.Launcher
 	Tests     []traffic.Test
 	OneWay    bool          // run each pair as planned only, and not reversed too
 	Timeout   time.Duration // of each pair; 0 derives it from the tests

@@ -134,7 +134,7 @@ func TestPerftestGetsItsFlags(t *testing.T) {
 
 func TestATestThatNeverWorksIsOneError(t *testing.T) {
 	s, start := withPerftest(t, "n[1-4]")
-	start("fail").expect(3, map[string]string{"fleet": "fails in all 12 flows: Couldn't connect"})
+	start("fail").expect(3, map[string]string{"fleet": "Couldn't connect"})
 	start("hang", "--timeout", "1100ms", "--config", s.write("config", "0,1;0,2;0,3"), "--one-way").
 		expect(3, map[string]string{"fleet": "timed out after 1.1s"})
 	pids := strings.Fields(s.read("pids"))

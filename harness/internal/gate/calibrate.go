@@ -78,7 +78,7 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	} else if count[result.Error] == 0 && run.Stopped == "" && slices.ContainsFunc(cal.Cases, func(c Calibrated) bool { return c.Problem == "" }) {
 		cal.Exit = result.ExitOK
 	}
-	cal.Advice = append(s.site.Machine.Advice(s.site.Home.CPUs), adviceFrom(samples)...)
+	cal.Advice = append(s.site.Machine.Advice(s.site.Default.CPUs), adviceFrom(samples)...)
 	return cal, nil
 }
 

@@ -36,9 +36,6 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if same := s.site.Witness.SameBuilds(); same != "" {
-		run.Warnings = append(run.Warnings, same)
-	}
 	if opt.Filter == nil && run.Stopped == "" {
 		run.Warnings = append(run.Warnings, idleWaivers(run)...)
 	}

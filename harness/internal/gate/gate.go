@@ -18,6 +18,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/schedule"
@@ -74,7 +75,7 @@ type session struct {
 	open    opener
 	paired  bool
 	judging bool // false where launches are only collected
-	site    *measure.Site
+	site    *measure.Runner
 	build   judge.Build
 	jobs    []*job
 	meter   *progress.Meter
@@ -96,7 +97,7 @@ func newSession(opt Options, open opener, paired bool) (*session, error) {
 		s.Budget = DefaultBudget
 	}
 	var err error
-	s.site, err = measure.NewSite(opt.Sysroot, opt.CPUs)
+	s.site, err = measure.NewRunner(opt.Sysroot, opt.CPUs)
 	return s, err
 }
 
@@ -137,12 +138,13 @@ func (s *session) nothingChosen() error {
 }
 
 func (s *session) launchAll(ctx context.Context) error {
+	defer s.site.Close()
 	targets, err := s.plan(ctx)
 	if err != nil {
 		return err
 	}
-	release, err := s.site.Hold(ctx, targets, func(cpu int) {
-		fmt.Fprintf(s.Log, "waiting for CPU %d: another wiregauge run is measuring on it\n", cpu)
+	release, err := s.site.Lock(ctx, targets, func(cpu string) {
+		fmt.Fprintf(s.Log, "waiting for %s: another wiregauge run is measuring on it\n", cpu)
 	})
 	if err != nil {
 		return err
@@ -154,7 +156,7 @@ func (s *session) launchAll(ctx context.Context) error {
 	for _, j := range s.jobs {
 		jobs = append(jobs, j)
 		if j.Skip != "" {
-			j.end(result.Skipped, &measure.Failure{Reason: j.Skip})
+			j.end(result.Skipped, &pair.Failure{Reason: j.Skip})
 			j.announce()
 		}
 	}
@@ -220,7 +222,7 @@ func (s *session) conclude(stopped string) *result.Run {
 	run := &result.Run{
 		Schema: result.Schema, Version: record.Version(), Started: s.started.UTC(), Seconds: time.Since(s.started).Seconds(),
 		Suite: s.Suite.Path, Strict: s.Strict, Stopped: stopped, Machine: s.machine(), Source: s.Source,
-		Programs: s.site.Witness.Programs, Warnings: slices.Concat(s.warnings, s.site.Warnings()),
+		Programs: s.site.Programs(), Warnings: slices.Concat(s.warnings, s.site.Warnings()),
 	}
 	var more time.Duration
 	for i, j := range s.jobs {
@@ -254,7 +256,7 @@ func (s *session) stepCost(j *job) time.Duration {
 }
 
 func (s *session) machine() result.Machine {
-	m, home := s.site.Machine, s.site.Home
+	m, home := s.site.Machine, s.site.Default
 	effect := s.Suite.Relax.Apply(home.Rules)
 	machine := result.Machine{
 		Class: m.Class, Microarch: m.Microarch, Model: m.Model, Sockets: m.Sockets,

@@ -13,6 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -88,7 +89,7 @@ func (j *job) Step(ctx context.Context) {
 	tables := make([]*table, len(builds))
 	for _, i := range rand.Perm(len(builds)) {
 		reading, err := j.Launch(ctx, builds[i])
-		if failure := new(measure.Failure); errors.As(err, &failure) {
+		if failure := new(pair.Failure); errors.As(err, &failure) {
 			j.fail(ctx, builds[i], failure)
 			break
 		}
@@ -106,9 +107,9 @@ func (j *job) Step(ctx context.Context) {
 }
 
 // fail ends the job: a launch that failed is never tried again until it works.
-func (j *job) fail(ctx context.Context, build measure.Build, failure *measure.Failure) {
+func (j *job) fail(ctx context.Context, build measure.Build, failure *pair.Failure) {
 	// An abort reaches children before the harness, and is not their fault.
-	if strings.Contains(failure.Reason, "SIG") {
+	if failure.Kind == pair.Signalled {
 		select {
 		case <-ctx.Done():
 		case <-time.After(300 * time.Millisecond):
@@ -127,7 +128,7 @@ func (j *job) fail(ctx context.Context, build measure.Build, failure *measure.Fa
 }
 
 // end gives every case of the job one verdict, but for those that have failed already.
-func (j *job) end(verdict result.Verdict, why *measure.Failure) {
+func (j *job) end(verdict result.Verdict, why *pair.Failure) {
 	j.ended = true
 	if len(j.entries) == 0 {
 		j.entries = []*entry{{Case: j.placeholder()}}

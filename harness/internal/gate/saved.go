@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -38,7 +39,7 @@ func (s *session) readSaved(context.Context) error {
 			if name != "" {
 				j.Instance = filepath.Base(path)
 			}
-			j.end(result.Error, &measure.Failure{Reason: err.Error(), Output: string(text[max(0, len(text)-4096):])})
+			j.end(result.Error, &pair.Failure{Reason: err.Error(), Output: string(text[max(0, len(text)-4096):])})
 			s.jobs = append(s.jobs, j)
 			continue
 		} else if err != nil {
@@ -122,7 +123,7 @@ func (s *session) savedJob(name string, size record.Size) *job {
 
 // savedTarget finds what the suite demands of a test at a size, if anything.
 func (s *session) savedTarget(name string, size record.Size) *measure.Target {
-	target := &measure.Target{Spot: s.site.Home, Test: &suite.Test{Name: name, Threshold: s.Suite.Threshold}}
+	target := &measure.Target{Binding: s.site.Default, Test: &suite.Test{Name: name, Threshold: s.Suite.Threshold}}
 	for _, test := range s.Suite.Tests {
 		if test.Name == name && (target.Test.Where == "" || slices.Contains(test.Sizes, size)) {
 			target.Test = test

@@ -1,5 +1,6 @@
 // Package launch starts and stops children. Each runs in a process group of
-// its own, and nothing that it started outlives it.
+// its own, which ends with it. Whatever leaves that group ends with the
+// harness, however the harness ends.
 package launch
 
 import (
@@ -8,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,17 +33,21 @@ const (
 var (
 	ErrTimeout = errors.New("timed out")
 	ErrStopped = errors.New("stopped")
+	ErrFlood   = fmt.Errorf("printed more than the limit of %s", record.Bytes(MaxOutput))
 )
 
 // Spec says what to run.
 type Spec struct {
 	Argv    []string
 	Env     []string // added to the harness's own, by which Jenkins finds children
+	Unset   []string // names left out of the harness's own
 	Dir     string
 	CPUs    []int         // the affinity mask; nil keeps the harness's
 	Timeout time.Duration // zero means none
 	Stdin   io.Reader     // nil is an empty input
 	Watch   io.Writer     // if set, gets standard output as it comes, and Outcome does not
+	// Filter, if set, stands between standard output and wherever that goes.
+	Filter func(io.Writer) io.Writer
 }
 
 // Outcome is how a child ended.
@@ -47,11 +55,15 @@ type Outcome struct {
 	Stdout, Stderr []byte
 	Code           int   // the exit status, or -1 if it gave none
 	Err            error // nil after exit status 0
+	Signalled      bool  // it died of a signal that the harness did not send
+	Elapsed        time.Duration
+	Switches       int64 // involuntary context switches, with those of its children
 }
 
 // Process is a running child.
 type Process struct {
 	pid     int
+	began   time.Time
 	stop    context.CancelCauseFunc
 	done    chan struct{}
 	outcome Outcome
@@ -75,30 +87,46 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	stdout, stderr := &capture{overflow: stop}, &capture{overflow: stop}
 	cmd := exec.Command(spec.Argv[0], spec.Argv[1:]...)
 	cmd.Dir = spec.Dir
-	cmd.Env = append(append(cmd.Environ(), spec.Env...), marker)
+	inherited := slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(spec.Unset, name)
+	})
+	cmd.Env = slices.Concat(inherited, spec.Env, []string{ownMark.variable()})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, stdout, stderr
 	if spec.Watch != nil {
 		cmd.Stdout = spec.Watch
 	}
+	if spec.Filter != nil {
+		cmd.Stdout = spec.Filter(cmd.Stdout)
+	}
 	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	if err := spawn(cmd, spec.CPUs); err != nil {
+	began, err := spawn(cmd, spec.CPUs)
+	if err != nil {
 		stop(nil)
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], cause(err))
 	}
-	p := &Process{pid: cmd.Process.Pid, stop: stop, done: make(chan struct{})}
+	p := &Process{pid: cmd.Process.Pid, began: began, stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
 		defer stop(nil)
 		ended := p.supervise(ctx, spec.Timeout)
-		waited := cmd.Wait()
-		p.outcome = Outcome{Stdout: stdout.text.Bytes(), Stderr: stderr.text.Bytes(), Code: -1, Err: ended}
-		if ended == nil {
-			p.outcome.Code, p.outcome.Err = status(cmd, waited)
+		p.outcome.Code, p.outcome.Err = -1, cmd.Wait()
+		if stdout.flooded || stderr.flooded {
+			ended = ErrFlood // even if it had finished by then
 		}
+		if ended != nil {
+			p.outcome.Err = ended
+		} else if cmd.ProcessState != nil {
+			p.outcome.setStatus(cmd.ProcessState)
+		}
+		p.outcome.Stdout, p.outcome.Stderr = stdout.bytes(), stderr.bytes()
 	}()
 	return p, nil
 }
+
+// PID gives the child's id, which is also that of its group.
+func (p *Process) PID() int { return p.pid }
 
 // Wait gives the outcome once the child and its group have ended.
 func (p *Process) Wait() Outcome {
@@ -130,6 +158,7 @@ func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended e
 		for errors.Is(unix.Waitid(unix.P_PID, p.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 			continue
 		}
+		p.outcome.Elapsed = time.Since(p.began)
 	}()
 	select {
 	case <-exited:
@@ -147,17 +176,16 @@ func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended e
 	return ended
 }
 
-func status(cmd *exec.Cmd, waited error) (int, error) {
-	if cmd.ProcessState == nil {
-		return -1, waited
+func (o *Outcome) setStatus(state *os.ProcessState) {
+	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
+		o.Switches = usage.Nivcsw
 	}
-	if s, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && s.Signaled() {
-		return -1, fmt.Errorf("killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal())
+	o.Code, o.Err = state.ExitCode(), nil
+	if s, ok := state.Sys().(syscall.WaitStatus); ok && s.Signaled() {
+		o.Signalled, o.Err = true, fmt.Errorf("killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal())
+	} else if o.Code != 0 {
+		o.Err = fmt.Errorf("exited with status %d", o.Code)
 	}
-	if code := cmd.ProcessState.ExitCode(); code != 0 {
-		return code, fmt.Errorf("exited with status %d", code)
-	}
-	return 0, nil
 }
 
 // cause strips the wrapping that repeats the program's name.
@@ -168,16 +196,31 @@ func cause(err error) error {
 	return err
 }
 
-// capture keeps a stream, and ends a child that prints without end.
+// capture keeps a stream, and ends a child that prints without end. It keeps
+// pieces, since a buffer that doubles would hold several times the limit.
 type capture struct {
-	text     bytes.Buffer
+	pieces   [][]byte
+	size     int
+	flooded  bool
 	overflow context.CancelCauseFunc
 }
 
+const pieceSize = 32 << 10
+
 func (c *capture) Write(b []byte) (int, error) {
-	if c.text.Len()+len(b) > MaxOutput {
-		c.overflow(fmt.Errorf("printed more than the limit of %s", record.Bytes(MaxOutput)))
-		return len(b), nil
+	switch last := len(c.pieces) - 1; {
+	case c.flooded:
+	case c.size+len(b) > MaxOutput:
+		// The last piece is enough to show what the flood was.
+		c.flooded, c.pieces = true, slices.Clone(c.pieces[max(last, 0):])
+		c.overflow(ErrFlood)
+	case last >= 0 && len(c.pieces[last]) < pieceSize:
+		c.pieces[last] = append(c.pieces[last], b...)
+	default:
+		c.pieces = append(c.pieces, bytes.Clone(b))
 	}
-	return c.text.Write(b)
+	c.size += len(b)
+	return len(b), nil
 }
+
+func (c *capture) bytes() []byte { return bytes.Join(c.pieces, nil) }

@@ -1,10 +1,13 @@
 package launch
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,6 +60,39 @@ func TestNothingOutlivesAChild(t *testing.T) {
 	wantGone(t, daemon.Stdout)
 }
 
+// TestMain lets this binary stand for a harness that runs one script.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "harness" {
+		spec := shell(os.Args[2])
+		spec.Watch = os.Stdout
+		os.Exit(Run(context.Background(), spec).Code)
+	}
+	os.Exit(m.Run())
+}
+
+func TestNothingOutlivesAKilledHarness(t *testing.T) {
+	const stay = `sh -c 'echo $$; exec sleep 300' & `
+	for _, signal := range []unix.Signal{unix.SIGKILL, unix.SIGQUIT} {
+		harness := exec.Command(os.Args[0], "harness", stay+"setsid "+stay+"env -i setsid "+stay+"wait")
+		harness.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
+		stdout, err := harness.StdoutPipe()
+		if err = cmp.Or(err, harness.Start()); err != nil {
+			t.Fatal(err)
+		}
+		var pids []string
+		for lines := bufio.NewScanner(stdout); len(pids) < 3 && lines.Scan(); {
+			pids = append(pids, lines.Text())
+		}
+		_ = unix.Kill(-harness.Process.Pid, signal)
+		if _ = harness.Wait(); len(pids) != 3 {
+			t.Fatalf("the script started %q", pids)
+		}
+		for _, pid := range pids {
+			wantGone(t, []byte(pid))
+		}
+	}
+}
+
 func TestAChildIsPinnedAndKeepsTheEnvironment(t *testing.T) {
 	var mask unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &mask); err != nil {
@@ -75,10 +111,11 @@ func TestAChildIsPinnedAndKeepsTheEnvironment(t *testing.T) {
 }
 
 func TestWaitReady(t *testing.T) {
-	port, err := FreePort()
+	port, release, err := TakePort(0)
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer release()
 	crashed, _ := Start(t.Context(), shell("exit 1"))
 	if err := crashed.WaitReady(t.Context(), port); !errors.Is(err, ErrExited) {
 		t.Errorf("a crashed server: got %v", err)
@@ -102,18 +139,18 @@ func TestWaitReady(t *testing.T) {
 
 func TestRunsTakeTurnsOnACPU(t *testing.T) {
 	t.Setenv("WIREGAUGE_LOCK_DIR", t.TempDir())
-	unlock, err := LockCPUs(t.Context(), []int{0, 1}, nil)
+	unlock, err := NewClaim([]int{0, 1}).Lock(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
-		cpus  []int
+		claim Claim
 		waits int
-	}{{[]int{2, 3}, -1}, {[]int{2, 1}, 1}} {
+	}{{NewClaim([]int{1}), -1}, {Claim{CPUs: []int{2, 3}}, -1}, {Claim{CPUs: []int{2, 1}}, 1}} {
 		waited := -1
-		release, err := LockCPUs(t.Context(), c.cpus, func(cpu int) { waited = cpu; unlock() })
+		release, err := c.claim.Lock(t.Context(), func(cpu int) { waited = cpu; unlock() })
 		if err != nil || waited != c.waits {
-			t.Fatalf("CPUs %v: waited for %d, want %d; error %v", c.cpus, waited, c.waits, err)
+			t.Fatalf("%+v: waited for %d, want %d; error %v", c.claim, waited, c.waits, err)
 		}
 		release()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,10 +15,33 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LockCPUs takes the host-wide lock of each CPU, so that two runs never measure
-// on top of each other. It calls waiting once if it has to wait. The kernel
-// drops the locks if the harness dies.
-func LockCPUs(ctx context.Context, cpus []int, waiting func(cpu int)) (unlock func(), err error) {
+// LockDirVariable names the folder of the CPUs' lock files.
+const LockDirVariable = "WIREGAUGE_LOCK_DIR"
+
+// Claim is a run's request for some CPUs of a host.
+type Claim struct {
+	CPUs []int `json:"cpus"`
+	// Run tells one run from another. A run never waits for itself, although it
+	// may reach one machine under two names, or two that share their lock files.
+	Run int32 `json:"run"`
+	// Dir is used where this host sets no folder itself, and has this one.
+	Dir string `json:"dir,omitempty"`
+}
+
+var thisRun = rand.Int32()
+
+// NewClaim gives this run's claim on some CPUs.
+func NewClaim(cpus []int) Claim {
+	return Claim{CPUs: cpus, Run: thisRun, Dir: os.Getenv(LockDirVariable)}
+}
+
+// Lock takes the host-wide lock of each CPU, so that two runs never measure on
+// top of each other. It calls waiting once if it has to wait. The kernel drops
+// the locks if the process dies.
+func (c Claim) Lock(ctx context.Context, waiting func(cpu int)) (unlock func(), err error) {
+	if _, err := os.Stat(c.Dir); err != nil {
+		c.Dir = "/tmp" // not $TMPDIR, which Jenkins may set for each workspace
+	}
 	var held []*os.File
 	unlock = func() {
 		for _, f := range held {
@@ -25,14 +49,14 @@ func LockCPUs(ctx context.Context, cpus []int, waiting func(cpu int)) (unlock fu
 		}
 	}
 	// Everyone takes them in the same order, so that no two runs deadlock.
-	for _, cpu := range slices.Compact(slices.Sorted(slices.Values(cpus))) {
-		f, err := openLock(cpu)
+	for _, cpu := range slices.Compact(slices.Sorted(slices.Values(c.CPUs))) {
+		f, err := openLock(filepath.Join(cmp.Or(os.Getenv(LockDirVariable), c.Dir), fmt.Sprintf("wiregauge-cpu%d.lock", cpu)))
 		if err != nil {
 			unlock()
-			return nil, fmt.Errorf("cannot lock CPU %d: %w; set WIREGAUGE_LOCK_DIR to a folder that every build on this host can write", cpu, err)
+			return nil, fmt.Errorf("cannot lock CPU %d: %w; set %s to a folder that every build on this host can write", cpu, err, LockDirVariable)
 		}
 		held = append(held, f)
-		err = acquire(ctx, f, func() {
+		err = c.acquire(ctx, f, func() {
 			if waiting != nil {
 				waiting(cpu)
 				waiting = nil
@@ -46,11 +70,21 @@ func LockCPUs(ctx context.Context, cpus []int, waiting func(cpu int)) (unlock fu
 	return unlock, nil
 }
 
-func acquire(ctx context.Context, f *os.File, waiting func()) error {
+// acquire locks f. The holder also locks one byte of it, at an offset that names
+// its run, which is how a run knows its own lock.
+func (c Claim) acquire(ctx context.Context, f *os.File, waiting func()) error {
 	for {
 		err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		signature := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(c.Run), Len: 1}
+		if err == nil {
+			_ = unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &signature)
+		}
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return err
+		}
+		signature.Type = unix.F_WRLCK
+		if unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &signature) == nil && signature.Type == unix.F_RDLCK {
+			return nil
 		}
 		waiting()
 		select {
@@ -61,10 +95,8 @@ func acquire(ctx context.Context, f *os.File, waiting func()) error {
 	}
 }
 
-// openLock opens a file that builds of any user can lock. It ignores $TMPDIR,
-// which Jenkins may set for each workspace.
-func openLock(cpu int) (*os.File, error) {
-	path := filepath.Join(cmp.Or(os.Getenv("WIREGAUGE_LOCK_DIR"), "/tmp"), fmt.Sprintf("wiregauge-cpu%d.lock", cpu))
+// openLock opens a file that builds of any user can lock.
+func openLock(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o444)
 	if errors.Is(err, fs.ErrExist) {
 		// In a sticky folder, O_CREAT is refused on another user's file.

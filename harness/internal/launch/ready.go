@@ -1,14 +1,18 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 )
 
@@ -19,14 +23,28 @@ const unseenWait = time.Second
 // ErrExited is what WaitReady gives for a server that failed before it was ready.
 var ErrExited = errors.New("ended before it was ready")
 
-// FreePort gives a TCP port that nothing listens on.
-func FreePort() (int, error) {
-	l, err := net.ListenTCP("tcp", nil)
-	if err != nil {
-		return 0, fmt.Errorf("finding a free port: %w", err)
+// ports holds those given to servers that may not have opened them yet.
+var ports sync.Map
+
+// TakePort gives a TCP port that nothing listens on, and that it has given to
+// nobody else: the first such from first upwards, or with 0 any.
+func TakePort(first int) (port int, release func(), err error) {
+	for try := 0; try < 1000 && first+try <= math.MaxUint16; try++ {
+		address := new(net.TCPAddr)
+		if first > 0 {
+			address.Port = first + try
+		}
+		var l *net.TCPListener
+		if l, err = net.ListenTCP("tcp", address); err != nil {
+			continue
+		}
+		port = int(l.Addr().(*net.TCPAddr).AddrPort().Port())
+		l.Close()
+		if _, taken := ports.LoadOrStore(port, true); !taken {
+			return port, func() { ports.Delete(port) }, nil
+		}
 	}
-	defer l.Close()
-	return int(l.Addr().(*net.TCPAddr).AddrPort().Port()), nil
+	return 0, nil, fmt.Errorf("no free port from %d: %w", first, cmp.Or(err, error(syscall.EADDRINUSE)))
 }
 
 // WaitReady returns once a server listens on port or, if port is 0, on

@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,13 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// marker is in every child's environment, so that Sweep finds the ones that
-// left their process group.
-var marker = "WIREGAUGE_RUN_" + rand.Text()[:12] + "=1"
 
 // spawner runs functions on one thread that never ends. A child inherits its
 // affinity from the thread that forks it, and gets its parent-death signal
@@ -34,10 +29,17 @@ var spawner = sync.OnceValue(func() chan<- func() {
 	return work
 })
 
-func spawn(cmd *exec.Cmd, cpus []int) error {
+// spawn starts cmd, and gives the moment just before it did.
+func spawn(cmd *exec.Cmd, cpus []int) (began time.Time, err error) {
 	done := make(chan error)
-	spawner() <- func() { done <- startOn(cmd, cpus) }
-	return <-done
+	spawner() <- func() {
+		startWatchdog()
+		defer ownMark.lend()()
+		began = time.Now()
+		done <- startOn(cmd, cpus)
+	}
+	err = <-done
+	return began, err
 }
 
 func startOn(cmd *exec.Cmd, cpus []int) error {
@@ -53,17 +55,6 @@ func startOn(cmd *exec.Cmd, cpus []int) error {
 	}
 	defer func() { _ = unix.SchedSetaffinity(0, &own) }()
 	return cmd.Start()
-}
-
-// Sweep kills every process that descends from a child of this harness, such
-// as a server that made itself a daemon. Call it when no child should be left.
-func Sweep() {
-	for _, pid := range processes() {
-		env, err := os.ReadFile(procPath(pid, "environ"))
-		if err == nil && slices.ContainsFunc(bytes.Split(env, []byte{0}), func(v []byte) bool { return string(v) == marker }) {
-			_ = unix.Kill(pid, unix.SIGKILL)
-		}
-	}
 }
 
 func processes() []int {

@@ -1,112 +1,126 @@
 package measure
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/topo"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
-// farEnds runs a test's ends on other hosts.
-type farEnds struct {
-	launcher remote.Launcher
-	hosts    []string
+// remoteInstances is localInstances for a test that names its hosts.
+func (r *Runner) remoteInstances(ctx context.Context, test *suite.Test) ([]Target, error) {
+	hosts, err := r.connect(ctx, test)
+	if err != nil {
+		return nil, err
+	}
+	abouts := make([]*host.Description, len(hosts))
+	for i, h := range hosts {
+		if abouts[i] = h.About; test.Devices != nil && h.HasAgent() {
+			abouts[i], _ = h.Describe(ctx, host.Query{Devices: test.Devices, CPUs: r.among}) // a lost host fails its launches
+		}
+	}
+	devices := test.Devices
+	switch client := abouts[clientEnd]; {
+	case devices == nil:
+		devices = []string{""}
+	case devices[0] != suite.AllDevices:
+	case client == nil:
+		return nil, errors.New("device: all needs wiregauge on the client's host; list the adapters by name")
+	case len(client.Adapters) == 0:
+		return []Target{{Binding: r.Default, Instance: strings.Join(test.Hosts, ","), Skip: test.Hosts[clientEnd] + " has no active RDMA adapter"}}, nil
+	default:
+		devices = client.Adapters
+	}
+	var all []Target
+	for _, device := range devices {
+		t := Target{Instance: strings.TrimSpace(strings.Join(test.Hosts, ",") + " " + device)}
+		for i, h := range hosts {
+			b := r.bindOn(h, abouts[i], device)
+			e := end{host: h, adapter: b.Adapter}
+			if h.HasAgent() && h.Lost() == nil {
+				e.cpus = b.CPUs
+			}
+			if t.ends = append(t.ends, e); i == clientEnd {
+				t.Binding = b
+			}
+		}
+		// No placement describes two machines. The class is the client's.
+		t.Placement = topo.Unknown
+		t.Rules = slices.DeleteFunc(slices.Clone(t.Rules), func(rule topo.Rule) bool { return rule.Name == topo.RuleFarSocket })
+		all = append(all, t)
+	}
+	return all, nil
 }
 
-func (s *Site) farPlaces(ctx context.Context, test *suite.Test) ([]Target, error) {
+// bindOn gives a launch's binding on another host. What that host does not say
+// is taken from this machine.
+func (r *Runner) bindOn(h *host.Host, about *host.Description, device string) Binding {
+	b := Binding{Device: device, Adapter: catalog.Adapter{Name: device}, CPUs: r.Default.CPUs, Class: r.Machine.Class}
+	if about == nil || about.Error != "" {
+		return b
+	}
+	b.Class, b.Rules = about.Class, about.Rules
+	if about.Default.CPUs != nil {
+		b.CPUs = about.Default.CPUs
+	}
+	dev := about.Devices[device]
+	if dev.NoneNear {
+		r.warn("%s: %s", h.Name, host.NoCPUNear(dev.Name))
+	}
+	if dev.Binding.CPUs != nil {
+		return dev.Binding
+	}
+	if dev.Model != "" { // from an agent of another version
+		b.Device, b.Class = dev.Name, b.Class+"+"+dev.Model
+	}
+	return b
+}
+
+// connect gives a test's hosts. Each is reached once in a run.
+func (r *Runner) connect(ctx context.Context, test *suite.Test) ([]*host.Host, error) {
 	words := test.Launcher
 	if words == nil {
 		words = []string{"ssh"}
 	}
-	launcher, err := remote.New(words[0], words[1:])
-	if err != nil {
-		return nil, err
-	}
-	far := &farEnds{launcher, test.Hosts}
-	devices := test.Devices
-	switch {
-	case devices == nil:
-		devices = []string{""}
-	case devices[0] == suite.AllDevices:
-		return nil, errors.New("device: all cannot go with hosts:; list the adapters by name")
-	}
-	var places []Target
-	for _, device := range devices {
-		t := Target{far: far, Instance: strings.TrimSpace(strings.Join(test.Hosts, ",") + " " + device)}
-		t.Spot = Spot{Device: device, CPUs: s.Home.CPUs, Class: s.Machine.Class, Placement: topo.Unknown}
-		if err := far.describe(ctx, &t.Spot, test.Timeout); err != nil && ctx.Err() == nil {
-			s.Witness.warn("baselines for %s are kept under this machine's class, since that host did not give its own: %v", test.Hosts[clientEnd], err)
+	key := func(name string) string { return fmt.Sprintf("%q %s", words, name) }
+	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(test.Hosts))), func(name string) bool { return r.far[key(name)] != nil })
+	if len(missing) > 0 {
+		launcher, err := remote.New(words[0], words[1:])
+		if err != nil {
+			return nil, err
 		}
-		places = append(places, t)
+		dialer := host.Dialer{Launcher: launcher, Query: host.Query{Devices: test.Devices, CPUs: r.among}, Timeout: test.Timeout}
+		for _, h := range dialer.Connect(ctx, missing) {
+			r.far[key(h.Name)] = r.orWithoutAgent(h, launcher)
+		}
 	}
-	return places, nil
+	var hosts []*host.Host
+	for _, name := range test.Hosts {
+		hosts = append(hosts, r.far[key(name)])
+	}
+	return hosts, nil
 }
 
-// describe asks the client's host what it is: its class, and not that of the
-// machine that runs the harness, decides which baseline applies. The ends are
-// not pinned, so their placement stays unknown.
-func (f *farEnds) describe(ctx context.Context, spot *Spot, timeout time.Duration) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
+// orWithoutAgent does without an agent that is absent or of another version.
+func (r *Runner) orWithoutAgent(h *host.Host, launcher *remote.Launcher) *host.Host {
+	const lacks = "so programs there are not pinned, locked, probed or traced"
+	switch loss := h.Lost(); {
+	case loss != nil && loss.NoAgent:
+		r.warn("%s %s, %s, and baselines for it are kept under this machine's class", h.Name, loss.Cause, lacks)
+	case loss == nil && !h.About.Current():
+		r.warn("%s has wiregauge version %s, %s; install this version there", h.Name, h.About.Version, lacks)
+	default:
+		return h
 	}
-	argv := []string{self, "topo", "--json"}
-	if spot.Device != "" {
-		argv = append(argv, "--device", spot.Device)
-	}
-	p, err := f.launcher.Start(ctx, f.hosts[clientEnd], launch.Spec{Argv: argv, Timeout: timeout})
-	if err != nil {
-		return err
-	}
-	out := p.Wait()
-	var host struct {
-		Class  string
-		CPUs   []int
-		Device *topo.Device
-		Rules  []topo.Rule
-	}
-	if out.Err != nil || json.NewDecoder(bytes.NewReader(out.Stdout)).Decode(&host) != nil || len(host.CPUs) == 0 {
-		return failed("wiregauge topo", out, "")
-	}
-	spot.Class, spot.CPUs = host.Class, host.CPUs
-	if host.Device != nil {
-		spot.Device, spot.Class = host.Device.Name, host.Class+"+"+host.Device.Model
-	}
-	for _, rule := range host.Rules {
-		if rule.Name == topo.RuleSandyBridge {
-			spot.Rules = append(spot.Rules, rule)
-		}
-	}
-	return nil
-}
-
-// waitReady is Process.WaitReady for a server on another host.
-func (f *farEnds) waitReady(ctx context.Context, server *launch.Process, port int) error {
-	script := "sleep 1"
-	if port != 0 {
-		script = fmt.Sprintf(`until grep -qsE ':%04X [0-9A-F:]+ 0[7A] ' /proc/net/tcp* /proc/net/udp*; do sleep 0.02; done`, port)
-	}
-	watcher, err := f.launcher.Start(ctx, f.hosts[serverEnd], launch.Spec{Argv: []string{"sh", "-c", script}})
-	if err != nil {
-		return err
-	}
-	defer watcher.Stop()
-	select {
-	case <-watcher.Done():
-		if watcher.Wait().Code <= 0 {
-			return watcher.Wait().Err
-		}
-		linger(server, clientLinger) // the host is at fault, and the server will say how
-	case <-server.Done():
-	}
-	return launch.ErrExited
+	h.Close()
+	bare := host.WithoutAgent(launcher, h.Name)
+	bare.About = h.About
+	return bare
 }

@@ -76,10 +76,3 @@ func cpuTime(who int) float64 {
 	_ = unix.Getrusage(who, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
-
-// childSwitches counts the involuntary context switches of all children so far.
-func childSwitches() int64 {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &usage)
-	return usage.Nivcsw
-}

@@ -1,28 +1,37 @@
 package measure
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/engine/topo"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
 )
 
 // probeLife is how long the reading after one launch serves as the reading
 // before the next.
 const probeLife = 20 * time.Millisecond
 
-// prober takes the reference probe around commands. The engine takes its own.
+// prober takes the reference probe on one host, around commands. The engine
+// takes its own.
 type prober struct {
+	runner  *Runner
+	host    *host.Host
 	version int
-	failure error // once set, no more probes are tried
+	broken  bool // once set, no more probes are tried
 	last    record.Probe
 	cpus    []int
 	at      time.Time
+}
+
+func (r *Runner) prober(h *host.Host) *prober {
+	if r.probers[h] == nil {
+		r.probers[h] = &prober{runner: r, host: h}
+	}
+	return r.probers[h]
 }
 
 func (p *prober) before(ctx context.Context, cpus []int) record.Probe {
@@ -33,38 +42,18 @@ func (p *prober) before(ctx context.Context, cpus []int) record.Probe {
 }
 
 func (p *prober) take(ctx context.Context, cpus []int) record.Probe {
-	if p.failure != nil {
+	if p.broken {
 		return record.Probe{}
 	}
-	launched, err := probe(ctx, cpus)
-	if err != nil && p.version == 0 && ctx.Err() == nil {
-		p.failure = err
+	job := host.Job{Argv: catalog.Command{Engine: catalog.Program, CPUs: cpus}.ProbeOnly(), CPUs: cpus}
+	out, err := pair.Run(ctx, pair.Spec{Client: pair.End{Host: p.host, Job: job}, Timeout: time.Minute, Read: pair.EngineOutput})
+	p.last, p.cpus, p.at = record.Probe{}, cpus, time.Now()
+	switch {
+	case err == nil && out.Records[0].Launch != nil:
+		p.last, p.version = out.Records[0].Launch.Before, out.Records[0].Launch.ProbeVersion
+	case err != nil && p.version == 0 && ctx.Err() == nil && p.host.Lost() == nil:
+		p.broken = true
+		p.runner.warn("commands ran without the reference probe, so the machine's state is unknown: %v", err)
 	}
-	p.last, p.cpus, p.at = launched.Before, cpus, time.Now()
-	p.version = max(p.version, launched.ProbeVersion)
 	return p.last
-}
-
-func probe(ctx context.Context, cpus []int) (record.Launch, error) {
-	engine, err := launch.Engine()
-	if err != nil {
-		return record.Launch{}, err
-	}
-	out := launch.Run(ctx, launch.Spec{
-		Argv: []string{engine, "--probe-only", "--json", "-c", topo.FormatCPUList(cpus)}, CPUs: cpus, Timeout: time.Minute,
-	})
-	var r record.Record
-	if json.NewDecoder(bytes.NewReader(out.Stdout)).Decode(&r) != nil || r.Launch == nil {
-		return record.Launch{}, failed("the probe", out, r.Reason)
-	}
-	return *r.Launch, nil
-}
-
-// Warnings says what the site could not do.
-func (s *Site) Warnings() []string {
-	warnings := slices.Clone(s.Witness.warnings)
-	if s.prober.failure != nil {
-		warnings = append(warnings, "commands ran without the reference probe, so the machine's state is unknown: "+s.prober.failure.Error())
-	}
-	return warnings
 }

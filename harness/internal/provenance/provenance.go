@@ -1,5 +1,6 @@
 // Package provenance finds out what was really measured: which file ran, its
-// version, and the libraries that it loaded.
+// version, and the libraries that it loaded. It says so when those are not the
+// build that the user meant.
 package provenance
 
 import (
@@ -46,48 +47,6 @@ func BuildID(path string) string {
 	return "sha256:" + hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
-// Trace records the libraries that a launch and its children load, those
-// opened at run time too. It asks the GNU dynamic linker, which slows only the
-// loading; under another linker it finds none.
-type Trace struct{ dir string }
-
-// NewTrace prepares a trace, which Libraries ends.
-func NewTrace() Trace {
-	dir, _ := os.MkdirTemp("", "wiregauge-trace-")
-	return Trace{dir}
-}
-
-// Env gives the environment that turns the trace on.
-func (t Trace) Env() []string {
-	if t.dir == "" {
-		return nil
-	}
-	return []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + filepath.Join(t.dir, "ld")}
-}
-
-var loaded = regexp.MustCompile(`(?m)^\s*\d+:\s+calling init: (.+)$`)
-
-// Libraries gives what was loaded.
-func (t Trace) Libraries() []record.Library {
-	if t.dir == "" {
-		return nil
-	}
-	defer os.RemoveAll(t.dir)
-	paths := make(map[string]bool)
-	logs, _ := os.ReadDir(t.dir)
-	for _, log := range logs {
-		text, _ := os.ReadFile(filepath.Join(t.dir, log.Name()))
-		for _, match := range loaded.FindAllSubmatch(text, -1) {
-			paths[string(match[1])] = true
-		}
-	}
-	var libraries []record.Library
-	for path := range paths {
-		libraries = append(libraries, record.Library{Path: Resolve(path), BuildID: BuildID(path)})
-	}
-	return Merge(nil, libraries)
-}
-
 // communication matches the libraries that a gate is usually about.
 var communication = regexp.MustCompile(`/lib(uc[pts]|ibverbs|mpi|fabric|nccl)[^/]*$`)
 
@@ -121,18 +80,21 @@ func Resolve(path string) string {
 
 var (
 	perftestName  = regexp.MustCompile(`^ib_(write|read|send|atomic)_(bw|lat)$`)
-	versionNumber = regexp.MustCompile(`(?i)version[:= ]+v?(\d[\w.+-]*)`)
+	mpiLauncher   = regexp.MustCompile(`^(mpirun|mpiexec|srun)(\.|$)`)
+	versionNumber = regexp.MustCompile(`(?i)(?:version[:= ]+v?|^\S+ \(Open[\w ]+\) |^slurm\S* )(\d[\w.+-]*)`)
 )
 
-// Version asks a benchmark that is known not to print its version with its
-// results. Other programs are not asked: to them --version may mean anything.
-func Version(ctx context.Context, path string, env []string) string {
+// version asks a launcher, or a benchmark that is known not to print its version
+// with its results. Other programs are not asked: to them --version may mean anything.
+func version(ctx context.Context, path string, env []string) string {
 	var argv []string
 	switch name := filepath.Base(path); {
 	case perftestName.MatchString(name):
 		argv = []string{path, "--version"}
 	case name == "ucx_perftest":
 		argv = []string{filepath.Join(filepath.Dir(path), "ucx_info"), "-v"}
+	case mpiLauncher.MatchString(name):
+		argv = []string{path, "--version"}
 	default:
 		return ""
 	}
@@ -141,39 +103,6 @@ func Version(ctx context.Context, path string, env []string) string {
 		return string(match[1])
 	}
 	return ""
-}
-
-// LibraryDirs lists the folders of a prefix that hold its libraries.
-func LibraryDirs(prefix string) []string {
-	var dirs []string
-	for _, name := range []string{"lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"} {
-		if info, err := os.Stat(filepath.Join(prefix, name)); err == nil && info.IsDir() {
-			dirs = append(dirs, filepath.Join(prefix, name))
-		}
-	}
-	return dirs
-}
-
-// Strays lists the libraries that were loaded from elsewhere although the
-// prefix has one of that name: the sign of measuring the wrong build.
-func Strays(prefix string, libraries []record.Library) []string {
-	own := make(map[string]bool)
-	for _, dir := range LibraryDirs(prefix) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if stem, _, shared := strings.Cut(entry.Name(), ".so"); shared {
-				own[stem] = true
-			}
-		}
-	}
-	var strays []string
-	for _, library := range libraries {
-		stem, _, _ := strings.Cut(filepath.Base(library.Path), ".so")
-		if own[stem] && !Within(Resolve(prefix), Resolve(library.Path)) {
-			strays = append(strays, library.Path)
-		}
-	}
-	return strays
 }
 
 // Within reports whether path lies in dir.

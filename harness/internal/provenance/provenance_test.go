@@ -1,44 +1,72 @@
 package provenance
 
 import (
-	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
-	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-func TestTheLibraryThatWasReallyLoadedIsFound(t *testing.T) {
-	dir := Resolve(t.TempDir())
-	const build = `set -e
-mkdir -p old/lib new/lib
-echo 'int f(void) { return 0; }' >old.c
-echo 'int f(void) { return 1 - 1; } int g;' >new.c
+// builds makes a program, a library in the system's place, and prefixes that
+// hold their own copy of it in different places.
+const builds = `set -e
+mkdir -p system good/lib misplaced/lib/extra empty linked elsewhere
 echo 'int f(void); int main(void) { return f(); }' >main.c
-for v in old new; do cc -shared -fPIC -Wl,--build-id -o $v/lib/libf.so $v.c; done
-cc -o main main.c -Lold/lib -lf`
-	if out := testenv.Run(t, dir, nil, "sh", "-c", build); out.Code != 0 {
+for dir in system good/lib misplaced/lib/extra elsewhere; do
+	echo "int f(void) { return 0; } char *where = \"$dir\";" | cc -shared -fPIC -Wl,--build-id -o $dir/libf.so -xc -
+done
+ln -s ../elsewhere linked/lib
+cc -o bench main.c -Lsystem -lf
+printf '#!/bin/sh\n[ "$1" != --version ] || exec echo "mpirun (Open MPI) 4.1.4"\nshift 2\n"$@"\n' >mpirun
+chmod +x mpirun`
+
+func TestWhatTheTwoSidesLoadedIsCompared(t *testing.T) {
+	dir := Resolve(t.TempDir())
+	if out := testenv.Run(t, dir, nil, "sh", "-c", builds); out.Code != 0 {
 		t.Fatal(out)
 	}
-	older, newer := filepath.Join(dir, "old", "lib", "libf.so"), filepath.Join(dir, "new", "lib", "libf.so")
-	trace := NewTrace()
-	testenv.Run(t, dir, append(trace.Env(), "LD_LIBRARY_PATH="+filepath.Dir(older)), filepath.Join(dir, "main"))
-	libraries := trace.Libraries()
-	if len(libraries) == 0 {
-		testenv.Missing(t, "needs the GNU dynamic linker")
+	argv := []string{filepath.Join(dir, "mpirun"), "-np", "2", filepath.Join(dir, "bench")}
+	side := func(role, name string) Side {
+		prefix, trace := filepath.Join(dir, name), NewTrace()
+		defer trace.Close()
+		testenv.Run(t, dir, append(trace.Env(), "LD_LIBRARY_PATH="+prefix+"/lib:"+dir+"/system"), argv...)
+		files := trace.Files(t.Context(), argv, nil, prefix)
+		if files.Libraries == nil {
+			testenv.Missing(t, "needs the GNU dynamic linker")
+		}
+		return Side{Role: role, Prefix: prefix, Ends: []Files{*files}, Version: "7.5"}
 	}
-	if libraries[0] != (record.Library{Path: older, BuildID: BuildID(older)}) || len(BuildID(older)) != 40 || BuildID(older) == BuildID(newer) {
-		t.Errorf("loaded %+v", libraries)
+	base := side("base", "good")
+	for candidate, want := range map[string]struct{ err, warning string }{
+		"linked":    {},
+		"good":      {warning: "are the same file"},
+		"empty":     {warning: "system/libf.so from outside its prefix"},
+		"misplaced": {err: "system/libf.so and not its own " + dir + "/misplaced/lib/extra/libf.so"},
+	} {
+		var log Log
+		s := side("candidate", candidate)
+		log.Add(s)
+		var got string
+		if err := log.Compare("test", base, s); err != nil {
+			got = err.Error()
+		}
+		warnings := strings.Join(log.Warnings(), "\n")
+		if !strings.Contains(got, want.err) || (got == "") != (want.err == "") ||
+			!strings.Contains(warnings, want.warning) || (warnings == "") != (want.warning == "") {
+			t.Errorf("%s: want %+v, got the error %q and the warnings %q", candidate, want, got, warnings)
+		}
+		bench, launcher := log.Programs[0], log.Programs[1]
+		if bench.Path != argv[3] || bench.Version != "7.5" || launcher.Version != "4.1.4" || len(bench.Libraries[0].BuildID) != 40 {
+			t.Errorf("%s: %+v", candidate, log.Programs)
+		}
 	}
-	if got := Strays(filepath.Join(dir, "new"), libraries); !slices.Equal(got, []string{older}) {
-		t.Errorf("strays of the new prefix: %q", got)
-	}
-	if got := Strays(filepath.Join(dir, "old"), libraries); got != nil {
-		t.Errorf("strays of the old prefix: %q", got)
-	}
-	if _, err := os.Stat(trace.dir); err == nil {
-		t.Error("the trace was left behind")
+}
+
+func TestABenchmarkOnOtherHostsIsFoundAmongTheArguments(t *testing.T) {
+	for _, line := range []string{"srun -N 2 --job-name true /bin/cat -m 8", "mpirun --map-by true -np 2 env A=1 cat true"} {
+		if got := benchmark(strings.Fields(line), nil, ""); filepath.Base(got) != "cat" {
+			t.Errorf("%s: got %s", line, got)
+		}
 	}
 }

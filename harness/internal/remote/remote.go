@@ -1,11 +1,10 @@
-// Package remote runs a program on another host, through a launcher that the
-// cluster already has: ssh, mpirun or srun. Each program is a job of its own,
-// because mpirun and srun end a whole job when one of its hosts dies.
+// Package remote runs a program on other hosts, through a launcher that the
+// cluster already has: ssh, mpirun or srun.
 //
 // No launcher can be trusted to end what it started once it has itself been
-// killed. All of them do close the program's standard input, so that is the
-// leash: when it closes, the program is ended. The far host needs only a POSIX
-// shell, coreutils and util-linux.
+// killed. All of them do close the program's standard input, so the program is
+// ended when that closes. The far host needs only a POSIX shell, coreutils and
+// util-linux.
 package remote
 
 import (
@@ -23,21 +22,21 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
-// Launcher starts programs on hosts.
-type Launcher interface {
-	// Start runs spec on host. Stopping the process, or losing the harness,
-	// ends it there too. A spec with Stdin must itself end when that does.
-	Start(ctx context.Context, host string, spec launch.Spec) (*launch.Process, error)
-	// Address gives the name by which other hosts reach host.
-	Address(host string) string
+// Launcher starts programs on hosts. It is safe for concurrent use.
+type Launcher struct {
+	kind  string
+	path  string
+	extra []string
+	// args gives the arguments that run a shell script on a host.
+	args func(host, script string) []string
 }
 
 // New finds a launcher: ssh, mpirun, srun or local. A variant or a path, such
 // as mpirun.mpich or /opt/ompi/bin/mpiexec, will do. It gets extraArgs before
 // the host.
-func New(name string, extraArgs []string) (Launcher, error) {
+func New(name string, extraArgs []string) (*Launcher, error) {
 	if name == "local" {
-		return local{}, nil
+		return &Launcher{kind: name}, nil
 	}
 	kind, _, _ := strings.Cut(filepath.Base(name), ".")
 	if !slices.Contains([]string{"ssh", "mpirun", "mpiexec", "srun"}, kind) {
@@ -47,65 +46,37 @@ func New(name string, extraArgs []string) (Launcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the launcher %s is not installed here; install it, or choose another of ssh, mpirun, srun and local", name)
 	}
-	l := program{path: path, extra: extraArgs}
+	l := &Launcher{kind: kind, path: path, extra: extraArgs}
 	switch kind {
 	case "ssh":
 		l.args = sshArgs
 	case "srun":
-		l.args = srunArgs
+		l.args = func(host, script string) []string { return srunArgs([]string{host}, script) }
 	default:
 		l.args, err = mpiFlavour(path)
 	}
 	return l, err
 }
 
-// local runs everything on this machine, whatever the host is called.
-type local struct{}
+// Local reports whether every host is this machine, whatever it is called.
+// Such a launcher has nothing to start.
+func (l *Launcher) Local() bool { return l.kind == "local" }
 
-func (local) Start(ctx context.Context, _ string, spec launch.Spec) (*launch.Process, error) {
-	return launch.Start(ctx, spec)
+// Address gives the name by which other hosts reach host.
+func (l *Launcher) Address(host string) string {
+	if l.Local() {
+		return "127.0.0.1"
+	}
+	return hostfile.Address(host)
 }
 
-func (local) Address(string) string { return "127.0.0.1" }
-
-// argsFunc gives the arguments that have a launcher run a shell script on a host.
-type argsFunc func(host, script string) []string
-
-type program struct {
-	path  string
-	extra []string
-	args  argsFunc
-}
-
-func (program) Address(host string) string { return hostfile.Address(host) }
-
-func (l program) Start(ctx context.Context, host string, spec launch.Spec) (*launch.Process, error) {
-	if host == "" || host[0] == '-' {
-		return nil, fmt.Errorf("%q is not a host name", host)
+// command gives the launcher's own process.
+func (l *Launcher) command(args []string) launch.Spec {
+	spec := launch.Spec{Argv: slices.Concat([]string{l.path}, l.extra, args)}
+	if l.kind == "srun" {
+		spec.Unset = jobShape
 	}
-	outer := launch.Spec{
-		Argv:    slices.Concat([]string{l.path}, l.extra, l.args(host, script(spec))),
-		Timeout: spec.Timeout, Stdin: spec.Stdin, Watch: spec.Watch,
-	}
-	if spec.Stdin != nil {
-		return launch.Start(ctx, outer)
-	}
-	leash, held, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer leash.Close()
-	outer.Stdin = leash
-	p, err := launch.Start(ctx, outer)
-	if err != nil {
-		held.Close()
-		return nil, err
-	}
-	go func() {
-		<-p.Done()
-		held.Close()
-	}()
-	return p, nil
+	return spec
 }
 
 // sshArgs come after the user's, and ssh keeps the first value of an option.
@@ -113,14 +84,6 @@ func sshArgs(host, script string) []string {
 	return []string{
 		"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15",
 		host, quote("exec", "sh", "-c", script),
-	}
-}
-
-// srunArgs let steps share a node, and give each all of the job's CPUs there.
-func srunArgs(host, script string) []string {
-	return []string{
-		"--nodes=1", "--ntasks=1", "--nodelist=" + hostfile.Address(host), "--overlap", "--whole",
-		"--cpu-bind=none", "--mpi=none", "--chdir=/", "--job-name=wiregauge", "sh", "-c", script,
 	}
 }
 
@@ -139,7 +102,7 @@ func hydraArgs(host, script string) []string {
 
 // mpiFlavour tells Open MPI from MPICH and its kin (Intel MPI, MVAPICH), which
 // share the name mpirun and few of its flags.
-func mpiFlavour(path string) (argsFunc, error) {
+func mpiFlavour(path string) (func(host, script string) []string, error) {
 	out := launch.Run(context.Background(), launch.Spec{Argv: []string{path, "--version"}, Timeout: time.Minute})
 	said := slices.Concat(out.Stdout, out.Stderr)
 	switch {

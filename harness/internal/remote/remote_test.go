@@ -35,12 +35,13 @@ func harness(name, host string, argv []string) int {
 		return 100
 	}
 	p, err := launcher.Start(ctx, host, launch.Spec{
-		Argv: argv, Env: []string{"GREETING=it's $HOME"}, Dir: "/usr", CPUs: []int{0}, Timeout: 2 * time.Minute,
-	})
+		Argv: argv, Env: []string{"GREETING=it's $HOME"}, Timeout: 2 * time.Minute,
+	}, time.Minute)
 	if err != nil {
 		fmt.Println(err)
 		return 100
 	}
+	context.AfterFunc(ctx, func() { p.Stop() })
 	out := p.Wait()
 	os.Stdout.Write(out.Stdout)
 	os.Stderr.Write(out.Stderr)
@@ -60,9 +61,9 @@ func TestLaunchers(t *testing.T) {
 		host, harness := c.Hosts[i], []string{self, "harness", name, c.Names()[i]}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const show = `hostname; pwd; nproc; printf '[%s]' "$GREETING" "$OMPI_COMM_WORLD_RANK$PMI_RANK$SLURM_PROCID" "$@"; echo; exit 7`
-			out := c.Head.Run(t, "/", nil, slices.Concat(harness, []string{"sh", "-c", show, "sh", "#a", ":", "", "$(x)'\"\n*"})...)
-			want := c.Names()[i] + "\n/usr\n1\n[it's $HOME][][#a][:][][$(x)'\"\n*]\n"
+			const show = `hostname; pwd; printf '[%s]' "$GREETING" "$OMPI_COMM_WORLD_RANK$PMI_RANK$SLURM_PROCID" "$@"; echo; exit 7`
+			out := c.Head.Run(t, "/usr", nil, slices.Concat(harness, []string{"sh", "-c", show, "sh", "#a", ":", "", "$(x)'\"\n*"})...)
+			want := c.Names()[i] + "\n/usr\n[it's $HOME][][#a][:][][$(x)'\"\n*]\n"
 			if out.Code != 7 || !strings.HasPrefix(out.Stdout, want) {
 				t.Errorf("want status 7 and %q, got %v", want, out)
 			}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,56 +16,43 @@ import (
 const forgetRank = "unset OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE PMI_RANK PMI_SIZE PMI_FD PMI_PORT" +
 	" PMIX_RANK PMIX_NAMESPACE SLURM_PROCID SLURM_NTASKS SLURM_STEP_NUM_TASKS"
 
-// leashSlack lets the harness's own time-out, which names the cause, come first.
-const leashSlack = 5 * time.Second
+// timeoutSlack lets the harness's own time-out, which names the cause, come first.
+const timeoutSlack = 5 * time.Second
 
 // script gives the shell commands that run spec on the far host.
 func script(spec launch.Spec) string {
 	steps := []string{forgetRank}
-	if spec.Dir != "" {
-		steps = append(steps, quote("cd", spec.Dir)+" || exit 127")
-	} else if dir, err := os.Getwd(); err == nil {
+	if dir, err := os.Getwd(); err == nil {
 		steps = append(steps, quote("cd", dir)+" 2>/dev/null")
 	}
 	if len(spec.Env) > 0 {
 		steps = append(steps, "export "+quote(spec.Env...))
 	}
-	command := quote(slices.Concat(pinned(spec.CPUs), spec.Argv)...)
+	command := quote(spec.Argv...)
 	if spec.Stdin != nil {
 		return strings.Join(append(steps, "exec "+command), "; ")
 	}
-	return strings.Join(append(steps, leashed(command, spec.Timeout)...), "; ")
+	return strings.Join(append(steps, watched(command, spec.Timeout)...), "; ")
 }
 
-func pinned(cpus []int) []string {
-	if len(cpus) == 0 {
-		return nil
-	}
-	list := make([]string, len(cpus))
-	for i, cpu := range cpus {
-		list[i] = strconv.Itoa(cpu)
-	}
-	return []string{"taskset", "-c", strings.Join(list, ",")}
-}
-
-// leashed runs command beside a watcher that ends the command's process group
+// watched runs command beside a watcher that ends the command's process group
 // when standard input closes, or at the time-out if the network is cut and it
 // never does. The watcher has a session of its own, so that it survives a
 // launcher that kills the script's group.
-func leashed(command string, timeout time.Duration) []string {
+func watched(command string, timeout time.Duration) []string {
 	await := "cat"
 	if timeout > 0 {
-		await = fmt.Sprintf("timeout --foreground %.0f cat", (timeout + leashSlack).Seconds())
+		await = fmt.Sprintf("timeout --foreground %.0f cat", (timeout + timeoutSlack).Seconds())
 	}
 	watcher := await + `; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"`
 	return []string{
 		"exec 3<&0",
 		"setsid " + command + " </dev/null 3<&- & job=$!",
-		"setsid sh -c " + quote(watcher) + " leash $job <&3 >/dev/null 2>&1 & leash=$!",
+		"setsid sh -c " + quote(watcher) + " watcher $job <&3 >/dev/null 2>&1 & watcher=$!",
 		"wait $job",
 		"status=$?",
-		"kill -s KILL -- -$job $leash -$leash 2>/dev/null",
-		"wait $leash 2>/dev/null",
+		"kill -s KILL -- -$job $watcher -$watcher 2>/dev/null",
+		"wait $watcher 2>/dev/null",
 		"exit $status",
 	}
 }

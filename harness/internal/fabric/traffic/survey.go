@@ -7,17 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/agent"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // reached lists the descriptions of the hosts that answered.
-func (f *Fleet) reached() []*agent.Description {
-	var all []*agent.Description
+func (f *Fleet) reached() []*host.Description {
+	var all []*host.Description
 	for _, h := range f.hosts {
-		if h.about != nil {
-			all = append(all, h.about)
+		if h != nil && h.About != nil {
+			all = append(all, h.About)
 		}
 	}
 	return all
@@ -25,7 +26,7 @@ func (f *Fleet) reached() []*agent.Description {
 
 // typical gives the first of the most hosts that agree on something, and how
 // many they are. With no host reached, it is an empty description.
-func (f *Fleet) typical(trait func(*agent.Description) string) (*agent.Description, int) {
+func (f *Fleet) typical(trait func(*host.Description) string) (*host.Description, int) {
 	hosts, times := f.reached(), make(map[string]int)
 	for _, about := range hosts {
 		if trait(about) != "" {
@@ -33,9 +34,9 @@ func (f *Fleet) typical(trait func(*agent.Description) string) (*agent.Descripti
 		}
 	}
 	if len(hosts) == 0 {
-		return new(agent.Description), 0
+		return new(host.Description), 0
 	}
-	about := slices.MaxFunc(hosts, func(a, b *agent.Description) int { return times[trait(a)] - times[trait(b)] })
+	about := slices.MaxFunc(hosts, func(a, b *host.Description) int { return times[trait(a)] - times[trait(b)] })
 	return about, times[trait(about)]
 }
 
@@ -53,14 +54,31 @@ func (f *Fleet) chooseAdapters() error {
 			f.warn("%s (%s) and %s (%s) are held to one median; check unlike adapters in separate runs", f.Adapters[0], first.Model, name, other.Model)
 		}
 	}
-	about, _ := f.typical(func(d *agent.Description) string { return strings.Join(d.Adapters, ", ") })
-	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(agent.Device{}) == "tcp" {
+	about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ", ") })
+	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(host.Device{}) == "tcp" {
 		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", strings.Join(about.Adapters, ", "))
 	}
-	if _, alike := f.typical(func(d *agent.Description) string { return d.Class }); alike < len(f.reached()) {
+	f.warnOfFarCPUs()
+	if _, alike := f.typical(func(d *host.Description) string { return d.Class }); alike < len(f.reached()) {
 		f.warn("%d hosts are of another machine class than the %d whose baseline is used", len(f.reached())-alike, alike)
 	}
 	return nil
+}
+
+// warnOfFarCPUs names the hosts whose traffic has to cross to another NUMA node.
+func (f *Fleet) warnOfFarCPUs() {
+	var hosts, adapters []string
+	for _, h := range f.hosts {
+		for _, name := range f.Adapters {
+			if h != nil && h.About != nil && h.About.Devices[name].NoneNear {
+				hosts, adapters = append(hosts, h.Name), append(adapters, name)
+			}
+		}
+	}
+	if hosts != nil {
+		slices.Sort(adapters)
+		f.warn("on %s, %s", words.List(slices.Compact(hosts), 3), host.NoCPUNear(words.List(slices.Compact(adapters), 8)))
+	}
 }
 
 // commonAdapters gives those that at least half of the hosts have, so that a
@@ -100,15 +118,15 @@ func (f *Fleet) warn(format string, args ...any) {
 	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (f *Fleet) device(name string) agent.Device {
-	about, _ := f.typical(func(d *agent.Description) string { return d.Devices[name].Model })
+func (f *Fleet) device(name string) host.Device {
+	about, _ := f.typical(func(d *host.Description) string { return d.Devices[name].Model })
 	return about.Devices[name]
 }
 
 // Typical describes a host of the commonest class, which need not be that of
 // the machine that the run is started from.
-func (f *Fleet) Typical() *agent.Description {
-	about, _ := f.typical(func(d *agent.Description) string { return d.Class })
+func (f *Fleet) Typical() *host.Description {
+	about, _ := f.typical(func(d *host.Description) string { return d.Class })
 	return about
 }
 
@@ -117,7 +135,7 @@ func (f *Fleet) Typical() *agent.Description {
 func (f *Fleet) Transport(t Test) (driver, model string) {
 	dev := f.device(f.Adapters[0])
 	if driver = t.driver(dev); dev.Model == "" && (t.perftest() || driver == "verbs") {
-		about, _ := f.typical(func(d *agent.Description) string { return strings.Join(d.Adapters, ",") })
+		about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ",") })
 		if len(about.Adapters) > 0 {
 			dev = about.Devices[about.Adapters[0]]
 		}
@@ -126,8 +144,8 @@ func (f *Fleet) Transport(t Test) (driver, model string) {
 }
 
 // Program describes a test's program as most hosts have it.
-func (f *Fleet) Program(t Test) agent.Program {
-	about, _ := f.typical(func(d *agent.Description) string { return d.Programs[t.Program()].Version })
+func (f *Fleet) Program(t Test) host.Program {
+	about, _ := f.typical(func(d *host.Description) string { return d.Programs[t.Program()].Version })
 	return about.Programs[t.Program()]
 }
 
@@ -135,22 +153,22 @@ func (f *Fleet) Program(t Test) agent.Program {
 // reached and cannot. Figures from different versions are not comparable.
 func (f *Fleet) Unfit(t Test) map[int]string {
 	want, others := f.Program(t).Version, "the other hosts have"
-	if t.Program() == launch.EngineName {
+	if t.Program() == catalog.Program {
 		want, others = record.Version(), "this run is of"
 	}
 	unfit := make(map[int]string)
 	for i, h := range f.hosts {
-		if h.conn != nil && errors.Is(h.conn.Lost(), agent.ErrAbsent) {
-			unfit[i] = "has no wiregauge, neither at this one's path nor on PATH"
+		if h != nil && h.Lost() != nil && h.Lost().NoAgent {
+			unfit[i] = h.Lost().Cause
 		}
-		if h.about == nil {
+		if h == nil || h.About == nil {
 			continue
 		}
-		switch program := h.about.Programs[t.Program()]; {
-		case h.about.Version != record.Version():
-			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.about.Version, record.Version())
-		case h.about.Error != "" || program.Error != "":
-			unfit[i] = cmp.Or(h.about.Error, program.Error)
+		switch program := h.About.Programs[t.Program()]; {
+		case h.About.Version != record.Version() || !h.About.Current():
+			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
+		case h.About.Error != "" || program.Error != "":
+			unfit[i] = cmp.Or(h.About.Error, program.Error)
 		case program.Version != want:
 			unfit[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
 		}

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/agent"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
 )
 
 // Tests lists what a pair can run: the engine's tests, then perftest's programs.
@@ -55,26 +57,23 @@ func (t Test) Resolve() (Test, error) {
 
 func (t Test) perftest() bool { return strings.HasPrefix(t.Name, "ib_") }
 
-func (t Test) ucp() bool {
-	return strings.HasPrefix(t.Name, "tag_") || strings.HasPrefix(t.Name, "ucp_")
+// kind gives the engine's test, or the one that a perftest program is like.
+func (t Test) kind() catalog.Kind {
+	kind, _ := catalog.Find(strings.NewReplacer("ib_write_", "put_", "ib_read_lat", "get", "ib_read_", "get_", "ib_send_", "am_").Replace(t.Name))
+	return kind
 }
 
 // Metric names the figure that the test gives.
-func (t Test) Metric() string {
-	if strings.HasSuffix(t.Name, "_lat") {
-		return record.Latency
-	}
-	return record.Bandwidth
-}
+func (t Test) Metric() string { return t.kind().Metric }
 
 // Pulls reports whether the data goes from the server to the client.
-func (t Test) Pulls() bool { return t.Name == "get_bw" || strings.HasPrefix(t.Name, "ib_read_") }
+func (t Test) Pulls() bool { return t.kind().Pulls() }
 
 // Program names what the hosts must have.
 func (t Test) Program() string {
 	switch {
 	case !t.perftest():
-		return launch.EngineName
+		return catalog.Program
 	case t.Prefix != "":
 		return filepath.Join(t.Prefix, "bin", t.Name)
 	}
@@ -82,11 +81,11 @@ func (t Test) Program() string {
 }
 
 // driver is empty for perftest.
-func (t Test) driver(dev agent.Device) string {
+func (t Test) driver(dev host.Device) string {
 	switch {
 	case t.perftest() || t.Driver != "":
 		return t.Driver
-	case t.ucp():
+	case t.kind().API == catalog.UCP:
 		return "ucx"
 	case dev.RDMA:
 		return "verbs"
@@ -94,32 +93,42 @@ func (t Test) driver(dev agent.Device) string {
 	return "tcp"
 }
 
-// job gives one end's command, without the server's name.
-func (t Test) job(path string, dev agent.Device, port, token string) agent.Job {
-	job := agent.Job{Argv: []string{path, "-p", port, "-s", t.Size.Digits()}, CPUs: dev.CPUs}
-	add := func(when bool, args ...string) {
-		if when {
-			job.Argv = append(job.Argv, args...)
-		}
-	}
+// job gives one end's command. The server's has no server's address.
+func (t Test) job(path string, dev host.Device, port, token string, server ...string) host.Job {
+	job := host.Job{CPUs: dev.CPUs, Keep: keptOutput}
 	if t.perftest() {
-		add(true, "-F", "-D", strconv.Itoa(int(t.Duration.Seconds())))
-		add(t.Bidirectional, "-b")
-	} else {
-		add(true, "-t", t.Name, "--driver", t.driver(dev), "--duration", t.Duration.String(), "--json")
-		add(t.Bidirectional, "--bidirectional")
-		add(t.Prefix != "", "--prefix", t.Prefix)
-		job.Env = []string{"WIREGAUGE_TOKEN=" + token}
+		job.Argv = slices.Concat([]string{path, "-p", port}, t.perftestFlags(dev), t.Args, server)
+		return job
 	}
-	switch {
-	case dev.Name == "":
-	case !t.ucp():
-		add(true, "-d", dev.Name)
-	case dev.RDMA: // UCP takes its device from the environment alone
-		job.Env = append(job.Env, "UCX_NET_DEVICES="+dev.Name+":1")
-	default:
-		job.Env = append(job.Env, "UCX_NET_DEVICES="+dev.Name)
+	params := catalog.Params{Test: t.Name, Driver: t.driver(dev), Duration: t.Duration, Bidirectional: t.Bidirectional, Args: t.Args}
+	command := catalog.Command{
+		Engine: path, Adapter: dev.Binding.Adapter, Prefix: t.Prefix, Token: token,
+		// A flow is long and runs beside others, so it is timed in one stretch.
+		Cases: []catalog.Case{{Params: params, Size: t.Size, Method: catalog.FirstMethod}},
 	}
-	add(true, t.Args...)
+	job.Argv, job.Env = command.Client(port, server...), command.Env()
 	return job
+}
+
+func (t Test) perftestFlags(dev host.Device) []string {
+	flags := []string{"-s", t.Size.Digits(), "-F", "-D", strconv.Itoa(int(t.Duration.Seconds()))}
+	if t.Bidirectional {
+		flags = append(flags, "-b")
+	}
+	if dev.Name != "" {
+		flags = append(flags, "-d", dev.Name)
+	}
+	if port := dev.Binding.Adapter.Port; port > 1 {
+		flags = append(flags, "-i", strconv.Itoa(port))
+	}
+	return flags
+}
+
+// output says how to read what the test prints.
+func (t Test) output() format.Options {
+	options := pair.EngineOutput
+	if options.Size = t.Size; t.perftest() {
+		options.Format = "perftest"
+	}
+	return options
 }

@@ -1,0 +1,195 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/engine/catalog"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+)
+
+// Query asks what a host has.
+type Query struct {
+	Programs []string `json:"programs"`          // each is run with --version
+	Devices  []string `json:"devices,omitempty"` // names or indexes; every RDMA adapter is described anyway
+	CPUs     []int    `json:"cpus,omitempty"`    // those to measure on, if the host has them all
+}
+
+// Description is a host's answer to a Query.
+type Description struct {
+	Version   string      `json:"version"`
+	Protocol  int         `json:"protocol,omitempty"`
+	Hostname  string      `json:"hostname,omitempty"`
+	Class     string      `json:"class"`
+	Microarch string      `json:"microarch"`
+	Model     string      `json:"model"`
+	Sockets   int         `json:"sockets"`
+	Rules     []topo.Rule `json:"rules,omitempty"`  // those that hold wherever a job runs
+	Default   Binding     `json:"default,omitzero"` // for a launch without a device
+
+	Programs map[string]Program `json:"programs"`
+	Adapters []string           `json:"adapters,omitempty"` // the RDMA ones that are up
+	Devices  map[string]Device  `json:"devices,omitempty"`
+	Error    string             `json:"error,omitempty"`
+}
+
+// Current reports whether the agent understands this harness's jobs.
+func (d *Description) Current() bool { return d.Protocol == protocol }
+
+// Program is a benchmark on a host.
+type Program struct {
+	Path    string `json:"path,omitempty"`
+	Version string `json:"version,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Device is an adapter or an interface on a host.
+type Device struct {
+	topo.Device
+	RDMA    bool    `json:"rdma,omitempty"`
+	Address string  `json:"address,omitempty"` // of an interface
+	Binding Binding `json:"binding,omitzero"`
+	// CPUs holds the usable ones of its NUMA node, for jobs that share the device.
+	CPUs []int `json:"cpus,omitempty"`
+	// NoneNear says that it has CPUs near it, and jobs may use none of them.
+	NoneNear bool   `json:"none_near,omitempty"`
+	Error    string `json:"error,omitempty"`
+}
+
+// Label names the device that was asked for as name, in a report.
+func (d Device) Label(name string) string { return cmp.Or(d.Name, name) }
+
+// NoCPUNear words the warning for an adapter that is NoneNear.
+func NoCPUNear(adapter string) string {
+	return "none of the CPUs that this run may use is near " + adapter + ", which may make it look slow; " +
+		"under Slurm, ask for whole nodes with --exclusive"
+}
+
+// Binding is the adapter and the CPUs of a launch, and what follows from them.
+type Binding struct {
+	Device    string
+	Adapter   catalog.Adapter
+	CPUs      []int // the server's and the client's, or one for both
+	Class     string
+	Placement topo.Placement
+	Rules     []topo.Rule
+}
+
+// Bind picks two CPUs from among those given, or from all, as near the device
+// as may be. The device may be nil.
+func Bind(machine *topo.Machine, among []int, dev *topo.Device) (Binding, error) {
+	cpus, err := machine.PickCPUs(among, dev)
+	if err != nil {
+		return Binding{}, err
+	}
+	b := Binding{CPUs: cpus, Class: machine.Class, Rules: machine.Rules(cpus, dev)}
+	b.Placement, _ = machine.Place(cpus, dev)
+	if dev != nil {
+		b.Device, b.Class = dev.Name, b.Class+"+"+dev.Model
+		b.Adapter = catalog.Adapter{Name: dev.Name, RDMA: len(dev.Ports) > 0}
+	}
+	return b, nil
+}
+
+func describe(ctx context.Context, q Query) *Description {
+	d := &Description{Version: record.Version(), Protocol: protocol, Programs: make(map[string]Program), Devices: make(map[string]Device)}
+	machine, err := topo.Load("")
+	if err != nil {
+		d.Error = err.Error()
+		return d
+	}
+	d.Hostname, _ = os.Hostname()
+	d.Class, d.Microarch, d.Model, d.Sockets = machine.Class, machine.Microarch, machine.Model, machine.Sockets
+	d.Rules = machine.Rules(nil, nil)
+	if d.Default, err = Bind(machine, q.CPUs, nil); err != nil {
+		q.CPUs = nil
+		d.Default, _ = Bind(machine, nil, nil)
+	}
+	for _, name := range q.Programs {
+		d.Programs[name] = findProgram(ctx, name)
+	}
+	for _, name := range slices.Concat(machine.Devices(), q.Devices) {
+		d.Devices[name] = FindDevice(machine, name, q.CPUs)
+	}
+	d.Adapters = slices.DeleteFunc(slices.Clone(machine.Devices()), func(name string) bool { return d.Devices[name].Error != "" })
+	return d
+}
+
+func findProgram(ctx context.Context, name string) Program {
+	path, err := find(name)
+	if err != nil {
+		return Program{Error: "has no " + name}
+	}
+	// perftest prints its version and then exits with status 1. There is no
+	// time-out: a host on which this hangs is a hung host, for the harness to give up.
+	out := launch.Run(ctx, launch.Spec{Argv: []string{path, "--version"}})
+	line, _, _ := strings.Cut(strings.TrimSpace(string(out.Stdout)), "\n")
+	words := strings.Fields(line)
+	switch {
+	case len(words) > 0:
+		return Program{Path: path, Version: words[len(words)-1]}
+	case out.Err != nil:
+		return Program{Error: fmt.Sprintf("cannot run %s --version: %v: %.200s", path, out.Err, strings.TrimSpace(string(out.Stderr)))}
+	}
+	return Program{Path: path}
+}
+
+// FindDevice describes a device, with a binding from among the given CPUs.
+func FindDevice(machine *topo.Machine, name string, among []int) Device {
+	dev, err := machine.Device(name)
+	if err != nil {
+		return Device{Error: err.Error()}
+	}
+	d := Device{Device: dev, RDMA: len(dev.Ports) > 0, Address: addressOf(dev.Name)}
+	if d.Binding, err = Bind(machine, among, &dev); err != nil {
+		d.Error = err.Error()
+	} else if dev.Down() {
+		d.Error = dev.Name + " has no active port"
+	}
+	usable := UsableCPUs()
+	for _, node := range machine.Nodes() {
+		if node.ID == dev.Node && len(node.CPUs) > 0 {
+			d.CPUs = slices.DeleteFunc(slices.Clone(node.CPUs), func(cpu int) bool { return !slices.Contains(usable, cpu) })
+			d.NoneNear = len(d.CPUs) == 0
+		}
+	}
+	return d
+}
+
+// addressOf prefers IPv4, and gives nothing for an RDMA adapter.
+func addressOf(name string) (address string) {
+	netdev, err := net.InterfaceByName(name)
+	if err != nil {
+		return ""
+	}
+	addresses, _ := netdev.Addrs()
+	for _, a := range addresses {
+		if network, ok := a.(*net.IPNet); ok && !network.IP.IsLinkLocalUnicast() {
+			if address = network.IP.String(); network.IP.To4() != nil {
+				break
+			}
+		}
+	}
+	return address
+}
+
+// UsableCPUs lists the CPUs that this process may use.
+func UsableCPUs() (cpus []int) {
+	var mask unix.CPUSet
+	_ = unix.SchedGetaffinity(os.Getpid(), &mask) // with no mask, jobs are not pinned
+	for cpu := 0; len(cpus) < mask.Count(); cpu++ {
+		if mask.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus
+}

@@ -1,0 +1,222 @@
+// Package host is a place where programs run: this machine, or another.
+//
+// Starting every program through ssh or mpirun would cost up to a second each.
+// So the launcher starts one agent on each other host, which does there what
+// this package does here. The agent is no daemon: when its input ends or falls
+// silent, it ends its children and exits. A host that has no wiregauge can
+// still run programs, each through the launcher, and do nothing else.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+)
+
+// Host is safe for concurrent use.
+type Host struct {
+	Name    string // empty for this machine, unless the user named it
+	Address string // by which other hosts reach it
+	// About is its answer to the query that it was connected with, or nil.
+	About *Description
+
+	line line
+}
+
+// line carries requests to a host.
+type line interface {
+	// do gives the last reply to a request, and hands the earlier ones to notify.
+	// The end of ctx asks for the work to be stopped.
+	do(ctx context.Context, r request, notify func(Event)) reply
+	lost() *Loss
+	close()
+}
+
+// Here gives this machine.
+func Here() *Host { return &Host{Address: "127.0.0.1", line: here{}} }
+
+// Port stands for a free port in a job's arguments and environment. The host
+// chooses it. No real argument can hold this text.
+const Port = "\x00port\x00"
+
+// Job is a program to run.
+type Job struct {
+	Argv []string `json:"argv"`
+	Env  []string `json:"env,omitempty"`
+	CPUs []int    `json:"cpus,omitempty"`
+	// Prefix is the build under test. A program inside it finds its libraries first.
+	Prefix string `json:"prefix,omitempty"`
+	// Trace asks for the files that the job ran and loaded.
+	Trace bool `json:"trace,omitempty"`
+	// Wrapper, if set, runs in place of Argv, which then only says whose libraries to use.
+	Wrapper []string `json:"wrapper,omitempty"`
+
+	// Serves asks for an event when the program listens: on Port if it was given
+	// that, or else on anything.
+	Serves    bool `json:"serves,omitempty"`
+	FirstPort int  `json:"first_port,omitempty"` // the lowest that Port may be; 0 is any
+	// ReadyAfter, if set, is how long a server that has not failed may take to
+	// listen before it is taken to wait in a way that cannot be seen, such as RDMA CM.
+	ReadyAfter time.Duration `json:"ready_after,omitempty"`
+
+	// Timeout ends a job that the harness can no longer reach. Others end with their context.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Keep bounds how much of each output stream comes back. Zero is all of it.
+	Keep int `json:"keep,omitempty"`
+}
+
+// Name gives the program's file name.
+func (j Job) Name() string { return filepath.Base(j.Argv[0]) }
+
+// Mentions reports whether the job has a placeholder.
+func (j Job) Mentions(placeholder string) bool {
+	return slices.ContainsFunc(slices.Concat(j.Argv, j.Env), func(text string) bool { return strings.Contains(text, placeholder) })
+}
+
+// Fill gives the job with a value in place of a placeholder.
+func (j Job) Fill(placeholder, value string) Job {
+	for _, texts := range []*[]string{&j.Argv, &j.Env, &j.Wrapper} {
+		*texts = slices.Clone(*texts)
+		for i, text := range *texts {
+			(*texts)[i] = strings.ReplaceAll(text, placeholder, value)
+		}
+	}
+	return j
+}
+
+// Event is news of a request that has not ended.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	// Number is the process's id, the server's port or the CPU.
+	Number int `json:"number,omitempty"`
+}
+
+// EventKind says what happened.
+type EventKind string
+
+// The events.
+const (
+	Started EventKind = "started"
+	Ready   EventKind = "ready" // a server listens, or a lock is held
+	Waiting EventKind = "waiting"
+)
+
+// Exit is how a job ended.
+type Exit struct {
+	// Argv and Env are the job's, with the program's path and the port filled in.
+	Argv   []string `json:"argv,omitempty"`
+	Env    []string `json:"env,omitempty"`
+	Stdout []byte   `json:"stdout,omitempty"`
+	Stderr []byte   `json:"stderr,omitempty"`
+	Ending Ending   `json:"ending,omitempty"`
+	Error  string   `json:"error,omitempty"` // the ending in words
+
+	Elapsed  time.Duration     `json:"elapsed,omitempty"`
+	Switches int64             `json:"switches,omitempty"` // involuntary context switches
+	Files    *provenance.Files `json:"files,omitempty"`    // of a job that was traced
+}
+
+// Ending is the kind of a job's end.
+type Ending string
+
+// The endings.
+const (
+	Succeeded  Ending = ""
+	NotStarted Ending = "not-started"
+	Failed     Ending = "failed"    // it gave a status other than 0
+	Signalled  Ending = "signalled" // by someone else
+	Flooded    Ending = "flooded"
+	Stopped    Ending = "stopped" // its context ended
+	HostLost   Ending = "host-lost"
+)
+
+// Printed gives both streams, one after the other.
+func (e Exit) Printed() []byte {
+	switch {
+	case len(e.Stderr) == 0:
+		return e.Stdout
+	case len(e.Stdout) == 0:
+		return e.Stderr
+	case e.Stdout[len(e.Stdout)-1] == '\n':
+		return slices.Concat(e.Stdout, e.Stderr)
+	}
+	return slices.Concat(e.Stdout, []byte("\n"), e.Stderr)
+}
+
+// Run runs a job until it or ctx ends. It calls notify from one goroutine, and
+// never after it has returned.
+func (h *Host) Run(ctx context.Context, job Job, notify func(Event)) Exit {
+	r := h.line.do(ctx, request{Start: &job}, notify)
+	switch loss := h.Lost(); {
+	case r.Exit != nil:
+		return *r.Exit
+	case loss != nil:
+		return Exit{Ending: HostLost, Error: h.Name + " " + loss.Cause, Stderr: []byte(loss.Output)}
+	}
+	return Exit{Ending: Stopped, Error: launch.ErrStopped.Error()}
+}
+
+// Describe asks what the host has.
+func (h *Host) Describe(ctx context.Context, q Query) (*Description, error) {
+	r := h.line.do(ctx, request{Query: &q}, func(Event) {})
+	if r.Description == nil {
+		return nil, h.failure(ctx, r)
+	}
+	return r.Description, nil
+}
+
+// Lock waits for this run's turn on some of the host's CPUs.
+func (h *Host) Lock(ctx context.Context, cpus []int, waiting func(cpu int)) (unlock func(), err error) {
+	holding, release := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, release)()
+	claim, held, ended := launch.NewClaim(cpus), make(chan struct{}), make(chan reply, 1)
+	go func() {
+		ended <- h.line.do(holding, request{Lock: &claim}, func(e Event) {
+			if e.Kind == Ready {
+				close(held)
+			} else {
+				waiting(e.Number)
+			}
+		})
+	}()
+	select {
+	case <-held:
+		return func() { release(); <-ended }, nil
+	case r := <-ended:
+		release()
+		return nil, h.failure(ctx, r)
+	}
+}
+
+func (h *Host) failure(ctx context.Context, r reply) error {
+	if loss := h.Lost(); loss != nil {
+		return errors.New(h.Name + " " + loss.Cause)
+	}
+	return cmp.Or(context.Cause(ctx), errors.New(r.Error))
+}
+
+// Loss says why a host is given up.
+type Loss struct {
+	Cause  string // words that follow the host's name
+	Output string // what the launcher and the host printed
+	// NoAgent says that the host was reached, but wiregauge did not start there.
+	NoAgent bool
+}
+
+func (l *Loss) Error() string { return l.Cause }
+
+// Lost says why the host is given up, or is nil.
+func (h *Host) Lost() *Loss { return h.line.lost() }
+
+// IsHere reports whether the host is this machine.
+func (h *Host) IsHere() bool { return h.line == here{} }
+
+// Close ends the host's agent, and with it every job.
+func (h *Host) Close() { h.line.close() }

@@ -1,0 +1,59 @@
+package host
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+)
+
+// protocol counts the changes to the messages. Agents of every version answer
+// a query, and that is how another one is noticed.
+const protocol = 2
+
+// request is a message to the agent. An empty one is a heartbeat.
+type request struct {
+	ID    int           `json:"id,omitempty"`
+	Query *Query        `json:"query,omitempty"`
+	Start *Job          `json:"start,omitempty"`
+	Lock  *launch.Claim `json:"lock,omitempty"` // held until it is stopped
+	Stop  bool          `json:"stop,omitempty"`
+	// CallBack moves the conversation to a connection that the agent makes.
+	CallBack *callBack `json:"call_back,omitempty"`
+	// Patience is how long the agent is to outlive the last message.
+	Patience time.Duration `json:"patience,omitempty"`
+}
+
+// reply is a message from the agent. An empty one answers a heartbeat, and any
+// but an event is the last for its request.
+type reply struct {
+	ID          int          `json:"id,omitempty"`
+	Event       *Event       `json:"event,omitempty"`
+	Description *Description `json:"description,omitempty"`
+	Exit        *Exit        `json:"exit,omitempty"`
+	Error       string       `json:"error,omitempty"`
+}
+
+const (
+	// mark sets messages, which are lines of JSON, apart from what launchers print.
+	mark = "@wiregauge "
+	// maxLine holds an Exit's two streams in base64.
+	maxLine = 3 * launch.MaxOutput
+)
+
+func write[M request | reply](w io.Writer, message M) error {
+	line := bytes.NewBufferString(mark)
+	err := json.NewEncoder(line).Encode(message)
+	if err == nil {
+		_, err = line.WriteTo(w)
+	}
+	return err
+}
+
+func read[M request | reply](line []byte) (message M, ok bool) {
+	_, text, found := bytes.Cut(line, []byte(mark))
+	ok = found && json.Unmarshal(text, &message) == nil
+	return message, ok
+}

@@ -1,0 +1,136 @@
+// Package measure makes single launches. It places a suite's tests on CPUs and
+// hosts, runs the engine or a command once, and gives the records together with
+// the conditions in which they were taken. It judges nothing.
+package measure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// Binding is the adapter and the CPUs of a launch, and what follows from them.
+type Binding = host.Binding
+
+// Runner makes the launches of one run, one at a time.
+type Runner struct {
+	Machine *topo.Machine
+	Default Binding // of the cases that have no device
+
+	here  *host.Host
+	far   map[string]*host.Host // by launcher and name
+	among []int                 // the CPUs that the user allows; nil for any
+	// realCPUs holds the CPUs that launches use when Machine is a sysroot, whose
+	// own need not exist here.
+	realCPUs []int
+
+	began    time.Time
+	load     loadMeter
+	probers  map[*host.Host]*prober
+	files    provenance.Log
+	warnings []string
+}
+
+// NewRunner describes this machine, or a sysroot. With no CPUs given it picks two.
+func NewRunner(sysroot string, cpus []int) (*Runner, error) {
+	machine, err := topo.Load(sysroot)
+	if err != nil {
+		return nil, err
+	}
+	r := &Runner{
+		Machine: machine, among: cpus, began: time.Now(),
+		here: host.Here(), far: make(map[string]*host.Host), probers: make(map[*host.Host]*prober),
+	}
+	if r.Default, err = host.Bind(machine, cpus, nil); err != nil || sysroot == "" {
+		return r, err
+	}
+	actual, err := topo.Load("")
+	if err != nil {
+		return nil, err
+	}
+	r.realCPUs, err = actual.PickCPUs(nil, nil)
+	return r, err
+}
+
+// Close disconnects the hosts that Targets has reached, and ends whatever a
+// launch has left behind.
+func (r *Runner) Close() {
+	host.CloseAll(slices.Collect(maps.Values(r.far)))
+	clear(r.far)
+	launch.Sweep()
+}
+
+// Lock waits for this run's turn on the targets' CPUs, and starts the clock.
+// Release gives them back.
+func (r *Runner) Lock(ctx context.Context, targets []*Target, waiting func(what string)) (release func(), err error) {
+	claims := make(map[*host.Host][]int)
+	for _, t := range targets {
+		for _, end := range t.ends {
+			if t.Skip == "" && end.cpus != nil {
+				claims[end.host] = append(claims[end.host], end.cpus...)
+			}
+		}
+	}
+	var held []func()
+	release = func() {
+		if len(r.far) == 0 { // a sweep would kill the launchers of other hosts
+			launch.Sweep()
+		}
+		for _, unlock := range held {
+			unlock()
+		}
+	}
+	// Every run takes its hosts in the same order, so that no two deadlock.
+	for _, h := range slices.SortedFunc(maps.Keys(claims), func(a, b *host.Host) int { return cmp.Compare(hostname(a), hostname(b)) }) {
+		unlock, err := h.Lock(ctx, claims[h], func(cpu int) {
+			if h.IsHere() {
+				waiting(fmt.Sprintf("CPU %d", cpu))
+			} else {
+				waiting(fmt.Sprintf("CPU %d of %s", cpu, h.Name))
+			}
+		})
+		if err == nil {
+			held = append(held, unlock)
+		} else if h.Lost() == nil { // a lost host fails only its own tests
+			release()
+			return nil, err
+		}
+	}
+	r.began, r.load = time.Now(), loadMeter{cpus: slices.Compact(slices.Sorted(slices.Values(claims[r.here])))}
+	r.load.read()
+	return release, nil
+}
+
+func hostname(h *host.Host) string {
+	if h.About != nil {
+		return h.About.Hostname
+	}
+	name, _ := os.Hostname()
+	return name
+}
+
+// Clock gives the time since Lock returned.
+func (r *Runner) Clock() time.Duration { return time.Since(r.began) }
+
+// Programs lists what has been launched.
+func (r *Runner) Programs() []result.Program { return r.files.Programs }
+
+// Warnings says what could not be done, and where the files that ran may not be
+// the ones that were meant.
+func (r *Runner) Warnings() []string { return slices.Concat(r.warnings, r.files.Warnings()) }
+
+func (r *Runner) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
+	}
+}

@@ -1,0 +1,68 @@
+package measure
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+const (
+	// maxShared bounds the cases of one process, and so its command line.
+	maxShared = 256
+	// shortCase is the longest timed part beside which starting a process matters.
+	shortCase = 50 * time.Millisecond
+)
+
+// SharesLaunch reports whether the two targets can run in one process of the
+// engine, which saves starting it and its libraries for each.
+func (t *Target) SharesLaunch(other *Target) bool {
+	a, b := t.Test, other.Test
+	return t.shareable() && other.shareable() && t.unpinned == other.unpinned && a.Timeout == b.Timeout &&
+		a.Engine.DriverName(!t.Remote()) == b.Engine.DriverName(!other.Remote()) && slices.Equal(a.Env, b.Env) &&
+		slices.Equal(engineCommand([]*Target{t}, Build{}, t.client()).Env(), engineCommand([]*Target{other}, Build{}, other.client()).Env()) &&
+		slices.EqualFunc(t.ends, other.ends, func(x, y end) bool { return x.host == y.host && x.adapter == y.adapter && slices.Equal(x.cpus, y.cpus) })
+}
+
+func (t *Target) shareable() bool {
+	test := t.Test
+	if test.Engine == nil || t.Skip != "" {
+		return false
+	}
+	// Peak memory is the whole process's, whichever case reached it.
+	gatesMemory := slices.ContainsFunc(slices.AppendSeq(slices.Clone(test.Metrics), maps.Keys(test.Limits)), func(metric string) bool {
+		return strings.Contains(metric, "memory")
+	})
+	return t.engineCase(Build{}, t.client()).Shareable() && test.Engine.Iterations == 0 && test.Engine.Duration <= shortCase &&
+		!gatesMemory && !suite.Mentions(test.Env, suite.Size)
+}
+
+// shareOut gives each target its records. The cases ran in turn, so a failure
+// belongs to the first that printed nothing, and those after it were not reached.
+func shareOut(group []*Target, build Build, out pair.Result, err error) []Outcome {
+	if len(group) == 1 {
+		return []Outcome{{Reading{Records: out.Records}, err}}
+	}
+	var outcomes []Outcome
+	for _, records := range engineCommand(group, build, group[0].client()).Split(out.Records) {
+		if records == nil {
+			if err == nil {
+				err = &pair.Failure{Kind: pair.NoResult, Reason: "the engine printed no result for this case"}
+			}
+			return append(outcomes, Outcome{Err: err})
+		}
+		outcomes = append(outcomes, Outcome{Reading: Reading{Records: records}})
+	}
+	// A case that says why it failed explains the exit status. Otherwise the
+	// engine failed on its way out, and any of them may be the cause.
+	if !slices.ContainsFunc(out.Records, func(r record.Record) bool { return r.Status == record.Invalid }) {
+		for i := range outcomes {
+			outcomes[i].Err = err
+		}
+	}
+	return outcomes
+}

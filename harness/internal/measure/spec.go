@@ -1,0 +1,143 @@
+package measure
+
+import (
+	"crypto/rand"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/catalog"
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+// values gives what the placeholders stand for at one end.
+func (t *Target) values(build Build, e end) map[string]string {
+	serverCPUs, device := t.CPUs, t.Device
+	if t.Remote() && t.server().cpus != nil {
+		serverCPUs = t.server().cpus
+	}
+	if e.adapter.Name != "" {
+		device = e.adapter.Name // an index may have another name on each host
+	}
+	return map[string]string{
+		suite.Prefix: build.Prefix, suite.Port: host.Port, suite.Size: t.Size.Digits(),
+		suite.Device: device, suite.ServerHost: t.server().host.Address,
+		suite.ServerCPU: strconv.Itoa(serverCPUs[0]), suite.ClientCPU: strconv.Itoa(t.CPUs[len(t.CPUs)-1]),
+	}
+}
+
+// job gives one end of a launch. Of two settings of a variable, the later wins.
+func (t *Target) job(build Build, e end, argv, env []string) pair.End {
+	job := host.Job{Argv: argv, Prefix: build.Prefix, Env: slices.Concat(env, suite.Expand(t.Test.Env, t.values(build, e)), build.Env)}
+	if !t.unpinned {
+		job.CPUs = e.cpus
+	}
+	return pair.End{Host: e.host, Job: job}
+}
+
+// divide gives the server one of its host's two CPUs, and the client the other
+// of its own, so that they differ even if the hosts are one machine.
+func divide(server, client *host.Job) {
+	if len(server.CPUs) == 2 {
+		server.CPUs = server.CPUs[:1]
+	}
+	if len(client.CPUs) == 2 {
+		client.CPUs = client.CPUs[1:]
+	}
+}
+
+func (t *Target) commandSpec(build Build) pair.Spec {
+	test := t.Test
+	spec := pair.Spec{
+		Client:  t.job(build, t.client(), suite.Expand(test.Command, t.values(build, t.client())), nil),
+		Timeout: test.Timeout, Read: format.Options{Format: test.Format, Size: t.Size, Extract: test.Extract},
+	}
+	if test.Server == nil {
+		return spec
+	}
+	server := t.job(build, t.server(), suite.Expand(test.Server, t.values(build, t.server())), nil)
+	if server.Job.Mentions(host.Port) {
+		spec.Client.Job = spec.Client.Job.Fill(host.Port, pair.ServerPort(0))
+	}
+	divide(&server.Job, &spec.Client.Job)
+	spec.Servers = []pair.End{server}
+	return spec
+}
+
+func (t *Target) engineCase(build Build, e end) catalog.Case {
+	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Method: t.method}
+	c.Args = suite.Expand(c.Args, t.values(build, e))
+	return c
+}
+
+// engineCommand gives the engine's command at one end, for targets that share a launch.
+func engineCommand(targets []*Target, build Build, e end) catalog.Command {
+	c := catalog.Command{Engine: targets[0].engine(build), Adapter: e.adapter, Prefix: build.Prefix}
+	for _, t := range targets {
+		c.Cases = append(c.Cases, t.engineCase(build, e))
+	}
+	return c
+}
+
+// caseAllowance is what each further case of a launch adds to its time-out.
+const caseAllowance = 250 * time.Millisecond
+
+func engineSpec(targets []*Target, build Build, probe bool) pair.Spec {
+	t, token := targets[0], rand.Text()
+	spec := pair.Spec{Timeout: t.Test.Timeout + time.Duration(len(targets)-1)*caseAllowance, Read: pair.EngineOutput}
+	spec.Read.Size = t.Size
+	allToAll := t.Test.Engine.Test == catalog.AllToAll
+	command := func(e end, cpus []int) catalog.Command {
+		c := engineCommand(targets, build, e)
+		// The ranks of an all-to-all test time nothing, and may share a host's CPUs.
+		if c.Token = token; !t.unpinned && (!allToAll || !t.Remote()) {
+			c.CPUs, c.Probe = cpus, probe && t.client().cpus != nil
+		}
+		return c
+	}
+	if !t.Remote() {
+		c := command(t.client(), t.pinned())
+		spec.Client = t.job(build, t.client(), c.Loopback(), c.Env())
+		return spec
+	}
+	// An all-to-all test has a rank on every host, and deals any more that it
+	// asks for round the hosts again.
+	ranks := 2
+	if allToAll {
+		ranks = max(len(t.ends), t.Test.Engine.Ranks)
+	}
+	servers := []string{t.server().host.Address}
+	for i := range ranks {
+		e := t.ends[i%len(t.ends)]
+		if i == clientEnd {
+			continue
+		}
+		c := command(e, e.cpus[:min(1, len(e.cpus))])
+		if i != serverEnd {
+			servers = append(servers, net.JoinHostPort(e.host.Address, "")+pair.ServerPort(len(spec.Servers)))
+		}
+		spec.Servers = append(spec.Servers, t.job(build, e, c.Server(host.Port), c.Env()))
+	}
+	e := t.client()
+	c := command(e, e.cpus[max(0, len(e.cpus)-1):])
+	spec.Client = t.job(build, e, c.Client(host.Port, servers...), c.Env())
+	spec.Client.Job = spec.Client.Job.Fill(host.Port, pair.ServerPort(0))
+	return spec
+}
+
+// engine chooses the engine. Libraries are compared through one engine, but
+// where the engine's own transports are under test, so is the build's engine.
+func (t *Target) engine(build Build) string {
+	if build.Prefix != "" && t.Test.Engine.Builtin() {
+		if path, err := exec.LookPath(filepath.Join(build.Prefix, "bin", catalog.Program)); err == nil {
+			return path
+		}
+	}
+	return catalog.Program
+}

@@ -1,0 +1,205 @@
+// Package pair makes one launch: it starts a server and then its client, on one
+// host or two, and gives the client's records or a typed failure. Every
+// benchmark that the harness runs goes through it. A launch may also have no
+// server, or several.
+package pair
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+)
+
+const (
+	// serverLinger is how long a server has to end by itself after its client.
+	// One that serves for ever is then stopped.
+	serverLinger = 100 * time.Millisecond
+	// clientLinger is how long a client has to notice that its server failed.
+	clientLinger = time.Second
+)
+
+// End is a program on a host.
+type End struct {
+	Host *host.Host
+	Job  host.Job
+	// Started, if set, is told the program's process id on its host.
+	Started func(pid int)
+}
+
+// Spec is a launch.
+type Spec struct {
+	Servers []End
+	Client  End
+	// Timeout is for the servers to listen, and then again for the client to end.
+	Timeout time.Duration
+	// Read says how to read the client's output.
+	Read format.Options
+	// Barrier, if set, is called once, when the servers listen or have failed. The
+	// client starts when it returns, so that many launches can start together.
+	Barrier func()
+}
+
+// EngineOutput says how to read the engine.
+var EngineOutput = format.Options{Format: "wiregauge"}
+
+// ServerPort stands, in the client's job, for the port that a server was given.
+func ServerPort(server int) string { return "\x00server " + strconv.Itoa(server) + "\x00" }
+
+// Result is what a launch gave. After a failure it holds what there is.
+type Result struct {
+	format.Output
+	Client  host.Exit
+	Servers []host.Exit
+}
+
+// Run makes a launch. All its programs have ended when it returns. Any error
+// is a *Failure.
+func Run(ctx context.Context, spec Spec) (Result, error) {
+	l := &launching{Spec: spec, ended: make(chan *process, len(spec.Servers)+1)}
+	ready := l.startServers(ctx)
+	if spec.Barrier != nil {
+		spec.Barrier()
+	}
+	if ready {
+		l.runClient(ctx)
+	}
+	var r Result
+	for _, p := range l.servers {
+		p.stop()
+	}
+	for _, p := range l.servers {
+		<-p.done
+		r.Servers = append(r.Servers, p.exit)
+	}
+	if l.client != nil {
+		r.Client = l.client.exit
+	}
+	if failure := l.conclude(ctx, &r); failure != nil {
+		return r, failure
+	}
+	return r, nil
+}
+
+// launching is a launch in progress.
+type launching struct {
+	Spec
+	servers []*process
+	client  *process
+	ended   chan *process
+	// late is the process that the time-out was for, and first the server that
+	// failed before anything else ended.
+	late, first *process
+}
+
+type process struct {
+	End
+	stop        context.CancelFunc
+	ready, done chan struct{}
+	port        int
+	exit        host.Exit
+}
+
+func (l *launching) start(ctx context.Context, end End) *process {
+	p := &process{End: end, ready: make(chan struct{}), done: make(chan struct{})}
+	ctx, p.stop = context.WithCancel(ctx)
+	go func() {
+		defer p.stop()
+		p.exit = end.Host.Run(ctx, end.Job, func(e host.Event) {
+			if e.Kind == host.Ready {
+				p.port = e.Number
+				close(p.ready)
+			} else if end.Started != nil {
+				end.Started(e.Number)
+			}
+		})
+		close(p.done)
+		l.ended <- p
+	}()
+	return p
+}
+
+// startServers reports whether all of them listen.
+func (l *launching) startServers(ctx context.Context) bool {
+	for _, end := range l.Servers {
+		end.Job.Serves, end.Job.Timeout = true, 2*l.Timeout
+		l.servers = append(l.servers, l.start(ctx, end))
+	}
+	timeout := time.After(l.Timeout)
+	for _, p := range l.servers {
+		for waiting := true; waiting; {
+			select {
+			case <-p.ready:
+				waiting = false
+			case other := <-l.ended:
+				if other.exit.Ending != host.Succeeded {
+					l.first = other
+					return false
+				}
+			case <-timeout:
+				l.late = p
+				return false
+			case <-ctx.Done():
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (l *launching) runClient(ctx context.Context) {
+	end := l.Client
+	end.Job.Timeout = l.Timeout
+	for i, p := range l.servers {
+		end.Job = end.Job.Fill(ServerPort(i), strconv.Itoa(p.port))
+	}
+	l.client = l.start(ctx, end)
+	for limit := time.After(l.Timeout); ; {
+		select {
+		case p := <-l.ended:
+			if p == l.client {
+				l.letServersEnd()
+				return
+			}
+			if p.exit.Ending != host.Succeeded && l.first == nil {
+				l.first, limit = p, time.After(clientLinger)
+			}
+		case <-limit:
+			if l.first == nil {
+				l.late = l.client
+			}
+			l.client.stop()
+		}
+	}
+}
+
+func (l *launching) letServersEnd() {
+	var lingering sync.WaitGroup
+	for _, p := range l.servers {
+		lingering.Go(func() {
+			select {
+			case <-p.done:
+			case <-time.After(serverLinger):
+			}
+		})
+	}
+	lingering.Wait()
+}
+
+// name words a process for a message.
+func (l *launching) name(p *process) string {
+	switch program := p.Job.Name(); {
+	case p == l.client:
+		return program
+	case len(l.servers) > 1:
+		return "the rank on " + p.Host.Name
+	case p.Host.Name != "":
+		return fmt.Sprintf("the server %s on %s", program, p.Host.Name)
+	default:
+		return "the server " + program
+	}
+}

@@ -1,0 +1,90 @@
+package provenance
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// LibraryDirs lists the folders of a prefix that hold its libraries.
+func LibraryDirs(prefix string) []string {
+	var dirs []string
+	for _, name := range []string{"lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"} {
+		if info, err := os.Stat(filepath.Join(prefix, name)); err == nil && info.IsDir() {
+			dirs = append(dirs, filepath.Join(prefix, name))
+		}
+	}
+	return dirs
+}
+
+// Library is a library that was loaded, and how it stands to a build's prefix.
+type Library struct {
+	record.Library
+	// Own says that it is the prefix's, even if a link leads out of the prefix.
+	Own bool `json:"own,omitempty"`
+	// Unused is the prefix's file of the same name, where that was not the one loaded.
+	Unused string `json:"unused,omitempty"`
+	// Overlooked says that Unused lies where the prefix's libraries are looked for.
+	Overlooked bool `json:"overlooked,omitempty"`
+}
+
+// stem gives a library's name without its version: libucp for libucp.so.0.0.0.
+func stem(path string) (name string, shared bool) {
+	name, version, shared := strings.Cut(filepath.Base(path), ".so")
+	return name, shared && (version == "" || version[0] == '.')
+}
+
+// locate sets a library, which the linker found at path, against a prefix.
+func locate(path, prefix string) Library {
+	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}}
+	if prefix == "" {
+		return l
+	}
+	dirs := LibraryDirs(prefix)
+	l.Own = Within(prefix, path) || slices.ContainsFunc(append(dirs, prefix), func(dir string) bool { return Within(Resolve(dir), l.Path) })
+	if l.Own {
+		return l
+	}
+	name, _ := stem(path)
+	for _, file := range sharedFiles(prefix)[name] {
+		if Resolve(file) == l.Path {
+			return Library{Library: l.Library, Own: true}
+		}
+		if !l.Overlooked {
+			l.Unused, l.Overlooked = file, slices.Contains(dirs, filepath.Dir(file))
+		}
+	}
+	return l
+}
+
+// maxEntries bounds the search of a prefix, which may be a whole workspace.
+const maxEntries = 200_000
+
+var searched sync.Map // the result of sharedFiles, by prefix
+
+// sharedFiles lists the shared libraries anywhere in a prefix, by stem.
+func sharedFiles(prefix string) map[string][]string {
+	if files, ok := searched.Load(prefix); ok {
+		return files.(map[string][]string)
+	}
+	files, entries := make(map[string][]string), 0
+	for _, dir := range append(LibraryDirs(prefix), prefix) {
+		// The slash makes the walk enter a folder that is a link.
+		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
+			if entries++; entries > maxEntries {
+				return fs.SkipAll
+			}
+			if name, shared := stem(path); err == nil && shared && !entry.IsDir() {
+				files[name] = append(files[name], path)
+			}
+			return nil
+		})
+	}
+	searched.Store(prefix, files)
+	return files
+}

@@ -1,0 +1,159 @@
+package provenance
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// Files is what one command ran and loaded.
+type Files struct {
+	// Benchmark is the program that measures. Launcher is the command's first
+	// word, where that only starts the benchmark, as mpirun does.
+	Benchmark Program   `json:"benchmark"`
+	Launcher  Program   `json:"launcher,omitzero"`
+	Libraries []Library `json:"libraries,omitempty"`
+	// Inputs identifies what else it takes from the build, such as a script.
+	Inputs []string `json:"inputs,omitempty"`
+}
+
+// Program is an executable file.
+type Program struct {
+	Path    string `json:"path"`
+	BuildID string `json:"build_id,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+// Loaded gives the libraries as a report lists them.
+func (f *Files) Loaded() []record.Library {
+	var libraries []record.Library
+	for _, l := range f.Libraries {
+		libraries = append(libraries, l.Library)
+	}
+	return libraries
+}
+
+// Trace records the programs that a launch runs and the libraries that they
+// load, those opened at run time too. It asks the GNU dynamic linker, which
+// slows only the loading; under another linker it finds none.
+type Trace struct{ dir string }
+
+// NewTrace prepares a trace, which must be closed.
+func NewTrace() Trace {
+	dir, _ := os.MkdirTemp("", "wiregauge-trace-")
+	return Trace{dir}
+}
+
+// Close removes the trace's files.
+func (t Trace) Close() { _ = os.RemoveAll(t.dir) }
+
+// Env gives the environment that turns the trace on.
+func (t Trace) Env() []string {
+	if t.dir == "" {
+		return nil
+	}
+	return []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + filepath.Join(t.dir, "ld")}
+}
+
+var (
+	traced = regexp.MustCompile(`(?m)^\s*\d+:\s+(calling init|initialize program): (.+)$`)
+	// starter matches the programs that only start another.
+	starter = regexp.MustCompile(`^(mpirun|mpiexec|oshrun|orterun|orted|prterun|prted?|hydra_pmi_proxy|srun|jsrun|aprun|ssh|` +
+		`env|taskset|numactl|nice|chrt|setarch|stdbuf|timeout|sh|bash|dash)(\.|$)`)
+)
+
+func isStarter(path string) bool { return starter.MatchString(filepath.Base(path)) }
+
+// process is one process's log.
+type process struct {
+	program   string // the last that it became
+	libraries []string
+}
+
+func (t Trace) processes() []process {
+	var all []process
+	logs, _ := os.ReadDir(t.dir)
+	for _, log := range logs {
+		text, _ := os.ReadFile(filepath.Join(t.dir, log.Name()))
+		var p process
+		for _, match := range traced.FindAllSubmatch(text, -1) {
+			if string(match[1]) == "calling init" {
+				p.libraries = append(p.libraries, string(match[2]))
+			} else {
+				p.program, _ = exec.LookPath(string(match[2]))
+			}
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+// Files says what a command of the build at prefix, which may be "", has used.
+func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
+	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
+	processes := t.processes()
+	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
+	if f.Benchmark.Path != argv[0] {
+		f.Launcher = identify(argv[0])
+	}
+	paths := make(map[string]bool)
+	for _, p := range processes {
+		// What a launcher loads for itself says nothing about the benchmark.
+		if f.Launcher.Path == "" || !isStarter(p.program) {
+			for _, path := range p.libraries {
+				paths[path] = true
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		f.Libraries = append(f.Libraries, locate(path, prefix))
+	}
+	return f
+}
+
+// benchmark finds the program that a launcher or a shell started. Ranks on other
+// hosts leave no trace here, and then the command's own words have to tell.
+func benchmark(argv []string, processes []process, prefix string) string {
+	if !isStarter(argv[0]) {
+		return argv[0]
+	}
+	var byPath, byName string
+	for i, arg := range argv[1:] {
+		path, err := exec.LookPath(arg)
+		switch {
+		case err != nil || isStarter(path):
+		case slices.ContainsFunc(processes, func(p process) bool { return p.program == path }):
+			return path
+		case strings.Contains(arg, "/"):
+			byPath = cmp.Or(byPath, path)
+		case !strings.HasPrefix(argv[i], "-"): // which would make it a flag's value
+			byName = cmp.Or(byName, path)
+		}
+	}
+	var inScript string
+	for _, p := range processes {
+		if p.program != "" && !isStarter(p.program) &&
+			(prefix != "" && Within(prefix, p.program) || slices.ContainsFunc(p.libraries, communication.MatchString)) {
+			inScript = cmp.Or(inScript, p.program)
+		}
+	}
+	return cmp.Or(inScript, byPath, byName, argv[0])
+}
+
+func inputs(texts []string, prefix string) []string {
+	var ids []string
+	for _, text := range texts {
+		if prefix != "" && strings.Contains(text, prefix) && !strings.HasPrefix(text, "LD_LIBRARY_PATH=") {
+			ids = append(ids, cmp.Or(BuildID(text), strings.ReplaceAll(text, prefix, Resolve(prefix))))
+		}
+	}
+	return ids
+}
