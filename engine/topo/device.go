@@ -3,7 +3,6 @@ package topo
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -19,7 +18,24 @@ type Device struct {
 	Node int `json:"node"`
 	// Ports is empty for a network interface.
 	Ports []Port `json:"ports,omitempty"`
+	// Port is the number of the port to use: the one that was named, or else the
+	// first that is active, or else the first. It is 0 for a network interface.
+	Port int `json:"port,omitempty"`
 
+	RDMA bool `json:"rdma,omitempty"`
+	// Emulated says that no hardware of its own is behind it, so that the rate
+	// which it claims is not a true one.
+	Emulated bool `json:"emulated,omitempty"`
+	// Virtual says that it is an SR-IOV virtual function.
+	Virtual bool `json:"virtual,omitempty"`
+	// EFA says that it is Amazon's adapter, which has no reliable connections.
+	EFA  bool `json:"efa,omitempty"`
+	PCIe PCIe `json:"pcie,omitzero"`
+	// LeftOut is set by [Machine.Adapters], and says what kind of device it is.
+	LeftOut string `json:"left_out,omitempty"`
+
+	named bool   // Port was asked for
+	dir   string // of its PCI function
 	local []int  // the CPUs beside it, where the kernel lists some but not all
 	doubt string // why Node is unknown
 }
@@ -32,9 +48,31 @@ type Port struct {
 	Rate      string `json:"rate,omitempty"`
 }
 
-// Down reports whether the device has ports, and none of them can carry traffic.
+// BytesPerSecond gives the port's rate, or 0 where the kernel gives none.
+func (p Port) BytesPerSecond() float64 { return leadingNumber(p.Rate) * 1e9 / 8 }
+
+// Link gives the port to use, which is empty for a network interface.
+func (d Device) Link() Port {
+	if i := slices.IndexFunc(d.Ports, func(p Port) bool { return p.Number == d.Port }); i >= 0 {
+		return d.Ports[i]
+	}
+	return Port{}
+}
+
+// Label gives the device's name, with its port where that was asked for.
+func (d Device) Label() string {
+	if d.named {
+		return d.Name + ":" + strconv.Itoa(d.Port)
+	}
+	return d.Name
+}
+
+// Down reports whether the port that was named cannot carry traffic, or with
+// none named, whether none of the device's ports can.
 func (d Device) Down() bool {
-	return len(d.Ports) > 0 && !slices.ContainsFunc(d.Ports, func(p Port) bool { return p.State == "active" })
+	return len(d.Ports) > 0 && !slices.ContainsFunc(d.Ports, func(p Port) bool {
+		return p.State == "active" && (!d.named || p.Number == d.Port)
+	})
 }
 
 // Devices lists the RDMA adapters, with mlx5_2 before mlx5_10. A device's
@@ -60,24 +98,43 @@ func (m *Machine) interfaces() []string {
 }
 
 // Device finds an RDMA adapter by its name or index, or a network interface by
-// its name. A port after the name, as in mlx5_0:1, is ignored.
+// its name. An adapter's port may follow, as in mlx5_0:2.
 func (m *Machine) Device(nameOrIndex string) (Device, error) {
-	name, _, _ := strings.Cut(trim(nameOrIndex), ":")
+	name, port, _ := strings.Cut(trim(nameOrIndex), ":")
 	adapters, interfaces := m.Devices(), m.interfaces()
 	index, err := strconv.Atoi(name)
 	switch {
 	case slices.Contains(adapters, name):
-		return m.adapter(name), nil
+		return m.adapter(name).onPort(port)
 	case slices.Contains(interfaces, name):
 		return m.netdev(name, 0), nil
 	case err == nil && index >= 0 && index < len(adapters):
-		return m.adapter(adapters[index]), nil
+		return m.adapter(adapters[index]).onPort(port)
 	}
 	return Device{}, fmt.Errorf("no device %.80q; RDMA adapters: %s; network interfaces: %s",
 		nameOrIndex, listOrNone(adapters), listOrNone(interfaces))
 }
 
+func (d Device) onPort(port string) (Device, error) {
+	if port == "" {
+		return d, nil
+	}
+	var numbers []string
+	for _, p := range d.Ports {
+		numbers = append(numbers, strconv.Itoa(p.Number))
+	}
+	number, err := strconv.Atoi(port)
+	if err != nil || number < 1 || len(numbers) > 0 && !slices.Contains(numbers, strconv.Itoa(number)) {
+		return Device{}, fmt.Errorf("%s has no port %.20q; its ports: %s", d.Name, port, listOrNone(numbers))
+	}
+	d.Port, d.named = number, true
+	return d, nil
+}
+
 func listOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
+
+// efaModels begins the PCI ids of every generation of EFA.
+const efaModels = "1d0f:efa"
 
 func (m *Machine) adapter(name string) Device {
 	dir := m.sys.follow(path.Join(rdmaDir, name))
@@ -85,15 +142,21 @@ func (m *Machine) adapter(name string) Device {
 	if parent := m.sys.text(dir, "parent"); parent != "" {
 		// An adapter made in software sits wherever its interface does.
 		dev = m.netdev(parent, 0)
-		dev.Model = "rxe"
+		dev.Model, dev.Emulated, dev.Virtual, dev.PCIe = "rxe", true, false, PCIe{}
 		if strings.Contains(m.sys.text(dir, "node_type"), "RNIC") {
 			dev.Model = "siw"
 		}
 	} else {
 		dev = m.hardware(dir)
 		dev.Model = cmp.Or(strings.ReplaceAll(m.sys.text(dir, "hca_type"), "+", ""), dev.Model)
+		// Soft-iWARP has no parent file, and takes its interface's hardware as its own.
+		dev.Emulated = dev.Emulated || strings.Contains(m.sys.text(dir, "node_desc"), "Software iWARP")
+		dev.EFA = strings.HasPrefix(m.sys.pciModel(dev.dir), efaModels) || path.Base(m.sys.follow(path.Join(dev.dir, "driver"))) == "efa"
 	}
-	dev.Name, dev.Ports = name, m.sys.ports(path.Join(dir, "ports"))
+	dev.Name, dev.RDMA, dev.Ports = name, true, m.sys.ports(path.Join(dir, "ports"))
+	if len(dev.Ports) > 0 {
+		dev.Port = dev.Ports[max(slices.IndexFunc(dev.Ports, func(p Port) bool { return p.State == "active" }), 0)].Number
+	}
 	return dev
 }
 
@@ -136,14 +199,15 @@ func (m *Machine) netdev(name string, depth int) Device {
 // the bus, because a virtio or auxiliary device has no locality of its own.
 func (m *Machine) hardware(dir string) Device {
 	link := path.Join(dir, "device")
-	if _, err := fs.Lstat(m.sys.FS, link); err != nil {
-		return Device{Model: "virtual", Node: unknown, doubt: "it has no hardware behind it"}
+	if !m.sys.isLink(link) {
+		return Device{Model: "virtual", Node: unknown, Emulated: true, doubt: "it has no hardware behind it"}
 	}
 	dev := Device{Model: "unknown", Node: unknown, doubt: "the kernel gives it no numa_node"}
 	for at := m.sys.follow(link); strings.HasPrefix(at, "sys/"); at = path.Dir(at) {
-		if vendor, id := m.sys.text(at, "vendor"), m.sys.text(at, "device"); dev.Model == "unknown" && vendor != "" && id != "" {
-			dev.Model = slug(strings.TrimPrefix(vendor, "0x")) + ":" + slug(strings.TrimPrefix(id, "0x"))
+		if model := m.sys.pciModel(at); dev.Model == "unknown" && model != "" {
+			dev.Model = model
 		}
+		dev.dir = at
 		node, local := m.sys.text(at, "numa_node"), within(m.sys.set(at, "local_cpulist", "local_cpus"), m.online)
 		if node == "" && len(local) == 0 {
 			continue
@@ -155,5 +219,18 @@ func (m *Machine) hardware(dir string) Device {
 		}
 		break
 	}
+	if !m.sys.exists(dev.dir, "numa_node") && !m.sys.exists(dev.dir, "local_cpulist") {
+		dev.dir = m.sys.follow(link) // the climb found no bus
+	}
+	dev.Virtual, dev.PCIe = m.sys.isLink(dev.dir, "physfn"), m.sys.pcie(dev.dir)
 	return dev
+}
+
+// pciModel gives a function's ids as VENDOR:DEVICE, or "" for another folder.
+func (s sysfs) pciModel(dir string) string {
+	vendor, id := s.text(dir, "vendor"), s.text(dir, "device")
+	if vendor == "" || id == "" {
+		return ""
+	}
+	return slug(strings.TrimPrefix(vendor, "0x")) + ":" + slug(strings.TrimPrefix(id, "0x"))
 }

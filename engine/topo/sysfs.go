@@ -59,6 +59,13 @@ func (s sysfs) exists(elem ...string) bool {
 	return err == nil
 }
 
+// isLink reports whether a link is there, even one whose target is not. A copy
+// of /sys may have a folder in its place.
+func (s sysfs) isLink(elem ...string) bool {
+	_, err := fs.Lstat(s.FS, path.Join(elem...))
+	return err == nil
+}
+
 // names lists the entries of a folder that start with prefix, without it.
 func (s sysfs) names(dir, prefix string) []string {
 	entries, _ := fs.ReadDir(s.FS, dir)

@@ -29,6 +29,7 @@ type Machine struct {
 
 	id     identity
 	sys    sysfs
+	live   bool // it is the host that runs the program, and no copy
 	online []int
 	usable []int // online, and in the affinity mask
 	cpus   map[int]cpuPlace
@@ -49,7 +50,9 @@ func Load(sysroot string) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describe(sysfs{os.DirFS("/")}, hostIdentity(), mask), nil
+	m := describe(sysfs{os.DirFS("/")}, hostIdentity(), mask)
+	m.live = true
+	return m, nil
 }
 
 // describe reads a machine. A nil mask allows every CPU.

@@ -28,8 +28,17 @@ type topoView struct {
 	Device    *topo.Device   `json:"device,omitempty"`
 	Packages  []topo.Socket  `json:"packages"`
 	Nodes     []topo.Node    `json:"nodes"`
-	Adapters  []topo.Device  `json:"adapters"`
+	Adapters  []adapterView  `json:"adapters"`
+	GPUs      []topo.GPU     `json:"gpus"`
+	GPU       *topo.GPU      `json:"gpu,omitempty"` // what {gpu} would stand for
+	Warnings  []string       `json:"warnings"`
 	Advice    []string       `json:"advice"`
+}
+
+// adapterView is an adapter, with the GPU that is nearest to it.
+type adapterView struct {
+	topo.Device
+	GPU *topo.GPU `json:"gpu,omitempty"`
 }
 
 func topoCommand() *cobra.Command {
@@ -73,7 +82,8 @@ func viewTopo(sysroot, device, cpus string) (*topoView, error) {
 	v := &topoView{
 		Microarch: m.Microarch, Class: m.Class, Model: m.Model, Sockets: m.Sockets,
 		Packages: append([]topo.Socket{}, m.Packages()...), Nodes: append([]topo.Node{}, m.Nodes()...),
-		Relaxed: []string{}, Rules: []topo.Rule{}, Adapters: []topo.Device{},
+		Relaxed: []string{}, Rules: []topo.Rule{}, Adapters: []adapterView{},
+		GPUs: append([]topo.GPU{}, m.GPUs()...), Warnings: []string{},
 	}
 	if device != "" {
 		dev, err := m.Device(device)
@@ -94,13 +104,28 @@ func viewTopo(sysroot, device, cpus string) (*topoView, error) {
 	for _, rule := range m.Rules(v.CPUs, v.Device) {
 		v.Rules, v.Relaxed = append(v.Rules, rule), append(v.Relaxed, rule.Name)
 	}
-	for _, name := range m.Devices() {
-		if dev, err := m.Device(name); err == nil {
-			v.Adapters = append(v.Adapters, dev)
+	v.GPU = nearestGPU(m, v.Device)
+	for _, dev := range m.Adapters() {
+		v.Adapters = append(v.Adapters, adapterView{dev, nearestGPU(m, &dev)})
+		if dev.LeftOut != "" {
+			continue
+		}
+		if _, warning := m.CPUsNear(&dev); warning != "" {
+			v.Warnings = append(v.Warnings, warning)
+		}
+		if shortfall := dev.PCIe.Shortfall(); shortfall != "" {
+			v.Warnings = append(v.Warnings, dev.Name+": "+shortfall)
 		}
 	}
 	v.Advice = m.Advice(v.CPUs)
 	return v, nil
+}
+
+func nearestGPU(m *topo.Machine, dev *topo.Device) *topo.GPU {
+	if gpu, ok := m.NearestGPU(dev); ok {
+		return &gpu
+	}
+	return nil
 }
 
 func (v *topoView) print(w io.Writer) error {
@@ -116,11 +141,14 @@ func (v *topoView) print(w io.Writer) error {
 		}
 		fmt.Fprintf(table, "node %d\tCPUs %s\n", node.ID, topo.FormatCPUList(node.CPUs))
 	}
-	for index, dev := range v.Adapters {
-		fmt.Fprintf(table, "adapter %d\t%s\n", index, describeDevice(dev))
+	for _, gpu := range v.GPUs {
+		fmt.Fprintf(table, "gpu %d\t%s (%s), %s\n", gpu.Index, strings.TrimSpace(gpu.Address+" "+gpu.Name), gpu.Model, describeNode(gpu.Node))
+	}
+	for index, a := range v.Adapters {
+		fmt.Fprintf(table, "adapter %d\t%s\n", index, describeDevice(a.Device, a.GPU))
 	}
 	if v.Device != nil {
-		fmt.Fprintf(table, "device\t%s\n", describeDevice(*v.Device))
+		fmt.Fprintf(table, "device\t%s\n", describeDevice(*v.Device, v.GPU))
 	}
 	fmt.Fprintf(table, "cpus\t%s\nplacement\t%s: %s\n", topo.FormatCPUList(v.CPUs), v.Placement, v.Evidence)
 	for _, rule := range v.Rules {
@@ -132,20 +160,36 @@ func (v *topoView) print(w io.Writer) error {
 	case 2:
 		fmt.Fprint(table, "\tboth rules hold, so performance is reported but not enforced\n")
 	}
+	for _, line := range v.Warnings {
+		fmt.Fprintf(table, "warning\t%s\n", line)
+	}
 	for _, line := range v.Advice {
 		fmt.Fprintf(table, "advice\t%s\n", line)
 	}
 	return table.Flush()
 }
 
-func describeDevice(dev topo.Device) string {
-	parts := []string{fmt.Sprintf("%s (%s)", dev.Name, dev.Model), fmt.Sprintf("node %d", dev.Node)}
-	if dev.Node < 0 {
-		parts[1] = "node unknown"
+func describeNode(node int) string {
+	if node < 0 {
+		return "node unknown"
+	}
+	return fmt.Sprintf("node %d", node)
+}
+
+func describeDevice(dev topo.Device, gpu *topo.GPU) string {
+	parts := []string{fmt.Sprintf("%s (%s)", dev.Label(), dev.Model), describeNode(dev.Node)}
+	if dev.LeftOut != "" {
+		return strings.Join(append(parts, dev.LeftOut), ", ")
 	}
 	for _, port := range dev.Ports {
 		words := strings.Fields(fmt.Sprintf("port %d %s %s %s", port.Number, port.State, port.LinkLayer, port.Rate))
 		parts = append(parts, strings.Join(words, " "))
+	}
+	if dev.PCIe.Width > 0 {
+		parts = append(parts, "PCIe "+dev.PCIe.String())
+	}
+	if gpu != nil {
+		parts = append(parts, fmt.Sprintf("nearest GPU %d", gpu.Index))
 	}
 	return strings.Join(parts, ", ")
 }
