@@ -121,11 +121,10 @@ func (t *trial) open() (err error) {
 }
 
 func (t *trial) params() native.Params {
-	test := t.test
+	test, options := t.test, t.test.options()
 	if !t.peer.Leader {
 		test.Device = cmp.Or(t.Device, test.Device)
-		test.Verbs.Port = cmp.Or(t.Port, test.Verbs.Port)
-		test.Verbs.GIDIndex = cmp.Or(t.GIDIndex, test.Verbs.GIDIndex)
+		options = overlay(options, t.local())
 	}
 	p := native.Params{
 		API: t.kind.api, Op: t.kind.op, PingPong: t.kind.pingPong,
@@ -137,19 +136,14 @@ func (t *trial) params() native.Params {
 		Threads:     cmp.Or(test.Threads, 1),
 		Transport:   test.transport(t.driver), Device: test.Device, Prefix: t.Prefix,
 		LocalHost: t.peer.LocalHost, PeerHost: t.peer.PeerHost, Key: t.peer.Key, Rails: t.rails,
-		UCX: native.UCXParams(test.UCX),
-		Verbs: native.VerbsParams{
-			Port: valueOr(test.Verbs.Port, -1), GIDIndex: valueOr(test.Verbs.GIDIndex, -1),
-			MaxInline: valueOr(test.Verbs.Inline, -1), SignalEvery: valueOr(test.Verbs.SignalEvery, -1),
-		},
+		Options: options,
 	}
 	p.SendLayout, p.RecvLayout = test.layouts(t.kind)
 	p.Crowded = p.Threads > len(t.seat.CPUs)
-	if t.driver.Name == "verbs" && test.Outstanding == 0 && t.kind.Metric != latency {
-		p.Outstanding = 128 // perftest's depth: a send is complete only after a round trip
+	if test.Outstanding == 0 && t.kind.Metric != latency {
+		p.Outstanding = cmp.Or(t.driver.Depth, p.Outstanding)
 	}
-	if t.driver.Name == "tcp" || t.driver == native.TCPRails {
-		// It need not spin, so it gives way wherever it has no CPU of its own.
+	if t.driver.Yields {
 		p.Sleep = p.Sleep || t.seat.shared
 		p.Crowded = p.Crowded || !t.seat.Pinned
 	}

@@ -3,32 +3,20 @@ package perf
 import (
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 )
 
-// driverName applies the rule in [Test].
-func (t *Test) driverName(kind Kind, sameHost bool) string {
-	_, named := native.Find(t.Transport)
-	// UCX has transports called tcp and cma too, which -d selects.
-	alsoUCX := t.Transport == "tcp" || t.Transport == "cma" || t.Transport == "shm"
-	switch {
-	case t.Driver != "":
-		return t.Driver
-	case named && (t.Device == "" || !alsoUCX):
-		return t.Transport
-	case kind.api == ucp || t.Transport != "" || t.Device != "":
-		return "ucx"
-	case sameHost:
-		return "shm"
-	}
-	return "tcp"
+func (t *Test) driverName(sameHost bool) string {
+	p := catalog.Params{Test: t.Name, Transport: t.Transport, Device: t.Device, Driver: t.Driver}
+	return p.DriverName(sameHost)
 }
 
 func (t *Test) driver(kind Kind, sameHost bool) (native.Driver, error) {
 	if len(t.Rails) > 0 {
 		return native.TCPRails, nil // until takeRails knows better
 	}
-	name := t.driverName(kind, sameHost)
+	name := t.driverName(sameHost)
 	driver, ok := native.Find(name)
 	if !ok {
 		return driver, refusef("there is no driver %q; use one of %s", clip(name), strings.Join(Drivers(), ", "))

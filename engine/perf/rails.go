@@ -25,6 +25,7 @@ type AllToAll struct {
 	Sizes      []int64 // 8 bytes, 4 KiB and 1 MiB
 	Iterations int64   // of each size, from each rank to each other: 16
 	GIDIndex   *int
+	Options    map[string]string // as in [Test]
 	// Inject plants a fault, "flipped-byte" or "stuck-selector", to show that it is caught.
 	Inject string
 }
@@ -32,7 +33,7 @@ type AllToAll struct {
 func (a *AllToAll) test() rails.Test {
 	t := rails.Test{
 		Rails: a.Rails, Policy: a.Policy, Sizes: a.Sizes, Iterations: cmp.Or(a.Iterations, 16),
-		Inject: a.Inject, GIDIndex: valueOr(a.GIDIndex, -1),
+		Inject: a.Inject, Options: overlay(Verbs{GIDIndex: a.GIDIndex}.options(), a.Options),
 	}
 	if len(t.Sizes) == 0 {
 		t.Sizes = []int64{8, 4 << 10, 1 << 20}
@@ -80,7 +81,7 @@ func (a *AllToAll) Run(ctx context.Context, sessions ...*Session) ([]record.Reco
 }
 
 func (e *end) followAllToAll(a *AllToAll) error {
-	return broken(rails.Follow(e.peer, a.test(), rails.Local{Rails: e.Rails, GIDIndex: e.GIDIndex, Prefix: e.Prefix}))
+	return broken(rails.Follow(e.peer, a.test(), rails.Local{Rails: e.Rails, Options: e.local(), Prefix: e.Prefix}))
 }
 
 func asRefusal(err error) error {

@@ -39,6 +39,8 @@ type Options struct {
 	Device         string
 	Rails          []string
 	Port, GIDIndex *int
+	// DriverOptions likewise replace those of [Test.Options] that describe the host.
+	DriverOptions map[string]string
 
 	// Token, if a following end has one, must be the leader's too.
 	Token string
@@ -105,7 +107,7 @@ func Loopback(o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Device, o.Port, o.GIDIndex = "", nil, nil // both ends use each test's
+	o.Device, o.Port, o.GIDIndex, o.DriverOptions = "", nil, nil, nil // both ends use each test's
 	if err := peer.Send(o); err != nil {
 		peer.Close()
 		return nil, err

@@ -59,31 +59,11 @@ type Test struct {
 	Rails  []string
 	Policy string
 
-	UCX   UCX
-	Verbs Verbs
-}
-
-// UCX holds the options that only the ucx driver reads.
-type UCX struct {
-	ThreadMode     string // -M: single, serialized or multi
-	AsyncMode      string // -A: thread_spinlock, thread_mutex or signal
-	Wildcard       bool   // -C
-	Unexpected     bool   // -U
-	RecvData       bool   // -r recv_data
-	Wakeup         bool   // -I
-	ErrorHandling  bool   // -e
-	Preregistered  bool   // -z
-	NonblockingMap bool   // -B
-	OneSided       bool   // -o
-	AMCopy         bool   // -y
-}
-
-// Verbs holds the options that only the verbs driver reads. The driver chooses
-// those that are nil.
-type Verbs struct {
-	Port, GIDIndex *int
-	Inline         *int // the largest message that is sent inline
-	SignalEvery    *int // sends to each completion
+	// Options has the flags that a driver declares for itself, by their long
+	// names, as in {"sl": "3", "wildcard": "true"}. Other drivers ignore them.
+	Options map[string]string
+	UCX     UCX
+	Verbs   Verbs
 }
 
 // The limits on a test, which hold for what a peer asks too.
@@ -126,7 +106,7 @@ func (t *Test) Check() error {
 	if !ok {
 		return unknownTest(t.Name)
 	}
-	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind)); err != nil {
+	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind), checkOptions(t.options())); err != nil {
 		return err
 	}
 	if t.Bidirectional && kind.pingPong {
@@ -175,10 +155,6 @@ func (t *Test) checkCounts() error {
 		{"-W", t.Window, maxDepth},
 		{"-T", t.Threads, maxThreads},
 		{"-H", valueOr(t.Header, 0), maxSize},
-		{"--ib-port", valueOr(t.Verbs.Port, 0), 255},
-		{"--gid-index", valueOr(t.Verbs.GIDIndex, 0), 255},
-		{"--inline", valueOr(t.Verbs.Inline, 0), maxDepth},
-		{"--signal-every", valueOr(t.Verbs.SignalEvery, 0), maxDepth},
 	} {
 		if c.value < 0 || c.value > c.most {
 			return refusef("%s is from 0 to %d, not %d", c.flag, c.most, c.value)
@@ -202,8 +178,6 @@ func (t *Test) checkChoices(kind Kind) error {
 	}{
 		{"-D", t.Layout, native.Layouts[1:]},
 		{"-D", t.RecvLayout, []string{"contig", "iov"}},
-		{"-M", t.UCX.ThreadMode, native.ThreadModes},
-		{"-A", t.UCX.AsyncMode, native.AsyncModes},
 	} {
 		if c.value != "" && !slices.Contains(c.among, c.value) {
 			return refusef("%s takes %s, not %q", c.flag, strings.Join(c.among, ", "), clip(c.value))

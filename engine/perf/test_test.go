@@ -26,8 +26,7 @@ func TestDriverChoice(t *testing.T) {
 		{Test{Name: "tag_lat"}, "ucx", "ucx"},
 		{Test{Name: "tag_lat", Driver: "null"}, "null", "null"},
 	} {
-		kind, _ := findKind(c.test.Name)
-		if here, away := c.test.driverName(kind, true), c.test.driverName(kind, false); here != c.here || away != c.away {
+		if here, away := c.test.driverName(true), c.test.driverName(false); here != c.here || away != c.away {
 			t.Errorf("%+v: %s on one host and %s between two", c.test, here, away)
 		}
 	}

@@ -28,7 +28,7 @@ func summaries(t *testing.T, args ...string) []string {
 	}
 	var lines []string
 	for _, c := range cases {
-		lines = append(lines, fmt.Sprint(c.row(), " ", c.test.Name, " ", c.test.Pieces, " ", c.test.Iterations, " ", c.test.UCX.Wildcard))
+		lines = append(lines, fmt.Sprint(c.row(), " ", c.test.Name, " ", c.test.Pieces, " ", c.test.Iterations, " ", c.test.Options["wildcard"] == "true"))
 	}
 	return lines
 }

@@ -80,7 +80,7 @@ func (s *settings) parse(args []string) error {
 		s.options.Token = os.Getenv(tokenVariable)
 	}
 	s.options.Rails = s.test.Rails
-	s.options.Device, s.options.Port, s.options.GIDIndex = s.test.Device, s.test.Verbs.Port, s.test.Verbs.GIDIndex
+	s.options.Device, s.options.DriverOptions = s.test.Device, s.test.Options
 	return nil
 }
 
@@ -97,7 +97,7 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.Token, "token", "", "the `TEXT` that the server asks of its client (default $"+tokenVariable+")")
 	fs.Func("connect-timeout", "how long the client waits for its server, as a `TIME` (default 5s)", duration(&o.ConnectTimeout))
 	fs.Func("timeout", "the `TIME` after which a silent peer counts as dead (default 10s)", duration(&o.Timeout))
-	fs.Func("prefix", "load UCX or verbs from the build installed in `DIR`", func(dir string) (err error) {
+	fs.Func("prefix", "load UCX, libfabric or verbs from the build installed in `DIR`", func(dir string) (err error) {
 		if o.Prefix = ""; dir != "" {
 			o.Prefix, err = filepath.Abs(dir)
 		}

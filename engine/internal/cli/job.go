@@ -37,7 +37,7 @@ func (c *command) runRank(ctx context.Context, job *ranks.Job) (int, error) {
 	}
 	c.options.Log = nil
 	if len(c.batchFiles) > 0 {
-		c.options.Device, c.options.Port, c.options.GIDIndex = "", nil, nil // a line may name its own
+		c.options.Device, c.options.DriverOptions = "", nil // a line may name its own
 	}
 	if err := perf.Follow(ctx, conns[0], c.options); err != nil {
 		return exitUnmeasured, fmt.Errorf("rank %d: %w", job.Rank, err)

@@ -99,7 +99,7 @@ func (c *command) allToAllTest(ranks int) (*perf.AllToAll, error) {
 	}
 	test := &perf.AllToAll{
 		Rails: t.Rails, Policy: t.Policy, Sizes: c.sizes, Iterations: t.Iterations,
-		GIDIndex: t.Verbs.GIDIndex, Inject: c.inject,
+		Options: t.Options, Inject: c.inject,
 	}
 	if len(test.Sizes) == 0 {
 		test.Sizes = t.Pieces // it has no scattered messages, so -s can only mean sizes

@@ -23,13 +23,10 @@ type spec struct {
 }
 
 func (s *spec) sections() []section {
-	return []section{
-		{"The test", s.testFlags},
-		{"The transport", s.transportFlags},
-		{"The ucx driver", s.ucxFlags},
-		{"The verbs driver", s.verbsFlags},
-		{"Rails", s.railFlags},
-	}
+	return slices.Concat(
+		[]section{{"The test", s.testFlags}, {"The transport", s.transportFlags}},
+		s.driverSections(),
+		[]section{{"Rails", s.railFlags}})
 }
 
 // apply reads a batch line's flags.
@@ -71,7 +68,7 @@ func (s *spec) testFlags(fs *pflag.FlagSet) {
 
 func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	t := &s.test
-	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
+	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, a provider of libfabric with --driver ofi, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
 	fs.StringVarP(&t.Device, "device", "d", t.Device, "the device's `NAME`; a server's own outranks its client's")
 	choice(fs, "driver", "", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
 	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov", s.setLayout)
@@ -84,21 +81,6 @@ func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	fs.FuncP("header", "H", "the `BYTES` of an active message's header", optional(&t.Header))
 	either(fs, "wait", "E", "how to wait, the `MODE`", &t.Sleep, "poll", "sleep")
 	fs.FuncP("memory", "m", "the `TYPE` of memory, SEND[,RECV]; a test of any but host is skipped", s.setMemory)
-}
-
-func (s *spec) ucxFlags(fs *pflag.FlagSet) {
-	u := &s.test.UCX
-	choice(fs, "thread-mode", "M", "the worker's thread `MODE`", &u.ThreadMode, "single", "serialized", "multi")
-	choice(fs, "async-mode", "A", "the `MODE` of asynchronous progress", &u.AsyncMode, "thread_spinlock", "thread_mutex", "signal")
-	either(fs, "stream-recv", "r", "how a stream receives, the `MODE`", &u.RecvData, "recv", "recv_data")
-	fs.BoolVarP(&u.Wildcard, "wildcard", "C", u.Wildcard, "match tags with a wild card")
-	fs.BoolVarP(&u.Unexpected, "unexpected", "U", u.Unexpected, "probe for each tag, so that it arrives unexpected")
-	fs.BoolVarP(&u.Wakeup, "wakeup", "I", u.Wakeup, "create the context with the wake-up feature")
-	fs.BoolVarP(&u.ErrorHandling, "error-handling", "e", u.ErrorHandling, "create endpoints that handle a peer's failure")
-	fs.BoolVarP(&u.Preregistered, "preregistered", "z", u.Preregistered, "pass a memory handle with each operation")
-	fs.BoolVarP(&u.NonblockingMap, "nonblocking-map", "B", u.NonblockingMap, "register memory with the non-blocking flag")
-	fs.BoolVarP(&u.OneSided, "one-sided", "o", u.OneSided, "make no progress at the target of a one-sided test")
-	fs.BoolVarP(&u.AMCopy, "am-copy", "y", u.AMCopy, "copy each active message out in its handler")
 
 	// UCX's batch files load whole: their lines for GPUs and DPUs are skipped.
 	lacks := func(name, short, what string) {
@@ -114,14 +96,6 @@ func (s *spec) ucxFlags(fs *pflag.FlagSet) {
 	lacks("device-channel", "Y", "kernels that run on a GPU")
 	lacks("daemon-local", "g", "UCX's offload daemon")
 	lacks("daemon-remote", "G", "UCX's offload daemon")
-}
-
-func (s *spec) verbsFlags(fs *pflag.FlagSet) {
-	v := &s.test.Verbs
-	fs.Func("ib-port", "the adapter's `PORT` (default the first that is active)", optional(&v.Port))
-	fs.Func("gid-index", "the `INDEX` of the port's GID", optional(&v.GIDIndex))
-	fs.Func("inline", "send messages of up to so many `BYTES` inline", optional(&v.Inline))
-	fs.Func("signal-every", "ask for a completion once in `COUNT` sends", optional(&v.SignalEvery))
 }
 
 func (s *spec) setSize(text string) error {

@@ -109,6 +109,9 @@ struct wg_params {
     bool initiator;     /* this end starts each exchange, and holds the clock */
     bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
     bool crowded;       /* others may want this CPU */
+    /* The endpoint is one of many that each last a moment, so opening should be
+     * cheap. Without it a driver must measure as the first method always has. */
+    bool brief;
 
     size_t size; /* of a message: the sum of its pieces */
     size_t pieces[WG_PIECES_MAX];

@@ -34,7 +34,7 @@ func (d Driver) Open(p Params, control int) (*Endpoint, error) {
 	}
 	p.toC(&e.c.params)
 	e.c.control_fd = C.int(control)
-	if err := d.setOptions(&e.c.params, p.options()); err != nil {
+	if err := d.setOptions(&e.c.params, p.Options); err != nil {
 		e.free()
 		return nil, driverError{ErrUnsupported, err.Error()}
 	}

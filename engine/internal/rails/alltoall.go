@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -34,7 +35,7 @@ type Test struct {
 	Sizes      []int64
 	Iterations int64
 	Inject     string
-	GIDIndex   int // -1 to choose
+	Options    map[string]string // the verbs driver's
 }
 
 // Check refuses a test that no machine could run among so many ranks.
@@ -54,9 +55,9 @@ func (t *Test) Check(ranks int) error {
 
 // Local is what a rank decides for itself.
 type Local struct {
-	Rails    []string // in place of the test's
-	GIDIndex *int     // likewise
-	Prefix   string
+	Rails   []string          // in place of the test's
+	Options map[string]string // likewise
+	Prefix  string
 }
 
 // seating is rank 0's first word to each rank.
@@ -134,9 +135,10 @@ func newRank(t Test, local Local, seat seating, timeout time.Duration) *rank {
 	case len(t.Rails) == 0:
 		t.Rails = []string{seat.Home}
 	}
-	if local.GIDIndex != nil {
-		t.GIDIndex = *local.GIDIndex
-	}
+	options := map[string]string{}
+	maps.Copy(options, t.Options)
+	maps.Copy(options, local.Options)
+	t.Options = options
 	// A step moves at most 16 MiB, or one message; allow for 1 MiB/s.
 	transfer := time.Duration(max(slices.Max(t.Sizes)>>20, 16)) * time.Second
 	return &rank{seating: seat, test: t, prefix: local.Prefix, timeout: timeout, star: star{patience: 2*timeout + transfer}}

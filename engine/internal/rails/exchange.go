@@ -78,7 +78,7 @@ func (r *rank) open(partner int, size int64) (l *link, err error) {
 		Initiator: r.Rank < partner, Bidirectional: true, Verify: true,
 		Sleep:  true, // ranks may outnumber CPUs
 		Prefix: r.prefix, Key: r.Key, Rails: r.params,
-		Verbs: native.VerbsParams{GIDIndex: r.test.GIDIndex},
+		Options: r.test.Options,
 	}, l.bell[0])
 	if err != nil {
 		l.dropBell()
