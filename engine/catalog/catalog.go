@@ -56,6 +56,12 @@ const (
 // have more than two ranks.
 const AllToAll = "alltoall"
 
+// What every timed test records of its cost, with both ends added together.
+const (
+	CPUTime    = "cpu_time"    // seconds for each message
+	PeakMemory = "peak_memory" // resident bytes
+)
+
 const latency, bandwidth, rate = record.Latency, record.Bandwidth, record.Rate
 
 // The names, patterns and defaults are ucx_perftest's.

@@ -33,19 +33,19 @@ func TestEachDriverIsToldTheAdapterInItsOwnWay(t *testing.T) {
 	for _, c := range []struct {
 		params    catalog.Params
 		adapter   catalog.Adapter
-		args, env string
+		args string
 	}{
-		{catalog.Params{Test: "put_bw", Transport: "verbs"}, second, "-t put_bw -x verbs -d mlx5_0 --ib-port 2", ""},
-		{catalog.Params{Test: "put_bw", Transport: "rc_mlx5"}, second, "-t put_bw -x rc_mlx5 -d mlx5_0:2", ""},
-		{catalog.Params{Test: "put_bw", Driver: "ucx"}, catalog.Adapter{Name: "mlx5_0", RDMA: true}, "-t put_bw --driver ucx -d mlx5_0:1", ""},
-		{catalog.Params{Test: "put_bw", Driver: "tcp"}, catalog.Adapter{Name: "eth0"}, "-t put_bw --driver tcp -d eth0", ""},
-		{catalog.Params{Test: "tag_bw"}, second, "-t tag_bw -d mlx5_0:2", "UCX_SHM_DEVICES="},
-		{catalog.Params{Test: "tag_bw"}, catalog.Adapter{}, "-t tag_bw", ""},
+		{catalog.Params{Test: "put_bw", Transport: "verbs"}, second, "-t put_bw -x verbs -d mlx5_0 --ib-port 2"},
+		{catalog.Params{Test: "put_bw", Transport: "rc_mlx5"}, second, "-t put_bw -x rc_mlx5 -d mlx5_0:2"},
+		{catalog.Params{Test: "put_bw", Driver: "ucx"}, catalog.Adapter{Name: "mlx5_0", RDMA: true}, "-t put_bw --driver ucx -d mlx5_0"},
+		{catalog.Params{Test: "put_bw", Driver: "tcp"}, catalog.Adapter{Name: "eth0"}, "-t put_bw --driver tcp -d eth0"},
+		{catalog.Params{Test: "tag_bw"}, second, "-t tag_bw -d mlx5_0:2"},
+		{catalog.Params{Test: "tag_bw"}, catalog.Adapter{}, "-t tag_bw"},
 	} {
 		command := catalog.Command{Engine: "engine", Cases: []catalog.Case{{Params: c.params}}, Adapter: c.adapter}
-		args, env := strings.Join(command.Client("7", "far"), " "), strings.Join(command.Env(), " ")
-		if want := "engine --json " + c.args + " -p 7 far"; args != want || env != c.env {
-			t.Errorf("got %q with %q, want %q with %q", args, env, want, c.env)
+		args := strings.Join(command.Client("7", "far"), " ")
+		if want := "engine --json " + c.args + " -p 7 far"; args != want {
+			t.Errorf("got %q, want %q", args, want)
 		}
 	}
 }

@@ -20,8 +20,11 @@ const (
 	// FirstMethod sets a test up once, and times it in one stretch, as
 	// ucx_perftest does. The engine uses it unless it is told otherwise.
 	FirstMethod = 1
+	// SlicedMethod times a test in several short slices, between which another
+	// launch may take its turn.
+	SlicedMethod = 2
 	// LatestMethod is the one that new baselines and paired runs use.
-	LatestMethod = 1
+	LatestMethod = SlicedMethod
 )
 
 // Case is a test at one size.
@@ -31,6 +34,8 @@ type Case struct {
 	// Method is how it is measured. A case that is compared with a baseline
 	// takes that baseline's method, and any other [LatestMethod].
 	Method int
+	// Metric is the one that is gated, where that is not the test's own.
+	Metric string
 }
 
 // Command is one end of a launch of the engine. Its output is records.
@@ -42,19 +47,39 @@ type Command struct {
 	CPUs    []int  // this end's, or both ends' in a loopback; with none it is not pinned
 	Probe   bool   // take the reference probe around each case
 	Token   string // what the server asks of its client
+
+	// Two loopbacks that are started together, with the same cases, CPUs and
+	// Turns, measure in alternation. Exactly one of them has FirstTurn. The name
+	// has at most 64 bytes, and no other pair on the host may be using it.
+	Turns     string
+	FirstTurn bool
 }
 
 // Loopback gives the arguments that run both ends on one host.
-func (c Command) Loopback() []string { return append(c.common(), "-l") }
+func (c Command) Loopback() []string {
+	switch {
+	case c.Turns == "":
+		return c.arguments("-l")
+	case c.FirstTurn:
+		return c.arguments("-l", "--turns", c.Turns+":1")
+	}
+	return c.arguments("-l", "--turns", c.Turns+":2")
+}
 
 // Server gives the arguments of the end that listens. The port is text, so that
 // it may be a placeholder that is filled in where the server runs.
-func (c Command) Server(port string) []string { return append(c.common(), "-p", port) }
+func (c Command) Server(port string) []string {
+	if len(c.Cases) > 1 {
+		// A server runs its client's cases, and reads only what comes before its own.
+		return c.arguments(append(c.Cases[0].adapterFlags(c.Adapter), "-p", port)...)
+	}
+	return c.arguments("-p", port)
+}
 
 // Client gives the arguments of the end that measures. Only [AllToAll] has more
 // than one server, and each of those may be HOST:PORT.
 func (c Command) Client(port string, servers ...string) []string {
-	return append(c.Server(port), servers...)
+	return c.arguments(append([]string{"-p", port}, servers...)...)
 }
 
 // ProbeOnly gives the arguments that take one reading of the reference probe.
@@ -62,21 +87,16 @@ func (c Command) ProbeOnly() []string {
 	return slices.Concat([]string{c.Engine, "--json", "--probe-only"}, c.pinning())
 }
 
-// Env gives what to add to the environment, as NAME=VALUE. Put the user's own
-// settings after it, so that they win.
+// Env gives what to add to the environment, as NAME=VALUE.
 func (c Command) Env() []string {
-	var env []string
-	if c.Token != "" {
-		env = append(env, TokenVariable+"="+c.Token)
+	if c.Token == "" {
+		return nil
 	}
-	if c.Adapter.Name != "" && slices.ContainsFunc(c.Cases, Case.choosesTransport) {
-		// Between two processes of one host, UCP prefers shared memory to any adapter.
-		env = append(env, "UCX_SHM_DEVICES=")
-	}
-	return env
+	return []string{TokenVariable + "=" + c.Token}
 }
 
-func (c Command) common() []string {
+// arguments puts several cases last, since each takes the words up to the next.
+func (c Command) arguments(end ...string) []string {
 	argv := slices.Concat([]string{c.Engine, "--json"}, c.pinning())
 	if c.Prefix != "" {
 		argv = append(argv, "--prefix", c.Prefix)
@@ -85,8 +105,9 @@ func (c Command) common() []string {
 		argv = append(argv, "--probe")
 	}
 	if len(c.Cases) == 1 {
-		return append(argv, c.Cases[0].flags(c.Adapter)...)
+		return slices.Concat(argv, c.Cases[0].flags(c.Adapter), end)
 	}
+	argv = append(argv, end...)
 	for i, one := range c.Cases {
 		argv = append(append(argv, "--case", strconv.Itoa(i)), one.flags(c.Adapter)...)
 	}
@@ -110,12 +131,27 @@ func (c Command) Split(records []record.Record) [][]record.Record {
 	return split
 }
 
-// Shareable reports whether the case may run in one process with others. Further
-// flags may bear on the whole process, and the first method's figures are those
-// of a fresh one.
+// TakesTurns reports whether the case may be part of a command with Turns.
+func (c Case) TakesTurns() bool { return c.Method >= SlicedMethod && c.Test != AllToAll }
+
+// Shareable reports whether the case may run in one process with others. The
+// first method's figures are those of a fresh process, and so is a peak of memory.
 func (c Case) Shareable() bool {
-	return c.Method > FirstMethod && c.Test != AllToAll && len(c.Args) == 0
+	return c.TakesTurns() && c.Metric != PeakMemory && !slices.ContainsFunc(c.Args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		if len(name) > 2 && name[0] == '-' && name[1] != '-' {
+			name = name[:2] // a short flag, with its value attached
+		}
+		return slices.Contains(processFlags, name)
+	})
 }
+
+// processFlags bear on the whole process, so one case among others cannot have
+// them. The engine's tests hold this list to its flags.
+var processFlags = strings.Fields(`
+	-l --loopback -c --cpus -p --port -6 --ipv6 --listen --token --connect-timeout --timeout --prefix -b --batch
+	--case --turns -K --mad --ranks --inject -f --final -v --csv --json -N --separators -X --extra -q --quiet
+	--list --probe-only --completion --version -h --help`)
 
 func (c Command) pinning() []string {
 	if len(c.CPUs) == 0 {
@@ -128,28 +164,31 @@ func (c Command) pinning() []string {
 	return []string{"-c", strings.Join(list, ",")}
 }
 
-// choosesTransport reports whether the case leaves it to UCP how to reach the peer.
-func (c Case) choosesTransport() bool {
-	return c.Kind().API == UCP && c.Transport == "" && c.DriverName(true) == "ucx"
-}
-
 func (c Case) flags(a Adapter) []string {
-	flags := c.Flags()
+	var flags []string
+	if c.Method == FirstMethod && c.DriverName(true) == "verbs" {
+		// These were the driver's defaults when such baselines were stored.
+		flags = []string{"--ordering", "strict", "--tclass", "0"}
+	}
+	flags = append(flags, c.Flags()...)
 	if c.Size.Known() {
 		flags = append(flags, "-s", c.Size.Digits())
 	}
-	if c.Method > FirstMethod {
+	if c.TakesTurns() {
 		flags = append(flags, "--method", strconv.Itoa(c.Method))
 	}
+	return append(flags, c.adapterFlags(a)...)
+}
+
+func (c Case) adapterFlags(a Adapter) []string {
 	c.Device = cmp.Or(a.Name, c.Device) // which bears on the choice of driver
 	switch driver := c.DriverName(true); {
 	case a.Name == "":
+		return nil
 	case driver == "ucx":
-		flags = append(flags, "-d", a.UCXName())
+		return []string{"-d", a.UCXName()}
 	case driver == "verbs" && a.Port != 0:
-		flags = append(flags, "-d", a.Name, "--ib-port", strconv.Itoa(a.Port))
-	default:
-		flags = append(flags, "-d", a.Name)
+		return []string{"-d", a.Name, "--ib-port", strconv.Itoa(a.Port)}
 	}
-	return flags
+	return []string{"-d", a.Name}
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,11 +108,11 @@ type Adapter struct {
 	Port int // of an RDMA device; 0 where it is not known
 }
 
-// UCXName gives the adapter as UCX names it. UCX does not know an RDMA device
-// without its port.
+// UCXName gives the adapter as UCX names it, which for an RDMA device is with
+// its port.
 func (a Adapter) UCXName() string {
-	if !a.RDMA {
+	if !a.RDMA || a.Port == 0 {
 		return a.Name
 	}
-	return a.Name + ":" + strconv.Itoa(cmp.Or(a.Port, 1))
+	return a.Name + ":" + strconv.Itoa(a.Port)
 }

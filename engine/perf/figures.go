@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
-
-// method changes when figures stop being comparable with earlier ones.
-const method = 1
 
 // Progress is the state of a test: one row of ucx_perftest's table.
 type Progress struct {
@@ -49,36 +47,37 @@ func (t *trial) averages(f flow) (a Averages) {
 	return a
 }
 
-// figures describe the distribution of the latency, in seconds.
-type figures struct {
-	median, percentile, p90, p99, p999, max float64
+// measurement is what the timed part came to. Times are in seconds.
+type measurement struct {
+	totals
+	Averages
+	median     float64          // of the latency
+	singles    native.Histogram // of single iterations, for the tail
+	busy       float64          // CPUs, of both ends together
+	peakMemory int64            // bytes, of both ends together
 }
 
-func (t *trial) figures() figures {
-	if !t.peer.Leader {
-		return figures{}
-	}
+func (t *trial) measurement(total totals) measurement {
 	var d native.Distribution
 	for _, l := range t.lanes {
 		d = append(d, l.Endpoint)
 	}
-	rank := cmp.Or(t.test.Percentile, 50)
-	q := d.Quantiles(rank/100, 0.9, 0.99, 0.999, 1)
-	for i := range q {
-		q[i] /= t.legs()
-	}
-	f := figures{d.Median() / t.legs(), q[0], q[1], q[2], q[3], q[4]}
-	if rank == 50 {
-		f.percentile = f.median
-	}
-	return f
+	return measurement{totals: total, Averages: t.averages(total.overall), median: d.Median() / t.legs(), singles: d.Singles()}
 }
 
-func (t *trial) report(total totals, percentile float64, final bool) {
+// percentile gives the latency within which rank percent of the messages arrived.
+func (t *trial) percentile(m measurement, rank float64) float64 {
+	if rank == 50 {
+		return m.median
+	}
+	return m.singles.Seconds(rank/100) / t.legs()
+}
+
+func (t *trial) report(m measurement, final bool) {
 	if t.Progress != nil {
 		t.Progress(Progress{
-			Final: final, Iterations: total.iterations(), Percentile: percentile,
-			Recent: t.averages(total.recent), Overall: t.averages(total.overall),
+			Final: final, Iterations: m.iterations(), Percentile: t.percentile(m, cmp.Or(t.test.Percentile, 50)),
+			Recent: t.averages(m.recent), Overall: m.Averages,
 			Driver: strings.TrimSpace(t.driver.Name + " " + t.lanes[0].Detail()),
 		})
 	}
@@ -86,8 +85,8 @@ func (t *trial) report(total totals, percentile float64, final bool) {
 
 func (t totals) iterations() int64 { return int64(t.overall[0].Operations + t.overall[1].Operations) }
 
-func newLaunch(driver string) *record.Launch {
-	return &record.Launch{Engine: record.Version(), Driver: driver, Method: method}
+func newLaunch(driver string, method int) *record.Launch {
+	return &record.Launch{Engine: record.Version(), Driver: driver, Method: cmp.Or(method, catalog.FirstMethod)}
 }
 
 func (t *trial) record(metric string, value float64) record.Record {
@@ -97,9 +96,16 @@ func (t *trial) record(metric string, value float64) record.Record {
 	}
 }
 
+// cost gives the record of something that the test used up.
+func (t *trial) cost(metric, unit string, value float64) record.Record {
+	r := t.record(metric, value)
+	r.Unit, r.Better = unit, record.Lower
+	return r
+}
+
 func (t *trial) primary(value float64) record.Record {
 	r := t.record(t.kind.Metric, value)
-	r.Primary, r.Launch = true, newLaunch(t.driver.Name)
+	r.Primary, r.Launch = true, newLaunch(t.driver.Name, t.test.Method)
 	if len(t.lanes) > 0 {
 		r.Launch.Libraries = t.driver.Libraries()
 	}
@@ -113,25 +119,29 @@ func (t *trial) verdict(status record.Status, reason string) []record.Record {
 	return []record.Record{r}
 }
 
-func (t *trial) records(total totals, f figures, conditions record.Conditions) []record.Record {
-	overall := t.averages(total.overall)
+func (t *trial) records(m measurement, conditions record.Conditions) []record.Record {
 	records := make([]record.Record, 1)
-	for _, m := range []struct {
+	for _, f := range []struct {
 		metric string
 		value  float64
 	}{
-		{latency, f.median}, {bandwidth, overall.Bandwidth}, {rate, overall.Rate},
-		{latency + "_mean", overall.Latency},
-		{latency + "_p90", f.p90}, {latency + "_p99", f.p99}, {latency + "_p999", f.p999}, {latency + "_max", f.max},
+		{latency, m.median}, {bandwidth, m.Bandwidth}, {rate, m.Rate},
+		{latency + "_mean", m.Latency},
+		{latency + "_p90", t.percentile(m, 90)}, {latency + "_p99", t.percentile(m, 99)},
+		{latency + "_p999", t.percentile(m, 99.9)}, {latency + "_max", t.percentile(m, 100)},
 	} {
-		if m.metric == t.kind.Metric {
-			records[0] = t.primary(m.value)
+		if f.metric == t.kind.Metric {
+			records[0] = t.primary(f.value)
 		} else {
-			records = append(records, t.record(m.metric, m.value))
+			records = append(records, t.record(f.metric, f.value))
 		}
 	}
+	records = append(records, t.cost(catalog.CPUTime, record.Seconds, m.busy/m.Rate))
+	if m.peakMemory > 0 {
+		records = append(records, t.cost(catalog.PeakMemory, "B", float64(m.peakMemory)))
+	}
 	launch := records[0].Launch
-	launch.Iterations, launch.Seconds, launch.Conditions = total.iterations(), total.overall[0].Seconds, conditions
+	launch.Iterations, launch.Seconds, launch.Conditions = m.iterations(), m.overall[0].Seconds, conditions
 	if t.test.Probe {
 		launch.ProbeVersion = native.ProbeVersion
 	}

@@ -64,7 +64,7 @@ func (e *end) probeOnly() ([]record.Record, error) {
 	if err != nil {
 		return nil, broken(err)
 	}
-	launch := newLaunch("")
+	launch := newLaunch("", 0)
 	launch.ProbeVersion, launch.Before = native.ProbeVersion, reading
 	value := reading.PingPong
 	if value == 0 {

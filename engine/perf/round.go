@@ -27,7 +27,13 @@ func (t *trial) round(o order) (f flow, err error) {
 	if err := t.peer.Barrier(); err != nil {
 		return f, err
 	}
-	if err := t.runLanes(o); err != nil {
+	run := func() error { return t.runLanes(o) }
+	if o.Untimed {
+		err = run()
+	} else {
+		err = t.tally.Usage.during(run)
+	}
+	if err != nil {
 		return f, t.explain(err)
 	}
 	for _, l := range t.lanes {

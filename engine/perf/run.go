@@ -20,6 +20,7 @@ type trial struct {
 	rails  native.RailParams
 	lanes  []*lane
 	tally  tally
+	step   uint64 // of taking turns
 }
 
 // lane is one thread's endpoint.
@@ -36,6 +37,8 @@ type tally struct {
 	Fault           string `json:",omitempty"` // the first thing that was wrong
 	ContextSwitches int64
 	Steal           float64
+	Usage           usage
+	PeakMemory      int64
 }
 
 // run is both ends' part in a test. Only the leader gets records.
@@ -43,6 +46,9 @@ func (e *end) run(test Test) ([]record.Record, error) {
 	t := &trial{end: e, test: test}
 	defer t.close()
 	t.kind, _ = findKind(test.Name)
+	e.runs++
+	t.shareTurn(0)
+	resetPeakMemory()
 	err := t.connect()
 	if reason := skip(""); errors.As(err, &reason) {
 		return t.verdict(record.Skipped, string(reason)), nil
@@ -70,11 +76,14 @@ func (t *trial) measure() ([]record.Record, error) {
 		}
 		defer probe.Close()
 	}
+	if err := t.takeFirstTurn(); err != nil {
+		return nil, err
+	}
 	stolen := t.seat.stolen(len(t.lanes))
 	if conditions.Before, err = probe.take(); err != nil {
 		return nil, err
 	}
-	total, err := t.timedPart()
+	m, err := t.timedPart()
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +91,8 @@ func (t *trial) measure() ([]record.Record, error) {
 		return nil, err
 	}
 	t.tally.Steal = t.seat.stolen(len(t.lanes)) - stolen
-	figures := t.figures()
+	t.tally.PeakMemory = peakMemory()
+	t.shareTurn(closingStep)
 
 	if !t.test.Verify && !t.driver.NoData {
 		if _, err := t.round(order{Counts: t.each(1), Time: roundTime, Checked: true, Untimed: true}); err != nil {
@@ -101,8 +111,9 @@ func (t *trial) measure() ([]record.Record, error) {
 	if !t.seat.shared {
 		conditions.Steal += theirs.Steal
 	}
-	t.report(total, figures.percentile, true)
-	return t.records(total, figures, conditions), nil
+	t.report(m, true)
+	m.busy, m.peakMemory = t.tally.Usage.busy()+theirs.Usage.busy(), t.tally.PeakMemory+max(theirs.PeakMemory, 0)
+	return t.records(m, conditions), nil
 }
 
 // patience is how long a loop waits while nothing moves. A driver may show no

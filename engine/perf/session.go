@@ -22,6 +22,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/internal/group"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/internal/rails"
+	"github.com/wiregauge/wiregauge/engine/internal/turns"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
@@ -50,6 +51,13 @@ type Options struct {
 	ConnectTimeout time.Duration
 	// Timeout is how long a peer may be silent before it counts as dead: 10 s.
 	Timeout time.Duration
+
+	// Turns names a meeting with another session on the same CPUs, such as one of
+	// another build. Given the same tests in the same order, the two then measure
+	// in alternation, and so in the same state of the machine. Exactly one of them
+	// has FirstTurn.
+	Turns     string `json:"-"`
+	FirstTurn bool   `json:"-"`
 
 	// Progress, at the leading end, hears of a test about once a second, and at
 	// its end. Log hears of what deserves a warning. Either may be nil.
@@ -80,6 +88,9 @@ type end struct {
 	Options
 	peer *group.Peer
 	seat seat
+
+	partner *turns.Partner // of a leader that takes turns
+	runs    uint64         // the tests begun so far
 }
 
 // Session runs tests with one peer, one at a time.
@@ -210,6 +221,7 @@ func lead(peer *group.Peer, o Options) (*Session, error) {
 		peer.Close()
 		return nil, err
 	}
+	s.meetPartner()
 	return s, nil
 }
 
@@ -258,8 +270,8 @@ func (e *end) answer(r request) (records []record.Record, err error) {
 
 // Run measures a test. The record of the metric that the test is about comes
 // first, marked Primary; after it come the other two of latency, bandwidth and
-// rate, and the latency's mean and tail. A test that cannot run on this machine,
-// or whose data arrived wrong, gives one record that says so, and no error.
+// rate, the latency's mean and tail, the CPU time for each message and the peak
+// memory. A test that cannot run on this machine, or whose data arrived wrong, gives one record that says so, and no error.
 func (s *Session) Run(ctx context.Context, t Test) ([]record.Record, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
@@ -309,4 +321,5 @@ func (s *Session) Close() {
 		s.broken = broken(errors.New("the session is closed"))
 	}
 	s.peer.Close()
+	s.partner.Close()
 }

@@ -44,6 +44,9 @@ type Test struct {
 	// default is a quarter of Duration, or a tenth of Iterations up to 10,000.
 	Warmup int64
 
+	// Method (--method) is catalog.FirstMethod, the default, or a later one.
+	Method int
+
 	Outstanding   int     // -O: operations started and not complete
 	Window        int     // -W: active messages sent and not consumed: 127
 	Header        *int    // -H: bytes of an active message's header
@@ -83,6 +86,8 @@ func (r refusal) Error() string { return string(r) }
 func (refusal) Unwrap() error   { return ErrRefused }
 
 func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+
+func (t *Test) sliced() bool { return t.Method >= catalog.SlicedMethod }
 
 func (t *Test) pieces() []int64 {
 	if len(t.Pieces) > 0 {
@@ -154,6 +159,7 @@ func (t *Test) checkCounts() error {
 		{"-O", t.Outstanding, maxDepth},
 		{"-W", t.Window, maxDepth},
 		{"-T", t.Threads, maxThreads},
+		{"--method", t.Method, catalog.SlicedMethod},
 		{"-H", valueOr(t.Header, 0), maxSize},
 	} {
 		if c.value < 0 || c.value > c.most {

@@ -51,26 +51,38 @@ type totals struct {
 
 func (t *trial) each(n uint64) []uint64 { return slices.Repeat([]uint64{n}, len(t.lanes)) }
 
-func (t *trial) timedPart() (totals, error) {
-	if t.peer.Leader {
-		total, err := t.leadRounds()
-		if err == nil {
-			err = t.peer.Send(order{})
-		}
-		return total, err
+// timedPart gives the leader its measurement.
+func (t *trial) timedPart() (m measurement, err error) {
+	switch {
+	case !t.peer.Leader:
+		return m, t.followRounds()
+	case t.test.sliced():
+		m, err = t.leadSlices()
+	default:
+		var total totals
+		total, err = t.leadRounds(t.test.limits())
+		m = t.measurement(total)
 	}
+	if err != nil {
+		return m, err
+	}
+	t.takeLastTurn()
+	return m, t.peer.Send(order{})
+}
+
+func (t *trial) followRounds() error {
 	for {
 		var o order
 		// The leader may be blocked in writing its report.
 		if err := t.peer.Await(&o); err != nil || len(o.Counts) == 0 {
-			return totals{}, err
+			return err
 		}
 		if len(o.Counts) != len(t.lanes) || o.Time > roundTime || o.Warmup.Time > roundTime ||
 			o.Time < 0 || o.Warmup.Time < 0 || o.Checked && slices.Max(o.Counts) > t.lanes[0].Checkable() {
-			return totals{}, errors.New("the peer asked for an impossible round")
+			return errors.New("the peer asked for an impossible round")
 		}
 		if _, err := t.round(o); err != nil {
-			return totals{}, err
+			return err
 		}
 	}
 }
@@ -93,8 +105,7 @@ func (t *Test) limits() (warmup, timed native.Limit) {
 	return warmup, timed
 }
 
-func (t *trial) leadRounds() (total totals, err error) {
-	warmup, limit := t.test.limits()
+func (t *trial) leadRounds(warmup, limit native.Limit) (total totals, err error) {
 	next := order{Warmup: warmup, Checked: t.test.Verify}
 	most := uint64(math.MaxUint64)
 	if t.test.Verify {
@@ -114,7 +125,7 @@ func (t *trial) leadRounds() (total totals, err error) {
 			break
 		}
 		if time.Since(reported) >= roundTime {
-			t.report(total, t.figures().percentile, false)
+			t.report(t.measurement(total), false)
 			total.recent, reported = flow{}, time.Now()
 		}
 		var f flow

@@ -29,8 +29,13 @@ func (s *settings) cases() ([]testCase, error) {
 			return nil, usageError{err}
 		}
 	}
-	cases, err := sweep(cases)
-	if err != nil {
+	var err error
+	if len(s.caseLines) > 0 {
+		if cases, err = cross(cases, s.caseLines); err != nil {
+			return nil, usageError{err}
+		}
+	}
+	if cases, err = sweep(cases); err != nil {
 		return nil, err
 	}
 	return cases, check(cases)

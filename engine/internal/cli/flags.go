@@ -6,15 +6,22 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/perf"
 	"github.com/wiregauge/wiregauge/engine/topo"
 )
 
-const tokenVariable = "WIREGAUGE_TOKEN"
+const (
+	tokenVariable = catalog.TokenVariable
+	maxTurnsName  = 64
+	caseFlag      = "--case"
+)
 
 // settings is the whole command line.
 type settings struct {
@@ -26,6 +33,7 @@ type settings struct {
 	portGiven    bool
 	loopback     bool
 	batchFiles   []string
+	caseLines    []batchLine // of --case
 
 	servers []string // of alltoall, which may have several
 	ranks   *int
@@ -60,6 +68,10 @@ func newFlagSet(sections ...section) *pflag.FlagSet {
 
 func (s *settings) parse(args []string) error {
 	fs := newFlagSet(s.sections()...)
+	args, err := s.cutCases(args)
+	if err != nil {
+		return err
+	}
 	if err := fs.Parse(args); err != nil {
 		return err
 	}
@@ -84,6 +96,26 @@ func (s *settings) parse(args []string) error {
 	return nil
 }
 
+// cutCases takes each --case, with the words up to the next, as a batch line. It
+// gives what came before the first.
+func (s *settings) cutCases(args []string) ([]string, error) {
+	for at := len(args) - 1; at >= 0; at-- {
+		if args[at] != caseFlag {
+			continue
+		}
+		if at == len(args)-1 || strings.HasPrefix(args[at+1], "-") {
+			return nil, errors.New("--case takes a name and then flags, as in --case small -t put_lat -s 8")
+		}
+		s.caseLines = append(s.caseLines, batchLine{args[at+1], args[at+2:], caseFlag + " " + args[at+1]})
+		args = args[:at]
+	}
+	slices.Reverse(s.caseLines)
+	return args, nil
+}
+
+// batched reports whether the cases have names and flags of their own.
+func (s *settings) batched() bool { return len(s.batchFiles) > 0 || len(s.caseLines) > 0 }
+
 func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	o := &s.options
 	fs.BoolVarP(&s.loopback, "loopback", "l", false, "run both ends on this host, as two processes")
@@ -104,6 +136,17 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 		return err
 	})
 	fs.StringArrayVarP(&s.batchFiles, "batch", "b", nil, "run each line of `FILE`, a name and flags; several give the cross product")
+	fs.Func("case", "a batch line in place of a file: its `NAME`, and the flags up to the next --case; give these last", func(string) error {
+		return errors.New("write --case NAME, with a space")
+	})
+	fs.Func("turns", "measure in alternation with another launch: `NAME:1` for one, and NAME:2 for the other", func(text string) error {
+		name, place, _ := strings.Cut(text, ":")
+		if name == "" || len(name) > maxTurnsName || place != "1" && place != "2" {
+			return fmt.Errorf("write NAME:1 or NAME:2, with a name of at most %d bytes", maxTurnsName)
+		}
+		o.Turns, o.FirstTurn = name, place == "1"
+		return nil
+	})
 	fs.FuncP("mad", "K", "", func(string) error { return errors.New("peers find each other over TCP, not through MADs") })
 	hide(fs, "mad")
 }

@@ -36,7 +36,7 @@ func (c *command) runRank(ctx context.Context, job *ranks.Job) (int, error) {
 		return c.leadJob(ctx, conns)
 	}
 	c.options.Log = nil
-	if len(c.batchFiles) > 0 {
+	if c.batched() {
 		c.options.Device, c.options.DriverOptions = "", nil // a line may name its own
 	}
 	if err := perf.Follow(ctx, conns[0], c.options); err != nil {

@@ -34,7 +34,7 @@ func (c *command) lead(ctx context.Context, open func(perf.Options) (*perf.Sessi
 	var seen outcomes
 	for _, tc := range cases {
 		out.begin(tc)
-		records, err := runCase(ctx, session, tc, len(cases) > 1 || len(c.batchFiles) > 0)
+		records, err := runCase(ctx, session, tc, len(cases) > 1 || c.batched())
 		if err != nil && (len(cases) == 1 || errors.Is(err, perf.ErrBroken)) {
 			return seen.status(), tc.blame(err)
 		}

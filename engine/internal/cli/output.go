@@ -32,6 +32,9 @@ func (c *command) newOutput(cases []testCase) output {
 		for _, path := range c.batchFiles {
 			o.header = append(o.header, filepath.Base(path))
 		}
+		if len(c.caseLines) > 0 {
+			o.header = append(o.header, "case")
+		}
 		if swept {
 			o.header = append(o.header, "size")
 		}

@@ -34,7 +34,7 @@ func (c *command) start(ctx context.Context) (int, error) {
 }
 
 func (c *command) serve(ctx context.Context) error {
-	if c.test.Name != "" && !c.allToAll() && len(c.batchFiles) == 0 {
+	if c.test.Name != "" && !c.allToAll() && !c.batched() {
 		// The client's test is the one that runs, but it would be refused too.
 		if _, err := c.cases(); err != nil {
 			return err

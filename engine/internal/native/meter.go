@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -15,24 +16,39 @@ type Distribution []*Endpoint
 // spans of a few microseconds, for the reason that meter.h gives.
 func (d Distribution) Median() float64 {
 	h := d.sum(func(m *C.struct_wg_meter) *C.struct_wg_histogram { return &m.spans })
-	return h.quantile(0.5) / ticksPerSecond()
+	return h.Seconds(0.5)
 }
 
-// Quantiles gives the seconds within which each fraction of the operations ended.
-func (d Distribution) Quantiles(fractions ...float64) []float64 {
-	h := d.sum(func(m *C.struct_wg_meter) *C.struct_wg_histogram { return &m.singles })
-	seconds := make([]float64, len(fractions))
-	for i, q := range fractions {
-		seconds[i] = h.quantile(q) / ticksPerSecond()
-	}
-	return seconds
+// Singles gives the times of single operations, which show the tail.
+func (d Distribution) Singles() Histogram {
+	return d.sum(func(m *C.struct_wg_meter) *C.struct_wg_histogram { return &m.singles })
 }
 
 // Reset forgets the operations timed so far.
 func (e *Endpoint) Reset() { *e.meter = C.struct_wg_meter{} }
 
-// histogram is the bins that are not empty, in order.
+// Histogram holds times as the bins that are not empty, in order.
+type Histogram = histogram
+
 type histogram []bin
+
+// Plus gives the times of both histograms.
+func (h histogram) Plus(o Histogram) Histogram {
+	all := slices.Concat(h, o)
+	slices.SortFunc(all, func(a, b bin) int { return a.index - b.index })
+	var sum Histogram
+	for _, b := range all {
+		if last := len(sum) - 1; last >= 0 && sum[last].index == b.index {
+			sum[last].count += b.count
+		} else {
+			sum = append(sum, b)
+		}
+	}
+	return sum
+}
+
+// Seconds gives the time within which a fraction of the operations ended.
+func (h histogram) Seconds(fraction float64) float64 { return h.quantile(fraction) / ticksPerSecond() }
 
 type bin struct {
 	index int

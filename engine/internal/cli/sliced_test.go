@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/wiregauge/wiregauge/engine/catalog"
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+func sliced(test string, size int64, args ...string) catalog.Case {
+	return catalog.Case{
+		Params: catalog.Params{Test: test, Transport: "tcp", Iterations: 50, Args: args},
+		Size:   record.Bytes(size), Method: catalog.LatestMethod,
+	}
+}
+
+func TestTwoLaunchesOfSeveralCasesTakeTurns(t *testing.T) {
+	command := catalog.Command{
+		Cases: []catalog.Case{sliced("am_lat", 8), sliced("get", 8), sliced("am_bw", 4096, "--verify"), sliced("put_bw", 64, "--bidirectional")},
+		Probe: true, Turns: rand.Text(),
+	}
+	var both []*process
+	for _, command.FirstTurn = range []bool{true, false} {
+		both = append(both, start(t, strings.Join(command.Loopback(), " ")))
+	}
+	for _, p := range both {
+		out := p.end()
+		var records []record.Record
+		for line := range strings.Lines(out.Stdout) {
+			var r record.Record
+			if err := json.Unmarshal([]byte(line), &r); err != nil {
+				t.Fatal(err, out)
+			}
+			records = append(records, r)
+		}
+		if out.Code != exitOK || strings.Contains(out.Stderr, "alone") {
+			t.Fatal(out)
+		}
+		for i, own := range command.Split(records) {
+			c, got := command.Cases[i], map[string]float64{}
+			for _, r := range own {
+				got[r.Metric] = r.Value
+			}
+			switch first := own[0]; {
+			case first.Test != c.Test || first.Size != c.Size || first.Row != "":
+				t.Errorf("case %d has the record %+v", i, first)
+			case c.Test == "get":
+				if first.Status != record.Skipped {
+					t.Errorf("tcp has no get, but gave %+v", first)
+				}
+			case first.Launch.Method != catalog.LatestMethod || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
+				t.Errorf("%s: %+v", c.Test, first.Launch)
+			case first.Value <= 0 || got[catalog.PeakMemory] < 1<<20 || got[catalog.CPUTime] <= 0:
+				t.Errorf("%s: %v", c.Test, got)
+			}
+		}
+	}
+}
+
+func TestALaunchWhosePartnerNeverComesMeasuresAlone(t *testing.T) {
+	out := run(t, "-l -x tcp -t am_lat -n 20 --method 2 --json --timeout 1s --turns "+rand.Text()+":2")
+	if out.Code != exitOK || !strings.Contains(out.Stderr, "measures alone") || len(primaries(t, out)) != 1 {
+		t.Error(out)
+	}
+}
+
+func TestTheCatalogKnowsWhichFlagsACaseMayHave(t *testing.T) {
+	var s settings
+	ofACase := newFlagSet(s.spec.sections()...)
+	newFlagSet(s.sections()...).VisitAll(func(f *pflag.Flag) {
+		want := ofACase.Lookup(f.Name) != nil
+		if sliced("am_lat", 8, "--"+f.Name+"=1").Shareable() != want || f.Shorthand != "" && sliced("am_lat", 8, "-"+f.Shorthand).Shareable() != want {
+			t.Errorf("a case with --%s should be shareable: %v", f.Name, want)
+		}
+	})
+}

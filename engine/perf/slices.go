@@ -1,0 +1,78 @@
+package perf
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/internal/native"
+)
+
+// The sliced method. A stream settles into a rhythm between its two ends, which
+// differs each time it starts, so it gets more slices than a ping-pong.
+const (
+	latencySlices = 12
+	streamSlices  = 32
+	// fewestSlices holds where large messages make each slice overrun.
+	fewestSlices = 3
+)
+
+// leadSlices is the timed part of the sliced method. Each slice has a turn and a
+// warm-up of its own, since another launch may have had the CPUs in between.
+func (t *trial) leadSlices() (measurement, error) {
+	warmup, limit := t.test.limits()
+	n := uint64(streamSlices)
+	if t.kind.Metric == latency {
+		n = latencySlices
+	}
+	n = min(n, limit.Count)
+	var taken []measurement
+	var spent time.Duration
+	for i := uint64(0); i < n && (i < fewestSlices || spent < limit.Time); i++ {
+		slice := native.Limit{Count: limit.Count, Time: max(limit.Time/time.Duration(n), 1)}
+		if limit.Count != math.MaxUint64 {
+			slice.Count = (limit.Count + i) / n // these add up to the count
+		}
+		t.takeTurn()
+		for _, l := range t.lanes {
+			l.Reset()
+			l.timed = 0
+		}
+		total, err := t.leadRounds(warmup, slice)
+		if err != nil {
+			return measurement{}, err
+		}
+		taken = append(taken, t.measurement(total))
+		// A slice that ran a little over is not held against the others.
+		spent += max(seconds(total.overall[0].Seconds)/2, min(seconds(total.overall[0].Seconds), slice.Time))
+		warmup.Count, warmup.Time = min(warmup.Count, max(slice.Count/10, 1)), min(warmup.Time, slice.Time/4)
+	}
+	return t.combine(taken), nil
+}
+
+// combine makes one measurement of the slices. The latency is the mean of the
+// middle half. A stream's averages leave out only the rare slice that the
+// scheduler spoiled, so that a stall which keeps coming back still counts.
+func (t *trial) combine(taken []measurement) (m measurement) {
+	var medians, means, intervals []float64
+	for _, slice := range taken {
+		m.overall, m.singles = m.overall.plus(slice.overall), m.singles.Plus(slice.singles)
+		medians, means, intervals = append(medians, slice.median), append(means, slice.Latency), append(intervals, 1/slice.Rate)
+	}
+	m.recent = m.overall
+	m.median = trimmedMean(medians, len(taken)/4)
+	m.Latency, m.Rate = trimmedMean(means, len(taken)/16), 1/trimmedMean(intervals, len(taken)/16)
+	m.Bandwidth = m.Rate * float64(t.test.Bytes())
+	return m
+}
+
+// trimmedMean gives the geometric mean without so many values at each end.
+func trimmedMean(values []float64, trim int) float64 {
+	slices.Sort(values)
+	values = values[trim : len(values)-trim]
+	var sum float64
+	for _, v := range values {
+		sum += math.Log(v)
+	}
+	return math.Exp(sum / float64(len(values)))
+}

@@ -1,0 +1,47 @@
+package perf
+
+import "github.com/wiregauge/wiregauge/engine/internal/turns"
+
+// A test's steps, for a session that takes turns with another. Both set up at
+// once, then each has the CPUs to itself for a probe or a slice at a time, and
+// both close at once. One may have fewer slices than the other, so the steps
+// after the slices have fixed numbers.
+const (
+	lastProbeStep = 1 << 16
+	closingStep   = lastProbeStep + 1
+	stepsPerTest  = 1 << 17
+)
+
+func (e *end) meetPartner() {
+	if e.Turns == "" {
+		return
+	}
+	// The partner's own ends give up on each other before this is over.
+	if e.partner = turns.Meet(e.Turns, e.FirstTurn, e.peer.Timeout, 4*e.peer.Timeout); e.partner == nil {
+		e.log("no other launch came to take turns as %q, so this one measures alone", e.Turns)
+	}
+}
+
+func (t *trial) shareTurn(step uint64) {
+	t.step = step
+	t.partner.Share(t.runs*stepsPerTest + t.step)
+}
+
+func (t *trial) takeTurn() {
+	t.step++
+	t.partner.Take(t.runs*stepsPerTest + t.step)
+}
+
+// takeFirstTurn also holds the follower back, which would spin in the probe.
+func (t *trial) takeFirstTurn() error {
+	if !t.peer.Leader {
+		return t.peer.Await(new(bool))
+	}
+	t.takeTurn()
+	return t.peer.Send(true)
+}
+
+func (t *trial) takeLastTurn() {
+	t.step = lastProbeStep - 1
+	t.takeTurn()
+}
