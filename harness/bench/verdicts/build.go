@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -16,48 +18,11 @@ const (
 	threshold  = 0.05
 )
 
-// subject is one case of an unchanged program, recorded or live.
+// subject is one case of an unchanged program, played from a recording.
 type subject struct {
-	unit     string
+	metric   record.Metric
 	launch   func() record.Sample
 	baseline []record.Sample // nil in a paired build
-}
-
-// bench is a build's subjects, and the clock that their launches advance.
-type bench struct {
-	subjects []subject
-	budget   time.Duration
-	clock    func() time.Duration
-	rng      *rand.Rand
-}
-
-// slowed gives a sample as a build that is slower by change would have given it.
-func slowed(s record.Sample, unit string, change float64) record.Sample {
-	if record.HigherIsBetter(unit) {
-		s.Value *= max(1-change, 0.001)
-	} else {
-		s.Value *= 1 + change
-	}
-	return s
-}
-
-// trials feeds a subject's launches to one trial for each slowdown, through
-// the gate's own judge and schedule.
-type trials struct {
-	subject
-	rng *rand.Rand
-	by  map[float64]*judge.Trial
-}
-
-func (b bench) trials(s subject, slowdowns ...float64) *trials {
-	t := &trials{subject: s, rng: b.rng, by: make(map[float64]*judge.Trial)}
-	for _, slowdown := range slowdowns {
-		t.by[slowdown] = judge.NewTrial(judge.Spec{
-			Build: &judge.Build{Cases: buildCases}, Unit: s.unit, Threshold: threshold,
-			Paired: s.baseline == nil, Stored: result.Stored{Samples: s.baseline},
-		})
-	}
-	return t
 }
 
 // next gives one launch, or a pair in random order.
@@ -71,25 +36,77 @@ func (s subject) next(rng *rand.Rand) judge.Launch {
 	return l
 }
 
-func (t *trials) Step(context.Context) {
-	l := t.next(t.rng)
-	for slowdown, trial := range t.by {
-		trial.Add(judge.Launch{Candidate: slowed(l.Candidate, t.unit, slowdown), Base: l.Base})
+// slowed gives a sample as a build that is slower by change would have given it.
+func slowed(s record.Sample, metric record.Metric, change float64) record.Sample {
+	if metric.Higher() {
+		s.Value *= max(1-change, 0.001)
+	} else {
+		s.Value *= 1 + change
 	}
+	return s
 }
 
-func (t *trials) State() judge.State {
-	state := judge.Settled
-	for _, trial := range t.by {
-		state = max(state, trial.State())
-	}
-	return state
+// bench is the subjects of a build.
+type bench struct {
+	subjects []subject
+	rng      *rand.Rand
 }
 
-func (t *trials) conclude(slowdown float64, reach int) result.Case {
-	var c result.Case
-	t.by[slowdown].Conclude(&c, reach)
+// replayed is a subject in a build, as the gate's own judge and schedule see it.
+type replayed struct {
+	subject
+	*judge.Trial
+	slowdown float64
+	rng      *rand.Rand
+	steps    *time.Duration // the build's clock, which counts steps
+	reach    int
+}
+
+func (r *replayed) Step(context.Context) {
+	l := r.next(r.rng)
+	l.Candidate = slowed(l.Candidate, r.metric, r.slowdown)
+	r.Add(l)
+	*r.steps++
+}
+
+func (r *replayed) conclude() (c result.Case) {
+	r.Conclude(&c, r.reach)
 	return c
+}
+
+// play judges a build of so many steps, in which each case has its slowdown.
+func (b bench) play(ctx context.Context, budget int, slowdown func(i int) float64) (cases []*replayed, steps int) {
+	build, clock := &judge.Build{Cases: len(b.subjects)}, new(time.Duration)
+	var jobs []schedule.Job
+	for i, s := range b.subjects {
+		trial := judge.NewTrial(judge.Spec{
+			Build: build, Metric: s.metric, Threshold: threshold, Paired: s.baseline == nil, Stored: result.Stored{Samples: s.baseline},
+		})
+		cases = append(cases, &replayed{subject: s, Trial: trial, slowdown: slowdown(i), rng: b.rng, steps: clock})
+		jobs = append(jobs, cases[i])
+	}
+	account := schedule.Run(ctx, jobs, time.Duration(budget), func() time.Duration { return *clock }, nil)
+	for i, c := range cases {
+		c.reach = account.Reach(i)
+	}
+	return cases, int(*clock)
+}
+
+func everyCase(slowdown float64) func(int) float64 { return func(int) float64 { return slowdown } }
+
+// victim gives the verdict on the first case, when it alone is slower.
+func (b bench) victim(ctx context.Context, budget int, slowdown float64) result.Case {
+	cases, _ := b.play(ctx, budget, func(i int) float64 {
+		if i == 0 {
+			return slowdown
+		}
+		return 0
+	})
+	return cases[0].conclude()
+}
+
+func anyFailed(cases []*replayed) bool {
+	return slices.ContainsFunc(cases, func(c *replayed) bool { return c.conclude().Verdict.Failed() })
 }
 
 // rate counts how often something happened.
@@ -104,62 +121,84 @@ func (r *rate) add(hit bool) {
 
 // score is how a method did over many builds.
 type score struct {
-	falseAlarms, inconclusive rate
-	caught5, caught10         rate
-	caught25, missed10        rate
-	caughtDetectable          rate
-	detectable                []float64
-	steps                     int
+	falseAlarms, halfAlarms, inconclusive rate
+	caught5, caught10                     rate
+	caught25, missed10                    rate
+	caughtDetectable                      rate
+	detectable                            []float64
+	steps                                 int
+
+	// These are of builds with a few pairs or launches for each case.
+	fewAlarms            rate
+	doubled, doubledCalm rate
+	thirty, thirtyCalm   rate
 }
 
-func (b bench) schedule(ctx context.Context, budget time.Duration, jobs ...schedule.Job) schedule.Account {
-	began := b.clock()
-	return schedule.Run(ctx, jobs, budget, func() time.Duration { return b.clock() - began })
-}
-
-// run judges one build. Every case is judged unchanged, and one of them, the
-// victim, is also judged as if it were slower, out of the same budget.
-func (b bench) run(ctx context.Context, s *score) {
-	victim := b.rng.IntN(len(b.subjects))
-	all := make([]*trials, len(b.subjects))
-	jobs := make([]schedule.Job, len(b.subjects))
-	for i, subject := range b.subjects {
-		if all[i] = b.trials(subject, 0); i == victim {
-			all[i] = b.trials(subject, 0, 0.10, 0.25)
-		}
-		jobs[i] = all[i]
-	}
-	account := b.schedule(ctx, b.budget, jobs...)
+// countAlarms judges the harmless builds.
+func (b bench) countAlarms(ctx context.Context, s *score) (detectable *float64) {
+	cases, steps := b.play(ctx, replayBudget, everyCase(0))
 	failed := false
-	var detectable *float64
-	for i, t := range all {
-		c := t.conclude(0, account.Reach(i))
+	for i, played := range cases {
+		c := played.conclude()
 		failed = failed || c.Verdict.Failed()
 		s.inconclusive.add(c.Verdict == result.Inconclusive)
-		s.steps += account.Jobs[i].Steps
 		if c.Detectable != nil {
 			s.detectable = append(s.detectable, *c.Detectable)
 		}
-		if i == victim {
+		if i == 0 {
 			detectable = c.Detectable
 		}
 	}
 	s.falseAlarms.add(failed)
-	ten := all[victim].conclude(0.10, 0).Verdict
+	s.steps += steps
+
+	cases, _ = b.play(ctx, replayBudget, everyCase(threshold/2))
+	s.halfAlarms.add(anyFailed(cases))
+	for _, each := range []int{4, 6, 8} {
+		cases, _ = b.play(ctx, each*len(b.subjects), everyCase(0))
+		s.fewAlarms.add(anyFailed(cases))
+	}
+	return detectable
+}
+
+// countCatches judges builds in which one case is slower.
+func (b bench) countCatches(ctx context.Context, s *score, detectable *float64) {
+	s.caught5.add(b.victim(ctx, replayBudget, threshold).Verdict.Failed())
+	ten := b.victim(ctx, replayBudget, 0.10).Verdict
 	s.caught10.add(ten.Failed())
 	s.missed10.add(ten == result.Pass || ten == result.Improved)
-	s.caught25.add(all[victim].conclude(0.25, 0).Verdict.Failed())
-
-	// The victim runs again, on fresh launches, with what the build could have spared it.
-	spare := time.Duration(account.Reach(victim)) * account.Jobs[victim].Cost()
-	slowdowns := []float64{threshold}
+	s.caught25.add(b.victim(ctx, replayBudget, 0.25).Verdict.Failed())
 	if detectable != nil {
-		slowdowns = append(slowdowns, *detectable)
+		s.caughtDetectable.add(b.victim(ctx, replayBudget, *detectable).Verdict.Failed())
 	}
-	again := b.trials(b.subjects[victim], slowdowns...)
-	b.schedule(ctx, spare, again)
-	s.caught5.add(again.conclude(threshold, 0).Verdict.Failed())
-	if detectable != nil {
-		s.caughtDetectable.add(again.conclude(*detectable, 0).Verdict.Failed())
+	twice := 1.0
+	if b.subjects[0].metric.Higher() {
+		twice = 0.5
+	}
+	b.inFew(4, twice, &s.doubled, &s.doubledCalm)
+	b.inFew(8, 0.3, &s.thirty, &s.thirtyCalm)
+}
+
+// inFew judges twenty rows that are each launched n times, of which the first is
+// slower. Calm counts only the builds in which its launches agree within 5%.
+func (b bench) inFew(n int, slowdown float64, all, calm *rate) {
+	b.subjects = b.subjects[:20]
+	rows, _ := b.play(context.Background(), 0, everyCase(0))
+	rows[0].slowdown = slowdown
+	for range n {
+		for _, row := range rows {
+			row.Step(context.Background())
+		}
+	}
+	c := rows[0].conclude()
+	all.add(c.Verdict.Failed())
+	logs := make([]float64, len(c.Samples))
+	for i, sample := range c.Samples {
+		if logs[i] = math.Log(sample.Value); c.Compared == result.ByPairs {
+			logs[i] -= math.Log(c.ReferenceSamples[i].Value)
+		}
+	}
+	if slices.Max(logs)-slices.Min(logs) <= 2*0.05 {
+		calm.add(c.Verdict.Failed())
 	}
 }

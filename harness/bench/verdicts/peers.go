@@ -9,33 +9,32 @@ import (
 )
 
 // peer is another gate's rule for failing a case.
-type peer func(base, candidate []float64, unit string) bool
+type peer func(base, candidate []float64, metric record.Metric) bool
 
-func worseBy(base, candidate []float64, unit string) float64 {
+func worseBy(base, candidate []float64, metric record.Metric) float64 {
 	change := stats.Median(candidate)/stats.Median(base) - 1
-	if record.HigherIsBetter(unit) {
+	if metric.Higher() {
 		return -change
 	}
 	return change
 }
 
-func fixedRule(base, candidate []float64, unit string) bool {
-	return worseBy(base, candidate, unit) >= threshold
+func fixedRule(base, candidate []float64, metric record.Metric) bool {
+	return worseBy(base, candidate, metric) >= threshold
 }
 
 // benchstat is its default test: Mann-Whitney U at 5%, for each case alone.
-func benchstat(base, candidate []float64, unit string) bool {
+func benchstat(base, candidate []float64, metric record.Metric) bool {
 	sample := func(values []float64) *benchmath.Sample {
 		return benchmath.NewSample(append([]float64(nil), values...), &benchmath.DefaultThresholds)
 	}
 	c := benchmath.AssumeNothing.Compare(sample(base), sample(candidate))
-	return c.P < c.Alpha && worseBy(base, candidate, unit) > 0
+	return c.P < c.Alpha && worseBy(base, candidate, metric) > 0
 }
 
 // runPeer judges one build with a peer, which spends the whole budget evenly.
 func (b bench) runPeer(fails peer, s *score) {
-	victim := b.rng.IntN(len(b.subjects))
-	failed := false
+	var failed, halfFailed bool
 	for i, subject := range b.subjects {
 		base := subject.baseline
 		var candidate []record.Sample
@@ -49,12 +48,13 @@ func (b bench) runPeer(fails peer, s *score) {
 		failsAt := func(slowdown float64) bool {
 			values := make([]float64, len(candidate))
 			for k, sample := range candidate {
-				values[k] = slowed(sample, subject.unit, slowdown).Value
+				values[k] = slowed(sample, subject.metric, slowdown).Value
 			}
-			return fails(judge.Values(base), values, subject.unit)
+			return fails(judge.Values(base), values, subject.metric)
 		}
 		failed = failed || failsAt(0)
-		if i == victim {
+		halfFailed = halfFailed || failsAt(threshold/2)
+		if i == 0 {
 			s.caught5.add(failsAt(threshold))
 			s.caught10.add(failsAt(0.10))
 			s.missed10.add(!failsAt(0.10))
@@ -62,4 +62,5 @@ func (b bench) runPeer(fails peer, s *score) {
 		}
 	}
 	s.falseAlarms.add(failed)
+	s.halfAlarms.add(halfFailed)
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -28,8 +27,9 @@ const (
 
 // series is one case's launches, in recorded order.
 type series struct {
-	name, unit string
-	samples    []record.Sample
+	name    string
+	metric  record.Metric
+	samples []record.Sample
 }
 
 type recording struct {
@@ -40,11 +40,11 @@ type recording struct {
 func (r *recording) add(name string, at, value, before, after float64) {
 	i := slices.IndexFunc(r.series, func(s *series) bool { return s.name == name })
 	if i < 0 {
-		unit := record.Seconds
+		metric, _ := record.Known(record.Latency)
 		if strings.HasSuffix(name, "_per_s") {
-			unit = record.PerSecond
+			metric, _ = record.Known(record.Rate)
 		}
-		i, r.series = len(r.series), append(r.series, &series{name: name, unit: unit})
+		i, r.series = len(r.series), append(r.series, &series{name: name, metric: metric})
 	}
 	r.series[i].samples = append(r.series[i].samples, record.Sample{Value: value, At: at, Conditions: record.Conditions{
 		Before: record.Probe{PingPong: before * 1e-9}, After: record.Probe{PingPong: after * 1e-9},
@@ -104,8 +104,8 @@ func readRows(path string) ([]row, error) {
 
 // subject plays a series from a random place, in order, and round again. With
 // stored, a minute of it is the baseline, and is never played.
-func (s *series) subject(rng *rand.Rand, stored bool, played *int) subject {
-	sub, tape := subject{unit: s.unit}, s.samples
+func (s *series) subject(rng *rand.Rand, stored bool) subject {
+	sub, tape := subject{metric: s.metric}, s.samples
 	length := tape[len(tape)-1].At
 	if stored {
 		n := min(int(float64(len(tape))*baselineSeconds/length), len(tape)/2)
@@ -118,7 +118,6 @@ func (s *series) subject(rng *rand.Rand, stored bool, played *int) subject {
 		sample := tape[at]
 		at = (at + 1) % len(tape)
 		sample.At, clock = clock, clock+math.Min(math.Abs(tape[at].At-sample.At), 1)
-		*played++
 		return sample
 	}
 	return sub
@@ -127,15 +126,10 @@ func (s *series) subject(rng *rand.Rand, stored bool, played *int) subject {
 // bench makes a build whose cases each start at a place of their own, so that
 // it has thirty separate chances of a false alarm.
 func (r recording) bench(seed uint64, build int, stored bool) bench {
-	b := bench{rng: rand.New(rand.NewPCG(seed, uint64(build))), budget: replayBudget}
-	var played int
+	b := bench{rng: rand.New(rand.NewPCG(seed, uint64(build)))}
 	for i := range buildCases {
-		b.subjects = append(b.subjects, r.series[i%len(r.series)].subject(b.rng, stored, &played))
+		b.subjects = append(b.subjects, r.series[(build+i)%len(r.series)].subject(b.rng, stored))
 	}
-	if !stored {
-		b.budget *= 2
-	}
-	b.clock = func() time.Duration { return time.Duration(played) }
 	return b
 }
 
@@ -143,7 +137,8 @@ func (r recording) bench(seed uint64, build int, stored bool) bench {
 func (r recording) replay(ctx context.Context, seed uint64, builds int, stored bool) []column {
 	ours, fixed, utest := new(score), new(score), new(score)
 	for i := range builds {
-		r.bench(seed, i, stored).run(ctx, ours)
+		b := r.bench(seed, i, stored)
+		b.countCatches(ctx, ours, b.countAlarms(ctx, ours))
 		r.bench(seed, i, stored).runPeer(fixedRule, fixed)
 		r.bench(seed, i, stored).runPeer(benchstat, utest)
 	}

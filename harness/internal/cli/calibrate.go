@@ -12,7 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 func init() { commands = append(commands, calibrateCommand) }
@@ -62,17 +62,17 @@ func printCalibration(w io.Writer, cal *gate.Calibration) error {
 	var total float64
 	var problems []string
 	for _, c := range cal.Cases {
-		name := strings.TrimSpace(c.ID + " " + c.Instance)
+		name := words.Printable(strings.TrimSpace(c.ID + " " + c.Instance))
 		if c.Problem != "" {
-			problems = append(problems, fmt.Sprintf("%s: %s\n", name, c.Problem))
+			problems = append(problems, fmt.Sprintf("%s: %s\n", name, words.Printable(c.Problem)))
 			continue
 		}
 		detectable := "none"
 		if c.Detectable > 0 {
-			detectable = judge.Percent(c.Detectable)
+			detectable = words.Percent(c.Detectable)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t%s\t%v\n", name, c.Metric, record.FormatValue(c.Value, c.Unit), c.Pairs,
-			judge.Percent(c.Noise), judge.Percent(c.Run), detectable, judge.Percent(c.Threshold), roughly(c.Seconds))
+			words.Percent(c.Noise), words.Percent(c.Run), detectable, words.ExactPercent(c.Threshold), roughly(c.Seconds))
 		total += c.Seconds
 	}
 	if err := table.Flush(); err != nil {
@@ -80,7 +80,7 @@ func printCalibration(w io.Writer, cal *gate.Calibration) error {
 	}
 	fmt.Fprintf(w, `%s
 NOISE is one launch's spread. A stored baseline needs a threshold of about twice RUN TO RUN.
-DETECTABLE is the smallest slowdown that a paired run of %v confirms nine times in ten.
+DETECTABLE is the smallest threshold at which a paired run of %v confirms a slowdown of that size nine times in ten.
 TIME NEEDED confirms a slowdown of the threshold's size: %v for all cases at once.
 `, strings.Join(problems, ""), roughly(cal.Budget), roughly(total))
 	if len(cal.Advice) == 0 {

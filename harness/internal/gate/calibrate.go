@@ -40,8 +40,8 @@ type Calibrated struct {
 	Pairs     int     `json:"pairs"`
 	Noise     float64 `json:"noise"` // of one launch
 	Run       float64 `json:"run"`   // between two runs: what a stored baseline cannot get below
-	// Detectable is the smallest slowdown that a paired run confirms nine
-	// times in ten with an even share of the budget, whatever the threshold.
+	// Detectable is the smallest threshold at which a paired run, with an even
+	// share of the budget, confirms a slowdown of that size nine times in ten.
 	Detectable float64 `json:"detectable"`
 	Seconds    float64 `json:"seconds"`           // to confirm a slowdown of the threshold's size
 	Problem    string  `json:"problem,omitempty"` // why there are no figures
@@ -59,7 +59,6 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.judging = false
 	run, err := s.measure(ctx)
 	if err != nil {
 		return nil, err
@@ -67,8 +66,7 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	cal := &Calibration{Machine: run.Machine, Budget: opt.Budget.Seconds(), Exit: result.ExitUnmeasured}
 	var samples []record.Sample
 	for _, j := range s.jobs {
-		cases, _ := j.conclude(0, run.Stopped)
-		for _, c := range cases {
+		for _, c := range j.conclude(run.Stopped) {
 			cal.Cases, samples = append(cal.Cases, s.calibrated(j, c)), append(samples, c.Samples...)
 		}
 	}
@@ -78,7 +76,7 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	} else if count[result.Error] == 0 && run.Stopped == "" && slices.ContainsFunc(cal.Cases, func(c Calibrated) bool { return c.Problem == "" }) {
 		cal.Exit = result.ExitOK
 	}
-	cal.Advice = append(s.site.Machine.Advice(s.site.Default.CPUs), adviceFrom(samples)...)
+	cal.Advice = append(s.runner.Machine.Advice(s.runner.Default.CPUs), adviceFrom(samples)...)
 	return cal, nil
 }
 
@@ -87,7 +85,7 @@ func (s *session) calibrated(j *job, c result.Case) Calibrated {
 		ID: c.ID, Instance: c.Instance, Metric: c.Metric, Unit: c.Unit, Value: c.Value,
 		Threshold: c.Threshold, Pairs: len(c.ReferenceSamples), Problem: c.Reason,
 	}
-	if cal.Problem == "" && cal.Pairs < 4 {
+	if cal.Problem == "" && cal.Pairs < judge.FewestLaunches {
 		cal.Problem = "too few pairs to show the noise; give it a larger --budget"
 	}
 	if cal.Problem != "" {
@@ -97,11 +95,11 @@ func (s *session) calibrated(j *job, c result.Case) Calibrated {
 	for i := range pairs {
 		pairs[i] = judge.Launch{Candidate: c.Samples[i], Base: c.ReferenceSamples[i]}
 	}
-	share := s.Budget / time.Duration(len(s.jobs))
-	noise := judge.Calibrate(judge.Spec{Build: &s.build, Unit: c.Unit, Threshold: c.Threshold}, pairs, int(share/s.stepCost(j)))
+	share, cost := s.Budget/time.Duration(len(s.jobs)), max(j.spent/time.Duration(j.steps), 1)
+	noise := judge.Calibrate(judge.Spec{Build: &s.build, Metric: c.Kind(), Threshold: c.Threshold}, pairs, int(share/cost))
 	cal.Noise, cal.Detectable = noise.Spread, noise.Detectable
-	cal.Seconds = (time.Duration(noise.Pairs) * s.stepCost(j)).Seconds()
-	cal.Run = judge.SteadinessOf(stats.Thin(c.Samples, keptLaunches), c.Unit).Run
+	cal.Seconds = (time.Duration(noise.Pairs) * cost).Seconds()
+	cal.Run = judge.Survey(stats.Thin(c.Samples, keptLaunches), c.Kind()).Run
 	return cal
 }
 
@@ -144,14 +142,13 @@ func (t *twins) State() judge.State {
 	return judge.Open
 }
 
-func (t *twins) Conclude(c *result.Case, _ int) int {
+func (t *twins) Conclude(c *result.Case, _ int) {
 	for _, l := range t.pairs {
 		c.Samples = append(c.Samples, l.Candidate)
 		c.ReferenceSamples = append(c.ReferenceSamples, l.Base)
 	}
-	c.Verdict, c.Value = result.NoBaseline, stats.Median(judge.Values(c.Samples))
+	c.Verdict, c.Value = result.Measured, stats.Median(judge.Values(c.Samples))
 	if !t.spec.Paired {
 		c.Reason = "held to its limits alone, which need no calibration"
 	}
-	return 0
 }

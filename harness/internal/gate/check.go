@@ -10,8 +10,9 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
+	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -21,12 +22,14 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 	c := &checker{Options: opt}
 	if opt.DB != "" {
 		var err error
-		// A signal must not cost the report of what ran.
-		if c.store, err = reference.Open(context.WithoutCancel(ctx), opt.DB, opt.Source); err != nil {
+		if c.store, err = lookup.Open(ctx, opt.DB, opt.Source); err != nil {
 			return nil, err
 		}
 		defer c.store.Close()
 		c.store.RefreshArgs = opt.RefreshFlags
+		if opt.Base == "" {
+			opt.Method = c.store.Method
+		}
 	}
 	s, err := newSession(opt, c.open, opt.Base != "")
 	if err != nil {
@@ -48,47 +51,46 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 
 type checker struct {
 	Options
-	store *reference.Set
+	store *lookup.Baselines
 }
 
 func (ch *checker) open(c *result.Case, spec judge.Spec, compared bool) (evidence, error) {
 	c.Excuse = ch.excuse(c.ID)
-	if ch.Base != "" || !compared || ch.store == nil {
-		return judge.NewTrial(spec), nil
+	if ch.Base == "" && compared && ch.store != nil {
+		var err error
+		if spec.Stored, err = ch.store.Lookup(c.Key, spec.Metric); err != nil {
+			return nil, err
+		}
+		c.History = spec.Stored.History
 	}
-	var err error
-	if spec.Stored, err = ch.store.Lookup(c.Key); err != nil {
-		return nil, err
+	t := trial{Trial: judge.NewTrial(spec)}
+	if compared && !spec.Paired && len(spec.Stored.Samples) == 0 {
+		t.missing, t.required = spec.Stored.Missing, ch.RequireBaseline && ch.Base == ""
 	}
-	c.History = spec.Stored.History
-	if len(spec.Stored.Samples) > 0 {
-		return judge.NewTrial(spec), nil
-	}
-	return unbased{judge.NewTrial(spec), spec.Stored.Missing, ch.RequireBaseline}, nil
+	return t, nil
 }
 
-// unbased is the trial of a case that the store has no baseline for.
-type unbased struct {
+// trial is the evidence of a case that is judged.
+type trial struct {
 	*judge.Trial
-	why      string
+	missing  string // if set, why there is no baseline or base build to compare with
 	required bool
 }
 
-func (u unbased) Conclude(c *result.Case, reach int) int {
-	needed := u.Trial.Conclude(c, reach)
+func (t trial) Conclude(c *result.Case, reach int) {
+	reason.Write(c, t.Trial.Conclude(c, reach))
 	switch {
-	case u.required && !c.Verdict.Failed():
-		c.Verdict, c.Reason, needed = result.Error, "--require-baseline: "+u.why, 0
-	case c.Verdict != result.NoBaseline:
-		c.Warnings = append(c.Warnings, "held to its limits alone: "+u.why)
+	case t.missing == "":
+	case t.required && !c.Verdict.Failed():
+		c.Verdict, c.Reason, c.TooFew = result.Error, "--require-baseline: "+t.missing, false
+	case c.Verdict == result.NoBaseline:
+		c.Reason = t.missing
+	default:
+		c.Warnings = append(c.Warnings, "held to its limits alone: "+t.missing)
 	}
-	return needed
 }
 
 func (ch *checker) excuse(id string) *result.Excuse {
-	if ch.Threshold != 0 {
-		return nil
-	}
 	for _, w := range ch.Source.Waivers {
 		if slices.ContainsFunc(w.Cases, func(pattern string) bool { return result.Matches(pattern, id) }) {
 			return &result.Excuse{Kind: "waived", Author: w.Author, Reason: w.Reason, Commit: w.Commit}

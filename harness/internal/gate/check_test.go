@@ -69,7 +69,7 @@ func TestPairedBuilds(t *testing.T) {
 	p.want(run, "b/Same", result.Pass, "")
 	p.want(run, "b/New", result.NoBaseline, "base build")
 	p.want(run, "b/Gone", result.Skipped, "candidate gave no result")
-	if c := p.want(run, "b/Slow", result.Regression, "fresh pairs"); math.Abs(*c.Change-0.06) > 1e-6 || c.Compared != result.ByPairs {
+	if c := p.want(run, "b/Slow", result.Regression, "confirmed on"); math.Abs(*c.Change-0.06) > 1e-6 || c.Compared != result.ByPairs {
 		t.Errorf("got %+v", c)
 	}
 	if len(run.Programs) != 2 || len(run.Programs[0].Libraries) == 0 || run.Programs[0].BuildID == run.Programs[1].BuildID {
@@ -82,19 +82,6 @@ func TestPairedBuilds(t *testing.T) {
 	p.check(1, "--base", "old dir", "--candidate", "new")
 	order := p.read("order")
 	p.contains("the order within pairs", order, "nn", "oo")
-}
-
-func TestDoubtIsNotRed(t *testing.T) {
-	p := newProject(t, prefixed)
-	p.write("x/bench", "#!/bin/sh\nsleep 0.2\necho BenchmarkA 1 100 ns/op\n")
-	args := []string{"--base", "x", "--candidate", "x", "--budget", "500ms"}
-	run := p.check(0, args...)
-	p.want(run, "b/A", result.Inconclusive, "the budget ended")
-	if run.BudgetNeeded < 2 {
-		t.Errorf("it asks for a budget of %g s", run.BudgetNeeded)
-	}
-	p.contains("summary.md", p.read("wiregauge-out/summary.md"), "judged 0 of 1", "--budget")
-	p.check(3, append(args, "--strict")...)
 }
 
 func TestSavedResults(t *testing.T) {

@@ -4,13 +4,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,51 +18,18 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/schedule"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
-
-// DefaultBudget is the time that a run may take, of which a quiet one uses little.
-const DefaultBudget = 5 * time.Minute
-
-// Options says what to run, and where.
-type Options struct {
-	Suite           *suite.Suite
-	Filter          *suite.Filter
-	Budget          time.Duration // zero for the default
-	CPUs            []int
-	Sysroot         string
-	Candidate, Base string   // prefixes; a Base makes Check paired
-	Results         []string // saved output, as FILE or TEST=FILE, in place of launches
-	Format          string   // of Results, where it is not to be detected
-	Source          result.Source
-
-	// These are for Check alone.
-	DB              string // "" for no store
-	RequireBaseline bool
-	Strict          bool
-	// Threshold, if set, makes the comparison bare: it replaces the suite's
-	// thresholds, and no limit, rule or excuse applies.
-	Threshold float64
-	// Flags repeat the run, and RefreshFlags make a baseline for it. Neither
-	// holds --filter.
-	Flags, RefreshFlags []string
-
-	Log io.Writer // gets progress; may be nil
-	// Interim, if set, is given the run so far every few seconds, for a report
-	// that outlives a harness that is killed.
-	Interim func(*result.Run)
-}
 
 // evidence is what one case's launches are for.
 type evidence interface {
 	Add(judge.Launch)
 	State() judge.State
-	// Conclude may be called at any time, and changes only c.
-	Conclude(c *result.Case, reach int) (needed int)
+	// Conclude may be called at any time after the first launch, and changes only
+	// c. Reach is how many launches the run could have given the case.
+	Conclude(c *result.Case, reach int)
 }
 
 // opener starts the evidence of a case that has just shown itself. It may add to c.
@@ -72,15 +39,17 @@ type opener func(c *result.Case, spec judge.Spec, compared bool) (evidence, erro
 // session is one run in progress.
 type session struct {
 	Options
-	open    opener
-	paired  bool
-	judging bool // false where launches are only collected
-	site    *measure.Runner
-	build   judge.Build
-	jobs    []*job
-	meter   *progress.Meter
-	account schedule.Account
-	started time.Time
+	open     opener
+	paired   bool
+	runner   *measure.Runner
+	build    judge.Build
+	curves   map[curveKey]*judge.Curve
+	jobs     []*job
+	meter    *progress.Meter
+	counted  caseCount
+	account  schedule.Account
+	forecast forecast
+	started  time.Time
 	// abort ends the run for a fault in its input that a launch brought to light.
 	abort       context.CancelCauseFunc
 	fault       error
@@ -89,15 +58,13 @@ type session struct {
 }
 
 func newSession(opt Options, open opener, paired bool) (*session, error) {
-	s := &session{Options: opt, open: open, paired: paired, judging: true, started: time.Now(), nextInterim: interimEvery}
-	if s.Log == nil {
-		s.Log = io.Discard
+	s := &session{
+		Options: opt, open: open, paired: paired, curves: make(map[curveKey]*judge.Curve),
+		started: time.Now(), nextInterim: interimEvery,
 	}
-	if s.Budget == 0 {
-		s.Budget = DefaultBudget
-	}
+	s.Log, s.Budget = cmp.Or(s.Log, io.Discard), cmp.Or(s.Budget, DefaultBudget)
 	var err error
-	s.site, err = measure.NewRunner(opt.Sysroot, opt.CPUs)
+	s.runner, err = measure.NewRunner(opt.Sysroot, opt.CPUs)
 	return s, err
 }
 
@@ -123,98 +90,48 @@ func (s *session) measure(ctx context.Context) (*result.Run, error) {
 	return run, nil
 }
 
-func (s *session) nothingChosen() error {
-	if s.Filter == nil {
-		return errors.New("there is no case to judge")
-	}
-	var ids []string
-	for _, test := range s.Suite.Tests {
-		ids = append(ids, test.IDs()...)
-	}
-	for _, j := range s.jobs {
-		ids = slices.Concat(j.passedOver, ids)
-	}
-	return fmt.Errorf("--filter %q matches no case; ids look like %q", s.Filter, ids[:min(len(ids), 3)])
-}
-
 func (s *session) launchAll(ctx context.Context) error {
-	defer s.site.Close()
+	defer s.runner.Close()
 	targets, err := s.plan(ctx)
 	if err != nil {
 		return err
 	}
-	release, err := s.site.Lock(ctx, targets, func(cpu string) {
+	release, err := s.runner.Lock(ctx, targets, func(cpu string) {
 		fmt.Fprintf(s.Log, "waiting for %s: another wiregauge run is measuring on it\n", cpu)
 	})
 	if err != nil {
 		return err
 	}
 	defer release()
-	var jobs []schedule.Job
 	s.meter = progress.New(s.Log, len(s.jobs), s.Budget)
 	defer s.meter.Close()
 	for _, j := range s.jobs {
-		jobs = append(jobs, j)
+		j.count()
+	}
+	for _, j := range s.jobs {
 		if j.Skip != "" {
-			j.end(result.Skipped, &pair.Failure{Reason: j.Skip})
+			j.end(result.Skipped, j.Skip, "")
 			j.announce()
 		}
 	}
-	s.account = schedule.Run(ctx, jobs, s.Budget, s.site.Clock)
+	s.account = schedule.Run(ctx, s.batches(), s.Budget, s.runner.Clock, func(account schedule.Account) {
+		s.account = account
+		s.foretell()
+		s.interim()
+	})
 	return nil
-}
-
-// plan makes a job of each target that the filter may choose a case from.
-func (s *session) plan(ctx context.Context) (targets []*measure.Target, err error) {
-	for _, test := range s.chosenTests() {
-		switch {
-		case test.Engine == nil && test.Command == nil:
-			return nil, fmt.Errorf("%s: a test needs engine: or command:, unless it is only for --results", test.Where)
-		case test.Uses(suite.Prefix) && s.Candidate == "":
-			return nil, fmt.Errorf("%s: the test uses {prefix}; name the build with --candidate PREFIX", test.Where)
-		}
-		all, err := s.site.Targets(ctx, test)
-		if err != nil {
-			return nil, err
-		}
-		for _, target := range all {
-			if j := s.newJob(target); j.chosen() || j.mayHaveRows() {
-				s.jobs, targets = append(s.jobs, j), append(targets, target)
-			}
-		}
-	}
-	return targets, nil
-}
-
-// chosenTests leaves out the tests that the filter plainly does not mean. If
-// it means none by name, it may be after a row, and every command is tried.
-func (s *session) chosenTests() []*suite.Test {
-	var named, commands []*suite.Test
-	for _, test := range s.Suite.Tests {
-		chosen := slices.ContainsFunc(test.IDs(), func(id string) bool { return s.Filter.Matches(test.Name, id) })
-		if chosen || s.Filter.Reaches(test.Name) {
-			named = append(named, test)
-		}
-		if test.Command != nil {
-			commands = append(commands, test)
-		}
-	}
-	if named == nil && !strings.HasPrefix(s.Filter.String(), "^") {
-		return commands
-	}
-	return named
 }
 
 const interimEvery = 3 * time.Second
 
 // interim hands out the run so far, but never spends much of the budget on that.
 func (s *session) interim() {
-	began := s.site.Clock()
+	began := s.runner.Clock()
 	if s.Interim == nil || began < s.nextInterim {
 		return
 	}
 	s.Interim(s.conclude("the harness ended without finishing the run"))
-	s.nextInterim = s.site.Clock() + max(interimEvery, 100*(s.site.Clock()-began))
+	s.nextInterim = s.runner.Clock() + max(interimEvery, 100*(s.runner.Clock()-began))
 }
 
 // conclude gives the run as it stands.
@@ -222,41 +139,47 @@ func (s *session) conclude(stopped string) *result.Run {
 	run := &result.Run{
 		Schema: result.Schema, Version: record.Version(), Started: s.started.UTC(), Seconds: time.Since(s.started).Seconds(),
 		Suite: s.Suite.Path, Strict: s.Strict, Stopped: stopped, Machine: s.machine(), Source: s.Source,
-		Programs: s.site.Programs(), Warnings: slices.Concat(s.warnings, s.site.Warnings()),
+		Programs: s.runner.Programs(), Warnings: slices.Concat(s.warnings, s.runner.Warnings()),
 	}
-	var more time.Duration
-	for i, j := range s.jobs {
-		reach := j.steps
-		if s.account.Jobs != nil {
-			reach = s.account.Reach(i)
+	for _, j := range s.jobs {
+		run.Cases = append(run.Cases, j.conclude(stopped)...)
+	}
+	curves := make(map[curveKey][]*result.Case)
+	for i := range run.Cases {
+		if c := &run.Cases[i]; c.Size.Known() {
+			curves[curveOf(c)] = append(curves[curveOf(c)], c)
 		}
-		cases, needed := j.conclude(reach, stopped)
-		run.Cases = append(run.Cases, cases...)
-		more += time.Duration(max(needed-j.steps, 0)) * s.stepCost(j)
+	}
+	for _, sizes := range curves {
+		judge.MarkBands(sizes)
 	}
 	if s.Results == nil {
 		run.Budget = s.Budget.Seconds()
 	}
-	if more > 0 && stopped == "" && s.Results == nil {
-		run.BudgetNeeded = (max(s.Budget, s.account.Spent) + more).Seconds()
+	if slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.TooFew }) {
+		run.BudgetNeeded = leastBudget(s.account).Seconds()
 	}
 	return run
 }
 
-// stepCost gives a job's time for one step or, if it had none, the run's average.
-func (s *session) stepCost(j *job) time.Duration {
-	if j.steps > 0 {
-		return j.spent / time.Duration(j.steps)
+// curveKey is what the sizes of one curve have in common.
+type curveKey struct {
+	test, row, variant, instance, metric string
+	threshold                            float64
+}
+
+func curveOf(c *result.Case) curveKey {
+	return curveKey{c.Test, c.Row, c.Variant, c.Instance, c.Metric, c.Threshold}
+}
+
+func (s *session) warn(warning string) {
+	if !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
 	}
-	var all schedule.Use
-	for _, other := range s.jobs {
-		all.Steps, all.Spent = all.Steps+other.steps, all.Spent+other.spent
-	}
-	return all.Cost()
 }
 
 func (s *session) machine() result.Machine {
-	m, home := s.site.Machine, s.site.Default
+	m, home := s.runner.Machine, s.runner.Default
 	effect := s.Suite.Relax.Apply(home.Rules)
 	machine := result.Machine{
 		Class: m.Class, Microarch: m.Microarch, Model: m.Model, Sockets: m.Sockets,

@@ -2,21 +2,18 @@ package gate
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
+	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 // job is a target and the cases that its launches feed: one, or one for each
@@ -26,18 +23,22 @@ type job struct {
 	session *session
 	effect  policy.Effect
 	params  string
+	batch   int // its place in the session's account
 
-	entries    []*entry
-	byCell     map[cell]*entry
+	cases      []*draftCase
+	byCell     map[cell]*draftCase
 	passedOver []string // ids that the filter left out
+	noBase     string   // if set, why the base build is no longer launched
 	ended      bool
+	announced  bool
+	counted    caseCount
 	steps      int
 	spent      time.Duration
 }
 
 func (s *session) newJob(target *measure.Target) *job {
-	j := &job{Target: target, session: s, byCell: make(map[cell]*entry), effect: s.Suite.Relax.Apply(nil)}
-	if s.Threshold == 0 && target.Skip == "" {
+	j := &job{Target: target, session: s, byCell: make(map[cell]*draftCase), effect: s.Suite.Relax.Apply(nil)}
+	if target.Skip == "" {
 		j.effect = s.Suite.Relax.Apply(target.Rules)
 	}
 	if s.Results == nil {
@@ -50,20 +51,22 @@ func (j *job) id() string { return record.CaseID(j.Test.Name, "", j.Size) }
 
 func (j *job) name() string { return strings.TrimSpace(j.id() + " " + j.Instance) }
 
+func (j *job) paired() bool { return j.session.paired && j.noBase == "" }
+
 // chosen reports whether the filter names the job itself.
 func (j *job) chosen() bool { return j.session.Filter.Matches(j.Test.Name, j.id()) }
 
 // mayHaveRows reports whether the output could hold ids that the suite does not show.
 func (j *job) mayHaveRows() bool {
 	if j.Test.Engine != nil {
-		return !j.Size.Known() || j.Test.Engine.Test == suite.AllToAll
+		return !j.Size.Known() || j.Test.Engine.Test == catalog.AllToAll
 	}
 	// If the filter names another size of this test, it is not after rows.
 	return !slices.ContainsFunc(j.Test.IDs(), func(id string) bool { return j.session.Filter.Matches(j.Test.Name, id) })
 }
 
-// State is that of the job's neediest case.
-func (j *job) State() judge.State {
+// state is that of the job's neediest case.
+func (j *job) state() judge.State {
 	switch {
 	case j.ended:
 		return judge.Settled
@@ -71,91 +74,23 @@ func (j *job) State() judge.State {
 		return judge.Open
 	}
 	state := judge.Settled
-	for _, e := range j.entries {
-		state = max(state, e.state())
+	for _, c := range j.cases {
+		state = max(state, c.state())
 	}
 	return state
 }
 
-// Step makes one launch or, in a paired run, one of each build in random order.
-func (j *job) Step(ctx context.Context) {
-	s := j.session
-	began := s.site.Clock()
-	s.meter.Launching(j.name(), began)
-	builds := []measure.Build{{Role: measure.Candidate, Prefix: s.Candidate}}
-	if s.paired {
-		builds = append(builds, measure.Build{Role: measure.Base, Prefix: s.Base})
-	}
-	tables := make([]*table, len(builds))
-	for _, i := range rand.Perm(len(builds)) {
-		reading, err := j.Launch(ctx, builds[i])
-		if failure := new(pair.Failure); errors.As(err, &failure) {
-			j.fail(ctx, builds[i], failure)
-			break
-		}
-		tables[i] = j.tabulate(reading)
-	}
-	j.spent += s.site.Clock() - began
-	if !slices.Contains(tables, nil) {
-		j.steps++
-		j.absorb(tables[0], tables[1:]...)
-	}
-	if j.State() == judge.Settled {
-		j.announce()
-	}
-	s.interim()
-}
-
-// fail ends the job: a launch that failed is never tried again until it works.
-func (j *job) fail(ctx context.Context, build measure.Build, failure *pair.Failure) {
-	// An abort reaches children before the harness, and is not their fault.
-	if failure.Kind == pair.Signalled {
-		select {
-		case <-ctx.Done():
-		case <-time.After(300 * time.Millisecond):
-		}
-	}
-	if ctx.Err() != nil {
-		return
-	}
-	if j.session.paired {
-		failure.Reason = fmt.Sprintf("in the %s build, %s", build.Role, failure.Reason)
-	}
-	if j.steps > 0 {
-		failure.Reason = fmt.Sprintf("%s (launch %d)", failure.Reason, j.steps+1)
-	}
-	j.end(result.Error, failure)
-}
-
-// end gives every case of the job one verdict, but for those that have failed already.
-func (j *job) end(verdict result.Verdict, why *pair.Failure) {
-	j.ended = true
-	if len(j.entries) == 0 {
-		j.entries = []*entry{{Case: j.placeholder()}}
-	}
-	for _, e := range j.entries {
-		if c, _ := e.conclude(0); !c.Verdict.Failed() {
-			e.settle(verdict, why.Reason)
-			e.Output = why.Output
-		}
-	}
-}
-
-// placeholder stands for the cases of a job that has shown none.
+// placeholder stands for the cases of a job that has shown none. It has the
+// metric that they would have had, so that it keeps their JUnit name.
 func (j *job) placeholder() result.Case {
 	var metric string
-	if e := j.Test.Engine; e != nil {
-		// This is what the engine would have called primary, so that the case
-		// keeps its JUnit name.
-		switch metric = record.Latency; {
-		case strings.HasSuffix(e.Test, "_bw"):
-			metric = record.Bandwidth
-		case e.Test == suite.AllToAll:
-			metric = record.Faults
-		}
-	}
-	if j.Test.Metrics != nil {
-		metric = j.Test.Metrics[0]
+	switch test := j.Test; {
+	case test.Metrics != nil:
+		metric = test.Metrics[0]
+	case test.Engine != nil:
+		metric = test.Engine.Kind().Metric
+	case test.Extract != nil:
+		metric = test.Extract[0].Metric.Name
 	}
 	c := j.newCase(cell{place{size: j.Size}, metric})
 	if j.session.paired {
@@ -173,54 +108,86 @@ func (j *job) newCase(at cell) result.Case {
 		Instance: strings.TrimSpace(j.Instance + " " + at.instance),
 		Test:     j.Test.Name, Row: at.row, Size: at.size, Unit: record.UnitOf(at.metric),
 		Compared: result.ByLimits, Relaxed: j.effect.Relaxed,
-		Threshold: cmp.Or(j.session.Threshold, j.effect.Threshold(j.Test.Threshold)),
+		Threshold: j.effect.Threshold(cmp.Or(j.session.Threshold, j.Test.Threshold)),
 	}
 }
 
-// conclude gives the job's cases, and the steps in all that would settle them.
-func (j *job) conclude(reach int, stopped string) (cases []result.Case, needed int) {
-	entries := j.entries
+// reach gives the steps that the run could have given the job.
+func (j *job) reach() int {
+	if account := j.session.account; j.steps > 0 && account.Jobs != nil {
+		return account.Reach(j.batch)
+	}
+	return j.steps
+}
+
+// conclude gives the job's cases as they stand. Stopped says why the run ended
+// early, if it did.
+func (j *job) conclude(stopped string) (cases []result.Case) {
+	drafts := j.cases
 	if j.steps == 0 && !j.ended {
 		c := j.placeholder()
-		c.Verdict, c.Reason, needed = result.Inconclusive, "the budget ended before its first launch", judge.FewestLaunches
-		if stopped != "" {
-			c.Verdict, c.Reason = result.Skipped, "the run ended before it was measured"
+		if c.Verdict, c.Reason = result.Skipped, "the run ended before it was measured"; stopped == "" {
+			c.Verdict, c.Reason, c.TooFew = result.Error, reason.NotMeasured(0, j.paired()), true
 		}
-		entries = []*entry{{Case: c}}
+		drafts = []*draftCase{{Case: c}}
 	}
-	for _, e := range entries {
-		c, n := e.conclude(reach)
-		if c.Verdict == result.Inconclusive && stopped != "" && e.state() != judge.Settled {
-			c.Reason = "the run ended before it was settled"
+	for _, draft := range drafts {
+		c := draft.conclude(j.reach())
+		if (c.Verdict == result.Inconclusive || c.TooFew) && stopped != "" && draft.state() != judge.Settled {
+			c.Verdict, c.Reason, c.TooFew = result.Inconclusive, "the run ended before it was settled", false
 		}
 		j.effect.Enforce(&c)
-		c.Seconds = j.spent.Seconds() / float64(len(entries))
+		c.Seconds = j.spent.Seconds() / float64(len(drafts))
 		if c.Verdict != result.Pass && c.Verdict != result.Improved {
 			c.Again = j.session.again(c.ID)
 		}
-		cases, needed = append(cases, c), max(needed, n)
+		cases = append(cases, c)
 	}
-	return cases, needed
+	return cases
 }
 
-// announce tells the meter how the job ended.
-func (j *job) announce() {
-	cases, _ := j.conclude(0, "")
-	counts := (&result.Run{Cases: cases}).Count()
-	var words []string
-	for _, verdict := range result.WorstFirst {
-		if n := counts[verdict]; n > 0 && len(cases) > 1 {
-			words = append(words, fmt.Sprintf("%d %s", n, verdict))
-		} else if n > 0 {
-			words = append(words, string(verdict))
+// caseCount is how far some cases have come.
+type caseCount struct{ settled, total int }
+
+// count brings the meter up to date. A job is one case until it shows more.
+func (j *job) count() {
+	now := caseCount{total: len(j.cases)}
+	if j.steps == 0 && !j.ended {
+		now.total = 1
+	}
+	for _, d := range j.cases {
+		if d.state() == judge.Settled {
+			now.settled++
 		}
 	}
-	outcome := cmp.Or(strings.Join(words, ", "), "no case matches the filter")
-	if !j.session.judging && counts[result.NoBaseline] > 0 && len(counts) == 1 {
-		outcome = "measured"
+	all := &j.session.counted
+	all.settled, all.total = all.settled+now.settled-j.counted.settled, all.total+now.total-j.counted.total
+	j.counted = now
+	j.session.meter.Count(all.settled, all.total)
+}
+
+// announce tells the meter how far the job has come, and once how it ended.
+func (j *job) announce() {
+	if j.announced {
+		return
 	}
+	if j.count(); j.state() != judge.Settled {
+		return
+	}
+	j.announced = true
+	run := result.Run{Cases: j.conclude("")}
+	counts := run.Count()
+	var tally []string
+	for _, verdict := range append(slices.Clone(result.WorstFirst), result.Measured) {
+		if n := counts[verdict]; n > 0 && len(run.Cases) > 1 {
+			tally = append(tally, fmt.Sprintf("%d %s", n, verdict))
+		} else if n > 0 {
+			tally = append(tally, string(verdict))
+		}
+	}
+	outcome := cmp.Or(strings.Join(tally, ", "), "no case matches the filter")
 	if j.steps > 1 {
-		outcome += fmt.Sprintf(" (%d %s)", j.steps, map[bool]string{false: "launches", true: "pairs"}[j.session.paired])
+		outcome += " (" + reason.Steps(j.steps, j.paired()) + ")"
 	}
-	j.session.meter.Finished(j.name(), outcome, j.session.site.Clock())
+	j.session.meter.Finished(j.name(), outcome, j.session.runner.Clock())
 }

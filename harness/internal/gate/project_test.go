@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
-	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -77,8 +77,8 @@ func (p *project) refresh(args ...string) {
 
 func (p *project) results() *result.Run {
 	p.Helper()
-	run, err := report.Load(p.path("wiregauge-out"))
-	if err != nil {
+	run := new(result.Run)
+	if err := json.Unmarshal([]byte(p.read("wiregauge-out/results.json")), run); err != nil {
 		p.Fatal(err)
 	}
 	return run

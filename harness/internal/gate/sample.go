@@ -10,6 +10,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -38,7 +39,6 @@ func Sample(ctx context.Context, opt Options) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.judging = false
 	run, err := s.measure(ctx)
 	if err != nil {
 		return nil, err
@@ -63,9 +63,12 @@ type sampler struct {
 }
 
 func (s *sampler) Add(l judge.Launch) {
+	if s.State() == judge.Settled && !s.spec.Saved {
+		return
+	}
 	s.samples = append(s.samples, l.Candidate)
 	if len(s.samples) == constantLaunches {
-		s.constant = judge.SteadinessOf(s.samples, s.spec.Unit).Constant
+		s.constant = judge.Survey(s.samples, s.spec.Metric).Constant
 	}
 }
 
@@ -77,17 +80,16 @@ func (s *sampler) State() judge.State {
 	return judge.Open
 }
 
-func (s *sampler) Conclude(c *result.Case, _ int) int {
+func (s *sampler) Conclude(c *result.Case, _ int) {
 	c.Samples = slices.Clone(stats.Thin(s.samples, keptLaunches))
-	c.Verdict, c.Value, c.Limits = result.NoBaseline, stats.Median(judge.Values(c.Samples)), s.spec.Limits
-	switch run := judge.SteadinessOf(c.Samples, c.Unit).Run; {
+	c.Verdict, c.Value, c.Limits = result.Measured, stats.Median(judge.Values(c.Samples)), s.spec.Limits
+	switch run := judge.Survey(c.Samples, s.spec.Metric).Run; {
 	case s.spec.Saved:
-	case len(c.Samples) < judge.FewestLaunches:
+	case len(c.Samples) < judge.UsualLaunches:
 		c.Warnings = append(c.Warnings, "too few launches to show the noise; give it a larger --budget")
 	case 2*run > c.Threshold:
 		c.Warnings = append(c.Warnings, fmt.Sprintf(
 			"noisy: unchanged runs will differ by about %s, so at a threshold of %s it will often be inconclusive; see 'wiregauge calibrate'",
-			judge.Percent(run), judge.Percent(c.Threshold)))
+			words.Percent(run), words.ExactPercent(c.Threshold)))
 	}
-	return 0
 }

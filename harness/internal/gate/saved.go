@@ -12,7 +12,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -39,7 +38,7 @@ func (s *session) readSaved(context.Context) error {
 			if name != "" {
 				j.Instance = filepath.Base(path)
 			}
-			j.end(result.Error, &pair.Failure{Reason: err.Error(), Output: string(text[max(0, len(text)-4096):])})
+			j.end(result.Error, err.Error(), string(text[max(0, len(text)-4096):]))
 			s.jobs = append(s.jobs, j)
 			continue
 		} else if err != nil {
@@ -105,7 +104,7 @@ func (s *session) absorbSaved(name string, out format.Output) {
 	}
 	for _, j := range jobs {
 		j.steps++
-		j.absorb(j.tabulate(measure.Reading{Records: records[j], Warnings: out.Warnings}))
+		j.absorb(j.tabulate(measure.Reading{Records: records[j], Warnings: out.Warnings}), nil)
 	}
 }
 
@@ -123,7 +122,7 @@ func (s *session) savedJob(name string, size record.Size) *job {
 
 // savedTarget finds what the suite demands of a test at a size, if anything.
 func (s *session) savedTarget(name string, size record.Size) *measure.Target {
-	target := &measure.Target{Binding: s.site.Default, Test: &suite.Test{Name: name, Threshold: s.Suite.Threshold}}
+	target := &measure.Target{Binding: s.runner.Default, Test: &suite.Test{Name: name, Threshold: s.Suite.Threshold}}
 	for _, test := range s.Suite.Tests {
 		if test.Name == name && (target.Test.Where == "" || slices.Contains(test.Sizes, size)) {
 			target.Test = test

@@ -1,9 +1,12 @@
 package gate
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
@@ -24,10 +27,11 @@ type (
 
 // figure is what an output says about one cell.
 type figure struct {
-	values []float64 // more than one where the output repeats a measurement
-	unit   string
-	status record.Status
-	reason string
+	values     []float64 // more than one where the output repeats a measurement
+	kind       record.Metric
+	resolution float64 // one unit of the last digit that was printed
+	status     record.Status
+	reason     string
 }
 
 // table is one launch's records, arranged by line and metric.
@@ -35,12 +39,13 @@ type table struct {
 	measure.Reading
 	places  []place // in the output's order
 	figures map[place]map[string]*figure
-	primary map[place]string
+	primary map[place][]string // the metrics that are gated by default; never empty
 }
 
 func (j *job) tabulate(r measure.Reading) *table {
-	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place]string)}
+	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place][]string)}
 	several := slices.ContainsFunc(r.Records, func(rec record.Record) bool { return rec.Test != r.Records[0].Test })
+	first := make(map[place]string)
 	for _, rec := range r.Records {
 		at := place{row: rec.Row, instance: rec.Instance, size: rec.Size}
 		if several {
@@ -53,6 +58,12 @@ func (j *job) tabulate(r measure.Reading) *table {
 			at.size = j.Size
 		}
 		t.add(at, rec)
+		first[at] = cmp.Or(first[at], rec.Metric)
+	}
+	for at, metric := range first {
+		if t.primary[at] == nil {
+			t.primary[at] = []string{metric}
+		}
 	}
 	return t
 }
@@ -61,17 +72,18 @@ func (t *table) add(at place, rec record.Record) {
 	if t.figures[at] == nil {
 		t.places, t.figures[at] = append(t.places, at), make(map[string]*figure)
 	}
-	if rec.Primary || t.primary[at] == "" {
-		t.primary[at] = rec.Metric
+	if rec.Primary && !slices.Contains(t.primary[at], rec.Metric) {
+		t.primary[at] = append(t.primary[at], rec.Metric)
 	}
 	f := t.figures[at][rec.Metric]
 	if f == nil {
-		f = &figure{unit: rec.Unit}
+		f = &figure{kind: rec.Kind()}
 		t.figures[at][rec.Metric] = f
 	}
-	if rec.Status == record.Measured && !record.Usable(rec.Value) {
-		rec.Status, rec.Reason = record.Invalid, "the output gives a figure that is not above zero"
+	if rec.Status == record.Measured && !f.kind.Accepts(rec.Value) {
+		rec.Status, rec.Reason = record.Invalid, fmt.Sprintf("the output gives %g, which no %s can be", rec.Value, rec.Metric)
 	}
+	f.resolution = max(f.resolution, rec.Resolution)
 	if rec.Status != record.Measured && f.status != record.Corrupt {
 		f.status, f.reason = rec.Status, rec.Reason
 	}
@@ -87,10 +99,36 @@ func (t *table) figure(at cell) *figure {
 			return line[metric]
 		}
 	}
-	if main := line[t.primary[at.place]]; main != nil && main.status != record.Measured {
-		return main
+	if main := t.primary[at.place]; len(main) == 1 && line[main[0]].status != record.Measured {
+		return line[main[0]]
 	}
 	return line[at.metric]
+}
+
+// reference gives the base build's measurement of a cell, or why it has none.
+// The table is nil once that build has failed.
+func (t *table) reference(at cell) (f *figure, why string) {
+	if t != nil {
+		f = t.figure(at)
+	}
+	switch {
+	case f == nil:
+		return nil, "the base build gives no result for this case"
+	case f.status != record.Measured:
+		return nil, "in the base build, " + f.reason
+	}
+	return f, ""
+}
+
+// spell gives the suite's names of metrics as the output writes them.
+func (t *table) spell(names []string) []string {
+	spelt, has := slices.Clone(names), t.metrics()
+	for i, name := range names {
+		if at := slices.IndexFunc(has, func(m string) bool { return strings.EqualFold(m, name) }); at >= 0 && !slices.Contains(has, name) {
+			spelt[i] = has[at]
+		}
+	}
+	return spelt
 }
 
 // has reports whether any line gives a metric, or a reason why not.

@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"fmt"
-
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -13,98 +11,107 @@ const withinEvidence = 15
 
 // limited compares launches with an absolute range.
 type limited struct {
-	spec          Spec
-	scale         scale
-	worst, best   float64 // the two ends of the range; 0 is open
-	samples       []record.Sample
-	beyond        sequence
-	within        stats.Bet
-	launchesWorse int
-	verdict       result.Verdict
+	differences // from the limit
+	spec        Spec
+	scale       scale
+	samples     []record.Sample
+	jumps       jumps
+	beyond      stats.Bet
+	within      stats.Bet
+	broke       int // how many launches were past the limit
+	verdict     result.Verdict
 }
 
-func newLimited(spec Spec) *limited {
-	l := &limited{spec: spec, scale: scaleOf(spec.Unit), worst: spec.Limits.Max, best: spec.Limits.Min}
-	if l.scale < 0 {
-		l.worst, l.best = l.best, l.worst
+func newLimited(spec Spec) *limited { return &limited{spec: spec, scale: scaleOf(spec.Metric)} }
+
+// excess gives how far a figure is past the limit. One that is on the limit, or
+// could be but for how it was printed, is within it.
+func (l *limited) excess(value float64) float64 {
+	limit, ok := l.spec.Limits.Worst(l.spec.Metric)
+	if !ok {
+		return -1
 	}
-	l.beyond = sequence{build: spec.Build}
-	return l
+	if !l.scale.counted {
+		value -= l.scale.sign * l.spec.Resolution / 2
+	}
+	d := l.scale.cost(value) - l.scale.cost(limit)
+	if d <= rounding {
+		return min(d, -2*rounding)
+	}
+	return d
 }
 
 func (l *limited) add(launch Launch) {
 	if l.verdict != "" {
 		return
 	}
-	l.samples = append(l.samples, launch.Candidate)
-	d := -1.0
-	if l.worst > 0 {
-		d = l.scale.cost(launch.Candidate.Value) - l.scale.cost(l.worst)
+	sample := launch.Candidate
+	if n := len(l.samples); n > 0 {
+		l.spec.Build.sawStep(&l.jumps, l.scale.cost(sample.Value)-l.scale.cost(l.samples[n-1].Value))
 	}
-	if d > rounding {
-		l.launchesWorse++
-	} else {
-		d = min(d, -2*rounding) // a figure on the limit is within it
+	l.samples = append(l.samples, sample)
+	d := l.excess(sample.Value)
+	if d > 0 {
+		l.broke++
 	}
-	l.beyond.add(d)
+	l.differences.add(d)
+	l.beyond.Add(d)
 	l.within.Add(-d)
+	confirmed := l.beyond.Evidence() >= 1/l.spec.Build.share(byBet) && l.broken()
 	switch {
 	case l.spec.Saved:
-	case l.beyond.confirmed() && l.broken() && !l.starved():
+	// Under other load, more launches may yet show one that was left alone.
+	case confirmed && !l.starved(), l.exact(FewestLaunches), l.outright() && UsualLoad(l.samples) <= crowded:
 		l.verdict = result.Regression
-	case l.beyond.confirmed() && l.broken() && launch.Candidate.At-l.samples[0].At > patience:
+	case confirmed && sample.At-l.samples[0].At > patience:
 		l.verdict = result.Inconclusive
 	case l.within.Evidence() >= withinEvidence && !l.broken():
 		l.verdict = result.Pass
 	}
 }
 
-// broken reports whether the figure that is reported lies beyond the limit.
-func (l *limited) broken() bool {
-	return l.worst > 0 && l.scale.cost(stats.Median(Values(l.samples)))-l.scale.cost(l.worst) > rounding
+// exact reports whether a count has been past the limit, and the same, n times.
+func (l *limited) exact(n int) bool {
+	return l.scale.counted && l.count() >= n && l.sorted[0] > 0 && constant(l.sorted)
 }
+
+func (l *limited) outright() bool {
+	return l.spec.Build.outright(l.count(), l.sorted[0], 0, func() float64 { return stats.Mean(l.sorted, leastNoise).Chance(0) })
+}
+
+func (l *limited) median() float64 { return stats.Median(Values(l.samples)) }
+
+// broken reports whether the figure that is reported lies beyond the limit.
+func (l *limited) broken() bool { return l.excess(l.median()) > 0 }
 
 // starved reports whether other processes explain a broken limit: they were
 // using the CPUs, and a launch that they left alone was within it.
-func (l *limited) starved() bool {
-	return l.launchesWorse < len(l.samples) && UsualLoad(l.samples) > crowded
-}
+func (l *limited) starved() bool { return l.broke < len(l.samples) && UsualLoad(l.samples) > crowded }
 
 func (l *limited) state() State {
-	if l.verdict != "" {
-		return Settled
-	}
-	return l.beyond.openState()
-}
-
-func (l *limited) conclude(int) finding {
-	f := finding{verdict: result.Pass, reason: "within its limits"}
-	value := stats.Median(Values(l.samples))
-	if l.best > 0 && l.scale.cost(value) < l.scale.cost(l.best) {
-		f.warnings = append(f.warnings, fmt.Sprintf("%s is better than its range, which ends at %s; check the test, or move the limits",
-			l.print(value), l.print(l.best)))
-	}
-	if !l.broken() {
-		return f
-	}
-	side := map[scale]string{1: "above", -1: "below"}[l.scale]
-	f.verdict = result.Regression
-	f.reason = fmt.Sprintf("%s is %s %s the limit of %s", l.print(value),
-		l.scale.percent(l.scale.cost(value)-l.scale.cost(l.worst)), side, l.print(l.worst))
 	switch {
-	case l.verdict == result.Regression:
-		f.evidence = append(f.evidence, "confirmed on "+count(l.beyond.fresh, "fresh launch", "fresh launches"))
-	case l.spec.Saved:
-		f.evidence = append(f.evidence, "read from saved output, so no fresh launch confirmed it")
-	case l.starved():
-		f.verdict = result.Inconclusive
-		f.reason += fmt.Sprintf(" (%d of %s), but other processes were using the CPUs", l.launchesWorse, launches(len(l.samples)))
-	default:
-		f.verdict = result.Inconclusive
-		f.reason += fmt.Sprintf(" (%d of %s), but the budget ended before that was confirmed", l.launchesWorse, launches(len(l.samples)))
-		f.needed = max(l.beyond.fewest(), 2*len(l.samples))
+	case l.verdict != "":
+		return Settled
+	case 2*l.broke > len(l.samples):
+		return Suspect
 	}
-	return f
+	return Open
 }
 
-func (l *limited) print(value float64) string { return record.FormatValue(value, l.spec.Unit) }
+func (l *limited) conclude(int) outcome {
+	o := outcome{verdict: result.Regression, Grounds: Grounds{Cause: Evidence, Launches: l.count()}}
+	best, bounded := l.spec.Limits.Best(l.spec.Metric)
+	o.Limit = LimitGrounds{Broken: l.broken(), Beyond: l.broke, Better: bounded && l.scale.cost(l.median()) < l.scale.cost(best)}
+	switch {
+	case !o.Limit.Broken:
+		o.verdict = result.Pass
+	case l.exact(2):
+		o.Cause = Exact
+	case l.verdict == result.Regression, l.spec.Saved, l.outright():
+	case l.starved():
+		o.verdict, o.Cause = result.Inconclusive, OtherLoad
+	default:
+		o.verdict, o.Cause = result.Inconclusive, BudgetEnded
+	}
+	return o
+}

@@ -1,182 +1,242 @@
 package judge
 
 import (
-	"fmt"
 	"math"
 
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
-const (
-	// passEvidence rules a slowdown out. It is one side of the 95% interval
-	// that reports give.
-	passEvidence = 40
-	// improvementPairs is how long a case that has passed, and looks better,
-	// may go on to show that it is.
-	improvementPairs = 48
-)
+// improvementPairs is how long a case that has passed, and looks better, may go
+// on to show that it is.
+const improvementPairs = 48
 
 // paired compares launches of two builds that were made in random order, so
 // that each difference is as likely to be above the true change as below it.
 type paired struct {
-	scale     scale
-	threshold float64
-	worse     sequence
-	harmless  stats.Bet // that the change is under the threshold
-	better    stats.Bet
-	probes    []float64 // the candidate's probe against the base's, pair by pair
-	verdict   result.Verdict
+	differences
+	bar
+	build *Build
+	scale scale
+
+	bases           []record.Sample
+	base, candidate []float64 // costs, pair by pair
+	varied          bool      // some launch differed from another of its build
+	jumps           jumps
+	probes          []float64 // the candidate's probe against the base's
+
+	worse    stats.Bet // that the change is above the margin
+	harmless stats.Bet // that it is under the threshold
+	better   stats.Bet
+	curve    *Curve // nil for a case that stands alone
+
+	verdict result.Verdict
+	cause   Cause
 }
 
 func newPaired(spec Spec) *paired {
-	p := &paired{scale: scaleOf(spec.Unit)}
-	p.threshold = p.scale.difference(spec.Threshold)
-	p.worse = sequence{build: spec.Build, amount: p.threshold}
-	return p
+	s := scaleOf(spec.Metric)
+	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve}
 }
-
-func (p *paired) pairs() int { return len(p.worse.sorted) }
 
 func (p *paired) add(l Launch) {
-	if p.verdict != "" {
-		return
+	if p.verdict == "" {
+		p.record(l)
+		p.verdict, p.cause = p.decide()
 	}
-	d := p.scale.cost(l.Candidate.Value) - p.scale.cost(l.Base.Value)
-	p.worse.add(d)
+}
+
+func (p *paired) record(l Launch) {
+	base, candidate := p.scale.cost(l.Base.Value), p.scale.cost(l.Candidate.Value)
+	if last := p.count() - 1; last >= 0 {
+		p.build.sawStep(&p.jumps, base-p.base[last])
+		p.build.sawStep(&p.jumps, candidate-p.candidate[last])
+		p.varied = p.varied || base != p.base[last] || candidate != p.candidate[last]
+	}
+	p.bases, p.base, p.candidate = append(p.bases, l.Base), append(p.base, base), append(p.candidate, candidate)
+	d := candidate - base
+	p.differences.add(d)
+	p.worse.Add(d - p.margin)
 	p.harmless.Add(p.threshold - d)
 	p.better.Add(-d)
-	if a, b := stateOf(l.Candidate), stateOf(l.Base); a.known(pingPong) && b.known(pingPong) {
-		p.probes = append(p.probes, a.level[pingPong]-b.level[pingPong])
-	}
-	looksBetter := p.worse.estimate() <= -p.threshold
-	switch {
-	case p.worse.failed():
-		p.verdict = result.Regression
-	case looksBetter && p.better.Evidence() >= 1/p.worse.build.alpha():
-		p.verdict = result.Improved
-	case p.ruledOut() && (!looksBetter || p.pairs() >= improvementPairs):
-		p.verdict = result.Pass
+	const part = machinestate.PingPong
+	if a, b := machinestate.Of(l.Candidate), machinestate.Of(l.Base); a.Known(part) && b.Known(part) {
+		p.probes = append(p.probes, a.Level[part]-b.Level[part])
 	}
 }
 
-func (p *paired) ruledOut() bool { return p.harmless.Evidence() >= passEvidence && !p.worse.large() }
+// decide gives the verdict that the pairs so far confirm, or "" to go on.
+func (p *paired) decide() (result.Verdict, Cause) {
+	estimate, confirming := p.estimate(), 1/p.build.share(byBet)
+	if p.exact(FewestLaunches) {
+		if verdict := p.plainly(estimate); verdict == result.Pass || !p.build.couldFake(math.Abs(estimate), p.count()) {
+			return verdict, Exact
+		}
+	}
+	switch looks := p.plainly(estimate); {
+	case looks == result.Regression && (p.worse.Evidence() >= confirming || p.outright(1)),
+		looks == result.Improved && (p.better.Evidence() >= confirming || p.outright(-1)),
+		looks == result.Pass && p.harmless.Evidence() >= passEvidence:
+		return looks, Evidence
+	case looks == result.Improved && p.harmless.Evidence() >= passEvidence && p.count() >= improvementPairs:
+		return result.Pass, Evidence
+	}
+	return "", BudgetEnded
+}
+
+// exact reports whether the case is a count that has not varied in n pairs.
+func (p *paired) exact(n int) bool { return p.scale.counted && !p.varied && p.count() >= n }
+
+// plainly gives the verdict on a change that is known for certain.
+func (b bar) plainly(change float64) result.Verdict {
+	switch {
+	case b.reached(change):
+		return result.Regression
+	case change <= -b.threshold:
+		return result.Improved
+	}
+	return result.Pass
+}
+
+// outright tests for a large change: a slowdown with a sign of 1, and a gain
+// with -1. Noise that drifts is best removed pair by pair, and other noise is
+// better known from each build's own launches, so it tries both.
+func (p *paired) outright(sign float64) bool {
+	least := min(sign*p.sorted[0], sign*p.sorted[p.count()-1])
+	return p.build.outright(p.count(), least, p.margin, func() float64 {
+		chance := 1.0
+		for _, e := range p.means() {
+			e.Centre *= sign
+			chance = min(chance, 2*e.Chance(p.margin))
+		}
+		return chance
+	})
+}
+
+func (p *paired) means() [2]stats.Estimate {
+	const each = leastNoise / math.Sqrt2
+	return [2]stats.Estimate{stats.Mean(p.sorted, leastNoise), stats.Mean(p.candidate, each).Less(stats.Mean(p.base, each))}
+}
 
 func (p *paired) state() State {
-	if p.verdict != "" {
-		return Settled
-	}
-	return p.worse.openState()
-}
-
-func (p *paired) conclude(reach int) finding {
-	f := finding{verdict: p.verdict, measured: true, estimate: p.worse.estimate(), detectable: p.detectable(reach)}
-	f.low, f.high, f.bounded = stats.Bounds(p.worse.sorted, passEvidence)
-	on := count(p.pairs(), "pair", "pairs")
 	switch {
-	case p.verdict == result.Regression:
-		f.reason = "slower than the base build"
-		f.evidence = []string{"confirmed on " + count(p.worse.fresh, "fresh pair", "fresh pairs") + p.probeNote()}
-	case p.verdict == result.Improved:
-		f.reason = "faster than the base build, confirmed on " + on
-	case p.ruledOut():
-		f.verdict = result.Pass
-		f.reason = fmt.Sprintf("%s rule out a slowdown of %s", on, p.scale.percent(p.threshold))
+	case p.verdict != "":
+		return Settled
+	case p.count() > 0 && p.reached(p.estimate()) && (p.worse.Evidence() >= suspectEvidence || p.sorted[0] > jump):
+		return Suspect
+	}
+	return Open
+}
+
+func (p *paired) conclude(reach int) outcome {
+	o := outcome{
+		verdict: p.verdict, Grounds: Grounds{Cause: p.cause, Launches: p.count()},
+		estimate: p.estimate(), reference: stats.Median(Values(p.bases)), against: p.bases,
+	}
+	if len(p.probes) > 0 {
+		o.Drift = new(math.Expm1(stats.Midmean(p.probes)))
+	}
+	if p.cause == Exact || p.count() < FewestLaunches && p.exact(2) {
+		o.verdict, o.Cause, o.detectable = p.plainly(o.estimate), Exact, p.threshold
+		o.low, o.high, o.bounded = o.estimate, o.estimate, true
+		return o
+	}
+	if p.count() < FewestLaunches {
+		o.verdict = result.Inconclusive
+		return o
+	}
+	o.low, o.high, o.bounded = stats.Bounds(p.sorted, passEvidence)
+	if p.verdict == "" || !o.bounded {
+		e := p.lastLook()
+		o.low, o.high, o.bounded = e.Centre-e.Margin(doubt), e.Centre+e.Margin(doubt), true
+	}
+	if p.verdict == "" {
+		p.atLastLook(&o)
+	}
+	o.detectable = p.detectable(reach)
+	return o
+}
+
+// atLastLook settles what it can of a case that the budget left open.
+func (p *paired) atLastLook(o *outcome) {
+	switch {
+	case p.curve.takesIn(p):
+		o.verdict, o.Cause = result.Regression, InBand
+	case !p.reached(max(o.high, o.estimate)):
+		o.verdict, o.Cause = result.Pass, Evidence
 	default:
-		f.verdict = result.Inconclusive
-		f.reason = fmt.Sprintf("the budget ended after %s, which %s", on, f.ruleOut(p.scale))
-		if p.worse.confirmed() {
-			f.evidence = []string{"confirmed slower than the base build, by an estimate that is under the threshold"}
-		}
-		f.needed = p.needed()
+		o.verdict, o.AboveZero = result.Inconclusive, o.low > 0 && p.worse.Evidence() >= 1/p.build.share(byBet)
 	}
-	return f
 }
-
-func (p *paired) probeNote() string {
-	if len(p.probes) == 0 {
-		return ""
-	}
-	return "; " + probeNote(stats.Midmean(p.probes))
-}
-
-func (f finding) ruleOut(s scale) string {
-	if !f.bounded {
-		return "can rule nothing out"
-	}
-	return "can rule out only a slowdown past " + s.percent(max(f.high, f.estimate))
-}
-
-// noise is the spread of the differences, allowing for how few there may be.
-func (p *paired) noise() float64 { return stats.Cautious(stats.Spread(p.worse.sorted), p.pairs()/2) }
-
-// needed estimates the pairs in all that take the case to the nearer verdict.
-func (p *paired) needed() int {
-	if p.pairs() < 4 {
-		return p.worse.fewest()
-	}
-	estimate, noise := p.worse.estimate(), stats.Spread(p.worse.sorted)
-	n := pairsFor(passEvidence, noise, max(p.threshold-estimate, p.threshold/4))
-	if p.worse.large() {
-		n = pairsFor(1/p.worse.build.alpha(), noise, estimate)
-	}
-	return max(int(n), p.pairs()*3/2, p.worse.fewest())
-}
-
-// pairsFor gives the pairs in which a bet reaches the given evidence nine times
-// in ten, when the differences are centred gap away from what it tests.
-func pairsFor(evidence, noise, gap float64) float64 {
-	return float64(stats.Unanimous(evidence)) + math.Pow(deviates(evidence)*noise/gap, 2)
-}
-
-// deviates gives how many standard errors that takes. About a tenth of the
-// wealth is on strategies near the best one.
-func deviates(evidence float64) float64 { return math.Sqrt(2*math.Log(10*evidence)) + stats.Z(0.1) }
 
 // detectable gives the smallest slowdown that reach pairs would have caught
 // nine times in ten. That takes a confirmation, and an estimate that is at the
 // threshold at some moment after it.
 func (p *paired) detectable(reach int) float64 {
-	if p.pairs() < 4 || reach < p.worse.fewest() {
+	gap, ok := p.confirmable(reach)
+	if !ok {
 		return 0
 	}
-	noise, evidence := p.noise(), 1/p.worse.build.alpha()
 	// The estimate of a slowdown of just the threshold wanders about it. By
-	// the arcsine law it stays below from pair n to pair 30n in 6% of runs.
-	if 30*pairsFor(evidence, noise/2, p.threshold) <= float64(reach) {
+	// the arcsine law it stays below from pair n to pair 60n in 4% of runs.
+	if early, ok := p.confirmable(reach / 60); ok && p.margin+early <= p.threshold {
 		return p.threshold
 	}
-	// The margin is wider than nine in ten needs: a case that stops early tends
-	// to be one whose pairs happened to be quiet.
-	return max(p.confirmable(reach), p.threshold+stats.Z(0.02)*noise/math.Sqrt(float64(reach)))
+	e := p.lastLook()
+	noise := stats.Cautious(e.Error, e.DF) * math.Sqrt(float64(p.count()))
+	return max(p.margin+gap, p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(reach)))
 }
 
-// confirmable inverts pairsFor: it gives the smallest slowdown that reach pairs
-// confirm nine times in ten, whatever the threshold.
-func (p *paired) confirmable(reach int) float64 {
-	if reach < p.worse.fewest() {
-		return 0
+// confirmable gives how far above the margin a slowdown must be for n pairs to
+// confirm it nine times in ten.
+func (p *paired) confirmable(n int) (gap float64, ok bool) {
+	if n < FewestLaunches {
+		return 0, false
 	}
-	z := deviates(1 / p.worse.build.alpha())
-	return max(z*p.noise()/math.Sqrt(float64(reach-p.worse.fewest()+1)), 1e-4)
+	residuals, evidence := p.residuals(), 1/p.build.share(byBet)
+	gap, ok = stats.Least(tenfold, func(gap float64) bool { return stats.Wins(gap, residuals, n, evidence) })
+	if n = min(n, outrightLaunches); ok && n == outrightLaunches {
+		return gap, ok
+	}
+	// With so few pairs, the outright test may do better. It needs every pair
+	// to be past the margin, and a later run may show more noise than this one.
+	for i, e := range p.means() {
+		e.Error = stats.Cautious(e.Error, e.DF) * math.Sqrt(float64(p.count())/float64(n))
+		e.DF = (i + 1) * (n - 1)
+		outright := max(1.3*e.Margin(p.build.outrightChance(n)/2), 2.5*e.Error*math.Sqrt(float64(n)))
+		if !ok || outright < gap {
+			gap, ok = outright, true
+		}
+	}
+	return gap, ok
 }
 
 // Noise is what pairs of one build against itself say about a case.
 type Noise struct {
-	Spread     float64 // of one launch, as a fraction
-	Detectable float64 // with the given reach, whatever the threshold; 0 where nothing is
-	Pairs      int     // that confirm a slowdown of the threshold's size nine times in ten
+	Spread float64 // of one launch, as a fraction
+	// Detectable is the smallest threshold at which the given reach confirms a
+	// slowdown of that size nine times in ten; 0 where there is none.
+	Detectable float64
+	Pairs      int // that do so at the case's own threshold; 0 where too many would
 }
 
-// Calibrate measures noise from at least four pairs of the same build.
+// mostPairs is more than any budget gives.
+const mostPairs = 1e6
+
+// Calibrate measures noise from at least FewestLaunches pairs of the same build.
 func Calibrate(spec Spec, pairs []Launch, reach int) Noise {
 	p := newPaired(spec)
 	for _, l := range pairs {
-		p.worse.add(p.scale.cost(l.Candidate.Value) - p.scale.cost(l.Base.Value))
+		p.record(l)
 	}
-	return Noise{
-		Spread:     stats.Spread(p.worse.sorted) / math.Sqrt2,
-		Detectable: p.scale.change(p.confirmable(reach)),
-		Pairs:      max(p.worse.fewest(), int(pairsFor(1/spec.Build.alpha(), p.noise(), p.threshold))),
+	noise := Noise{Spread: stats.Spread(p.sorted) / math.Sqrt2}
+	if gap, ok := p.confirmable(reach); ok && 2*gap <= tenfold {
+		noise.Detectable = p.scale.change(2 * gap)
 	}
+	residuals, evidence := p.residuals(), 1/p.build.share(byBet)
+	needed, _ := stats.Least(mostPairs, func(n float64) bool { return stats.Wins(p.threshold-p.margin, residuals, int(n), evidence) })
+	noise.Pairs = int(needed)
+	return noise
 }

@@ -1,10 +1,12 @@
 package judge
 
 import (
-	"fmt"
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -31,18 +33,20 @@ const (
 )
 
 // passZ is one side of the 95% interval that reports give.
-var passZ = stats.Z(0.025)
+var passZ = stats.Z(doubt)
 
 // stored compares launches with a baseline's launches in the same machine state.
 type stored struct {
-	spec      Spec
-	scale     scale
-	threshold float64
-	atlas     *atlas
+	spec  Spec
+	scale scale
+	bar
+	baseline  *baseline
 	variance  variance
 	usualLoad float64
 
 	all, fresh tally
+	costs      []float64 // of every launch
+	large      largeChange
 	unmatched  []float64 // the costs of launches in states that the baseline never met
 	crowded    int       // launches kept out of the confirmation by other load
 	suspect    bool
@@ -71,6 +75,14 @@ func (t *tally) add(m match, at float64) {
 	}
 }
 
+// largeChange follows the launches for as long as every one is far slower than
+// the baseline.
+type largeChange struct {
+	launches    int
+	least       float64 // the smallest slowdown among them that the machine cannot explain
+	first, last float64
+}
+
 // estimate is a tally's change from the baseline, with its uncertainty.
 type estimate struct {
 	change         float64
@@ -86,11 +98,11 @@ func (e estimate) low(z float64) float64 { return e.change - z*e.se() - e.slower
 func (e estimate) high(z float64) float64 { return e.change + z*e.se() + e.faster }
 
 func newStored(spec Spec) *stored {
-	s := &stored{spec: spec, scale: scaleOf(spec.Unit), nextLook: firstLook}
-	s.threshold = s.scale.difference(spec.Threshold)
-	s.atlas = newAtlas(pointsOf(s.scale, spec.Stored.Samples))
-	s.variance = s.atlas.variance(s.scale, spec.Stored.Runs)
-	s.all.weight, s.fresh.weight = make([]float64, len(s.atlas.points)), make([]float64, len(s.atlas.points))
+	s := &stored{spec: spec, scale: scaleOf(spec.Metric).fitted(spec.Stored.Samples), nextLook: firstLook}
+	s.bar = s.scale.bar(spec.Threshold)
+	s.baseline = newBaseline(pointsOf(s.scale, spec.Stored.Samples))
+	s.variance = s.baseline.variance(s.scale, spec.Stored.Runs)
+	s.all.weight, s.fresh.weight = make([]float64, len(s.baseline.points)), make([]float64, len(s.baseline.points))
 	s.usualLoad = UsualLoad(spec.Stored.Samples)
 	return s
 }
@@ -125,44 +137,93 @@ func (s *stored) estimate(t *tally) estimate {
 	return e
 }
 
-func (s *stored) failZ() float64 { return stats.Z(s.spec.Build.alpha()) }
+func (s *stored) failZ() float64 { return stats.Z(s.spec.Build.share(byBaseline)) }
 
 func (s *stored) add(l Launch) {
 	if s.verdict != "" {
 		return
 	}
 	sample := l.Candidate
-	p := point{s.scale.cost(sample.Value), stateOf(sample)}
-	m, ok := s.atlas.match(p, 0, 0)
-	if !ok {
+	p := point{s.scale.cost(sample.Value), machinestate.Of(sample)}
+	s.costs = append(s.costs, p.cost)
+	isCrowded := sample.Load > s.usualLoad+crowded && !s.baseline.constant
+	if m, ok := s.baseline.match(p, 0, 0); ok {
+		s.addMatched(m, sample.At, isCrowded)
+		s.addLarge(m.residual-max(slices.Max(m.drift[:]), 0), sample.At, isCrowded)
+	} else {
 		s.unmatched = append(s.unmatched, p.cost)
-		return
+		if s.large.launches == 0 || s.reached(s.large.least) {
+			s.addLarge(s.baseline.surplus(p), sample.At, isCrowded)
+		}
 	}
-	s.all.add(m, sample.At)
-	switch {
-	case !s.suspect && !s.spec.Saved:
-		// Three launches are screen enough: it only decides where the fresh ones begin.
-		s.suspect = len(s.all.residuals) >= 3 && s.large(stats.Midmean(s.all.residuals))
-	case sample.Load > s.usualLoad+crowded && !s.atlas.constant:
-		s.crowded++
-	default:
-		s.fresh.add(m, sample.At)
-	}
-	if n := len(s.all.residuals); n >= s.nextLook && !s.spec.Saved {
+	switch n := len(s.all.residuals); {
+	case s.spec.Saved:
+	case s.exact(FewestLaunches):
+		s.verdict = s.plainly(s.costs[0] - s.baseline.points[0].cost)
+	case s.outright(false):
+		s.verdict = result.Regression
+	case n >= s.nextLook:
 		s.nextLook = n * 3 / 2
 		s.verdict = s.look(false)
 	}
 }
 
-func (s *stored) large(change float64) bool { return change >= s.threshold-rounding }
+func (s *stored) addMatched(m match, at float64, isCrowded bool) {
+	s.all.add(m, at)
+	switch {
+	case !s.suspect && !s.spec.Saved:
+		// Three launches are screen enough: it only decides where the fresh ones begin.
+		s.suspect = len(s.all.residuals) >= 3 && s.reached(stats.Midmean(s.all.residuals))
+	case isCrowded:
+		s.crowded++
+	default:
+		s.fresh.add(m, at)
+	}
+}
+
+func (s *stored) addLarge(slowdown, at float64, isCrowded bool) {
+	switch l := &s.large; {
+	case isCrowded:
+	case l.launches == 0:
+		*l = largeChange{1, slowdown, at, at}
+	default:
+		l.launches, l.least, l.last = l.launches+1, min(l.least, slowdown), at
+	}
+}
+
+// outright reports whether a few launches are each so much slower that any one
+// of them would be out of the ordinary in the whole build.
+func (s *stored) outright(last bool) bool {
+	l := s.large
+	// The wait lets a passing disturbance pass.
+	lasting := last || s.baseline.constant || l.last-l.first >= freshSeconds
+	noise := math.Hypot(s.variance.run, s.variance.launch)
+	return !s.spec.Saved && l.launches >= FewestLaunches && lasting &&
+		s.reached(l.least) && l.least-s.margin > min(stats.Z(s.spec.Build.share(byOutright))*max(noise, leastNoise), anyState)
+}
+
+// exact reports whether the case is a count that has never varied: not in the
+// baseline, and not in n launches now. A single stored figure must be a whole
+// number of things, since nothing else shows that it would not vary.
+func (s *stored) exact(n int) bool {
+	if !s.scale.counted || len(s.costs) < n || !constant(s.costs) {
+		return false
+	}
+	values := Values(s.spec.Stored.Samples)
+	whole := values[0] == 0 || values[0] == math.Round(values[0]) && s.spec.Metric.Unit != record.Byte
+	return constant(values) && (len(values) > 1 || whole && s.steadyRuns())
+}
+
+// steadyRuns reports whether no recorded run shows the figure to vary.
+func (s *stored) steadyRuns() bool { return s.variance.guessed || s.variance.run <= runFloor }
 
 // look gives the verdict at one stage, or "" to go on.
 func (s *stored) look(last bool) result.Verdict {
 	e := s.estimate(&s.all)
 	switch {
-	case s.large(e.change) && s.confirmed(last):
+	case s.reached(e.change) && s.confirmed(last):
 		return result.Regression
-	case !last && !s.atlas.constant && s.all.last-s.all.first < passSeconds:
+	case !last && !s.baseline.constant && s.all.last-s.all.first < passSeconds:
 	case e.change <= -s.threshold && e.high(s.failZ()) < 0:
 		return result.Improved
 	case e.high(passZ) < s.threshold:
@@ -175,115 +236,108 @@ func (s *stored) look(last bool) result.Verdict {
 
 // futile reports whether the doubt left is of the kind that launches cannot remove.
 func (s *stored) futile(e estimate) bool {
+	shrinking := e.launches
 	e.launches = 0
-	settles := e.high(passZ) < s.threshold || s.large(e.change) && e.low(s.failZ()) > 0
-	return !settles && s.estimate(&s.all).launches < e.fixed/2
+	settles := e.high(passZ) < s.threshold || s.reached(e.change) && e.low(s.failZ()) > s.margin
+	return !settles && shrinking < e.fixed/2
 }
 
 func (s *stored) confirmed(last bool) bool {
 	n := len(s.fresh.residuals)
-	enough := n >= freshLaunches && (last || s.atlas.constant || s.fresh.last-s.fresh.first >= freshSeconds)
+	enough := n >= freshLaunches && (last || s.baseline.constant || s.fresh.last-s.fresh.first >= freshSeconds)
 	if n == 0 || !enough && !s.spec.Saved {
 		return false
 	}
 	e := s.estimate(&s.fresh)
-	return s.large(e.change) && e.low(s.failZ()) > 0
+	return s.reached(e.change) && e.low(s.failZ()) > s.margin
 }
 
 func (s *stored) state() State {
 	switch {
 	case s.verdict != "":
 		return Settled
-	case s.suspect && s.large(stats.Midmean(s.all.residuals)):
+	case s.suspect && s.reached(stats.Midmean(s.all.residuals)), s.large.least > jump:
 		return Suspect
 	}
 	return Open
 }
 
-func (s *stored) conclude(reach int) finding {
+func (s *stored) conclude(reach int) outcome {
+	o := outcome{verdict: s.verdict, Grounds: Grounds{Cause: Evidence, Launches: len(s.costs), Baseline: BaselineGrounds{
+		Spread: math.Hypot(s.variance.run, s.variance.launch), Assumed: s.variance.guessed,
+		Samples: len(s.baseline.points), Runs: s.variance.runs,
+	}}}
+	o.reference, o.against = s.reference()
+	o.estimate = stats.Midmean(s.costs) - stats.Midmean(costsOf(s.baseline.points))
+	if s.exact(1) {
+		o.verdict, o.Cause, o.detectable = s.plainly(o.estimate), Exact, s.threshold
+		o.low, o.high, o.bounded = o.estimate, o.estimate, true
+		return o
+	}
+	outright := s.outright(true)
+	if outright {
+		o.verdict = result.Regression
+	}
 	if len(s.all.residuals) == 0 {
-		return finding{
-			verdict: result.Inconclusive, measured: true,
-			estimate: stats.Midmean(s.unmatched) - stats.Midmean(costsOf(s.atlas.points)),
-			reason: fmt.Sprintf("the machine itself changed: in %s the reference probe never showed a state that the baseline met, "+
-				"so nothing can be ruled out; compare with --base, or refresh the baseline", launches(len(s.unmatched))),
+		if !outright {
+			o.verdict, o.Cause = result.Inconclusive, UnknownState
 		}
+		return o
 	}
 	e := s.estimate(&s.all)
-	f := finding{
-		verdict: s.verdict, measured: true, estimate: e.change,
-		bounded: true, low: e.low(passZ), high: e.high(passZ), detectable: s.detectable(e, reach),
+	o.estimate, o.low, o.high, o.bounded, o.detectable = e.change, e.low(passZ), e.high(passZ), true, s.detectable(e, reach)
+	if s.baseline.matters[machinestate.PingPong] && !s.spec.Saved {
+		o.Drift = new(math.Expm1(stats.Midmean(s.all.drift[machinestate.PingPong])))
 	}
-	if f.verdict == "" {
-		f.verdict = s.look(true)
+	if outright {
+		return o
 	}
-	switch f.verdict {
-	case result.Regression:
-		f.reason = "slower than the baseline"
-		if !s.spec.Saved {
-			f.evidence = []string{"confirmed on " + count(len(s.fresh.residuals), "fresh launch", "fresh launches") + s.probeNote()}
+	o.Launches, o.Baseline.SetAside = len(s.all.residuals), len(s.unmatched)
+	if o.verdict = cmp.Or(o.verdict, s.look(true)); len(s.costs) < FewestLaunches && !s.spec.Saved {
+		o.verdict = result.Inconclusive
+	}
+	if o.verdict == result.Inconclusive {
+		s.explainDoubt(e, &o.Grounds)
+	}
+	return o
+}
+
+// shown is how many of a baseline's samples a report carries.
+const shown = 100
+
+// reference gives the baseline's launches in the machine states that this run
+// met, and their median. It gives them all where none was matched.
+func (s *stored) reference() (median float64, samples []record.Sample) {
+	if samples = s.spec.Stored.Samples; len(s.all.residuals) > 0 {
+		// Each is drawn as often as it was leaned on, so that a state which the
+		// run hardly met counts for as little here.
+		step := float64(len(s.all.residuals)) / float64(len(samples))
+		var drawn []record.Sample
+		owed := step / 2
+		for i, weight := range s.all.weight {
+			for owed += weight; owed >= step; owed -= step {
+				drawn = append(drawn, samples[i])
+			}
 		}
-	case result.Improved:
-		f.reason = "faster than the baseline, on " + s.samples()
-	case result.Pass:
-		f.reason = fmt.Sprintf("a slowdown of %s is ruled out, on %s", s.scale.percent(s.threshold), s.samples())
-	default:
-		f.reason, f.needed = s.doubt(e)
-		f.reason = fmt.Sprintf("%s; %s %s", f.reason, s.samples(), f.ruleOut(s.scale))
+		return stats.Median(Values(drawn)), stats.Thin(slices.Compact(drawn), shown)
 	}
-	if len(s.unmatched) > 0 && f.verdict != result.Pass {
-		f.evidence = append(f.evidence, fmt.Sprintf("set aside: %s in a changing or unknown machine state", launches(len(s.unmatched))))
-	}
-	if s.spec.Saved {
-		f.evidence = append(f.evidence, s.weakness())
-	}
-	return f
+	return stats.Median(Values(samples)), stats.Thin(samples, shown)
 }
 
-// samples says how many were matched.
-func (s *stored) samples() string {
-	if s.spec.Saved {
-		return count(len(s.all.residuals), "saved sample", "saved samples")
-	}
-	return launches(len(s.all.residuals))
-}
-
-func (s *stored) probeNote() string {
-	if !s.atlas.matters[pingPong] {
-		return "; the case is steady across machine states"
-	}
-	return "; " + probeNote(stats.Midmean(s.all.drift[pingPong]))
-}
-
-// doubt gives the main cause of an inconclusive case, and the launches in all
-// that would remove it.
-func (s *stored) doubt(e estimate) (cause string, needed int) {
-	matched := len(s.all.residuals)
-	all := matched + len(s.unmatched)
-	switch {
+// explainDoubt gives the main cause of an inconclusive case.
+func (s *stored) explainDoubt(e estimate, g *Grounds) {
+	switch drift := max(e.slower, e.faster); {
 	case s.crowded > len(s.fresh.residuals):
-		return "other processes were using the CPUs, which they were not in the baseline", 0
-	case max(e.slower, e.faster) > passZ*e.se():
-		return "the machine itself changed: the reference probe moved by " + Percent(math.Expm1(max(e.slower, e.faster))), 0
+		g.Cause = OtherLoad
+	case drift > passZ*e.se():
+		g.Cause, g.Drift = MachineChanged, new(math.Expm1(drift))
 	case s.spec.Saved:
-		return "too little to tell", 0
+		g.Cause = TooFewSaved
 	case s.futile(e):
-		return fmt.Sprintf("unchanged runs differ by about %s here, which more launches do not remove (--base does)", Percent(e.fixed)), 0
+		g.Cause, g.Baseline.Spread = RunsDiffer, e.fixed
+	default:
+		g.Cause = BudgetEnded
 	}
-	excess := 2 * e.launches / e.fixed // past half the fixed part, launches stop helping
-	return "the budget ended", max(all*(firstLook+freshLaunches)/matched, 2*all, int(float64(all)*excess*excess))
-}
-
-// weakness says how little a verdict on saved output rests on.
-func (s *stored) weakness() string {
-	samples := s.samples()
-	if s.variance.guessed {
-		return fmt.Sprintf("weak evidence: %s, not confirmed, and too few earlier runs to show their spread, so %s is assumed; "+
-			"'wiregauge baseline record' adds runs", samples, Percent(runGuess))
-	}
-	return fmt.Sprintf("weak evidence: %s, not confirmed, against a spread of %s among %s and %s", samples,
-		Percent(math.Hypot(s.variance.run, s.variance.launch)),
-		count(len(s.atlas.points), "baseline sample", "baseline samples"), count(s.variance.runs, "earlier run", "earlier runs"))
 }
 
 // detectable gives the smallest slowdown that reach launches would have caught
@@ -291,11 +345,16 @@ func (s *stored) weakness() string {
 func (s *stored) detectable(e estimate, reach int) float64 {
 	if !s.spec.Saved {
 		n := float64(len(s.all.residuals))
-		fresh := float64(reach)*n/(n+float64(len(s.unmatched))) - 3
-		if fresh < freshLaunches || s.crowded > len(s.fresh.residuals) {
+		fresh := float64(reach)*n/float64(len(s.costs)) - 3
+		switch {
+		case reach < FewestLaunches || s.crowded > len(s.fresh.residuals):
 			return 0
+		case fresh < freshLaunches:
+			// Every launch must then pass the outright test.
+			noise := max(math.Hypot(s.variance.run, s.variance.launch), leastNoise)
+			return max(s.threshold, s.margin+stats.Z(s.spec.Build.share(byOutright))*noise) + stats.Z(0.01)*noise + e.slower
 		}
 		e.launches *= math.Sqrt(n / fresh)
 	}
-	return max(s.threshold, s.failZ()*e.se()+e.slower) + stats.Z(0.05)*e.se()
+	return max(s.threshold, s.margin+s.failZ()*e.se()+e.slower) + stats.Z(0.05)*e.se()
 }

@@ -37,12 +37,12 @@ type variance struct {
 	guessed bool
 }
 
-func (a *atlas) variance(s scale, runs [][]record.Sample) variance {
-	a = &atlas{points: stats.Thin(a.points, surveyed), matters: a.matters}
+func (b *baseline) variance(s scale, runs [][]record.Sample) variance {
+	b = &baseline{points: stats.Thin(b.points, surveyed), matters: b.matters}
 	var v variance
-	steps := a.steps(s, runs)
+	steps := b.steps(s, runs)
 	v.runs = len(steps)
-	if len(a.points) < 3 {
+	if len(b.points) < 3 {
 		// Such a baseline shows no spread of its own, so the runs' includes a launch's.
 		v.run, v.guessed = runGuess, true
 		if len(steps) >= 2 {
@@ -51,7 +51,7 @@ func (a *atlas) variance(s scale, runs [][]record.Sample) variance {
 		return v
 	}
 	var drift float64
-	v.launch, drift = a.ownNoise()
+	v.launch, drift = b.ownNoise()
 	v.run = max(runShare*v.launch, drift)
 	if len(steps) > 0 {
 		n := float64(len(steps))
@@ -62,11 +62,11 @@ func (a *atlas) variance(s scale, runs [][]record.Sample) variance {
 }
 
 // ownNoise sets each stretch of the baseline against the rest of it.
-func (a *atlas) ownNoise() (launch, drift float64) {
+func (b *baseline) ownNoise() (launch, drift float64) {
 	var all, offsets, sampling []float64
-	for b := range blocks {
-		from, to := b*len(a.points)/blocks, (b+1)*len(a.points)/blocks
-		residuals := a.residuals(a.points[from:to], from, to)
+	for block := range blocks {
+		from, to := block*len(b.points)/blocks, (block+1)*len(b.points)/blocks
+		residuals := b.residuals(b.points[from:to], from, to)
 		all = append(all, residuals...)
 		if len(residuals) >= 4 {
 			offsets = append(offsets, math.Pow(stats.Midmean(residuals), 2))
@@ -74,7 +74,7 @@ func (a *atlas) ownNoise() (launch, drift float64) {
 		}
 	}
 	if len(all) < 3 {
-		all = costsOf(a.points)
+		all = costsOf(b.points)
 	}
 	if len(offsets) >= 3 {
 		drift = math.Sqrt(max(0, stat.Mean(offsets, nil)-stat.Mean(sampling, nil)))
@@ -85,11 +85,11 @@ func (a *atlas) ownNoise() (launch, drift float64) {
 // steps gives the difference from each recorded run to the next, starting at
 // the baseline. Unlike the runs' distances from the baseline, the steps do not
 // grow when the code creeps slower, so creep is never taken for noise.
-func (a *atlas) steps(s scale, runs [][]record.Sample) []float64 {
+func (b *baseline) steps(s scale, runs [][]record.Sample) []float64 {
 	var steps []float64
 	var last float64
 	for _, run := range runs {
-		residuals := a.residuals(pointsOf(s, stats.Thin(run, matched)), 0, 0)
+		residuals := b.residuals(pointsOf(s, stats.Thin(run, matched)), 0, 0)
 		if len(residuals) > 0 && len(residuals) >= min(len(run), matched)/3 {
 			offset := stats.Midmean(residuals)
 			steps, last = append(steps, math.Abs(offset-last)), offset
@@ -122,8 +122,9 @@ type Steadiness struct {
 	Run      float64 // the standard deviation that a later run will be allowed
 }
 
-// SteadinessOf describes samples, of which there must be some.
-func SteadinessOf(samples []record.Sample, unit string) Steadiness {
-	a := newAtlas(pointsOf(scaleOf(unit), samples))
-	return Steadiness{Constant: a.constant, Run: a.variance(scaleOf(unit), nil).run}
+// Survey describes samples, of which there must be some.
+func Survey(samples []record.Sample, metric record.Metric) Steadiness {
+	s := scaleOf(metric).fitted(samples)
+	b := newBaseline(pointsOf(s, samples))
+	return Steadiness{Constant: b.constant, Run: b.variance(s, nil).run}
 }

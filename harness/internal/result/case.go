@@ -59,7 +59,10 @@ type Case struct {
 	Experiment string `json:"experiment,omitempty"`
 	// TooFew marks an Error whose only fault is that the budget gave it too few
 	// launches to confirm anything.
-	TooFew      bool         `json:"too_few_launches,omitempty"`
+	TooFew bool `json:"too_few_launches,omitempty"`
+	// Missing marks a case that the suite, the base or the baseline has, and that
+	// the candidate did not measure.
+	Missing     bool         `json:"missing,omitempty"`
 	Band        *Band        `json:"band,omitempty"`
 	Explanation *Explanation `json:"explanation,omitempty"`
 
@@ -76,15 +79,7 @@ type Case struct {
 func (c *Case) Kind() record.Metric { return record.NewMetric(c.Metric, c.Unit, c.Better) }
 
 // Key is what must match for two sets of samples to be comparable.
-type Key struct {
-	ID           string `json:"id"`
-	Metric       string `json:"metric"`
-	Class        string `json:"class,omitempty"` // the machine class, with the adapter's model if one is used
-	Placement    string `json:"placement,omitempty"`
-	Params       string `json:"params,omitempty"` // a digest of the test's parameters, without its name
-	Method       int    `json:"method,omitempty"`
-	ProbeVersion int    `json:"probe_version,omitempty"`
-}
+type Key = record.Key
 
 // Interval bounds a change.
 type Interval struct {

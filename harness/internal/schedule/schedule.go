@@ -1,16 +1,19 @@
-// Package schedule decides what to launch next. Every job is launched once;
-// after that the budget goes to those still in doubt, and most of all to
-// suspects, whose confirmation decides the build.
+// Package schedule decides what to launch next. Every job is launched once, and
+// then often enough to show a large slowdown. After that the budget goes to
+// those still in doubt, and most of all to suspects, whose confirmation decides
+// the build.
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 )
 
-// Job is something that can be launched again and again.
+// Job is something that can be launched again and again. A step of one job may
+// settle another.
 type Job interface {
 	Step(ctx context.Context) // one launch, or one pair
 	State() judge.State
@@ -34,44 +37,90 @@ type Account struct {
 	Jobs          []Use
 }
 
-// Reach gives the steps that a job could have had, had it stayed in doubt:
-// its own and what was left over, or at least an even share.
+// Reach gives the steps that a job could have had, had it looked slower: its own
+// and what was left over, or at least an even share.
 func (a Account) Reach(job int) int {
 	use := a.Jobs[job]
 	available := max(use.Spent+a.Budget-a.Spent, a.Budget/time.Duration(len(a.Jobs)))
 	return max(use.Steps, int(available/use.Cost()))
 }
 
-// Run steps jobs until all are settled, the budget is spent or ctx ends. The
-// clock gives the time since the run began. A step that has begun is finished.
-func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() time.Duration) Account {
-	account := Account{Budget: budget, Jobs: make([]Use, len(jobs))}
-	states := make([]judge.State, len(jobs))
-	for i, job := range jobs {
-		states[i] = job.State()
+// Round gives the time of one step of every job. Those that have had none are
+// taken to be like the rest.
+func (a Account) Round() time.Duration {
+	var known Use
+	for _, use := range a.Jobs {
+		if use.Steps > 0 {
+			known.Steps, known.Spent = known.Steps+1, known.Spent+use.Cost()
+		}
+	}
+	return known.Cost() * time.Duration(len(a.Jobs))
+}
+
+// turn is a job's place in the queue.
+type turn struct {
+	*Use
+	state   judge.State
+	charged time.Duration
+}
+
+// rank orders the stages: a first launch, the rest of the fewest that measure
+// anything, and all others.
+func (t *turn) rank() int {
+	switch {
+	case t.Steps == 0:
+		return 0
+	case t.Steps < judge.FewestLaunches:
+		return 1
+	}
+	return 2
+}
+
+func (t *turn) before(other *turn) bool {
+	if t.rank() == 1 && other.rank() == 1 {
+		// If the budget cannot measure them all, it measures suspects and then as
+		// many others as it can.
+		left := func(t *turn) time.Duration { return time.Duration(judge.FewestLaunches-t.Steps) * t.Cost() }
+		return cmp.Or(cmp.Compare(other.state, t.state), cmp.Compare(left(t), left(other))) < 0
 	}
 	// Taking turns spreads each job's launches over the run, and so over the
 	// machine's states.
-	charged := make([]time.Duration, len(jobs))
+	return cmp.Or(cmp.Compare(t.rank(), other.rank()), cmp.Compare(t.charged, other.charged)) < 0
+}
+
+// Run steps jobs until all are settled, the budget is spent or ctx ends. The
+// clock gives the time since the run began. A step that has begun is finished.
+// Stepped, if it is not nil, is shown the account after each step.
+func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() time.Duration, stepped func(Account)) Account {
+	account := Account{Budget: budget, Jobs: make([]Use, len(jobs))}
+	turns := make([]turn, len(jobs))
+	for i, job := range jobs {
+		turns[i] = turn{Use: &account.Jobs[i], state: job.State()}
+	}
 	for ctx.Err() == nil && account.Spent < budget {
 		next := -1
-		for i, state := range states {
-			if state != judge.Settled && (next < 0 || charged[i] < charged[next]) {
+		for i := range turns {
+			if turns[i].state != judge.Settled && (next < 0 || turns[i].before(&turns[next])) {
 				next = i
 			}
 		}
 		if next < 0 {
 			break
 		}
+		t := &turns[next]
+		if t.state = jobs[next].State(); t.state == judge.Settled {
+			continue
+		}
 		jobs[next].Step(ctx)
 		took := max(clock()-account.Spent, 1)
-		account.Spent += took
-		account.Jobs[next].Steps++
-		account.Jobs[next].Spent += took
-		if states[next] = jobs[next].State(); states[next] == judge.Suspect {
+		account.Spent, t.Steps, t.Spent = account.Spent+took, t.Steps+1, t.Spent+took
+		if t.state = jobs[next].State(); t.state == judge.Suspect {
 			took /= suspectShare
 		}
-		charged[next] += took
+		t.charged += took
+		if stepped != nil {
+			stepped(account)
+		}
 	}
 	return account
 }

@@ -30,7 +30,7 @@ func TestTheBudgetGoesWhereTheDoubtIs(t *testing.T) {
 	doubtful := &fake{&now, 4, judge.Open, 0, 1e9}
 	slow := &fake{&now, 40, judge.Open, 0, 1e9}
 	suspect := &fake{&now, 4, judge.Suspect, 0, 1e9}
-	account := Run(t.Context(), []Job{quick, doubtful, slow, suspect}, 2408, func() time.Duration { return now })
+	account := Run(t.Context(), []Job{quick, doubtful, slow, suspect}, 2408, func() time.Duration { return now }, nil)
 	if quick.steps != 8 || doubtful.steps != 100 || slow.steps != 10 || suspect.steps != 400 {
 		t.Errorf("steps: clear %d, doubtful %d, slow %d, suspect %d", quick.steps, doubtful.steps, slow.steps, suspect.steps)
 	}
@@ -42,8 +42,17 @@ func TestTheBudgetGoesWhereTheDoubtIs(t *testing.T) {
 func TestAQuietRunEndsEarly(t *testing.T) {
 	var now time.Duration
 	account := Run(t.Context(), []Job{&fake{&now, 1, judge.Open, 0, 8}, &fake{&now, 1, judge.Open, 0, 8}}, 1000,
-		func() time.Duration { return now })
+		func() time.Duration { return now }, nil)
 	if account.Spent != 16 || account.Reach(1) != 992 {
 		t.Errorf("spent %d, reach %d", account.Spent, account.Reach(1))
+	}
+}
+
+func TestASlowJobIsMeasuredBeforeAQuickOneIsRefined(t *testing.T) {
+	var now time.Duration
+	quick, slow, slower := &fake{&now, 1, judge.Open, 0, 1e9}, &fake{&now, 100, judge.Open, 0, 1e9}, &fake{&now, 150, judge.Open, 0, 1e9}
+	Run(t.Context(), []Job{quick, slower, slow}, 600, func() time.Duration { return now }, nil)
+	if quick.steps != judge.FewestLaunches || slow.steps != judge.FewestLaunches || slower.steps != 2 {
+		t.Errorf("steps: quick %d, slow %d, slower %d", quick.steps, slow.steps, slower.steps)
 	}
 }

@@ -88,3 +88,15 @@ func ascending(xs []float64) []float64 {
 	slices.Sort(sorted)
 	return sorted
 }
+
+// Balanced drops values that lie further than reach from the median of sorted,
+// in pairs, one from each end. Wild values that fall on both sides alike then
+// cost no precision, and those that fall on one side still count.
+func Balanced(sorted []float64, reach float64) []float64 {
+	median := Median(sorted)
+	cut := 0
+	for most := len(sorted) / 4; cut < most && sorted[cut] < median-reach && sorted[len(sorted)-1-cut] > median+reach; {
+		cut++
+	}
+	return sorted[cut : len(sorted)-cut]
+}

@@ -1,0 +1,45 @@
+package gate
+
+import (
+	"io"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+// DefaultBudget is the time that a run may take, of which a quiet one uses little.
+const DefaultBudget = 5 * time.Minute
+
+// Options says what to run, and where.
+type Options struct {
+	Suite           *suite.Suite
+	Filter          *suite.Filter
+	Budget          time.Duration // zero for the default
+	CPUs            []int
+	Sysroot         string
+	Candidate, Base string // prefixes; a Base makes Check paired
+	// CandidateEnv and BaseEnv are added to each side's environment, as NAME=VALUE.
+	CandidateEnv, BaseEnv []string
+	Results               []string // saved output, as FILE or TEST=FILE, in place of launches
+	Format                string   // of Results, where it is not to be detected
+	Source                result.Source
+	// Threshold, if set, replaces the suite's thresholds.
+	Threshold float64
+	// Method, if set, finds how a case's stored baseline was measured, so that the
+	// case is measured in the same way. The key's Metric is empty.
+	Method func(result.Key) (method, probeVersion int, found bool, err error)
+
+	// These are for Check alone.
+	DB              string // "" for no store
+	RequireBaseline bool
+	Strict          bool
+	// Flags repeat the run, and RefreshFlags make a baseline for it. Neither
+	// holds --filter.
+	Flags, RefreshFlags []string
+
+	Log io.Writer // gets progress; may be nil
+	// Interim, if set, is given the run so far every few seconds, for a report
+	// that outlives a harness that is killed.
+	Interim func(*result.Run)
+}

@@ -1,0 +1,155 @@
+package judge
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+func pairs(m *machine, factor float64, budget int) judged {
+	s := spec(20)
+	s.Paired = true
+	return try(s, budget, func(int) Launch { return Launch{Candidate: m.launch(factor), Base: m.launch(1)} })
+}
+
+func TestPairedVerdicts(t *testing.T) {
+	want(t, pairs(newMachine(1, 0.01, 0.05), 1, 500), result.Pass, Evidence)
+	want(t, pairs(newMachine(1, 0, 0), 1.04, 500), result.Pass, Evidence)
+	want(t, pairs(newMachine(1, 0, 0), 1.05, 500), result.Regression, Evidence)
+	want(t, pairs(newMachine(1, 0.01, 0.05), 0.8, 500), result.Improved, Evidence)
+	want(t, pairs(newMachine(1, 0.3, 0.3), 1, 30), result.Inconclusive, BudgetEnded)
+	want(t, pairs(newMachine(1, 0.005, 0), 1, 4), result.Pass, Evidence)
+	want(t, pairs(newMachine(1, 0, 0), 100, 3), result.Error, TooFewLaunches)
+	want(t, pairs(newMachine(1, 0, 0), 1, 3), result.Error, TooFewLaunches)
+
+	c := pairs(newMachine(2, 0.02, 0.05), 1.3, 500)
+	if c.Verdict != result.Regression || c.Interval.Low > 0.3 || c.Interval.High < 0.3 || math.Abs(*c.Change-0.3) > 0.04 {
+		t.Errorf("a 30%% slowdown is %s: %g in %v", c.Verdict, *c.Change, *c.Interval)
+	}
+	if c.Reference != stats.Median(Values(c.ReferenceSamples)) {
+		t.Errorf("the reference %g is not the base build's median", c.Reference)
+	}
+}
+
+func TestALargeChangeTakesFewPairs(t *testing.T) {
+	for _, c := range []struct {
+		factor, noise, slow float64
+		pairs               int
+	}{{2, 0.03, 0, 4}, {1.3, 0.03, 0, 8}, {100, 0.3, 0.4, 4}} {
+		for seed := range uint64(50) {
+			want(t, pairs(newMachine(seed, c.noise, c.slow), c.factor, c.pairs), result.Regression, Evidence)
+		}
+	}
+}
+
+func TestABandwidthsChangeIsItsFall(t *testing.T) {
+	s := spec(1)
+	s.Metric, s.Paired = bandwidth, true
+	if c := try(s, 100, func(int) Launch { return pair(100e9, 66e9) }); c.Verdict != result.Regression || *c.Change != 0.34 {
+		t.Errorf("got %s, change %g", c.Verdict, *c.Change)
+	}
+}
+
+// failedBuilds counts the builds of twenty cases, launched in turn, that fail.
+func failedBuilds(builds, budget int, noise, slow, factor float64) (failed int) {
+	for seed := range builds {
+		s, m := spec(20), newMachine(uint64(seed), noise, slow)
+		s.Paired = true
+		trials := make([]*Trial, s.Build.Cases)
+		for i := range trials {
+			trials[i] = NewTrial(s)
+		}
+		for range budget {
+			for _, trial := range trials {
+				trial.Add(Launch{Candidate: m.launch(factor), Base: m.launch(1)})
+			}
+		}
+		if slices.ContainsFunc(trials, func(t *Trial) bool { return t.reference.(*paired).verdict.Failed() }) {
+			failed++
+		}
+	}
+	return failed
+}
+
+func TestHarmlessBuildsRarelyFail(t *testing.T) {
+	for name, failed := range map[string]int{
+		"noisy":                        failedBuilds(200, 40, 0.15, 0.3, 1),
+		"two tight states, few pairs":  failedBuilds(200, 6, 0.005, 0.5, 1),
+		"slower by half the threshold": failedBuilds(200, 60, 0.04, 0, 1.025),
+	} {
+		if failed > 2 {
+			t.Errorf("%s: %d of 200 builds failed", name, failed)
+		}
+	}
+}
+
+func TestDetectableIsCaught(t *testing.T) {
+	for _, c := range []struct {
+		noise, slow float64
+		budget      int
+	}{{0.005, 0.05, 150}, {0.05, 0.05, 150}, {0.15, 0.05, 150}, {0.02, 0, 5}} {
+		caught := 0
+		for seed := range uint64(60) {
+			m := newMachine(seed, c.noise, c.slow)
+			if pairs(m, 1+*pairs(m, 1, c.budget).Detectable, c.budget).Verdict.Failed() {
+				caught++
+			}
+		}
+		if caught < 52 {
+			t.Errorf("%+v: caught %d of 60", c, caught)
+		}
+	}
+}
+
+func TestACountThatNeverVariesIsJudgedExactly(t *testing.T) {
+	for _, c := range []struct {
+		base, candidate float64
+		verdict         result.Verdict
+		change          *float64
+	}{
+		{0, 1, result.Regression, nil}, {0, 0, result.Pass, new(0.0)}, {3, 0, result.Improved, new(-1.0)},
+		{100, 105, result.Regression, new(0.05)}, {100, 104, result.Pass, new(0.04)},
+	} {
+		paired, stored, saved := spec(20), spec(20), spec(20)
+		paired.Paired, saved.Saved = true, true
+		saved.Stored.Samples = []record.Sample{{Value: c.base}}
+		stored.Stored.Samples = slices.Repeat(saved.Stored.Samples, 30)
+		for budget, s := range map[int]Spec{99: paired, 98: stored, 1: saved} {
+			s.Metric = allocations
+			got := try(s, budget, func(int) Launch { return pair(c.base, c.candidate) })
+			want(t, got, c.verdict, Exact)
+			if got.Launches > FewestLaunches || (got.Change == nil) != (c.change == nil) || c.change != nil && *got.Change != *c.change {
+				t.Errorf("%g to %g: got %+v", c.base, c.candidate, got)
+			}
+		}
+	}
+}
+
+func TestACountThatIsSometimesZeroIsStillJudged(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	flaky := func() float64 { return float64(rng.IntN(2)) }
+	paired, stored := spec(1), spec(1)
+	paired.Metric, paired.Paired, stored.Metric = allocations, true, allocations
+	for range 100 {
+		stored.Stored.Samples = append(stored.Stored.Samples, record.Sample{Value: flaky()})
+	}
+	for _, s := range []Spec{paired, stored} {
+		want(t, try(s, 100, func(int) Launch { return pair(flaky(), 1000+flaky()) }), result.Regression, Evidence)
+		if got := try(s, 100, func(int) Launch { return pair(flaky(), flaky()) }); got.Verdict.Failed() {
+			t.Errorf("an unchanged count failed: %+v", got.Grounds)
+		}
+	}
+}
+
+func TestRoundingIsNoRegression(t *testing.T) {
+	s := spec(1)
+	s.Paired, s.Resolution = true, 0.01
+	want(t, try(s, 99, func(int) Launch { return pair(0.01, 0.02) }), result.Inconclusive, TooFewDigits)
+	want(t, try(s, 99, func(int) Launch { return pair(0.01, 0.03) }), result.Regression, Evidence)
+	want(t, try(s, 99, func(int) Launch { return pair(0.01, 0.01) }), result.Pass, Evidence)
+}
