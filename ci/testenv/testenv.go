@@ -5,6 +5,7 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,6 +94,12 @@ func NewUCX(tb testing.TB) string {
 		Missing(tb, "needs UCX 1.22: set WIREGAUGE_NEW_UCX to its prefix")
 	}
 	return NewUCXPrefix()
+}
+
+// NewLibfabricPrefix gives the prefix of the libfabric 2 build that is compared
+// with the distribution's own in /usr.
+func NewLibfabricPrefix() string {
+	return cmp.Or(os.Getenv("WIREGAUGE_NEW_LIBFABRIC"), "/opt/libfabric-2")
 }
 
 // Bin gives the path of wiregauge or wiregauge-engine, built from this tree.
