@@ -38,6 +38,7 @@ type PlanOptions struct {
 	Devices  []string
 
 	Ibstat, Ibnetdiscover string
+	Routes                string // the switches' forwarding tables
 	MinDist, MaxDist      int
 }
 
@@ -86,7 +87,7 @@ func (o PlanOptions) check() error {
 		return fmt.Errorf("unknown pattern %q; use one of %s", o.Pattern, strings.Join(Patterns, ", "))
 	case o.MaxPairs < 0:
 		return fmt.Errorf("--max-pairs %d is negative; leave it out for no cap", o.MaxPairs)
-	case o.Ibnetdiscover == "" && (o.Ibstat != "" || name == topoAware && o.Config == ""):
+	case o.Ibnetdiscover == "" && (o.Ibstat != "" || o.Routes != "" || name == topoAware && o.Config == ""):
 		return errors.New("the topology needs --ibnetdiscover FILE, the output of ibnetdiscover")
 	case o.MinDist < 0 || o.MinDist > o.MaxDist:
 		return fmt.Errorf("--min-dist %d must be from 0 to --max-dist, which is %d", o.MinDist, o.MaxDist)
@@ -101,6 +102,19 @@ func (o PlanOptions) check() error {
 func (p *Plan) readNetwork() (err error) {
 	if p.network, err = ibnet.Read(p.options.Ibnetdiscover, p.options.Ibstat, p.Hosts); err != nil {
 		return err
+	}
+	o := p.options
+	if len(o.Devices) > 0 && o.Devices[0] != traffic.AllDevices && !p.network.Restrict(o.Devices) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s does not say which adapters are %s, so distances are between each host's nearest adapters; "+
+			"an --ibstat file that holds ibstat's own output names them", o.Ibnetdiscover, strings.Join(o.Devices, ", ")))
+	}
+	if o.Routes != "" {
+		warning, err := p.network.ReadRoutes(o.Routes)
+		if err != nil {
+			return err
+		} else if warning != "" {
+			p.Warnings = append(p.Warnings, warning)
+		}
 	}
 	var absent []string
 	for i, host := range p.Hosts {

@@ -94,7 +94,8 @@ func (d *doctor) cableName(p Part) string {
 		Sending:   "the link from switch %[1]s to %[2]s",
 		Receiving: "the link from switch %[2]s to %[1]s",
 	}[p.Side]
-	return fmt.Sprintf(format, names[p.A], names[p.B])
+	ends := p.Ends(names)
+	return fmt.Sprintf(format, ends[0], ends[1])
 }
 
 func (d *doctor) linkName(p Part, readings []int) string {

@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -26,6 +27,7 @@ type Topology interface {
 	Distance(a, b int) int
 	Leaf(host int, device string) int
 	Path(from, to int) []int
+	Route(from, host int, device string) []ibnet.Hop
 	Switches() []string
 }
 

@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
 )
 
 // Kind is a kind of part.
@@ -40,6 +42,9 @@ type Part struct {
 	Kind Kind
 	A, B int
 	Side Side
+	// Ports tells parallel cables apart, where routes are known: the port on
+	// switch A, and that on B.
+	Ports [2]int
 }
 
 // index knows which readings pass through which parts.
@@ -48,8 +53,9 @@ type index struct {
 	parts   []Part
 	members [][]int32 // of each part
 	numbers map[Part]int
-	ends    [][2]end // by host and adapter; then sending, receiving
-	routes  map[[2]int][]int
+	ends    [][2]end         // by host and adapter; then sending, receiving
+	routes  map[[2]int][]int // between two switches, whichever way is taken
+	exact   map[[2]int][]int // from a switch to an end, by the forwarding tables
 }
 
 type end struct {
@@ -58,7 +64,7 @@ type end struct {
 }
 
 func newIndex(f *Fabric) *index {
-	x := &index{fabric: f, numbers: make(map[Part]int), routes: make(map[[2]int][]int)}
+	x := &index{fabric: f, numbers: make(map[Part]int), routes: make(map[[2]int][]int), exact: make(map[[2]int][]int)}
 	for host := range f.Hosts {
 		for adapter := range f.Adapters {
 			x.ends = append(x.ends, [2]end{x.newEnd(host, adapter, Sending), x.newEnd(host, adapter, Receiving)})
@@ -116,17 +122,64 @@ func (x *index) newEnd(host, adapter int, side Side) end {
 func (x *index) each(f flow.Flow, visit func(part int)) {
 	adapters := len(x.fabric.Adapters)
 	from, to := x.ends[f.From*adapters+f.Adapter][0], x.ends[f.To*adapters+f.Adapter][1]
-	for _, parts := range [...][]int{from.parts, to.parts, x.route(from.leaf, to.leaf)} {
+	out := x.routeTo(from.leaf, to.leaf, f.To, f.Adapter)
+	for _, parts := range [...][]int{from.parts, to.parts, out} {
 		for _, part := range parts {
 			visit(part)
 		}
 	}
+	if x.fabric.Symmetric { // the way back may be another
+		for _, part := range x.routeTo(to.leaf, from.leaf, f.From, f.Adapter) {
+			if !slices.Contains(out, part) {
+				visit(part)
+			}
+		}
+	}
 }
 
-func (x *index) route(from, to int) []int {
+// routeTo gives the switches and cables on the way to a host's adapter. Where the
+// forwarding tables do not say, it gives those that every shortest way has.
+func (x *index) routeTo(from, to, host, adapter int) []int {
 	if from < 0 || to < 0 {
 		return nil
 	}
+	key := [2]int{from, host*len(x.fabric.Adapters) + adapter}
+	parts, known := x.exact[key]
+	if known {
+		return parts
+	}
+	hops := x.fabric.Topology.Route(from, host, x.fabric.Adapters[adapter])
+	if len(hops) == 0 {
+		return x.route(from, to)
+	}
+	parts = []int{x.number(Part{Kind: Switch, A: from})}
+	for _, hop := range hops {
+		parts = append(append(parts, x.number(Part{Kind: Switch, A: hop.To})), x.cable(hop)...)
+	}
+	// All of a switch's uplinks may still be slow together.
+	for _, part := range x.route(from, to) {
+		if x.parts[part].B == Uplinks {
+			parts = append(parts, part)
+		}
+	}
+	x.exact[key] = parts
+	return parts
+}
+
+// cable gives the parts that a hop crosses: its cable, and that one direction of it.
+func (x *index) cable(hop ibnet.Hop) []int {
+	cable, side := Part{Kind: Cable, A: hop.From, B: hop.To, Ports: [2]int{hop.FromPort, hop.ToPort}}, Sending
+	if hop.From < hop.To {
+		cable, side = Part{Kind: Cable, A: hop.To, B: hop.From, Ports: [2]int{hop.ToPort, hop.FromPort}}, Receiving
+	}
+	parts := []int{x.number(cable)}
+	if cable.Side = side; !x.fabric.Symmetric {
+		parts = append(parts, x.number(cable))
+	}
+	return parts
+}
+
+func (x *index) route(from, to int) []int {
 	parts, known := x.routes[[2]int{from, to}]
 	if known {
 		return parts
@@ -137,14 +190,7 @@ func (x *index) route(from, to int) []int {
 			parts = append(parts, x.number(Part{Kind: Switch, A: s}))
 		}
 		if i > 0 && max(path[i-1], s) >= 0 {
-			cable := Part{Kind: Cable, A: max(path[i-1], s), B: min(path[i-1], s)}
-			parts = append(parts, x.number(cable))
-			if cable.Side = Sending; cable.A == s {
-				cable.Side = Receiving
-			}
-			if !x.fabric.Symmetric {
-				parts = append(parts, x.number(cable))
-			}
+			parts = append(parts, x.cable(ibnet.Hop{From: path[i-1], To: s})...)
 		}
 	}
 	slices.Sort(parts)
@@ -172,6 +218,18 @@ func (x *index) ofHost(host int) []int {
 		x.of(Part{Kind: Host, A: host}),
 		x.of(Part{Kind: Host, A: host, Side: Sending}),
 		x.of(Part{Kind: Host, A: host, Side: Receiving}))
+}
+
+// Ends names the switches at the two ends of a cable, each with its port where
+// that is known.
+func (p Part) Ends(switches []string) [2]string {
+	ends := [2]string{switches[p.A], switches[p.B]}
+	for i, port := range p.Ports {
+		if port > 0 {
+			ends[i] += " port " + strconv.Itoa(port)
+		}
+	}
+	return ends
 }
 
 // OnHost reports whether the part is host A, or in it.

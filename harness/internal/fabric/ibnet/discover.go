@@ -15,24 +15,35 @@ type node struct {
 	description string
 	isSwitch    bool
 	guids       []uint64 // of the node, its system image and an adapter's ports
-	peers       []string // the ids at the other ends of its cables
+	links       []link
+}
+
+// link is a port of a node that has a cable.
+type link struct {
+	port     int
+	guid     uint64 // of an adapter's port
+	lid      int    // likewise; 0 where it is not known
+	peer     string // the id of the node at the other end
+	peerPort int
 }
 
 var (
 	// Switch  41 "S-0ff08c43213b3f30"  # "MF0;leaf1:MQM8700/U1" enhanced port 0 lid 387 lmc 0
 	nodeLine = regexp.MustCompile(`^(?i)(switch|ca|hca|rt)\s+\d+\s+"([^"]+)"(?:\s*#\s*"([^"]*)")?`)
 	// [1](ff08c4321664e96)  "S-0ff08c43215bae48"[1]  # lid 1181 ...
-	portLine = regexp.MustCompile(`^\[\d+\](?:\[ext \d+\])?(?:\(([0-9a-fA-F]+)\))?\s*"([^"]+)"\[\d+\]`)
+	portLine = regexp.MustCompile(`^\[(\d+)\](?:\[ext \d+\])?(?:\(([0-9a-fA-F]+)\))?\s*"([^"]+)"\[(\d+)\](?:[^#]*#\s*(?i:lid) (\d+))?`)
 )
 
-// parseDiscover reads ibnetdiscover's output. Lines that are neither nodes nor
-// ports, such as its warnings and chassis headings, say nothing about cables.
+// parseDiscover reads ibnetdiscover's output, with or without -p. Lines that are
+// neither nodes nor ports, such as its warnings and chassis headings, say nothing
+// about cables.
 func parseDiscover(name, text string) ([]node, error) {
 	var nodes []node
 	var system []uint64
-	number := 0
+	var report portReport
+	lineNumber := 0
 	for line := range strings.Lines(text) {
-		number++
+		lineNumber++
 		line = strings.TrimSpace(line)
 		if value, ok := strings.CutPrefix(strings.ToLower(line), "sysimgguid="); ok {
 			value, _, _ = strings.Cut(value, "#")
@@ -42,10 +53,16 @@ func parseDiscover(name, text string) ([]node, error) {
 		if strings.HasPrefix(line, "[") {
 			port := portLine.FindStringSubmatch(line)
 			if port == nil || len(nodes) == 0 {
-				return nil, fmt.Errorf("%s:%d: %.40q is not a port of a Switch or Ca; give ibnetdiscover's whole output", name, number, line)
+				return nil, fmt.Errorf("%s:%d: %.40q is not a port of a Switch or Ca; give ibnetdiscover's whole output", name, lineNumber, line)
 			}
 			last := &nodes[len(nodes)-1]
-			last.guids, last.peers = appendGUID(last.guids, port[1]), append(last.peers, strings.ToUpper(port[2]))
+			guid, _ := parseGUID(port[2])
+			last.guids = appendGUID(last.guids, port[2])
+			last.links = append(last.links, link{number(port[1]), guid, number(port[5]), strings.ToUpper(port[3]), number(port[4])})
+		} else if reportLine.MatchString(line) {
+			if err := report.add(line); err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, lineNumber, err)
+			}
 		} else if m := nodeLine.FindStringSubmatch(line); m != nil {
 			_, guid, _ := strings.Cut(m[2], "-")
 			nodes = append(nodes, node{
@@ -55,10 +72,19 @@ func parseDiscover(name, text string) ([]node, error) {
 			system = nil
 		}
 	}
+	if nodes == nil {
+		nodes = report.nodes
+	}
 	if !slices.ContainsFunc(nodes, func(n node) bool { return n.isSwitch }) {
-		return nil, fmt.Errorf("%s: no Switch line; give the output of ibnetdiscover", name)
+		return nil, fmt.Errorf("%s: no Switch line; give the output of ibnetdiscover, with or without -p", name)
 	}
 	return nodes, nil
+}
+
+// number gives 0 for digits that are missing.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
 }
 
 // parseGUID reads a GUID as ibstat, ibnetdiscover or sysfs writes it.

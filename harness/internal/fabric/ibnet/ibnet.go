@@ -1,8 +1,8 @@
 // Package ibnet knows how an InfiniBand fabric is cabled: how far apart two
 // hosts are, and which switches their traffic cannot avoid. It reads the output
-// of ibnetdiscover, and SuperBench's list of each host's adapters. It does not
-// know the routing tables, so where there are several shortest paths it speaks
-// only of what they all share.
+// of ibnetdiscover, and SuperBench's list of each host's adapters. Where there
+// are several shortest paths it speaks only of what they all share, unless it is
+// given the switches' forwarding tables too.
 package ibnet
 
 import (
@@ -21,9 +21,13 @@ const maxBytes = 256 << 20
 // Hosts are numbered as in the hostfile. It is not safe for concurrent use.
 type Network struct {
 	switches []string
-	cables   [][]int     // each switch's neighbours
-	adapters [][]adapter // each host's
+	switchOf map[string]int // by its id
+	cables   [][]int        // each switch's neighbours
+	adapters [][]adapter    // each host's
 	order    []int
+
+	exits      map[[2]int]Hop  // by switch and port
+	forwarding map[int][]uint8 // the port to each LID, for each switch that has a table
 
 	// Hosts on the same switches form a group, and share their distances.
 	groupOf   []int
@@ -35,6 +39,13 @@ type Network struct {
 type adapter struct {
 	device string // may be empty
 	leaf   int
+	link
+}
+
+// is reports whether the adapter goes by a name such as mlx5_0 or mlx5_0:2.
+func (a adapter) is(name string) bool {
+	device, port, hasPort := strings.Cut(name, ":")
+	return device != "" && strings.EqualFold(device, a.device) && (!hasPort || number(port) == a.port)
 }
 
 // Read reads the two files. Without an ibstat file, an adapter belongs to the
@@ -67,7 +78,7 @@ func Read(discoverPath, ibstatPath string, hosts []string) (*Network, error) {
 
 func join(nodes []node, owners map[uint64]owner, hosts []string) *Network {
 	n := &Network{adapters: make([][]adapter, len(hosts))}
-	switchOf := n.addSwitches(nodes)
+	n.addSwitches(nodes)
 	hostOf := indexHosts(hosts)
 	for _, node := range nodes {
 		own := node.owner(owners)
@@ -75,12 +86,12 @@ func join(nodes []node, owners map[uint64]owner, hosts []string) *Network {
 		if node.isSwitch || !known {
 			continue
 		}
-		for _, peer := range node.peers {
-			if leaf, ok := switchOf[peer]; ok {
+		for _, l := range node.links {
+			if leaf, ok := n.switchOf[l.peer]; ok {
 				if len(n.adapters[host]) == 0 {
 					n.order = append(n.order, host)
 				}
-				n.adapters[host] = append(n.adapters[host], adapter{own.device, leaf})
+				n.adapters[host] = append(n.adapters[host], adapter{own.device, leaf, l})
 			}
 		}
 	}
@@ -88,12 +99,12 @@ func join(nodes []node, owners map[uint64]owner, hosts []string) *Network {
 	return n
 }
 
-func (n *Network) addSwitches(nodes []node) (switchOf map[string]int) {
+func (n *Network) addSwitches(nodes []node) {
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return !n.isSwitch })
-	switchOf = make(map[string]int)
+	n.switchOf, n.exits = make(map[string]int), make(map[[2]int]Hop)
 	described := make(map[string]int)
 	for i, node := range nodes {
-		switchOf[node.id] = i
+		n.switchOf[node.id] = i
 		described[node.description]++
 	}
 	n.cables, n.hops = make([][]int, len(nodes)), make([][]int16, len(nodes))
@@ -103,13 +114,17 @@ func (n *Network) addSwitches(nodes []node) (switchOf map[string]int) {
 			name += " (" + node.id + ")"
 		}
 		n.switches = append(n.switches, name)
-		for _, peer := range node.peers {
-			if j, ok := switchOf[peer]; ok && !slices.Contains(n.cables[i], j) {
+		for _, l := range node.links {
+			j, ok := n.switchOf[l.peer]
+			if !ok {
+				continue
+			}
+			n.exits[[2]int{i, l.port}], n.exits[[2]int{j, l.peerPort}] = Hop{i, l.port, j, l.peerPort}, Hop{j, l.peerPort, i, l.port}
+			if !slices.Contains(n.cables[i], j) {
 				n.cables[i], n.cables[j] = append(n.cables[i], j), append(n.cables[j], i)
 			}
 		}
 	}
-	return switchOf
 }
 
 func (n node) owner(owners map[uint64]owner) owner {
@@ -156,6 +171,36 @@ func indexHosts(hosts []string) func(name string) (int, bool) {
 	}
 }
 
+// Restrict forgets every adapter but those named, so that distances are the ones
+// that their traffic travels. A host's other adapters may lead to another switch,
+// such as one for storage, on which all hosts are neighbours. It changes nothing,
+// and reports false, if under two hosts have an adapter of such a name.
+func (n *Network) Restrict(devices []string) bool {
+	other := func(a adapter) bool { return !slices.ContainsFunc(devices, a.is) }
+	kept := make([][]adapter, len(n.adapters))
+	for host, adapters := range n.adapters {
+		kept[host] = slices.DeleteFunc(slices.Clone(adapters), other)
+	}
+	order := slices.DeleteFunc(slices.Clone(n.order), func(host int) bool { return len(kept[host]) == 0 })
+	if len(order) < 2 {
+		return false
+	}
+	n.adapters, n.order, n.groups, n.groupOf = kept, order, nil, nil
+	n.groupHosts()
+	return true
+}
+
+// adapterOf finds the port that a host uses as a device: its only one, or else the
+// lowest of those with that name.
+func (n *Network) adapterOf(host int, device string) (found adapter, ok bool) {
+	for _, a := range n.adapters[host] {
+		if (len(n.adapters[host]) == 1 || a.is(device)) && (!ok || a.port < found.port) {
+			found, ok = a, true
+		}
+	}
+	return found, ok
+}
+
 // Hosts lists the hosts that were found, in the order of ibnetdiscover's
 // output, which is the order in which SuperBench pairs them.
 func (n *Network) Hosts() []int { return n.order }
@@ -174,7 +219,7 @@ func (n *Network) Leaf(host int, device string) int {
 	}
 	leaf := -1
 	for _, a := range n.adapters[host] {
-		if a.device == device && device != "" {
+		if a.is(device) {
 			if leaf >= 0 && leaf != a.leaf {
 				return -1
 			}

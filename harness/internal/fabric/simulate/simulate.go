@@ -43,6 +43,7 @@ func Where(keeps float64, matches func(flow.Flow) bool) Fault {
 type Cluster struct {
 	Hosts, Adapters int
 	PerLeaf, Spines int     // with a PerLeaf of 0 the topology is not known
+	Routed          bool    // the forwarding tables are known too
 	Latency         bool    // in place of bandwidth
 	Noise           float64 // the standard deviation of a reading's logarithm
 	Seed            uint64
@@ -87,9 +88,48 @@ func (c Cluster) Measure(plan pattern.Plan, dir string) (diagnose.Fabric, error)
 	if err := os.WriteFile(path, []byte(c.Discover()), 0o644); err != nil {
 		return f, err
 	}
-	var err error
-	f.Topology, err = ibnet.Read(path, "", f.Hosts)
+	network, err := ibnet.Read(path, "", f.Hosts)
+	if f.Topology = network; err != nil || !c.Routed {
+		return f, err
+	}
+	path = filepath.Join(dir, "dump_fts.txt")
+	if err := os.WriteFile(path, []byte(c.Tables()), 0o644); err != nil {
+		return f, err
+	}
+	_, err = network.ReadRoutes(path)
 	return f, err
+}
+
+// Spine gives the spine that carries traffic to a host from another leaf, or -1
+// from its own. As in a subnet manager's fat tree, the destination decides.
+func (c Cluster) Spine(from, to int) int {
+	if from/c.PerLeaf == to/c.PerLeaf {
+		return -1
+	}
+	return to % c.Spines
+}
+
+// Tables describes the routes in the form of dump_fts's output.
+func (c Cluster) Tables() string {
+	var text strings.Builder
+	table := func(guid string, port func(host int) int) {
+		fmt.Fprintf(&text, "Unicast lids [0x0-0x%x] of switch Lid 0 guid 0x%s (simulated):\n", c.Hosts, guid)
+		for host := range c.Hosts {
+			fmt.Fprintf(&text, "0x%04x %03d\n", host+1, port(host))
+		}
+	}
+	for spine := range c.Spines {
+		table(fmt.Sprintf("2%015x", spine), func(host int) int { return host/c.PerLeaf + 1 })
+	}
+	for leaf := range (c.Hosts + c.PerLeaf - 1) / c.PerLeaf {
+		table(fmt.Sprintf("1%015x", leaf), func(host int) int {
+			if spine := c.Spine(leaf*c.PerLeaf, host); spine >= 0 {
+				return spine + 1
+			}
+			return c.Spines + 1 + host%c.PerLeaf
+		})
+	}
+	return text.String()
 }
 
 func (c Cluster) read(r flow.Reading, alone bool, random *rand.Rand) flow.Reading {
@@ -123,8 +163,8 @@ func (c Cluster) Discover() string {
 		}
 	}
 	for host := range c.Hosts {
-		fmt.Fprintf(&text, "Ca 1 \"H-%016x\" # \"node%d mlx5_0\"\n[1] \"S-1%015x\"[%d]\n",
-			host+1, host, host/c.PerLeaf, c.Spines+1+host%c.PerLeaf)
+		fmt.Fprintf(&text, "Ca 1 \"H-%016x\" # \"node%d mlx5_0\"\n[1] \"S-1%015x\"[%d] # lid %d\n",
+			host+1, host, host/c.PerLeaf, c.Spines+1+host%c.PerLeaf, host+1)
 	}
 	return text.String()
 }
