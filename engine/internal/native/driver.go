@@ -7,7 +7,7 @@ package native
 
 /*
 #cgo CFLAGS: -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter
-#cgo LDFLAGS: -ldl
+#cgo LDFLAGS: -ldl -lrt
 #include <stdlib.h>
 #include "library.h"
 #include "round.h"

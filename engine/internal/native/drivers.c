@@ -7,7 +7,8 @@
     X(tcp)         \
     X(null)        \
     X(ucx)         \
-    X(verbs)
+    X(verbs)       \
+    X(ofi)
 
 #define DECLARE(name) extern const struct wg_driver wg_##name##_driver;
 #define ENTRY(name) &wg_##name##_driver,

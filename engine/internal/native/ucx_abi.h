@@ -15,7 +15,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#ifdef WG_UCX_REAL_HEADERS
+#ifdef WG_REAL_HEADERS
 #include <ucp/api/ucp.h>
 #include <ucs/async/async_fwd.h>
 #include <uct/api/uct.h>
@@ -390,6 +390,6 @@ typedef struct {
     char unused_room[64];
 } ucp_request_param_t;
 
-#endif /* WG_UCX_REAL_HEADERS */
+#endif /* WG_REAL_HEADERS */
 
 #endif

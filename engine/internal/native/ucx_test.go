@@ -1,12 +1,10 @@
 package native
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,44 +12,23 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
+// forEachUCX runs a test on the system's build and on the new one.
+func forEachUCX(t *testing.T, test func(t *testing.T, prefix string)) {
+	t.Run("system", func(t *testing.T) {
+		test(t, filepath.Dir(filepath.Dir(testenv.Need(t, "ucx_perftest", "ucx-utils"))))
+	})
+	t.Run("new", func(t *testing.T) { test(t, testenv.NewUCX(t)) })
+}
+
 func runUCX(t *testing.T, env []string, prefix, flags string) (testenv.Outcome, []record.Record) {
 	t.Helper()
-	testenv.NeedTwoCPUs(t)
-	argv := []string{testenv.Bin(t, "wiregauge-engine"), "-l", "--json", "--driver", "ucx", "--duration", "3ms", "--prefix", prefix}
-	out := testenv.Run(t, "", env, append(argv, strings.Fields(flags)...)...)
-	var records []record.Record
-	for line := range strings.Lines(out.Stdout) {
-		var r record.Record
-		if err := json.Unmarshal([]byte(line), &r); err != nil {
-			t.Fatalf("not a record: %s", out)
-		}
-		records = append(records, r)
-	}
-	return out, records
+	return runEngine(t, env, "ucx", prefix, flags)
 }
 
 func TestUCXRunsEveryTest(t *testing.T) {
-	batch, err := os.ReadFile("testdata/ucx.batch")
-	if err != nil {
-		t.Fatal(err)
-	}
 	forEachUCX(t, func(t *testing.T, prefix string) {
-		for _, verify := range []string{"", "--verify"} {
-			out, records := runUCX(t, nil, prefix, "-b testdata/ucx.batch "+verify)
-			if out.Code != 0 || strings.Contains(out.Stderr, "UCX  ") {
-				t.Fatal(out)
-			}
-			for _, name := range regexp.MustCompile(`(?m)^\w+`).FindAllString(string(batch), -1) {
-				has := func(status record.Status) bool {
-					return slices.ContainsFunc(records, func(r record.Record) bool {
-						return r.Row == name && r.Status == status && (status == record.Verified || r.Primary && r.Value > 0)
-					})
-				}
-				if !has(record.Measured) || verify != "" && !has(record.Verified) {
-					t.Errorf("%s %s has no result\n%s", name, verify, out.Stderr)
-				}
-			}
-		}
+		runBatch(t, "ucx", prefix, "testdata/ucx.batch", "")
+		runBatch(t, "ucx", prefix, "testdata/ucx.batch", "--verify")
 	})
 }
 
