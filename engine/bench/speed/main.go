@@ -1,5 +1,5 @@
-// Command speed sets the engine against ucx_perftest, in two versions, and
-// against a bare ping-pong: the same work on the same CPUs, launched in turn. It
+// Command speed sets the engine against ucx_perftest and fi_pingpong, each in two
+// versions, and against a bare ping-pong: on the same CPUs, launched in turn. It
 // prints each ratio with an interval, beside its target.
 package main
 
@@ -28,8 +28,9 @@ func main() {
 func run() error {
 	bin := pflag.String("bin", "bin", "the `folder` that holds wiregauge-engine")
 	filter := pflag.String("rows", "", "run only the rows whose names match `regex`")
-	each := pflag.Duration("time", 18*time.Second, "the `time` for a row that ucx_perftest is in")
+	each := pflag.Duration("time", 12*time.Second, "the `time` for a usual row")
 	prefixes := pflag.StringSlice("ucx", []string{"/usr", testenv.NewUCXPrefix()}, "the `prefixes` of the UCX builds")
+	libfabrics := pflag.StringSlice("libfabric", []string{"/usr", "/opt/libfabric-2"}, "the `prefixes` of the libfabric builds")
 	pflag.Parse()
 	wanted, err := regexp.Compile(*filter)
 	if err != nil {
@@ -49,9 +50,10 @@ func run() error {
 	}
 	defer os.RemoveAll(scratch)
 	b := &bench{engine: filepath.Join(*bin, "wiregauge-engine"), cpus: cpus}
-	if err := b.prepare(scratch, *prefixes); err != nil {
+	if err := b.buildBare(scratch); err != nil {
 		return err
 	}
+	b.findRivals(*prefixes, *libfabrics)
 	rows := slices.DeleteFunc(b.rows(*each), func(r row) bool { return !wanted.MatchString(r.name) })
 	if len(rows) == 0 {
 		return fmt.Errorf("no row matches %q", *filter)
@@ -61,7 +63,10 @@ func run() error {
 		"A pair counts only if the reference probe read the same before, between and after its launches.\n\n",
 		machine.Model, machine.Microarch, topo.FormatCPUList(cpus))
 	fmt.Printf(layout, "row", "against", "ours", "theirs", "ratio", "pairs", "target", "")
-	for _, r := range rows {
+	for i, r := range rows {
+		if i == 0 || r.group != rows[i-1].group {
+			fmt.Printf("\n%s\n", r.group)
+		}
 		results, err := b.play(r)
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)

@@ -79,7 +79,7 @@ func interval(values []float64) (low, high float64, ok bool) {
 	return sorted[outside], sorted[len(sorted)-1-outside], true
 }
 
-const layout = "%-27s %-16s %10s %10s  %-22s %7s  %-8s %s\n"
+const layout = "%-31s %-16s %10s %10s  %-22s %7s  %-8s %s\n"
 
 func (res result) print(r row) {
 	pairs := fmt.Sprintf("%d/%d", len(res.ours), res.launched)

@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,18 +26,11 @@ const launchLimit = time.Minute
 // bench knows the programs, and launches each on the same two CPUs.
 type bench struct {
 	engine, bare, barePausing string
-	builds                    []build
+	builds, libfabrics        []build
 	cpus                      []int
 }
 
-// build is an installed UCX.
-type build struct {
-	name, prefix string
-}
-
-func (u build) perftest() string { return filepath.Join(u.prefix, "bin", "ucx_perftest") }
-
-func (b *bench) prepare(scratch string, prefixes []string) error {
+func (b *bench) buildBare(scratch string) error {
 	b.bare, b.barePausing = filepath.Join(scratch, "pingpong"), filepath.Join(scratch, "pingpong-pause")
 	for program, option := range map[string]string{b.bare: "-UPAUSE", b.barePausing: "-DPAUSE"} {
 		cc := exec.Command("cc", "-O2", option, "-o", program, "-x", "c", "-")
@@ -47,14 +38,6 @@ func (b *bench) prepare(scratch string, prefixes []string) error {
 		if err := cc.Run(); err != nil {
 			return fmt.Errorf("building the bare ping-pong: %w", err)
 		}
-	}
-	for _, prefix := range prefixes {
-		info, err := launch(filepath.Join(prefix, "bin", "ucx_info"), "-v")
-		if err != nil {
-			fmt.Printf("There is no UCX in %s, so it is left out.\n", prefix)
-			continue
-		}
-		b.builds = append(b.builds, build{"UCX " + regexp.MustCompile(`\d+\.\d+`).FindString(info), prefix})
 	}
 	return nil
 }
@@ -137,46 +120,4 @@ func (b *bench) bareRate(program, iterations string) (float64, error) {
 	}
 	seconds, err := strconv.ParseFloat(strings.TrimSpace(out), 64)
 	return 1 / seconds, err
-}
-
-// perftestRate runs a server and a client: ucx_perftest's -l is one process that
-// talks to itself, which is other work.
-func (b *bench) perftestRate(u build, flags []string) (float64, error) {
-	port, err := freePort()
-	if err != nil {
-		return 0, err
-	}
-	flags = append([]string{"-v", "-f", "-p", strconv.Itoa(port)}, flags...)
-	ctx, cancel := context.WithTimeout(context.Background(), launchLimit)
-	defer cancel()
-	server := exec.CommandContext(ctx, u.perftest(), append([]string{"-c", b.cpu(1)}, flags...)...)
-	if err := server.Start(); err != nil {
-		return 0, err
-	}
-	for ctx.Err() == nil && !listening(port) {
-		time.Sleep(time.Millisecond)
-	}
-	out, err := launch(append([]string{u.perftest(), "127.0.0.1", "-c", b.cpu(0)}, flags...)...)
-	if err != nil {
-		cancel()
-	}
-	if err := errors.Join(err, server.Wait()); err != nil {
-		return 0, err
-	}
-	return overallRate(out)
-}
-
-func freePort() (int, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port, nil
-}
-
-// listening asks the kernel, since the server would take a knock for its client.
-func listening(port int) bool {
-	table, _ := os.ReadFile("/proc/net/tcp")
-	return bytes.Contains(table, fmt.Appendf(nil, ":%04X 00000000:0000 0A", port))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type match struct {
 // reach: at least that for a rate or a bandwidth, and otherwise at most.
 type row struct {
 	name, unit string
+	group      string
 	target     float64
 	time       time.Duration
 	matches    []match
@@ -36,8 +38,11 @@ type figure struct {
 var (
 	latency     = figure{record.Seconds, func(rate float64) float64 { return 1 / rate }}
 	messageRate = figure{record.PerSecond, func(rate float64) float64 { return rate }}
-	bandwidth   = figure{record.BytesPerSecond, func(rate float64) float64 { return rate * (1 << 20) }}
 )
+
+func bandwidth(size float64) figure {
+	return figure{record.BytesPerSecond, func(rate float64) float64 { return rate * size }}
+}
 
 func (f figure) from(rate measure) measure {
 	return func() (float64, error) {
@@ -51,57 +56,95 @@ func (b *bench) ours(flags string, more ...string) measure {
 }
 
 func (b *bench) theirs(u build, flags string) measure {
-	return func() (float64, error) { return b.perftestRate(u, strings.Fields(flags)) }
+	return func() (float64, error) { return b.perftestRate(u, quickStart, strings.Fields(flags)) }
 }
 
+const (
+	posix     = "-x posix -d memory"
+	pingPongs = "-n 50000 -w 5000"
+	mebibytes = "-s 1048576 -n 200 -w 20"
+)
+
 func (b *bench) rows(each time.Duration) []row {
-	// work is given to both sides, and then each gets its way to name the transport.
-	builtIn := func(name string, f figure, target float64, work, ours, theirs string) row {
-		r := row{name: name, unit: f.unit, target: target, time: each}
-		for _, u := range b.builds {
-			r.matches = append(r.matches, match{u.name, f.from(b.ours(work + " " + ours)), f.from(b.theirs(u, work+" "+theirs))})
-		}
-		return r
+	return slices.Concat(
+		grouped("Like for like: the same calls into the same library", b.driverRows(each)),
+		grouped("Like for like: the same transfer, by other code", b.transferRows(each)),
+		grouped("Unequal work: our queue has one producer and no handler, and we read the clock once a batch", b.unequalRows(each)),
+		grouped("Overheads", []row{b.fixedCost(each / 2), b.memory(each / 2)}))
+}
+
+func grouped(title string, rows []row) []row {
+	for i := range rows {
+		rows[i].group = title
 	}
-	driver := func(name string, f figure, target float64, work string) row {
-		r := row{name: name, unit: f.unit, target: target, time: each * 3 / 2}
+	return rows
+}
+
+func (b *bench) driverRows(each time.Duration) []row {
+	ucx := func(name string, f figure, target float64, work string) row {
+		r := row{name: name, unit: f.unit, target: target, time: each}
 		for _, u := range b.builds {
 			r.matches = append(r.matches, match{u.name, f.from(b.ours(work, "--prefix", u.prefix)), f.from(b.theirs(u, work))})
 		}
 		return r
 	}
-	const (
-		posix     = "-x posix -d memory"
-		pingPongs = "-n 50000 -w 5000"
-		mebibytes = "-t put_bw -s 1048576 -n 200 -w 20"
-	)
+	// fi_pingpong has no warm-up, so the driver has none either.
+	ofi := func(provider, endpoint, iterations string) row {
+		r := row{name: "ofi driver, " + provider + " " + endpoint + " latency", unit: record.Seconds, target: 1, time: each * 2}
+		for _, f := range b.libfabrics {
+			ours := b.ours("-t am_lat -w 0 --driver ofi", "-x", provider, "--endpoint", endpoint, "-n", iterations, "--prefix", f.prefix)
+			theirs := func() (float64, error) {
+				return b.pingpongRate(f, []string{"-p", provider, "-e", endpoint, "-I", iterations})
+			}
+			r.matches = append(r.matches, match{f.name, latency.from(ours), latency.from(theirs)})
+		}
+		return r
+	}
+	return []row{
+		ucx("ucx driver, am latency", latency, 1.03, "-t am_lat "+posix+" "+pingPongs),
+		ucx("ucx driver, tag latency", latency, 1.03, "-t tag_lat "+pingPongs),
+		ucx("ucx driver, tag bandwidth", bandwidth(1<<20), 0.97, "-t tag_bw "+mebibytes),
+		ofi("shm", "rdm", "100000"),
+		ofi("tcp", "rdm", "10000"),
+		ofi("tcp", "msg", "10000"),
+	}
+}
+
+// builtIn sets a transport of ours against UCX. Both get work, and then each its own way to name the transport.
+func (b *bench) builtIn(name string, f figure, target float64, d time.Duration, work, ours, theirs string) row {
+	r := row{name: name, unit: f.unit, target: target, time: d}
+	for _, u := range b.builds {
+		r.matches = append(r.matches, match{u.name, f.from(b.ours(work + " " + ours)), f.from(b.theirs(u, work+" "+theirs))})
+	}
+	return r
+}
+
+func (b *bench) transferRows(each time.Duration) []row {
 	bare := func(name, program string) match {
 		theirs := func() (float64, error) { return b.bareRate(program, "50000") }
 		return match{name, latency.from(b.ours("-t put_lat -x shm " + pingPongs)), latency.from(theirs)}
 	}
 	return []row{
+		b.builtIn("shm put latency, 8 B", latency, 1, each, "-t put_lat "+pingPongs, "-x shm", posix),
 		{name: "shm put latency, 8 B", unit: record.Seconds, target: 1.05, time: each / 2, matches: []match{
 			bare("bare ping-pong", b.bare), bare("bare, with PAUSE", b.barePausing),
 		}},
-		builtIn("shm put latency, 8 B", latency, 1, "-t put_lat "+pingPongs, "-x shm", posix),
-		builtIn("shm am latency, 8 B", latency, 0.95, "-t am_lat "+pingPongs, "-x shm", posix),
-		builtIn("shm am rate, 8 B", messageRate, 2, "-t am_bw -n 500000", "-x shm", posix),
-		halved(builtIn("shm put rate, 8 B", messageRate, 2, "-t put_bw -n 1000000", "-x shm", posix)),
-		halved(builtIn("cma bandwidth, 1 MiB", bandwidth, 1, mebibytes, "-x cma", "-x cma -d memory -D zcopy")),
-		builtIn("tcp latency, 8 B", latency, 1, "-t am_lat -n 2000 -w 200", "-x tcp", "-x tcp -d lo"),
-		builtIn("tcp bandwidth, 1 MiB", bandwidth, 1, mebibytes, "-x tcp", "-x tcp -d lo -D zcopy"),
-		driver("ucx driver, am latency", latency, 1.03, "-t am_lat "+posix+" "+pingPongs),
-		driver("ucx driver, tag latency", latency, 1.03, "-t tag_lat "+pingPongs),
-		driver("ucx driver, tag bandwidth", bandwidth, 0.97, "-t tag_bw -s 1048576 -n 200 -w 20"),
-		b.fixedCost(each / 2),
-		b.memory(each / 2),
+		// In these two the data ends in the receiver's own buffer, which put_bw's does not.
+		b.builtIn("shm bandwidth, 64 KiB", bandwidth(64<<10), 1.2, each, "-s 65536 -n 3000 -w 300", "-t am_bw -x shm", "-t tag_bw"),
+		b.builtIn("shm bandwidth, 1 MiB", bandwidth(1<<20), 1.2, each, mebibytes, "-t am_bw -x shm", "-t tag_bw"),
+		b.builtIn("cma bandwidth, 1 MiB", bandwidth(1<<20), 1, each/2, "-t put_bw "+mebibytes, "-x cma", "-x cma -d memory -D zcopy"),
+		b.builtIn("tcp latency, 8 B", latency, 1, each, "-t am_lat -n 2000 -w 200", "-x tcp", "-x tcp -d lo"),
+		b.builtIn("tcp bandwidth, 1 MiB", bandwidth(1<<20), 1, each, "-t put_bw "+mebibytes, "-x tcp", "-x tcp -d lo -D zcopy"),
 	}
 }
 
-// halved is for a row whose margin is wide enough to need few pairs.
-func halved(r row) row {
-	r.time /= 2
-	return r
+// These margins are wide enough to need few pairs.
+func (b *bench) unequalRows(each time.Duration) []row {
+	return []row{
+		b.builtIn("shm am latency, 8 B", latency, 0.95, each/2, "-t am_lat "+pingPongs, "-x shm", posix),
+		b.builtIn("shm am rate, 8 B", messageRate, 2, each/2, "-t am_bw -n 500000", "-x shm", posix),
+		b.builtIn("shm put rate, 8 B", messageRate, 2, each/2, "-t put_bw -n 1000000", "-x shm", posix),
+	}
 }
 
 // fixedCost times one iteration, from the first process's start to the last's exit.
@@ -116,7 +159,8 @@ func (b *bench) fixedCost(d time.Duration) row {
 	const work = "-t am_lat -n 1 -w 0 "
 	r := row{name: "a launch's fixed cost", unit: record.Seconds, target: 0.1, time: d, steady: true}
 	for _, u := range b.builds {
-		r.matches = append(r.matches, match{u.name, timed(b.ours(work + "-x shm")), timed(b.theirs(u, work+"-x posix -d memory"))})
+		theirs := func() (float64, error) { return b.perftestRate(u, nil, strings.Fields(work+posix)) }
+		r.matches = append(r.matches, match{u.name, timed(b.ours(work + "-x shm")), timed(theirs)})
 	}
 	return r
 }
