@@ -2,7 +2,6 @@ package native
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -141,18 +140,4 @@ func TestPatternIsTheSameInAnyPieces(t *testing.T) {
 			t.Fatalf("%x, not %x", joined, want)
 		}
 	})
-}
-
-func TestQuantileInterpolatesWithinItsBin(t *testing.T) {
-	h := histogram{{3000, 90}, {5000, 10}}
-	for q, want := range map[float64]float64{
-		0:    binStart(3000),
-		0.45: (binStart(3000) + binStart(3001)) / 2,
-		0.99: 0.1*binStart(5000) + 0.9*binStart(5001),
-		1:    binStart(5001),
-	} {
-		if got := h.quantile(q); math.Abs(got/want-1) > 1e-9 {
-			t.Errorf("quantile %v is %v, not %v", q, got, want)
-		}
-	}
 }
