@@ -16,10 +16,10 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -56,12 +56,12 @@ and the exit status are those of 'wiregauge check'.`,
 	flags.StringVar(&f.launcher, "launcher", "ssh", "`NAME`: ssh, mpirun or srun, or a path to one; local runs every host on this machine")
 	flags.StringVar(&f.launcherArgs, "launcher-args", "", "`ARGS` for the launcher, such as '-p 2222'")
 	flags.StringSliceVar(&f.tests, "test", traffic.Tests[:1], "`LIST` of: "+strings.Join(traffic.Tests, ", "))
-	flags.StringVar(&f.testArgs, "test-args", "", "`ARGS` for both ends of each pair, such as '-x 3' for perftest")
+	flags.StringVar(&f.testArgs, "test-args", "", "`ARGS` for both ends of each pair, such as '-x 3' or, for GPUDirect, '--use_cuda={gpu}' for perftest")
 	flags.StringVar(&f.size, "size", "", "message `SIZE` (default 1MiB, or 8 for latency)")
 	flags.DurationVar(&f.test.Duration, "duration", time.Second, "how long each pair runs")
 	flags.BoolVar(&f.test.Bidirectional, "bidirectional", false, "send both ways at once")
 	flags.BoolVar(&f.run.OneWay, "one-way", false, "do not run each pair in the other direction too")
-	flags.StringVar(&f.test.Driver, "driver", "", "the engine's driver `NAME` (default: verbs on an RDMA adapter, ucx for UCP tests, else tcp)")
+	flags.StringVar(&f.test.Driver, "driver", "", "the engine's driver `NAME` (default: verbs on an RDMA adapter, ofi on EFA, ucx for UCP tests, else tcp)")
 	flags.StringVar(&f.test.Prefix, "candidate", "", "`PREFIX` on the hosts that perftest, or the engine's UCX or verbs, comes from")
 	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, or a silent host, after this long (default: twice the duration, and 20s)")
 	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards (default: any free one)")
@@ -88,7 +88,7 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
 	}
 	o.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
 	o.Source.ReportURL = source.ReportURL(o.Out)
-	if o.Baselines, err = reference.Open(cmd.Context(), *f.db, o.Source); err != nil {
+	if o.Baselines, err = lookup.Open(cmd.Context(), *f.db, o.Source); err != nil {
 		return err
 	}
 	defer o.Baselines.Close()

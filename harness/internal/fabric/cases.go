@@ -10,7 +10,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -170,7 +169,8 @@ func (o outcome) measuredHosts() (n int) {
 func (o outcome) setValue(c *result.Case, value float64) {
 	c.Value, c.Reference, c.Change = value, 0, nil
 	if value > 0 {
-		c.Reference, c.Change = o.Median, new(reference.Change(o.Median, value, c.Unit))
+		change, _ := result.Change(c.Kind(), o.Median, value)
+		c.Reference, c.Change = o.Median, &change
 	}
 }
 

@@ -26,9 +26,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
-	"github.com/wiregauge/wiregauge/harness/internal/reference"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 )
 
 const (
@@ -52,7 +52,7 @@ type Options struct {
 	Threshold       float64
 	Budget          time.Duration // for each test's reruns
 	Strict          bool
-	Baselines       *reference.Set
+	Baselines       *lookup.Baselines
 	RequireBaseline bool
 	Source          result.Source
 
@@ -204,7 +204,7 @@ func (c *check) fit() bool {
 			failed := c.newCase(test, c.Plan.Hosts[host])
 			failed.Verdict, failed.Reason = result.Error, c.Plan.Hosts[host]+" "+unfit[host]
 			c.run.Cases = append(c.run.Cases, failed)
-			c.run.Stopped = "no pair was run: every host needs the same version of the programs; install it, or take the host out of the hostfile"
+			c.run.Stopped = "no pair was run: every host needs the same version of the programs, and what the test uses; install it, or take the host out of the hostfile"
 		}
 	}
 	return c.run.Stopped == ""

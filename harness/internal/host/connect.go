@@ -98,11 +98,13 @@ func (d Dialer) greet(ctx context.Context, h *Host, c *conn) {
 	ctx, cancel := context.WithTimeoutCause(ctx, d.dialLimit(), fmt.Errorf("no answer in %v", d.dialLimit()))
 	defer cancel()
 	h.line = c
-	var err error
-	if h.About, err = h.Describe(ctx, d.Query); err != nil {
+	about, err := h.Describe(ctx, d.Query)
+	if err != nil {
 		c.lose(&Loss{Cause: "cannot be reached: " + err.Error()})
 		c.close()
+		return
 	}
+	h.About = about
 }
 
 func agentCommand() []string {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -37,7 +36,7 @@ type Description struct {
 	Default   Binding     `json:"default,omitzero"` // for a launch without a device
 
 	Programs map[string]Program `json:"programs"`
-	Adapters []string           `json:"adapters,omitempty"` // the RDMA ones that are up
+	Adapters []string           `json:"adapters,omitempty"` // the RDMA ones that are up, and carry traffic of their own
 	Devices  map[string]Device  `json:"devices,omitempty"`
 	Error    string             `json:"error,omitempty"`
 }
@@ -55,34 +54,27 @@ type Program struct {
 // Device is an adapter or an interface on a host.
 type Device struct {
 	topo.Device
-	RDMA    bool    `json:"rdma,omitempty"`
 	Address string  `json:"address,omitempty"` // of an interface
 	Binding Binding `json:"binding,omitzero"`
-	// CPUs holds the usable ones of its NUMA node, for jobs that share the device.
-	CPUs []int `json:"cpus,omitempty"`
-	// NoneNear says that it has CPUs near it, and jobs may use none of them.
-	NoneNear bool   `json:"none_near,omitempty"`
-	Error    string `json:"error,omitempty"`
-}
-
-// Label names the device that was asked for as name, in a report.
-func (d Device) Label(name string) string { return cmp.Or(d.Name, name) }
-
-// NoCPUNear words the warning for an adapter that is NoneNear.
-func NoCPUNear(adapter string) string {
-	return "none of the CPUs that this run may use is near " + adapter + ", which may make it look slow; " +
-		"under Slurm, ask for whole nodes with --exclusive"
+	// CPUs holds all the usable ones near it, for jobs that share the device.
+	CPUs    []int  `json:"cpus,omitempty"`
+	Warning string `json:"warning,omitempty"` // that none is near it
+	Error   string `json:"error,omitempty"`
 }
 
 // Binding is the adapter and the CPUs of a launch, and what follows from them.
 type Binding struct {
-	Device    string
+	Device    string // without a port
 	Adapter   catalog.Adapter
-	CPUs      []int // the server's and the client's, or one for both
+	GPU       *topo.GPU // the one nearest to the adapter, if there is any
+	CPUs      []int     // the server's and the client's, or one for both
 	Class     string
 	Placement topo.Placement
 	Rules     []topo.Rule
 }
+
+// GPUOrder makes CUDA number the GPUs as a Binding does.
+const GPUOrder = "CUDA_DEVICE_ORDER=PCI_BUS_ID"
 
 // Bind picks two CPUs from among those given, or from all, as near the device
 // as may be. The device may be nil.
@@ -95,7 +87,10 @@ func Bind(machine *topo.Machine, among []int, dev *topo.Device) (Binding, error)
 	b.Placement, _ = machine.Place(cpus, dev)
 	if dev != nil {
 		b.Device, b.Class = dev.Name, b.Class+"+"+dev.Model
-		b.Adapter = catalog.Adapter{Name: dev.Name, RDMA: len(dev.Ports) > 0}
+		b.Adapter = catalog.Adapter{Name: dev.Name, RDMA: dev.RDMA, Port: dev.Port}
+	}
+	if gpu, ok := machine.NearestGPU(dev); ok {
+		b.GPU = &gpu
 	}
 	return b, nil
 }
@@ -120,7 +115,11 @@ func describe(ctx context.Context, q Query) *Description {
 	for _, name := range slices.Concat(machine.Devices(), q.Devices) {
 		d.Devices[name] = FindDevice(machine, name, q.CPUs)
 	}
-	d.Adapters = slices.DeleteFunc(slices.Clone(machine.Devices()), func(name string) bool { return d.Devices[name].Error != "" })
+	for _, adapter := range machine.Adapters() {
+		if adapter.LeftOut == "" && d.Devices[adapter.Name].Error == "" {
+			d.Adapters = append(d.Adapters, adapter.Name)
+		}
+	}
 	return d
 }
 
@@ -149,19 +148,13 @@ func FindDevice(machine *topo.Machine, name string, among []int) Device {
 	if err != nil {
 		return Device{Error: err.Error()}
 	}
-	d := Device{Device: dev, RDMA: len(dev.Ports) > 0, Address: addressOf(dev.Name)}
+	d := Device{Device: dev, Address: addressOf(dev.Name)}
 	if d.Binding, err = Bind(machine, among, &dev); err != nil {
 		d.Error = err.Error()
 	} else if dev.Down() {
-		d.Error = dev.Name + " has no active port"
+		d.Error = dev.Label() + " has no active port"
 	}
-	usable := UsableCPUs()
-	for _, node := range machine.Nodes() {
-		if node.ID == dev.Node && len(node.CPUs) > 0 {
-			d.CPUs = slices.DeleteFunc(slices.Clone(node.CPUs), func(cpu int) bool { return !slices.Contains(usable, cpu) })
-			d.NoneNear = len(d.CPUs) == 0
-		}
-	}
+	d.CPUs, d.Warning = machine.CPUsNear(&dev)
 	return d
 }
 

@@ -58,6 +58,7 @@ func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
 		defer trace.Close()
 		spec.Env = slices.Concat(spec.Env, trace.Env())
 	}
+	idle := watchAdapter(job.Adapter)
 	p, err := launch.Start(ctx, spec)
 	if err != nil {
 		return notStarted(err)
@@ -67,6 +68,7 @@ func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
 		notify(Event{Ready, port})
 	}
 	exit := job.exit(ctx, p.Wait())
+	exit.AdapterIdle = exit.Ending == Succeeded && idle(ctx)
 	if job.Trace {
 		// A server is usually stopped, and still has to be named.
 		exit.Files = trace.Files(context.WithoutCancel(ctx), job.Argv, job.Env, job.Prefix)

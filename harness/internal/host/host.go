@@ -55,6 +55,8 @@ type Job struct {
 	Prefix string `json:"prefix,omitempty"`
 	// Trace asks for the files that the job ran and loaded.
 	Trace bool `json:"trace,omitempty"`
+	// Adapter, if set, is one that the job has to send through.
+	Adapter string `json:"adapter,omitempty"`
 	// Wrapper, if set, runs in place of Argv, which then only says whose libraries to use.
 	Wrapper []string `json:"wrapper,omitempty"`
 
@@ -121,6 +123,8 @@ type Exit struct {
 	Elapsed  time.Duration     `json:"elapsed,omitempty"`
 	Switches int64             `json:"switches,omitempty"` // involuntary context switches
 	Files    *provenance.Files `json:"files,omitempty"`    // of a job that was traced
+	// AdapterIdle says that the job succeeded, and its Adapter's counters show that it sent nothing.
+	AdapterIdle bool `json:"adapter_idle,omitempty"`
 }
 
 // Ending is the kind of a job's end.
@@ -208,12 +212,19 @@ type Loss struct {
 	Output string // what the launcher and the host printed
 	// NoAgent says that the host was reached, but wiregauge did not start there.
 	NoAgent bool
+	// shared says that its agent hung up in a step that it shared with others.
+	shared bool
 }
 
 func (l *Loss) Error() string { return l.Cause }
 
 // Lost says why the host is given up, or is nil.
 func (h *Host) Lost() *Loss { return h.line.lost() }
+
+// IsApartFrom reports whether two hosts are known to be different machines.
+func (h *Host) IsApartFrom(other *Host) bool {
+	return h.About != nil && other.About != nil && h.About.Hostname != other.About.Hostname
+}
 
 // IsHere reports whether the host is this machine.
 func (h *Host) IsHere() bool { return h.line == here{} }

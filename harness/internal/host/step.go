@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,7 +81,7 @@ func (d Dialer) dialStep(ctx context.Context, hosts []*Host) {
 			c.hangUp = func(bool) { leave() }
 			go func() {
 				c.receive(socket)
-				c.lose(&Loss{Cause: "was lost: its agent hung up"})
+				c.lose(&Loss{Cause: "was lost: its agent hung up", shared: true})
 			}()
 			dials.Go(func() { d.greet(ctx, h, c) })
 		}
@@ -100,6 +101,19 @@ func (d Dialer) dialStep(ctx context.Context, hosts []*Host) {
 	}
 	dials.Go(func() { d.dialInGroups(ctx, answered, maxStep) })
 	d.dialInGroups(ctx, silent, (len(silent)+splitWays-1)/splitWays)
+}
+
+// Reconnect brings back the hosts that were lost only because they shared a step
+// with one that died: when the line to one node breaks, srun ends the whole step,
+// whatever it was told. It reports whether it tried. No job may be running.
+func (d Dialer) Reconnect(ctx context.Context, hosts []*Host) bool {
+	dropped := slices.DeleteFunc(slices.Clone(hosts), func(h *Host) bool { return h == nil || h.Lost() == nil || !h.Lost().shared })
+	if len(dropped) < 2 { // one alone has died by itself
+		return false
+	}
+	CloseAll(dropped)
+	d.dialInGroups(ctx, dropped, maxStep)
+	return true
 }
 
 // startStep gives the connections of the hosts that called back.

@@ -50,21 +50,20 @@ func (c Claim) Lock(ctx context.Context, waiting func(cpu int)) (unlock func(), 
 	}
 	// Everyone takes them in the same order, so that no two runs deadlock.
 	for _, cpu := range slices.Compact(slices.Sorted(slices.Values(c.CPUs))) {
-		f, err := openLock(filepath.Join(cmp.Or(os.Getenv(LockDirVariable), c.Dir), fmt.Sprintf("wiregauge-cpu%d.lock", cpu)))
-		if err != nil {
-			unlock()
-			return nil, fmt.Errorf("cannot lock CPU %d: %w; set %s to a folder that every build on this host can write", cpu, err, LockDirVariable)
+		f, err := openLock(lockPath(cmp.Or(os.Getenv(LockDirVariable), c.Dir), cpu))
+		if err == nil {
+			held = append(held, f)
+			err = c.acquire(ctx, f, func() {
+				if waiting != nil {
+					waiting(cpu)
+					waiting = nil
+				}
+			})
 		}
-		held = append(held, f)
-		err = c.acquire(ctx, f, func() {
-			if waiting != nil {
-				waiting(cpu)
-				waiting = nil
-			}
-		})
 		if err != nil {
 			unlock()
-			return nil, err
+			return nil, cmp.Or(context.Cause(ctx),
+				fmt.Errorf("cannot lock CPU %d: %w; set %s to a local folder that every build on this host can write", cpu, err, LockDirVariable))
 		}
 	}
 	return unlock, nil
@@ -95,15 +94,30 @@ func (c Claim) acquire(ctx context.Context, f *os.File, waiting func()) error {
 	}
 }
 
-// openLock opens a file that builds of any user can lock.
+// lockPath names a CPU's lock file. A folder on NFS is shared with other hosts,
+// whose CPUs are their own.
+func lockPath(dir string, cpu int) string {
+	name := fmt.Sprintf("wiregauge-cpu%d.lock", cpu)
+	if mount := new(unix.Statfs_t); unix.Statfs(dir, mount) == nil && mount.Type == unix.NFS_SUPER_MAGIC {
+		host, _ := os.Hostname()
+		name = fmt.Sprintf("wiregauge-%s-cpu%d.lock", host, cpu)
+	}
+	return filepath.Join(dir, name)
+}
+
+// openLock opens a file that builds of any user can lock. NFS locks only a file
+// that is open for writing; elsewhere reading is enough.
 func openLock(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o444)
-	if errors.Is(err, fs.ErrExist) {
-		// In a sticky folder, O_CREAT is refused on another user's file.
-		return os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	}
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err == nil {
-		_ = f.Chmod(0o444) // whatever the umask
+		_ = f.Chmod(0o666) // whatever the umask
 	}
-	return f, err
+	if !errors.Is(err, fs.ErrExist) {
+		return f, err
+	}
+	// In a sticky folder, O_CREAT is refused on another user's file.
+	if f, err = os.OpenFile(path, os.O_RDWR|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err == nil {
+		return f, nil
+	}
+	return os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 }

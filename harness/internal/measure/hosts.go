@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
@@ -40,10 +41,10 @@ func (r *Runner) remoteInstances(ctx context.Context, test *suite.Test) ([]Targe
 	}
 	var all []Target
 	for _, device := range devices {
-		t := Target{Instance: strings.TrimSpace(strings.Join(test.Hosts, ",") + " " + device)}
+		t := Target{Instance: strings.TrimSpace(strings.Join(test.Hosts, ",") + " " + device), portNamed: strings.Contains(device, ":")}
 		for i, h := range hosts {
 			b := r.bindOn(h, abouts[i], device)
-			e := end{host: h, adapter: b.Adapter}
+			e := end{host: h, adapter: b.Adapter, gpu: b.GPU}
 			if h.HasAgent() && h.Lost() == nil {
 				e.cpus = b.CPUs
 			}
@@ -62,17 +63,20 @@ func (r *Runner) remoteInstances(ctx context.Context, test *suite.Test) ([]Targe
 // bindOn gives a launch's binding on another host. What that host does not say
 // is taken from this machine.
 func (r *Runner) bindOn(h *host.Host, about *host.Description, device string) Binding {
-	b := Binding{Device: device, Adapter: catalog.Adapter{Name: device}, CPUs: r.Default.CPUs, Class: r.Machine.Class}
+	b := Binding{CPUs: r.Default.CPUs, Class: r.Machine.Class}
+	name, port, named := strings.Cut(device, ":")
+	b.Device, b.Adapter = name, catalog.Adapter{Name: name, RDMA: named}
+	b.Adapter.Port, _ = strconv.Atoi(port)
 	if about == nil || about.Error != "" {
 		return b
 	}
 	b.Class, b.Rules = about.Class, about.Rules
 	if about.Default.CPUs != nil {
-		b.CPUs = about.Default.CPUs
+		b.CPUs, b.GPU = about.Default.CPUs, about.Default.GPU
 	}
 	dev := about.Devices[device]
-	if dev.NoneNear {
-		r.warn("%s: %s", h.Name, host.NoCPUNear(dev.Name))
+	if dev.Warning != "" {
+		r.warn("on %s, %s", h.Name, dev.Warning)
 	}
 	if dev.Binding.CPUs != nil {
 		return dev.Binding

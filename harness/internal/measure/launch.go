@@ -2,14 +2,17 @@ package measure
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 // The roles of a build.
@@ -49,65 +52,137 @@ func (t *Target) Launch(ctx context.Context, build Build) (Reading, error) {
 // LaunchAll runs each target once, and gives their outcomes in the same order.
 // Those that can share one process of the engine do.
 func LaunchAll(ctx context.Context, targets []*Target, build Build) []Outcome {
-	outcomes := make(map[*Target]Outcome)
-	for left := slices.Clone(targets); len(left) > 0; {
-		group := slices.DeleteFunc(slices.Clone(left), func(t *Target) bool { return t != left[0] && !left[0].SharesLaunch(t) })
-		for i, o := range launchTogether(ctx, group[:min(len(group), maxShared)], build) {
-			outcomes[group[i]] = o
-		}
-		left = slices.DeleteFunc(left, func(t *Target) bool { _, done := outcomes[t]; return done })
-	}
-	ordered := make([]Outcome, len(targets))
-	for i, t := range targets {
-		ordered[i] = outcomes[t]
-	}
-	return ordered
+	return launchEach(ctx, targets, build)[0]
 }
 
-// launchTogether makes one launch, and gives the outcomes of the targets that
-// it reached, which is at least the first.
-func launchTogether(ctx context.Context, group []*Target, build Build) []Outcome {
-	t, r := group[0], group[0].runner
-	untraced := slices.ContainsFunc(group, func(t *Target) bool { _, seen := t.sides[build.Role]; return !seen })
-	spec := specOf(group, build, true)
-	for _, e := range endsOf(&spec) {
-		e.Job.Trace = untraced
-	}
-	var probes *prober
-	if t.Test.Engine == nil && !t.unpinned && t.client().cpus != nil {
-		probes = r.prober(t.client().host)
-	}
+// LaunchPair is LaunchAll for two builds. The machine's speed drifts, so the two
+// halves of a pair are kept close in time: engines on this machine run at once and
+// take turns, beginning with the first, and anything else runs one after the other.
+func LaunchPair(ctx context.Context, targets []*Target, first, second Build) (ofFirst, ofSecond []Outcome) {
+	both := launchEach(ctx, targets, first, second)
+	return both[0], both[1]
+}
 
-	var common Reading
-	if probes != nil {
-		common.Sample.Before = probes.before(ctx, t.pinned())
-	}
-	common.Sample.At = math.Round(1000*r.Clock().Seconds()) / 1000
-	out, err := pair.Run(ctx, spec)
-	if probes != nil {
-		common.Sample.After, common.ProbeVersion = probes.take(ctx, t.pinned()), probes.version
-		for _, exit := range exitsOf(out) {
-			common.Sample.ContextSwitches += exit.Switches
+// launchEach gives the outcomes by build, and then by target.
+func launchEach(ctx context.Context, targets []*Target, builds ...Build) [][]Outcome {
+	outcomes := make([][]Outcome, len(builds))
+	for b, build := range builds {
+		outcomes[b] = make([]Outcome, len(targets))
+		for _, t := range targets {
+			t.suitMethod(ctx, build)
 		}
 	}
-	if !t.Remote() {
-		common.Sample.Load = r.load.read()
-	}
-	common.Warnings = out.Warnings
-
-	outcomes := shareOut(group, build, out, err)
-	for i := range outcomes {
-		if o := &outcomes[i]; o.Err == nil {
-			o.Reading = group[i].reading(common, o.Records)
-			o.Err = group[i].noteFiles(build, out, o.Records)
+	for _, group := range groups(targets) {
+		for b, attempt := range launchGroup(ctx, group, builds) {
+			reached := attempt.outcomes()
+			// The cases after one that crashed get a new process.
+			for len(reached) < len(group) {
+				reached = append(reached, launchGroup(ctx, group[len(reached):], builds[b:b+1])[0].outcomes()...)
+			}
+			for i, t := range group {
+				outcomes[b][slices.Index(targets, t)] = reached[i]
+			}
 		}
 	}
 	return outcomes
 }
 
+// attempt is one launch of some targets.
+type attempt struct {
+	group  []*Target
+	build  Build
+	common Reading // what holds for all its cases
+	out    pair.Result
+	err    error
+}
+
+// options says how a launch differs from a plain one.
+type options struct {
+	probe     bool
+	turns     string // the name under which two engines take turns
+	firstTurn bool
+}
+
+// launchGroup makes one launch for each build.
+func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attempt {
+	t, o := group[0], options{probe: true}
+	if len(builds) == 2 && t.Test.Engine != nil && !t.Remote() && t.engineCase(builds[0], t.client()).TakesTurns() {
+		o.turns = rand.Text()
+	}
+	var attempts []*attempt
+	var running sync.WaitGroup
+	for i, build := range builds {
+		a := &attempt{group: group, build: build}
+		attempts, o.firstTurn = append(attempts, a), i == 0
+		spec := a.spec(o)
+		if running.Go(func() { a.run(ctx, spec) }); o.turns == "" {
+			running.Wait()
+		}
+	}
+	running.Wait()
+	if !t.Remote() {
+		load := t.runner.load.read()
+		for _, a := range attempts {
+			a.common.Sample.Load = load
+		}
+	}
+	return attempts
+}
+
+// spec looks into a build's first launch: which files it uses, and whether its
+// traffic takes the adapter. Within one machine, no counter would show that.
+func (a *attempt) spec(o options) pair.Spec {
+	t, spec := a.group[0], o.spec(a.group, a.build)
+	if !slices.ContainsFunc(a.group, func(t *Target) bool { _, seen := t.sides[a.build.Role]; return !seen }) {
+		return spec
+	}
+	for _, e := range endsOf(&spec) {
+		e.Job.Trace = true
+	}
+	if t.server().host.IsApartFrom(t.client().host) && (t.Test.Engine != nil || t.Test.Uses(suite.Device)) {
+		spec.Client.Job.Adapter = t.client().adapter.UCXName()
+	}
+	return spec
+}
+
+func (a *attempt) run(ctx context.Context, spec pair.Spec) {
+	t, sample := a.group[0], &a.common.Sample
+	var probes *prober
+	if t.Test.Engine == nil && !t.unpinned && t.client().cpus != nil {
+		probes = t.runner.prober(t.client().host)
+		sample.Before = probes.before(ctx, t.pinned())
+	}
+	sample.At = math.Round(1000*t.runner.Clock().Seconds()) / 1000
+	a.out, a.err = pair.Run(ctx, spec)
+	if a.common.Warnings = a.out.Warnings; probes != nil {
+		sample.After, a.common.ProbeVersion = probes.take(ctx, t.pinned()), probes.version
+		for _, exit := range exitsOf(a.out) {
+			sample.ContextSwitches += exit.Switches
+		}
+	}
+}
+
+// outcomes gives those of the targets that the launch reached, which is at
+// least the first.
+func (a *attempt) outcomes() []Outcome {
+	outcomes := shareOut(a.group, a.build, a.out, a.err)
+	for i := range outcomes {
+		if o, t := &outcomes[i], a.group[i]; o.Err == nil {
+			o.Reading = t.reading(a.common, o.Records)
+			o.Err = t.noteFiles(a.build, a.out, o.Records)
+		}
+	}
+	return outcomes
+}
+
+// specOf gives a launch that takes no turns.
 func specOf(group []*Target, build Build, probe bool) pair.Spec {
+	return options{probe: probe}.spec(group, build)
+}
+
+func (o options) spec(group []*Target, build Build) pair.Spec {
 	if group[0].Test.Engine != nil {
-		return engineSpec(group, build, probe)
+		return engineSpec(group, build, o)
 	}
 	return group[0].commandSpec(build)
 }

@@ -34,11 +34,12 @@ type Runner struct {
 	// own need not exist here.
 	realCPUs []int
 
-	began    time.Time
-	load     loadMeter
-	probers  map[*host.Host]*prober
-	files    provenance.Log
-	warnings []string
+	began       time.Time
+	load        loadMeter
+	probers     map[*host.Host]*prober
+	files       provenance.Log
+	knowsMethod map[string]bool // by the path of an engine
+	warnings    []string
 }
 
 // NewRunner describes this machine, or a sysroot. With no CPUs given it picks two.
@@ -50,6 +51,7 @@ func NewRunner(sysroot string, cpus []int) (*Runner, error) {
 	r := &Runner{
 		Machine: machine, among: cpus, began: time.Now(),
 		here: host.Here(), far: make(map[string]*host.Host), probers: make(map[*host.Host]*prober),
+		knowsMethod: make(map[string]bool),
 	}
 	if r.Default, err = host.Bind(machine, cpus, nil); err != nil || sysroot == "" {
 		return r, err

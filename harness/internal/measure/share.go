@@ -1,9 +1,7 @@
 package measure
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -24,8 +22,20 @@ func (t *Target) SharesLaunch(other *Target) bool {
 	a, b := t.Test, other.Test
 	return t.shareable() && other.shareable() && t.unpinned == other.unpinned && a.Timeout == b.Timeout &&
 		a.Engine.DriverName(!t.Remote()) == b.Engine.DriverName(!other.Remote()) && slices.Equal(a.Env, b.Env) &&
-		slices.Equal(engineCommand([]*Target{t}, Build{}, t.client()).Env(), engineCommand([]*Target{other}, Build{}, other.client()).Env()) &&
+		a.Uses(suite.GPU) == b.Uses(suite.GPU) && t.portNamed == other.portNamed &&
 		slices.EqualFunc(t.ends, other.ends, func(x, y end) bool { return x.host == y.host && x.adapter == y.adapter && slices.Equal(x.cpus, y.cpus) })
+}
+
+// groups sorts targets into those that share a launch.
+func groups(targets []*Target) (all [][]*Target) {
+	for _, t := range targets {
+		i := slices.IndexFunc(all, func(group []*Target) bool { return len(group) < maxShared && group[0].SharesLaunch(t) })
+		if i < 0 {
+			i, all = len(all), append(all, nil)
+		}
+		all[i] = append(all[i], t)
+	}
+	return all
 }
 
 func (t *Target) shareable() bool {
@@ -33,12 +43,8 @@ func (t *Target) shareable() bool {
 	if test.Engine == nil || t.Skip != "" {
 		return false
 	}
-	// Peak memory is the whole process's, whichever case reached it.
-	gatesMemory := slices.ContainsFunc(slices.AppendSeq(slices.Clone(test.Metrics), maps.Keys(test.Limits)), func(metric string) bool {
-		return strings.Contains(metric, "memory")
-	})
 	return t.engineCase(Build{}, t.client()).Shareable() && test.Engine.Iterations == 0 && test.Engine.Duration <= shortCase &&
-		!gatesMemory && !suite.Mentions(test.Env, suite.Size)
+		!suite.Mentions(test.Env, suite.Size)
 }
 
 // shareOut gives each target its records. The cases ran in turn, so a failure

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"context"
 	"crypto/rand"
 	"net"
 	"os/exec"
@@ -12,29 +13,13 @@ import (
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/pair"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
-
-// values gives what the placeholders stand for at one end.
-func (t *Target) values(build Build, e end) map[string]string {
-	serverCPUs, device := t.CPUs, t.Device
-	if t.Remote() && t.server().cpus != nil {
-		serverCPUs = t.server().cpus
-	}
-	if e.adapter.Name != "" {
-		device = e.adapter.Name // an index may have another name on each host
-	}
-	return map[string]string{
-		suite.Prefix: build.Prefix, suite.Port: host.Port, suite.Size: t.Size.Digits(),
-		suite.Device: device, suite.ServerHost: t.server().host.Address,
-		suite.ServerCPU: strconv.Itoa(serverCPUs[0]), suite.ClientCPU: strconv.Itoa(t.CPUs[len(t.CPUs)-1]),
-	}
-}
 
 // job gives one end of a launch. Of two settings of a variable, the later wins.
 func (t *Target) job(build Build, e end, argv, env []string) pair.End {
-	job := host.Job{Argv: argv, Prefix: build.Prefix, Env: slices.Concat(env, suite.Expand(t.Test.Env, t.values(build, e)), build.Env)}
+	job := host.Job{Argv: argv, Prefix: build.Prefix, Env: slices.Concat(env, t.environment(build, e), build.Env)}
 	if !t.unpinned {
 		job.CPUs = e.cpus
 	}
@@ -55,13 +40,13 @@ func divide(server, client *host.Job) {
 func (t *Target) commandSpec(build Build) pair.Spec {
 	test := t.Test
 	spec := pair.Spec{
-		Client:  t.job(build, t.client(), suite.Expand(test.Command, t.values(build, t.client())), nil),
+		Client:  t.job(build, t.client(), t.command(test.Command, build, t.client()), nil),
 		Timeout: test.Timeout, Read: format.Options{Format: test.Format, Size: t.Size, Extract: test.Extract},
 	}
 	if test.Server == nil {
 		return spec
 	}
-	server := t.job(build, t.server(), suite.Expand(test.Server, t.values(build, t.server())), nil)
+	server := t.job(build, t.server(), t.command(test.Server, build, t.server()), nil)
 	if server.Job.Mentions(host.Port) {
 		spec.Client.Job = spec.Client.Job.Fill(host.Port, pair.ServerPort(0))
 	}
@@ -72,7 +57,10 @@ func (t *Target) commandSpec(build Build) pair.Spec {
 
 func (t *Target) engineCase(build Build, e end) catalog.Case {
 	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Method: t.method}
-	c.Args = suite.Expand(c.Args, t.values(build, e))
+	c.Args = t.expand(c.Args, build, e, e.adapter.Name)
+	if _, limited := t.Test.Limits[catalog.PeakMemory]; limited || slices.Contains(t.Test.Metrics, catalog.PeakMemory) {
+		c.Metric = catalog.PeakMemory
+	}
 	return c
 }
 
@@ -88,7 +76,7 @@ func engineCommand(targets []*Target, build Build, e end) catalog.Command {
 // caseAllowance is what each further case of a launch adds to its time-out.
 const caseAllowance = 250 * time.Millisecond
 
-func engineSpec(targets []*Target, build Build, probe bool) pair.Spec {
+func engineSpec(targets []*Target, build Build, o options) pair.Spec {
 	t, token := targets[0], rand.Text()
 	spec := pair.Spec{Timeout: t.Test.Timeout + time.Duration(len(targets)-1)*caseAllowance, Read: pair.EngineOutput}
 	spec.Read.Size = t.Size
@@ -97,12 +85,15 @@ func engineSpec(targets []*Target, build Build, probe bool) pair.Spec {
 		c := engineCommand(targets, build, e)
 		// The ranks of an all-to-all test time nothing, and may share a host's CPUs.
 		if c.Token = token; !t.unpinned && (!allToAll || !t.Remote()) {
-			c.CPUs, c.Probe = cpus, probe && t.client().cpus != nil
+			c.CPUs, c.Probe = cpus, o.probe && t.client().cpus != nil
 		}
 		return c
 	}
 	if !t.Remote() {
 		c := command(t.client(), t.pinned())
+		if c.Turns, c.FirstTurn = o.turns, o.firstTurn; o.turns != "" {
+			spec.Timeout *= 2
+		}
 		spec.Client = t.job(build, t.client(), c.Loopback(), c.Env())
 		return spec
 	}
@@ -140,4 +131,20 @@ func (t *Target) engine(build Build) string {
 		}
 	}
 	return catalog.Program
+}
+
+// suitMethod falls back on the first method for a build whose own engine is
+// older than the others. Call it for both builds before either is launched.
+func (t *Target) suitMethod(ctx context.Context, build Build) {
+	if t.Test.Engine == nil || t.method == catalog.FirstMethod {
+		return
+	}
+	path, known := t.engine(build), t.runner.knowsMethod
+	if _, asked := known[path]; !asked {
+		argv := []string{path, "--method", strconv.Itoa(t.method), "--version"}
+		known[path] = path == catalog.Program || launch.Run(ctx, launch.Spec{Argv: argv, Timeout: t.Test.Timeout}).Code == 0
+	}
+	if !known[path] {
+		t.method = catalog.FirstMethod
+	}
 }

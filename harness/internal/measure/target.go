@@ -1,12 +1,15 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -27,8 +30,9 @@ type Target struct {
 	ends   []end
 	method int
 	// unpinned says to launch on other hosts with no pinning and no probe.
-	unpinned bool
-	sides    map[string]provenance.Side // by role, after its first launch
+	unpinned  bool
+	portNamed bool                       // the suite gave the adapter with a port
+	sides     map[string]provenance.Side // by role, after its first launch
 }
 
 // end is a host's part in a target.
@@ -36,6 +40,7 @@ type end struct {
 	host    *host.Host
 	cpus    []int // the real ones that its programs may use; nil for any
 	adapter catalog.Adapter
+	gpu     *topo.GPU
 }
 
 // The two ends, in the order of a test's hosts.
@@ -77,10 +82,25 @@ func (r *Runner) Targets(ctx context.Context, test *suite.Test) ([]*Target, erro
 	for _, size := range sizes {
 		for _, t := range all {
 			t.Test, t.Size, t.runner, t.method, t.sides = test, size, r, catalog.LatestMethod, make(map[string]provenance.Side)
+			if test.Uses(suite.GPU) {
+				t.claimGPU()
+			}
 			targets = append(targets, &t)
 		}
 	}
 	return targets, nil
+}
+
+// claimGPU puts the GPU's model in the target's class, or skips a target that has none.
+func (t *Target) claimGPU() {
+	for _, e := range t.ends {
+		if e.gpu == nil && e.host.Lost() == nil && t.Skip == "" {
+			t.Skip = cmp.Or(e.host.Name, "this machine") + " has no GPU that wiregauge can find"
+		}
+	}
+	if t.GPU != nil {
+		t.Class += "+" + t.GPU.Model
+	}
 }
 
 // localInstances gives a Target, still without its test and size, for each adapter.
@@ -90,7 +110,13 @@ func (r *Runner) localInstances(_ context.Context, test *suite.Test) ([]Target, 
 	case names == nil:
 		return []Target{r.local(r.Default)}, nil
 	case names[0] == suite.AllDevices:
-		if names = r.Machine.Devices(); len(names) == 0 {
+		names = nil
+		for _, adapter := range r.Machine.Adapters() {
+			if adapter.LeftOut == "" {
+				names = append(names, adapter.Name)
+			}
+		}
+		if names == nil {
 			return []Target{{Binding: r.Default, Skip: "this machine has no RDMA adapter"}}, nil
 		}
 	}
@@ -101,7 +127,12 @@ func (r *Runner) localInstances(_ context.Context, test *suite.Test) ([]Target, 
 		if dev.Error == "" {
 			t = r.local(dev.Binding)
 		}
-		t.Instance = dev.Label(name)
+		if t.Instance = cmp.Or(dev.Name, name); len(dev.Ports) > 1 {
+			t.Instance = dev.Label()
+		}
+		if t.portNamed = strings.Contains(name, ":"); dev.Warning != "" && dev.Error == "" {
+			r.warn("%s", dev.Warning)
+		}
 		if !slices.ContainsFunc(all, func(other Target) bool { return other.Instance == t.Instance }) {
 			all = append(all, t)
 		}
@@ -118,7 +149,7 @@ func (r *Runner) local(b Binding) Target {
 	} else if r.among != nil && b.Device == "" {
 		cpus = r.among
 	}
-	return Target{Binding: b, ends: []end{{r.here, cpus, b.Adapter}}}
+	return Target{Binding: b, ends: []end{{r.here, cpus, b.Adapter, b.GPU}}}
 }
 
 // pinned gives the real CPUs that the engine and the probe use on the client's host.

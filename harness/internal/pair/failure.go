@@ -34,6 +34,7 @@ const (
 	HostLost     Kind = "host-lost"
 	Interrupted  Kind = "interrupted"   // the harness is ending
 	WrongLibrary Kind = "wrong-library" // it ran, but not the build that was meant
+	WrongAdapter Kind = "wrong-adapter" // it ran, but its traffic went another way
 )
 
 var kindOf = map[host.Ending]Kind{
@@ -64,6 +65,10 @@ func (l *launching) conclude(ctx context.Context, r *Result) *Failure {
 	switch client := l.client.exit.Ending; {
 	case slices.ContainsFunc(r.Records, isCorrupt):
 		return nil
+	case culprit == nil && ok && r.Client.AdapterIdle && slices.ContainsFunc(r.Records, isMeasured):
+		return &Failure{Kind: WrongAdapter, Output: l.transcript(l.client), Reason: fmt.Sprintf(
+			"the traffic did not go through %s, whose counters on %s did not move; check the routes, and how the program is told its adapter",
+			l.Client.Job.Adapter, l.Client.Host.Name)}
 	case culprit == nil && ok:
 		return nil
 	case culprit == nil, l.late != nil, client == host.HostLost, client == host.NotStarted:
@@ -87,7 +92,8 @@ func (l *launching) failedServer() *process {
 	return nil
 }
 
-func isCorrupt(r record.Record) bool { return r.Status == record.Corrupt }
+func isCorrupt(r record.Record) bool  { return r.Status == record.Corrupt }
+func isMeasured(r record.Record) bool { return r.Status == record.Measured }
 
 // read reports whether the client gave a result, and otherwise the cause if its
 // output shows one. A run that ended badly has failed whatever it printed,

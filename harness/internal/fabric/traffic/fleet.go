@@ -34,6 +34,7 @@ type Fleet struct {
 	Adapters []string
 	Warnings []string
 	hosts    []*host.Host // nil for one that is not wanted
+	dialer   host.Dialer
 	token    string
 }
 
@@ -41,7 +42,8 @@ type Fleet struct {
 // error: it is Lost. The fleet must be closed, even after an error.
 func Connect(ctx context.Context, o Options) (*Fleet, error) {
 	f := &Fleet{Options: o, hosts: make([]*host.Host, len(o.Hosts)), token: rand.Text()}
-	dialer := host.Dialer{Launcher: o.Launcher, Timeout: o.Timeout}
+	f.dialer = host.Dialer{Launcher: o.Launcher, Timeout: o.Timeout}
+	dialer := &f.dialer
 	for _, test := range o.Tests {
 		if !slices.Contains(dialer.Query.Programs, test.Program()) {
 			dialer.Query.Programs = append(dialer.Query.Programs, test.Program())

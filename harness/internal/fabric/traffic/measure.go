@@ -29,6 +29,14 @@ const (
 // they start together, and all programs have ended when it returns. After an
 // error, which is that of ctx, the readings mean nothing.
 func (f *Fleet) Measure(ctx context.Context, t Test, flows []flow.Flow) ([]flow.Reading, error) {
+	readings := f.measure(ctx, t, flows)
+	if ctx.Err() == nil && f.dialer.Reconnect(ctx, f.hosts) {
+		readings = f.measure(ctx, t, flows)
+	}
+	return readings, context.Cause(ctx)
+}
+
+func (f *Fleet) measure(ctx context.Context, t Test, flows []flow.Flow) []flow.Reading {
 	readings := flow.Together(flows)
 	var ready, done sync.WaitGroup
 	ready.Add(len(flows))
@@ -50,7 +58,7 @@ func (f *Fleet) Measure(ctx context.Context, t Test, flows []flow.Flow) ([]flow.
 		})
 	}
 	done.Wait()
-	return readings, context.Cause(ctx)
+	return readings
 }
 
 func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
@@ -58,14 +66,17 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
 	if t.Pulls() {
 		server, client = client, server
 	}
-	listening, serverErr := deviceOf(server, f.Adapters[fl.Adapter])
-	calling, clientErr := deviceOf(client, f.Adapters[fl.Adapter])
+	listening, serverErr := deviceOf(server, f.Adapters[fl.Adapter], t)
+	calling, clientErr := deviceOf(client, f.Adapters[fl.Adapter], t)
 	if err := cmp.Or(serverErr, clientErr); err != nil {
 		return pair.Spec{}, err
 	}
 	serve := t.job(server.About.Programs[t.Program()].Path, listening, host.Port, f.token)
 	serve.FirstPort, serve.ReadyAfter = f.FirstPort, unseenListener
 	call := t.job(client.About.Programs[t.Program()].Path, calling, pair.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
+	if client.IsApartFrom(server) {
+		call.Adapter = calling.Binding.Adapter.UCXName()
+	}
 	return pair.Spec{
 		Servers: []pair.End{{Host: server, Job: serve}}, Client: pair.End{Host: client, Job: call},
 		Timeout: f.Timeout, Read: t.output(),
@@ -73,13 +84,15 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
 }
 
 // deviceOf gives a host's adapter, or the reason why it cannot carry a flow.
-func deviceOf(h *host.Host, adapter string) (host.Device, error) {
+func deviceOf(h *host.Host, adapter string, t Test) (host.Device, error) {
 	if loss := h.Lost(); loss != nil {
 		return host.Device{}, fmt.Errorf("%s %s", h.Name, loss.Cause)
 	}
 	device, described := h.About.Devices[adapter]
 	switch {
 	case adapter == "":
+		// The program takes its own choice of adapter, and the GPU must be near that.
+		device.Binding.GPU = cmp.Or(adapterOf(h.About, adapter, t).Binding.GPU, h.About.Default.GPU)
 	case !described || device.Error != "":
 		return device, fmt.Errorf("%s: %s", h.Name, cmp.Or(device.Error, "no adapter "+adapter))
 	case !device.RDMA && device.Address == "":

@@ -65,20 +65,34 @@ func (f *Fleet) chooseAdapters() error {
 	return nil
 }
 
-// warnOfFarCPUs names the hosts whose traffic has to cross to another NUMA node.
+// warnOfFarCPUs names the hosts on which an adapter has no CPU near it.
 func (f *Fleet) warnOfFarCPUs() {
-	var hosts, adapters []string
+	var warnings []string
+	hosts := make(map[string][]string)
 	for _, h := range f.hosts {
 		for _, name := range f.Adapters {
-			if h != nil && h.About != nil && h.About.Devices[name].NoneNear {
-				hosts, adapters = append(hosts, h.Name), append(adapters, name)
+			if h == nil || h.About == nil {
+				continue
+			}
+			if warning := adapterOf(h.About, name, f.Tests[0]).Warning; warning != "" {
+				if hosts[warning] = append(hosts[warning], h.Name); len(hosts[warning]) == 1 {
+					warnings = append(warnings, warning)
+				}
 			}
 		}
 	}
-	if hosts != nil {
-		slices.Sort(adapters)
-		f.warn("on %s, %s", words.List(slices.Compact(hosts), 3), host.NoCPUNear(words.List(slices.Compact(adapters), 8)))
+	for _, warning := range warnings {
+		f.warn("on %s, %s", words.List(hosts[warning], 3), warning)
 	}
+}
+
+// adapterOf gives the adapter that a test uses on a host. Where none is named,
+// perftest and verbs take the first.
+func adapterOf(about *host.Description, name string, t Test) host.Device {
+	if name == "" && len(about.Adapters) > 0 && (t.perftest() || t.Driver == "verbs") {
+		name = about.Adapters[0]
+	}
+	return about.Devices[name]
 }
 
 // commonAdapters gives those that at least half of the hosts have, so that a
@@ -140,6 +154,9 @@ func (f *Fleet) Transport(t Test) (driver, model string) {
 			dev = about.Devices[about.Adapters[0]]
 		}
 	}
+	if t.UsesGPU() && dev.Binding.GPU != nil {
+		return driver, dev.Model + "+" + dev.Binding.GPU.Model
+	}
 	return driver, dev.Model
 }
 
@@ -169,6 +186,8 @@ func (f *Fleet) Unfit(t Test) map[int]string {
 			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
 		case h.About.Error != "" || program.Error != "":
 			unfit[i] = cmp.Or(h.About.Error, program.Error)
+		case t.UsesGPU() && h.About.Default.GPU == nil:
+			unfit[i] = "has no GPU, which " + gpuPlaceholder + " in --test-args needs"
 		case program.Version != want:
 			unfit[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
 		}

@@ -42,6 +42,9 @@ func (t Test) Resolve() (Test, error) {
 	if t.Duration <= 0 {
 		return t, fmt.Errorf("--duration %v is not above zero", t.Duration)
 	}
+	if t.UsesGPU() && !t.perftest() {
+		return t, fmt.Errorf("%s in --test-args is for perftest, and %s is the engine's; use --test ib_write_bw", gpuPlaceholder, t.Name)
+	}
 	if t.perftest() { // it takes whole seconds
 		t.Driver, t.Duration = "", time.Duration(math.Ceil(t.Duration.Seconds()))*time.Second
 	}
@@ -69,6 +72,14 @@ func (t Test) Metric() string { return t.kind().Metric }
 // Pulls reports whether the data goes from the server to the client.
 func (t Test) Pulls() bool { return t.kind().Pulls() }
 
+// gpuPlaceholder stands, in Args, for the GPU nearest to the flow's adapter.
+const gpuPlaceholder = "{gpu}"
+
+// UsesGPU reports whether the test's buffers are on a GPU.
+func (t Test) UsesGPU() bool {
+	return slices.ContainsFunc(t.Args, func(arg string) bool { return strings.Contains(arg, gpuPlaceholder) })
+}
+
 // Program names what the hosts must have.
 func (t Test) Program() string {
 	switch {
@@ -87,6 +98,8 @@ func (t Test) driver(dev host.Device) string {
 		return t.Driver
 	case t.kind().API == catalog.UCP:
 		return "ucx"
+	case dev.EFA:
+		return "ofi"
 	case dev.RDMA:
 		return "verbs"
 	}
@@ -96,17 +109,26 @@ func (t Test) driver(dev host.Device) string {
 // job gives one end's command. The server's has no server's address.
 func (t Test) job(path string, dev host.Device, port, token string, server ...string) host.Job {
 	job := host.Job{CPUs: dev.CPUs, Keep: keptOutput}
+	if t.UsesGPU() {
+		t.Args, job.Env = slices.Clone(t.Args), []string{host.GPUOrder}
+		for i, arg := range t.Args {
+			t.Args[i] = strings.ReplaceAll(arg, gpuPlaceholder, strconv.Itoa(dev.Binding.GPU.Index))
+		}
+	}
 	if t.perftest() {
 		job.Argv = slices.Concat([]string{path, "-p", port}, t.perftestFlags(dev), t.Args, server)
 		return job
 	}
 	params := catalog.Params{Test: t.Name, Driver: t.driver(dev), Duration: t.Duration, Bidirectional: t.Bidirectional, Args: t.Args}
+	if dev.EFA && params.Driver == "ofi" {
+		params.Transport = "efa"
+	}
 	command := catalog.Command{
 		Engine: path, Adapter: dev.Binding.Adapter, Prefix: t.Prefix, Token: token,
 		// A flow is long and runs beside others, so it is timed in one stretch.
-		Cases: []catalog.Case{{Params: params, Size: t.Size, Method: catalog.FirstMethod}},
+		Cases: []catalog.Case{{Params: params, Size: t.Size}},
 	}
-	job.Argv, job.Env = command.Client(port, server...), command.Env()
+	job.Argv, job.Env = command.Client(port, server...), append(job.Env, command.Env()...)
 	return job
 }
 
