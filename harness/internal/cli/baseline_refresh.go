@@ -15,6 +15,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/display"
+	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
@@ -57,7 +58,7 @@ a case fails or the run is interrupted (exit 3).`,
 			if err := w.NeedReason(); err != nil {
 				return err
 			}
-			run, err := f.obtain(cmd, w, args)
+			run, err := f.obtain(cmd, w, args, nil)
 			if err != nil {
 				return err
 			}
@@ -84,7 +85,13 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w := f.writer(cmd)
-			run, err := f.obtain(cmd, w, args)
+			// The run joins the history of its baseline only if it is measured alike.
+			stored, err := lookup.Open(cmd.Context(), w.Path, w.Source)
+			if err != nil {
+				return err
+			}
+			defer stored.Close()
+			run, err := f.obtain(cmd, w, args, stored)
 			if err != nil {
 				return err
 			}
@@ -97,8 +104,9 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 	return cmd
 }
 
-// obtain gives the run to store: an earlier one, or a new measurement.
-func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*result.Run, error) {
+// obtain gives the run to store: an earlier one, or a new measurement. That
+// uses the methods of the given baselines, or else the newest.
+func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string, like *lookup.Baselines) (*result.Run, error) {
 	if len(args) > 0 && f.results != nil {
 		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
 	}
@@ -120,7 +128,9 @@ func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*
 		return nil, err
 	}
 	if run == nil {
-		opt.Source = w.Source
+		if opt.Source = w.Source; like != nil {
+			opt.Method = like.Method
+		}
 		run, err = gate.Sample(cmd.Context(), opt)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{result.ExitUnmeasured, errors.New("nothing was stored: the run was interrupted")}

@@ -82,7 +82,7 @@ type Finding struct {
 	// FromCommit..ToCommit is the range of commits that holds the cause.
 	FromCommit string `json:"from_commit"`
 	ToCommit   string `json:"to_commit"`
-	// Accepted is the version that made the new level the baseline, if any did.
+	// Accepted is the version that made a worse level the baseline, if any did.
 	Accepted *result.Baseline `json:"accepted,omitempty"`
 }
 
@@ -119,8 +119,10 @@ func (c *Case) analyse(launches [][]record.Sample, threshold float64) {
 			First: m.first, Last: m.last, FromCommit: c.Runs[m.first].Commit, ToCommit: c.Runs[m.last].Commit,
 		})
 	}
-	for i := range c.Findings {
-		c.Findings[i].Accepted = c.acceptance(i, scale)
+	for i, f := range c.Findings {
+		if f.Change > 0 {
+			c.Findings[i].Accepted = c.acceptance(i, scale)
+		}
 	}
 }
 

@@ -16,6 +16,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
+// shownBaselines is how many of a case's baselines are listed under its chart.
+const shownBaselines = 5
+
 // tone is a style class, which says how a change should be taken.
 type tone string
 
@@ -39,10 +42,11 @@ type casePage struct {
 // line is one history of a case, with its chart.
 type line struct {
 	*history.Case
-	Summary  string
-	Replaced bool // the case has been measured in another way since
-	Chart    template.HTML
-	Changes  []change
+	Summary   string
+	Replaced  bool // the case has been measured in another way since
+	Chart     template.HTML
+	Changes   []change
+	Baselines []string // the newest few, newest first
 }
 
 // change is a finding in words.
@@ -72,6 +76,12 @@ func casePageOf(cases []history.Case, commits *commits) casePage {
 		for n, f := range c.Findings {
 			l.Changes = append(l.Changes, changeOf(c, f, n+1, commits))
 		}
+		for _, run := range slices.Backward(c.Runs) {
+			if b := run.Baseline; b != nil && len(l.Baselines) < shownBaselines {
+				l.Baselines = append(l.Baselines, fmt.Sprintf("Baseline version %d, %s, by %s on %s: %s",
+					b.Version, record.FormatValue(run.Value, c.Unit), b.Author, day(b.Time), b.Reason))
+			}
+		}
 		l.Chart = l.draw()
 		if page.Lines = append(page.Lines, l); newest(c).After(page.Newest) {
 			page.Newest = newest(c)
@@ -86,8 +96,9 @@ func changeOf(c *history.Case, f history.Finding, number int, commits *commits) 
 		From: record.FormatValue(f.Before, c.Unit), To: record.FormatValue(f.After, c.Unit),
 		When: day(c.Runs[f.Last].Time), Commits: commits.between(f.FromCommit, f.ToCommit),
 	}
-	if began := day(c.Runs[f.First].Time); f.Shape == history.Drift && began != ch.When {
-		ch.When = began + " to " + ch.When
+	if f.Shape == history.Drift {
+		// No one commit is to blame for it.
+		ch.When, ch.Commits = day(c.Runs[f.First].Time)+" to "+ch.When, ch.Commits.Newest(0)
 	}
 	if f.Change < 0 {
 		ch.Tone = better

@@ -19,7 +19,13 @@ type suspects struct {
 	Range  string   // as git takes it; empty where the runs name no commit
 	Same   bool     // both runs were of one commit
 	Listed []commit // newest first; none if this clone lacks them
-	More   int
+	Count  int      // of all in the range
+}
+
+// Newest gives at most n of the commits.
+func (s suspects) Newest(n int) suspects {
+	s.Listed = s.Listed[:min(n, len(s.Listed))]
+	return s
 }
 
 // commits asks the checkout in the current folder about each range once.
@@ -60,7 +66,7 @@ func (c *commits) between(from, to string) suspects {
 		name, _, _ := strings.Cut(one.Author, " <")
 		s.Listed = append(s.Listed, commit{words.ShortID(one.ID), one.Subject, name})
 	}
-	if s.More = len(log) - len(s.Listed); len(log) == 0 {
+	if s.Count = len(log); len(log) == 0 {
 		c.unknown++
 	}
 	c.known[[2]string{from, to}] = s

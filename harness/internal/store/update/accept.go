@@ -40,7 +40,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	}
 	var thin []string
 	for _, m := range u.Cases {
-		if len(m.Samples) < fewLaunches && !judge.SteadinessOf(m.Samples, m.Unit).Constant {
+		if len(m.Samples) < fewLaunches && !judge.Survey(m.Samples, m.Kind()).Constant {
 			thin = append(thin, m.ID)
 		}
 	}

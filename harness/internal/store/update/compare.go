@@ -39,7 +39,7 @@ func compare(series baselines.Series, stored result.Stored, threshold float64, c
 	}
 	m.Old = stats.Median(judge.Values(stored.Samples))
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
-	c := judge.Stored(stored, stats.Thin(series.Samples, comparedLaunches), series.Unit, cmp.Or(threshold, usualThreshold), cases)
+	c := judge.Compare(stored, stats.Thin(series.Samples, comparedLaunches), series.Kind(), cmp.Or(threshold, usualThreshold), cases)
 	m.Change, m.Verdict = ledger.Change(series.Kind(), m.Old, series.Median()), c.Verdict
 	if c.Change != nil {
 		m.Change = *c.Change

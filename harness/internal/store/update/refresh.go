@@ -168,7 +168,7 @@ func (u *Update) gather(run *result.Run) map[record.Key]float64 {
 		if len(c.Samples) == 0 || c.Metric == record.Faults {
 			continue // a correctness check has no figure to keep
 		}
-		key := record.Key(c.Key)
+		key := c.Key
 		key.Class = cmp.Or(key.Class, run.Machine.Class)
 		if _, ok := index[key]; !ok {
 			index[key] = len(u.Entry.Series)
@@ -207,7 +207,11 @@ func caseWarnings(c result.Case) []string {
 	return c.Warnings
 }
 
-func failed(c result.Case) bool { return c.Verdict == result.Error || c.Verdict == result.Corrupt }
+// failed reports whether a case's launches are not to be kept. Those that were
+// only too few for a verdict are sound.
+func failed(c result.Case) bool {
+	return c.Verdict == result.Corrupt || c.Verdict == result.Error && (!c.TooFew || len(c.Samples) == 0)
+}
 
 // complete refuses a run that would pass for the whole truth and is not.
 func (w Writer) complete(run *result.Run, u *Update) error {

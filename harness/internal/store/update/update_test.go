@@ -37,7 +37,7 @@ func keyOf(id string) record.Key {
 }
 
 func measured(id string, value float64) result.Case {
-	c := result.Case{Key: result.Key(keyOf(id)), Unit: record.Seconds, Threshold: 0.05}
+	c := result.Case{Key: keyOf(id), Unit: record.Seconds, Threshold: 0.05}
 	for range 30 {
 		c.Samples = append(c.Samples, record.Sample{Value: value})
 	}
@@ -150,7 +150,7 @@ func TestKeysOfAMixedPool(t *testing.T) {
 	p.refresh(onMain, with("a", "zen3", "p"))
 	p.refresh(result.Source{Branch: "feature"}, with("new", "zen3", "p"))
 	must(p.Retire(t.Context(), "gone"))(t)
-	want := []record.Key{keyOf("a"), record.Key(with("ib", "zen3+cx6", "p").Key)}
+	want := []record.Key{keyOf("a"), with("ib", "zen3+cx6", "p").Key}
 	if got := must(p.open(onMain).Keys("zen3"))(t); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -165,7 +165,7 @@ func TestRefreshPoolsInstancesAndLeavesOtherCases(t *testing.T) {
 }
 
 func TestRefreshRefusals(t *testing.T) {
-	broken := func(v result.Verdict) result.Case { return result.Case{Key: result.Key(keyOf("b")), Verdict: v} }
+	broken := func(v result.Verdict) result.Case { return result.Case{Key: keyOf("b"), Verdict: v} }
 	stopped := runAt(onMain, measured("a", 1))
 	stopped.Stopped = "terminated"
 	for name, tc := range map[string]struct {
@@ -252,7 +252,7 @@ func TestTenSlowdownsOfOnePercentEndInAnAlarm(t *testing.T) {
 			if stored.Baseline.Version != 1 || len(stored.Runs) != i-1 {
 				t.Fatalf("build %d sees version %d and %d runs", i, stored.Baseline.Version, len(stored.Runs))
 			}
-			verdicts = append(verdicts, judge.Stored(stored, c.Samples, c.Unit, c.Threshold, 30).Verdict)
+			verdicts = append(verdicts, judge.Compare(stored, c.Samples, c.Kind(), c.Threshold, 30).Verdict)
 			p.record(onMain, c)
 		}
 		if verdicts[0] == result.Regression || verdicts[9] != result.Regression {
@@ -288,7 +288,7 @@ func TestRunsAreTheNewestOfTheBranchOnceEach(t *testing.T) {
 func TestAPullRequestsRunIsAcceptedForItsTargetAndNeverRecorded(t *testing.T) {
 	p := newProject(t)
 	p.Source = result.Source{Branch: "main", Commit: "merged"}
-	dead := result.Case{Key: result.Key(keyOf("a")), Instance: "node07", Verdict: result.Error}
+	dead := result.Case{Key: keyOf("a"), Instance: "node07", Verdict: result.Error}
 	run := runAt(result.Source{PullRequest: "7", Branch: "feature", Target: "main", Commit: "squashed"}, measured("a", 2), dead, measured("b", 2))
 	if _, err := p.Record(t.Context(), run); err == nil {
 		t.Error("it was recorded")
