@@ -1,5 +1,6 @@
 // Command store measures what a large baseline store costs a check: 5 million
-// samples against a tenth of that, in turns, in one run.
+// samples against a tenth of that, in turns, in one run. With --dashboard it
+// measures the dashboard of a long history instead.
 package main
 
 import (
@@ -43,8 +44,14 @@ const (
 func main() {
 	bin := pflag.String("bin", "bin", "the `DIR` that holds wiregauge")
 	rounds := pflag.Int("rounds", 7, "measure each store `N` times")
+	dashboard := pflag.Bool("dashboard", false, "measure 'history --html', on a store of 2 GB")
+	dir := pflag.String("dir", "", "keep the dashboard and its store in `DIR`, and use that store again")
 	pflag.Parse()
-	if err := run(context.Background(), *bin, max(*rounds, 1)); err != nil {
+	measure := func(ctx context.Context, b *bench) error { return b.lookUps(ctx, max(*rounds, 1)) }
+	if *dashboard {
+		measure = func(ctx context.Context, b *bench) error { return b.dashboard(ctx) }
+	}
+	if err := run(context.Background(), *bin, *dir, measure); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-store:", err)
 		os.Exit(1)
 	}
@@ -55,15 +62,24 @@ type bench struct {
 	keys         []record.Key
 }
 
-func run(ctx context.Context, bin string, rounds int) (err error) {
+func run(ctx context.Context, bin, dir string, measure func(context.Context, *bench) error) (err error) {
 	var b bench
 	if b.program, err = filepath.Abs(filepath.Join(bin, "wiregauge")); err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "wiregauge-bench-store-"); err != nil {
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "wiregauge-bench-store-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	if b.dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
+	return measure(ctx, &b)
+}
+
+func (b *bench) lookUps(ctx context.Context, rounds int) error {
 	if err := b.learnKeys(ctx); err != nil {
 		return err
 	}
@@ -157,25 +173,30 @@ func (b *bench) fill(ctx context.Context, path string, samples int) error {
 	}
 	defer store.Close()
 	rng := rand.New(rand.NewPCG(1, 2))
-	near := func(v float64) float64 { return v * (1 + 0.01*rng.NormFloat64()) }
-	probe := func() record.Probe { return record.Probe{PingPong: near(7e-8), Memcpy: near(2e-5), Socket: near(2e-6)} }
 	for run := 0; run*cases*launches < samples; run++ {
 		e := baselines.Entry{Kind: baselines.Record, Measured: time.Now(), Commit: fmt.Sprintf("%040x", run)}
 		if run%refreshEvery == 0 {
 			e.Kind = baselines.Refresh
 		}
 		for _, key := range b.keys {
-			s := baselines.Series{Key: key, Unit: record.Seconds, Samples: make([]record.Sample, launches)}
-			for i := range s.Samples {
-				s.Samples[i] = record.Sample{Value: near(latency), At: float64(i), Conditions: record.Conditions{Before: probe(), After: probe()}}
-			}
-			e.Series = append(e.Series, s)
+			e.Series = append(e.Series, noisySeries(rng, key, latency, launches))
 		}
 		if _, err := store.Append(ctx, &e); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// noisySeries makes launches that scatter by 1% around a latency.
+func noisySeries(rng *rand.Rand, key record.Key, level float64, count int) baselines.Series {
+	near := func(v float64) float64 { return v * (1 + 0.01*rng.NormFloat64()) }
+	probe := func() record.Probe { return record.Probe{PingPong: near(7e-8), Memcpy: near(2e-5), Socket: near(2e-6)} }
+	s := baselines.Series{Key: key, Unit: record.Seconds, Samples: make([]record.Sample, count)}
+	for i := range s.Samples {
+		s.Samples[i] = record.Sample{Value: near(level), At: float64(i), Conditions: record.Conditions{Before: probe(), After: probe()}}
+	}
+	return s
 }
 
 // lookUp is all that a check asks of the store.
