@@ -3,11 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // cases gives the run's cases in the order that they were planned.
@@ -34,30 +36,42 @@ func worse(a, b *result.Case) int {
 }
 
 func severity(c *result.Case) float64 {
-	if c.Change == nil {
-		return pastLimit(c)
+	switch {
+	case c.Change != nil:
+		return max(*c.Change, pastLimit(c))
+	case fromZero(c):
+		return math.Inf(1)
 	}
-	return max(*c.Change, pastLimit(c))
+	return pastLimit(c)
 }
 
 // pastLimit gives how far the figure is on the bad side of its limit, as a
 // fraction of the limit; it is 0 for a figure that is not.
 func pastLimit(c *result.Case) float64 {
-	switch higher := record.HigherIsBetter(c.Unit); {
-	case !measured(c):
+	limit, limited := c.Limits.Worst(c.Kind())
+	if !limited || !measured(c) {
 		return 0
-	case higher && c.Limits.Min > 0:
-		return max(0, 1-c.Value/c.Limits.Min)
-	case !higher && c.Limits.Max > 0:
-		return max(0, c.Value/c.Limits.Max-1)
 	}
-	return 0
+	if past, ok := result.Change(c.Kind(), limit, c.Value); ok {
+		return max(past, 0)
+	}
+	return math.Inf(1)
 }
 
-func measured(c *result.Case) bool { return record.Usable(c.Value) }
+// A figure of zero is a measurement only if there are launches behind it.
+func measured(c *result.Case) bool {
+	return c.Value > 0 || len(c.Samples) > 0 && c.Kind().Accepts(c.Value)
+}
+
+func hasReference(c *result.Case) bool {
+	return c.Reference > 0 || len(c.ReferenceSamples) > 0 && c.Kind().Accepts(c.Reference)
+}
+
+// fromZero reports whether the figure has left zero, which no percentage describes.
+func fromZero(c *result.Case) bool { return hasReference(c) && c.Reference == 0 && c.Value > 0 }
 
 // caseName is the id and the instance.
-func caseName(c *result.Case) string { return printable(c.ID + optional(" [%s]", c.Instance)) }
+func caseName(c *result.Case) string { return words.Printable(c.ID + optional(" [%s]", c.Instance)) }
 
 // seriesName is the id without its size.
 func seriesName(c *result.Case) string {
@@ -69,7 +83,7 @@ func seriesName(c *result.Case) string {
 
 // testName is what CI keys a case's history on, so it holds no measurement.
 func testName(c *result.Case) string {
-	return printable(join(" ", c.ID, c.Metric, optional("[%s]", c.Instance)))
+	return words.Printable(join(" ", c.ID, c.Metric, optional("[%s]", c.Instance)))
 }
 
 // unique numbers the second and later uses of a name.
@@ -86,26 +100,53 @@ func unique(names []string) []string {
 }
 
 func figure(value float64, unit string) string {
-	if !record.Usable(value) {
+	return words.Printable(record.FormatValue(value, unit))
+}
+
+func figureIf(known bool, value float64, unit string) string {
+	if !known {
 		return ""
 	}
-	return printable(record.FormatValue(value, unit))
+	return figure(value, unit)
 }
+
+func valueText(c *result.Case) string { return figureIf(measured(c), c.Value, c.Unit) }
 
 // moved turns a change, which is positive when worse, into the way that the
 // figure went. People read "+34%" beside a bandwidth as good news.
 func moved(c *result.Case, change float64) float64 {
-	if record.HigherIsBetter(c.Unit) {
+	if c.Kind().Higher() {
 		return -change
 	}
 	return change
 }
 
+// changeText gives the change in words where it is more than noise, and else as a signed figure.
 func changeText(c *result.Case) string {
-	if c.Change == nil {
+	switch {
+	case fromZero(c):
+		return "up from zero"
+	case c.Change == nil:
 		return ""
+	case direction(c) == "":
+		return words.SignedPercent(moved(c, *c.Change))
 	}
-	return signedPercent(moved(c, *c.Change))
+	return words.Percent(*c.Change) + " " + comparative(c, *c.Change)
+}
+
+// comparative completes "12% ...", so that nobody has to work out what a sign means.
+func comparative(c *result.Case, change float64) string {
+	up := moved(c, change) > 0
+	choose := func(rose, fell string) string { return map[bool]string{true: rose, false: fell}[up] }
+	switch m := c.Kind(); {
+	case !m.Standard():
+		return choose("higher", "lower")
+	case m.Unit == record.Seconds:
+		return choose("slower", "lower latency")
+	case m.Unit == record.BytesPerSecond:
+		return choose("more bandwidth", "less bandwidth")
+	}
+	return choose("higher rate", "lower rate")
 }
 
 // direction says whether a change is for the worse, where it is more than noise.
@@ -129,18 +170,22 @@ func intervalText(c *result.Case) string {
 }
 
 func percentRange(a, b float64) string {
-	return signedPercent(min(a, b)) + " to " + signedPercent(max(a, b))
+	return words.SignedPercent(min(a, b)) + " to " + words.SignedPercent(max(a, b))
 }
 
 func detectableText(c *result.Case) string {
-	if c.Detectable == nil {
+	switch {
+	case c.Detectable == nil:
 		return ""
+	case *c.Detectable >= 10:
+		return "over 1000%"
 	}
-	return percent(*c.Detectable)
+	return words.Percent(*c.Detectable)
 }
 
 func limitsText(c *result.Case) string {
-	low, high := figure(c.Limits.Min, c.Unit), figure(c.Limits.Max, c.Unit)
+	l := c.Limits
+	low, high := figureIf(l.Min > 0, l.Min, c.Unit), figureIf(l.Max > 0 || l.Zero, l.Max, c.Unit)
 	if low != "" && high != "" {
 		return low + " to " + high
 	}
@@ -148,14 +193,16 @@ func limitsText(c *result.Case) string {
 }
 
 // referenceText gives the figure that the case was set against, or its limits.
-func referenceText(c *result.Case) string { return cmp.Or(figure(c.Reference, c.Unit), limitsText(c)) }
+func referenceText(c *result.Case) string {
+	return cmp.Or(figureIf(hasReference(c), c.Reference, c.Unit), limitsText(c))
+}
 
-// movement says what changed and by how much: "187 ns -> 321 ns  +71% (+64% to +78%)".
+// movement says what changed and by how much: "187 ns -> 321 ns  71% slower (+64% to +78%)".
 func movement(c *result.Case) string {
 	if !measured(c) {
 		return ""
 	}
-	return join("  ", join(" -> ", figure(c.Reference, c.Unit), figure(c.Value, c.Unit)),
+	return join("  ", join(" -> ", figureIf(hasReference(c), c.Reference, c.Unit), valueText(c)),
 		join(" ", changeText(c), optional("(%s)", intervalText(c))))
 }
 
@@ -163,7 +210,7 @@ func movement(c *result.Case) string {
 func yardstick(c *result.Case) string {
 	var threshold, limit string
 	if c.Change != nil && c.Threshold > 0 {
-		threshold = "threshold " + exactPercent(c.Threshold)
+		threshold = "threshold " + words.ExactPercent(c.Threshold)
 	}
 	if measured(c) && (c.Change == nil || pastLimit(c) > 0) {
 		limit = optional("limit: %s", limitsText(c))
@@ -172,15 +219,15 @@ func yardstick(c *result.Case) string {
 	if held == "" {
 		return ""
 	}
-	return held + optional(" (relaxed: %s)", printable(strings.Join(c.Relaxed, ", ")))
+	return held + optional(" (relaxed: %s)", words.Printable(strings.Join(c.Relaxed, ", ")))
 }
 
 // outcome is the case's figures on one line.
 func outcome(c *result.Case) string { return join(", ", movement(c), yardstick(c)) }
 
-// explanation gives the verdict's cause, its evidence, the excuse and the rules
+// reasons gives the verdict's cause, its evidence, the excuse and the rules
 // that bore on it, and the baseline that it was set against.
-func explanation(run *result.Run, c *result.Case) []string {
+func reasons(run *result.Run, c *result.Case) []string {
 	lines := append([]string{c.Reason}, c.Evidence...)
 	if c.Excuse != nil {
 		lines = append(lines, excuseText(c.Excuse))
@@ -209,7 +256,7 @@ func excuseText(e *result.Excuse) string {
 	if !e.Expires.IsZero() {
 		until = "until " + day(e.Expires)
 	}
-	return join(": ", join(" ", e.Kind, optional("by %s", e.Author), optional("in %s", short(e.Commit)), until), e.Reason)
+	return join(": ", join(" ", e.Kind, optional("by %s", e.Author), optional("in %s", words.ShortID(e.Commit)), until), e.Reason)
 }
 
 func ruleText(rule result.Rule) string {
@@ -222,7 +269,7 @@ func baselineText(b *result.Baseline) string {
 		on = "on " + day(b.Time)
 	}
 	return join(": ", join(" ", fmt.Sprintf("version %d", b.Version), optional("of %s", b.Branch),
-		optional("at %s", short(b.Commit)), optional("by %s", b.Author), on), b.Reason)
+		optional("at %s", words.ShortID(b.Commit)), optional("by %s", b.Author), on), b.Reason)
 }
 
 // columns heads the table of cases, and row fills it.
@@ -230,8 +277,8 @@ var columns = []string{"verdict", "case", "metric", "reference", "measured", "ch
 
 func row(c *result.Case) []string {
 	return []string{
-		printable(string(c.Verdict)), caseName(c), printable(c.Metric), referenceText(c), figure(c.Value, c.Unit),
-		join(" ", changeText(c), direction(c)), intervalText(c), detectableText(c),
+		words.Printable(string(c.Verdict)), caseName(c), words.Printable(c.Metric), referenceText(c), valueText(c),
+		changeText(c), intervalText(c), detectableText(c),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // labels has the verdicts that call for an explanation, with the word that
@@ -19,8 +20,9 @@ var labels = map[result.Verdict]string{
 	result.Inconclusive: "INCONCLUSIVE",
 }
 
-// finding is one thing for a person to look at: a case, or neighbouring sizes
-// of a test that went wrong together. They are in order of size.
+// finding is one thing for a person to look at: a case, neighbouring sizes of a
+// test that went wrong together, or all its inconclusive sizes. They are in
+// order of size.
 type finding []*result.Case
 
 // series splits cases into the sizes of one test on one instance, smallest first.
@@ -40,14 +42,20 @@ func series(list []*result.Case) [][]*result.Case {
 func findings(run *result.Run) []finding {
 	var found []finding
 	for _, sizes := range series(cases(run)) {
+		var doubts finding
 		for i, c := range sizes {
 			switch {
 			case labels[c.Verdict] == "":
+			case c.Verdict == result.Inconclusive:
+				doubts = append(doubts, c)
 			case i > 0 && together(sizes[i-1], c):
 				found[len(found)-1] = append(found[len(found)-1], c)
 			default:
 				found = append(found, finding{c})
 			}
+		}
+		if doubts != nil {
+			found = append(found, doubts)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b finding) int { return worse(a.worst(), b.worst()) })
@@ -61,12 +69,14 @@ func together(a, b *result.Case) bool {
 	}
 	switch a.Verdict {
 	case result.Error:
-		return a.Reason == b.Reason
+		return a.Reason == b.Reason || a.TooFew && b.TooFew
 	case result.Advisory:
 		return a.Excuse == b.Excuse || a.Excuse != nil && b.Excuse != nil && excuseText(a.Excuse) == excuseText(b.Excuse)
 	}
 	return a.Verdict == result.Regression
 }
+
+func (f finding) inconclusive() bool { return f[0].Verdict == result.Inconclusive }
 
 // worst is the case that speaks for the finding.
 func (f finding) worst() *result.Case { return slices.MinFunc(f, worse) }
@@ -75,18 +85,26 @@ func (f finding) name() string {
 	if len(f) == 1 {
 		return caseName(f[0])
 	}
-	return printable(seriesName(f[0]) + optional(" [%s]", f[0].Instance))
+	return words.Printable(seriesName(f[0]) + optional(" [%s]", f[0].Instance))
 }
 
-// sizes gives "8 KiB to 64 KiB", or nothing for a single case.
+// sizes gives "8 to 64 KiB", or nothing for a single case.
 func (f finding) sizes() string {
 	if len(f) == 1 {
 		return ""
 	}
-	return fmt.Sprintf("%s to %s", f[0].Size, f[len(f)-1].Size)
+	first, last := f[0].Size.String(), f[len(f)-1].Size.String()
+	if number, unit, _ := strings.Cut(first, " "); strings.HasSuffix(last, " "+unit) {
+		first = number
+	}
+	if f.inconclusive() {
+		return fmt.Sprintf("%d sizes from %s to %s", len(f), first, last)
+	}
+	return first + " to " + last
 }
 
-// change gives the change, or the least and the most of several sizes.
+// change gives the change of a case or of a band that was confirmed as one. Of
+// other sizes it gives the least and the most.
 func (f finding) change() string {
 	var changes []float64
 	for _, c := range f {
@@ -94,26 +112,34 @@ func (f finding) change() string {
 			changes = append(changes, *c.Change)
 		}
 	}
-	if len(changes) == 0 {
+	band := f[0].Band
+	switch {
+	case len(f) == 1 || len(changes) == 0:
+		return changeText(f[0])
+	case direction(f.worst()) == "":
 		return ""
+	case band != nil && band.From == f[0].Size && band.To == f[len(f)-1].Size:
+		changes = []float64{band.Change}
 	}
-	least, most := moved(f[0], slices.Min(changes)), moved(f[0], slices.Max(changes))
-	return strings.Join(slices.Compact([]string{signedPercent(least), signedPercent(most)}), " to ")
+	least, most := slices.Min(changes), slices.Max(changes)
+	return strings.Join(slices.Compact([]string{words.Percent(least), words.Percent(most)}), " to ") + " " + comparative(f[0], most)
 }
 
 func (f finding) outcome() string {
 	if len(f) == 1 {
 		return outcome(f[0])
 	}
-	return join("  ", f.sizes(), join(", ", f.change(), yardstick(f.worst())))
+	return join(", ", join(": ", f.sizes(), f.change()), yardstick(f.worst()))
 }
 
-func (f finding) headline() string { return join("  ", f.name(), printable(f[0].Metric), f.outcome()) }
+func (f finding) headline() string {
+	return join("  ", f.name(), words.Printable(f[0].Metric), f.outcome())
+}
 
-// explanation is that of the worst case.
-func (f finding) explanation(run *result.Run) []string {
+// reasons are those of the worst case.
+func (f finding) reasons(run *result.Run) []string {
 	worst := f.worst()
-	lines := explanation(run, worst)
+	lines := reasons(run, worst)
 	if len(f) > 1 && len(lines) > 0 && measured(worst) {
 		lines[0] = fmt.Sprintf("worst at %s: %s", worst.Size, lines[0])
 	}
@@ -124,16 +150,16 @@ func (f finding) explanation(run *result.Run) []string {
 func (f finding) details(run *result.Run, outputLines int) []string {
 	var lines []string
 	for _, c := range f {
-		if len(f) > 1 && measured(c) {
+		if len(f) > 1 && measured(c) && c.Verdict != result.Inconclusive {
 			lines = append(lines, fmt.Sprintf("%8s  %s", c.Size, movement(c)))
 		}
 	}
-	lines = append(lines, f.explanation(run)...)
+	lines = append(lines, f.reasons(run)...)
 	worst := f.worst()
 	for _, line := range excerpt(worst.Output, outputLines) {
 		lines = append(lines, "| "+line)
 	}
-	return append(lines, present(optional("again: %s", printable(worst.Again)))...)
+	return append(lines, present(optional("again: %s", words.Printable(worst.Again)))...)
 }
 
 // shownDoubts is how many inconclusive findings a log or a summary spells out.
@@ -143,7 +169,7 @@ const shownDoubts = 3
 // foremost gives at most limit findings, and the number left out.
 func foremost(run *result.Run, limit int) (found []finding, more int) {
 	all := findings(run)
-	if first := slices.IndexFunc(all, func(f finding) bool { return f[0].Verdict == result.Inconclusive }); first >= 0 {
+	if first := slices.IndexFunc(all, finding.inconclusive); first >= 0 {
 		limit = min(limit, first+shownDoubts)
 	}
 	return capped(all, limit)

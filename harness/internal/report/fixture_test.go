@@ -102,7 +102,7 @@ func everyVerdict() *result.Run {
 		bare("cma/put_bw", 64, record.Bandwidth, result.Skipped, "ptrace is not allowed here"),
 		bare("new/test", 8, record.Latency, result.NoBaseline, "run: wiregauge baseline refresh --reason TEXT"))
 	run.Cases = append(run.Cases, sweep("ucx/tag_bw", 0.004, -0.01, 0.01, 0.12, 0.34, 0.28, 0.15, 0.01, 0, 0.08)...)
-	run.BudgetNeeded, run.Warnings = 700, []string{"CPUs 2 and 4 are shared with other load"}
+	run.Budget, run.Warnings = 300, []string{"CPUs 2 and 4 are shared with other load"}
 	run.Machine.Relaxed = []string{"sandybridge"}
 	run.Machine.Rules = []result.Rule{{Name: "sandybridge", Effect: "x2", Evidence: "cpuid family 6 model 0x2d"}}
 	run.Source = result.Source{

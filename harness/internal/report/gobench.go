@@ -6,10 +6,10 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // goUnits are those of Go's testing package, whose MB is 10^6 bytes.
@@ -29,6 +29,11 @@ func writeGoBench(w io.Writer, run *result.Run) error {
 	}
 	fmt.Fprintln(out, "Unit ops/s better=higher")
 	list := slices.DeleteFunc(cases(run), unplottable)
+	for _, same := range grouped(list, goUnit) {
+		if m := same[0].Kind(); !m.Standard() {
+			fmt.Fprintf(out, "Unit %s better=%s\n", goUnit(same[0]).name, m.Better)
+		}
+	}
 	paired := slices.DeleteFunc(slices.Clone(list), func(c *result.Case) bool { return c.Compared != result.ByPairs })
 	if len(paired) > 0 {
 		fmt.Fprintln(out, "build: base")
@@ -46,10 +51,26 @@ func writeGoBench(w io.Writer, run *result.Run) error {
 	return out.Flush()
 }
 
+// goUnit names any other metric in its unit, as in registered-B, since the
+// unit is all that tells one figure of a benchmark from another.
+func goUnit(c *result.Case) fixedUnit {
+	unit := unitOf(c, goUnits)
+	switch {
+	case c.Kind().Standard():
+	case c.Unit == record.Count || strings.Contains(c.Metric, "/"):
+		unit.name = oneWord(c.Metric)
+	default:
+		unit.name = oneWord(c.Metric + "-" + c.Unit)
+	}
+	return unit
+}
+
+func oneWord(text string) string { return strings.Join(strings.Fields(words.Printable(text)), "_") }
+
 func writeLaunches(w io.Writer, c *result.Case, samples []record.Sample) {
-	name, unit := benchmarkName(c), goUnits[c.Unit]
+	name, unit := benchmarkName(c), goUnit(c)
 	for _, s := range samples {
-		if record.Usable(s.Value) {
+		if c.Kind().Accepts(s.Value) {
 			fmt.Fprintf(w, "%s 1 %s %s\n", name, unit.digits(s.Value), unit.name)
 		}
 	}
@@ -63,5 +84,5 @@ func benchmarkName(c *result.Case) string {
 	if c.Size.Known() {
 		name += "/size=" + c.Size.Digits()
 	}
-	return strings.Join(strings.FieldsFunc(printable(name), unicode.IsSpace), "_")
+	return oneWord(name)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // speedClasses sorts pairs by their speed as a share of the fleet's median,
@@ -55,7 +56,7 @@ var heatMapFile = regexp.MustCompile(`^report-map-\d+\.png$`)
 func heatMaps(run *result.Run) []heatMap {
 	var list []heatMap
 	for i, m := range run.HeatMaps {
-		m.Hosts = mapped(m.Hosts, printable)
+		m.Hosts = mapped(m.Hosts, words.Printable)
 		m.Cells = slices.DeleteFunc(slices.Clone(m.Cells), func(c result.Cell) bool {
 			return min(c.From, c.To) < 0 || max(c.From, c.To) >= len(m.Hosts)
 		})
@@ -105,7 +106,7 @@ func (m heatMap) labelledSquare(c result.Cell) chart.Square {
 	s.Label, s.Tip = "×", fmt.Sprintf("%s → %s: failed", m.Hosts[c.From], m.Hosts[c.To])
 	if speed > 0 {
 		s.Label = fmt.Sprintf("%.0f", speed*100)
-		s.Tip = fmt.Sprintf("%s → %s: %s (%s)", m.Hosts[c.From], m.Hosts[c.To], figure(c.Value, m.Unit), percent(speed))
+		s.Tip = fmt.Sprintf("%s → %s: %s (%s)", m.Hosts[c.From], m.Hosts[c.To], figure(c.Value, m.Unit), words.Percent(speed))
 	}
 	return s
 }
@@ -115,7 +116,7 @@ func (m heatMap) matrix() chart.Matrix {
 	if m.large() {
 		square = m.square
 	}
-	return chart.Matrix{Title: printable(m.Title), Names: m.Hosts, Shades: shades(), Squares: mapped(m.Cells, square)}
+	return chart.Matrix{Title: words.Printable(m.Title), Names: m.Hosts, Shades: shades(), Squares: mapped(m.Cells, square)}
 }
 
 // slowHost is a host whose median speed one way is below slowBelow.
@@ -129,7 +130,7 @@ func (h slowHost) String() string {
 	if h.speed == 0 {
 		return "fails with most of its peers"
 	}
-	return h.way + " at " + percent(h.speed)
+	return h.way + " at " + words.Percent(h.speed)
 }
 
 // slowHosts gives them slowest first.
@@ -220,8 +221,8 @@ type swatch struct {
 
 func (m heatMap) view() mapView {
 	view := mapView{
-		Title:  printable(m.Title),
-		About:  join(", ", plural(len(m.Hosts), "host"), plural(len(m.Cells), "pair"), optional("fleet median %s", figure(m.Median, m.Unit))),
+		Title:  words.Printable(m.Title),
+		About:  join(", ", words.Count(len(m.Hosts), "host"), words.Count(len(m.Cells), "pair"), optional("fleet median %s", figureIf(m.Median > 0, m.Median, m.Unit))),
 		Legend: mapped(shades(), func(s chart.Shade) swatch { return swatch{s.Name, chart.Swatch(s.Colour)} }),
 	}
 	slow := m.slowHosts()
@@ -233,14 +234,14 @@ func (m heatMap) view() mapView {
 		view.Slowest = append(view.Slowest, m.Hosts[host.index]+" "+host.String())
 	}
 	if moreHosts > 0 {
-		view.Slowest = append(view.Slowest, "and "+plural(moreHosts, "more host"))
+		view.Slowest = append(view.Slowest, "and "+words.Count(moreHosts, "more host"))
 	}
 	for _, pair := range pairs {
 		suspects = append(suspects, pair.From, pair.To)
 		view.Slowest = append(view.Slowest, m.labelledSquare(pair).Tip)
 	}
 	if morePairs > 0 {
-		view.Slowest = append(view.Slowest, "and "+plural(morePairs, "more pair"))
+		view.Slowest = append(view.Slowest, "and "+words.Count(morePairs, "more pair"))
 	}
 	view.Pictures = m.pictures(suspects, pairs)
 	return view

@@ -13,6 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // These keep a page of thousands of cases quick to load and to scan. Every case
@@ -54,6 +55,7 @@ type page struct {
 	Byline                    []string
 	Shares                    template.HTML
 	Findings                  folded[findingView]
+	Doubts                    folded[fact] // a line for each inconclusive test
 	UnlistedFindings          int
 	Notes                     folded[fact]
 	Maps                      []mapView
@@ -74,10 +76,10 @@ func fold[T any](list []T, open int) folded[T] {
 }
 
 type findingView struct {
-	Verdict                result.Verdict
-	Name, Metric, Sizes    string
-	Change, Direction, Bar string
-	Rows                   rowsView
+	Verdict             result.Verdict
+	Name, Metric, Sizes string
+	Change, Bar         string
+	Rows                rowsView
 	detailView
 }
 
@@ -126,7 +128,7 @@ func newPage(run *result.Run) page {
 	all := worstFirst(run)
 	m := newPageMaker(run, all)
 	p := page{
-		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: printable(run.Version),
+		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: words.Printable(run.Version),
 		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
@@ -137,6 +139,9 @@ func newPage(run *result.Run) page {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
 	}))
 	found, unlisted := capped(findings(run), pageFindings)
+	if first := slices.IndexFunc(found, finding.inconclusive); first >= 0 {
+		found, p.Doubts = found[:first], fold(mapped(found[first:], doubt), pageOpenNotes)
+	}
 	p.Findings, p.UnlistedFindings = fold(mapped(found, m.finding), pageOpenFindings), unlisted
 	if len(all) > pagePlottedCases {
 		p.PlottedCases = pagePlottedCases
@@ -171,20 +176,20 @@ func byline(run *result.Run) []string {
 		started = run.Started.UTC().Format(time.DateOnly + " 15:04 MST")
 	}
 	if run.Seconds > 0 {
-		took = "took " + duration(run.Seconds)
+		took = "took " + words.Duration(run.Seconds)
 	}
 	rules := mapped(run.Machine.Rules, func(r result.Rule) string { return r.Name + optional(" (%s)", r.Effect) })
 	return mapped(present(
-		run.Suite, optional("pull request %s", run.Source.PullRequest), short(run.Source.Commit),
-		run.Machine.Microarch, optional("rules: %s", strings.Join(rules, ", ")), started, took), printable)
+		run.Suite, optional("pull request %s", run.Source.PullRequest), words.ShortID(run.Source.Commit),
+		run.Machine.Microarch, optional("rules: %s", strings.Join(rules, ", ")), started, took), words.Printable)
 }
 
 func (m pageMaker) finding(f finding) findingView {
 	worst := f.worst()
 	view := findingView{
-		Verdict: worst.Verdict, Name: f.name(), Metric: printable(worst.Metric), Sizes: f.sizes(),
-		Change: f.change(), Direction: direction(worst), Bar: yardstick(worst),
-		detailView: detail(worst, f.explanation(m.run)),
+		Verdict: worst.Verdict, Name: f.name(), Metric: words.Printable(worst.Metric), Sizes: f.sizes(),
+		Change: f.change(), Bar: yardstick(worst),
+		detailView: detail(worst, f.reasons(m.run)),
 	}
 	if measured(worst) {
 		view.Rows = rowsView{m.axis(f), mapped(f, func(c *result.Case) rowView {
@@ -203,11 +208,17 @@ func (m pageMaker) finding(f finding) findingView {
 	return view
 }
 
+// doubt puts a test's inconclusive sizes on one line.
+func doubt(f finding) fact {
+	worst := f.worst()
+	return fact{Label: f.name(), Text: words.Printable(join(": ", join(", ", worst.Metric, f.sizes()), worst.Reason))}
+}
+
 func detail(c *result.Case, lines []string) detailView {
 	for _, warning := range c.Warnings {
-		lines = append(lines, "warning: "+printable(warning))
+		lines = append(lines, "warning: "+words.Printable(warning))
 	}
-	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: printable(c.Again)}
+	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: words.Printable(c.Again)}
 }
 
 func (m pageMaker) axis(list []*result.Case) template.HTML {
@@ -219,8 +230,8 @@ func (m pageMaker) axis(list []*result.Case) template.HTML {
 
 func (m pageMaker) row(c *result.Case) rowView {
 	return rowView{
-		Name: caseName(c), Metric: printable(c.Metric),
-		Reference: referenceText(c), Measured: figure(c.Value, c.Unit),
+		Name: caseName(c), Metric: words.Printable(c.Metric),
+		Reference: referenceText(c), Measured: valueText(c),
 		Change: changeText(c), Direction: direction(c), Interval: intervalText(c), Detectable: detectableText(c),
 		Gauge: gaugeRow(m.gauge, c),
 	}
@@ -228,9 +239,9 @@ func (m pageMaker) row(c *result.Case) rowView {
 
 func (m pageMaker) rowWithDetail(c *result.Case) rowView {
 	row := m.row(c)
-	row.Detail = detail(c, slices.Concat(present(yardstick(c)), explanation(m.run, c), present(othersText(c))))
+	row.Detail = detail(c, slices.Concat(present(yardstick(c)), reasons(m.run, c), present(othersText(c))))
 	if !measured(c) {
-		row.Cause = printable(c.Reason)
+		row.Cause = words.Printable(c.Reason)
 	}
 	if m.plotted[c] {
 		row.Detail.Pictures = drawn(launchPicture(c), historyPicture(c))
@@ -243,12 +254,12 @@ func othersText(c *result.Case) string {
 	for _, metric := range slices.Sorted(maps.Keys(c.Others)) {
 		parts = append(parts, metric+" "+record.FormatValue(c.Others[metric], record.UnitOf(metric)))
 	}
-	return printable(optional("not gated: %s", strings.Join(parts, ", ")))
+	return words.Printable(optional("not gated: %s", strings.Join(parts, ", ")))
 }
 
 func (m pageMaker) group(list []*result.Case) groupView {
 	view := groupView{Verdict: list[0].Verdict, Count: len(list)}
-	if len(list) <= pageOpenRows {
+	if len(list) <= pageOpenRows && view.Verdict != result.Inconclusive {
 		view.Tests = []testView{{Rows: mapped(list, m.rowWithDetail)}}
 		return view
 	}
@@ -264,7 +275,7 @@ func (m pageMaker) group(list []*result.Case) groupView {
 
 // summaryRow stands for the folded cases of one test.
 func (m pageMaker) summaryRow(same finding) *rowView {
-	row := rowView{Name: printable(seriesName(same[0])), Metric: printable(same[0].Metric), Reference: plural(len(same), "case")}
+	row := rowView{Name: words.Printable(seriesName(same[0])), Metric: words.Printable(same[0].Metric), Reference: words.Count(len(same), "case")}
 	if compared := slices.DeleteFunc(slices.Clone(same), func(c *result.Case) bool { return c.Change == nil }); len(compared) > 0 {
 		worst := slices.MaxFunc(compared, func(a, b *result.Case) int { return cmp.Compare(*a.Change, *b.Change) })
 		row.Measured, row.Change, row.Interval, row.Gauge = "at worst", changeText(worst), intervalText(worst), gaugeRow(m.gauge, worst)
@@ -277,7 +288,7 @@ func curves(run *result.Run) []picture {
 	var pictures []picture
 	for _, sizes := range series(worstFirst(run)) {
 		if len(pictures) < pageCurves {
-			caption := finding(sizes).name() + " " + printable(sizes[0].Metric)
+			caption := finding(sizes).name() + " " + words.Printable(sizes[0].Metric)
 			pictures = append(pictures, drawn(curvePicture(caption, sizes))...)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 type document struct{ *html.Node }
@@ -72,11 +73,11 @@ func TestPageTellsAll(t *testing.T) {
 	text := pageOf(t, everyVerdict()).text()
 	rest := text
 	for _, want := range []string{
-		"Failed", "judged 17 of 22 cases", "--budget 12m",
-		"rails/data/4096", "ucx/am_lat/8", "+71% worse", "threshold 10% (relaxed: sandybridge)", "+69% to +74%",
+		"Failed", "judged 17 of 22 cases", "this budget of 5m would have caught a slowdown of 18%",
+		"rails/data/4096", "ucx/am_lat/8", "71% slower", "threshold 10% (relaxed: sandybridge)", "+69% to +74%",
 		"baseline (24)", "this run (24)", "History", "baseline moved: 2026-02-12", "cpuid family 6 model 0x2d", "again: wiregauge check",
-		"40% past the limit", "8 KiB to 64 KiB", "base (24)", "candidate (24)", "Over message size",
-		"Caught signal 11", "waived by contributor", "muted by maintainer", "101× inside the limit",
+		"40% past the limit", "8 to 64 KiB", "base (24)", "candidate (24)", "Over message size",
+		"Caught signal 11", "waived by contributor", "Too noisy to tell", "muted by maintainer", "101× inside the limit",
 		"Curves over message size", "same-node, CPUs 2 and 4", "libucp.so.0", "https://ci.example/job/ucx/7/",
 	} {
 		_, after, found := strings.Cut(rest, want)
@@ -95,7 +96,7 @@ func TestPageKeepsTextAsText(t *testing.T) {
 		if strings.ReplaceAll(got.elements(), " li", "") != strings.ReplaceAll(plain.elements(), " li", "") {
 			t.Errorf("%q changed the markup", text)
 		}
-		if !strings.Contains(got.text(), printable(text)+"/4096") {
+		if !strings.Contains(got.text(), words.Printable(text)+"/4096") {
 			t.Errorf("%q does not show as it is", text)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // A plot has room for this many points of one kind.
@@ -47,14 +48,12 @@ func sides(c *result.Case) (reference, subject string) {
 }
 
 func newPlot(c *result.Case, title string) chart.Plot {
-	return chart.Plot{Title: title, Format: func(v float64) string { return printable(record.FormatValue(v, c.Unit)) }}
+	return chart.Plot{Title: title, Format: func(v float64) string { return words.Printable(record.FormatValue(v, c.Unit)) }}
 }
 
 func limitLevel(c *result.Case) chart.Level {
-	if record.HigherIsBetter(c.Unit) {
-		return chart.Level{Name: "limit", Y: c.Limits.Min, Colour: chart.Red}
-	}
-	return chart.Level{Name: "limit", Y: c.Limits.Max, Colour: chart.Red}
+	limit, _ := c.Limits.Worst(c.Kind())
+	return chart.Level{Name: "limit", Y: limit, Colour: chart.Red}
 }
 
 // launchPicture shows the launches in their order, since a machine's changes
@@ -66,8 +65,8 @@ func launchPicture(c *result.Case) picture {
 	reference, subject := sides(c)
 	plot := newPlot(c, "the launches of "+caseName(c))
 	plot.Series = []chart.Series{
-		launchSeries(reference, chart.Grey, c.ReferenceSamples, c.Unit),
-		launchSeries(subject, chart.Blue, c.Samples, c.Unit),
+		launchSeries(reference, chart.Grey, c.ReferenceSamples, c.Kind()),
+		launchSeries(subject, chart.Blue, c.Samples, c.Kind()),
 	}
 	plot.Levels = []chart.Level{{Y: c.Reference, Colour: chart.Grey}, {Y: c.Value, Colour: chart.Blue}, limitLevel(c)}
 	last := max(len(c.Samples), len(c.ReferenceSamples))
@@ -75,11 +74,11 @@ func launchPicture(c *result.Case) picture {
 	return picture{"Launches", plot.SVG()}
 }
 
-func launchSeries(name string, colour chart.Colour, samples []record.Sample, unit string) chart.Series {
+func launchSeries(name string, colour chart.Colour, samples []record.Sample, m record.Metric) chart.Series {
 	s := chart.Series{Name: fmt.Sprintf("%s (%d)", name, len(samples)), Colour: colour}
 	for i := 0; i < len(samples); i += (len(samples) + plottedLaunches - 1) / plottedLaunches {
-		if v := samples[i].Value; record.Usable(v) {
-			s.Points = append(s.Points, chart.Point{X: float64(i + 1), Y: v, Tip: figure(v, unit)})
+		if v := samples[i].Value; m.Accepts(v) {
+			s.Points = append(s.Points, chart.Point{X: float64(i + 1), Y: v, Tip: figure(v, m.Unit)})
 		}
 	}
 	return s
@@ -87,7 +86,7 @@ func launchSeries(name string, colour chart.Colour, samples []record.Sample, uni
 
 // historyPicture shows the earlier runs, then this one.
 func historyPicture(c *result.Case) picture {
-	history := slices.DeleteFunc(slices.Clone(c.History), func(p result.Point) bool { return !record.Usable(p.Value) })
+	history := slices.DeleteFunc(slices.Clone(c.History), func(p result.Point) bool { return !c.Kind().Accepts(p.Value) })
 	history = history[max(0, len(history)-plottedRuns):]
 	if len(history) == 0 {
 		return picture{}
@@ -96,7 +95,7 @@ func historyPicture(c *result.Case) picture {
 	plot.EventName = "baseline moved"
 	runs := chart.Series{Name: "runs", Colour: chart.Grey, Line: true}
 	for i, p := range history {
-		when := printable(join(" ", day(p.Time), short(p.Commit)))
+		when := words.Printable(join(" ", day(p.Time), words.ShortID(p.Commit)))
 		runs.Points = append(runs.Points, chart.Point{X: float64(i), Y: p.Value, Tip: when + ": " + figure(p.Value, c.Unit)})
 		if p.Baseline {
 			plot.Events = append(plot.Events, chart.Tick{X: float64(i), Label: "baseline moved: " + when})
@@ -121,7 +120,7 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 	reference, subject := sides(worst)
 	before := chart.Series{Name: reference, Colour: chart.Grey, Line: true}
 	after := chart.Series{Name: subject, Colour: chart.Blue, Line: true}
-	plot := newPlot(worst, printable(seriesName(worst))+" over message size")
+	plot := newPlot(worst, words.Printable(seriesName(worst))+" over message size")
 	for i, c := range sizes {
 		x := math.Log2(max(float64(c.Size.Int64()), 0.5)) // 0 B goes one step before 1 B
 		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, movement(c))}
@@ -136,7 +135,7 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 			plot.Alarms = append(plot.Alarms, chart.Span{From: x, To: x})
 		}
 		after.Points = append(after.Points, at)
-		if record.Usable(c.Reference) {
+		if hasReference(c) {
 			before.Points = append(before.Points, chart.Point{X: x, Y: c.Reference, Tip: at.Tip})
 		}
 		plot.Ticks = append(plot.Ticks, chart.Tick{X: x, Label: c.Size.String()})
@@ -166,13 +165,15 @@ func gaugeRow(gauge chart.Gauge, c *result.Case) template.HTML {
 		return ""
 	}
 	used := c.Value / limit
-	if record.HigherIsBetter(c.Unit) {
+	if c.Kind().Higher() {
 		used = 1 / used
 	}
-	label := percent(c.Value/limit-1) + " inside the limit"
+	label := words.Percent(c.Value/limit-1) + " inside the limit"
 	switch {
 	case used > 1:
-		label = percent(pastLimit(c)) + " past the limit"
+		label = words.Percent(pastLimit(c)) + " past the limit"
+	case used == 0:
+		label = "inside the limit"
 	case used < 0.5:
 		label = fmt.Sprintf("%.0f× inside the limit", math.Floor(1/used))
 	}

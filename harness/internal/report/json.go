@@ -13,11 +13,32 @@ func writeJSON(w io.Writer, run *result.Run) error {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(run); err != nil {
+	if err := encoder.Encode(complete(*run)); err != nil {
 		return err
 	}
 	_, err := w.Write(indent(compact.Bytes()))
 	return err
+}
+
+// complete gives a copy of the run with every array that results.json promises.
+func complete(run result.Run) result.Run {
+	run.Schema, run.Machine.Relaxed = result.Schema, orEmpty(run.Machine.Relaxed)
+	run.Cases = mapped(run.Cases, func(c result.Case) result.Case {
+		c.Relaxed, c.Samples = orEmpty(c.Relaxed), orEmpty(c.Samples)
+		return c
+	})
+	run.HeatMaps = mapped(run.HeatMaps, func(m result.HeatMap) result.HeatMap {
+		m.Hosts, m.Cells = orEmpty(m.Hosts), orEmpty(m.Cells)
+		return m
+	})
+	return run
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
 }
 
 // indentDepth reaches the list of a case's samples or of a heat map's cells.

@@ -10,6 +10,7 @@ import (
 	"github.com/jstemmer/go-junit-report/v2/junit"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 func writeJUnit(w io.Writer, run *result.Run) error {
-	suite := junit.Testsuite{Name: junitSuite, Hostname: printable(run.Machine.Host), Time: junitTime(run.Seconds)}
+	suite := junit.Testsuite{Name: junitSuite, Hostname: words.Printable(run.Machine.Host), Time: junitTime(run.Seconds)}
 	if !run.Started.IsZero() {
 		suite.SetTimestamp(run.Started.UTC())
 	}
@@ -62,7 +63,7 @@ func writeJUnit(w io.Writer, run *result.Run) error {
 func unexplained(run *result.Run) string {
 	switch {
 	case run.Stopped != "" && run.Count()[result.Error] == 0:
-		return "stopped early: " + printable(run.Stopped)
+		return "stopped early: " + words.Printable(run.Stopped)
 	case len(run.Cases) == 0:
 		return "no case was run"
 	}
@@ -71,13 +72,13 @@ func unexplained(run *result.Run) string {
 
 func junitCase(run *result.Run, c *result.Case, name string) junit.Testcase {
 	// Jenkins takes what is before the last dot for the package.
-	class := strings.ReplaceAll(printable(cmp.Or(c.Test, seriesName(c))), ".", "_")
+	class := strings.ReplaceAll(words.Printable(cmp.Or(c.Test, seriesName(c))), ".", "_")
 	testcase := junit.Testcase{Classname: junitSuite + "." + class, Name: name, Time: junitTime(c.Seconds)}
 
 	// The body stands alone: GitLab shows no message, and Jenkins cuts standard
 	// output short.
 	body := strings.Join(account(run, c, junitOutputLines), "\n")
-	verdict := &junit.Result{Type: printable(string(c.Verdict)), Message: oneLine(c), Data: body}
+	verdict := &junit.Result{Type: words.Printable(string(c.Verdict)), Message: oneLine(c), Data: body}
 	switch {
 	case c.Verdict.Failed():
 		testcase.Failure = verdict
@@ -98,20 +99,20 @@ func oneLine(c *result.Case) string {
 		excuse = excuseText(c.Excuse)
 	}
 	if c.Compared == result.ByFleet { // the cause names the culprit, and is the news
-		return printable(join("; ", c.Reason, outcome(c), excuse))
+		return words.Printable(join("; ", c.Reason, outcome(c), excuse))
 	}
-	return printable(join(": ", string(c.Verdict), join("; ", outcome(c), c.Reason, excuse)))
+	return words.Printable(join(": ", string(c.Verdict), join("; ", outcome(c), c.Reason, excuse)))
 }
 
 // account tells all about one case, for a reader that shows nothing else.
 func account(run *result.Run, c *result.Case, outputLines int) []string {
 	alone := finding{c}
-	lines := append([]string{printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, outputLines)...)
+	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, outputLines)...)
 	for _, warning := range c.Warnings {
-		lines = append(lines, "warning: "+printable(warning))
+		lines = append(lines, "warning: "+words.Printable(warning))
 	}
 	if c.Verdict.Failed() {
-		lines = append(lines, present(optional("report: %s", printable(run.Source.ReportURL)))...)
+		lines = append(lines, present(optional("report: %s", words.Printable(run.Source.ReportURL)))...)
 	}
 	return lines
 }

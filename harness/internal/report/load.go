@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -45,7 +43,7 @@ func Load(path string) (*result.Run, error) {
 		return nil, fmt.Errorf(`%s: it lacks "schema" or "cases"; %s`, path, loadAdvice)
 	}
 	for i := range run.Cases {
-		if err := settle(&run.Cases[i]); err != nil {
+		if err := storable(&run.Cases[i]); err != nil {
 			return nil, fmt.Errorf("%s: case %d (%s): %w", path, i+1, caseName(&run.Cases[i]), err)
 		}
 	}
@@ -62,30 +60,21 @@ func decodeError(path string, text []byte, err error) error {
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s: %s cannot be a JSON %s; %s", at(bad.Offset), cmp.Or(bad.Field, "the top level"), bad.Value, loadAdvice)
 	}
-	if bad, ok := errors.AsType[*time.ParseError](err); ok {
-		where := at(int64(bytes.Index(text, []byte(bad.Value))) + 1)
-		return fmt.Errorf("%s: %q is not an RFC 3339 time; write it as 2026-03-02T12:00:00Z", where, bad.Value)
-	}
 	return fmt.Errorf("%s: %w; %s", path, err, loadAdvice)
 }
 
-// settle checks a case that may become a baseline, and forgives the spelling
-// of words that have only one meaning.
-func settle(c *result.Case) error {
-	word := func(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
-	c.Verdict, c.Compared = result.Verdict(word(string(c.Verdict))), result.Comparison(word(string(c.Compared)))
-	c.Metric, c.Placement = word(c.Metric), word(c.Placement)
-	unit := record.UnitOf(c.Metric)
-	c.Unit = cmp.Or(c.Unit, unit)
-	switch {
+// storable checks a case that may become a baseline.
+func storable(c *result.Case) error {
+	c.Unit = c.Kind().Unit
+	switch standard, known := record.Known(c.Metric); {
 	case c.ID == "":
 		return errors.New(`it has no "id"`)
 	case !slices.Contains(result.WorstFirst, c.Verdict):
 		return fmt.Errorf("%q is not a verdict; use one of %s", c.Verdict, result.WorstFirst)
-	case unit == "" && len(c.Samples) > 0:
-		return fmt.Errorf("%q is not a metric; use %s, %s or %s", c.Metric, record.Latency, record.Bandwidth, record.Rate)
-	case unit != "" && c.Unit != unit:
-		return fmt.Errorf("%s is in %q; results.json holds it in %q", c.Metric, c.Unit, unit)
+	case c.Unit == "" && len(c.Samples) > 0:
+		return fmt.Errorf(`the metric %q has no "unit"`, c.Metric)
+	case known && c.Better == "" && c.Unit != standard.Unit:
+		return fmt.Errorf("%s is in %q; results.json holds it in %q", c.Metric, c.Unit, standard.Unit)
 	}
 	return nil
 }

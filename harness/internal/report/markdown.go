@@ -1,104 +1,151 @@
 package report
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// The summary is meant for a job's page or a comment, which have size limits.
+// The summary is meant for a comment, which holds 65,536 characters on GitHub.
+// Each of its five lists has an equal share of that.
 const (
+	markdownListBytes   = 9000
 	markdownRows        = 100
-	markdownFindings    = 20
-	markdownFacts       = 40
+	markdownFindings    = 10
+	markdownFacts       = 20
 	markdownOutputLines = 8
 )
 
-type markdown struct{ *bufio.Writer }
-
+// writeMarkdown writes for the author of a pull request: the verdict, what was
+// found and what to do, with the rest folded away.
 func writeMarkdown(w io.Writer, run *result.Run) error {
-	m := markdown{bufio.NewWriter(w)}
 	word, _ := standing(run)
-	fmt.Fprintf(m, "%s\n\n%s\n", coverage(run), join(": ", "**"+word+"**", tally(run)))
-	m.findings(run)
-	m.facts("Notes", notes(run))
-	m.table(worstFirst(run))
-	m.facts("Machine and build", setting(run, allLibraries))
-	return m.Flush()
-}
-
-func (m markdown) findings(run *result.Run) {
+	var m strings.Builder
+	fmt.Fprintf(&m, "## wiregauge: %s\n\n**%s.** %s\n", plainVerdict(run), word, prose(introduction(run)))
 	found, more := foremost(run, markdownFindings)
-	if len(found) > 0 {
-		fmt.Fprint(m, "\n### Findings\n")
+	m.WriteString(optional("\n%s", list(mapped(found, bullet), more, "finding")))
+	m.WriteString(optional("\n### What to do next\n%s", strings.Join(mapped(nextSteps(run), step.markdown), "")))
+	if report := link("", run.Source.ReportURL); report.Link {
+		fmt.Fprintf(&m, "\n[The full report, with charts](<%s>)\n", linkEscaper.Replace(words.Printable(report.Text)))
 	}
-	for _, f := range found {
-		fmt.Fprintf(m, "\n**%s** %s\n", f[0].Verdict, join(" ", codeSpan(f.name()), prose(printable(f[0].Metric)), prose(f.outcome())))
-		if details := strings.Join(f.details(run, markdownOutputLines), "\n"); details != "" {
-			fence := backticks(details, 3)
-			fmt.Fprintf(m, "\n%stext\n%s\n%[1]s\n", fence, details)
-		}
-	}
-	m.more(more, "finding")
+	m.WriteString(optional("\n### Notes\n\n%s", factList(notes(run))))
+	m.WriteString(folding("The evidence", list(mapped(found, func(f finding) string {
+		return fenced(strings.Join(append([]string{f.headline()}, f.details(run, markdownOutputLines)...), "\n"))
+	}), 0, "finding")))
+	m.WriteString(folding("Every case: "+tally(run), markdownTable(worstFirst(run))))
+	m.WriteString(folding("Machine and build", factList(setting(run, 0))))
+	_, err := io.WriteString(w, m.String())
+	return err
 }
 
-func (m markdown) table(all []*result.Case) {
-	if len(all) == 0 {
-		return
+// bullet gives a finding in a line, with its cause below it where that is known.
+func bullet(f finding) string {
+	c := f.worst()
+	metric := words.Printable(c.Metric)
+	if strings.HasSuffix(f.change(), " "+metric) {
+		metric = "" // the change names it
 	}
-	list, more := capped(all, markdownRows)
-	rows := table(list)
-	fmt.Fprintf(m, "\n### Cases\n\n| %s |\n|%s\n", strings.Join(rows[0], " | "), strings.Repeat("---|", len(rows[0])))
-	for _, cells := range rows[1:] {
+	subject := join(" ", codeSpan(f.name()), prose(metric), optional("at %s", f.sizes()))
+	var news string
+	switch {
+	case f.inconclusive():
+		news = "too noisy to tell"
+	case !measured(c) || c.Verdict == result.Error || c.Verdict == result.Corrupt || c.Compared == result.ByFleet:
+		news = prose(words.Printable(c.Reason))
+	case len(f) == 1 && hasReference(c):
+		news = fmt.Sprintf("**%s**, from %s to %s", f.change(), prose(referenceText(c)), prose(valueText(c)))
+	default:
+		news = optional("**%s**", f.change())
+	}
+	if pastLimit(c) > 0 {
+		news = join("; ", news, prose(valueText(c)+", where it must be "+limitsText(c)))
+	}
+	if c.Verdict == result.Advisory && c.Excuse != nil {
+		news += " (" + prose(words.Printable(excuseText(c.Excuse))) + ")"
+	} else if c.Verdict == result.Advisory {
+		news += " (not enforced on this machine)"
+	}
+	return "- " + join(": ", subject, news) + "\n"
+}
+
+func (s step) markdown() string {
+	if s.line == "" {
+		return "\n" + s.text + "\n"
+	}
+	return "\n" + s.text + "\n\n" + fenced(s.line)
+}
+
+func markdownTable(all []*result.Case) string {
+	if len(all) == 0 {
+		return ""
+	}
+	shown, more := capped(all, markdownRows)
+	rows := table(shown)
+	lines := mapped(rows[1:], func(cells []string) string {
 		escaped := mapped(cells, prose)
+		escaped[nameColumn] = codeSpan(cells[nameColumn])
 		// A bar ends a cell even within a code span.
-		escaped[nameColumn] = strings.ReplaceAll(codeSpan(cells[nameColumn]), "|", `\|`)
-		fmt.Fprintf(m, "| %s |\n", strings.Join(escaped, " | "))
-	}
-	m.more(more, "case")
+		return "| " + strings.Join(mapped(escaped, barEscaper.Replace), " | ") + " |\n"
+	})
+	return fmt.Sprintf("| %s |\n|%s\n%s", strings.Join(rows[0], " | "), strings.Repeat("---|", len(rows[0])), list(lines, more, "case"))
 }
 
-func (m markdown) facts(heading string, all []fact) {
-	if len(all) == 0 {
-		return
-	}
-	fmt.Fprintf(m, "\n### %s\n\n", heading)
+func factList(all []fact) string {
 	facts, more := capped(all, markdownFacts)
-	for _, f := range facts {
-		switch {
-		case f.Link:
-			fmt.Fprintf(m, "- %s: <%s>\n", prose(f.Label), autolinkEscaper.Replace(f.Text))
-		case f.Label == "":
-			fmt.Fprintf(m, "  - %s\n", prose(f.Text))
-		default:
-			fmt.Fprintf(m, "- %s: %s\n", prose(f.Label), prose(f.Text))
+	return list(mapped(facts, func(f fact) string {
+		if f.Link {
+			return fmt.Sprintf("- %s: <%s>\n", prose(f.Label), linkEscaper.Replace(f.Text))
+		}
+		return fmt.Sprintf("- %s: %s\n", prose(f.Label), prose(f.Text))
+	}), more, "line")
+}
+
+// list joins as many entries as there is room for, and counts those left out.
+func list(entries []string, more int, noun string) string {
+	var text strings.Builder
+	for _, entry := range entries {
+		if text.Len()+len(entry) > markdownListBytes {
+			more++
+		} else {
+			text.WriteString(entry)
 		}
 	}
-	m.more(more, "line")
+	if more > 0 {
+		fmt.Fprintf(&text, "\n... and %s in report.html\n", words.Count(more, "more "+noun))
+	}
+	return text.String()
 }
 
-func (m markdown) more(n int, noun string) {
-	if n > 0 {
-		fmt.Fprintf(m, "\n... and %s in report.html\n", plural(n, "more "+noun))
+func folding(title, content string) string {
+	if content == "" {
+		return ""
 	}
+	return fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, content)
 }
 
 var (
-	// An underscore within a word, as in put_lat, is not markup.
-	markup          = regexp.MustCompile("[\\\\`*\\[\\]<|&~$]|\\b_+|_+\\b")
-	backtickRun     = regexp.MustCompile("`+")
-	autolinkEscaper = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E")
+	// active matches a word that Markdown or a forge would act on: markup, a
+	// mention, a reference to an issue, a link or an emoji. An underscore
+	// within a word, as in put_lat, is none of these.
+	active      = regexp.MustCompile("[\\\\`*\\[\\]<|&~$@#]|\\b_|_\\b|[!%^]\\w|(?i:gh-\\d|www\\.)|://|:\\w+:")
+	backtickRun = regexp.MustCompile("`+")
+	linkEscaper = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", `\`, "%5C")
+	barEscaper  = strings.NewReplacer("|", `\|`)
 )
 
-// prose escapes printable text that does not start its line.
+// prose makes printable text safe within a line. An active word is set as code,
+// since a backslash does not keep a forge from notifying @someone.
 func prose(text string) string {
-	return markup.ReplaceAllStringFunc(text, func(marks string) string {
-		return strings.Repeat(`\`+marks[:1], len(marks))
-	})
+	return strings.Join(mapped(strings.Split(text, " "), func(word string) string {
+		if active.MatchString(word) {
+			return codeSpan(word)
+		}
+		return word
+	}), " ")
 }
 
 func codeSpan(text string) string {
@@ -107,6 +154,10 @@ func codeSpan(text string) string {
 		text = " " + text + " "
 	}
 	return ticks + text + ticks
+}
+
+func fenced(text string) string {
+	return fmt.Sprintf("%stext\n%s\n%[1]s\n", backticks(text, 3), text)
 }
 
 // backticks gives a delimiter that nothing in text can close.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // plotUnits are fixed, unlike those printed for people, since a series must
@@ -23,9 +24,9 @@ var plotUnits = map[string]fixedUnit{
 func writePlot(w io.Writer, run *result.Run) error {
 	var names, values []string
 	for _, c := range slices.DeleteFunc(cases(run), unplottable) {
-		unit := plotUnits[c.Unit]
+		unit := unitOf(c, plotUnits)
 		// The plugin's CSV reader takes a backslash for an escape.
-		name := strings.ReplaceAll(testName(c), `\`, "/") + " (" + unit.name + ")"
+		name := strings.ReplaceAll(testName(c), `\`, "/") + " (" + words.Printable(unit.name) + ")"
 		if strings.ContainsAny(name[:1], "=+-@") {
 			name = "'" + name // or a spreadsheet would run it as a formula
 		}
@@ -38,7 +39,14 @@ func writePlot(w io.Writer, run *result.Run) error {
 	return csv.NewWriter(w).WriteAll([][]string{unique(names), values})
 }
 
+// unitOf chooses from units for a standard metric. Any other keeps its base unit.
+func unitOf(c *result.Case, units map[string]fixedUnit) fixedUnit {
+	if c.Kind().Standard() {
+		return units[c.Unit]
+	}
+	return fixedUnit{c.Unit, 1}
+}
+
 func unplottable(c *result.Case) bool {
-	_, known := plotUnits[c.Unit]
-	return !known || !measured(c) || c.Verdict == result.Corrupt || c.Verdict == result.Error
+	return c.Metric == record.Faults || !measured(c) || c.Verdict == result.Corrupt || c.Verdict == result.Error
 }

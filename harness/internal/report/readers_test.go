@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -22,6 +23,7 @@ import (
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // These tests give each report to a real reader of its format.
@@ -132,12 +134,25 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	plain := render("plain")
 	for _, text := range awkward {
 		got := render(text)
-		if got.elements() != plain.elements() {
+		// Text that could be taken for markup is set as code.
+		if strings.ReplaceAll(got.elements(), " code", "") != strings.ReplaceAll(plain.elements(), " code", "") {
 			t.Errorf("%q changed the markup:\n%s\nwant\n%s", text, got.elements(), plain.elements())
 		}
-		if !strings.Contains(got.text(), "suite: "+printable(text)) || !strings.Contains(got.text(), printable(text)+"/4096") {
+		if !strings.Contains(got.text(), "suite: "+words.Printable(text)) || !strings.Contains(got.text(), words.Printable(text)+"/4096") {
 			t.Errorf("%q does not show as it is:\n%s", text, got.text())
 		}
+	}
+}
+
+func TestMarkdownMentionsNobody(t *testing.T) {
+	const text = "ask @team about #12, !3 and GH-4 at www.example.org :tada:"
+	var page bytes.Buffer
+	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(read(t, saved(t, saying(text)), "summary.md")), &page); err != nil {
+		t.Fatal(err)
+	}
+	outsideCode := regexp.MustCompile(`(?s)<code.*?</code>`).ReplaceAllString(page.String(), "")
+	if !strings.Contains(outsideCode, "ask ") || regexp.MustCompile(`@team|#12|!3|GH-4|www\.|:tada:`).MatchString(outsideCode) {
+		t.Error(outsideCode)
 	}
 }
 

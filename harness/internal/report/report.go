@@ -34,12 +34,16 @@ type file struct {
 
 const resultsName = "results.json"
 
+// BuildLog is the file in the output folder that gets what a build prints.
+const BuildLog = "build.log"
+
 // files is in the order of writing: what CI needs comes first, in case the
 // program is killed half way.
 var files = []file{
 	{"junit.xml", "", writeJUnit},
 	{resultsName, "", writeJSON},
 	{"summary.md", "", writeMarkdown},
+	{"status.txt", "", writeStatus},
 	{"report.css", "", writeStyleSheet},
 	{"report.html", "", writeHTML},
 	{"results.tap", "tap", writeTAP},
@@ -70,6 +74,10 @@ func formatName(typed string) string { return strings.ToLower(strings.TrimSpace(
 // Clear removes an earlier run's reports from dir, since CI would read a stale
 // one as new. Other files stay.
 func Clear(dir string) error {
+	return remove(dir, func(name string) bool { return name == BuildLog || ours(name) })
+}
+
+func remove(dir string, stale func(name string) bool) error {
 	entries, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -81,7 +89,7 @@ func Clear(dir string) error {
 	}
 	var errs []error
 	for _, entry := range entries {
-		if !ours(entry.Name()) {
+		if !stale(entry.Name()) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -107,8 +115,7 @@ func Save(dir string, run *result.Run, extra []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the reports: %w; name another folder with --out", err)
 	}
-	errs := []error{CheckFormats(extra), Clear(dir)}
-	run = tidy(run)
+	errs := []error{CheckFormats(extra), remove(dir, ours)}
 	for _, f := range slices.Concat(files, heatMapFiles(run)) {
 		asked := slices.ContainsFunc(extra, func(format string) bool { return formatName(format) == f.format })
 		if f.format == "" || asked {

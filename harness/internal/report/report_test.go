@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -45,7 +46,7 @@ func TestGolden(t *testing.T) {
 
 func TestColourChangesNothingElse(t *testing.T) {
 	plain, coloured := printed(t, everyVerdict(), false), printed(t, everyVerdict(), true)
-	if plain == coloured || colourCode.ReplaceAllString(coloured, "") != plain {
+	if plain == coloured || words.NoColour(coloured) != plain {
 		t.Errorf("with colour:\n%s", coloured)
 	}
 }
@@ -66,14 +67,14 @@ func TestFindingsJoinOnlyNeighbours(t *testing.T) {
 		cases []result.Case
 		want  []string
 	}{
-		"a pass between":   {sweep("bw", 0.1, 0.1, 0, 0.3), []string{"bw/8192", "bw 1 KiB to 2 KiB"}},
-		"planned in order": {reversed, []string{"bw 1 KiB to 4 KiB"}},
+		"a pass between":   {sweep("bw", 0.1, 0.1, 0, 0.3), []string{"bw/8192", "bw 1 to 2 KiB"}},
+		"planned in order": {reversed, []string{"bw 1 to 4 KiB"}},
 		"other tests":      {append(sweep("a", 0.1), sweep("b", 0, 0.2)...), []string{"b/2048", "a/1024"}},
 		"other adapters": {
 			append(onAdapter("mlx5_0", sweep("bw", 0.1, 0)), onAdapter("mlx5_1", sweep("bw", 0, 0.2))...),
 			[]string{"bw/2048 [mlx5_1]", "bw/1024 [mlx5_0]"},
 		},
-		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 B to 2 B", "bw/4"}},
+		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 to 2 B", "bw/4"}},
 	} {
 		got := mapped(findings(newRun(test.cases...)), func(f finding) string { return join(" ", f.name(), f.sizes()) })
 		if !slices.Equal(got, test.want) {
@@ -87,6 +88,8 @@ func TestStandingNeverOverstates(t *testing.T) {
 		return newRun(mapped(verdicts, func(v result.Verdict) result.Case { return bare("t", 8, record.Latency, v, "") })...)
 	}
 	strict, stopped := of(result.Pass, result.Inconclusive), of(result.Pass)
+	incomplete := of(result.Pass, result.Skipped)
+	incomplete.Cases[1].Missing = true
 	strict.Strict, stopped.Stopped = true, "SIGTERM"
 	for _, test := range []struct {
 		run  *result.Run
@@ -96,6 +99,7 @@ func TestStandingNeverOverstates(t *testing.T) {
 		{of(result.Pass, result.Inconclusive), "Nothing failed"},
 		{of(result.Advisory), "Nothing failed"},
 		{of(result.Inconclusive), "Inconclusive"},
+		{incomplete, "Incomplete"},
 		{strict, "Inconclusive"},
 		{stopped, "Stopped early"},
 		{of(result.Pass, result.Error), "Could not measure"},
@@ -129,7 +133,7 @@ func TestOnlyOurFilesAreRemoved(t *testing.T) {
 	if err := Save(dir, everyVerdict(), []string{" TAP"}); err != nil {
 		t.Fatal(err)
 	}
-	want := append([]string{"junit.xml", "report.css", "report.html", "results.json", "results.tap", "summary.md"}, theirs...)
+	want := append([]string{"junit.xml", "report.css", "report.html", "results.json", "results.tap", "status.txt", "summary.md"}, theirs...)
 	slices.Sort(want)
 	if got := listing(t, dir); !slices.Equal(got, want) {
 		t.Errorf("after Save: %q, want %q", got, want)
@@ -150,7 +154,7 @@ func TestOneFailedFileSparesTheRest(t *testing.T) {
 	if err := Save(dir, everyVerdict(), nil); err == nil || !strings.Contains(err.Error(), "junit.xml") {
 		t.Errorf("error %v does not name junit.xml", err)
 	}
-	if got, want := listing(t, dir), []string{"junit.xml", "report.css", "report.html", "results.json", "summary.md"}; !slices.Equal(got, want) {
+	if got, want := listing(t, dir), []string{"junit.xml", "report.css", "report.html", "results.json", "status.txt", "summary.md"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -169,9 +173,50 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestLongSummariesStayShort(t *testing.T) {
-	const commentLimit = 65536 // of a GitHub comment
-	summary := read(t, saved(t, crowded()), "summary.md")
-	if len(summary) > commentLimit || !strings.Contains(summary, "1900 more cases") {
-		t.Errorf("summary.md has %d bytes:\n%s", len(summary), summary)
+	wordy := newRun(crowded().Cases[:320]...)
+	for i := range wordy.Cases {
+		wordy.Cases[i].ID = strings.Repeat("x", 1000) + wordy.Cases[i].ID
+		wordy.Cases[i].Output = strings.Repeat(strings.Repeat("y", 5000)+"\n", 20)
+	}
+	for _, run := range []*result.Run{crowded(), wordy} {
+		var text strings.Builder
+		if err := writeMarkdown(&text, run); err != nil {
+			t.Fatal(err)
+		}
+		summary := text.String()
+		if len(summary) > 60000 || !strings.Contains(summary, "more cases") || !strings.Contains(summary, "Wiregauge-Waive") ||
+			strings.Count(summary, "<details>") != strings.Count(summary, "</details>") {
+			t.Errorf("summary.md has %d bytes:\n%.5000s", len(summary), summary)
+		}
+	}
+}
+
+func TestABandIsOneFinding(t *testing.T) {
+	run := newRun()
+	for i, change := range []float64{0.10, 0.14, 0.12, 0.11, 0.13} {
+		c := paired("imb/Allreduce", 1<<i, record.Latency, result.Regression, 1e-6, change)
+		c.Band = &result.Band{From: record.Bytes(1), To: record.Bytes(16), Change: 0.12}
+		run.Cases = append(run.Cases, c)
+	}
+	if text := printed(t, run, false); !strings.Contains(text, "FAIL  imb/Allreduce  latency  1 to 16 B: 12% slower") {
+		t.Error(text)
+	}
+}
+
+func TestZeroIsShownAsAFigure(t *testing.T) {
+	c := bare("codec", 8, "allocs/op", result.Regression, "")
+	c.Unit, c.Better, c.Compared, c.Value = "allocs/op", record.Lower, result.ByPairs, 1
+	c.ReferenceSamples, c.Samples = launches(0, 3, 1), []record.Sample{{Value: 1}, {Value: 1}}
+	run := newRun(c)
+	dir := saved(t, run)
+	for text, want := range map[string]string{
+		printed(t, run, false):      "0 allocs/op -> 1 allocs/op  up from zero",
+		read(t, dir, "report.html"): "base (3)",
+		read(t, dir, "gobench.txt"): "size=8 1 0 allocs/op",
+		read(t, dir, "plot.csv"):    "codec/8 allocs/op (allocs/op)\n1\n",
+	} {
+		if !strings.Contains(text, want) || strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
 	}
 }

@@ -8,23 +8,53 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// coverage opens every summary, so that a green build which could judge
-// little is not taken for a clean bill of health.
+// coverage says how much the run could judge, so that a green build which
+// could judge little is not taken for a clean bill of health.
 func coverage(run *result.Run) string {
-	judged := 0
+	return join("; ", fmt.Sprintf("judged %d of %s", countIf(run, judged), words.Count(len(run.Cases), "case")), reach(run))
+}
+
+// reach says what the budget could settle for the cases that it left open.
+func reach(run *result.Run) string {
+	var detectable []float64
+	doubts := countIf(run, func(c *result.Case) bool {
+		if c.Verdict == result.Inconclusive && c.Detectable != nil {
+			detectable = append(detectable, *c.Detectable)
+		}
+		return c.Verdict == result.Inconclusive
+	})
+	if len(detectable) == 0 || run.Budget == 0 {
+		return ""
+	}
+	slices.Sort(detectable)
+	which := fmt.Sprintf("%d of the %d inconclusive", len(detectable)/2+1, doubts)
+	if len(detectable)/2+1 == doubts {
+		which = fmt.Sprintf("the %d inconclusive", doubts)
+	}
+	return fmt.Sprintf("in %s, this budget of %s would have caught a slowdown of %s",
+		which, words.Duration(run.Budget), words.Percent(detectable[len(detectable)/2]))
+}
+
+func countIf(run *result.Run, counts func(*result.Case) bool) (n int) {
 	for _, c := range cases(run) {
-		if c.Verdict.Judged() {
-			judged++
+		if counts(c) {
+			n++
 		}
 	}
-	text := fmt.Sprintf("judged %d of %s", judged, plural(len(run.Cases), "case"))
-	if doubts := run.Count()[result.Inconclusive]; doubts > 0 && run.BudgetNeeded > 0 {
-		text += fmt.Sprintf("; the %d inconclusive would need about --budget %s", doubts, duration(run.BudgetNeeded))
-	}
-	return text
+	return n
 }
+
+// waived reports whether a waiver is what keeps the case from failing.
+func waived(c *result.Case) bool {
+	return c.Excuse != nil && c.Excuse.Kind == "waived" && (c.Verdict == result.Advisory || c.Missing && c.Verdict == result.Skipped)
+}
+
+func judged(c *result.Case) bool { return c.Verdict.Judged() }
+
+func missing(c *result.Case) bool { return c.Missing }
 
 // tally counts the verdicts: "2 regression, 28 pass".
 func tally(run *result.Run) string {
@@ -35,7 +65,14 @@ func tally(run *result.Run) string {
 			parts = append(parts, fmt.Sprintf("%d %s", count[verdict], verdict))
 		}
 	}
-	return strings.Join(parts, ", ")
+	var also []string
+	if n := countIf(run, missing); n > 0 {
+		also = append(also, fmt.Sprintf("%d missing", n))
+	}
+	if n := countIf(run, waived); n > 0 {
+		also = append(also, fmt.Sprintf("%d waived", n))
+	}
+	return strings.Join(parts, ", ") + optional(" (%s)", strings.Join(also, ", "))
 }
 
 // standing gives the run's result in a word or two, and the verdict whose
@@ -54,6 +91,8 @@ func standing(run *result.Run) (string, result.Verdict) {
 		return "Could not measure", result.Error
 	case code != result.ExitOK:
 		return "Nothing was judged", result.Error
+	case countIf(run, missing) > 0:
+		return "Incomplete", result.Inconclusive
 	case count[result.Inconclusive]+count[result.Advisory] > 0:
 		return "Nothing failed", result.Inconclusive
 	}
@@ -74,7 +113,7 @@ func setting(run *result.Run, libraries int) []fact {
 	m, s := run.Machine, run.Source
 	var sockets string
 	if m.Sockets > 0 {
-		sockets = plural(m.Sockets, "socket")
+		sockets = words.Count(m.Sockets, "socket")
 	}
 	facts := []fact{
 		{Label: "machine", Text: join(", ", m.Host, m.Model, m.Microarch, sockets, optional("kernel %s", m.Kernel))},
@@ -85,6 +124,9 @@ func setting(run *result.Run, libraries int) []fact {
 		facts = append(facts, fact{Label: "rule", Text: ruleText(rule)})
 	}
 	facts = append(facts, fact{Label: "suite", Text: run.Suite}, fact{Label: "source", Text: sourceText(s)})
+	for _, difference := range run.Differences {
+		facts = append(facts, fact{Label: "differs", Text: difference})
+	}
 	for _, w := range s.Waivers {
 		excuse := result.Excuse{Kind: strings.Join(w.Cases, ", "), Author: w.Author, Reason: w.Reason, Commit: w.Commit}
 		facts = append(facts, fact{Label: "waiver", Text: excuseText(&excuse)})
@@ -95,7 +137,7 @@ func setting(run *result.Run, libraries int) []fact {
 		for _, lib := range shown {
 			facts = append(facts, fact{Text: "loads " + fileText(lib.Path, lib.Version, lib.BuildID)})
 		}
-		if more > 0 {
+		if more > 0 && libraries > 0 {
 			facts = append(facts, fact{Text: fmt.Sprintf("and %d more, in report.html", more)})
 		}
 	}
@@ -109,7 +151,7 @@ func link(label, address string) fact {
 
 func printableFacts(facts []fact) []fact {
 	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.Text == "" })
-	return mapped(facts, func(f fact) fact { return fact{printable(f.Label), printable(f.Text), f.Link} })
+	return mapped(facts, func(f fact) fact { return fact{words.Printable(f.Label), words.Printable(f.Text), f.Link} })
 }
 
 func sourceText(s result.Source) string {
@@ -117,13 +159,13 @@ func sourceText(s result.Source) string {
 	if s.Shallow {
 		shallow = "shallow clone"
 	}
-	return join(", ", join(" on ", short(s.Commit), s.Branch),
+	return join(", ", join(" on ", words.ShortID(s.Commit), s.Branch),
 		join(" ", optional("pull request %s", s.PullRequest), optional("into %s", s.Target)),
-		optional("merge base %s", short(s.MergeBase)), shallow)
+		optional("merge base %s", words.ShortID(s.MergeBase)), shallow)
 }
 
 func fileText(path, version, buildID string) string {
-	return path + optional(" (%s)", join(", ", version, optional("build id %s", short(buildID))))
+	return path + optional(" (%s)", join(", ", version, optional("build id %s", words.ShortID(buildID))))
 }
 
 // notes gives what no finding shows: warnings, why cases were not judged, and
@@ -132,6 +174,9 @@ func notes(run *result.Run) []fact {
 	facts := []fact{{Label: "stopped", Text: run.Stopped}}
 	for _, warning := range run.Warnings {
 		facts = append(facts, fact{Label: "warning", Text: warning})
+	}
+	for _, note := range run.Notes {
+		facts = append(facts, fact{Label: "note", Text: note})
 	}
 	type remark struct {
 		fact
@@ -144,11 +189,7 @@ func notes(run *result.Run) []fact {
 		}
 	}
 	for _, same := range grouped(remarks, func(r remark) fact { return r.fact }) {
-		first, more := capped(same, 3)
-		about := strings.Join(mapped(first, func(r remark) string { return r.about }), ", ")
-		if more > 0 {
-			about += fmt.Sprintf(" and %d more", more)
-		}
+		about := words.List(mapped(same, func(r remark) string { return r.about }), 3)
 		facts = append(facts, fact{Label: same[0].Label, Text: join(": ", about, same[0].Text)})
 	}
 	return printableFacts(facts)
@@ -156,7 +197,9 @@ func notes(run *result.Run) []fact {
 
 func caseNotes(c *result.Case) []fact {
 	facts := mapped(c.Warnings, func(warning string) fact { return fact{Label: "warning", Text: warning} })
-	if c.Verdict == result.Skipped || c.Verdict == result.NoBaseline {
+	if c.Missing && c.Verdict == result.Skipped {
+		facts = append(facts, fact{Label: "missing", Text: c.Reason})
+	} else if c.Verdict == result.Skipped || c.Verdict == result.NoBaseline {
 		facts = append(facts, fact{Label: string(c.Verdict), Text: c.Reason})
 	}
 	if c.Excuse != nil && labels[c.Verdict] == "" {

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // A log has room for this much; the saved reports have the rest.
@@ -35,7 +36,6 @@ type terminal struct {
 // Terminal prints the summary, a table with the worst case first, and each
 // finding. The findings and the result come last, where the eye lands in a log.
 func Terminal(w io.Writer, run *result.Run, colour bool) error {
-	run = tidy(run)
 	t := terminal{bufio.NewWriter(w), colour}
 	fmt.Fprintln(t, coverage(run))
 	t.facts(setting(run, terminalLibraries))
@@ -48,6 +48,9 @@ func Terminal(w io.Writer, run *result.Run, colour bool) error {
 		t.finding(run, f)
 	}
 	t.more(more, "finding")
+	for _, line := range waiverAdvice(run) {
+		fmt.Fprintf(t, "\n%s\n", line)
+	}
 	word, verdict := standing(run)
 	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))
 	return t.Flush()
@@ -94,8 +97,16 @@ func (t terminal) finding(run *result.Run, f finding) {
 
 func (t terminal) more(n int, noun string) {
 	if n > 0 {
-		fmt.Fprintf(t, "... and %s in report.html\n", plural(n, "more "+noun))
+		fmt.Fprintf(t, "... and %s in report.html\n", words.Count(n, "more "+noun))
 	}
+}
+
+// writeStatus writes the result on one line, for a build's description. It
+// holds nobody's text, and says "waived" and "inconclusive" only where some case is.
+func writeStatus(w io.Writer, run *result.Run) error {
+	word, _ := standing(run)
+	_, err := fmt.Fprintln(w, join(": ", word, tally(run)))
+	return err
 }
 
 // aligned pads printable cells into columns, and gives a line for each row.

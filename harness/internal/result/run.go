@@ -19,6 +19,8 @@ type Run struct {
 	// the inconclusive cases.
 	BudgetNeeded float64 `json:"budget_needed,omitempty"`
 	Strict       bool    `json:"strict,omitempty"`
+	// Waivers is named or off where the suite does not accept every waiver.
+	Waivers string `json:"waivers,omitempty"`
 	// Stopped says why the run ended early, as after a signal.
 	Stopped  string    `json:"stopped,omitempty"`
 	Machine  Machine   `json:"machine"`

@@ -1,0 +1,141 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// plainVerdict gives the run's result to someone who has never heard of wiregauge.
+func plainVerdict(run *result.Run) string {
+	count, absent := run.Count(), countIf(run, missing)
+	cases := func(n int) string { return words.Count(n, "case") }
+	switch {
+	case count[result.Corrupt] > 0:
+		return "data arrived corrupted in " + cases(count[result.Corrupt])
+	case count[result.Regression] > 0 && countIf(run, gotSlower) == count[result.Regression]:
+		return cases(count[result.Regression]) + " got slower"
+	case count[result.Regression] > 0:
+		return cases(count[result.Regression]) + " performed worse than allowed"
+	case run.Stopped != "":
+		return "the run was stopped before it could finish"
+	case count[result.Error] > 0:
+		return cases(count[result.Error]) + " could not be measured"
+	case count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
+		return "nothing could be compared"
+	case countIf(run, waived) > 0:
+		return "a waiver lets " + cases(countIf(run, waived)) + " through"
+	case absent > 0:
+		return "no slowdown was found, but " + cases(absent) + " went missing"
+	case count[result.Advisory] > 0:
+		return cases(count[result.Advisory]) + " got worse, which is not enforced here"
+	case count[result.Pass]+count[result.Improved] == 0:
+		return "the measurements were too noisy to tell"
+	case count[result.Inconclusive] > 0:
+		return "no slowdown was found, but the noise was too high to tell in " + cases(count[result.Inconclusive])
+	case count[result.Improved] > 0:
+		return "no slowdown was found, and " + cases(count[result.Improved]) + " improved"
+	}
+	return "no slowdown was found"
+}
+
+func gotSlower(c *result.Case) bool {
+	return c.Verdict == result.Regression && c.Kind().Standard() && c.Compared != result.ByLimits && c.Compared != result.ByFleet
+}
+
+// introduction says what was done, in a sentence or two.
+func introduction(run *result.Run) string {
+	var against []string
+	for _, way := range []struct {
+		compared result.Comparison
+		what     string
+	}{
+		{result.ByPairs, "the base build" + optional(" (commit %s)", words.ShortID(run.Source.MergeBase))},
+		{result.ByStored, "stored baselines"},
+		{result.ByFleet, "the rest of the fleet"},
+		{result.ByLimits, "fixed limits"},
+	} {
+		if countIf(run, func(c *result.Case) bool { return c.Compared == way.compared && c.Verdict.Judged() }) > 0 {
+			against = append(against, way.what)
+		}
+	}
+	return fmt.Sprintf("This check runs benchmarks%s. It could judge %d of %s; a case is one benchmark at one message size.",
+		optional(" and compares them with %s", words.List(against, len(against))), countIf(run, judged), words.Count(len(run.Cases), "case"))
+}
+
+// maxWaived bounds the waiver that is offered, which is one line of a commit message.
+const maxWaived = 8
+
+// waiverLine gives the commit trailer that would let the run's slowdowns and
+// removals through, or nothing where no waiver could.
+func waiverLine(run *result.Run) string {
+	var patterns []string
+	for _, f := range findings(run) {
+		c := f[0]
+		// Such an error has a figure and nothing to compare it with, as after a rename.
+		renamed := c.Verdict == result.Error && measured(c) && !c.TooFew && countIf(run, missing) > 0
+		if c.Compared == result.ByFleet || c.Verdict != result.Regression && !c.Missing && !renamed {
+			continue
+		}
+		pattern := c.ID
+		if len(f) > 1 {
+			pattern = seriesName(c)
+		}
+		// A comma parts a waiver's cases, so the name stops at the part before one.
+		if before, _, found := strings.Cut(pattern, ","); found {
+			pattern = cmp.Or(before[:strings.LastIndex(before, "/")+1], before+"*")
+		}
+		if !slices.ContainsFunc(patterns, func(p string) bool { return result.Matches(p, pattern) }) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	if len(patterns) == 0 || run.Waivers == "off" {
+		return ""
+	}
+	if len(patterns) > maxWaived {
+		patterns = append(patterns[:maxWaived], "MORE CASES")
+	}
+	return words.Printable("Wiregauge-Waive: " + strings.Join(patterns, ", ") + " -- THE REASON")
+}
+
+const ifIntended = "If this is intended, end a commit message of the pull request with this line, and push again:"
+
+// waiverAdvice is for a log, where only a pull request's author needs it.
+func waiverAdvice(run *result.Run) []string {
+	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
+		return []string{ifIntended + "\n      " + line}
+	}
+	return nil
+}
+
+// step is one thing to do next, with the line to type.
+type step struct{ text, line string }
+
+// nextSteps says what to do about the run.
+func nextSteps(run *result.Run) (steps []step) {
+	count := run.Count()
+	list := worstFirst(run)
+	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.ExitCode() != result.ExitOK {
+		steps = append(steps, step{"To see it for yourself, run this in your clone:", words.Printable(list[i].Again)})
+	}
+	if line := waiverLine(run); line != "" {
+		steps = append(steps, step{ifIntended, line})
+	} else if count[result.Regression] > 0 && run.Waivers == "off" {
+		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
+	}
+	if countIf(run, func(c *result.Case) bool { return c.TooFew }) > 0 {
+		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. A maintainer can give the job a longer --budget, or shorter benchmarks."})
+	}
+	switch {
+	case run.ExitCode() != result.ExitOK && len(steps) == 0:
+		steps = append(steps, step{text: "The causes are below. If your change did not bring them about, tell a maintainer."})
+	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
+		steps = append(steps, step{text: "Nothing is needed: noise alone never fails this check. A longer --budget or a quieter machine would settle more" +
+			optional(": %s", reach(run)) + "."})
+	}
+	return steps
+}
