@@ -11,7 +11,7 @@ import (
 )
 
 func parseSuite(tests string) *suite.Suite {
-	s, err := suite.Parse("the bench's suite", []byte("version: 1\ntests:\n"+tests))
+	s, err := suite.Parse("", "the bench's suite", []byte("version: 1\ntests:\n"+tests))
 	check(err)
 	return s
 }

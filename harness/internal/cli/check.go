@@ -3,9 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,10 +13,10 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/build"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 func init() { commands = append(commands, checkCommand) }
@@ -24,9 +24,11 @@ func init() { commands = append(commands, checkCommand) }
 type checkFlags struct {
 	measureFlags
 	reportFlags
-	db                      *string
-	build, baseRef          string
-	requireBaseline, strict bool
+	db                        *string
+	build, baseRef, threshold string
+	baseEnv, candidateEnv     []string
+
+	noExplain, suiteFromTarget, requireBaseline, requireAll, strict bool
 }
 
 func checkCommand() *cobra.Command {
@@ -41,44 +43,64 @@ the budget. It never writes to the store.
 Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
 2 bad usage or input; 3 could not measure.`,
 		Example: `  wiregauge check
-  wiregauge check --suite perf.yaml --candidate ./install --require-baseline
+  wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}' --require-all
   wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install
-  wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
+  wiregauge check --suite perf.yaml --candidate ./install --base-env UCX_RNDV_THRESH=128k
+  wiregauge check --suite perf.yaml --candidate ./install --require-baseline
   wiregauge check --results osu_bw.log --results osu_latency.log`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return c.measure(cmd, func(run *result.Run, _ gate.Options) error { return c.publish(cmd, run) })
+		},
 	}
+	c.register(cmd)
+	cmd.Flags().BoolVar(&c.noExplain, "no-explain", false, "do not profile the two builds after a regression")
+	return cmd
+}
+
+func (c *checkFlags) register(cmd *cobra.Command) {
 	c.measureFlags.register(cmd)
 	f := cmd.Flags()
 	f.String("base", "", "pair each launch with one of the build in this `PREFIX`")
 	f.StringVar(&c.build, "build", "", "build the working tree and its merge base into {prefix} with this shell `COMMAND`, and pair them")
 	f.StringVar(&c.baseRef, "base-ref", "", "the `BRANCH` that this code merges into (default: the one that CI names)")
+	f.StringArrayVar(&c.baseEnv, "base-env", nil, "set `NAME=VALUE` for the base side only, which makes the run paired; may be repeated")
+	f.StringArrayVar(&c.candidateEnv, "candidate-env", nil, "set `NAME=VALUE` for the candidate side only, in the same way")
+	f.BoolVar(&c.suiteFromTarget, "suite-from-target", false, "read --suite as the target branch has it, so that a pull request cannot change it")
+	f.StringVar(&c.threshold, "threshold", "", "the smallest `SLOWDOWN` that matters, such as 2%, in place of the suite's")
 	c.db = dbFlag(cmd)
-	f.BoolVar(&c.requireBaseline, "require-baseline", false, "a case with no baseline is an error")
+	f.BoolVar(&c.requireAll, "require-all", false, "a case that the suite, the base or the baseline has, and that was not measured, is an error")
+	f.BoolVar(&c.requireBaseline, "require-baseline", false, "a case with nothing to compare with is an error")
 	f.BoolVar(&c.strict, "strict", false, "exit 3 if a case is inconclusive")
 	c.reportFlags.register(cmd)
-	return cmd
 }
 
-func (c *checkFlags) run(cmd *cobra.Command) error {
+// measure makes the builds and the run, and hands the run to finish while the
+// builds still exist.
+func (c *checkFlags) measure(cmd *cobra.Command, finish func(*result.Run, gate.Options) error) error {
 	if err := c.clear(); err != nil {
 		return err
 	}
-	opt, err := c.options(cmd)
+	opt, warnings, err := c.options(cmd)
 	if err != nil {
 		return err
 	}
-	var warnings []string
-	opt.Source, warnings = source.Detect(cmd.Context(), "", c.baseRef)
-	opt.Source.ReportURL = source.ReportURL(c.out)
 	if c.build != "" {
 		began := time.Now()
-		opt.Base, opt.Candidate, err = build.Pair(cmd.Context(), build.Options{Command: c.build, Source: opt.Source, Log: opt.Log})
+		builder, err := build.New(cmd.Context(), build.Options{
+			Command: c.build, Source: opt.Source, Log: opt.Log, LogFile: filepath.Join(c.out, report.BuildLog),
+		})
+		if err != nil {
+			return err
+		}
+		defer builder.Close()
+		opt.Base, opt.Candidate, err = builder.Pair(cmd.Context())
 		if failed := new(build.Error); errors.As(err, &failed) {
 			return c.publish(cmd, unbuilt(failed, opt.Source, began))
 		} else if err != nil {
 			return err
 		}
+		warnings = append(warnings, builder.Warnings...)
 	}
 	// The final report says whether the folder can be written.
 	opt.Interim = func(run *result.Run) { _ = report.Save(c.out, run, nil) }
@@ -87,30 +109,68 @@ func (c *checkFlags) run(cmd *cobra.Command) error {
 		return errors.Join(err, report.Clear(c.out))
 	}
 	run.Warnings = append(warnings, run.Warnings...)
-	return c.publish(cmd, run)
+	return finish(run, opt)
 }
 
-func (c *checkFlags) options(cmd *cobra.Command) (gate.Options, error) {
-	has := cmd.Flags().Changed
+var assignment = regexp.MustCompile(`^[^=\s]+=`)
+
+// conflict finds flags that do not go together.
+func (c *checkFlags) conflict(has func(flag string) bool) error {
+	for _, setting := range slices.Concat(c.baseEnv, c.candidateEnv) {
+		if !assignment.MatchString(setting) {
+			return fmt.Errorf("%q does not set a variable; write NAME=VALUE", setting)
+		}
+	}
 	switch {
 	case has("build") && c.build == "":
-		return gate.Options{}, errors.New("--build is empty; give the command that installs into {prefix}")
+		return errors.New("--build is empty; give the command that installs into {prefix}")
 	case has("build") && (has("base") || has("candidate")):
-		return gate.Options{}, errors.New("--build makes both builds; leave out --base and --candidate")
+		return errors.New("--build makes both builds; leave out --base and --candidate")
 	case has("base") && !has("candidate"):
-		return gate.Options{}, errors.New("--base needs --candidate, the build to compare with it")
-	case has("results") && (has("base") || has("build")):
-		return gate.Options{}, errors.New("--results launches nothing, so it cannot be paired; leave out --base and --build")
+		return errors.New("--base needs --candidate, the build to compare with it")
+	case has("results") && slices.ContainsFunc([]string{"base", "build", "base-env", "candidate-env"}, has):
+		return errors.New("--results launches nothing, so it cannot be paired; leave out --base, --build, --base-env and --candidate-env")
+	case c.suiteFromTarget && c.suite == "":
+		return errors.New("--suite-from-target needs --suite, the file's path in the repository")
 	}
-	opt, err := c.measureFlags.options(cmd)
-	if err != nil {
-		return opt, err
+	return nil
+}
+
+func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []string, err error) {
+	if err := c.conflict(cmd.Flags().Changed); err != nil {
+		return opt, nil, err
 	}
-	opt.DB, opt.RequireBaseline, opt.Strict = *c.db, c.requireBaseline, c.strict
+	src, warnings := source.Detect(cmd.Context(), "", c.baseRef)
+	src.ReportURL = source.ReportURL(c.out)
+	load := suite.Load
+	if c.suiteFromTarget {
+		load = func(path string) (*suite.Suite, error) {
+			file, err := source.SuiteFromTarget(cmd.Context(), "", src, path)
+			if err != nil {
+				return nil, err
+			}
+			if file.Warning != "" {
+				warnings = append(warnings, file.Warning)
+			}
+			return suite.Parse(path, file.Name, file.Text)
+		}
+	}
+	if opt, err = c.optionsWith(cmd, load); err != nil {
+		return opt, nil, err
+	}
+	if cmd.Flags().Changed("threshold") {
+		if opt.Threshold, err = suite.ParseThreshold(c.threshold); err != nil {
+			return opt, nil, fmt.Errorf("--threshold: %w", err)
+		}
+	}
+	opt.Source, opt.DB, opt.BaseEnv, opt.CandidateEnv = src, *c.db, c.baseEnv, c.candidateEnv
+	opt.RequireBaseline, opt.RequireAll, opt.Strict = c.requireBaseline, c.requireAll, c.strict
 	opt.RefreshFlags = given(cmd, "suite", "candidate", "results", "format", "cpus", "sysroot", "db")
-	opt.Flags = given(cmd, "suite", "base", "candidate", "build", "base-ref", "results", "format", "cpus", "sysroot", "db", "require-baseline")
+	opt.Flags = source.ForAuthor(cmd.Context(), "", src, given(cmd,
+		"suite", "suite-from-target", "base", "candidate", "build", "base-ref", "base-env", "candidate-env", "threshold",
+		"results", "format", "cpus", "sysroot", "db", "require-baseline", "require-all"))
 	opt.Base, err = prefixFlag(cmd, "base")
-	return opt, err
+	return opt, warnings, err
 }
 
 // unbuilt is the run of a check whose build failed.
@@ -122,43 +182,4 @@ func unbuilt(failed *build.Error, src result.Source, began time.Time) *result.Ru
 			Verdict: result.Error, Reason: failed.Error(), Output: failed.Output,
 		}},
 	}
-}
-
-// reportFlags are the flags of every command that writes reports.
-type reportFlags struct {
-	out   string
-	extra []string
-}
-
-func (r *reportFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&r.out, "out", "wiregauge-out", "write the reports into `DIR`")
-	cmd.Flags().StringSliceVar(&r.extra, "report", nil, "also write these `FORMATS`: tap, plot, gobench")
-}
-
-// clear comes before all else, so that not even bad usage leaves an old report
-// to be read as new.
-func (r *reportFlags) clear() error {
-	// From here on a report is owed, even if whoever reads the log goes away.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if err := report.Clear(r.out); err != nil {
-		return err
-	}
-	return report.CheckFormats(r.extra)
-}
-
-// publish saves and prints a run, and gives its exit status. It saves first:
-// after an abort, nobody may be reading the output any more.
-func (r *reportFlags) publish(cmd *cobra.Command, run *result.Run) error {
-	saving := report.Save(r.out, run, r.extra)
-	w := cmd.OutOrStdout()
-	_ = report.Terminal(w, run, progress.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
-	if saving != nil {
-		code := run.ExitCode()
-		if code == result.ExitOK {
-			code = result.ExitUnmeasured
-		}
-		return exitError{code, fmt.Errorf("writing the reports: %w", saving)}
-	}
-	fmt.Fprintln(w, "Reports are in", r.out)
-	return exit(run.ExitCode())
 }

@@ -47,7 +47,11 @@ func (m *measureFlags) registerLaunch(cmd *cobra.Command) {
 }
 
 // options checks the flags and reads the suite.
-func (m *measureFlags) options(cmd *cobra.Command) (opt gate.Options, err error) {
+func (m *measureFlags) options(cmd *cobra.Command) (gate.Options, error) {
+	return m.optionsWith(cmd, suite.Load)
+}
+
+func (m *measureFlags) optionsWith(cmd *cobra.Command, load func(path string) (*suite.Suite, error)) (opt gate.Options, err error) {
 	opt = gate.Options{Budget: m.budget, Sysroot: m.sysroot, Results: m.results, Format: m.format, Log: cmd.ErrOrStderr()}
 	switch {
 	case cmd.Flags().Changed("budget") && m.budget <= 0:
@@ -58,7 +62,7 @@ func (m *measureFlags) options(cmd *cobra.Command) (opt gate.Options, err error)
 		return opt, fmt.Errorf("unknown --format %q; use one of %s", m.format, strings.Join(format.Names(), ", "))
 	}
 	if opt.Suite = suite.Empty(); m.suite != "" || m.results == nil {
-		if opt.Suite, err = suite.Load(m.suite); err != nil {
+		if opt.Suite, err = load(m.suite); err != nil {
 			return opt, err
 		}
 	}
@@ -91,7 +95,7 @@ func prefixFlag(cmd *cobra.Command, name string) (string, error) {
 // dbFlag adds --db.
 func dbFlag(cmd *cobra.Command) *string {
 	path := cmp.Or(os.Getenv("WIREGAUGE_DB"), filepath.Join(".wiregauge", "baselines.db"))
-	return cmd.Flags().String("db", path, "the baseline store, a `FILE`; $WIREGAUGE_DB sets the default")
+	return cmd.Flags().String("db", path, "the baseline store: a `FILE`, or git:BRANCH; $WIREGAUGE_DB sets the default")
 }
 
 // given repeats those of the named flags that the user gave.

@@ -19,6 +19,8 @@ func (j *job) take(ctx context.Context, candidate, base *measure.Outcome) {
 	switch {
 	case (ours != nil || theirs != nil) && aborted(ctx, ours, theirs):
 		return
+	case j.endUnbuilt(ours, theirs):
+		return
 	case ours != nil:
 		j.end(result.Error, j.failed(measure.Candidate, ours), ours.Output)
 		return

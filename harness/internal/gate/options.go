@@ -18,7 +18,7 @@ type Options struct {
 	Budget          time.Duration // zero for the default
 	CPUs            []int
 	Sysroot         string
-	Candidate, Base string // prefixes; a Base makes Check paired
+	Candidate, Base string // prefixes
 	// CandidateEnv and BaseEnv are added to each side's environment, as NAME=VALUE.
 	CandidateEnv, BaseEnv []string
 	Results               []string // saved output, as FILE or TEST=FILE, in place of launches
@@ -33,6 +33,7 @@ type Options struct {
 	// These are for Check alone.
 	DB              string // "" for no store
 	RequireBaseline bool
+	RequireAll      bool
 	Strict          bool
 	// Flags repeat the run, and RefreshFlags make a baseline for it. Neither
 	// holds --filter.
@@ -42,4 +43,18 @@ type Options struct {
 	// Interim, if set, is given the run so far every few seconds, for a report
 	// that outlives a harness that is killed.
 	Interim func(*result.Run)
+}
+
+// Paired reports whether the run has two sides: two builds, or two environments.
+func (o *Options) Paired() bool { return o.Base != "" || len(o.BaseEnv)+len(o.CandidateEnv) > 0 }
+
+// differences says what only one side has in its environment.
+func (o *Options) differences() (lines []string) {
+	for _, setting := range o.BaseEnv {
+		lines = append(lines, "the base runs with "+setting)
+	}
+	for _, setting := range o.CandidateEnv {
+		lines = append(lines, "the candidate runs with "+setting)
+	}
+	return lines
 }

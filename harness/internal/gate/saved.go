@@ -27,7 +27,7 @@ func (s *session) readSaved(context.Context) error {
 		}
 		options := format.Options{Format: s.Format}
 		if test := s.namedTest(name, path); test != nil {
-			name, options.Format, options.Command = test.Name, cmp.Or(s.Format, test.Format), test.Command
+			name, options.Format, options.Command, options.Extract = test.Name, cmp.Or(s.Format, test.Format), test.Command, test.Extract
 			if len(test.Sizes) == 1 {
 				options.Size = test.Sizes[0]
 			}
@@ -46,6 +46,7 @@ func (s *session) readSaved(context.Context) error {
 		}
 		s.absorbSaved(name, out)
 	}
+	s.noteUnsaved()
 	return nil
 }
 

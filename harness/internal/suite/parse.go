@@ -18,8 +18,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 )
 
-// Parse reads a suite's text. Errors call it by the given name.
-func Parse(name string, text []byte) (*Suite, error) {
+func parse(name string, text []byte) (*Suite, error) {
 	root, err := document(name, text)
 	if err != nil {
 		return nil, err
@@ -128,7 +127,7 @@ func (n node) waivers() (Waivers, error) {
 		case "off", "false", "no":
 			return NoWaivers, nil
 		}
-		return 0, fmt.Errorf("%q is not any, named or off", text)
+		return "", fmt.Errorf("%q is not any, named or off", text)
 	})
 }
 

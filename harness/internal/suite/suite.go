@@ -43,22 +43,14 @@ type Suite struct {
 }
 
 // Waivers says which waivers in a pull request's commits the suite accepts.
-type Waivers int
+type Waivers string
 
 // The choices.
 const (
-	AnyWaiver    Waivers = iota
-	NamedWaivers         // none with a wildcard
-	NoWaivers
+	AnyWaiver    Waivers = "any"
+	NamedWaivers Waivers = "named" // none with a wildcard
+	NoWaivers    Waivers = "off"
 )
-
-// SetThreshold replaces the threshold of the suite and of every test.
-func (s *Suite) SetThreshold(threshold float64) {
-	s.Threshold = threshold
-	for _, t := range s.Tests {
-		t.Threshold = threshold
-	}
-}
 
 // Test is one entry of a suite. It has an Engine, a Command or, if it only
 // gives limits to saved results, neither.
@@ -87,13 +79,18 @@ type Test struct {
 // Load reads a suite file, or with "" the embedded suite.
 func Load(path string) (*Suite, error) {
 	if path == "" {
-		return Parse("the default suite", ci.DefaultSuite)
+		return parse("the default suite", ci.DefaultSuite)
 	}
 	text, err := textfile.Read(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	s, err := Parse(path, text)
+	return Parse(path, path, text)
+}
+
+// Parse reads the text of the suite at path. Errors call it by the given name.
+func Parse(path, name string, text []byte) (*Suite, error) {
+	s, err := parse(name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +99,9 @@ func Load(path string) (*Suite, error) {
 }
 
 // Empty gives a suite with no tests and the default settings.
-func Empty() *Suite { return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults()} }
+func Empty() *Suite {
+	return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults(), Waivers: AnyWaiver}
+}
 
 // Digest identifies what the test measures. It leaves out what can change
 // without changing a case's figure: the name, the other sizes, the adapter,
