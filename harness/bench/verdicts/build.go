@@ -74,35 +74,43 @@ func (r *replayed) conclude() (c result.Case) {
 	return c
 }
 
-// play judges a build of so many steps, in which each case has its slowdown.
-func (b bench) play(ctx context.Context, budget int, slowdown func(i int) float64) (cases []*replayed, steps int) {
+// open starts a build in which every case has the same slowdown.
+func (b bench) open(slowdown float64) (cases []*replayed) {
 	build, clock := &judge.Build{Cases: len(b.subjects)}, new(time.Duration)
-	var jobs []schedule.Job
-	for i, s := range b.subjects {
+	for _, s := range b.subjects {
 		trial := judge.NewTrial(judge.Spec{
 			Build: build, Metric: s.metric, Threshold: threshold, Paired: s.baseline == nil, Stored: result.Stored{Samples: s.baseline},
 		})
-		cases = append(cases, &replayed{subject: s, Trial: trial, slowdown: slowdown(i), rng: b.rng, steps: clock})
-		jobs = append(jobs, cases[i])
+		cases = append(cases, &replayed{subject: s, Trial: trial, slowdown: slowdown, rng: b.rng, steps: clock})
 	}
-	account := schedule.Run(ctx, jobs, time.Duration(budget), func() time.Duration { return *clock }, nil)
+	return cases
+}
+
+// play spends a budget of steps on a build, and gives the cases back.
+func play(ctx context.Context, cases []*replayed, budget int, stepped func(schedule.Account)) []*replayed {
+	jobs := make([]schedule.Job, len(cases))
+	for i, c := range cases {
+		jobs[i] = c
+	}
+	account := schedule.Run(ctx, jobs, time.Duration(budget), func() time.Duration { return *cases[0].steps }, stepped)
 	for i, c := range cases {
 		c.reach = account.Reach(i)
 	}
-	return cases, int(*clock)
+	return cases
 }
 
-func everyCase(slowdown float64) func(int) float64 { return func(int) float64 { return slowdown } }
-
 // victim gives the verdict on the first case, when it alone is slower.
-func (b bench) victim(ctx context.Context, budget int, slowdown float64) result.Case {
-	cases, _ := b.play(ctx, budget, func(i int) float64 {
-		if i == 0 {
-			return slowdown
+func (b bench) victim(ctx context.Context, slowdown float64) result.Verdict {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cases := b.open(0)
+	cases[0].slowdown = slowdown
+	play(ctx, cases, replayBudget, func(schedule.Account) {
+		if cases[0].State() == judge.Settled {
+			stop()
 		}
-		return 0
 	})
-	return cases[0].conclude()
+	return cases[0].conclude().Verdict
 }
 
 func anyFailed(cases []*replayed) bool {
@@ -136,7 +144,7 @@ type score struct {
 
 // countAlarms judges the harmless builds.
 func (b bench) countAlarms(ctx context.Context, s *score) (detectable *float64) {
-	cases, steps := b.play(ctx, replayBudget, everyCase(0))
+	cases := play(ctx, b.open(0), replayBudget, nil)
 	failed := false
 	for i, played := range cases {
 		c := played.conclude()
@@ -150,44 +158,42 @@ func (b bench) countAlarms(ctx context.Context, s *score) (detectable *float64) 
 		}
 	}
 	s.falseAlarms.add(failed)
-	s.steps += steps
+	s.steps += int(*cases[0].steps)
 
-	cases, _ = b.play(ctx, replayBudget, everyCase(threshold/2))
-	s.halfAlarms.add(anyFailed(cases))
+	s.halfAlarms.add(anyFailed(play(ctx, b.open(threshold/2), replayBudget, nil)))
 	for _, each := range []int{4, 6, 8} {
-		cases, _ = b.play(ctx, each*len(b.subjects), everyCase(0))
-		s.fewAlarms.add(anyFailed(cases))
+		s.fewAlarms.add(anyFailed(play(ctx, b.open(0), each*len(b.subjects), nil)))
 	}
 	return detectable
 }
 
 // countCatches judges builds in which one case is slower.
 func (b bench) countCatches(ctx context.Context, s *score, detectable *float64) {
-	s.caught5.add(b.victim(ctx, replayBudget, threshold).Verdict.Failed())
-	ten := b.victim(ctx, replayBudget, 0.10).Verdict
+	s.caught5.add(b.victim(ctx, threshold).Failed())
+	ten := b.victim(ctx, 0.10)
 	s.caught10.add(ten.Failed())
 	s.missed10.add(ten == result.Pass || ten == result.Improved)
-	s.caught25.add(b.victim(ctx, replayBudget, 0.25).Verdict.Failed())
+	s.caught25.add(b.victim(ctx, 0.25).Failed())
 	if detectable != nil {
-		s.caughtDetectable.add(b.victim(ctx, replayBudget, *detectable).Verdict.Failed())
+		s.caughtDetectable.add(b.victim(ctx, *detectable).Failed())
 	}
 	twice := 1.0
 	if b.subjects[0].metric.Higher() {
 		twice = 0.5
 	}
-	b.inFew(4, twice, &s.doubled, &s.doubledCalm)
-	b.inFew(8, 0.3, &s.thirty, &s.thirtyCalm)
+	b.inFew(ctx, 4, twice, &s.doubled, &s.doubledCalm)
+	b.inFew(ctx, 8, 0.3, &s.thirty, &s.thirtyCalm)
 }
 
 // inFew judges twenty rows that are each launched n times, of which the first is
 // slower. Calm counts only the builds in which its launches agree within 5%.
-func (b bench) inFew(n int, slowdown float64, all, calm *rate) {
+func (b bench) inFew(ctx context.Context, n int, slowdown float64, all, calm *rate) {
 	b.subjects = b.subjects[:20]
-	rows, _ := b.play(context.Background(), 0, everyCase(0))
+	rows := b.open(0)
 	rows[0].slowdown = slowdown
 	for range n {
 		for _, row := range rows {
-			row.Step(context.Background())
+			row.Step(ctx)
 		}
 	}
 	c := rows[0].conclude()

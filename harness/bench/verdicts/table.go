@@ -28,6 +28,7 @@ type target struct{ atLeast, atMost float64 }
 func (t target) against(r rate) string {
 	percent := 100 * float64(r.hits) / float64(r.of)
 	switch {
+	case r.of == 0:
 	case t.atLeast > 0:
 		return fmt.Sprintf("at least %g%%: %s", t.atLeast, outcome[percent >= t.atLeast])
 	case t.atMost > 0:

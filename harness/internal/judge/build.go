@@ -52,16 +52,18 @@ func (b *Build) sawStep(j *jumps, step float64) {
 }
 
 // couldFake reports whether the jumps seen anywhere in the build are common
-// enough that some case might, by luck, be worse by size n times in a row. A
-// machine that flips between two states gives launches that agree closely and
-// still mean nothing.
-func (b *Build) couldFake(size float64, n int) bool {
+// enough that some case might, by luck, be worse by between least and most n
+// times in a row. A machine that flips between two states gives launches that
+// agree closely and still mean nothing.
+func (b *Build) couldFake(least, most float64, n int) bool {
 	var expected float64
 	surveyed := stats.Thin(b.jumpy, 500)
 	for _, j := range surveyed {
-		smaller, _ := slices.BinarySearch(j.sizes, 0.75*size)
-		// Half of all jumps are upwards, and no machine jumps more than every other time.
-		upwards := min(float64(len(j.sizes)-smaller)/float64(j.steps)/2, 0.25)
+		from, _ := slices.BinarySearch(j.sizes, 0.85*least)
+		to, _ := slices.BinarySearch(j.sizes, 1.15*most)
+		// Half of all jumps are upwards. One is left out, because a power of a rate
+		// that so few steps show comes out too high.
+		upwards := float64(max(to-from-1, 0)) / float64(j.steps) / 2
 		expected += math.Pow(upwards, float64(n)) * float64(len(b.jumpy)) / float64(len(surveyed))
 	}
 	return expected > byOutright

@@ -69,9 +69,11 @@ func (b *Build) outrightChance(n int) float64 {
 }
 
 // outright reports whether a few launches show a change that is far beyond
-// their spread. Least is the smallest of their differences, and chance gives
-// the probability that normal noise about the margin would do as much.
-func (b *Build) outright(n int, least, margin float64, chance func() float64) bool {
+// their spread: a slowdown with a sign of 1, and a gain with -1. Chance gives the
+// probability that normal noise about the margin would do as much.
+func (b *Build) outright(d *differences, sign, margin float64, chance func() float64) bool {
+	n := d.count()
+	least, most := min(sign*d.sorted[0], sign*d.sorted[n-1]), max(sign*d.sorted[0], sign*d.sorted[n-1])
 	return n >= FewestLaunches && n <= outrightLaunches && least > margin &&
-		(least > anyState || chance() <= b.outrightChance(n)) && !b.couldFake(least, n)
+		(least > anyState || chance() <= b.outrightChance(n)) && !b.couldFake(least, most, n)
 }

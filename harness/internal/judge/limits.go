@@ -76,7 +76,7 @@ func (l *limited) exact(n int) bool {
 }
 
 func (l *limited) outright() bool {
-	return l.spec.Build.outright(l.count(), l.sorted[0], 0, func() float64 { return stats.Mean(l.sorted, leastNoise).Chance(0) })
+	return l.spec.Build.outright(&l.differences, 1, 0, func() float64 { return stats.Mean(l.sorted, leastNoise).Chance(0) })
 }
 
 func (l *limited) median() float64 { return stats.Median(Values(l.samples)) }

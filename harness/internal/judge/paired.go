@@ -71,7 +71,7 @@ func (p *paired) record(l Launch) {
 func (p *paired) decide() (result.Verdict, Cause) {
 	estimate, confirming := p.estimate(), 1/p.build.share(byBet)
 	if p.exact(FewestLaunches) {
-		if verdict := p.plainly(estimate); verdict == result.Pass || !p.build.couldFake(math.Abs(estimate), p.count()) {
+		if verdict := p.plainly(estimate); verdict == result.Pass || !p.build.couldFake(math.Abs(estimate), math.Abs(estimate), p.count()) {
 			return verdict, Exact
 		}
 	}
@@ -100,12 +100,11 @@ func (b bar) plainly(change float64) result.Verdict {
 	return result.Pass
 }
 
-// outright tests for a large change: a slowdown with a sign of 1, and a gain
-// with -1. Noise that drifts is best removed pair by pair, and other noise is
-// better known from each build's own launches, so it tries both.
+// outright tests for a large change. Noise that drifts is best removed pair by
+// pair, and other noise is better known from each build's own launches, so it
+// tries both.
 func (p *paired) outright(sign float64) bool {
-	least := min(sign*p.sorted[0], sign*p.sorted[p.count()-1])
-	return p.build.outright(p.count(), least, p.margin, func() float64 {
+	return p.build.outright(&p.differences, sign, p.margin, func() float64 {
 		chance := 1.0
 		for _, e := range p.means() {
 			e.Centre *= sign
