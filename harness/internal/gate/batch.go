@@ -79,25 +79,12 @@ func (b *batch) Step(ctx context.Context) {
 	// What one case leaves in the caches must not always meet the same other case.
 	rand.Shuffle(len(open), func(i, k int) { open[i], open[k] = open[k], open[i] })
 
-	candidates, bases := make(map[*job]*measure.Outcome), make(map[*job]*measure.Outcome)
-	launches := []func(){
-		func() { launch(ctx, open, s.candidateBuild(), candidates) },
-		func() {
-			// There is no point in a base for a candidate that has just failed, unless
-			// it is the first: the base may lack the same benchmark.
-			launch(ctx, slices.DeleteFunc(slices.Clone(open), func(j *job) bool {
-				return !j.paired() || j.steps > 0 && candidates[j] != nil && candidates[j].Err != nil
-			}), s.baseBuild(), bases)
-		},
-	}
-	for _, i := range rand.Perm(len(launches)) {
-		launches[i]()
-	}
+	candidates, bases := s.launch(ctx, open)
 	each := (s.runner.Clock() - began) / time.Duration(len(open))
 	for _, j := range b.jobs {
-		if candidates[j] != nil {
+		if candidates[j.Target] != nil {
 			j.spent += each
-			j.take(ctx, candidates[j], bases[j])
+			j.take(ctx, candidates[j.Target], bases[j.Target])
 		}
 	}
 	for _, j := range slices.Concat(b.jobs, b.related) {
@@ -105,20 +92,32 @@ func (b *batch) Step(ctx context.Context) {
 	}
 }
 
-func (s *session) candidateBuild() measure.Build {
-	return measure.Build{Role: measure.Candidate, Prefix: s.Candidate, Env: s.CandidateEnv}
+// launch gives each job's outcome with the candidate and, if it has one, with the base.
+func (s *session) launch(ctx context.Context, jobs []*job) (candidates, bases map[*measure.Target]*measure.Outcome) {
+	candidate := measure.Build{Role: measure.Candidate, Prefix: s.Candidate, Env: s.CandidateEnv}
+	base := measure.Build{Role: measure.Base, Prefix: s.Base, Env: s.BaseEnv}
+	var alone, paired []*measure.Target
+	for _, j := range jobs {
+		if j.paired() {
+			paired = append(paired, j.Target)
+		} else {
+			alone = append(alone, j.Target)
+		}
+	}
+	var ours, theirs []measure.Outcome
+	if rand.IntN(2) == 0 {
+		ours, theirs = measure.LaunchPair(ctx, paired, candidate, base)
+	} else {
+		theirs, ours = measure.LaunchPair(ctx, paired, base, candidate)
+	}
+	ours = append(ours, measure.LaunchAll(ctx, alone, candidate)...)
+	return byTarget(slices.Concat(paired, alone), ours), byTarget(paired, theirs)
 }
 
-func (s *session) baseBuild() measure.Build {
-	return measure.Build{Role: measure.Base, Prefix: s.Base, Env: s.BaseEnv}
-}
-
-func launch(ctx context.Context, jobs []*job, build measure.Build, into map[*job]*measure.Outcome) {
-	targets := make([]*measure.Target, len(jobs))
-	for i, j := range jobs {
-		targets[i] = j.Target
+func byTarget(targets []*measure.Target, outcomes []measure.Outcome) map[*measure.Target]*measure.Outcome {
+	found := make(map[*measure.Target]*measure.Outcome)
+	for i, t := range targets {
+		found[t] = &outcomes[i]
 	}
-	for i, outcome := range measure.LaunchAll(ctx, targets, build) {
-		into[jobs[i]] = &outcome
-	}
+	return found
 }
