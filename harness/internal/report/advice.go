@@ -112,6 +112,14 @@ func waiverAdvice(run *result.Run) []string {
 	return nil
 }
 
+func longerBudget(run *result.Run) string {
+	budget := "a longer --budget"
+	if run.BudgetNeeded > 0 {
+		budget = "a --budget of at least " + words.Duration(run.BudgetNeeded)
+	}
+	return "A maintainer can give the job " + budget + ", or shorter benchmarks."
+}
+
 // step is one thing to do next, with the line to type.
 type step struct{ text, line string }
 
@@ -128,14 +136,14 @@ func nextSteps(run *result.Run) (steps []step) {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
 	if countIf(run, func(c *result.Case) bool { return c.TooFew }) > 0 {
-		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. A maintainer can give the job a longer --budget, or shorter benchmarks."})
+		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}
 	switch {
 	case run.ExitCode() != result.ExitOK && len(steps) == 0:
 		steps = append(steps, step{text: "The causes are below. If your change did not bring them about, tell a maintainer."})
 	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
-		steps = append(steps, step{text: "Nothing is needed: noise alone never fails this check. A longer --budget or a quieter machine would settle more" +
-			optional(": %s", reach(run)) + "."})
+		steps = append(steps, step{text: "Nothing is needed: noise alone never fails this check. A longer --budget or a quieter machine would settle more." +
+			optional(" As it is, %s.", reach(run))})
 	}
 	return steps
 }

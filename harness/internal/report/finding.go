@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// labels has the verdicts that call for an explanation, with the word that
-// opens it in a log.
+// labels has the verdicts that make a finding, with the word that opens it in a log.
 var labels = map[result.Verdict]string{
 	result.Corrupt:      "FAIL",
 	result.Regression:   "FAIL",
@@ -22,7 +22,7 @@ var labels = map[result.Verdict]string{
 
 // finding is one thing for a person to look at: a case, neighbouring sizes of a
 // test that went wrong together, or all its inconclusive sizes. They are in
-// order of size.
+// order of size. A case that was explained on request is one whatever its verdict.
 type finding []*result.Case
 
 // series splits cases into the sizes of one test on one instance, smallest first.
@@ -45,8 +45,8 @@ func findings(run *result.Run) []finding {
 		var doubts finding
 		for i, c := range sizes {
 			switch {
-			case labels[c.Verdict] == "":
-			case c.Verdict == result.Inconclusive:
+			case labels[c.Verdict] == "" && c.Explanation == nil:
+			case finding{c}.inconclusive():
 				doubts = append(doubts, c)
 			case i > 0 && together(sizes[i-1], c):
 				found[len(found)-1] = append(found[len(found)-1], c)
@@ -59,7 +59,8 @@ func findings(run *result.Run) []finding {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b finding) int { return worse(a.worst(), b.worst()) })
-	return found
+	doubts := slices.DeleteFunc(slices.Clone(found), func(f finding) bool { return !f.inconclusive() })
+	return append(slices.DeleteFunc(found, finding.inconclusive), doubts...)
 }
 
 // together reports whether one explanation serves two neighbouring sizes.
@@ -76,7 +77,10 @@ func together(a, b *result.Case) bool {
 	return a.Verdict == result.Regression
 }
 
-func (f finding) inconclusive() bool { return f[0].Verdict == result.Inconclusive }
+// inconclusive reports whether all that can be said is that the noise was too high.
+func (f finding) inconclusive() bool {
+	return f[0].Verdict == result.Inconclusive && f[0].Explanation == nil
+}
 
 // worst is the case that speaks for the finding.
 func (f finding) worst() *result.Case { return slices.MinFunc(f, worse) }
@@ -93,12 +97,17 @@ func (f finding) sizes() string {
 	if len(f) == 1 {
 		return ""
 	}
-	first, last := f[0].Size.String(), f[len(f)-1].Size.String()
+	sizes := sizeRange(f[0].Size, f[len(f)-1].Size)
+	if f.inconclusive() {
+		return fmt.Sprintf("%d sizes from %s", len(f), sizes)
+	}
+	return sizes
+}
+
+func sizeRange(from, to record.Size) string {
+	first, last := from.String(), to.String()
 	if number, unit, _ := strings.Cut(first, " "); strings.HasSuffix(last, " "+unit) {
 		first = number
-	}
-	if f.inconclusive() {
-		return fmt.Sprintf("%d sizes from %s to %s", len(f), first, last)
 	}
 	return first + " to " + last
 }
@@ -155,6 +164,10 @@ func (f finding) details(run *result.Run, outputLines int) []string {
 		}
 	}
 	lines = append(lines, f.reasons(run)...)
+	for _, cause := range f.causes() {
+		lines = append(lines, "why: "+cause)
+	}
+	lines = append(lines, f.leads()...)
 	worst := f.worst()
 	for _, line := range excerpt(worst.Output, outputLines) {
 		lines = append(lines, "| "+line)

@@ -71,6 +71,19 @@ func newRun(list ...result.Case) *result.Run {
 	}
 }
 
+func explanation() *result.Explanation {
+	return &result.Explanation{
+		Lines: []string{"pack_header in libucp.so.0 takes 900 ns a message, was 20 ns.", "getpid: 0 -> 1 a message."},
+		Per:   "message", Launches: 4, Differences: []string{"libz.so.1 is 1.3, was 1.2"}, Hints: []string{"Build with -g to get source lines."},
+		Commands: result.Commands{Base: []string{"/opt/ucx-main/bin/bench -s 16384"}, Candidate: []string{"install/bin/bench -s 16384"}},
+		Profiles: result.Profiles{Base: "profiles/17-bw.base.pb.gz", Candidate: "profiles/17-bw.candidate.pb.gz"},
+		Flame: &result.Frame{Base: 1.75e-6, Candidate: 2.66e-6, Trend: result.Slower, Calls: []result.Frame{
+			{Name: "pack_header", Library: "libucp.so.0", Base: 20e-9, Candidate: 900e-9, Trend: result.Slower},
+			{Name: "memcpy", Library: "libc.so.6", Base: 1.7e-6, Candidate: 1.7e-6},
+		}},
+	}
+}
+
 // everyVerdict has a case of each kind that a report must explain.
 func everyVerdict() *result.Run {
 	stored := paired("ucx/am_lat", 8, record.Latency, result.Regression, 187e-9, 0.71)
@@ -102,6 +115,7 @@ func everyVerdict() *result.Run {
 		bare("cma/put_bw", 64, record.Bandwidth, result.Skipped, "ptrace is not allowed here"),
 		bare("new/test", 8, record.Latency, result.NoBaseline, "run: wiregauge baseline refresh --reason TEXT"))
 	run.Cases = append(run.Cases, sweep("ucx/tag_bw", 0.004, -0.01, 0.01, 0.12, 0.34, 0.28, 0.15, 0.01, 0, 0.08)...)
+	run.Cases[len(run.Cases)-6].Explanation = explanation()
 	run.Budget, run.Warnings = 300, []string{"CPUs 2 and 4 are shared with other load"}
 	run.Machine.Relaxed = []string{"sandybridge"}
 	run.Machine.Rules = []result.Rule{{Name: "sandybridge", Effect: "x2", Evidence: "cpuid family 6 model 0x2d"}}

@@ -17,7 +17,7 @@ import (
 )
 
 // These keep a page of thousands of cases quick to load and to scan. Every case
-// has its row and its explanation; the worst have plots too.
+// has its row and its evidence; the worst have plots too.
 const (
 	pageFindings     = 100
 	pageOpenFindings = 8
@@ -50,21 +50,23 @@ func writeHTML(w io.Writer, run *result.Run) error { return pageTemplate.Execute
 // page is what the template shows. Its text is printable, and the template
 // escapes it.
 type page struct {
-	Standing, Coverage, Tally string
-	Tone                      result.Verdict
-	Byline                    []string
-	Shares                    template.HTML
-	Findings                  folded[findingView]
-	Doubts                    folded[fact] // a line for each inconclusive test
-	UnlistedFindings          int
-	Notes                     folded[fact]
-	Maps                      []mapView
-	Axis                      template.HTML
-	Groups                    []groupView
-	PlottedCases              int // set if some cases have no plots
-	Curves                    folded[picture]
-	Setting                   []fact
-	Version                   string
+	Standing, Verdict    string
+	Coverage, Tally      string
+	WaiverAdvice, Waiver string
+	Tone                 result.Verdict
+	Byline               []string
+	Shares               template.HTML
+	Findings             folded[findingView]
+	Doubts               folded[fact] // a line for each inconclusive test
+	UnlistedFindings     int
+	Notes                folded[fact]
+	Maps                 []mapView
+	Axis                 template.HTML
+	Groups               []groupView
+	PlottedCases         int // set if some cases have no plots
+	Curves               folded[picture]
+	Setting              []fact
+	Version              string
 }
 
 // folded is a list whose tail shows only on request.
@@ -80,10 +82,11 @@ type findingView struct {
 	Name, Metric, Sizes string
 	Change, Bar         string
 	Rows                rowsView
+	Explanations        []explanationView
 	detailView
 }
 
-// detailView is the explanation of a case or a finding.
+// detailView is the evidence of a case or a finding.
 type detailView struct {
 	Lines         []string
 	Output, Again string
@@ -135,6 +138,10 @@ func newPage(run *result.Run) page {
 		Curves: fold(curves(run), pageOpenCurves),
 	}
 	p.Standing, p.Tone = standing(run)
+	p.Verdict = plainVerdict(run)
+	if run.Source.PullRequest != "" {
+		p.WaiverAdvice, p.Waiver = ifIntended, waiverLine(run)
+	}
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
 	}))
@@ -188,7 +195,7 @@ func (m pageMaker) finding(f finding) findingView {
 	worst := f.worst()
 	view := findingView{
 		Verdict: worst.Verdict, Name: f.name(), Metric: words.Printable(worst.Metric), Sizes: f.sizes(),
-		Change: f.change(), Bar: yardstick(worst),
+		Change: f.change(), Bar: yardstick(worst), Explanations: f.explanationViews(),
 		detailView: detail(worst, f.reasons(m.run)),
 	}
 	if measured(worst) {

@@ -73,11 +73,12 @@ func TestPageTellsAll(t *testing.T) {
 	text := pageOf(t, everyVerdict()).text()
 	rest := text
 	for _, want := range []string{
-		"Failed", "judged 17 of 22 cases", "this budget of 5m would have caught a slowdown of 18%",
+		"Failed", "judged 17 of 22 cases", "this budget of 5m rules out a slowdown past 14%",
 		"rails/data/4096", "ucx/am_lat/8", "71% slower", "threshold 10% (relaxed: sandybridge)", "+69% to +74%",
 		"baseline (24)", "this run (24)", "History", "baseline moved: 2026-02-12", "cpuid family 6 model 0x2d", "again: wiregauge check",
 		"40% past the limit", "8 to 64 KiB", "base (24)", "candidate (24)", "Over message size",
-		"Caught signal 11", "waived by contributor", "Too noisy to tell", "muted by maintainer", "101× inside the limit",
+		"Why, at 16 KiB", "pack_header in libucp.so.0", "added work", "What else differs", "Build with -g", "pprof -top",
+		"Caught signal 11", "waived by contributor", "Wiregauge-Waive: ", "Too noisy to tell", "muted by maintainer", "101× inside the limit",
 		"Curves over message size", "same-node, CPUs 2 and 4", "libucp.so.0", "https://ci.example/job/ucx/7/",
 	} {
 		_, after, found := strings.Cut(rest, want)
@@ -108,7 +109,7 @@ func TestPageOfManyCases(t *testing.T) {
 	if rows := len(page.having("class", "case")); rows != 2000 || len(source) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(source))
 	}
-	if first := page.having("class", "subject")[0].text(); first != "osu/test119 bandwidth, 16 KiB to 64 KiB" {
+	if first := page.having("class", "subject")[0].text(); first != "osu/test119 bandwidth, 16 to 64 KiB" {
 		t.Errorf("the first finding is %q", first)
 	}
 	if folds := len(page.having("class", "test")); folds != 125 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -25,6 +26,11 @@ func complete(run result.Run) result.Run {
 	run.Schema, run.Machine.Relaxed = result.Schema, orEmpty(run.Machine.Relaxed)
 	run.Cases = mapped(run.Cases, func(c result.Case) result.Case {
 		c.Relaxed, c.Samples = orEmpty(c.Relaxed), orEmpty(c.Samples)
+		// JSON has no infinity, and one such figure must not cost the whole file.
+		c.Change, c.Detectable = ifFinite(c.Change), ifFinite(c.Detectable)
+		if c.Interval != nil && (ifFinite(&c.Interval.Low) == nil || ifFinite(&c.Interval.High) == nil) {
+			c.Interval = nil
+		}
 		return c
 	})
 	run.HeatMaps = mapped(run.HeatMaps, func(m result.HeatMap) result.HeatMap {
@@ -32,6 +38,13 @@ func complete(run result.Run) result.Run {
 		return m
 	})
 	return run
+}
+
+func ifFinite(x *float64) *float64 {
+	if x == nil || math.IsNaN(*x) || math.IsInf(*x, 0) {
+		return nil
+	}
+	return x
 }
 
 func orEmpty[T any](list []T) []T {

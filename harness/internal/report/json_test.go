@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -117,4 +118,16 @@ func TestIndentChangesOnlySpace(t *testing.T) {
 			t.Fatalf("%s became %s (%v)", compact, laidOut, err)
 		}
 	})
+}
+
+func TestAnInfiniteChangeIsNull(t *testing.T) {
+	c := paired("t", 8, record.Latency, result.Inconclusive, 1e-6, 0.1)
+	c.Change, c.Detectable, c.Interval.High = new(math.NaN()), new(math.Inf(1)), math.Inf(1)
+	run, err := Load(saved(t, newRun(c)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := run.Cases[0]; got.Change != nil || got.Detectable != nil || got.Interval != nil {
+		t.Errorf("got %+v", got)
+	}
 }

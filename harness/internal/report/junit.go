@@ -108,6 +108,9 @@ func oneLine(c *result.Case) string {
 func account(run *result.Run, c *result.Case, outputLines int) []string {
 	alone := finding{c}
 	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, outputLines)...)
+	if b := c.Band; b != nil {
+		lines = append(lines, fmt.Sprintf("in a band of sizes, %s: %s %s", sizeRange(b.From, b.To), words.Percent(b.Change), comparative(c, b.Change)))
+	}
 	for _, warning := range c.Warnings {
 		lines = append(lines, "warning: "+words.Printable(warning))
 	}

@@ -69,7 +69,21 @@ func bullet(f finding) string {
 	} else if c.Verdict == result.Advisory {
 		news += " (not enforced on this machine)"
 	}
-	return "- " + join(": ", subject, news) + "\n"
+	if c.Explanation != nil && !c.Verdict.Failed() && c.Verdict != result.Advisory {
+		news += " (" + prose(words.Printable(string(c.Verdict))) + ")"
+	}
+	lines := append([]string{join(": ", subject, news)}, mapped(f.causes(), sentence)...)
+	return "- " + strings.Join(lines, "\n  - ") + "\n"
+}
+
+// blockStart matches what would open a heading, a list or a quotation.
+var blockStart = regexp.MustCompile(`^[-+>=]|^\d+[.)]`)
+
+// sentence is prose for the start of a line.
+func sentence(text string) string {
+	return blockStart.ReplaceAllStringFunc(prose(strings.TrimSpace(text)), func(start string) string {
+		return start[:len(start)-1] + `\` + start[len(start)-1:]
+	})
 }
 
 func (s step) markdown() string {

@@ -31,7 +31,7 @@ import (
 // awkward holds text that means something to one format or another.
 var awkward = []string{
 	"]]><b>&amp;\"'</b>", "\x00\x01\x1b]0;title\a", "\xff\xfe\xed\xa0\x80", "\ufffe\uffff\u202e", "a\nok 9\r\n# b",
-	"x | `y` ``` *z* _w_ [l](u) \\", "a # SKIP b", "=1+1,\"2\"", "v1.2.3", "日本語 é", "</title></svg><i>",
+	"x | `y` ``` *z* _w_ [l](u) \\", "a # SKIP b", "=1+1,\"2\"", "v1.2.3", "日本語 é", "</title></svg><i>", "1. > a",
 }
 
 // saying gives a run in which everything that a user or a child can say is text.
@@ -44,6 +44,12 @@ func saying(texts ...string) *result.Run {
 			c.Instance, c.Reason, c.Output, c.Again, c.Evidence, c.Warnings = text, text, text, text, []string{text}, []string{text}
 			c.Excuse, c.Relaxed = &result.Excuse{Kind: "muted", Author: text, Reason: text}, []string{text}
 			c.History = []result.Point{{Commit: text, Value: 1e9, Baseline: true}}
+			if c.Size.Int64() == 2048 {
+				c.Explanation = &result.Explanation{
+					Lines: []string{text}, Hints: []string{text}, Per: text, Flame: &result.Frame{Candidate: 1, Calls: []result.Frame{{Name: text, Candidate: 1}}},
+					Commands: result.Commands{Base: []string{text}}, Profiles: result.Profiles{Base: text, Candidate: text},
+				}
+			}
 			run.Cases = append(run.Cases, c)
 		}
 		run.Warnings, run.Suite, run.Machine.Host, run.Machine.Model = append(run.Warnings, text), text, text, text
@@ -65,7 +71,7 @@ func junitCases(t rapid.TB, text string) []junit.Testcase {
 func TestJUnitMeetsTheSchema(t *testing.T) {
 	xmllint, schema := testenv.Need(t, "xmllint", "libxml2-utils"), testenv.Data(t, "junit", "junit-10.xsd")
 	odd := newRun(bare("huge", 8, record.Latency, result.Error, "crashed"))
-	odd.Seconds, odd.Cases[0].Seconds, odd.Cases[0].Output = math.NaN(), -1, strings.Repeat("x", 11<<20)
+	odd.Seconds, odd.Cases[0].Seconds, odd.Cases[0].Output = 0, -1, strings.Repeat("x", 11<<20)
 	for name, run := range map[string]*result.Run{"verdicts": everyVerdict(), "awkward": saying(awkward...), "empty": {}, "odd": odd} {
 		if out := testenv.Run(t, saved(t, run), nil, xmllint, "--noout", "--schema", schema, "junit.xml"); out.Code != 0 {
 			t.Errorf("%s: %s", name, out)

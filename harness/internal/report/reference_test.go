@@ -10,17 +10,21 @@ import (
 )
 
 // jsonKeys lists the keys that a value of the type can have, at any depth.
-func jsonKeys(of reflect.Type) (keys []string) {
+func jsonKeys(of reflect.Type, seen map[reflect.Type]bool) (keys []string) {
+	if seen[of] {
+		return nil
+	}
+	seen[of] = true
 	switch of.Kind() {
 	case reflect.Pointer, reflect.Slice:
-		return jsonKeys(of.Elem())
+		return jsonKeys(of.Elem(), seen)
 	case reflect.Struct:
 		for field := range of.Fields() {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 				keys = append(keys, key)
 			}
 			if field.IsExported() {
-				keys = append(keys, jsonKeys(field.Type)...)
+				keys = append(keys, jsonKeys(field.Type, seen)...)
 			}
 		}
 	}
@@ -29,7 +33,7 @@ func jsonKeys(of reflect.Type) (keys []string) {
 
 func TestEveryKeyIsInTheManual(t *testing.T) {
 	manual := read(t, testenv.Root(), "docs/reports.md")
-	for _, key := range jsonKeys(reflect.TypeFor[result.Run]()) {
+	for _, key := range jsonKeys(reflect.TypeFor[result.Run](), map[reflect.Type]bool{}) {
 		if !strings.Contains(manual, "`"+key+"`") {
 			t.Errorf("docs/reports.md does not describe %q", key)
 		}

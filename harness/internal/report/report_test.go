@@ -2,6 +2,7 @@ package report
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -217,6 +218,24 @@ func TestZeroIsShownAsAFigure(t *testing.T) {
 	} {
 		if !strings.Contains(text, want) || strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+}
+
+func TestAnExplainedCaseIsAFindingWhateverItsVerdict(t *testing.T) {
+	for _, verdict := range []result.Verdict{result.Pass, result.Improved, result.Inconclusive} {
+		run := newRun()
+		for i := range shownDoubts + 2 {
+			run.Cases = append(run.Cases, paired(fmt.Sprint("noisy", i), 8, record.Latency, result.Inconclusive, 1e-6, 0.04))
+		}
+		asked := paired("asked", 8, record.Latency, verdict, 1e-6, 0.01)
+		asked.Explanation = explanation()
+		run.Cases = append(run.Cases, asked)
+		dir := saved(t, run)
+		for _, text := range []string{printed(t, run, false), read(t, dir, "summary.md"), read(t, dir, "junit.xml"), read(t, dir, "report.html")} {
+			if !strings.Contains(text, asked.Explanation.Lines[0]) || !strings.Contains(text, asked.Explanation.Profiles.Base) {
+				t.Errorf("%s is not explained in:\n%s", verdict, text)
+			}
 		}
 	}
 }

@@ -19,23 +19,15 @@ func coverage(run *result.Run) string {
 
 // reach says what the budget could settle for the cases that it left open.
 func reach(run *result.Run) string {
-	var detectable []float64
-	doubts := countIf(run, func(c *result.Case) bool {
-		if c.Verdict == result.Inconclusive && c.Detectable != nil {
-			detectable = append(detectable, *c.Detectable)
-		}
-		return c.Verdict == result.Inconclusive
-	})
-	if len(detectable) == 0 || run.Budget == 0 {
+	slowdown, n := run.RulesOut()
+	if n == 0 || run.Budget == 0 {
 		return ""
 	}
-	slices.Sort(detectable)
-	which := fmt.Sprintf("%d of the %d inconclusive", len(detectable)/2+1, doubts)
-	if len(detectable)/2+1 == doubts {
-		which = fmt.Sprintf("the %d inconclusive", doubts)
+	which := "the " + words.Count(n, "inconclusive case")
+	if doubts := run.Count()[result.Inconclusive]; n < doubts {
+		which = fmt.Sprintf("%d of the %d inconclusive cases", n, doubts)
 	}
-	return fmt.Sprintf("in %s, this budget of %s would have caught a slowdown of %s",
-		which, words.Duration(run.Budget), words.Percent(detectable[len(detectable)/2]))
+	return fmt.Sprintf("in %s, this budget of %s rules out a slowdown past %s", which, words.Duration(run.Budget), words.Percent(slowdown))
 }
 
 func countIf(run *result.Run, counts func(*result.Case) bool) (n int) {
@@ -124,9 +116,6 @@ func setting(run *result.Run, libraries int) []fact {
 		facts = append(facts, fact{Label: "rule", Text: ruleText(rule)})
 	}
 	facts = append(facts, fact{Label: "suite", Text: run.Suite}, fact{Label: "source", Text: sourceText(s)})
-	for _, difference := range run.Differences {
-		facts = append(facts, fact{Label: "differs", Text: difference})
-	}
 	for _, w := range s.Waivers {
 		excuse := result.Excuse{Kind: strings.Join(w.Cases, ", "), Author: w.Author, Reason: w.Reason, Commit: w.Commit}
 		facts = append(facts, fact{Label: "waiver", Text: excuseText(&excuse)})
@@ -168,16 +157,12 @@ func fileText(path, version, buildID string) string {
 	return path + optional(" (%s)", join(", ", version, optional("build id %s", words.ShortID(buildID))))
 }
 
-// notes gives what no finding shows: warnings, why cases were not judged, and
-// the excuses of cases that did not need them. What many cases share is said once.
+// notes gives what no finding shows: how the two sides were set up differently,
+// warnings, why cases were not judged, and the excuses of cases that did not
+// need them. What many cases share is said once.
 func notes(run *result.Run) []fact {
-	facts := []fact{{Label: "stopped", Text: run.Stopped}}
-	for _, warning := range run.Warnings {
-		facts = append(facts, fact{Label: "warning", Text: warning})
-	}
-	for _, note := range run.Notes {
-		facts = append(facts, fact{Label: "note", Text: note})
-	}
+	facts := slices.Concat([]fact{{Label: "stopped", Text: run.Stopped}},
+		labelled("differs", run.Differences), labelled("warning", run.Warnings), labelled("note", run.Notes))
 	type remark struct {
 		fact
 		about string

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -89,7 +90,7 @@ func (t terminal) table(all []*result.Case) {
 
 func (t terminal) finding(run *result.Run, f finding) {
 	verdict := f[0].Verdict
-	fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, labels[verdict]), f.headline())
+	fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, cmp.Or(labels[verdict], strings.ToUpper(string(verdict)))), f.headline())
 	for _, line := range f.details(run, terminalOutputLines) {
 		fmt.Fprintf(t, "      %s\n", line)
 	}

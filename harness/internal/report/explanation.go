@@ -1,0 +1,90 @@
+package report
+
+import (
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/wiregauge/wiregauge/harness/internal/report/chart"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// explained gives the finding's cases that have an explanation, worst first.
+func (f finding) explained() []*result.Case {
+	list := slices.DeleteFunc(slices.Clone(f), func(c *result.Case) bool { return c.Explanation == nil })
+	slices.SortStableFunc(list, worse)
+	return list
+}
+
+// causes gives the sentences that say why the finding's worst size is slower.
+func (f finding) causes() []string {
+	if list := f.explained(); len(list) > 0 {
+		return mapped(list[0].Explanation.Lines, words.Printable)
+	}
+	return nil
+}
+
+// leads gives what a maintainer needs to look further: hints, each side's
+// command and the profiles.
+func (f finding) leads() []string {
+	list := f.explained()
+	if len(list) == 0 {
+		return nil
+	}
+	e := list[0].Explanation
+	facts := slices.Concat(labelled("hint", e.Hints), commands(e), labelled("profiles, beside the reports", present(pprofCommand(e.Profiles))))
+	return mapped(facts, func(f fact) string { return f.Label + ": " + f.Text })
+}
+
+func labelled(label string, texts []string) []fact {
+	return mapped(texts, func(text string) fact { return fact{Label: label, Text: words.Printable(text)} })
+}
+
+func commands(e *result.Explanation) []fact {
+	return append(labelled("base", e.Commands.Base), labelled("candidate", e.Commands.Candidate)...)
+}
+
+func pprofCommand(p result.Profiles) string {
+	if p.Base == "" {
+		return ""
+	}
+	return shellquote.Join("go", "tool", "pprof", "-top", "-diff_base", p.Base, p.Candidate)
+}
+
+// explanationView is the part of report.html that says why one case is slower.
+type explanationView struct {
+	Size            string // set where the finding has several
+	Lines, Hints    []string
+	Differences     []string // those that Lines had no room for
+	Flame           template.HTML
+	Per, Launches   string
+	Commands        []fact
+	Profiles        result.Profiles
+	ProfilesCommand string
+}
+
+func (f finding) explanationViews() []explanationView {
+	return mapped(f.explained(), func(c *result.Case) explanationView {
+		e := c.Explanation
+		view := explanationView{
+			Lines: mapped(e.Lines, words.Printable), Hints: mapped(e.Hints, words.Printable),
+			Differences: mapped(untold(e), words.Printable),
+			Flame:       chart.Flame(e.Flame, "where the time of "+caseName(c)+" goes"),
+			Per:         words.Printable(e.Per), Launches: words.Count(e.Launches, "launch"),
+			Commands: commands(e), Profiles: e.Profiles, ProfilesCommand: words.Printable(pprofCommand(e.Profiles)),
+		}
+		if len(f) > 1 {
+			view.Size = c.Size.String()
+		}
+		return view
+	})
+}
+
+// untold gives the differences that the explanation's sentences do not repeat.
+func untold(e *result.Explanation) []string {
+	told := strings.ToLower(strings.Join(e.Lines, "\n"))
+	return slices.DeleteFunc(slices.Clone(e.Differences), func(d string) bool { return strings.Contains(told, strings.ToLower(d)) })
+}
