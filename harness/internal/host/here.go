@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,9 @@ func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
 	}
 	job.Env = slices.Concat(job.libraryPath(), job.Env) // the suite's own setting wins
 	spec := job.spec()
+	if self, err := os.Executable(); err == nil && job.Wrapper != nil {
+		spec.Argv = slices.Concat([]string{self}, job.Wrapper, job.Argv)
+	}
 	var trace provenance.Trace
 	if job.Trace {
 		trace = provenance.NewTrace()
@@ -110,9 +114,6 @@ func (j Job) libraryPath() []string {
 }
 
 func (j Job) spec() launch.Spec {
-	if j.Wrapper != nil {
-		j.Argv = j.Wrapper
-	}
 	return launch.Spec{Argv: j.Argv, Env: j.Env, CPUs: j.CPUs}
 }
 
@@ -139,9 +140,13 @@ func awaitReady(ctx context.Context, job Job, p *launch.Process, listens func(co
 func notStarted(err error) Exit { return Exit{Ending: NotStarted, Error: err.Error()} }
 
 func (j Job) exit(ctx context.Context, out launch.Outcome) Exit {
+	var trailer []byte
+	if at := bytes.LastIndex(out.Stderr, []byte(j.Trailer)); j.Trailer != "" && at >= 0 {
+		out.Stderr, trailer = out.Stderr[:at], out.Stderr[at:]
+	}
 	e := Exit{
 		Argv: j.Argv, Env: j.Env, Stdout: shorten(out.Stdout, j.Keep), Stderr: shorten(out.Stderr, j.Keep),
-		Elapsed: out.Elapsed, Switches: out.Switches,
+		Elapsed: out.Elapsed, Switches: out.Switches, Trailer: trailer,
 	}
 	switch {
 	case out.Err == nil:

@@ -57,8 +57,11 @@ type Job struct {
 	Trace bool `json:"trace,omitempty"`
 	// Adapter, if set, is one that the job has to send through.
 	Adapter string `json:"adapter,omitempty"`
-	// Wrapper, if set, runs in place of Argv, which then only says whose libraries to use.
+	// Wrapper, if set, is a command of the host's wiregauge that runs Argv. What
+	// it adds to standard error, from the text Trailer on, is set apart. A host
+	// without wiregauge runs Argv alone.
 	Wrapper []string `json:"wrapper,omitempty"`
+	Trailer string   `json:"trailer,omitempty"`
 
 	// Serves asks for an event when the program listens: on Port if it was given
 	// that, or else on anything.
@@ -84,7 +87,7 @@ func (j Job) Mentions(placeholder string) bool {
 
 // Fill gives the job with a value in place of a placeholder.
 func (j Job) Fill(placeholder, value string) Job {
-	for _, texts := range []*[]string{&j.Argv, &j.Env, &j.Wrapper} {
+	for _, texts := range []*[]string{&j.Argv, &j.Env} {
 		*texts = slices.Clone(*texts)
 		for i, text := range *texts {
 			(*texts)[i] = strings.ReplaceAll(text, placeholder, value)
@@ -113,12 +116,13 @@ const (
 // Exit is how a job ended.
 type Exit struct {
 	// Argv and Env are the job's, with the program's path and the port filled in.
-	Argv   []string `json:"argv,omitempty"`
-	Env    []string `json:"env,omitempty"`
-	Stdout []byte   `json:"stdout,omitempty"`
-	Stderr []byte   `json:"stderr,omitempty"`
-	Ending Ending   `json:"ending,omitempty"`
-	Error  string   `json:"error,omitempty"` // the ending in words
+	Argv    []string `json:"argv,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Stdout  []byte   `json:"stdout,omitempty"`
+	Stderr  []byte   `json:"stderr,omitempty"`
+	Trailer []byte   `json:"trailer,omitempty"`
+	Ending  Ending   `json:"ending,omitempty"`
+	Error   string   `json:"error,omitempty"` // the ending in words
 
 	Elapsed  time.Duration     `json:"elapsed,omitempty"`
 	Switches int64             `json:"switches,omitempty"` // involuntary context switches

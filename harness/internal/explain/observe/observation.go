@@ -144,10 +144,7 @@ type Request struct {
 // Command is the name of the harness's hidden command that calls Run.
 const Command = "observe"
 
-// Wrap gives the command line that runs argv under the wrapper, where
-// wiregauge is the path of the harness.
-func (r Request) Wrap(wiregauge string, argv []string) []string {
-	return append([]string{
-		wiregauge, Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--settle", r.Settle.String(), "--",
-	}, argv...)
+// Arguments gives the harness's command line, up to the program that it runs.
+func (r Request) Arguments() []string {
+	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--settle", r.Settle.String(), "--"}
 }

@@ -67,11 +67,15 @@ func Run(request Request, argv []string) (int, error) {
 		o.SeesKernel = sampler.seesKernel
 		o.Samples = replay(sampler.stop(), began, stacks)
 	}
-	code := end.status.ExitStatus()
-	if end.status.Signaled() {
-		code = 128 + int(end.status.Signal())
+	if err := o.write(os.Stderr); err != nil || !end.status.Signaled() {
+		return end.status.ExitStatus(), err
 	}
-	return code, o.write(os.Stderr)
+	// The harness tells a server that it stopped from one that failed by this.
+	if end.status.Signal() == syscall.SIGTERM {
+		signal.Reset(syscall.SIGTERM)
+		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), syscall.SIGTERM)
+	}
+	return 128 + int(end.status.Signal()), nil
 }
 
 func start(argv []string, traced bool) (pid int, err error) {
