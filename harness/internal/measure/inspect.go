@@ -30,7 +30,7 @@ type Inspection struct {
 	Libraries []record.Library
 }
 
-// Ran is one program of a launch, without the hook's wrapper and environment.
+// Ran is one program of a launch, without the hook's changes.
 type Ran struct {
 	End, Host       string
 	Argv, Env       []string
@@ -46,12 +46,14 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 	plain.method = catalog.FirstMethod
 	spec := specOf([]*Target{&plain}, build, false)
 	ends := endsOf(&spec)
+	var flags []string
+	if t.Test.Engine != nil && t.Test.Engine.Test != catalog.AllToAll && hook.EngineTime > 0 {
+		flags = []string{"--iterations", "0", "--duration", hook.EngineTime.String()}
+	}
 	for _, e := range ends {
 		job := &e.Job
 		job.Env, job.Trace, job.Wrapper, job.Trailer = slices.Concat(job.Env, hook.Env), hook.Trace, hook.Wrapper, hook.Trailer
-		if t.Test.Engine != nil && t.Test.Engine.Test != catalog.AllToAll && hook.EngineTime > 0 {
-			job.Argv = slices.Concat(job.Argv, []string{"--iterations", "0", "--duration", hook.EngineTime.String()})
-		}
+		job.Argv = slices.Concat(job.Argv, flags)
 	}
 	out, err := pair.Run(ctx, spec)
 	inspection := Inspection{Records: out.Records}
@@ -60,7 +62,7 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 			continue
 		}
 		inspection.Ends = append(inspection.Ends, Ran{
-			End: endName(i), Host: ends[i].Host.Name, Argv: exit.Argv, Env: exit.Env[:len(exit.Env)-len(hook.Env)],
+			End: endName(i), Host: ends[i].Host.Name, Argv: exit.Argv[:len(exit.Argv)-len(flags)], Env: exit.Env[:len(exit.Env)-len(hook.Env)],
 			CPUs: ends[i].Job.CPUs, Stderr: exit.Stderr, Trailer: exit.Trailer,
 		})
 		if exit.Files != nil {

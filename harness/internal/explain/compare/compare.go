@@ -70,10 +70,10 @@ type Cost struct {
 // comparer holds the launches, each cut down to its loop.
 type comparer struct {
 	Input
-	loops           map[string]loop // by end
-	base, candidate []timed
-	scale           float64
-	slowdown, least float64 // seconds for each operation
+	loops                     map[string]loop // by end
+	base, candidate           []timed
+	scale                     float64
+	baseTime, slowdown, least float64 // seconds for each operation
 }
 
 // Compare finds what rose from the base to the candidate.
@@ -88,10 +88,10 @@ func Compare(in Input) Comparison {
 	}
 	c.base, c.candidate = c.timeAll(in.Sampled.Base), c.timeAll(in.Sampled.Candidate)
 	took := c.series(func(l timed) float64 { return l.took })
-	c.slowdown = took.rise()
+	c.baseTime, c.slowdown = stats.Midmean(took.base), took.rise()
 	// A function that accounts for little of a large slowdown is only a side
 	// effect of it, such as a cache gone cold.
-	c.least = max(in.Least*stats.Midmean(took.base), c.slowdown/12)
+	c.least = max(in.Least*c.baseTime, c.slowdown/12)
 
 	found := Comparison{Slowdown: c.slowdown, Syscalls: c.syscalls(), Counters: c.counters()}
 	work, waiting := c.functions(found)

@@ -36,24 +36,32 @@ const mostFunctions = 8
 func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 	rises := c.rises()
 	hasPeer := stats.Median(c.series(func(l timed) float64 { return float64(max(l.threads, len(l.operations))) }).candidate) > 1
-	// While one end is held up, the other spins for just as long. So once new
-	// work accounts for the slowdown, the rest of the rise is the peer's waiting.
-	var newWork float64
+	// While one end is held up the other waits as long, so the rises add up to more
+	// than the slowdown. If new work is among them, the surplus in unchanged
+	// functions is that waiting, whatever they are called.
+	var newWork, surplus float64
 	for _, r := range rises {
-		if !r.spins && c.isNew(r) && !c.polls(r) {
-			newWork += r.rise()
+		if !r.spins && !c.polls(r) {
+			surplus += r.rise()
+			if c.isNew(r) {
+				newWork += r.rise()
+			}
 		}
 	}
 	for _, counter := range found.Counters {
-		if counter.Rose && counter.Candidate > 10*counter.Base && (counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()) {
-			newWork += counter.Candidate - counter.Base
+		unseen := counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()
+		if unseen && counter.Rose && counter.Candidate > 10*counter.Base {
+			newWork, surplus = newWork+counter.Candidate-counter.Base, surplus+counter.Candidate-counter.Base
 		}
 	}
-	accounted := c.slowdown > 0 && newWork > 0.7*c.slowdown
+	surplus -= c.slowdown
 	for _, r := range rises {
-		if r.spins || hasPeer && (c.polls(r) || accounted && !c.isNew(r)) {
+		switch {
+		case r.spins || hasPeer && c.polls(r):
 			waiting = append(waiting, r)
-		} else {
+		case hasPeer && !c.isNew(r) && (newWork > 0.7*c.slowdown || newWork > c.slowdown/4 && surplus > r.rise()/4):
+			waiting, surplus = append(waiting, r), surplus-r.rise()
+		default:
 			work = append(work, r)
 		}
 	}
@@ -64,17 +72,16 @@ func (c *comparer) seesKernel() bool { return c.Sampled.Candidate[0].Ends[0].See
 
 // isNew reports whether the base did not run the code that rose.
 func (c *comparer) isNew(r rise) bool {
-	base, candidate := r.typical()
-	return base < candidate/50 || c.Changed(r.Function)
+	return stats.Midmean(r.base) < c.baseTime/200 || c.Changed(r.Function)
 }
 
 var pollingName = regexp.MustCompile(`(?i)progress|poll|wait|spin_?(until|for|on|$)|barrier|yield|pause|relax|select$`)
 
-// polls reports whether an unchanged function, or for one of the C runtime its
-// caller, is named like one that waits.
+// polls reports whether an unchanged function, or for one that is unnamed or of
+// the C runtime its caller, is named like one that waits.
 func (c *comparer) polls(r rise) bool {
 	owner := r.Function
-	if caller, ok := callerOf(r.site); ok && owner.InRuntime() {
+	if caller, ok := callerOf(r.site); ok && (owner.InRuntime() || owner.Name == symbols.Unnamed) {
 		owner = caller.Function
 	}
 	return (pollingName.MatchString(r.Name) || pollingName.MatchString(owner.Name)) && !c.Changed(owner)

@@ -95,13 +95,34 @@ func (c *comparer) countedWindow(l Launch, e End, sampled []timed) (w window, op
 			return w, w.length() / l.PerOperation, true
 		}
 	}
-	// The benchmark's figure may mix traced operations with others. But it made as
-	// many as it usually does, unless its time ran out first.
+	// The benchmark's figure may mix traced operations with others. It made as many
+	// as it usually does, unless fewer fit into the time that its loop took.
 	var usual []float64
 	for _, t := range sampled {
 		usual = append(usual, t.operations[e.Name])
 	}
-	return window{0, e.Seconds}, min(stats.Median(usual), e.Seconds/l.PerOperation), false
+	return window{0, e.Seconds}, min(stats.Median(usual), c.tracedLoop(e).length()/l.PerOperation), false
+}
+
+// tracedLoop bounds the loop of a launch that was let go before its end. It
+// starts with the calls that went on after that, and ends with its last samples.
+func (c *comparer) tracedLoop(e End) window {
+	w, busiest := window{0, e.Seconds}, new(observe.Calls)
+	for _, calls := range e.Calls {
+		if calls.Untraced > busiest.Untraced {
+			busiest = calls
+		}
+	}
+	for tick, made := 0, 0; made < busiest.Total/20; tick++ {
+		made, w.from = made+int(busiest.ByTick[tick]), float64(tick)*observe.CallTick
+	}
+	for _, s := range slices.Backward(e.Samples) {
+		if c.loops[e.Name][e.leaf(s)] && s.Time > max(w.from, e.TracedUntil) {
+			w.to = s.Time
+			break
+		}
+	}
+	return w
 }
 
 // within gives the calls made in a window, with its share of a tick that it cuts.

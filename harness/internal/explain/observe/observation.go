@@ -67,8 +67,10 @@ type Stack struct {
 	// that the kernel found by following frame pointers. In code that was built
 	// without them, all but the first may be wrong.
 	Chain []Address
-	// Top holds those words at the top of the stack that point into code.
+	// Top holds those words at the top of the stack that point into code, and
+	// OnTop is set if the first of them is the very top.
 	Top      []Address
+	OnTop bool
 	InKernel bool
 }
 

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
@@ -40,15 +41,12 @@ func (t *stackTable) add(space addressSpace, chain []uint64, top []byte, inKerne
 	if stack.Chain == nil {
 		return 0, false
 	}
-	for ; len(top) >= 8; top = top[8:] {
-		if address, ok := t.locate(space, word64(top, 0)); ok {
-			stack.Top = append(stack.Top, address)
+	for at := 0; at+8 <= len(top); at += 8 {
+		if address, ok := t.locate(space, word64(top, at)); ok {
+			stack.Top, stack.OnTop = append(stack.Top, address), stack.OnTop || at == 0
 		}
 	}
-	key := []byte{byte(len(stack.Chain)), 0}
-	if inKernel {
-		key[1] = 1
-	}
+	key := fmt.Append(nil, len(stack.Chain), stack.OnTop, inKernel)
 	for _, address := range slices.Concat(stack.Chain, stack.Top) {
 		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(address.File)), address.Offset)
 	}

@@ -150,7 +150,7 @@ func (f *file) symbolAt(address uint64) symbol {
 	// A stub through which another library is called has no symbol of its own.
 	const stubSize = 16
 	if name := f.stubTarget(address &^ (stubSize - 1)); name != "" {
-		return symbol{name: name + "@plt"}
+		return symbol{name: name + stubSuffix}
 	}
 	return symbol{name: Unnamed}
 }

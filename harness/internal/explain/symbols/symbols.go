@@ -124,7 +124,7 @@ func (t *Table) Stacks(o *observe.Observation) [][]Frame {
 	}
 	stacks := make([][]Frame, len(o.Stacks))
 	for i, s := range o.Stacks {
-		stacks[i] = join(frame(s.Chain[0], 0), callers(s.Top), callers(s.Chain[1:]))
+		stacks[i] = join(frame(s.Chain[0], 0), callers(s.Top), callers(s.Chain[1:]), s.OnTop)
 	}
 	return stacks
 }
@@ -133,31 +133,57 @@ func (t *Table) Stacks(o *observe.Observation) [][]Frame {
 // caller of a function that has no frame, such as memcpy, and in most release
 // builds they miss every caller. So the nearest caller is looked for at the top
 // of the stack, and believed only if its call instruction leads to the leaf.
-func join(leaf Frame, top, chain []Frame) []Frame {
-	leaf.Spins = leaf.file.spins(leaf.address)
+func join(leaf Frame, top, chain []Frame, onTop bool) []Frame {
 	if bad := slices.IndexFunc(chain, func(f Frame) bool { return !f.file.endsCall(f.address + 1) }); bad >= 0 {
 		chain = chain[:bad]
 	}
 	stack := []Frame{leaf}
-	for _, caller := range top {
-		direct, imported := caller.file.callee(caller.address + 1)
-		switch {
-		case caller.file != leaf.file && leaf.file.exports(imported):
-			// The runtime's inner names, such as _int_malloc, mean less than the one called.
-			if leaf.InRuntime() {
-				stack[0].Name = imported
-			} else if imported != leaf.Name {
-				stack = append(stack, Frame{Function: Function{imported, leaf.Library}, file: leaf.file})
-			}
-		case caller.file != leaf.file || leaf.InRuntime() || leaf.Name == Unnamed || direct != leaf.Name && imported != leaf.Name:
-			continue
-		}
-		if slices.Contains(chain, caller) {
-			return append(stack[:1], chain...)
-		}
-		return slices.Concat(stack, []Frame{caller}, chain)
+	at := slices.IndexFunc(top, leaf.calledBy)
+	// Many of the runtime's functions push nothing, which also shows a caller that
+	// came through a pointer.
+	if onTop && leaf.InRuntime() && !top[0].InRuntime() && top[0].file.isX86() && top[0].file.endsCall(top[0].address+1) {
+		at = 0
+	} else if at >= 0 && leaf.InRuntime() && callsNothing(top[at]) {
+		at = -1
 	}
-	return append(stack, chain...)
+	if at >= 0 {
+		caller := top[at]
+		switch _, imported := caller.file.callee(caller.address + 1); {
+		case caller.file == leaf.file || imported == leaf.Name || !leaf.file.exports(imported):
+		case leaf.InRuntime():
+			// The runtime's inner names, such as _int_malloc, mean less than the one called.
+			stack[0].Name = imported
+		case !slices.Contains(chain, caller):
+			stack = append(stack, Frame{Function: Function{imported, leaf.Library}, file: leaf.file})
+		}
+		if !slices.Contains(chain, caller) {
+			stack = append(stack, caller)
+		}
+	}
+	stack = append(stack, chain...)
+	polled := len(stack) > 1 && stack[1].file.spins(stack[1].address+1)
+	stack[0].Spins = leaf.file.spins(leaf.address) || polled && (leaf.isStub() || leaf.file.returnsIdle(leaf.address))
+	return stack
+}
+
+// callsNothing reports whether a caller called a function such as memcpy, whose
+// return address is either on top of the stack or left over from earlier.
+func callsNothing(caller Frame) bool {
+	_, imported := caller.file.callee(caller.address + 1)
+	return strings.HasPrefix(imported, "mem") && imported != "memalign"
+}
+
+const stubSuffix = "@plt"
+
+func (f Frame) isStub() bool { return strings.HasSuffix(f.Name, stubSuffix) }
+
+// calledBy reports whether the call instruction of a caller leads to the frame.
+func (f Frame) calledBy(caller Frame) bool {
+	direct, imported := caller.file.callee(caller.address + 1)
+	if caller.file != f.file {
+		return !f.isStub() && f.file.exports(imported)
+	}
+	return !f.InRuntime() && f.Name != Unnamed && (direct == f.Name || imported == strings.TrimSuffix(f.Name, stubSuffix))
 }
 
 // exports reports whether a call to an imported function can land in the file.

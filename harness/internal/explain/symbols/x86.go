@@ -3,6 +3,7 @@ package symbols
 import (
 	"bytes"
 	"debug/elf"
+	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -80,33 +81,51 @@ func (f *file) stubTarget(address uint64) string {
 }
 
 // spins reports whether an address is in a short loop that changes nothing, so
-// that only another thread or a device can end it.
+// that only another thread or a device can end it. The loop may call a function
+// that does the looking.
 func (f *file) spins(address uint64) bool {
-	return f.isX86() && f.comesBack(address, address, nil)
+	return f.isX86() && f.quietPath(address, nil, func(at uint64, _ x86asm.Inst, path []x86asm.Inst) bool {
+		return at == address && path != nil && watchesMemory(path)
+	})
 }
 
-// comesBack follows both ways of each branch, looking for a way back to start
-// that only loads and compares.
-func (f *file) comesBack(start, at uint64, path []x86asm.Inst) bool {
-	const longestLoop = 8
-	if at == start && path != nil {
-		return watchesMemory(path)
-	}
+// returnsIdle reports whether the code at an address can return having changed
+// nothing, as a poll does that finds nothing.
+func (f *file) returnsIdle(address uint64) bool {
+	return f.isX86() && f.quietPath(address, nil, func(_ uint64, next x86asm.Inst, path []x86asm.Inst) bool {
+		return next.Op == x86asm.RET && !slices.ContainsFunc(path, isCall)
+	})
+}
+
+func isCall(inst x86asm.Inst) bool { return inst.Op == x86asm.CALL }
+
+// quietPath follows both ways of each branch, looking for a short way to a goal
+// that neither stores nor computes.
+func (f *file) quietPath(at uint64, path []x86asm.Inst, goal func(at uint64, next x86asm.Inst, path []x86asm.Inst) bool) bool {
+	const longestPath = 10
 	inst, ok := f.instruction(at)
-	if !ok || len(path) == longestLoop {
+	if !ok || len(path) > longestPath {
 		return false
 	}
+	if goal(at, inst, path) {
+		return true
+	}
 	path, at = append(path, inst), at+uint64(inst.Len)
-	if rel, jumps := inst.Args[0].(x86asm.Rel); jumps && inst.Op != x86asm.CALL {
-		return f.comesBack(start, at+uint64(rel), path) || inst.Op != x86asm.JMP && f.comesBack(start, at, path)
+	if rel, jumps := inst.Args[0].(x86asm.Rel); jumps && !isCall(inst) {
+		return f.quietPath(at+uint64(rel), path, goal) || inst.Op != x86asm.JMP && f.quietPath(at, path, goal)
 	}
+	quiet := false
 	switch _, stores := inst.Args[0].(x86asm.Mem); inst.Op {
-	case x86asm.CMP, x86asm.TEST, x86asm.NOP, x86asm.PAUSE, x86asm.LFENCE:
-		return f.comesBack(start, at, path)
-	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.AND:
-		return !stores && f.comesBack(start, at, path)
+	case x86asm.CMP, x86asm.TEST, x86asm.NOP, x86asm.PAUSE, x86asm.LFENCE, x86asm.PUSH, x86asm.POP, x86asm.CALL:
+		quiet = true
+	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.LEA, x86asm.AND:
+		quiet = !stores
+	case x86asm.XOR:
+		quiet = inst.Args[0] == inst.Args[1]
+	case x86asm.ADD, x86asm.SUB:
+		quiet = inst.Args[0] == x86asm.RSP
 	}
-	return false
+	return quiet && f.quietPath(at, path, goal)
 }
 
 // watchesMemory tells waiting from a walk along a list, in which what one turn
@@ -121,7 +140,7 @@ func watchesMemory(loop []x86asm.Inst) bool {
 			written[reg] = true
 		}
 	}
-	loads := false
+	loads := slices.ContainsFunc(loop, isCall)
 	for _, inst := range loop {
 		for _, arg := range inst.Args {
 			if place, ok := arg.(x86asm.Mem); ok && inst.Op != x86asm.NOP {

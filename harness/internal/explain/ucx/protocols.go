@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // ProtocolEnv makes UCX print its protocol tables. Standard error is not
@@ -119,25 +120,41 @@ func Changes(base, candidate Protocols, size record.Size) []Change {
 	operations := slices.SortedFunc(maps.Keys(candidate), func(a, b operation) int {
 		return strings.Compare(a.reach+a.text, b.reach+b.text)
 	})
-	var changes []Change
+	type group struct {
+		Change
+		names []string
+	}
+	var groups []*group
 	told := make(map[string]bool)
 	for _, atSize := range []bool{true, false} {
 		for _, op := range operations {
-			was, now := base[op], candidate[op]
-			if was == nil || slices.Equal(was, now) || atSize != (size.Known() && was.at(size.Int64()) != now.at(size.Int64())) {
+			was, now, name := base[op], candidate[op], op.name()
+			if was == nil || told[name] || slices.Equal(was, now) || atSize != (size.Known() && was.at(size.Int64()) != now.at(size.Int64())) {
 				continue
 			}
-			name := variant.ReplaceAllString(op.text, "")
-			if call := function.FindString(name); call != "" && strings.HasSuffix(name, "host memory") {
-				name = call
-			}
-			if !told[name] {
-				told[name] = true
-				changes = append(changes, Change{fmt.Sprintf("UCX's protocol for %s: %s", name, describe(was, now)), atSize})
+			told[name] = true
+			change := Change{describe(was, now), atSize}
+			if i := slices.IndexFunc(groups, func(g *group) bool { return g.Change == change }); i >= 0 {
+				groups[i].names = append(groups[i].names, name)
+			} else {
+				groups = append(groups, &group{change, []string{name}})
 			}
 		}
 	}
+	var changes []Change
+	for _, g := range groups {
+		changes = append(changes, Change{fmt.Sprintf("UCX's protocol for %s: %s", words.List(g.names, 2), g.Text), g.AtSize})
+	}
 	return changes
+}
+
+// name gives an operation's function, or else its text, without the variant.
+func (op operation) name() string {
+	name := variant.ReplaceAllString(op.text, "")
+	if call := function.FindString(name); call != "" && strings.HasSuffix(name, "host memory") {
+		return call
+	}
+	return name
 }
 
 // describe says the main thing that differs between two tables.

@@ -1,0 +1,191 @@
+// Package explain says why a case is slower than in the base build. It
+// launches both builds some more times under observation, and compares what it
+// saw. These launches are never evidence: nothing here changes a verdict, and
+// whatever goes wrong is told in the explanation and nowhere else.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+const (
+	// mostCases is how many findings of one run are explained.
+	mostCases = 3
+	// allowance is the time for the launches of a red run. It leaves room, within
+	// the 15 s that are promised, to end a launch and to read the last profiles.
+	allowance = 12500 * time.Millisecond
+)
+
+// Regressions explains the worst regressions of a paired run, which was made
+// with opt, and saves their profiles under out, unless that is "". Whatever the
+// verdicts, it adds a note to the run where UCX chooses differently.
+func Regressions(ctx context.Context, run *result.Run, opt gate.Options, out string) {
+	explainer{run: run, opt: opt, out: out}.explain(ctx, regressed)
+}
+
+// Commit is Regressions for a run whose candidate is the commit in opt.Source,
+// and not the working tree.
+func Commit(ctx context.Context, run *result.Run, opt gate.Options, out string) {
+	explainer{run: run, opt: opt, out: out, commit: opt.Source.Commit}.explain(ctx, regressed)
+}
+
+// Worst is Regressions, but where there is none it explains the cases that come
+// nearest to being one.
+func Worst(ctx context.Context, run *result.Run, opt gate.Options, out string) {
+	wanted := regressed
+	if run.Count()[result.Regression] == 0 {
+		wanted = func(c *result.Case) bool { return len(c.Samples) > 0 && len(c.ReferenceSamples) > 0 }
+	}
+	explainer{run: run, opt: opt, out: out}.explain(ctx, wanted)
+}
+
+func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
+
+// explainer is the work on one run.
+type explainer struct {
+	run         *result.Run
+	opt         gate.Options
+	out, commit string
+
+	runner  *measure.Runner
+	builds  [2]measure.Build // in the order of the sides
+	symbols *symbols.Table
+	edits   source.Edits
+}
+
+// The sides, as indexes.
+const (
+	base = iota
+	candidate
+)
+
+func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) {
+	paired := slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return c.Compared == result.ByPairs })
+	if !paired || x.run.Stopped != "" || ctx.Err() != nil {
+		return
+	}
+	deadline := time.Now().Add(allowance)
+	cases := x.worstFirst(wanted)
+	if cases == nil && !x.usesUCX() {
+		return
+	}
+	var err error
+	if x.runner, err = measure.NewRunner(x.opt.Sysroot, x.opt.CPUs); err != nil {
+		return
+	}
+	defer x.runner.Close()
+	x.builds[base] = measure.Build{Role: measure.Base, Prefix: x.opt.Base, Env: x.opt.BaseEnv}
+	x.builds[candidate] = measure.Build{Role: measure.Candidate, Prefix: x.opt.Candidate, Env: x.opt.CandidateEnv}
+	x.symbols = new(symbols.Table)
+	defer x.symbols.Close()
+
+	noted := x.noteUCX(ctx)
+	if cases != nil {
+		x.edits = x.readEdits(ctx)
+	}
+	var pairTime time.Duration
+	for i, c := range cases {
+		left := time.Until(deadline)
+		if ctx.Err() != nil || i > 0 && left < 3*max(pairTime, 2*launchTime(c)) {
+			return
+		}
+		fmt.Fprintf(cmp.Or(x.opt.Log, io.Discard), "explaining %s\n", words.Printable(c.ID))
+		s := &study{explainer: &x, c: c, share: time.Now().Add(left / time.Duration(len(cases)-i)), deadline: deadline, mayOverrun: i == 0}
+		c.Explanation, pairTime = s.explain(ctx, noted), s.pairTime
+	}
+}
+
+// worstFirst chooses the cases to explain. Sizes of one test tend to share a
+// cause, so each test has its turn before any has a second.
+func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
+	var all, firsts, others []*result.Case
+	for i := range x.run.Cases {
+		if c := &x.run.Cases[i]; c.Compared == result.ByPairs && wanted(c) && x.test(c) != nil {
+			all = append(all, c)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *result.Case) int { return cmp.Compare(severity(b), severity(a)) })
+	for _, c := range all {
+		test := x.test(c)
+		sameTest := func(other *result.Case) bool { return other.Test == c.Test }
+		sameLaunch := func(other *result.Case) bool {
+			return sameTest(other) && other.Instance == c.Instance && (test.Sizes == nil || other.Size == c.Size)
+		}
+		switch {
+		case !slices.ContainsFunc(firsts, sameTest):
+			firsts = append(firsts, c)
+		case len(others) < mostCases && !slices.ContainsFunc(slices.Concat(firsts, others), sameLaunch):
+			others = append(others, c)
+		}
+	}
+	all = slices.Concat(firsts, others)
+	return all[:min(len(all), mostCases)]
+}
+
+// severity puts a time and a bandwidth on one scale.
+func severity(c *result.Case) float64 {
+	switch {
+	case c.Change == nil && regressed(c):
+		return math.Inf(1) // it rose from zero
+	case c.Change == nil:
+		return 0
+	case c.Kind().Higher():
+		return *c.Change / (1 - *c.Change)
+	}
+	return *c.Change
+}
+
+// launchTime estimates how long one launch of a case takes.
+func launchTime(c *result.Case) time.Duration {
+	return time.Duration(c.Seconds * float64(time.Second) / float64(max(1, len(c.Samples)+len(c.ReferenceSamples))))
+}
+
+func (x *explainer) test(c *result.Case) *suite.Test {
+	for _, test := range x.opt.Suite.Tests {
+		if test.Name == c.Test {
+			return test
+		}
+	}
+	return nil
+}
+
+// target finds what to launch for a case, and takes its CPUs until release.
+func (x *explainer) target(ctx context.Context, c *result.Case) (t *measure.Target, release func(), err error) {
+	targets, err := x.runner.Targets(ctx, x.test(c))
+	if err != nil {
+		return nil, nil, err
+	}
+	i := slices.IndexFunc(targets, func(t *measure.Target) bool {
+		return t.Skip == "" && (!t.Size.Known() || t.Size == c.Size) && (t.Instance == "" || t.Instance == c.Instance)
+	})
+	if i < 0 {
+		return nil, nil, fmt.Errorf("no launch of %s gives this case", c.Test)
+	}
+	release, err = x.runner.Lock(ctx, targets[i:i+1], func(string) {})
+	return targets[i], release, err
+}
+
+// readEdits finds what the change under test edited. Outside a checkout, or
+// without a base to compare with, that is nothing.
+func (x *explainer) readEdits(ctx context.Context) (edits source.Edits) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if repo, err := source.Open(ctx, ""); err == nil && x.opt.Source.MergeBase != "" {
+		edits, _ = repo.Edits(ctx, x.opt.Source.MergeBase, x.commit)
+	}
+	return edits
+}

@@ -1,0 +1,193 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+const (
+	// noteTime is what a run that uses UCX gives to its tables, green or not.
+	noteTime = 1900 * time.Millisecond
+	// tableTime is how long a launch gets to send its first messages, which is when
+	// UCX prints its tables.
+	tableTime = 800 * time.Millisecond
+	mostNotes = 4
+)
+
+// ucxFindings is what the UCX of each side said about itself.
+type ucxFindings struct {
+	libraries [2]string
+	configs   [2]ucx.Config
+	tables    map[string][2]ucx.Protocols // by the name of the test
+}
+
+// ucxLibrary gives the libucp that a side loaded in the run, or "".
+func (x *explainer) ucxLibrary(role string) string {
+	for _, program := range x.run.Programs {
+		if path := ucx.Library(program.Libraries); path != "" && program.Role == role {
+			return path
+		}
+	}
+	return ""
+}
+
+func (x *explainer) usesUCX() bool {
+	return x.ucxLibrary(measure.Base) != "" && x.ucxLibrary(measure.Candidate) != ""
+}
+
+// noteUCX tells the run where UCX chooses differently in the two builds. That
+// can matter to users at sizes, or on machines, where no timing here moved.
+func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
+	found := ucxFindings{
+		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[string][2]ucx.Protocols),
+	}
+	if !x.usesUCX() {
+		return found
+	}
+	ctx, cancel := context.WithTimeout(ctx, noteTime)
+	defer cancel()
+	var asking sync.WaitGroup
+	asking.Go(func() { found.configs = x.ucxConfig(ctx, found.libraries, [2][]string{}) })
+	var changes []string
+	tests := make(map[string][]string)
+	for _, c := range x.caseOfEachTest() {
+		tables, ok := x.protocols(ctx, c)
+		if !ok {
+			continue
+		}
+		found.tables[c.Test] = tables
+		for _, change := range ucx.Changes(tables[base], tables[candidate], record.Size{}) {
+			if tests[change.Text] == nil {
+				changes = append(changes, change.Text)
+			}
+			tests[change.Text] = append(tests[change.Text], c.Test)
+		}
+	}
+	for _, text := range changes[:min(len(changes), mostNotes)] {
+		x.run.Notes = append(x.run.Notes, fmt.Sprintf("%s (in %s).", text, words.List(tests[text], 2)))
+	}
+	asking.Wait()
+	config := x.configDifferences(found.configs, [2]settings{})
+	for _, d := range config[:min(len(config), mostNotes)] {
+		x.run.Notes = append(x.run.Notes, d.text+".")
+	}
+	return found
+}
+
+// caseOfEachTest gives the first measured case of each test. Time may not reach
+// them all, so each environment has its turn before any has a second.
+func (x *explainer) caseOfEachTest() []*result.Case {
+	var firsts, others []*result.Case
+	tests, envs := make(map[string]bool), make(map[string]bool)
+	for i := range x.run.Cases {
+		c := &x.run.Cases[i]
+		if tests[c.Test] || len(c.Samples) == 0 || len(c.ReferenceSamples) == 0 || x.test(c) == nil {
+			continue
+		}
+		if env := strings.Join(x.test(c).Env, " "); envs[env] {
+			others = append(others, c)
+		} else {
+			firsts, envs[env] = append(firsts, c), true
+		}
+		tests[c.Test] = true
+	}
+	return append(firsts, others...)
+}
+
+// protocols launches each side just until it has printed its tables.
+func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]ucx.Protocols, ok bool) {
+	if ctx.Err() != nil {
+		return tables, false
+	}
+	target, release, err := x.target(ctx, c)
+	if err != nil {
+		return tables, false
+	}
+	defer release()
+	hook := measure.Hook{Env: ucx.ProtocolEnv, EngineTime: time.Millisecond}
+	for side, build := range x.builds {
+		brief, cancel := context.WithTimeout(ctx, tableTime)
+		inspection, _ := target.Inspect(brief, build, hook)
+		cancel()
+		var output []byte
+		for _, end := range inspection.Ends {
+			output = slices.Concat(output, end.Stderr, []byte("\n"))
+		}
+		if tables[side] = ucx.ReadProtocols(output); len(tables[side]) == 0 {
+			return tables, false
+		}
+	}
+	return tables, true
+}
+
+// ucxConfig gives the configuration of each side's libucp.
+func (x *explainer) ucxConfig(ctx context.Context, libraries [2]string, envs [2][]string) (configs [2]ucx.Config) {
+	read := func() (configs [2]ucx.Config) {
+		var asking sync.WaitGroup
+		for side := range configs {
+			asking.Go(func() { configs[side] = ucx.ReadConfig(ctx, libraries[side], envs[side]) })
+		}
+		asking.Wait()
+		return configs
+	}
+	// UCX prints some times from a clock that it has just measured, and in some
+	// versions one from nothing at all. A time differs only if it does so twice.
+	configs = read()
+	isTime := func(setting string) bool { return strings.HasSuffix(setting, "us") }
+	if !slices.ContainsFunc(configs[candidate].Settings, func(s string) bool { return isTime(s) && !slices.Contains(configs[base].Settings, s) }) {
+		return configs
+	}
+	for side, again := range read() {
+		configs[side].Settings = slices.DeleteFunc(configs[side].Settings, func(s string) bool { return isTime(s) && !slices.Contains(again.Settings, s) })
+	}
+	return configs
+}
+
+// configDifferences leaves out the settings that an environment overrides.
+func (x *explainer) configDifferences(configs [2]ucx.Config, envs [2]settings) (changed []difference) {
+	for side, config := range configs {
+		if !config.HasFile && configs[1-side].HasFile {
+			changed = append(changed, difference{fmt.Sprintf("The %s build has no etc/ucx/ucx.conf, which sets UCX's defaults for each CPU", x.builds[side].Role), possible})
+		}
+	}
+	// A setting that only one version knows is part of the code.
+	sides := [2]settings{x.readSettings(base, configs[base].Settings), x.readSettings(candidate, configs[candidate].Settings)}
+	for side := range sides {
+		maps.DeleteFunc(sides[side], func(name, _ string) bool { return sides[1-side][name] == "" || envs[side][name] != "" })
+	}
+	return shorten(append(changed, changedSettings("UCX's setting ", sides, possible)...), "setting")
+}
+
+// ucxDifferences compares the tables and the configuration of the case's launches.
+func (s *study) ucxDifferences(ctx context.Context, noted ucxFindings, envs [2]settings) (protocols, config []difference) {
+	ctx, cancel := context.WithDeadline(ctx, s.deadline.Add(time.Second))
+	defer cancel()
+	tables, ok := noted.tables[s.c.Test]
+	if !ok {
+		tables, _ = s.protocols(ctx, s.c)
+	}
+	for _, change := range ucx.Changes(tables[base], tables[candidate], s.c.Size) {
+		if change.AtSize {
+			protocols = append(protocols, difference{change.Text, likely})
+		} else {
+			protocols = append(protocols, difference{change.Text, unlikely})
+		}
+	}
+	was, now := s.sampled[0][base], s.sampled[0][candidate]
+	libraries, configs := [2]string{ucx.Library(was.Libraries), ucx.Library(now.Libraries)}, noted.configs
+	if libraries != noted.libraries || configs[base].Settings == nil || union(envs[base], envs[candidate])["UCX_CONFIG_DIR"] != "" {
+		configs = s.ucxConfig(ctx, libraries, [2][]string{was.Ends[0].Env, now.Ends[0].Env})
+	}
+	return shorten(protocols, "protocol table"), s.configDifferences(configs, envs)
+}

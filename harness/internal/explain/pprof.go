@@ -1,0 +1,129 @@
+package explain
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/google/pprof/profile"
+	"github.com/google/renameio/v2"
+
+	"github.com/wiregauge/wiregauge/harness/internal/explain/compare"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// profileDir is the folder, among the reports, that holds the profiles.
+const profileDir = "profiles"
+
+// Clear removes the profiles that an earlier run left in out.
+func Clear(out string) error {
+	dir := filepath.Join(out, profileDir)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if profileName.MatchString(entry.Name()) {
+			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	_ = os.Remove(dir) // it stays if it holds anything else
+	return nil
+}
+
+var (
+	profileName  = regexp.MustCompile(`\.(base|candidate)\.pb\.gz$`)
+	unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+)
+
+func (s *study) saveProfiles(found compare.Comparison, per string) (saved result.Profiles) {
+	if s.out == "" {
+		return saved
+	}
+	// The case's place in the run keeps apart ids that differ only in punctuation.
+	place := 1
+	for &s.run.Cases[place-1] != s.c {
+		place++
+	}
+	stem := filepath.Join(profileDir, fmt.Sprintf("%d-%.100s", place, unsafeInName.ReplaceAllString(s.c.ID, "_")))
+	saved = result.Profiles{Base: stem + ".base.pb.gz", Candidate: stem + ".candidate.pb.gz"}
+	for path, launches := range map[string][][]compare.Cost{saved.Base: found.Base, saved.Candidate: found.Candidate} {
+		var file bytes.Buffer
+		err := os.MkdirAll(filepath.Join(s.out, profileDir), 0o777)
+		if err == nil {
+			err = newProfile(launches, per).Write(&file)
+		}
+		if err == nil {
+			err = renameio.WriteFile(filepath.Join(s.out, path), file.Bytes(), 0o666)
+		}
+		if err != nil {
+			s.hint("The profiles could not be saved: %v.", err)
+			return result.Profiles{}
+		}
+	}
+	return saved
+}
+
+// newProfile averages the launches. Both builds' profiles stand for the same
+// number of operations, so that pprof's -diff_base compares like with like.
+func newProfile(launches [][]compare.Cost, per string) *profile.Profile {
+	operations, comment := 1e6, "The time is that of a million "+per+"s."
+	if per == perLaunch {
+		operations, comment = 1, "The time is that of one launch."
+	}
+	b := profileBuilder{
+		Profile: &profile.Profile{
+			SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
+			PeriodType: &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, DefaultSampleType: "cpu", Comments: []string{comment},
+		},
+		locations: make(map[symbols.Frame]*profile.Location),
+	}
+	kernel := &profile.Location{ID: 1, Line: []profile.Line{{Function: b.function(compare.Kernel.Name, "")}}}
+	b.Location = append(b.Location, kernel)
+	for _, cost := range slices.Concat(launches...) {
+		sample := &profile.Sample{
+			Value: []int64{int64(cost.Samples), int64(math.Round(cost.Seconds * 1e9 * operations / float64(len(launches))))},
+			Label: map[string][]string{"end": {cost.End}},
+		}
+		if cost.InKernel {
+			sample.Location = append(sample.Location, kernel)
+		}
+		for _, frame := range cost.Stack {
+			sample.Location = append(sample.Location, b.location(frame))
+		}
+		b.Sample = append(b.Sample, sample)
+	}
+	// This merges what was added more than once.
+	return b.Compact()
+}
+
+type profileBuilder struct {
+	*profile.Profile
+	locations map[symbols.Frame]*profile.Location
+}
+
+func (b *profileBuilder) function(name, file string) *profile.Function {
+	fn := &profile.Function{ID: uint64(len(b.Function) + 1), Name: name, Filename: file}
+	b.Function = append(b.Function, fn)
+	return fn
+}
+
+func (b *profileBuilder) location(frame symbols.Frame) *profile.Location {
+	if b.locations[frame] == nil {
+		name, line := frame.Name, frame.Line()
+		if name == symbols.Unnamed {
+			name = "[" + frame.Library + "]"
+		}
+		mapping := &profile.Mapping{ID: uint64(len(b.Mapping) + 1), File: frame.File().Path, BuildID: frame.File().BuildID, HasFunctions: true}
+		location := &profile.Location{
+			ID: uint64(len(b.Location) + 1), Mapping: mapping,
+			Line: []profile.Line{{Function: b.function(name, line.File), Line: int64(line.Number)}},
+		}
+		b.locations[frame], b.Location, b.Mapping = location, append(b.Location, location), append(b.Mapping, mapping)
+	}
+	return b.locations[frame]
+}
