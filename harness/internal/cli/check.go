@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/build"
+	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -50,7 +51,12 @@ Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
   wiregauge check --results osu_bw.log --results osu_latency.log`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return c.measure(cmd, func(run *result.Run, _ gate.Options) error { return c.publish(cmd, run) })
+			return c.measure(cmd, func(run *result.Run, opt gate.Options) error {
+				if !c.noExplain {
+					explain.Regressions(cmd.Context(), run, opt, c.out)
+				}
+				return c.publish(cmd, run)
+			})
 		},
 	}
 	c.register(cmd)

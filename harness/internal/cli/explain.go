@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -39,7 +40,7 @@ measure.`,
 	}
 	c.register(cmd)
 	// These are check's flags for stored baselines, saved output and verdicts.
-	for _, name := range []string{"results", "format", "db", "require-baseline", "require-all", "strict", "no-explain"} {
+	for _, name := range []string{"results", "format", "db", "require-baseline", "require-all", "strict"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	cmd.Flags().Lookup("budget").Usage = fmt.Sprintf("the longest `TIME` to measure before explaining (default %v)", explainBudget)
@@ -53,19 +54,16 @@ func (c *checkFlags) explain(cmd *cobra.Command) error {
 	if !cmd.Flags().Changed("budget") {
 		c.budget = explainBudget
 	}
-	run, opt, err := c.measure(cmd)
-	if err != nil {
-		return err
-	}
-	explain.Worst(cmd.Context(), run, opt, c.out)
-	err = c.publish(cmd, run)
-	if status := new(exitError); err != nil && (!errors.As(err, status) || status.err != nil) {
-		return err
-	}
-	if !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Explanation != nil && c.Explanation.Commands.Base != nil }) {
-		return exitError{result.ExitUnmeasured, errors.New("no case could be launched in both builds, so nothing was explained")}
-	}
-	return nil
+	return c.measure(cmd, func(run *result.Run, opt gate.Options) error {
+		explain.Worst(cmd.Context(), run, opt, c.out)
+		if err := c.show(cmd, run); err != nil {
+			return exitError{result.ExitUnmeasured, err}
+		}
+		if !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Explanation != nil && c.Explanation.Commands.Base != nil }) {
+			return exitError{result.ExitUnmeasured, errors.New("no case could be launched in both builds, so nothing was explained")}
+		}
+		return nil
+	})
 }
 
 // observeCommand is the wrapper that explaining puts around each end of a launch.
