@@ -3,32 +3,65 @@ package format
 import (
 	"errors"
 	"fmt"
-	"path"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-// A document is one output while it is being read.
+// A document is one log while it is being read.
 type document struct {
-	name  string
-	opt   Options
-	lines []line
-	out   Output
+	name   string
+	opt    Options
+	lines  []line
+	marked []int32 // the numbers of the lines that a reader knows
+	starts []start
+	rows   int
+	out    Output
 }
+
+// A start says where a run's records begin.
+type start struct {
+	line   line
+	record int
+}
+
+// begin notes that the records which follow are those of the run at a line.
+func (d *document) begin(l line) { d.starts = append(d.starts, start{l, len(d.out.Records)}) }
+
+// gaveNothing reports whether the run that began last has no record yet.
+func (d *document) gaveNothing() bool { return d.starts[len(d.starts)-1].record == len(d.out.Records) }
 
 // A subject is what a row of figures is about.
 type subject struct {
 	test, row, instance string
+	variant             variant
 	size                record.Size
+}
+
+func subjectOf(r record.Record) subject {
+	return subject{r.Test, r.Row, r.Instance, variant(r.Variant), r.Size}
 }
 
 func (s subject) record(metric string) record.Record {
 	return record.Record{
-		Test: s.test, Row: s.row, Instance: s.instance, Size: s.size,
+		Test: s.test, Row: s.row, Variant: string(s.variant), Instance: s.instance, Size: s.size,
 		Metric: metric, Unit: record.UnitOf(metric),
 	}
+}
+
+// A variant lists the settings that a run's header states: "pairs=8,window=64".
+type variant string
+
+// with adds a setting, unless it has no value or is there already.
+func (v variant) with(name, value string) variant {
+	if value == "" || strings.Contains(","+string(v), ","+name+"=") {
+		return v
+	}
+	value = strings.NewReplacer(",", "+", " ", "-").Replace(value)
+	return variant(strings.TrimPrefix(string(v)+","+name+"="+value, ","))
 }
 
 // A figure is a number as it was printed, with the factor to its base unit.
@@ -38,44 +71,51 @@ type figure struct {
 	scale  float64
 }
 
+// unrounded is for a number that was not printed to a fixed count of decimals.
+func unrounded(metric string, v, scale float64) figure {
+	return figure{metric, strconv.FormatFloat(v, 'e', -1, 64), scale}
+}
+
+// coarse is the share of a figure from which its last digit is worth recording.
+const coarse = 0.01
+
 // add records a row. Programs print zero for what they did not measure, so a
 // zero is left out, unless it is the primary metric and the row thus has no
 // result.
 func (d *document) add(s subject, primary string, figures []figure) {
 	for _, f := range figures {
-		r := s.record(f.metric)
-		r.Primary = f.metric == primary
-		v, ok := number(f.text)
-		switch {
-		case record.Usable(v * f.scale):
-			r.Value = exact(v * f.scale)
-		case !r.Primary && (!ok || v == 0):
-			continue
-		default:
-			r.Status, r.Reason = record.Invalid, fmt.Sprintf("the %s was printed as %s", f.metric, quote(f.text))
+		if v, ok := number(f.text); f.metric == primary || ok && v != 0 {
+			d.addFigure(s, record.NewMetric(f.metric, "", ""), f, f.metric == primary)
 		}
-		d.out.Records = append(d.out.Records, r)
 	}
 }
 
-// addOwn records a figure of any metric, which says for itself whether zero is
-// a value.
-func (d *document) addOwn(s subject, m record.Metric, f figure, primary bool) {
+// addFigure records a figure of any metric, which says for itself whether zero
+// is a value.
+func (d *document) addFigure(s subject, m record.Metric, f figure, primary bool) {
 	r := s.record(m.Name)
 	r.Unit, r.Primary = m.Unit, primary
 	if !m.Standard() {
 		r.Better = m.Better
 	}
-	if v, ok := number(f.text); ok && m.Accepts(v*f.scale) {
+	v, ok := number(f.text)
+	if ok && m.Accepts(v*f.scale) {
 		r.Value = exact(v * f.scale)
+		if step := math.Pow10(-decimals(f.text)); step < 1 && step >= coarse*v && !strings.ContainsAny(f.text, "eE") && m.Standard() {
+			r.Resolution = exact(step * f.scale)
+		}
 	} else {
-		r.Status, r.Reason = record.Invalid, fmt.Sprintf("the %s was printed as %s", m.Name, quote(f.text))
+		r.Status, r.Reason = record.Invalid, fmt.Sprintf("the %s was printed as %s", m.Name, quote(strings.TrimSuffix(f.text, "e+00")))
 	}
 	d.out.Records = append(d.out.Records, r)
 }
 
-func (d *document) tooManyRows() error {
-	return fmt.Errorf("%s: more than the limit of %d rows of figures", d.name, maxRows)
+// countRow fails once the log has more rows than it may.
+func (d *document) countRow() error {
+	if d.rows++; d.rows > maxRows {
+		return fmt.Errorf("%s: more than the limit of %d rows of figures", d.name, maxRows)
+	}
+	return nil
 }
 
 // flag records a row that has a status in place of figures.
@@ -95,19 +135,12 @@ func (d *document) corruptSince(first int, reason string) {
 }
 
 // dropSoleRows clears Row where it names a setting, such as the data type, that
-// has one value throughout a test.
+// has one value throughout the run.
 func (d *document) dropSoleRows() {
-	first, varies := map[string]string{}, map[string]bool{}
-	for _, r := range d.out.Records {
-		if row, seen := first[r.Test]; !seen {
-			first[r.Test] = r.Row
-		} else if row != r.Row {
-			varies[r.Test] = true
-		}
-	}
-	for i, r := range d.out.Records {
-		if !varies[r.Test] {
-			d.out.Records[i].Row = ""
+	records := d.out.Records[d.starts[len(d.starts)-1].record:]
+	if !slices.ContainsFunc(records, func(r record.Record) bool { return r.Row != records[0].Row }) {
+		for i := range records {
+			records[i].Row = ""
 		}
 	}
 }
@@ -115,27 +148,30 @@ func (d *document) dropSoleRows() {
 const maxWarnings = 20
 
 func (d *document) warn(format string, args ...any) {
+	if len(d.out.Warnings) > maxWarnings {
+		return
+	}
 	text := d.name + ": " + fmt.Sprintf(format, args...)
-	if len(d.out.Warnings) < maxWarnings && !slices.Contains(d.out.Warnings, text) {
+	if len(d.out.Warnings) == maxWarnings {
+		text = d.name + ": further warnings are left out"
+	}
+	if !slices.Contains(d.out.Warnings, text) {
 		d.out.Warnings = append(d.out.Warnings, text)
 	}
 }
 
-// finish completes the records. A case's id takes the suite's name in place of
-// Test, so where one output holds several tests their names move into Row.
+func (d *document) dropped(l line) {
+	d.warn("line %d is not a whole row, and was left out: %s", l.number, quote(l.text))
+}
+
 func (d *document) finish() Output {
-	records := d.out.Records
-	several := d.out.Format != ownFormat &&
-		slices.ContainsFunc(records, func(r record.Record) bool { return r.Test != records[0].Test })
-	for i := range records {
-		r := &records[i]
-		if several {
-			r.Test, r.Row = d.out.Format, path.Join(r.Test, r.Row)
-		}
-		if !r.Size.Known() {
+	for i := range d.out.Records {
+		if r := &d.out.Records[i]; !r.Size.Known() {
 			r.Size = d.opt.Size
 		}
 	}
+	d.nameStreams()
+	d.warnOfPooling()
 	return d.out
 }
 

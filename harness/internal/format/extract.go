@@ -22,20 +22,22 @@ var groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$`)
 // readExtracts makes a record of every match. The user asked for each metric
 // by name, so all of them are primary.
 func (d *document) readExtracts(text string) error {
+	d.out.Format = "extract"
+	text = escapes.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
 	for _, e := range d.opt.Extract {
 		matches := e.Pattern.FindAllStringSubmatch(text, maxRows+1)
 		if len(matches) == 0 {
-			return d.unfinished("the pattern for " + e.Metric.Name + ", `" + e.Pattern.String() + "`, matches nothing in the output")
-		}
-		if len(matches) > maxRows {
-			return d.tooManyRows()
+			return d.unfinished(d.lines, "the pattern for "+e.Metric.Name+", `"+e.Pattern.String()+"`, matches nothing in the output")
 		}
 		for _, m := range matches {
+			if err := d.countRow(); err != nil {
+				return err
+			}
 			printed := strings.TrimSpace(m[1])
 			if groupedDigits.MatchString(printed) {
 				printed = strings.ReplaceAll(printed, ",", "")
 			}
-			d.addOwn(subject{test: extractFormat}, e.Metric, figure{e.Metric.Name, printed, cmp.Or(e.Scale, 1)}, true)
+			d.addFigure(subject{test: d.out.Format}, e.Metric, figure{e.Metric.Name, printed, cmp.Or(e.Scale, 1)}, true)
 		}
 	}
 	return nil

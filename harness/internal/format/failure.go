@@ -2,7 +2,7 @@ package format
 
 import (
 	"fmt"
-	"regexp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,85 +27,98 @@ func (e *RunError) Error() string {
 // Advised gives the cause, and then the advice if there is any.
 func (e *RunError) Advised() string { return strings.TrimSuffix(e.Cause+". "+e.Advice, ". ") }
 
-// crashSigns are printed by shells, launchers and libraries only when a process
-// has died or given up. They fail a run whatever it printed before.
-var crashSigns = []string{
-	"Segmentation fault", "Bus error", "Illegal instruction", "Floating point exception", "(core dumped)",
-	"Caught signal", "Process received signal", "terminate called", "Fatal error in ",
-	"BAD TERMINATION", "MPI_ABORT was invoked", "called MPI_Abort", "An error occurred in MPI_",
-	"noticed that process rank", "exited with non-zero status", "a non-zero exit code",
-	"srun: error: ", "srun: Job step aborted", " CANCELLED AT ",
-	"Completion with error", "Failed to complete run_iter", "Failed to exchange data", "Failed to close connection",
-	"Test NCCL failure", "Test CUDA failure", "Test failure", "Test timeout",
-	"UCX  FATAL",
-}
-
-// killed matches how a shell reports a signal.
-var killed = regexp.MustCompile(`^(?:.*line \d+: +\d+ )?(?:Killed|Terminated|Aborted)(?:$|  )`)
-
-// complaintSigns may explain a run that is already known to be unfinished. On
-// their own they prove nothing: libraries log errors that they recover from.
-var complaintSigns = []string{
-	"error", "fail", "fatal", "panic", "couldn't", "could not", "cannot", "can't", "unable to", "refused",
-	"timed out", "not found", "no such", "denied", "invalid", "unsupported", "not supported", "requires",
-	"did not detect", "no ib devices",
-}
-
-func containsAny(s string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
-}
-
-func isCrash(l line) bool {
-	// A JSON line only quotes such words, as the reason of one record.
-	return !strings.HasPrefix(l.text, "{") && (containsAny(l.text, crashSigns) || killed.MatchString(l.text))
+func (d *document) runError(l line, cause string) *RunError {
+	return &RunError{Name: d.name, Line: int(l.number), Cause: cause}
 }
 
 // crash gives the first sign that a process died, or nil.
 func (d *document) crash() error {
-	if i := slices.IndexFunc(d.lines, isCrash); i >= 0 {
-		return d.failed(d.lines[i])
+	i := slices.IndexFunc(d.lines, isCrash)
+	if i < 0 {
+		return nil
+	}
+	for _, l := range slices.Backward(d.lines[:i]) {
+		if _, marked := slices.BinarySearch(d.marked, l.number); marked {
+			break
+		}
+		if name, _ := echoed(l.text).program(); name != "" && len(d.marked) > 0 {
+			return d.runError(d.lines[i], name+" never started: "+quote(d.lines[i].text))
+		}
+	}
+	return d.failed(d.lines[i])
+}
+
+// neverStarted finds a command that was echoed and answered with an error in
+// place of a benchmark's output. With no error, the output may have been sent
+// elsewhere, and it only warns.
+func (d *document) neverStarted() error {
+	if len(d.marked) == 0 {
+		return nil
+	}
+	ran := map[string]bool{}
+	var silent []line
+	for i, l := range d.lines {
+		name, _ := echoed(l.text).program()
+		if name == "" {
+			continue
+		}
+		output := int32(math.MaxInt32)
+		if next, _ := slices.BinarySearch(d.marked, l.number); next < len(d.marked) {
+			output = d.marked[next]
+		}
+		answer := d.lines[i+1 : max(i+1, d.index(output))]
+		next := slices.IndexFunc(answer, func(l line) bool { return echoed(l.text) != nil })
+		if next < 0 && output != math.MaxInt32 {
+			ran[name] = true
+			continue
+		} else if next >= 0 {
+			answer = answer[:next]
+		}
+		if why := complaint(answer[:min(len(answer), answerReach)]); why != nil && !isWarning(*why) {
+			return d.runError(*why, name+" never started: "+quote(why.text))
+		}
+		silent = append(silent, l)
+	}
+	for _, r := range d.out.Records {
+		ran[r.Test] = true
+	}
+	for _, l := range silent {
+		if name, _ := echoed(l.text).program(); !ran[name] {
+			d.warn("line %d starts %s, but no output of it follows", l.number, name)
+		}
 	}
 	return nil
 }
 
-// complaint gives the line most likely to say what went wrong, or nil.
-func (d *document) complaint() *line {
-	var warning *line
-	for i, l := range d.lines {
-		text := strings.ToLower(l.text)
-		switch {
-		case isCrash(l):
-			return &d.lines[i]
-		case strings.HasPrefix(text, "#") || strings.HasPrefix(text, "benchmark") || !containsAny(text, complaintSigns):
-		case !containsAny(text, []string{"warn", " info ", " diag "}):
-			return &d.lines[i]
-		case warning == nil:
-			warning = &d.lines[i]
-		}
-	}
-	return warning
-}
+// answerReach is how many lines after a command may be about that command.
+const answerReach = 4
 
 // failed is for a line that says that the run failed.
-func (d *document) failed(l line) error {
-	return &RunError{Name: d.name, Line: l.number, Cause: "the run failed: " + quote(l.text)}
-}
+func (d *document) failed(l line) error { return d.runError(l, "the run failed: "+quote(l.text)) }
 
 // cutOff is for a row that was not printed to its end.
 func (d *document) cutOff(l line) error {
-	return &RunError{Name: d.name, Line: l.number, Cause: "the run was cut off in this row: " + quote(l.text)}
+	return d.runError(l, "the run was cut off in this row: "+quote(l.text))
 }
 
-// unfinished is for output that lacks something, and adds the likeliest cause.
-func (d *document) unfinished(lack string) error {
-	if len(d.lines) == 0 {
-		return &RunError{Name: d.name, Cause: "the output is empty"}
+// unfinished is for lines that lack something, and adds the likeliest cause.
+func (d *document) unfinished(lines []line, lack string) *RunError {
+	if len(lines) == 0 {
+		return d.runError(line{}, "the output is empty")
 	}
-	if l := d.complaint(); l != nil {
-		return &RunError{Name: d.name, Line: l.number, Cause: lack + ": " + quote(l.text)}
+	if l := complaint(lines); l != nil {
+		return d.runError(*l, lack+": "+quote(l.text))
 	}
-	last := d.lines[len(d.lines)-1]
-	return &RunError{Name: d.name, Line: last.number, Cause: lack + "; it ends with " + quote(last.text)}
+	last := lines[len(lines)-1]
+	return d.runError(last, lack+"; it ends with "+quote(last.text))
+}
+
+// needResult fails a run that began and gave no record.
+func (d *document) needResult(r run) error {
+	if d.gaveNothing() {
+		return d.unfinished(r.lines, "the run ended before its result")
+	}
+	return nil
 }
 
 func (d *document) badInput(l line, format string, args ...any) error {

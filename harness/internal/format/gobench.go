@@ -1,111 +1,189 @@
 package format
 
 import (
+	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/perf/benchfmt"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
 var (
 	goName    = regexp.MustCompile(`^Benchmark(?:[^a-z\s]\S*)?(?:\s|$)`)
-	goResult  = regexp.MustCompile(`^Benchmark\S*\s+\d+\s+\S+\s+\S+/\S`)
+	goResult  = regexp.MustCompile(`^Benchmark\S*\s+\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
+	goFigures = regexp.MustCompile(`^\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
 	goFailure = regexp.MustCompile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
 	goProcs   = regexp.MustCompile(`-\d+$`)
 )
 
-func markGobench(text string) bool {
-	return strings.HasPrefix(text, "goos: ") || goResult.MatchString(text)
+func isGoEvent(text string) bool {
+	return strings.HasPrefix(text, "{") && strings.Contains(text, `"Action":`) && containsAny(text, []string{`"Package":`, `"ImportPath":`})
 }
 
-type goRow struct {
-	pkg, name string
-	figures   []figure
+func goStage(text string) stage {
+	switch {
+	case strings.HasPrefix(text, "goos: "):
+		return banner
+	case strings.HasPrefix(text, "pkg: ") && len(strings.Fields(text)) == 2:
+		return anywhere
+	case strings.HasPrefix(text, "Benchmark") && goResult.MatchString(text):
+		return anywhere
+	case isGoEvent(text):
+		return alone
+	}
+	return unknown
 }
 
-func readGobench(d *document) error {
+func readGo(d *document, runs []run) error {
+	var packages, events []run
+	for _, r := range runs {
+		if isGoEvent(r.first.text) {
+			events = append(events, r)
+			continue
+		}
+		// Each package is a run, though only the first may have a banner.
+		start, named := 0, false
+		for i, l := range r.lines {
+			if strings.HasPrefix(l.text, "pkg: ") && named {
+				packages, start = append(packages, run{first: r.first, lines: r.lines[start:i]}), i
+				r.first = l
+			}
+			named = named || goStage(l.text) == anywhere
+		}
+		packages = append(packages, run{first: r.first, lines: r.lines[start:]})
+	}
+	unwrapped, err := d.unwrapGoEvents(events)
+	packages = append(packages, unwrapped...)
+	slices.SortStableFunc(packages, func(a, b run) int { return cmp.Compare(a.first.number, b.first.number) })
+	return cmp.Or(err, eachRun(readGoPackage)(d, packages))
+}
+
+// unwrapGoEvents gives the output of each package in that of "go test -json".
+// One line may be spread over several events, and packages may be mixed.
+func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
+	running := map[string]int{}
+	for _, r := range events {
+		var event struct{ Action, Package, Test, Output string }
+		if json.Unmarshal([]byte(r.first.text), &event) != nil {
+			return packages, d.cutOff(r.first)
+		}
+		if strings.HasSuffix(event.Action, "fail") {
+			return packages, d.runError(r.first, "the run failed: "+quote(strings.TrimSpace(event.Package+" "+event.Test)))
+		}
+		if _, ok := running[event.Package]; !ok || strings.HasPrefix(event.Output, "goos: ") {
+			running[event.Package], packages = len(packages), append(packages, run{first: r.first})
+		}
+		p := &packages[running[event.Package]]
+		for text := range strings.Lines(event.Output) {
+			l := line{number: r.first.number, text: text, open: !strings.HasSuffix(text, "\n")}
+			if n := len(p.lines) - 1; n >= 0 && p.lines[n].open {
+				l.text, p.lines = p.lines[n].text+text, p.lines[:n]
+			}
+			if !l.open {
+				l.text = strings.TrimSpace(l.text)
+			}
+			p.lines = append(p.lines, l)
+		}
+	}
+	return packages, nil
+}
+
+func readGoPackage(d *document, r run) error {
 	var (
-		rows      []goRow
-		pkg, name string // name waits for its figures, which a benchmark's own prints push to a later line
-		goos      bool
-		running   bool // go test has begun a package and not yet passed it
+		text    strings.Builder // the lines that benchfmt is to read
+		sources []line
+		name    string // it waits for its figures, which a benchmark's own prints push to a later line
+		running bool   // go test has begun the package and not yet passed it
 	)
-	for _, l := range d.lines {
-		fields := strings.Fields(l.text)
+	for _, l := range r.lines {
+		row := l.text
+		if goName.MatchString(row) {
+			name = strings.Fields(row)[0]
+		} else if name != "" && goFigures.MatchString(row) {
+			row = name + " " + row
+		}
 		switch {
 		case goFailure.MatchString(l.text):
 			return d.failed(l)
-		case fields[0] == "goos:":
-			goos = true
-		case fields[0] == "pkg:" && len(fields) == 2:
-			pkg, running = fields[1], goos
-		case l.text == "PASS" || fields[0] == "ok":
+		case l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t"):
 			running, name = false, ""
-		case goName.MatchString(l.text):
-			name, fields = fields[0], fields[1:]
-		}
-		if name == "" {
-			continue
-		}
-		figures := goFigures(fields)
-		if l.open && (len(figures) == 0 || len(fields)%2 == 0 || !strings.Contains(fields[len(fields)-1], "/")) {
+		case l.open && name != "" && !(goResult.MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))):
 			return d.cutOff(l)
-		}
-		if len(figures) > 0 {
-			rows, name = append(rows, goRow{pkg, name, figures}), ""
+		case goResult.MatchString(row):
+			name = ""
+			fallthrough
+		case strings.HasPrefix(row, "pkg: ") || strings.HasPrefix(row, "Unit "):
+			running = running || strings.HasPrefix(row, "pkg: ") && slices.ContainsFunc(r.lines, func(l line) bool { return goStage(l.text) == banner })
+			text.WriteString(row + "\n")
+			sources = append(sources, l)
 		}
 	}
 	if running {
-		return d.unfinished("the run was cut off before PASS")
+		return d.unfinished(r.lines, "the run was cut off before PASS")
 	}
-	nameGoRows(rows)
-	for _, r := range rows {
-		primary := firstMetric(r.figures, record.Latency, record.Bandwidth, record.Rate)
-		d.add(subject{test: "gobench", row: r.name}, primary, r.figures)
-	}
-	return nil
-}
-
-// goFigures reads an iteration count and then pairs of a value and its unit.
-// Those that are no measure of speed, such as allocs/op, are left out.
-func goFigures(fields []string) []figure {
-	if len(fields) < 3 || !isNumber(fields[0]) {
-		return nil
-	}
-	var figures []figure
-	for i := 1; i+1 < len(fields) && isNumber(fields[i]); i += 2 {
-		name := fields[i+1]
-		u, ok := lookupUnit(strings.TrimSuffix(name, "/op"), decimalMB)
-		perOp := strings.HasSuffix(name, "/op")
-		if ok && perOp == (u.family == record.Latency) && firstMetric(figures, u.family) == "" {
-			figures = append(figures, figure{u.family, fields[i], u.scale})
+	var results []*benchfmt.Result
+	reader := benchfmt.NewReader(strings.NewReader(text.String()), d.name)
+	for reader.Scan() {
+		switch result := reader.Result().(type) {
+		case *benchfmt.Result:
+			if results = append(results, result.Clone()); d.countRow() != nil {
+				return d.countRow()
+			}
+		case *benchfmt.SyntaxError:
+			d.dropped(sources[result.Line-1])
 		}
 	}
-	return figures
+	d.addGoResults(results, reader.Units())
+	return reader.Err()
 }
 
-// nameGoRows drops the GOMAXPROCS suffix where all rows share it, so that names
-// do not depend on the machine, and adds the package where two share a name.
-func nameGoRows(rows []goRow) {
-	if len(rows) == 0 {
+// addGoResults moves the GOMAXPROCS suffix into the variant where all rows share
+// it, so that names do not depend on the machine.
+func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap) {
+	if len(results) == 0 {
 		return
 	}
-	suffix := goProcs.FindString(rows[0].name)
-	if slices.ContainsFunc(rows, func(r goRow) bool { return !strings.HasSuffix(r.name, suffix) }) {
+	suffix := goProcs.FindString(results[0].Name.String())
+	if slices.ContainsFunc(results, func(r *benchfmt.Result) bool { return !strings.HasSuffix(r.Name.String(), suffix) }) {
 		suffix = ""
 	}
-	home, shared := map[string]string{}, map[string]bool{}
-	for _, r := range rows {
-		if pkg, seen := home[r.name]; seen && pkg != r.pkg {
-			shared[r.name] = true
+	for _, r := range results {
+		s := subject{test: "gobench", row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
+		s.variant = s.variant.with("pkg", r.GetConfig("pkg")).with("procs", strings.TrimPrefix(suffix, "-"))
+		var figures []figure
+		var metrics []record.Metric
+		for _, v := range r.Values {
+			if v.OrigUnit != "" {
+				v.Value, v.Unit = v.OrigValue, v.OrigUnit
+			}
+			m, scale := goMetric(v.Unit, figures, units)
+			figures, metrics = append(figures, unrounded(m.Name, v.Value, scale)), append(metrics, m)
 		}
-		home[r.name] = r.pkg
-	}
-	for i, r := range rows {
-		rows[i].name = strings.TrimSuffix(r.name, suffix)
-		if shared[r.name] {
-			rows[i].name = r.pkg + "." + rows[i].name
+		primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate, figures[0].metric)
+		for i, m := range metrics {
+			if m.Standard() {
+				d.add(s, primary, figures[i:i+1])
+			} else {
+				d.addFigure(s, m, figures[i], m.Name == primary)
+			}
 		}
 	}
+}
+
+// goMetric says what a unit measures. The first time, bandwidth and rate of a row
+// have the standard names; any other figure is named by its unit.
+func goMetric(name string, before []figure, units benchfmt.UnitMetadataMap) (record.Metric, float64) {
+	u, known := lookupUnit(strings.TrimSuffix(name, "/op"), decimalMB)
+	if known && strings.HasSuffix(name, "/op") == (u.family == record.Latency) && firstMetric(before, u.family) == "" {
+		return record.NewMetric(u.family, "", ""), u.scale
+	}
+	base, scale := record.BaseUnit(name)
+	if base == name && (strings.HasSuffix(name, "/s") || strings.HasSuffix(name, "/sec")) && !known {
+		base = record.PerSecond
+	}
+	return record.NewMetric(name, base, map[int]record.Better{-1: record.Lower, 1: record.Higher}[units.GetBetter(name)]), scale
 }

@@ -7,14 +7,21 @@ import (
 
 // A line is one line of output that is not blank, as the benchmark printed it.
 type line struct {
-	number int
-	text   string // without surrounding space
-	open   bool   // the output ends here with no newline, so the line may be cut short
+	text string // without surrounding space
+	// stream is the rank, stage, container or host that a prefix named. Lines of
+	// different streams may be mixed in any order.
+	stream string
+	number int32
+	host   bool // the stream is a host, as pdsh prints it
+	open   bool // the output ends here with no newline, so the line may be cut short
 }
 
 // escapes matches Jenkins's hidden console notes, and terminal control
 // sequences such as colours.
 var escapes = regexp.MustCompile(`\x1b\[8mha:[^\x1b]*|\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B`)
+
+// invisible removes what joined files and web pages leave inside a log.
+var invisible = strings.NewReplacer("\ufeff", "", "\x00", "", "\u00a0", " ")
 
 const (
 	clock     = `\d{1,3}:\d\d:\d\d(?:[.,]\d+)?(?: [AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?`
@@ -23,46 +30,92 @@ const (
 )
 
 // decoration matches one thing that a console or a launcher puts before a line.
+// A group holds the name of a stream.
 var decoration = regexp.MustCompile(`^(?:` + strings.Join([]string{
-	`(?:\[?` + timestamp + `\]?)?(?:\[[^\]]*\])*<std(?:out|err|diag)>:`, // Open MPI
-	`\[` + timestamp + `\]`,           // Jenkins pipelines
-	date + clock + ` \d\d[OE]\+?`,     // GitLab
-	date + `?` + clock + `(?::?\s|$)`, // Jenkins freestyle jobs, GitHub, Azure, ts
-	`\[ *\w[\w.:@/-]*\](?:\s|$)`,      // MPICH's rank, a parallel stage's name, seconds
-	`\d+:(?:\s|$)`,                    // srun's rank
+	`(?:\[?` + timestamp + `\]?)?(?:\[[^\]]*?(\d*)\])?(?:\[[^\]]*\])*<std(?:out|err|diag)>:`, // Open MPI
+	`\[` + timestamp + `\]`,                // Jenkins pipelines
+	date + clock + ` \d\d[OE]\+?`,          // GitLab
+	date + `?` + clock + `(?::?\s|$)`,      // Jenkins freestyle jobs, GitHub, Azure, ts
+	`\[(\d+|[A-Za-z][\w.:@/-]*)\](?:\s|$)`, // MPICH's rank, a parallel stage, a pod
+	`\[ *\d[\w.:@/-]*\](?:\s|$)`,           // seconds
+	`(\d+):(?:\s|$)`,                       // srun's and Flux's rank
+	`([A-Za-z][\w.-]*) +\|(?:\s|$)`,        // docker compose
 }, "|") + `)`)
 
 // decorationReach bounds the search, which keeps very long lines cheap.
 const decorationReach = 160
 
-func splitLines(raw []byte) []line {
-	text := strings.TrimPrefix(string(raw), "\ufeff")
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "", "\u00a0", " ").Replace(text)
-	var lines []line
-	number := 0
-	for s := range strings.Lines(text) {
-		number++
-		if cleaned := clean(s); cleaned != "" {
-			lines = append(lines, line{number: number, text: cleaned, open: !strings.HasSuffix(s, "\n")})
+func splitLines(text string) []line {
+	lines := make([]line, 0, strings.Count(text, "\n")+1)
+	for number := int32(1); text != ""; number++ {
+		l := line{number: number, text: text, open: true}
+		if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+			l.text, l.open, text = text[:end], false, strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
+		} else {
+			text = ""
+		}
+		if strings.ContainsFunc(l.text, func(r rune) bool { return r == 0 || r == '\x1b' || r > '~' }) {
+			l.text = escapes.ReplaceAllString(invisible.Replace(l.text), "")
+		}
+		if l.clean(); l.text != "" {
+			lines = append(lines, l)
 		}
 	}
-	return lines
+	return stripHosts(lines)
 }
 
-func clean(s string) string {
-	if strings.Contains(s, "\x1b") {
-		s = escapes.ReplaceAllString(s, "")
-	}
+func (l *line) clean() {
 	for {
-		s = strings.TrimSpace(s)
-		head := s[:min(len(s), decorationReach)]
-		if !strings.ContainsAny(head, ":]") {
-			return s
+		l.text = strings.TrimSpace(l.text)
+		head := l.text[:min(len(l.text), decorationReach)]
+		if !mayBeDecorated(head) {
+			return
 		}
-		n := len(decoration.FindString(head))
-		if n == 0 {
-			return s
+		m := decoration.FindStringSubmatch(head)
+		if m == nil {
+			return
 		}
-		s = s[n:]
+		l.text = l.text[len(m[0]):]
+		if name := strings.Join(m[1:], ""); name != "" && !l.host {
+			l.stream = strings.TrimPrefix(l.stream+":"+name, ":")
+		}
 	}
+}
+
+// mayBeDecorated spares most lines the pattern, which is slow.
+func mayBeDecorated(head string) bool {
+	colon := strings.IndexByte(head, ':')
+	return strings.HasPrefix(head, "[") || strings.Contains(head, " |") || strings.HasPrefix(head, "<std") ||
+		colon > 0 && '0' <= head[colon-1] && head[colon-1] <= '9'
+}
+
+var hostName = regexp.MustCompile(`^\w[\w.@-]*$`)
+
+// stripHosts removes the "node01: " that pdsh and clush put before each line.
+// Programs print "name: value" too, so a name is a host only if a benchmark's
+// own header follows it somewhere.
+func stripHosts(lines []line) []line {
+	hosts := map[string]bool{}
+	for _, l := range lines {
+		name, rest, ok := strings.Cut(l.text, ": ")
+		if !ok || hosts[name] || strings.ContainsAny(name, " \t\"") {
+			continue
+		}
+		behind := line{text: rest}
+		behind.clean()
+		if reader, _ := recognise(behind.text); reader != nil && hostName.MatchString(name) {
+			hosts[name] = true
+		}
+	}
+	kept := lines[:0]
+	for _, l := range lines {
+		if name, rest, ok := strings.Cut(l.text, ":"); ok && hosts[name] {
+			l.text, l.stream, l.host = rest, name, true
+			l.clean()
+		}
+		if l.text != "" {
+			kept = append(kept, l)
+		}
+	}
+	return kept
 }

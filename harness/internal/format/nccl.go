@@ -2,9 +2,12 @@ package format
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -16,6 +19,8 @@ var (
 	ncclClock   = regexp.MustCompile(`\s\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d`)
 	ncclUnit    = regexp.MustCompile(`\((\S+)\)`)
 	ncclBounds  = regexp.MustCompile(`^# Out of bounds values\s*: (\d+) [A-Z]`)
+	ncclRank    = regexp.MustCompile(`^# +Rank +\d+ (?:Group +(\d+) )?Pid +\d+ on +(\S+)`)
+	ncclRow     = regexp.MustCompile(`\s(\d+\s+\d+\s+[a-z]\w+\s+(?:[a-z]+\s+)?-?\d.*)`)
 	ncclProgram = regexp.MustCompile(`\b\w+_perf\b`)
 )
 
@@ -28,29 +33,59 @@ var ncclMetrics = map[string]string{
 // algbw's two decimals of a GB/s are too coarse to show a slowdown.
 const ncclBandwidthFrom = 1 << 20
 
+// ncclHostsNamed is how many hosts a variant lists. More are given by a checksum.
+const ncclHostsNamed = 4
+
 func isNCCLHeader(text string) bool {
 	return strings.HasPrefix(text, "#") && strings.Contains(text, " algbw") && strings.Contains(text, " size")
 }
 
-func markNCCL(text string) bool {
-	return isNCCLHeader(text) || strings.HasPrefix(text, "# nThread ")
+func ncclStage(text string) stage {
+	switch {
+	case strings.Contains(text, `"nccl_version"`) && !strings.HasPrefix(text, "{"):
+		return banner
+	case strings.Contains(text, `"nccl_version"`):
+		return alone
+	case !strings.HasPrefix(text, "#"):
+	case strings.HasPrefix(text, "# nccl-tests version "):
+		return banner
+	case strings.HasPrefix(text, "# Collective test starting: "):
+		return title
+	case strings.HasPrefix(text, "# nThread "):
+		return settings
+	case isNCCLHeader(text):
+		return header
+	}
+	return unknown
+}
+
+var ncclSettings = []setting{
+	newSetting("graph", `^# nThread .* graph: ([1-9]\d*)`),
+	newSetting("aggregated", `^# nThread .* agg iters: ([2-9]|\d\d+)`),
 }
 
 type ncclReader struct {
 	*document
-	test         string
+	subject
+	run          run
+	hosts        []string // one for each rank
+	groups       int
 	inPlaceFirst bool
-	columns      []column // nil outside a table
+	columns      []column // nil outside the table
 	cells        []string // of a row that a log line interrupted
-	first        int      // the table's first record
+	first        int      // the run's first record
 	sawEmpty     bool
-	running      bool
+	ended        bool
 }
 
-func readNCCL(d *document) error {
-	n := ncclReader{document: d, test: cmp.Or(ncclProgram.FindString(strings.Join(d.opt.Command, " ")), "nccl")}
+func readNCCL(d *document, r run) error {
 	defer d.dropSoleRows()
-	for _, l := range d.lines {
+	n := ncclReader{document: d, run: r, first: len(d.out.Records)}
+	n.test = cmp.Or(ncclProgram.FindString(strings.Join(d.opt.Command, " ")), "nccl")
+	if strings.Contains(r.first.text, `"nccl_version"`) {
+		return n.readJSON()
+	}
+	for _, l := range r.lines {
 		read := n.readCells
 		if strings.HasPrefix(l.text, "#") {
 			read = n.readComment
@@ -59,21 +94,24 @@ func readNCCL(d *document) error {
 			return err
 		}
 	}
-	if n.running {
-		return d.unfinished("the run was cut off before its count of wrong values")
+	if !n.ended {
+		return d.unfinished(r.lines, "the run was cut off before its count of wrong values")
 	}
-	return nil
+	return d.needResult(r)
 }
 
 func (n *ncclReader) readComment(l line) error {
 	switch text := l.text; {
-	case markNCCL(text) && n.columns != nil:
-		return n.unfinished("a run was cut off before its count of wrong values")
 	case isNCCLHeader(text):
 		n.readHeader(text)
-	case markNCCL(text):
-		n.running = true
-	case strings.Contains(text, "in-place"):
+		n.describe()
+	case strings.HasPrefix(text, "# nThread "):
+		n.variant = n.variant.read(text, ncclSettings)
+	case ncclRank.MatchString(text):
+		m := ncclRank.FindStringSubmatch(text)
+		group, _ := strconv.Atoi(m[1])
+		n.hosts, n.groups = append(n.hosts, m[2]), max(n.groups, group+1)
+	case strings.Contains(text, "in-place") && n.columns == nil:
 		n.inPlaceFirst = strings.Index(text, "in-place") < strings.Index(text, "out-of-place")
 	case strings.Contains(text, "(B)"):
 		n.readUnits(text)
@@ -83,30 +121,56 @@ func (n *ncclReader) readComment(l line) error {
 		n.test = strings.Fields(text)[4]
 	case ncclBounds.MatchString(text):
 		if len(n.cells) > 0 {
-			return n.unfinished("the last row is incomplete")
+			return n.unfinished(n.run.lines, "the last row is incomplete")
 		}
-		blamed := slices.ContainsFunc(n.out.Records[n.first:], isCorrupt)
-		if count := ncclBounds.FindStringSubmatch(text)[1]; count != "0" && !blamed {
-			n.corruptSince(n.first, "the run counted "+count+" values out of bounds")
-		}
-		n.columns, n.running = nil, false
+		n.outOfBounds(ncclBounds.FindStringSubmatch(text)[1])
+		n.columns, n.ended = nil, true
+	case strings.HasPrefix(text, "# error: ") && n.ended:
+		// A run that finished prints NCCL's last warning this way.
+		n.warn("line %d: the run finished, and NCCL's last warning was %s", l.number, quote(strings.TrimPrefix(text, "# error: ")))
 	case strings.HasPrefix(text, "# error: ") || strings.HasSuffix(text, "FAILED"):
 		return n.failed(l)
 	}
 	return nil
 }
 
+func (n *ncclReader) outOfBounds(count string) {
+	if count != "0" && !slices.ContainsFunc(n.out.Records[n.first:], isCorrupt) {
+		n.corruptSince(n.first, "the run counted "+count+" values out of bounds")
+	}
+}
+
+// describe adds to the variant what ran, and where.
+func (n *ncclReader) describe() {
+	// Versions before 2.16 do not print their own name.
+	if name, _ := n.echo(n.run).program(); n.test == "nccl" {
+		n.variant = n.variant.with("collective", strings.TrimSuffix(strings.TrimSuffix(name, "_mpi"), "_perf"))
+	}
+	if len(n.hosts) == 0 {
+		return
+	}
+	hosts := slices.Compact(slices.Sorted(slices.Values(n.hosts)))
+	n.variant = n.variant.with("ranks", strconv.Itoa(len(n.hosts))).with("nodes", strconv.Itoa(len(hosts)))
+	if n.groups > 1 {
+		n.variant = n.variant.with("groups", strconv.Itoa(n.groups))
+	}
+	list := strings.Join(hosts, "+")
+	if len(hosts) > ncclHostsNamed {
+		list = fmt.Sprintf("%s..%s-%08x", hosts[0], hosts[len(hosts)-1], crc32.ChecksumIEEE([]byte(list)))
+	}
+	n.variant = n.variant.with("hosts", list)
+}
+
 // readHeader names the columns. Each figure has two, one for either placement.
 func (n *ncclReader) readHeader(text string) {
-	n.first, n.running, n.sawEmpty = len(n.out.Records), true, false
 	seen := map[string]bool{}
 	for _, name := range strings.Fields(text[1:]) {
 		if name == "timestamp" {
 			continue
 		}
-		c := column{name: name, metric: ncclMetrics[name], scale: units["GB/s"].scale}
+		c := column{name: name, metric: ncclMetrics[name], scale: 1e9}
 		if record.UnitOf(c.metric) == record.Seconds {
-			c.scale = units["us"].scale
+			c.scale = 1e-6
 		}
 		if c.metric != "" && seen[name] != n.inPlaceFirst {
 			c.metric += "_inplace"
@@ -131,8 +195,17 @@ func (n *ncclReader) readCells(l line) error {
 	if n.columns == nil {
 		return nil
 	}
-	cells := strings.Fields(ncclClock.ReplaceAllString(ncclLog.ReplaceAllString(l.text, ""), ""))
+	text := ncclLog.ReplaceAllString(l.text, "")
+	// Or a row begins inside a log line, which was written in two parts.
+	if m := ncclRow.FindStringSubmatch(l.text); m != nil && len(n.cells) == 0 && !isNumber(strings.Fields(l.text)[0]) {
+		text = ncclLog.ReplaceAllString(m[1], "")
+	}
+	cells := strings.Fields(ncclClock.ReplaceAllString(text, ""))
 	if len(cells) < 2 || !isNumber(cells[0]) || !isNumber(cells[1]) {
+		// The figures of one placement are a time, two bandwidths and a count.
+		if all := strings.Fields(l.text); (&table{columns: make([]column, 4)}).endsInRow(all) {
+			n.dropped(l)
+		}
 		return nil
 	}
 	n.cells = append(n.cells, cells...)
@@ -151,7 +224,7 @@ func (n *ncclReader) readCells(l line) error {
 		return n.cutOff(l)
 	}
 	n.addCells(size, r)
-	return nil
+	return n.countRow()
 }
 
 func (n *ncclReader) addCells(size record.Size, r row) {
@@ -160,9 +233,11 @@ func (n *ncclReader) addCells(size record.Size, r row) {
 		return
 	}
 	n.sawEmpty = size.Int64() == 0
-	s := subject{test: n.test, row: path.Join(r.cell("type"), r.cell("redop")), size: size}
+	s := n.subject
+	s.size, s.row = size, path.Join(r.cell("type"), r.cell("redop"))
+	s.variant = s.variant.with("type", r.cell("type")).with("op", r.cell("redop"))
 	if root := r.cell("root"); root != "" && root != "-1" {
-		s.row = path.Join(s.row, "root"+root)
+		s.row, s.variant = path.Join(s.row, "root"+root), s.variant.with("root", root)
 	}
 	figures := r.figures()
 	primary := firstMetric(figures, record.Latency, record.Bandwidth)

@@ -2,16 +2,17 @@ package format
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
 var (
-	osuTitle  = regexp.MustCompile(`^# OSU (.*?)(?: Test)?(?: v(\d\S*))?$`)
-	osuHeader = regexp.MustCompile(`^(?:#\s*Size\s.*(?:\(\w+\)|B/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
-	osuInit   = regexp.MustCompile(`^nprocs: \d+, min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
-	osuFlavor = regexp.MustCompile(`-(?:cuda|rocm|openacc|sycl)\b`)
+	osuTitle  = regexp.MustCompile(`^# OSU ((?:MPI|OpenSHMEM|UPC|[NRX]CCL|One Sided).*?) Test(?: v(\d\S*))?$`)
+	osuHeader = regexp.MustCompile(`^(?:#\s*(?:Size|Operation)\s.*(?:\(\w+\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
+	osuInit   = regexp.MustCompile(`^nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
+	osuFlavor = regexp.MustCompile(`-(cuda|rocm|openacc|sycl)\b`)
 )
 
 var osuSuffixes = map[string]string{
@@ -26,8 +27,28 @@ var osuNames = strings.NewReplacer(
 	"non-blocking ", "i", "all-to-all", "alltoall", "broadcast", "bcast", " personalized exchange", "",
 )
 
-func markOSU(text string) bool {
-	return strings.HasPrefix(text, "# OSU ") || containsAny(text, []string{"Size", "Latency", "Overall"}) && osuHeader.MatchString(text)
+var osuSettings = []setting{
+	newSetting("buffers", `^# (?:Send Buffer|Rank 0 Memory) on \w+ \((\w+)\) and .* \((\w+)\)`),
+	newSetting("pairs", `^# (?:\[ pairs|Pairs): (\d+)`),
+	newSetting("window", `\[ window size: (\w+)`),
+	newSetting("creation", `^# Window creation: (?:MPI_Win_)?(\S+)`),
+	newSetting("sync", `^# Synchronization: (?:MPI_Win_)?(\w+)`),
+	newSetting("senders", `^# Number of (?:Sender threads|forked processes in sender): (\d+)`),
+	newSetting("receivers", `^# Number of (?:Receiver threads|forked processes in receiver): (\d+)`),
+}
+
+func isOSUHeader(text string) bool {
+	return (strings.HasPrefix(text, "#") || strings.HasPrefix(text, "Overall") || strings.HasPrefix(text, "Avg")) && osuHeader.MatchString(text)
+}
+
+func osuStage(text string) stage {
+	switch {
+	case strings.HasPrefix(text, "# OSU ") && osuTitle.MatchString(text):
+		return title
+	case isOSUHeader(text):
+		return anywhere // there is one for each data type
+	}
+	return unknown
 }
 
 func osuName(title string) string {
@@ -38,42 +59,83 @@ func osuName(title string) string {
 	return "osu_" + slug(strings.TrimPrefix(title, "mpi_"))
 }
 
-func readOSU(d *document) error {
+func readOSU(d *document, r run) error {
+	defer d.dropSoleRows()
 	var (
-		s       = subject{test: "osu"}
+		test    = subject{test: "osu"}
+		flavour string
 		t       *table
 		awaited bool // a title or a header has no row yet
+		trouble []line
 	)
-	for _, l := range d.lines {
-		var err error
+	for _, l := range r.lines {
 		before := len(d.out.Records)
 		switch {
-		case strings.HasPrefix(l.text, "# OSU "):
-			if awaited {
-				return d.unfinished("a run ended before its result")
-			}
+		case osuStage(l.text) == title:
 			m := osuTitle.FindStringSubmatch(l.text)
-			s, t, awaited, d.out.Version = subject{test: osuName(m[1])}, nil, true, m[2]
+			test.test, awaited, d.out.Version = osuName(m[1]), true, m[2]
+			flavour = strings.TrimPrefix(osuFlavor.FindString(strings.ToLower(m[1])), "-")
 		case strings.HasPrefix(l.text, "# Datatype:"):
-			s.row = strings.Trim(strings.TrimPrefix(l.text, "# Datatype:"), " .")
-		case markOSU(l.text):
-			t, awaited = newTable(l.text, decimalMB, osuSuffixes), true
-		case strings.Contains(l.text, "DATA VALIDATION ERROR"):
-			d.flag(s, record.Faults, record.Corrupt, quote(l.text))
+			test.row = strings.Trim(strings.TrimPrefix(l.text, "# Datatype:"), " .")
+		case isOSUHeader(l.text):
+			t, awaited = newOSUTable(l.text), true
+			// A collective on device memory says so only in its title.
+			test.variant = test.variant.with("buffers", flavour).with("ranks", d.echo(r).ranks())
+		case strings.HasPrefix(l.text, "#"):
+			test.variant = test.variant.read(l.text, osuSettings)
+		case containsAny(l.text, []string{"DATA VALIDATION ERROR", "fail data validation"}):
+			d.flag(test, record.Faults, record.Corrupt, quote(l.text))
+		case strings.HasPrefix(l.text, "This is a test with "):
+			awaited = false // osu_hello measures nothing
 		case osuInit.MatchString(l.text):
 			m := osuInit.FindStringSubmatch(l.text)
-			d.add(s, record.Latency, []figure{{record.Latency, m[3], 1e-3}, {"latency_min", m[1], 1e-3}, {"latency_max", m[2], 1e-3}})
+			test.variant = test.variant.with("ranks", m[1])
+			d.add(test, record.Latency, []figure{{record.Latency, m[4], 1e-3}, {"latency_min", m[2], 1e-3}, {"latency_max", m[3], 1e-3}})
 		default:
-			err = d.readOSURow(s, t, l)
+			s := test
+			s.variant = s.variant.with("type", s.row)
+			if err := d.readOSURow(s, t, l); err != nil {
+				return err
+			}
+			trouble = append(trouble, l)
 		}
-		if err != nil {
-			return err
+		if len(d.out.Records) > before {
+			awaited, trouble = false, trouble[:0]
 		}
-		awaited = awaited && len(d.out.Records) == before
 	}
-	d.dropSoleRows()
 	if awaited {
-		return d.unfinished("the run ended before its result")
+		return d.unfinished(r.lines, "the run ended before its result")
+	}
+	return d.checkOSUEnd(t, trouble)
+}
+
+func newOSUTable(header string) *table {
+	names := headings(header)
+	labelled := names[0] == "Operation"
+	if labelled {
+		names = names[1:]
+	}
+	t := newTable(names, decimalMB, osuSuffixes)
+	t.labelled = labelled
+	return t
+}
+
+// osuLastSizes end the default sweeps of the collectives and of the others.
+var osuLastSizes = []int64{1 << 20, 4 << 20}
+
+// checkOSUEnd looks at what follows a sweep that ends early. OSU prints nothing
+// after its last row, and the user may have asked for fewer sizes, so only an
+// error of the transport fails the run.
+func (d *document) checkOSUEnd(t *table, after []line) error {
+	if t == nil || t.lastSize == 0 || slices.Contains(osuLastSizes, t.lastSize) {
+		return nil
+	}
+	after = after[:min(len(after), answerReach)]
+	if i := slices.IndexFunc(after, func(l line) bool { return isUCXError(l.text) }); i >= 0 {
+		return d.runError(after[i], "the sweep stopped at "+record.Bytes(t.lastSize).String()+": "+quote(after[i].text))
+	}
+	if l := complaint(after); l != nil && !isWarning(*l) {
+		d.warn("line %d: a sweep ends at %s and may have been stopped: %s", l.number, record.Bytes(t.lastSize), quote(l.text))
 	}
 	return nil
 }

@@ -2,22 +2,35 @@ package format
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
 var (
-	perftestTitle   = regexp.MustCompile(`^(?:RDMA_)?((?:Send|Write|Read|Atomic)(?:_imm)?) (.*?)(BW|Latency) (?:\w+ )*Test$`)
+	perftestTitle   = regexp.MustCompile(`^(?:RDMA_)?((?:Send|Write|Read|Atomic)(?:_imm)?)[ _](.*?)(BW|Latency)[ _](?:[a-zA-Z]+[ _])*Test$`)
 	perftestDevice  = regexp.MustCompile(`\bDevice\s+: (\S+)`)
-	perftestAddress = regexp.MustCompile(`^(?:local|remote) address:.*(QPN \S+ PSN \S+)`)
+	perftestAddress = regexp.MustCompile(`^(local|remote) address:.*(QPN \S+ PSN \S+)`)
 )
 
 var perftestSuffixes = map[string]string{
 	"bw average": "", "bw peak": "peak", "msgrate": "",
 	"t_typical": "", "t_avg": "avg", "t_min": "min", "t_max": "max", "t_stdev": "stdev",
 	"bw port1": "port1", "bw port2": "port2", "msgrate port1": "port1", "msgrate port2": "port2",
+}
+
+var perftestSettings = []setting{
+	newSetting("connection", `^Connection type\s*: (\w+)`),
+	newSetting("qps", `^Number of qps\s*: (\d+)`),
+	newSetting("list", `^Post List\s*: (\d+)`),
+	newSetting("completion", `^Test with (events)`),
+	newSetting("memory", `^initializing (CUDA)`),
+	newSetting("memory", `^Use (ROCm|MUSA) memory\s*: ON`),
+	newSetting("mtu", `^Mtu\s*: (\d+)`),
 }
 
 // A sweep with -a runs from the first of these sizes to the last.
@@ -30,70 +43,156 @@ func isPerftestHeader(text string) bool {
 	return strings.HasPrefix(text, "#bytes") && strings.Contains(text, "#iterations")
 }
 
-func markPerftest(text string) bool {
-	return isPerftestHeader(text) || strings.HasSuffix(text, " Test") && perftestTitle.MatchString(text)
+func isPerftestTitle(text string) bool {
+	return strings.HasSuffix(text, " Test") && perftestTitle.MatchString(text)
 }
 
-// A perftestRun is one connection. Its client and its server may both have
-// printed into the output, one after the other or mixed.
-type perftestRun struct {
-	subject
-	addresses map[string]bool
-	headers   int
-	printed   map[record.Size]string // each size's first row
+func isPerftestJSON(text string) bool {
+	return strings.HasPrefix(strings.TrimLeft(text, `{" `), "test_info")
 }
 
-type perftestReader struct {
-	*document
-	next     subject // from the banner that was read last
-	run      perftestRun
-	table    *table
-	ruled    bool // the output has perftest's rules, so it is no excerpt
-	awaited  bool // a banner or a header has no row yet
-	unclosed bool // rows have no rule under them yet
-}
-
-func readPerftest(d *document) error {
-	p := perftestReader{document: d}
-	for _, l := range d.lines {
-		if err := p.readLine(l); err != nil {
-			return err
-		}
-	}
-	if p.awaited {
-		return d.unfinished("the run ended before its result")
-	}
-	if t := p.table; p.unclosed && p.ruled && t.lastSize != perftestLastSize && (t.rows > 1 || t.lastSize == perftestFirstSize) {
-		return d.unfinished("the run was cut off in the table")
-	}
-	return nil
-}
-
-func (p *perftestReader) readLine(l line) error {
+func perftestStage(text string) stage {
 	switch {
-	case strings.HasPrefix(l.text, "-----"):
-		p.ruled, p.unclosed = true, false
-	case isPerftestHeader(l.text):
-		p.readHeader(l.text)
-	case markPerftest(l.text):
-		if p.awaited && p.table != nil && p.table.rows == 0 {
-			return p.unfinished("a run ended before its result")
+	case isPerftestJSON(text):
+		return banner
+	case isPerftestTitle(text):
+		return title
+	case isPerftestHeader(text):
+		return anywhere // each end prints one
+	}
+	return unknown
+}
+
+// A perftestEnd is what one end of a connection printed. Where the lines of
+// several ends are mixed with no prefix, it is what all of them printed.
+type perftestEnd struct {
+	subject
+	first         line
+	lines         []line
+	titles        int
+	headers       int
+	devices       []string
+	local, remote map[string]bool // queue pairs
+	rows          []perftestRow
+	ruled, closed bool // the output has perftest's rules, and one is under the last row
+	corrupt       string
+	twin          *perftestEnd // the other end, if it printed earlier
+}
+
+type perftestRow struct {
+	*row
+	line line
+}
+
+func readPerftest(d *document, runs []run) (err error) {
+	var (
+		ends    []*perftestEnd
+		end     *perftestEnd
+		waiting = map[string]*perftestEnd{} // by the queue pairs that their other end would have
+		before  []line
+	)
+	for i, r := range runs {
+		if isPerftestJSON(r.first.text) {
+			ends = append(ends, &perftestEnd{first: r.first, lines: r.lines})
+			continue
 		}
-		p.next, p.awaited = subject{test: perftestName(l.text)}, true
-	case strings.Contains(l.text, "Device"):
-		if m := perftestDevice.FindStringSubmatch(l.text); m != nil {
-			p.next.instance = m[1]
+		if end == nil {
+			end = &perftestEnd{first: r.first, local: map[string]bool{}, remote: map[string]bool{}}
+			// CUDA starts before the title is printed, and so in the run before.
+			for _, l := range before {
+				if l.text == "initializing CUDA" && l.stream == r.first.stream {
+					end.variant = end.variant.with("memory", "CUDA")
+				}
+			}
 		}
-	case strings.Contains(l.text, " address:"):
-		p.readAddress(l.text)
-	default:
-		return p.readResult(l)
+		err = cmp.Or(err, end.read(d, r.lines))
+		before = r.lines[slices.Index(r.lines, r.first):]
+		if twin := waiting[queuePairs(end.local, end.remote)]; twin != nil && len(end.local) > 0 {
+			end.twin = twin
+			delete(waiting, queuePairs(end.local, end.remote))
+		} else if next := i + 1; len(end.rows) == 0 && next < len(runs) && runs[next].first.stream == r.first.stream && !isPerftestJSON(runs[next].first.text) {
+			continue // its rows may follow the next title
+		} else {
+			waiting[queuePairs(end.remote, end.local)] = end
+		}
+		ends, end = append(ends, end), nil
+	}
+	for _, end := range ends {
+		if end.twin != nil {
+			end.twin.absorb(end)
+		}
+	}
+	for _, end := range ends {
+		if d.begin(end.first); isPerftestJSON(end.first.text) {
+			err = cmp.Or(err, d.readPerftestJSON(run{first: end.first, lines: end.lines}))
+		} else if end.twin == nil {
+			err = cmp.Or(err, end.addTo(d))
+		}
+	}
+	return err
+}
+
+func queuePairs(from, to map[string]bool) string {
+	return fmt.Sprint(slices.Sorted(maps.Keys(from)), slices.Sorted(maps.Keys(to)))
+}
+
+func (e *perftestEnd) read(d *document, lines []line) error {
+	var t *table
+	e.lines = append(e.lines, lines...)
+	for _, l := range lines {
+		switch text := l.text; {
+		case strings.HasPrefix(text, "-----"):
+			e.ruled, e.closed = true, true
+		case isPerftestHeader(text):
+			t = newPerftestTable(text)
+			e.headers++
+		case isPerftestTitle(text):
+			e.test = perftestName(text)
+			e.titles++
+		case strings.HasPrefix(text, "VALIDATION: FAILED"):
+			e.corrupt = quote(text)
+		case strings.Contains(text, " address:"):
+			if m := perftestAddress.FindStringSubmatch(text); m != nil && m[1] == "local" {
+				e.local[m[2]] = true
+			} else if m != nil {
+				e.remote[m[2]] = true
+			}
+		case t == nil:
+			e.variant = e.variant.read(text, perftestSettings)
+			if m := perftestDevice.FindStringSubmatch(text); m != nil {
+				e.instance, e.devices = m[1], append(e.devices, m[1])
+			}
+		default:
+			r, err := d.readRow(t, l)
+			if err != nil {
+				return err
+			} else if r != nil {
+				e.rows, e.closed = append(e.rows, perftestRow{r, l}), false
+			}
+		}
 	}
 	return nil
+}
+
+func newPerftestTable(header string) *table {
+	t := newTable(headings(header), binaryMB, perftestSuffixes)
+	t.promote("latency_avg")
+	for i, c := range t.columns {
+		if c.name == "tps average" {
+			t.columns[i].metric, t.columns[i].scale = record.Rate, 1
+		}
+	}
+	if strings.HasSuffix(header, "[Mpps]") {
+		t.decimals = 6
+	}
+	return t
 }
 
 func perftestName(title string) string {
 	m := perftestTitle.FindStringSubmatch(title)
+	if m == nil {
+		return ""
+	}
 	name := "ib_" + strings.ToLower(m[1]) + map[string]string{"BW": "_bw", "Latency": "_lat"}[m[3]]
 	if strings.Contains(m[2], "CMP_AND_SWAP") {
 		name += "_cswap"
@@ -104,57 +203,73 @@ func perftestName(title string) string {
 	return name
 }
 
-// readAddress starts a new run at a queue pair that this one does not have.
-func (p *perftestReader) readAddress(text string) {
-	m := perftestAddress.FindStringSubmatch(text)
-	if m == nil || p.run.addresses[m[1]] {
-		return
+// absorb takes from the other end the sizes that this one did not print.
+func (e *perftestEnd) absorb(other *perftestEnd) {
+	printed := map[record.Size]bool{}
+	for _, r := range e.rows {
+		printed[r.size] = true
 	}
-	if p.run.addresses == nil || len(p.run.printed) > 0 {
-		p.run = perftestRun{addresses: map[string]bool{}}
+	rows := slices.DeleteFunc(other.rows, func(r perftestRow) bool { return printed[r.size] })
+	if len(rows) > 0 {
+		e.rows, e.closed = append(e.rows, rows...), other.closed || printed[record.Bytes(perftestLastSize)]
 	}
-	p.run.addresses[m[1]] = true
+	e.corrupt = cmp.Or(e.corrupt, other.corrupt)
 }
 
-func (p *perftestReader) readHeader(text string) {
-	p.table, p.awaited = newTable(text, binaryMB, perftestSuffixes), true
-	p.table.promote("latency_avg")
-	for i, c := range p.table.columns {
-		if c.name == "tps average" {
-			p.table.columns[i].metric, p.table.columns[i].scale = record.Rate, 1
+// connections counts the runs whose ends are mixed here. An end whose queue pair
+// is another's remote one is half of a run.
+func (e *perftestEnd) connections() (count int, bothEnds bool) {
+	halves := 0
+	for pair := range e.local {
+		if e.remote[pair] {
+			halves++
 		}
 	}
-	if strings.HasSuffix(text, "[Mpps]") {
-		p.table.decimals = 6
+	if halves == 0 || e.titles < 2 {
+		return max(1, e.titles), false
 	}
-	p.next.test = cmp.Or(p.next.test, "perftest")
-	if p.run.test != "" && p.run.test != p.next.test {
-		p.run = perftestRun{}
-	}
-	if p.run.printed == nil || p.run.addresses == nil {
-		p.run.subject = p.next
-	}
-	if p.run.printed == nil {
-		p.run.printed = map[record.Size]string{}
-	}
-	p.run.headers++
+	return e.titles - e.titles*halves/len(e.local)/2, true
 }
 
-func (p *perftestReader) readResult(l line) error {
-	r, err := p.readRow(p.table, l)
-	if r == nil {
-		return err
+func (e *perftestEnd) addTo(d *document) error {
+	s, first := e.subject, len(d.out.Records)
+	s.test = cmp.Or(s.test, "perftest")
+	connections, bothEnds := e.connections()
+	// Two ends that print no address print the same row.
+	bothEnds = bothEnds || len(e.local) == 0 && e.headers > 1
+	count, printed := map[record.Size]int{}, map[string]bool{}
+	most := 0
+	for _, r := range e.rows {
+		text := strings.Join(r.cells, " ")
+		// Each end of a latency test prints its own timing of the same exchange.
+		if bothEnds && e.headers > 1 && (printed[text] || len(e.local) > 0 && count[r.size] == connections) {
+			continue
+		}
+		printed[text] = true
+		count[r.size]++
+		if most = max(most, count[r.size]); connections > 1 && len(e.local) > 0 {
+			s.instance = fmt.Sprintf("%s#%d", strings.Join(slices.Compact(slices.Sorted(slices.Values(e.devices))), "+"), count[r.size])
+		}
+		if err := d.addRow(s, r.row, r.line); err != nil {
+			return err
+		}
 	}
-	p.awaited, p.unclosed = false, true
-	text := strings.Join(r.cells, " ")
-	first, seen := p.run.printed[r.size]
-	// Each end of a latency test prints its own timing of the same exchange.
-	if seen && p.run.headers > 1 && (p.run.addresses != nil || first == text) {
-		return nil
+	if e.corrupt != "" {
+		if d.corruptSince(first, e.corrupt); d.gaveNothing() {
+			d.flag(s, record.Faults, record.Corrupt, e.corrupt)
+		}
 	}
-	if p.run.printed == nil {
-		return p.badInput(l, "this row comes before its run's header")
+	if most == 0 || most < connections && (len(e.local) > 0 || len(slices.Compact(e.devices)) > 1 || e.headers != e.titles) {
+		return d.unfinished(e.lines[max(0, slices.Index(e.lines, e.first)):], "a run ended before its result")
 	}
-	p.run.printed[r.size] = text
-	return p.addRow(p.run.subject, r, l)
+	if connections > 1 && len(e.local) > 0 {
+		d.warn("line %d: the lines of %d runs are mixed, so it is not known which adapter gave which row; "+
+			"save each run's output apart, or start them with srun -l or mpirun --tag-output", e.first.number, connections)
+	}
+	// Only a sweep must be closed: --run_infinitely repeats one size, and never ends.
+	sweep := len(count) > 1 || most == 1 && count[record.Bytes(perftestFirstSize)] == 1
+	if sweep && e.ruled && !e.closed && count[record.Bytes(perftestLastSize)] == 0 {
+		return d.unfinished(e.lines, "the run was cut off in the table")
+	}
+	return nil
 }

@@ -2,67 +2,50 @@ package format
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-const ownFormat = "wiregauge"
-
-func markRecords(text string) bool {
-	return strings.HasPrefix(text, `{"format":`) || strings.HasPrefix(text, "{") && strings.Contains(text, `"metric"`)
+func recordsStage(text string) stage {
+	if strings.HasPrefix(text, `{"format":`) || strings.HasPrefix(text, "{") && strings.Contains(text, `"metric"`) ||
+		strings.HasPrefix(text, `{"test"`) && !strings.HasSuffix(text, "}") {
+		return alone
+	}
+	return unknown
 }
 
-func readRecords(d *document) error {
-	for i, l := range d.lines {
-		begun := strings.HasPrefix(l.text, `{"test"`) || l.open && l.text[0] == '{'
-		if !begun && !markRecords(l.text) {
-			continue
+func readRecords(d *document, runs []run) error {
+	first := len(d.out.Records)
+	for i, run := range runs {
+		l := run.first
+		if i == 0 || l.stream != runs[i-1].first.stream {
+			d.begin(l)
 		}
-		r, err := decodeRecord(l.text)
-		switch {
-		case errors.Is(err, io.ErrUnexpectedEOF) && i == len(d.lines)-1:
-			return d.cutOff(l)
-		case err != nil:
+		var r record.Record
+		if err := d.decode(l, l.text, "a record", &r); err != nil {
+			return err
+		}
+		r, err := inBaseUnits(r)
+		if err != nil {
 			return d.badInput(l, "%v", err)
+		}
+		if err := d.countRow(); err != nil {
+			return err
 		}
 		d.out.Records = append(d.out.Records, r)
 		if r.Launch != nil {
 			d.out.Version = r.Launch.Engine
 		}
 	}
-	choosePrimaries(d.out.Records)
+	choosePrimaries(d.out.Records[first:])
 	return nil
 }
 
-// nonFinite matches what Python and C write in place of a JSON number.
-var nonFinite = regexp.MustCompile(`(?i)(":\s*)-?(?:nan|inf|infinity)(\s*[,}\]])`)
-
-const nonFiniteMarker = "${1}-1$2"
-
-// decodeJSON reads one value. A NaN or an infinity becomes the marker -1.
-func decodeJSON[T any](text string) (T, error) {
-	var v T
-	err := json.NewDecoder(strings.NewReader(text)).Decode(&v)
-	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
-		err = json.NewDecoder(strings.NewReader(nonFinite.ReplaceAllString(text, nonFiniteMarker))).Decode(&v)
-	}
-	if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) {
-		err = fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
-	}
-	return v, err
-}
-
-func decodeRecord(text string) (record.Record, error) {
-	r, err := decodeJSON[record.Record](text)
-	if err != nil {
-		return r, fmt.Errorf("not a record: %w", err)
-	}
+// inBaseUnits checks a record, and converts its figure.
+func inBaseUnits(r record.Record) (record.Record, error) {
 	standard, known := record.Known(r.Metric)
 	unit, scale := record.BaseUnit(cmp.Or(r.Unit, standard.Unit))
 	switch {
@@ -108,12 +91,12 @@ func choosePrimaries(records []record.Record) {
 	}
 	best := map[subject]record.Record{}
 	for _, r := range records {
-		s := subject{r.Test, r.Row, r.Instance, r.Size}
+		s := subjectOf(r)
 		if held, ok := best[s]; !ok || rank(r) > rank(held) {
 			best[s] = r
 		}
 	}
 	for i, r := range records {
-		records[i].Primary = r.Metric == best[subject{r.Test, r.Row, r.Instance, r.Size}].Metric
+		records[i].Primary = r.Metric == best[subjectOf(r)].Metric
 	}
 }

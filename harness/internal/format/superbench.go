@@ -2,8 +2,6 @@ package format
 
 import (
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -50,15 +48,25 @@ var superbenchRules = []superbenchRule{
 	rule(`[^/]+/((?:pytorch|megatron)-[^/]+/.*throughput.*)`, "$1", record.Rate, 1),
 }
 
-func markSuperbench(text string) bool {
-	return strings.HasPrefix(text, "{") && strings.Contains(text, `"node"`) && strings.Contains(text, "/")
+func superbenchStage(text string) stage {
+	if strings.HasPrefix(text, "{") && strings.Contains(text, `"node"`) && strings.Contains(text, "/") && !strings.Contains(text, `"metric"`) {
+		return alone
+	}
+	return unknown
 }
 
 // A superbenchKey is BENCHMARK[:LABEL]/METRIC[:RANK].
 type superbenchKey struct{ benchmark, metric, rank string }
 
+// superbenchGroup matches the name that an NCCL figure has when the hosts are
+// tested in groups, as in allreduce_0_1:8_time. The group is kept as the rank.
+var superbenchGroup = regexp.MustCompile(`^(.+)_(\d+_\d+):(\d+_[a-z]+)`)
+
 func splitSuperbenchKey(key string) superbenchKey {
 	benchmark, rest, _ := strings.Cut(key, "/")
+	if strings.Contains(benchmark, "ccl-bw") {
+		rest = superbenchGroup.ReplaceAllString(rest, "${1}_$3:$2")
+	}
 	metric, rank, _ := strings.Cut(rest, ":")
 	return superbenchKey{benchmark, metric, rank}
 }
@@ -71,17 +79,14 @@ type superbenchNode struct {
 	origin  map[subject]superbenchKey
 }
 
-func readSuperbench(d *document) error {
+func readSuperbench(d *document, runs []run) error {
+	d.begin(runs[0].first)
 	unknown := map[string]bool{}
-	for i, l := range d.lines {
-		if !strings.HasPrefix(l.text, "{") {
-			continue
-		}
-		values, err := decodeJSON[map[string]json.RawMessage](l.text)
-		if errors.Is(err, io.ErrUnexpectedEOF) && i == len(d.lines)-1 {
-			return d.cutOff(l)
-		} else if err != nil {
-			return d.badInput(l, "not a SuperBench summary: %v", err)
+	for _, r := range runs {
+		l := r.first
+		var values map[string]json.RawMessage
+		if err := d.decode(l, l.text, "a SuperBench summary", &values); err != nil {
+			return err
 		}
 		node := superbenchNode{figures: map[subject][]figure{}, origin: map[subject]superbenchKey{}}
 		if err := json.Unmarshal(values["node"], &node.name); err != nil {
@@ -94,7 +99,12 @@ func readSuperbench(d *document) error {
 				if code, _ := number(text); code != 0 {
 					failures = append(failures, name)
 				}
-			} else if key.metric != "" && !node.collect(key, text) {
+			} else if peer, ok := strings.CutSuffix(key.metric, "_failed_count"); ok {
+				if count, _ := number(text); count > 0 {
+					good, _ := number(string(values[strings.Replace(name, "_failed_", "_successed_", 1)]))
+					d.warn("on %s, %g of %g connections to %s failed", node.name, count, count+good, peer)
+				}
+			} else if key.metric != "" && !strings.Contains(key.metric, "_success") && !node.collect(key, text) {
 				unknown[key.benchmark] = true
 			}
 		}
@@ -131,7 +141,11 @@ func (n *superbenchNode) collect(key superbenchKey, text string) bool {
 		}
 		// A benchmark that ran several times has a list of values.
 		for value := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
-			n.figures[s] = append(n.figures[s], figure{r.metric, strings.Trim(value, `" `), r.scale})
+			f := figure{r.metric, strings.Trim(value, `" `), r.scale}
+			if v, ok := number(f.text); ok {
+				f = unrounded(r.metric, v, r.scale)
+			}
+			n.figures[s] = append(n.figures[s], f)
 		}
 		return true
 	}
@@ -156,7 +170,7 @@ func (n *superbenchNode) fail(d *document, first int, code superbenchKey, cause 
 	scope := strings.TrimSuffix(code.metric, "return_code")
 	for i := first; i < len(d.out.Records); i++ {
 		r := &d.out.Records[i]
-		key := n.origin[subject{r.Test, r.Row, r.Instance, r.Size}]
+		key := n.origin[subjectOf(*r)]
 		sameRank := code.rank == "" || key.rank == "" || key.rank == code.rank
 		if key.benchmark == code.benchmark && strings.HasPrefix(key.metric, scope) && sameRank {
 			r.Status, r.Reason, marked = record.Invalid, reason, true

@@ -18,10 +18,10 @@ type column struct {
 	scale  float64
 }
 
-// A table reads rows of numbers under a one-line header, as perftest, OSU and
-// IMB print them.
+// A table reads rows of numbers under a one-line header.
 type table struct {
 	columns  []column
+	labelled bool // each row begins with its name, which has no column
 	rows     int
 	lastSize int64
 	decimals int // that the last column is printed with
@@ -30,6 +30,7 @@ type table struct {
 // A row is a table's line, with a cell for each column.
 type row struct {
 	columns []column
+	label   string
 	cells   []string
 	size    record.Size
 }
@@ -56,12 +57,16 @@ func suffixFor(name string) string {
 	return slug(name)
 }
 
-// newTable reads a header. suffixes maps a heading to the suffix of its metric,
+// headings splits a header as perftest, OSU and IMB print it.
+func headings(header string) []string {
+	return headingGap.Split(headingEnd.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(header, "# ")), "$1\t"), -1)
+}
+
+// newTable reads headings. suffixes maps a heading to the suffix of its metric,
 // which is empty for a main figure; other headings give their own name.
-func newTable(header string, mb megabyte, suffixes map[string]string) *table {
+func newTable(headings []string, mb megabyte, suffixes map[string]string) *table {
 	t := &table{decimals: 2}
-	header = headingEnd.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(header, "# ")), "$1\t")
-	for _, heading := range headingGap.Split(header, -1) {
+	for _, heading := range headings {
 		name, unitName := heading, heading
 		if m := headingUnit.FindStringSubmatch(heading); m != nil {
 			name, unitName = m[1], m[2]
@@ -97,31 +102,42 @@ func isCell(text string) bool {
 
 // readRow gives nil for a line that is not a row, and fails on part of one.
 func (d *document) readRow(t *table, l line) (*row, error) {
-	cells := strings.Fields(l.text)
-	if t == nil || !isNumber(cells[0]) {
+	if t == nil {
 		return nil, nil
 	}
-	whole := len(cells)
-	if i := slices.IndexFunc(cells, func(s string) bool { return !isCell(s) }); i >= 0 {
+	r := &row{columns: t.columns, cells: strings.Fields(l.text)}
+	if t.labelled {
+		r.label, r.cells = r.cells[0], r.cells[1:]
+	}
+	if len(r.cells) == 0 || !isNumber(r.cells[0]) {
+		if t.endsInRow(r.cells) {
+			d.dropped(l)
+		}
+		return nil, nil
+	}
+	whole := len(r.cells)
+	if i := slices.IndexFunc(r.cells, func(s string) bool { return !isCell(s) }); i >= 0 {
 		whole = i
 	}
-	lone, _ := number(cells[0])
-	switch {
-	case whole == 1 && len(cells) > 1:
-		d.warn("line %d is not a row, and was left out: %s", l.number, quote(l.text))
+	// Every table has decimals, and what a job script prints seldom has.
+	plain := !l.open && !slices.ContainsFunc(r.cells[:whole], func(s string) bool { return strings.ContainsAny(s, ".-naif") })
+	switch first, _ := number(r.cells[0]); {
+	case plain && len(r.cells) == 1 && (len(t.columns) == 1 || first != float64(max(1, 2*t.lastSize))),
+		t.labelled && whole != len(t.columns) && !l.open:
 		return nil, nil
-	case len(cells) == 1 && len(t.columns) > 1 && !l.open && lone <= float64(t.lastSize):
-		return nil, nil // a stray number, such as an echoed exit status
+	case whole == 1 && len(r.cells) > 1, plain && whole >= len(t.columns):
+		d.dropped(l)
+		return nil, nil
 	case whole < len(t.columns):
 		return nil, d.cutOff(l)
 	case whole > len(t.columns):
 		return nil, d.badInput(l, "%d figures under %d headings: %s", whole, len(t.columns), quote(l.text))
 	}
-	last := cells[whole-1]
-	if l.open && t.columns[whole-1].metric != "" && decimals(last) < t.decimals {
+	r.cells = r.cells[:whole]
+	last := r.cells[whole-1]
+	if l.open && t.columns[whole-1].metric != "" && decimals(last) < max(1, t.decimals) {
 		return nil, d.cutOff(l)
 	}
-	r := &row{columns: t.columns, cells: cells[:whole]}
 	if text := cmp.Or(r.cell("bytes"), r.cell("size")); text != "" {
 		var ok bool
 		if r.size, ok = wholeSize(text); !ok {
@@ -129,7 +145,18 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 		}
 	}
 	t.rows, t.lastSize, t.decimals = t.rows+1, r.size.Int64(), decimals(last)
-	return r, nil
+	return r, d.countRow()
+}
+
+// endsInRow reports whether a log line seems to have run into a row. The row is
+// lost, since its first digits cannot be told from the log line's last.
+func (t *table) endsInRow(cells []string) bool {
+	figures := cells[max(0, len(cells)-len(t.columns)+1):]
+	if len(figures) == 0 || len(figures) == len(cells) || slices.ContainsFunc(figures, func(s string) bool { return !isCell(s) }) {
+		return false
+	}
+	size := cells[len(cells)-len(t.columns)]
+	return strings.ContainsAny(size[len(size)-1:], "0123456789") && strings.Contains(strings.Join(figures, ""), ".")
 }
 
 func wholeSize(text string) (record.Size, bool) {
@@ -163,12 +190,12 @@ func (r *row) figures() []figure {
 	return figures
 }
 
-// addRow records a row. A table with a latency is about latency, and empty
-// messages have no bandwidth, and may take no time.
-func (d *document) addRow(s subject, r *row, l line) error {
-	s.size = r.size
+// addRow records a row. It is about latency if it has one, unless the caller
+// prefers another metric. Empty messages have no bandwidth, and may take no time.
+func (d *document) addRow(s subject, r *row, l line, prefer ...string) error {
+	s.size, s.row = r.size, cmp.Or(r.label, s.row)
 	figures := r.figures()
-	primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate)
+	primary := cmp.Or(firstMetric(figures, prefer...), firstMetric(figures, record.Latency, record.Bandwidth, record.Rate))
 	if primary == "" {
 		return d.badInput(l, "this row's header has no latency, bandwidth or rate in a known unit")
 	}
@@ -180,4 +207,23 @@ func (d *document) addRow(s subject, r *row, l line) error {
 	}
 	d.add(s, primary, figures)
 	return nil
+}
+
+// A setting is a line of a run's header that says how it was set up. The groups
+// of its pattern, joined, are the value.
+type setting struct {
+	name    string
+	pattern *regexp.Regexp
+}
+
+func newSetting(name, pattern string) setting { return setting{name, regexp.MustCompile(pattern)} }
+
+// read adds the settings that a line states.
+func (v variant) read(text string, settings []setting) variant {
+	for _, s := range settings {
+		if m := s.pattern.FindStringSubmatch(text); m != nil {
+			v = v.with(s.name, strings.Join(m[1:], "-"))
+		}
+	}
+	return v
 }

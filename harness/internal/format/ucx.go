@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	ucxBannerLine = regexp.MustCompile(`^\| (API|Test|Message size): +(.*?) *\|$`)
+	ucxBannerLine = regexp.MustCompile(`^\| (API|Test|Message size|Data layout|Send memory|Recv memory|Window size|AM header size): +(.*?) *\|$`)
 	ucxProgress   = regexp.MustCompile(`\[thread \d+\]`)
 )
 
@@ -29,8 +29,13 @@ func isUCXCSVHeader(text string) bool {
 
 func isUCXError(text string) bool { return strings.Contains(text, "UCX  ERROR") }
 
-func markUCX(text string) bool {
-	return isUCXHeader(text) || isUCXGroups(text) || isUCXCSVHeader(text) || strings.HasPrefix(text, "| API: ")
+// ucxStage parts no runs: the server prints a test's banner and the client its
+// table, in either order, so the reader pairs them.
+func ucxStage(text string) stage {
+	if isUCXHeader(text) || isUCXGroups(text) || isUCXCSVHeader(text) || strings.HasPrefix(text, "| API: ") {
+		return anywhere
+	}
+	return unknown
 }
 
 // A ucxResult is the last row of one test, or the reason why there is none.
@@ -40,13 +45,18 @@ type ucxResult struct {
 	iterations float64
 	figures    []figure
 	failure    string
+	header     line // above the row
+	echo       command
 }
 
 type ucxReader struct {
 	*document
+	recent  []line // since the last header
 	groups  string // the header's upper line
+	header  line
+	echo    command
 	layout  *ucxLayout
-	banners []ucxTest
+	banners []ucxBanner
 	results []ucxResult
 	start   int    // the first result under this header
 	name    string // the batch line that a rule announced
@@ -54,25 +64,49 @@ type ucxReader struct {
 	failure string // an error that UCX logged since the last result
 }
 
-func readUCX(d *document) error {
+// A ucxBanner is what the server printed about a test.
+type ucxBanner struct {
+	ucxTest
+	line       line
+	sendMemory string
+	result     int // the result that came next
+}
+
+func readUCX(d *document, runs []run) error {
 	u := ucxReader{document: d}
-	for _, l := range d.lines {
-		if err := u.readLine(l); err != nil {
-			return err
+	for _, r := range runs {
+		for _, l := range r.lines {
+			u.recent = append(u.recent, l)
+			if err := u.readLine(l); err != nil {
+				return err
+			}
 		}
 	}
 	if err := u.endTest(); err != nil {
 		return err
+	}
+	if n := len(u.banners); n > len(u.results) && u.banners[n-1].result == len(u.results) {
+		return d.runError(u.banners[n-1].line, "a test began here and printed no result")
 	}
 	u.addResults()
 	return nil
 }
 
 func (u *ucxReader) readLine(l line) error {
+	if ucxStage(l.text) != unknown {
+		if n := len(u.results); n > 0 && slices.Equal(u.results[n-1].echo, u.echo) && !u.awaited {
+			u.echo = nil // it was the last test's
+		}
+		for _, c := range u.echoes(l.number) {
+			if c.own().value("-t", "-b") != "" {
+				u.echo = c
+			}
+		}
+	}
 	switch text := l.text; {
 	case isUCXError(text):
 		if strings.Contains(text, "Failed to run test") {
-			return u.unfinished("the run failed")
+			return u.unfinished(u.recent, "the run failed")
 		}
 		u.failure = cmp.Or(u.failure, text)
 	case isUCXGroups(text):
@@ -80,7 +114,7 @@ func (u *ucxReader) readLine(l line) error {
 	case isUCXHeader(text) || isUCXCSVHeader(text):
 		return u.readHeader(l)
 	case strings.HasPrefix(text, "|"):
-		u.readBanner(text)
+		u.readBanner(l)
 	case strings.HasPrefix(text, "+") && strings.HasSuffix(text, "--+"):
 		return u.readRule(text)
 	case u.layout != nil:
@@ -95,9 +129,9 @@ func (u *ucxReader) endTest() error {
 	unnamedInBatch := u.name == "" && len(u.results) > u.start && u.results[u.start].name != ""
 	switch {
 	case u.failure != "" && (u.awaited && u.name != "" || unnamedInBatch):
-		u.results = append(u.results, ucxResult{name: u.name, failure: u.failure})
+		u.results = append(u.results, ucxResult{name: u.name, failure: u.failure, header: u.header})
 	case u.awaited:
-		return u.unfinished("the run ended before its final row")
+		return u.unfinished(u.recent, "the run ended before its final row")
 	case u.failure != "":
 		u.warn("UCX logged %s", quote(u.failure))
 	}
@@ -117,21 +151,31 @@ func (u *ucxReader) readRule(text string) (err error) {
 	return err
 }
 
-func (u *ucxReader) readBanner(text string) {
-	m := ucxBannerLine.FindStringSubmatch(text)
+func (u *ucxReader) readBanner(l line) {
+	m := ucxBannerLine.FindStringSubmatch(l.text)
 	if m == nil {
 		return
 	}
 	if m[1] == "API" || len(u.banners) == 0 {
-		u.banners = append(u.banners, ucxTest{})
+		u.banners = append(u.banners, ucxBanner{line: l, result: len(u.results)})
 	}
-	switch banner := &u.banners[len(u.banners)-1]; m[1] {
+	switch banner, value := &u.banners[len(u.banners)-1], m[2]; m[1] {
 	case "API":
-		banner.api = m[2]
+		banner.api = value
 	case "Test":
-		banner.name = ucxTestDescribed(banner.api, m[2])
-	default:
-		banner.size, _ = wholeSize(m[2])
+		banner.name = ucxTestDescribed(banner.api, value)
+	case "Message size":
+		banner.size, _ = wholeSize(value)
+	case "Send memory":
+		banner.sendMemory = value
+	case "Recv memory":
+		banner.variant = banner.variant.with("memory", ucxMemory(banner.sendMemory, value))
+	case "Data layout":
+		banner.variant = banner.variant.with("layout", strings.TrimPrefix(value, "(automatic)"))
+	case "Window size":
+		banner.variant = banner.variant.with("window", value)
+	case "AM header size":
+		banner.variant = banner.variant.with("header", value)
 	}
 }
 
@@ -147,10 +191,11 @@ func (u *ucxReader) readHeader(l line) error {
 		u.layout = ucxCSVLayout(l.text)
 	}
 	u.start, u.name, u.awaited = len(u.results), "", true
+	u.header, u.recent = l, []line{l}
 	if slices.ContainsFunc(u.layout.columns, func(c column) bool { return c.metric == record.Latency }) {
 		return nil
 	}
-	if l.number == u.lines[len(u.lines)-1].number {
+	if l.number == u.document.lines[len(u.document.lines)-1].number {
 		return u.cutOff(l)
 	}
 	return u.badInput(l, "the header has no overall latency in a known unit; is the line above it missing?")
@@ -176,7 +221,7 @@ func (u *ucxReader) readResult(l line) error {
 		u.awaited = true // a build without OpenMP leaves its progress rows unmarked
 		return nil
 	}
-	result := ucxResult{name: u.name, timeName: u.layout.timeName, figures: r.figures()}
+	result := ucxResult{name: u.name, timeName: u.layout.timeName, figures: r.figures(), header: u.header, echo: u.echo}
 	if label != "Final:" && label != "" {
 		result.name = label
 	}
@@ -185,7 +230,7 @@ func (u *ucxReader) readResult(l line) error {
 	}
 	result.iterations, _ = strconv.ParseFloat(numbers[0], 64)
 	u.keep(result)
-	return nil
+	return u.countRow()
 }
 
 // rateIsCut reports whether the rate, which ends a row, has lost digits: it is
@@ -206,7 +251,7 @@ func rateIsCut(figures []figure) bool {
 
 func (u *ucxReader) keep(result ucxResult) {
 	if u.failure != "" && u.name == "" && result.name != "" {
-		u.results = append(u.results, ucxResult{failure: u.failure})
+		u.results = append(u.results, ucxResult{failure: u.failure, header: u.header})
 	} else if u.failure != "" {
 		u.warn("UCX logged %s", quote(u.failure))
 	}
@@ -220,14 +265,32 @@ func (u *ucxReader) keep(result ucxResult) {
 	u.results = append(u.results, result)
 }
 
+// bannerOf pairs banners with results in order. If some tests have none, a
+// banner is that of the result under it.
+func (u *ucxReader) bannerOf(result int) ucxTest {
+	if len(u.banners) == len(u.results) {
+		return u.banners[result].ucxTest
+	}
+	i, found := slices.BinarySearchFunc(u.banners, result, func(b ucxBanner, result int) int { return b.result - result })
+	if !found {
+		return ucxTest{}
+	}
+	return u.banners[i].ucxTest
+}
+
 func (u *ucxReader) addResults() {
-	command := ucxTestOf(u.opt.Command)
+	given := ucxTestOf(u.opt.Command)
 	for i, result := range u.results {
-		test := command
-		if len(u.banners) == len(u.results) {
-			test.name, test.size = cmp.Or(u.banners[i].name, test.name), cmp.Or(u.banners[i].size, test.size)
+		if i == 0 || result.header != u.results[i-1].header {
+			u.begin(result.header)
 		}
-		s := subject{test: cmp.Or(test.name, "ucx_perftest"), row: result.name, size: test.size}
+		test := u.bannerOf(i)
+		// What only an echoed command says tells runs apart, and renames no case.
+		if echo := ucxTestOf(result.echo); test.name == "" && echo.name != "" && given.name == "" {
+			test.variant = echo.variant.with("test", echo.name).with("size", echo.size.Digits())
+		}
+		test.name, test.size, test.variant = cmp.Or(test.name, given.name), cmp.Or(test.size, given.size), cmp.Or(test.variant, given.variant)
+		s := subject{test: cmp.Or(test.name, "ucx_perftest"), row: result.name, variant: test.variant, size: test.size}
 		if result.name != "" || result.failure != "" {
 			s.test, s.size = "ucx_perftest", record.Size{} // the batch line may have changed either
 		}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 type ucxTest struct {
 	api, name string
 	size      record.Size
+	variant   variant
 }
 
 const (
@@ -89,14 +91,19 @@ const ucxDefaultSize = 8
 
 // ucxTestOf reads a command that starts ucx_perftest once, directly or through
 // a launcher or a shell.
-func ucxTestOf(command []string) ucxTest {
-	words := strings.Fields(strings.Join(command, " "))
+func ucxTestOf(argv []string) ucxTest {
+	words := splitCommand(argv...)
 	isProgram := func(word string) bool { return strings.HasPrefix(path.Base(word), "ucx_perftest") }
 	at := slices.IndexFunc(words, isProgram)
 	if at < 0 || slices.ContainsFunc(words[at+1:], isProgram) {
 		return ucxTest{}
 	}
 	test := ucxTest{size: record.Bytes(ucxDefaultSize)}
+	own := words[at+1:]
+	if send, receive, _ := strings.Cut(own.value("-m"), ","); send != "" {
+		test.variant = test.variant.with("memory", ucxMemory(send, cmp.Or(receive, send)))
+	}
+	test.variant = test.variant.with("transport", own.value("-x")).with("layout", own.value("-D"))
 	for i := at + 1; i < len(words) && !strings.ContainsAny(words[i][:1], "|;&"); i++ {
 		m := ucxOption.FindStringSubmatch(words[i])
 		if m == nil {
@@ -135,4 +142,11 @@ func ucxMessageSize(list string) record.Size {
 		}
 	}
 	return record.Bytes(int64(total))
+}
+
+func ucxMemory(send, receive string) string {
+	if send == receive {
+		return send
+	}
+	return send + "-to-" + receive
 }

@@ -21,26 +21,24 @@ const (
 	binaryMB  megabyte = 1 << 20
 )
 
-var units = map[string]unit{
-	"ns": {record.Latency, 1e-9}, "nsec": {record.Latency, 1e-9},
-	"us": {record.Latency, 1e-6}, "usec": {record.Latency, 1e-6},
-	"ms": {record.Latency, 1e-3}, "msec": {record.Latency, 1e-3},
-	"s": {record.Latency, 1}, "sec": {record.Latency, 1},
-
-	"B/s": {record.Bandwidth, 1}, "GB/s": {record.Bandwidth, 1e9},
-	"KiB/s": {record.Bandwidth, 1 << 10}, "MiB/s": {record.Bandwidth, 1 << 20}, "GiB/s": {record.Bandwidth, 1 << 30},
-	"Mb/s": {record.Bandwidth, 1e6 / 8}, "Gb/s": {record.Bandwidth, 1e9 / 8},
-
-	"msg/s": {record.Rate, 1}, "Msg/s": {record.Rate, 1}, "msgs/s": {record.Rate, 1}, "Messages/s": {record.Rate, 1},
-	"op/s": {record.Rate, 1}, "ops/s": {record.Rate, 1}, "Mpps": {record.Rate, 1e6},
+// otherUnits lists the spellings that only some benchmark has.
+var otherUnits = map[string]unit{
+	"msgs/s": {record.Rate, 1}, "Messages/s": {record.Rate, 1}, "Million ops/s": {record.Rate, 1e6}, "Mxfers/s": {record.Rate, 1e6},
+	"usec/xfer": {record.Latency, 1e-6},
+	"bytes/s":   {record.Bandwidth, 1}, "bits/s": {record.Bandwidth, 1.0 / 8}, "Kb/s": {record.Bandwidth, 1e3 / 8},
 }
 
-// lookupUnit reads a unit's name. Case matters: it tells bits from bytes.
+var families = map[string]string{record.Seconds: record.Latency, record.BytesPerSecond: record.Bandwidth, record.PerSecond: record.Rate}
+
+// lookupUnit reads the name of a unit of time, bandwidth or rate.
 func lookupUnit(name string, mb megabyte) (unit, bool) {
-	name = strings.Replace(strings.TrimSpace(name), "/sec", "/s", 1)
+	name = strings.Replace(strings.Replace(strings.TrimSpace(name), "/Sec", "/s", 1), "/sec", "/s", 1)
 	if name == "MB/s" || name == "Mbytes/s" {
 		return unit{record.Bandwidth, float64(mb)}, true
 	}
-	u, ok := units[name]
-	return u, ok
+	if u, ok := otherUnits[name]; ok {
+		return u, true
+	}
+	base, scale := record.BaseUnit(name)
+	return unit{families[base], scale}, families[base] != ""
 }

@@ -1,0 +1,205 @@
+package format
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+var (
+	googleHeader    = regexp.MustCompile(`^Benchmark\s+Time\s+CPU\s+Iterations(.*)`)
+	googleRow       = regexp.MustCompile(`^(\S.*?)\s+([\d.e+]+) ([num]?s)\s+([\d.e+]+) ([num]?s)\s+\d+(.*)`)
+	googleRowStart  = regexp.MustCompile(`\s[\d.e+]+ [num]?s(?:\s|$)`)
+	googleGivenUp   = regexp.MustCompile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
+	googleAggregate = regexp.MustCompile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
+	googleCounter   = regexp.MustCompile(`^(?:(\S+)=)?([\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
+)
+
+func googleStage(text string) stage {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(text, "{ "), `"context":`) && (strings.HasSuffix(text, "{") || strings.Contains(text, `"benchmarks"`)):
+		return banner
+	case strings.HasPrefix(text, "Run on (") && strings.Contains(text, " CPU"):
+		return banner
+	case strings.HasPrefix(text, "Benchmark ") && googleHeader.MatchString(text),
+		strings.HasPrefix(strings.TrimLeft(text, "{ "), `"benchmarks":`):
+		return anywhere
+	}
+	return unknown
+}
+
+// A googleResult is one repetition of a benchmark, or a statistic of several.
+type googleResult struct {
+	name, statistic string
+	figures         []figure // in base units where they are not standard
+	rates           []string // the counters that are known to be a rate
+	status          record.Status
+	reason          string
+}
+
+func readGoogle(d *document, r run) error {
+	if strings.Contains(r.first.text, `":`) {
+		return readGoogleJSON(d, r)
+	}
+	var results []googleResult
+	var counters []string // the headings of --benchmark_counters_tabular
+	for _, l := range r.lines {
+		if m := googleHeader.FindStringSubmatch(l.text); m != nil {
+			counters = strings.Fields(strings.TrimSuffix(m[1], "UserCounters..."))
+		} else if m := googleGivenUp.FindStringSubmatch(l.text); m != nil {
+			status := map[string]record.Status{"SKIPPED": record.Skipped, "ERROR OCCURRED": record.Invalid}[m[2]]
+			results = append(results, googleResult{name: m[1], status: status, reason: strings.Trim(m[3], "'")})
+		} else if m := googleRow.FindStringSubmatch(l.text); m != nil {
+			fields := strings.Fields(m[6])
+			if n := len(fields) - 1; l.open && n >= 0 && !strings.HasSuffix(fields[n], "/s") {
+				d.warn("line %d has no end, so its last counter was left out", l.number)
+				fields = fields[:n]
+			}
+			result := googleResult{name: m[1], figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
+			result.readCounters(fields, counters)
+			if m := googleAggregate.FindStringSubmatch(m[1]); m != nil && isGoogleStatistic(r.lines, m[1]) {
+				result.name, result.statistic = m[1], m[2]
+			}
+			results = append(results, result)
+		} else if googleRowStart.MatchString(l.text) && l.open {
+			return d.cutOff(l)
+		} else if googleRowStart.MatchString(l.text) && l.number > r.first.number {
+			d.dropped(l)
+		}
+	}
+	return cmp.Or(d.addGoogle("", results), d.needResult(r))
+}
+
+// isGoogleStatistic tells a statistic from a benchmark with such a name, as
+// BM_max: statistics always begin with the mean.
+func isGoogleStatistic(lines []line, name string) bool {
+	return slices.ContainsFunc(lines, func(l line) bool { return strings.HasPrefix(l.text, name+"_mean ") })
+}
+
+func googleTime(metric, text, unit string) figure {
+	_, scale := record.BaseUnit(unit)
+	return figure{metric, text, scale}
+}
+
+func (g *googleResult) readCounters(fields, headings []string) {
+	for i, field := range fields {
+		m := googleCounter.FindStringSubmatch(field)
+		if m != nil && m[1] == "" && i < len(headings) {
+			m[1] = headings[i]
+		}
+		if m != nil && m[1] == "" && m[5] == "B/s" {
+			m[1] = "bytes_per_second"
+		}
+		if m == nil || m[1] == "" {
+			continue // the label
+		}
+		// Before version 1.8, bytes went in powers of 1024 with no "i".
+		step := 1000.0
+		if m[4] != "" || m[1] == "bytes_per_second" {
+			step = 1024
+		}
+		v, _ := number(m[2])
+		if m[3] != "" {
+			v *= math.Pow(step, float64(strings.Index("pnum kMGTP", strings.Replace(m[3], "K", "k", 1))-4))
+		}
+		g.addCounter(m[1], v, strings.HasSuffix(m[5], "/s"))
+	}
+}
+
+func (g *googleResult) addCounter(name string, v float64, rate bool) {
+	name = cmp.Or(map[string]string{"bytes_per_second": record.Bandwidth, "items_per_second": record.Rate}[name], name)
+	if g.figures = append(g.figures, unrounded(name, v, 1)); rate {
+		g.rates = append(g.rates, name)
+	}
+}
+
+// addGoogle records each repetition. The median stands in for them only where
+// they were not printed.
+func (d *document) addGoogle(program string, results []googleResult) error {
+	repeated := map[string]bool{}
+	for _, g := range results {
+		repeated[g.name] = repeated[g.name] || g.statistic == ""
+	}
+	for _, g := range results {
+		s := subject{test: "googlebench", row: g.name, variant: variant("").with("program", program)}
+		switch {
+		case g.status != record.Measured:
+			d.flag(s, record.Latency, g.status, quote(g.reason))
+		case g.statistic == "" || g.statistic == "median" && !repeated[g.name]:
+			for _, f := range g.figures {
+				m, standard := record.Known(f.metric)
+				if slices.Contains(g.rates, f.metric) && !standard {
+					m = record.NewMetric(f.metric, record.PerSecond, "")
+				} else if !standard {
+					m = record.NewMetric(f.metric, record.Count, "")
+				}
+				if standard {
+					d.add(s, record.Latency, []figure{f})
+				} else {
+					d.addFigure(s, m, f, false)
+				}
+			}
+		}
+		if err := d.countRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type googleReport struct {
+	Context    struct{ Executable string }
+	Benchmarks []json.RawMessage
+}
+
+// googleBookkeeping lists the numbers of a result that are not counters.
+var googleBookkeeping = []string{
+	"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations", "real_time", "cpu_time",
+}
+
+func readGoogleJSON(d *document, r run) error {
+	const what = "Google Benchmark's JSON"
+	return eachJSON(d, r, what, func(l line, report googleReport) error {
+		var results []googleResult
+		for _, raw := range report.Benchmarks {
+			var all map[string]json.RawMessage
+			var b struct {
+				Name    string
+				RunName string  `json:"run_name"`
+				Kind    string  `json:"aggregate_name"`
+				Real    float64 `json:"real_time"`
+				CPU     float64 `json:"cpu_time"`
+				Unit    string  `json:"time_unit"`
+				Error   string  `json:"error_message"`
+				Failed  bool    `json:"error_occurred"`
+				Skip    string  `json:"skip_message"`
+				Skipped bool
+			}
+			if err := cmp.Or(d.decode(l, string(raw), what, &b), d.decode(l, string(raw), what, &all)); err != nil {
+				return err
+			}
+			_, scale := record.BaseUnit(cmp.Or(b.Unit, "ns"))
+			g := googleResult{name: cmp.Or(b.RunName, b.Name), statistic: b.Kind, reason: b.Error + b.Skip}
+			g.figures = []figure{unrounded(record.Latency, b.Real, scale), unrounded("latency_cpu", b.CPU, scale)}
+			if b.Failed {
+				g.status = record.Invalid
+			} else if b.Skipped {
+				g.status = record.Skipped
+			}
+			for _, key := range slices.Sorted(maps.Keys(all)) {
+				if v, ok := number(string(all[key])); ok && !slices.Contains(googleBookkeeping, key) {
+					g.addCounter(key, v, strings.HasSuffix(key, "_per_second"))
+				}
+			}
+			results = append(results, g)
+		}
+		return d.addGoogle(strings.TrimPrefix(path.Base(report.Context.Executable), "."), results)
+	})
+}

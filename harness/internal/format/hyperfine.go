@@ -1,0 +1,53 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// hyperfineStage knows the file of --export-json. Other programs' JSON has
+// "results" too, so it goes by the first figures.
+func hyperfineStage(text string) stage {
+	if strings.HasPrefix(text, `"stddev":`) || strings.HasPrefix(text, "{") && strings.Contains(text, `"command":`) && strings.Contains(text, `"stddev":`) {
+		return anywhere
+	}
+	return unknown
+}
+
+type hyperfineReport struct {
+	Results []struct {
+		Command            string
+		Mean, User, System float64
+		Times              []float64
+		ExitCodes          []*int `json:"exit_codes"` // null for a signal
+	}
+}
+
+// readHyperfine makes each timed run a sample, since each is a launch.
+func readHyperfine(d *document, r run) error {
+	return eachJSON(d, r, "hyperfine's JSON", func(_ line, report hyperfineReport) error {
+		for _, result := range report.Results {
+			s := subject{test: "hyperfine", row: result.Command}
+			if i := slices.IndexFunc(result.ExitCodes, func(code *int) bool { return code == nil || *code != 0 }); i >= 0 {
+				d.flag(s, record.Latency, record.Invalid, fmt.Sprintf("the command failed in run %d", i+1))
+				continue
+			}
+			if len(result.Times) == 0 {
+				result.Times = []float64{result.Mean}
+			}
+			for _, seconds := range result.Times {
+				if d.add(s, record.Latency, []figure{unrounded(record.Latency, seconds, 1)}); d.countRow() != nil {
+					return d.countRow()
+				}
+			}
+			for i, seconds := range []float64{result.User, result.System} {
+				m := record.NewMetric([]string{"user_time", "system_time"}[i], record.Seconds, record.Lower)
+				d.addFigure(s, m, unrounded(m.Name, seconds, 1), false)
+			}
+		}
+		return nil
+	})
+}

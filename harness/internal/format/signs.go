@@ -1,0 +1,121 @@
+package format
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// crashSigns are printed only when a process has died, has given up or was never
+// started. They fail a log whatever else it holds.
+var crashSigns = []string{
+	// Shells, the C and C++ libraries, the dynamic loader and the kernel.
+	"Segmentation fault", "Bus error", "Illegal instruction", "Floating point exception", "(core dumped)",
+	"terminate called", "stack smashing detected", "double free or corruption", "CPU time limit exceeded",
+	"error while loading shared libraries", "symbol lookup error", "Command terminated by signal",
+	"Out of memory: Kill", "out of memory: Kill", "invoked oom-killer", "oom-kill:", "OOMKilled", "timeout: sending signal",
+	// Open MPI and PRRTE.
+	"Process received signal", "MPI_ABORT was invoked", "An error occurred in MPI_", "MPI_ERRORS_ARE_FATAL",
+	"noticed that process rank", "noticed that the job aborted", "exited with non-zero status", "a non-zero exit code",
+	"has exited due to", "time limit for job execution has been reached", "The job will now be aborted",
+	"was unable to launch the specified", "was unable to start the specified", "was unable to find the specified executable",
+	"There are not enough slots available", "Your job has requested", "Your job failed to map", "are already filled",
+	"unable to reliably start", "has lost communication with a remote daemon", "daemon has unexpectedly failed",
+	"It looks like MPI_INIT failed", "abort is already in progress", "Forwarding signal 15", "has detected an attempt to run as root",
+	// MPICH and its descendants: Intel MPI, MVAPICH and Cray MPICH.
+	"Fatal error in ", "BAD TERMINATION", "called MPI_Abort", "APPLICATION TIMED OUT", "APPLICATION TERMINATED WITH",
+	"execvp error", "Sending Ctrl-C to processes", "MPICH ERROR", "MPI process died", "terminated with signal",
+	// Cray's PALS and ALPS.
+	"died from signal", "_pmiu_daemon(SIGCHLD)", "initiated application termination", "OOM killer terminated",
+	// Slurm.
+	"srun: Job step aborted", "srun: Force Terminated", "srun: forcing job termination", "srun: Terminating ", " CANCELLED AT ",
+	"oom-kill event", "oom_kill event", "Exceeded job memory limit", "error: execve()",
+	// PBS, LSF, Flux and pdsh.
+	"PBS: job killed", ": job killed ", "User defined signal 2", "job.exception", "flux-job: task(s) ", "ssh exited with exit code",
+	// UCX, NCCL and UCC.
+	"Caught signal", "UCX  FATAL", "==== backtrace", "Transport retry count exceeded", "unhandled timeout error",
+	"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test failure", "Test timeout", "Benchmark failed with status",
+	// perftest.
+	"Completion with error", "Failed to complete run_iter", "Failed to exchange", "Failed to close connection", "Failed to negotiate",
+	"Unable to init the socket connection", "Unable to set up socket connection", "Couldn't listen to port", "Unable to perform rdma_",
+	"Unable to find the Infiniband", "Did not detect devices", "Couldn't get context for the device", "Couldn't create IB resources",
+	"Unable to Connect the HCA", "Failed to modify QP", "Parser function exited with Error", "is below bw limit", "is below msg_rate limit",
+	"Error occurred while running infinitely", "VALIDATION: ERROR",
+	// OSU.
+	"This test requires exactly", "This test requires at least", "This test requires an even",
+}
+
+// crashPatterns are signs that need more than a phrase. Each is tried only on
+// lines that hold its hint, since a log may have a million lines.
+var crashPatterns = []struct {
+	hint    string
+	pattern *regexp.Regexp
+}{
+	{"ed", regexp.MustCompile(`^(?:.*(?:line |: )\d+:? +(?:\d+ )?)?(?:Killed|Terminated|Aborted)(?:$|  |: \d)`)}, // a shell reports a signal
+	{"Hangup", regexp.MustCompile(`\d Hangup  `)},
+	{"Assertion ", regexp.MustCompile("Assertion .* failed")},
+	{" Fatal: ", regexp.MustCompile(`\.(?:c|h|inl):\d+ +Fatal: `)},                  // UCX
+	{"exited with code", regexp.MustCompile(`\d exited with code [1-9]`)},           // PALS, docker compose
+	{"Application ", regexp.MustCompile(`Application \d+ exit (?:codes|signals):`)}, // ALPS
+	{"Exited with ", regexp.MustCompile(`^Exited with (?:exit code [1-9]|signal)`)}, // LSF
+	{" ON ", regexp.MustCompile(`\*\*\* (?:JOB|STEP) \S+ ON \S+ (?:FAILED|UNCORRECTABLE)`)},
+	{"Couldn't connect to ", regexp.MustCompile(`Couldn't connect to \S+:\d+`)},
+	{"Port number", regexp.MustCompile(`Port number \d+ state is `)},
+	{"IB device", regexp.MustCompile(`IB device \S+ not found`)},
+	{"pingpong.c:", regexp.MustCompile(`^(?:\S*pingpong\.c:\d+ *: |.*\(\): \S*pingpong\.c:\d+ *, ret=-)`)},
+	{"osu_", missingProgram}, {"ib_", missingProgram}, {"_perf", missingProgram}, {"IMB-", missingProgram}, {"fi_", missingProgram},
+}
+
+var missingProgram = regexp.MustCompile(
+	`\b(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|\w+_perf|uc[xc]_perftest|IMB-\w+|fi_\w+)['’]?: (?:(?:command )?not found|No such file|Permission denied|cannot execute)`)
+
+// harmlessSrun lists what srun calls an error and then carries on from.
+var harmlessSrun = []string{"ioctl(", "WARNING", "Warning", "TMPDIR", "Ignoring", "ignoring", "x11", "X11", "going to /tmp", "TIOCGWINSZ"}
+
+// complaintSigns may explain a run that is already known to be unfinished. On
+// their own they prove nothing: libraries log errors that they recover from.
+var complaintSigns = []string{
+	"error", "fail", "fatal", "panic", "couldn't", "could not", "cannot", "can't", "unable to", "refused",
+	"timed out", "not found", "no such", "denied", "invalid", "unsupported", "not supported", "requires",
+	"did not detect", "no ib devices", "server down",
+}
+
+func containsAny(s string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}
+
+func isCrash(l line) bool {
+	// JSON and echoed commands only quote such words.
+	if strings.ContainsAny(l.text[:1], `{"`) || strings.HasPrefix(l.text, "+ ") || len(l.text) < len("Killed") {
+		return false
+	}
+	if strings.Contains(l.text, "srun: error: ") || strings.Contains(l.text, "srun: fatal: ") {
+		return !containsAny(l.text, harmlessSrun)
+	}
+	for _, c := range crashPatterns {
+		if strings.Contains(l.text, c.hint) && c.pattern.MatchString(l.text) {
+			return true
+		}
+	}
+	return containsAny(l.text, crashSigns)
+}
+
+// complaint gives the line most likely to say what went wrong, or nil.
+func complaint(lines []line) *line {
+	var warning *line
+	for i, l := range lines {
+		text := strings.ToLower(l.text)
+		switch {
+		case strings.ContainsAny(text[:1], "#+") || strings.HasPrefix(text, "benchmark") || !containsAny(text, complaintSigns):
+		case !isWarning(l):
+			return &lines[i]
+		case warning == nil:
+			warning = &lines[i]
+		}
+	}
+	return warning
+}
+
+func isWarning(l line) bool {
+	return containsAny(strings.ToLower(l.text), []string{"warn", " info ", " diag "}) || containsAny(l.text, harmlessSrun)
+}
