@@ -26,7 +26,7 @@ func parseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "parse [--format NAME] FILE...",
 		Short: "Print another benchmark's output as records",
-		Long: `Reads a benchmark's output and prints one JSON record a line, in base units.
+		Long: `Reads a benchmark's output, or a whole job's log, and prints one JSON record a line, in base units.
 The file - is standard input.
 
 Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
@@ -58,10 +58,10 @@ Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
 			return cmp.Or(printRecords(cmd.OutOrStdout(), records), recordsFault(records))
 		},
 	}
-	cmd.Flags().StringVar(&name, "format", "", "`NAME` of the format, if it is not to be detected: "+strings.Join(format.Names(), ", "))
+	cmd.Flags().StringVar(&name, "format", "", "`NAME` of the format, if only one is to be read: "+strings.Join(format.Readers(), ", "))
 	cmd.Flags().StringVar(&size, "size", "", "the message `SIZE`, for output that does not give it")
 	cmd.Flags().StringVar(&command, "command", "", "the `COMMAND` that printed the output, for the test's name and size")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Names(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Readers(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -172,6 +172,7 @@ func (d *document) finish() Output {
 	}
 	d.nameStreams()
 	d.warnOfPooling()
+	d.warnOfShortSweeps()
 	return d.out
 }
 

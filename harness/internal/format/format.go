@@ -82,9 +82,10 @@ var readers = []reader{
 }
 
 // Names lists the formats.
-func Names() []string { return append(readerNames(), Time) }
+func Names() []string { return append(Readers(), Time) }
 
-func readerNames() []string {
+// Readers lists the formats that saved output can have.
+func Readers() []string {
 	var names []string
 	for _, r := range readers {
 		names = append(names, r.name)
@@ -105,8 +106,8 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 		return Output{}, fmt.Errorf("%s: more than the limit of %d lines", name, MaxLines)
 	case opt.Format == Time:
 		return Output{}, fmt.Errorf("%s: the format %s times a command as it runs, and saved output cannot be timed", name, Time)
-	case opt.Format != "" && !slices.Contains(readerNames(), opt.Format):
-		return Output{}, fmt.Errorf("unknown format %q; use one of %s", opt.Format, strings.Join(readerNames(), ", "))
+	case opt.Format != "" && !slices.Contains(Readers(), opt.Format):
+		return Output{}, fmt.Errorf("unknown format %q; use one of %s", opt.Format, strings.Join(Readers(), ", "))
 	}
 	log := string(text)
 	d := &document{name: name, opt: opt, lines: splitLines(log)}
@@ -184,9 +185,9 @@ func (d *document) readUnmarked() error {
 	case len(d.opt.Command) > 0:
 		failure.Advice = unknownAdvice
 		return failure
-	case len(d.lines) == 0 || complaint(d.lines) != nil:
+	case len(d.lines) == 0 || complaint(d.lines) != nil || d.crash() != nil:
 		return failure
 	}
 	return d.badInput(d.lines[0], "%s is not the output of a known benchmark (%s). %s",
-		quote(d.lines[0].text), strings.Join(readerNames(), ", "), unknownAdvice)
+		quote(d.lines[0].text), strings.Join(Readers(), ", "), unknownAdvice)
 }

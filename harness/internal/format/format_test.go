@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ type example struct {
 	refused string // part of any other error
 }
 
-// describe gives a line for each case: its id, @instance, and its figures, of
+// describe gives a line for each case: its id, @instance, [variant] and its figures, of
 // which the primary has a star.
 func describe(records []record.Record) string {
 	var b strings.Builder
@@ -30,6 +31,9 @@ func describe(records []record.Record) string {
 	seen := map[string]bool{}
 	for _, r := range records {
 		id := strings.TrimSuffix(record.CaseID(r.Test, r.Row, r.Size)+"@"+r.Instance, "@")
+		if r.Variant != "" {
+			id += " [" + r.Variant + "]"
+		}
 		if id != last || seen[r.Metric] {
 			b.WriteString("\n" + id)
 			clear(seen)
@@ -76,9 +80,9 @@ func checkInvariants(t *testing.T, out Output) {
 	}
 	primaries := map[subject]bool{}
 	for _, r := range out.Records {
-		s := subject{r.Test, r.Row, r.Instance, r.Size}
+		s := subjectOf(r)
 		primaries[s] = primaries[s] || r.Primary
-		if r.Status == record.Measured && (r.Unit == "" || r.Unit != record.Count && !record.Usable(r.Value)) {
+		if r.Status == record.Measured && (r.Unit == "" || !r.Kind().Accepts(r.Value)) {
 			t.Errorf("unusable record %+v", r)
 		}
 	}
@@ -93,7 +97,7 @@ func TestOutputWithNoResult(t *testing.T) {
 	checkExamples(t, "", []example{
 		{name: "empty", failed: "out: the output is empty"},
 		{name: "blank", text: "\r\n \n", failed: "empty"},
-		{name: "complaint", text: "starting\nsh: 1: osu_bw: not found\n", failed: `out:2: no result in the output: "sh: 1: osu_bw: not found"`},
+		{name: "complaint", text: "starting\nsh: 1: osu_bw: not found\n", failed: `out:2: the run failed: "sh: 1: osu_bw: not found"`},
 		{name: "error after a warning", text: "WARNING: cannot lock memory\nNo IB devices found\n", failed: "No IB devices"},
 		{name: "one rank", text: "This test requires exactly two processes\n", failed: "exactly two"},
 		{name: "crash", text: "run.sh: line 3:  4242 Killed  ./bench\n", failed: "Killed"},
@@ -110,8 +114,8 @@ func TestChoosingAFormat(t *testing.T) {
 		}
 	}
 	out, err := Parse("out", []byte(osu+gobench), Options{})
-	if err != nil || out.Format != "osu" || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], "gobench") {
-		t.Errorf("mixed output: got %+v, %v", out, err)
+	if got := describe(out.Records); err != nil || out.Format != "osu" || got != "osu/8 *latency=1.5e-06\ngobench/BenchmarkA *latency=5e-09" {
+		t.Errorf("mixed output: got %q, %v", got, err)
 	}
 	out, err = Parse("out", []byte(osu+gobench), Options{Format: "GoBench", Size: record.Bytes(64)})
 	if got := describe(out.Records); err != nil || got != "gobench/BenchmarkA/64 *latency=5e-09" {
@@ -126,12 +130,15 @@ func TestGobench(t *testing.T) {
 	const head = "goos: linux\ngoarch: amd64\npkg: x/a\n"
 	checkExamples(t, "gobench", []example{
 		{name: "counts and units", text: head + "BenchmarkA/n=1-8 \t 100\t 12.5 ns/op\t 80.00 MB/s\t 3 allocs/op\t 16 B/op\nBenchmarkA/n=1-8 100 13 ns/op\nPASS\nok x/a 1s\n",
-			want: "gobench/BenchmarkA/n=1 *latency=1.25e-08 bandwidth=8e+07\ngobench/BenchmarkA/n=1 *latency=1.3e-08"},
+			want: "gobench/BenchmarkA/n=1 [pkg=x/a,procs=8] *latency=1.25e-08 bandwidth=8e+07 allocs/op=3 B/op=16\ngobench/BenchmarkA/n=1 [pkg=x/a,procs=8] *latency=1.3e-08"},
+		{name: "only a custom unit", text: "BenchmarkA 1 7 widgets 0 allocs/op\n", want: "gobench/BenchmarkA *widgets=7 allocs/op=0"},
+		{name: "cut in a unit", text: "BenchmarkA 1 4 ns/op\nBenchmarkB 1 4 ns/o", failed: "cut off"},
+		{name: "a failure in -json", text: `{"Action":"build-fail","ImportPath":"x/a"}` + "\n", failed: "the run failed"},
 		{name: "-cpu", text: "BenchmarkA 1 4 ns/op\nBenchmarkA-2 1 3 ns/op\n",
 			want: "gobench/BenchmarkA *latency=4e-09\ngobench/BenchmarkA-2 *latency=3e-09"},
-		{name: "prints", text: head + "BenchmarkA\nBenchmarkA-2 \tlistening\n  10\t 7 ns/op\nPASS\n", want: "gobench/BenchmarkA *latency=7e-09"},
+		{name: "prints", text: head + "BenchmarkA\nBenchmarkA-2 \tlistening\n  10\t 7 ns/op\nPASS\n", want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
 		{name: "two packages", text: head + "BenchmarkA 1 1 ns/op\nPASS\npkg: x/b\nBenchmarkA 1 2 ns/op\nPASS\n",
-			want: "gobench/x/a.BenchmarkA *latency=1e-09\ngobench/x/b.BenchmarkA *latency=2e-09"},
+			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09\ngobench/BenchmarkA [pkg=x/b] *latency=2e-09"},
 		{name: "no newline", text: "BenchmarkA 1 4 ns/op", want: "gobench/BenchmarkA *latency=4e-09"},
 		{name: "invalid", text: "BenchmarkA 1 NaN ns/op\nBenchmarkB 1 -1 ns/op\nBenchmarkC 1 0 ns/op\n",
 			want: "gobench/BenchmarkA *latency=invalid\ngobench/BenchmarkB *latency=invalid\ngobench/BenchmarkC *latency=invalid"},
@@ -145,7 +152,7 @@ func TestGobench(t *testing.T) {
 
 func TestOwnRecords(t *testing.T) {
 	const good = `{"test": "a", "size": 8, "metric": "latency", "unit": "s", "value": 1.5e-7}` + "\n"
-	checkExamples(t, ownFormat, []example{
+	checkExamples(t, Own, []example{
 		{name: "primary is chosen", text: `{"test":"a","size":8,"metric":"latency_p99","value":1}` + "\nlog\n" + good,
 			want: "a/8 latency_p99=1 *latency=1.5e-07"},
 		{name: "primary is kept", text: good + `{"test":"a","size":8,"metric":"rate","value":5,"primary":true}`, want: "a/8 latency=1.5e-07 *rate=5"},
@@ -153,6 +160,11 @@ func TestOwnRecords(t *testing.T) {
 			want: "a/8 *latency=1.5e-07\nb *rate=skipped"},
 		{name: "invalid", text: strings.Replace(good, "1.5e-7", "NaN", 1) + strings.Replace(good, "1.5e-7", "-1", 1),
 			want: "a/8 *latency=invalid\na/8 *latency=invalid"},
+		{name: "usual units", text: `{"test":"a","metric":"pinned","unit":"MiB","better":"lower","value":1.5}` + "\n" + strings.Replace(good, `"s"`, `"ms"`, 1),
+			want: "a *pinned=1.572864e+06\na/8 *latency=1.5e-10"},
+		{name: "zero", text: `{"test":"a","metric":"allocs","better":"lower","value":0}` + "\n" + strings.Replace(good, "1.5e-7", "0", 1),
+			want: "a *allocs=0\na/8 *latency=invalid"},
+		{name: "no value", text: `{"test":"a","metric":"allocs","better":"lower"}`, refused: `has no "value"`},
 		{name: "cut off", text: good + good[:40], failed: "out:2: the run was cut off"},
 		{name: "cut off early", text: good + good[:4], failed: "cut off"},
 		{name: "unit", text: strings.Replace(good, `"s"`, `"MiB"`, 1), refused: `latency must be given in "s"`},
@@ -160,4 +172,34 @@ func TestOwnRecords(t *testing.T) {
 		{name: "type", text: strings.Replace(good, "1.5e-7", `"fast"`, 1), refused: `"value" cannot be a JSON string`},
 		{name: "newer", text: `{"format":2,"test":"a"}`, refused: "upgrade"},
 	})
+}
+
+func TestExtract(t *testing.T) {
+	opt := Options{Extract: []Extract{
+		{record.NewMetric("setup", record.Seconds, record.Lower), regexp.MustCompile(`(?m)^took (\S+) ms$`), 1e-3},
+		{record.NewMetric("retries", record.Count, record.Lower), regexp.MustCompile(`retries: (\S+)`), 0},
+	}}
+	for text, want := range map[string]string{
+		"\x1b[1mtook 1,250.5 ms\x1b[0m\r\nretries: 0\nKilled\n": "extract *setup=1.2505 *retries=0",
+		"took 1,5 ms\nretries: -1\n":                            "extract *setup=invalid *retries=invalid",
+	} {
+		if out, err := Parse("out", []byte(text), opt); err != nil || describe(out.Records) != want {
+			t.Errorf("%q: got %q, %v", text, describe(out.Records), err)
+		}
+	}
+	if _, err := Parse("out", []byte("took 1 ms\n"), opt); err == nil || !strings.Contains(err.Error(), "the pattern for retries") {
+		t.Errorf("no match: got %v", err)
+	}
+	_, err := Parse("out", []byte("hello\n"), Options{Command: []string{"bench"}})
+	if err == nil || !strings.Contains(err.Error(), "extract: [") || !strings.Contains(err.Error(), "format: time") {
+		t.Errorf("unknown output: got %v", err)
+	}
+}
+
+func TestAFloodIsRefused(t *testing.T) {
+	for _, text := range []string{strings.Repeat("y\n", MaxLines+1), strings.Repeat("y\r", MaxLines+1)} {
+		if _, err := Parse("out", []byte(text), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
+			t.Errorf("got %v", err)
+		}
+	}
 }

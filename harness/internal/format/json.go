@@ -40,7 +40,7 @@ func jsonValues(r run) iter.Seq2[line, string] {
 	}
 }
 
-var jsonLine = regexp.MustCompile(`^(?:[{}\]"]|\[(?:$|[\[{"\d])|(?:-?[\d.eE+-]+|null|true|false),?$)`)
+var jsonLine = regexp.MustCompile(`^(?:[{}\]"]|\[ ?(?:$|[\[\]{"]|[\d.]+ ?(?:,|\],?$))|(?:-?[\d.eE+-]+|null|true|false),?$)`)
 
 // nesting counts the braces that a line opens, less those that it closes.
 func nesting(text string) (depth int) {

@@ -81,7 +81,7 @@ func TestRealIperf(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	for flag, want := range map[string]string{"-u": "iperf3_udp *bandwidth=", "-R": "iperf3_tcp_reverse *bandwidth="} {
+	for flag, want := range map[string]string{"-u": "iperf3_udp [streams=1,", "-R": "iperf3_tcp_reverse [streams=1,"} {
 		out, err := parseRun(t, nil, append(client, flag)...)
 		for tries := 0; err != nil && tries < 100; tries++ { // until the server listens
 			time.Sleep(100 * time.Millisecond)

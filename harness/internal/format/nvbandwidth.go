@@ -76,10 +76,14 @@ func readNvbandwidth(d *document, r run) error {
 		case nvMatrix.MatchString(l.text):
 			description, columns = l.text, nil
 		case description == "":
+		case cells[0] == "SUM":
+			description = ""
 		case columns == nil:
-			columns = cells
-		case len(cells) > 1 && !isCell(cells[1]) || !isNumber(cells[0]) && len(cells) <= len(columns) || cells[0] == "SUM":
-			description = "" // the matrix has ended
+			// Only the test of bisection names its column.
+			if cells[0] == "0" || strings.HasPrefix(description, "Bisect") {
+				columns = cells
+			}
+		case len(cells) == 1 || !isCell(cells[1]):
 		case len(cells) != len(columns)+1 || l.open && cells[len(columns)] != "N/A" && decimals(cells[len(columns)]) < 2:
 			return d.cutOff(l)
 		default:

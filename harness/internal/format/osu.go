@@ -60,7 +60,6 @@ func osuName(title string) string {
 }
 
 func readOSU(d *document, r run) error {
-	defer d.dropSoleRows()
 	var (
 		test    = subject{test: "osu"}
 		flavour string
@@ -102,6 +101,9 @@ func readOSU(d *document, r run) error {
 		if len(d.out.Records) > before {
 			awaited, trouble = false, trouble[:0]
 		}
+	}
+	if t == nil || !t.labelled {
+		d.dropSoleRows()
 	}
 	if awaited {
 		return d.unfinished(r.lines, "the run ended before its result")

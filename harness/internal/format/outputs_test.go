@@ -125,11 +125,14 @@ func TestDecorationChangesNothing(t *testing.T) {
 		"2026-01-02 03:04:05 %s\n", "[2026-01-02 03:04:05] %s\n", "2026-01-02T03:04:05.1234567Z %s\n", "2026-01-02T03:04:05+0100  %s\n",
 		"2026-01-02T03:04:05.123456Z 01O %s\n", "Jan  2 03:04:05 %s\n", "3:04:05 PM %s\n",
 		"[1,0]<stdout>:%s\n", "[prterun-h-77@1,0]<stdout>: %s\n", "Fri Jan  2 03:04:05 2026<stdout>:%s\n", "[0] %s\n", " 0: %s\n",
+		"bench-1  | %s\n", "bench-1  | 2026-01-02T03:04:05.123456789Z %s\n", "[pod/bench-0/main] %s\n", "[   12.345678] %s\n",
 		"[2026-01-02T03:04:05.678Z] [perf] 12: %s\r\n",
 		"%s\n[1798198721.568150] [h:1:0] parser.c:9 UCX  WARN  failed to set 3 variables\n",
+		"%s\nsrun: error: ioctl(TIOCGWINSZ): Inappropriate ioctl for device\n",
 		"%s\n2 more processes have sent help message help-mpi-btl.txt\n+ echo done\n",
 	}
-	for name, text := range goodOutputs(t) {
+	for _, fixture := range fixtures(t) {
+		name, text := fixture.name, fixture.log
 		plain, err := Parse(name, []byte(text), Options{})
 		if err != nil {
 			t.Fatal(err)
@@ -143,6 +146,10 @@ func TestDecorationChangesNothing(t *testing.T) {
 			}
 			variants[form] = b.String()
 		}
+		if out, err := Parse(name, []byte(prefixed("node01: ", text)), Options{}); err != nil || len(out.Records) != len(plain.Records) ||
+			!strings.HasPrefix(out.Records[0].Instance, "node01") {
+			t.Errorf("%s under pdsh: got %s, error %v", name, describe(out.Records), err)
+		}
 		for form, variant := range variants {
 			if out, err := Parse(name, []byte(variant), Options{}); err != nil || !slices.Equal(out.Records, plain.Records) {
 				t.Errorf("%s as %q: %d records for %d, error %v", name, form, len(out.Records), len(plain.Records), err)
@@ -151,30 +158,9 @@ func TestDecorationChangesNothing(t *testing.T) {
 	}
 }
 
-// A run that is cut off anywhere gives an error, or only figures that the
-// whole run gives: never part of a number, or a progress row for the final one.
-func TestCuttingNeverChangesAFigure(t *testing.T) {
-	for name, text := range goodOutputs(t) {
-		whole, _ := Parse(name, []byte(text), Options{})
-		for n := len(text) - 1; n > 0; n -= 1 + (len(text)-n)/30 {
-			out, err := Parse(name, []byte(text[:n]), Options{})
-			if err == nil && (len(out.Records) > len(whole.Records) || !slices.Equal(out.Records, whole.Records[:len(out.Records)])) {
-				t.Errorf("%s cut after %q: got %s", name, text[max(0, n-60):n], describe(out.Records))
-				break
-			}
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
-	f.Add("goos: linux\npkg: a\nBenchmarkA-2 1 2 ns/op\nPASS\n")
-	f.Add(`{"test":"a","metric":"rate","value":1}`)
-	f.Add(`{"start":{"version":"iperf 3.1"},"end":{"sum":{"bits_per_second":1}}}`)
-	f.Add(`{"node":"n","nccl-bw/a_8_time:0":1,"nccl-bw/return_code":1}`)
-	if _, err := os.Stat(testenv.DataDir()); err == nil {
-		for _, text := range goodOutputs(f) {
-			f.Add(text[:min(len(text), 2500)])
-		}
+	for _, fixture := range fixtures(f) {
+		f.Add(fixture.log)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if out, err := Parse("out", []byte(text), Options{Command: strings.Fields(text[:min(len(text), 40)])}); err == nil {

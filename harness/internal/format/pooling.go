@@ -91,3 +91,26 @@ func (d *document) warnOfPooling() {
 		}
 	}
 }
+
+// warnOfShortSweeps finds a sweep that stops sooner than a repeat of it. The
+// repeat supplies the missing sizes, so no later check would notice.
+func (d *document) warnOfShortSweeps() {
+	type sweep struct {
+		line int32
+		last int64
+	}
+	longest := map[subject]sweep{}
+	for l, records := range d.recordsByRun() {
+		if len(records) == 0 {
+			continue
+		}
+		s, this := subjectOf(records[0]), sweep{l.number, records[len(records)-1].Size.Int64()}
+		other, seen := longest[s]
+		if !seen || this.last > other.last {
+			longest[s], this, other = this, other, this
+		}
+		if seen && this.last < other.last {
+			d.warn("the run at line %d stops at %s, and the one at line %d went on to %s", this.line, record.Bytes(this.last), other.line, record.Bytes(other.last))
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -17,6 +18,8 @@ func recordsStage(text string) stage {
 	return unknown
 }
 
+var zeroValue = regexp.MustCompile(`(?i)"value"\s*:\s*-?0`)
+
 func readRecords(d *document, runs []run) error {
 	first := len(d.out.Records)
 	for i, run := range runs {
@@ -27,6 +30,10 @@ func readRecords(d *document, runs []run) error {
 		var r record.Record
 		if err := d.decode(l, l.text, "a record", &r); err != nil {
 			return err
+		}
+		// Zero is a value, so one that is missing must not be taken for it.
+		if r.Status == record.Measured && r.Value == 0 && !zeroValue.MatchString(l.text) && r.Format <= record.Format && !r.Kind().Standard() {
+			return d.badInput(l, `the record has no "value"`)
 		}
 		r, err := inBaseUnits(r)
 		if err != nil {

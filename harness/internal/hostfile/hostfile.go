@@ -1,13 +1,14 @@
 // Package hostfile reads a list of hosts as people and schedulers write it:
-// Open MPI's "node01 slots=8", MPICH's "node01:8", Slurm's "node[01-64]", and
-// PBS's line for each slot. Slots mean nothing here, so each host counts once,
-// in the order in which it first appears.
+// Open MPI's "node01 slots=8", MPICH's "node01:8", Slurm's "node[01-64]", LSF's
+// "node01 8 node02 8", and PBS's line for each slot. Each host counts once, in
+// the order in which it first appears, unless it has no slots.
 package hostfile
 
 import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -52,7 +53,7 @@ func parse(name, text string) ([]string, error) {
 		}
 	}
 	if len(hosts) == 0 {
-		return nil, fmt.Errorf("%s: no hosts; write one a line", name)
+		return nil, fmt.Errorf("%s: no hosts that have a slot; write one a line", name)
 	}
 	return hosts, nil
 }
@@ -61,8 +62,9 @@ var (
 	// Spaces may stand around the = of an option and the commas of a list.
 	looseSpace = regexp.MustCompile(`\s*([=,])\s*`)
 	slotCount  = regexp.MustCompile(`^[0-9]+$`)
+	noSlots    = regexp.MustCompile(`(?i)^(?:(?:(?:max[_-]?)?slots|cpu|count)=)?0+$`)
 	// MPICH adds ":8" or ":8:ifhn=10.0.0.1".
-	hydraSuffix = regexp.MustCompile(`^([^:]+):[0-9]+(:.*=.*)?$`)
+	hydraSuffix = regexp.MustCompile(`^([^:]+):([0-9]+)(:.*=.*)?$`)
 	// A leading - would be an option to ssh.
 	hostName = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]{0,252}$`)
 )
@@ -70,29 +72,54 @@ var (
 func parseLine(line string) ([]string, error) {
 	line, _, _ = strings.Cut(line, "#")
 	fields := strings.Fields(looseSpace.ReplaceAllString(strings.Join(strings.Fields(line), " "), "$1"))
-	if len(fields) == 0 {
-		return nil, nil
-	}
-	for _, field := range fields[1:] {
-		if slotCount.MatchString(field) {
-			break // LSF and Grid Engine: a count, then the scheduler's own columns
+	var hosts []string
+	for len(fields) > 0 {
+		list, options := fields[0], fields[1:]
+		fields = nil
+		// LSF puts the next host after a count, and Grid Engine its queue@host.
+		if len(options) > 1 && slotCount.MatchString(options[0]) && !strings.Contains(options[1], "=") {
+			if !strings.Contains(options[1], "@") && len(options) > 2 && slotCount.MatchString(options[2]) {
+				fields = options[1:]
+			} else if len(options) == 2 && len(hosts) > 0 {
+				return nil, fmt.Errorf("%.40q has no count of slots after it; was the line cut short?", options[1])
+			}
+			options = options[:1]
 		}
-		if !strings.Contains(field, "=") {
+		names, err := parseHosts(list, options)
+		if err != nil {
+			return nil, err
+		}
+		if hosts = append(hosts, names...); len(hosts) > maxHosts {
+			return nil, errTooMany
+		}
+	}
+	return hosts, nil
+}
+
+// parseHosts reads a list of hosts, and gives those that have a slot.
+func parseHosts(list string, options []string) (hosts []string, err error) {
+	for _, option := range options {
+		if !slotCount.MatchString(option) && !strings.Contains(option, "=") {
 			return nil, fmt.Errorf("%.40q after %.40q is not an option such as slots=8; write one host a line, or put commas between hosts",
-				field, fields[0])
+				option, list)
 		}
 	}
-	hosts, err := expandList(fields[0])
+	names, err := expandList(list)
 	if err != nil {
 		return nil, err
 	}
-	for i, host := range hosts {
-		if _, err := netip.ParseAddr(Address(host)); err == nil && host[0] != '-' {
-			continue
+	for _, name := range names {
+		host, slots := name, ""
+		if _, err := netip.ParseAddr(Address(name)); err != nil || name[0] == '-' {
+			if m := hydraSuffix.FindStringSubmatch(name); m != nil {
+				host, slots = m[1], m[2]
+			}
+			if !hostName.MatchString(host) {
+				return nil, fmt.Errorf("%.40q is not a host name or an address", name)
+			}
 		}
-		hosts[i] = hydraSuffix.ReplaceAllString(host, "$1")
-		if !hostName.MatchString(hosts[i]) {
-			return nil, fmt.Errorf("%.40q is not a host name or an address", host)
+		if !noSlots.MatchString(slots) && !slices.ContainsFunc(options, noSlots.MatchString) {
+			hosts = append(hosts, host)
 		}
 	}
 	return hosts, nil

@@ -17,8 +17,11 @@ func TestHostfilesAsPeopleWriteThem(t *testing.T) {
 		"node[08-10,3] slots=2":                      "node08 node09 node10 node3",
 		"n[9-10].ib, gpu[1, 3],login,":               "n9.ib n10.ib gpu1 gpu3 login",
 		"r[1-2]n[0-1]":                               "r1n0 r1n1 r2n0 r2n1",
-		"n[1-2]:8":                                   "n1 n2",
-		"10.0.0.[1-2]\nfd00::1\nme@a\nme@fd00::2":    "10.0.0.1 10.0.0.2 fd00::1 me@a me@fd00::2",
+		"a 8 b 8\tc 0 d 8\ne 1":                      "a b d e",
+		"a 4 all.q@a 0":                              "a",
+		"login slots=0\na slots=4\nb:0\nc max_slots=0\nd slots=0\nd slots=10": "a d",
+		"n[1-2]:8": "n1 n2",
+		"10.0.0.[1-2]\nfd00::1\nme@a\nme@fd00::2": "10.0.0.1 10.0.0.2 fd00::1 me@a me@fd00::2",
 	} {
 		path := filepath.Join(t.TempDir(), "hosts")
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
@@ -42,6 +45,8 @@ func TestABadHostfileNamesItsLine(t *testing.T) {
 		"a\n10.0.0.1 node1":       `f:2: "node1" after "10.0.0.1" is not an option`,
 		"-oProxyCommand":          `f:1: "-oProxyCommand" is not a host name`,
 		"a;b":                     `f:1: "a;b" is not a host name`,
+		"a 8 b 8 c":               `f:1: "c" has no count`,
+		"a slots=0":               "f: no hosts that have a slot",
 		"slots=4":                 `f:1: "slots=4" is not a host name`,
 		"# all down for repair\n": "f: no hosts",
 	} {

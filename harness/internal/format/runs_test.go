@@ -1,0 +1,200 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+	"pgregory.net/rapid"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+type fixture struct{ name, log, means string }
+
+func fixtures(tb testing.TB) (all []fixture) {
+	tb.Helper()
+	archive, err := txtar.ParseFile("testdata/runs.txtar")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for pair := range slices.Chunk(archive.Files, 2) {
+		all = append(all, fixture{pair[0].Name, string(pair[0].Data), strings.TrimSpace(string(pair[1].Data))})
+	}
+	return all
+}
+
+func prefixed(prefix, text string) string {
+	return prefix + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+prefix) + "\n"
+}
+
+func TestEveryReaderReadsItsFixture(t *testing.T) {
+	untested := Readers()
+	for _, f := range fixtures(t) {
+		out, err := Parse(f.name, []byte(f.log), Options{})
+		if diff := cmp.Diff(f.means, describe(out.Records)); err != nil || diff != "" || out.Warnings != nil {
+			t.Errorf("%s: error %v, warnings %q\n%s", f.name, err, out.Warnings, diff)
+		}
+		untested = slices.DeleteFunc(untested, func(name string) bool { return name == out.Format })
+	}
+	if len(untested) > 0 {
+		t.Errorf("no fixture for %q", untested)
+	}
+}
+
+// checkJoins holds that the logs of any two runs, one after the other, give
+// exactly the records of each.
+func checkJoins(t *testing.T, logs map[string]string) {
+	t.Helper()
+	alone := map[string][]record.Record{}
+	for name, log := range logs {
+		out, err := Parse(name, []byte(log), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		alone[name] = out.Records
+	}
+	for first := range logs {
+		for second := range logs {
+			if first == second {
+				continue
+			}
+			out, err := Parse("joined", []byte(logs[first]+"\n"+logs[second]), Options{})
+			if want := slices.Concat(alone[first], alone[second]); err != nil || !slices.Equal(out.Records, want) {
+				t.Errorf("%s, then %s: error %v\n%s", first, second, err, cmp.Diff(describe(want), describe(out.Records)))
+			}
+		}
+	}
+}
+
+// checkCuts holds that a log which is cut anywhere gives an error, or only figures
+// that the whole log gives: never part of a number, or a progress row.
+func checkCuts(t *testing.T, name, log string, step int) {
+	t.Helper()
+	whole, _ := Parse(name, []byte(log), Options{})
+	for n := len(log) - 1; n > 0; n -= step {
+		out, _ := Parse(name, []byte(log[:n]), Options{})
+		for _, r := range out.Records {
+			// qperf prints a row's size after its figures.
+			if !slices.ContainsFunc(whole.Records, func(w record.Record) bool {
+				return w.Test == r.Test && w.Row == r.Row && (w.Size == r.Size || !r.Size.Known()) && w.Metric == r.Metric && w.Value == r.Value
+			}) {
+				t.Errorf("%s cut after %q: got %+v", name, log[max(0, n-60):n], r)
+				return
+			}
+		}
+	}
+}
+
+func TestJoiningGivesTheRecordsOfEach(t *testing.T) {
+	logs := map[string]string{}
+	for _, f := range fixtures(t) {
+		logs[f.name] = f.log
+	}
+	checkJoins(t, logs)
+}
+
+func TestCuttingNeverGivesAWrongFigure(t *testing.T) {
+	for _, f := range fixtures(t) {
+		checkCuts(t, f.name, f.log, 1)
+	}
+}
+
+// However the lines of parallel runs are mixed, their tags keep them apart.
+func TestParallelRunsAreKeptApart(t *testing.T) {
+	all := fixtures(t)
+	rapid.Check(t, func(t *rapid.T) {
+		tag := rapid.SampledFrom([]string{"%d: ", "[%d] ", "[1,%d]<stdout>:", "bench-%d  | ", "[stage-%d] "}).Draw(t, "tag")
+		var streams [][]string
+		var want []string
+		for i, f := range rapid.SliceOfNDistinct(rapid.SampledFrom(all), 2, 4, func(f fixture) string { return f.name }).Draw(t, "runs") {
+			// An echoed command has no tag, so in parallel it is no run's.
+			if !strings.HasPrefix(f.log, "+ ") {
+				streams = append(streams, slices.Collect(strings.Lines(prefixed(fmt.Sprintf(tag, i), f.log))))
+				want = append(want, strings.Split(f.means, "\n")...)
+			}
+		}
+		var log strings.Builder
+		for len(streams) > 0 {
+			i := rapid.IntRange(0, len(streams)-1).Draw(t, "next")
+			log.WriteString(streams[i][0])
+			if streams[i] = streams[i][1:]; len(streams[i]) == 0 {
+				streams = slices.Delete(streams, i, i+1)
+			}
+		}
+		out, err := Parse("mixed", []byte(log.String()), Options{})
+		got := strings.Split(describe(out.Records), "\n")
+		slices.Sort(got)
+		if slices.Sort(want); want != nil && (err != nil || !slices.Equal(got, want)) {
+			t.Fatalf("error %v\n%s\n%s", err, cmp.Diff(want, got), log.String())
+		}
+	})
+}
+
+const osuStart = "# OSU MPI Latency Test v7.4\n# Size  Avg Latency(us)\n1  2.00\n"
+
+func TestLaunchersAndSchedulersFailARun(t *testing.T) {
+	for _, sign := range []string{
+		"prterun noticed that process rank 1 with PID 7 on node a exited on", "There are not enough slots available in the system to satisfy the 4",
+		"[mpiexec@a] APPLICATION TIMED OUT, TIMEOUT = 5s", "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
+		"x1000c0s0b0n0: rank 2 exited with code 255", "_pmiu_daemon(SIGCHLD): [NID 00002] PE RANK 3 exit signal Killed", "Application 71 exit codes: 134",
+		"srun: error: b: task 1: Out Of Memory", "slurmstepd: error: *** JOB 7 ON a CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***",
+		"slurmstepd: error: Detected 1 oom_kill event in StepId=7.0.", "=>> PBS: job killed: walltime 77 exceeded limit 60",
+		"TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.", "Exited with exit code 140.",
+		"61.4s: job.exception type=timeout severity=0 resource allocation expired", "flux-job: task(s) Killed",
+		"kernel: Memory cgroup out of memory: Killed process 7 (osu_latency)", "job.sh: line 9:    77 Killed                  mpirun osu_latency",
+		"[a:7:0:7] ib_mlx5_log.c:171  Transport retry count exceeded on mlx5_0:1/IB", "[a:7:0:7] ucp_ep.c:90  Fatal: no route",
+		"pdsh@login: b: ssh exited with exit code 1", "bench-1 exited with code 137", "job.sh: line 4: ./osu_bw: No such file or directory",
+	} {
+		_, err := Parse("out", []byte(osuStart+sign+"\n"), Options{})
+		if run, ok := errors.AsType[*RunError](err); !ok || run.Line != 4 {
+			t.Errorf("%s: got %v", sign, err)
+		}
+	}
+	for _, noise := range []string{
+		"srun: error: WARNING: Multiple leaf switches contain nodes: a", "slurmstepd: error: couldn't chdir to `/x': going to /tmp instead",
+		"+ grep -c 'Segmentation fault' log", "bench-1 exited with code 0", "Terminated at Fri Jan  2 03:04:05 2026", "curl: (7) Couldn't connect to server",
+	} {
+		if _, err := Parse("out", []byte(osuStart+noise+"\n"), Options{}); err != nil {
+			t.Errorf("%s: got %v", noise, err)
+		}
+	}
+}
+
+func TestWhatIsDoubtfulIsReported(t *testing.T) {
+	for log, want := range map[string]string{
+		osuStart + strings.Replace(osuStart, "2.00", "9.00", 1):  "lines 1 and 4 are pooled as samples of osu_latency/1, but they gave 2.00 us and 9.00 us",
+		osuStart + "2\tUCX  WARN  slow 2.10\n4  2.20\n":          "line 4 is not a whole row",
+		osuStart + "[a:7] pml selected ucx2     2.10\n4  2.20\n": "line 4 is not a whole row",
+		osuStart + "+ mpirun -np 2 osu_bw\n+ echo done\n":        "line 4 starts osu_bw, but no output of it follows",
+		osuStart + "agent: fatal signal 9\n":                     "a sweep ends at 1 B and may have been stopped",
+		osuStart + "2  2.10\n" + osuStart:                        "the run at line 5 stops at 1 B, and the one at line 1 went on to 2 B",
+	} {
+		if out, err := Parse("out", []byte(log), Options{}); err != nil || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], want) {
+			t.Errorf("%q: got %q, %v; want %s", log, out.Warnings, err, want)
+		}
+	}
+}
+
+func TestWrongDataIsCorrupt(t *testing.T) {
+	signs := map[string]string{
+		"perftest bandwidth": "VALIDATION: FAILED - 3 error(s)", "fi_pingpong": "Error at iteration=3 size=64 byte=0",
+		"nixlbench": "Consistency check failed for iov 0:0", "nvbandwidth": " Invalid value when checking the pattern at 0x7f00",
+		"sockperf latency": "sockperf: ERROR: data integrity test failed", "osu": "DATA VALIDATION ERROR: osu_bw exited with status 1",
+	}
+	for _, f := range fixtures(t) {
+		if sign := signs[f.name]; sign != "" {
+			if out, err := Parse(f.name, []byte(f.log+sign+"\n"), Options{}); err != nil || !slices.ContainsFunc(out.Records, isCorrupt) {
+				t.Errorf("%s: got %s, %v", f.name, describe(out.Records), err)
+			}
+			delete(signs, f.name)
+		}
+	}
+	if len(signs) > 0 {
+		t.Errorf("no fixture for %v", signs)
+	}
+}

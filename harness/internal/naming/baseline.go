@@ -1,0 +1,270 @@
+package naming
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// Store is the baselines that a run is compared with.
+type Store interface {
+	Lookup(key record.Key, kind record.Metric) (result.Stored, error)
+}
+
+// Finder finds baselines under whichever id they were stored.
+type Finder struct {
+	store Store
+	ids   map[string]bool
+	// under lists ids by what they would be without the last part of their row.
+	under map[string][]string
+	sized map[string][]record.Key // by id without its size
+	taken map[[2]string]bool      // by id and metric
+}
+
+// NewFinder takes a store, and the keys that have a baseline in it.
+func NewFinder(store Store, keys []record.Key) *Finder {
+	f := &Finder{store, map[string]bool{}, map[string][]string{}, map[string][]record.Key{}, map[[2]string]bool{}}
+	for _, key := range keys {
+		stem, size := cutSize(key.ID)
+		if size.Known() {
+			f.sized[stem] = append(f.sized[stem], key)
+		}
+		if f.ids[key.ID] {
+			continue
+		}
+		f.ids[key.ID] = true
+		if i := strings.LastIndexByte(stem, '/'); i > 0 {
+			short := record.CaseID(stem[:i], "", size)
+			f.under[short] = append(f.under[short], key.ID)
+		}
+	}
+	return f
+}
+
+func cutSize(id string) (stem string, size record.Size) {
+	i := strings.LastIndexByte(id, '/')
+	if n, err := strconv.ParseUint(id[i+1:], 10, 53); err == nil && i > 0 {
+		return id[:i], record.Bytes(int64(n))
+	}
+	return id, record.Size{}
+}
+
+// Taken reports whether a baseline belongs to a case that was looked up.
+func (f *Finder) Taken(key record.Key) bool { return f.taken[[2]string{key.ID, key.Metric}] }
+
+// Found is a case's baseline, or why it has none.
+type Found struct {
+	result.Stored
+	ID string // that the baseline is stored under
+	// Doubt is set where a baseline does not say which of several runs it is for.
+	Doubt string
+}
+
+// The fits of a baseline to a case, best first.
+const (
+	exactly   = iota
+	elsewhere // in other circumstances
+	unsaid    // the baseline does not say what was run
+	unfit
+)
+
+func fit(stored result.Stored, e experiment) int {
+	switch {
+	case stored.Baseline == nil:
+		return unfit
+	case stored.Experiment == "":
+		return unsaid
+	case stored.Experiment == e.String():
+		return exactly
+	case parseExperiment(stored.Experiment).sameAs(e):
+		return elsewhere
+	}
+	return unfit
+}
+
+// Find gives the baseline that fits a case best, and of those the newest.
+func (f *Finder) Find(names *Names, name Name, key record.Key, size record.Size, kind record.Metric) (Found, error) {
+	e, best, bestFit := name.experiment, Found{}, unfit
+	stems := names.stems(e)
+	for i, id := range f.candidates(key.ID, stems, size, e.variant != "") {
+		key.ID = id
+		stored, err := f.store.Lookup(key, kind)
+		if err != nil {
+			return Found{}, err
+		}
+		found, how := Found{Stored: stored, ID: id}, fit(stored, e)
+		stem := strings.TrimSuffix(id, record.CaseID("", "", size))
+		if how == unsaid && i > 0 && !slices.Contains(stems, stem) {
+			how = unfit // it is another row's
+		}
+		if how == unsaid || how == elsewhere {
+			if found = f.settle(names, e, stem, size, found); found.Baseline == nil {
+				how = unfit
+			}
+		}
+		if how == unfit && found.Baseline != nil {
+			found = Found{Stored: result.Stored{Missing: fmt.Sprintf(
+				"the baseline of %s is for %s, and this run is %s; refresh the baseline if that is meant", id, stored.Experiment, e)}}
+		}
+		if how != unfit {
+			f.taken[[2]string{id, key.Metric}] = true
+		}
+		newer := how == bestFit && how != unfit && found.Baseline.Time.After(best.Baseline.Time)
+		if i == 0 || how < bestFit || newer || bestFit == unfit && found.Doubt != "" {
+			best, bestFit = found, how
+		}
+	}
+	return best, nil
+}
+
+// candidates lists the ids that a case's baseline may have, its own first.
+func (f *Finder) candidates(own string, stems []string, size record.Size, hasSettings bool) []string {
+	ids := []string{own}
+	for _, stem := range stems {
+		id := record.CaseID(stem, "", size)
+		if f.ids[id] && id != own {
+			ids = append(ids, id)
+		}
+		for _, longer := range f.under[id] {
+			if hasSettings && longer != own && len(ids) < mostCandidates {
+				ids = append(ids, longer)
+			}
+		}
+	}
+	return ids
+}
+
+// mostCandidates bounds the lookups for one case of a log with very many variants.
+const mostCandidates = 64
+
+// heirs holds what is needed to share out baselines that fit several runs.
+type heirs struct {
+	byStem map[string][]experiment
+	stored map[experiment]int // by test and variant: how many of its cases have some baseline
+}
+
+func (f *Finder) heirsOf(names *Names) *heirs {
+	if names.heirs == nil {
+		names.heirs = &heirs{map[string][]experiment{}, map[experiment]int{}}
+		for _, e := range names.order {
+			for _, stem := range names.stems(e) {
+				names.heirs.byStem[stem] = append(names.heirs.byStem[stem], e)
+				if slices.ContainsFunc(names.lines[e], func(l Line) bool { return f.ids[record.CaseID(stem, "", l.Size)] }) {
+					names.heirs.stored[experiment{test: e.test, variant: e.variant}]++
+				}
+			}
+		}
+	}
+	return names.heirs
+}
+
+// settle decides a baseline that may fit other runs of the log as well.
+func (f *Finder) settle(names *Names, e experiment, stem string, size record.Size, found Found) Found {
+	h := f.heirsOf(names)
+	rivals := slices.DeleteFunc(slices.Clone(h.byStem[stem]), func(rival experiment) bool {
+		return fit(found.Stored, rival) == unfit || !slices.ContainsFunc(names.lines[rival], func(l Line) bool { return l.Size == size })
+	})
+	if len(rivals) < 2 || !slices.Contains(rivals, e) {
+		return found
+	}
+	if own := names.share(found.Samples, rivals, e, size); own != nil && found.Experiment == "" {
+		found.Samples, found.Runs = own, nil
+		return found
+	}
+	// The run that it is for most likely says the same, has the most other
+	// baselines, has the usual settings, or comes first.
+	heir := slices.MinFunc(rivals, func(a, b experiment) int {
+		return cmp.Or(fit(found.Stored, a)-fit(found.Stored, b),
+			h.stored[experiment{test: b.test, variant: b.variant}]-h.stored[experiment{test: a.test, variant: a.variant}],
+			a.unusual()-b.unusual())
+	})
+	switch alike := e.test == heir.test && e.row == heir.row && e.asked() == heir.asked(); {
+	case !slices.ContainsFunc(rivals, func(r experiment) bool { return r.test != e.test || r.asked() != e.asked() }):
+		return found
+	case fit(found.Stored, heir) == exactly && !alike:
+		return Found{Stored: result.Stored{Missing: "this case has no baseline; that of " + found.ID + " is for " + heir.String()}}
+	case !alike:
+		found = Found{ID: found.ID}
+	}
+	found.Doubt = fmt.Sprintf("the baseline of %s does not say which of this log's %d runs it is for, and was taken for %s; refresh it",
+		found.ID, len(rivals), heir)
+	if found.Baseline == nil {
+		found.Missing = found.Doubt
+	}
+	return found
+}
+
+// pooledSpread is how far apart samples must be to be of different experiments.
+const pooledSpread = 1.5
+
+// share gives one experiment's samples from a baseline of the first release,
+// which pooled the runs of a log in their order. It gives nil if the baseline
+// does not look like that.
+func (n *Names) share(samples []record.Sample, rivals []experiment, e experiment, size record.Size) (own []record.Sample) {
+	type turn struct {
+		place int
+		own   bool
+	}
+	var turns []turn
+	for _, rival := range rivals {
+		for _, l := range n.lines[rival] {
+			if l.Size == size {
+				turns = append(turns, turn{l.place, rival == e})
+			}
+		}
+	}
+	byValue := func(a, b record.Sample) int { return cmp.Compare(a.Value, b.Value) }
+	if len(samples) == 0 || len(samples)%len(turns) != 0 || samples[0].At != samples[len(samples)-1].At ||
+		slices.MaxFunc(samples, byValue).Value < pooledSpread*slices.MinFunc(samples, byValue).Value {
+		return nil
+	}
+	slices.SortFunc(turns, func(a, b turn) int { return a.place - b.place })
+	for i, s := range samples {
+		if turns[i%len(turns)].own {
+			own = append(own, s)
+		}
+	}
+	return own
+}
+
+// openEnded lists the tests whose programs print nothing after their last row,
+// so that even one row may be the start of a sweep.
+var openEnded = []string{"osu", "imb", "fi_pingpong", "fabtests", "ucc_", "nixlbench"}
+
+// Beyond lists the baselines past the end of a sweep, if the case is that end.
+// Sizes that an older baseline had, and a later refresh left out, do not count.
+func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found Found) (keys []record.Key, err error) {
+	stem, size := cutSize(found.ID)
+	if found.Baseline == nil || !size.Known() || size != at.Size {
+		return nil, nil
+	}
+	sweeps := slices.ContainsFunc(openEnded, func(test string) bool { return strings.HasPrefix(name.experiment.test, test) })
+	sizes := map[int]record.Size{}
+	for _, l := range names.lines[name.experiment] {
+		if l.Instance != at.Instance {
+			continue
+		} else if l.Size.Int64() > size.Int64() {
+			return nil, nil
+		}
+		first, seen := sizes[l.output]
+		sweeps, sizes[l.output] = sweeps || seen && first != l.Size, l.Size
+	}
+	for _, other := range f.sized[stem] {
+		if _, larger := cutSize(other.ID); !sweeps || larger.Int64() <= size.Int64() || other.Params != key.Params || other.Class != key.Class {
+			continue
+		}
+		stored, err := f.store.Lookup(other, record.Metric{})
+		if err != nil {
+			return nil, err
+		}
+		if fit(stored, name.experiment) != unfit && !stored.Baseline.Time.Before(found.Baseline.Time) {
+			keys, f.taken[[2]string{other.ID, other.Metric}] = append(keys, other), true
+		}
+	}
+	return keys, nil
+}
