@@ -25,7 +25,7 @@ var (
 func googleStage(text string) stage {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(text, "{ "), `"context":`) && (strings.HasSuffix(text, "{") || strings.Contains(text, `"benchmarks"`)):
-		return banner
+		return report
 	case strings.HasPrefix(text, "Run on (") && strings.Contains(text, " CPU"):
 		return banner
 	case strings.HasPrefix(text, "Benchmark ") && googleHeader.MatchString(text),

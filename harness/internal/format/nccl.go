@@ -43,7 +43,7 @@ func isNCCLHeader(text string) bool {
 func ncclStage(text string) stage {
 	switch {
 	case strings.Contains(text, `"nccl_version"`) && !strings.HasPrefix(text, "{"):
-		return banner
+		return report
 	case strings.Contains(text, `"nccl_version"`):
 		return alone
 	case !strings.HasPrefix(text, "#"):

@@ -20,7 +20,7 @@ func nvbandwidthStage(text string) stage {
 	case strings.HasPrefix(text, "nvbandwidth Version: "):
 		return banner
 	case strings.HasPrefix(strings.TrimLeft(text, "{ "), `"nvbandwidth"`):
-		return title
+		return report
 	case strings.HasPrefix(text, "Running ") && nvTitle.MatchString(text):
 		return title
 	case strings.Contains(text, "GPU(column)"):

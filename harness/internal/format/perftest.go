@@ -54,7 +54,7 @@ func isPerftestJSON(text string) bool {
 func perftestStage(text string) stage {
 	switch {
 	case isPerftestJSON(text):
-		return banner
+		return report
 	case isPerftestTitle(text):
 		return title
 	case isPerftestHeader(text):

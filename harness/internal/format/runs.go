@@ -17,6 +17,7 @@ const (
 	title    stage = 2
 	settings stage = 3
 	header   stage = 4
+	report   stage = 5 // a key that begins a JSON report, which is a run by itself
 )
 
 // A run is what one launch of a program printed, and the noise up to the next.
@@ -25,6 +26,14 @@ type run struct {
 	lines  []line
 	first  line // the first that the reader knows
 	stage  stage
+}
+
+// endsAt reports whether a line of the same program begins its next run.
+func (r run) endsAt(l line, s stage) bool {
+	if r.stage == report && !jsonLine.MatchString(l.text) {
+		return true
+	}
+	return s == report || s != anywhere && s <= r.stage
 }
 
 func recognise(text string) (*reader, stage) {
@@ -76,7 +85,7 @@ func (d *document) streams(marks map[int32]mark) [][]line {
 		length[l.stream]++
 	}
 	for _, l := range d.lines {
-		if _, seen := index[l.stream]; !seen && marks[l.number].reader != nil && length[l.stream] > 1 {
+		if _, seen := index[l.stream]; !seen && marks[l.number].reader != nil && (length[l.stream] > 1 || marks[l.number].stage == alone) {
 			index[l.stream] = len(index)
 		}
 	}
@@ -109,7 +118,7 @@ func splitStream(lines []line, marks map[int32]mark) (runs []run) {
 		case m.stage == unknown:
 		case m.stage == alone:
 			runs = append(runs, run{reader: m.reader, lines: lines[i : i+1], first: l})
-		case m.reader != current.reader || m.stage != anywhere && m.stage <= current.stage:
+		case m.reader != current.reader || current.endsAt(l, m.stage):
 			end(start + opening(lines[start:i]))
 			current, known = run{reader: m.reader, first: l, stage: m.stage}, i
 		default:
