@@ -16,7 +16,7 @@ func TestParseCommand(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		{[]string{"-"}, osu + "8 0.15 Pass\r\n", 0, `{"test":"osu","size":8,"metric":"latency","unit":"s","value":1.5e-7,"primary":true}` + "\n", ""},
+		{[]string{"-"}, osu + "8 1.50 Pass\r\n", 0, `{"test":"osu","size":8,"metric":"latency","unit":"s","value":0.0000015,"primary":true}` + "\n", ""},
 		{[]string{"--size", "4KiB", "-"}, ucx, 0, `"size":4096`, ""},
 		{[]string{"--command", "ucx_perftest -t tag_bw -s '64'", "-"}, ucx, 0, `"test":"tag_bw","size":64`, ""},
 		{[]string{"-"}, osu + "8 0.15 Fail\n", 1, `"status":"corrupt"`, "osu/8 is corrupt"},

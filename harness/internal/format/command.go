@@ -16,11 +16,14 @@ var (
 	launcher = regexp.MustCompile(`^(?:\++|\$|time|(?:mpirun|mpiexec|oshrun)\S*|srun|jsrun|aprun|lrun|prun|ibrun|flux|numactl|taskset|timeout)$`)
 )
 
+// programHints spare most words the pattern.
+var programHints = []string{"osu_", "_bw", "_lat", "_perf", "IMB-", "fi_", "nixlbench", "nvbandwidth"}
+
 func splitCommand(text ...string) command { return strings.Fields(strings.Join(text, " ")) }
 
 // echoed gives the command that a line echoes, or nil.
 func echoed(text string) command {
-	if !containsAny(text, []string{"osu_", "ib_", "_perf", "IMB-", "fi_", "nixlbench", "nvbandwidth"}) {
+	if !containsAny(text, programHints) {
 		return nil
 	}
 	c := splitCommand(text)
@@ -32,7 +35,7 @@ func echoed(text string) command {
 
 // program gives the benchmark's name and its place among the words.
 func (c command) program() (name string, at int) {
-	at = slices.IndexFunc(c, func(word string) bool { return program.MatchString(path.Base(word)) })
+	at = slices.IndexFunc(c, func(word string) bool { return containsAny(word, programHints) && program.MatchString(path.Base(word)) })
 	if at < 0 {
 		return "", at
 	}

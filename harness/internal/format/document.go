@@ -113,9 +113,13 @@ func (d *document) addFigure(s subject, m record.Metric, f figure, primary bool)
 // countRow fails once the log has more rows than it may.
 func (d *document) countRow() error {
 	if d.rows++; d.rows > maxRows {
-		return fmt.Errorf("%s: more than the limit of %d rows of figures", d.name, maxRows)
+		return d.tooManyRows()
 	}
 	return nil
+}
+
+func (d *document) tooManyRows() error {
+	return fmt.Errorf("%s: more than the limit of %d rows of figures", d.name, maxRows)
 }
 
 // flag records a row that has a status in place of figures.

@@ -125,7 +125,9 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 	}
 	// A pattern is for any program, which may print any words when it works.
 	if run := new(RunError); len(opt.Extract) == 0 && (err == nil || errors.As(err, &run)) {
-		err = cmp.Or(d.crash(), err, d.neverStarted())
+		if err = cmp.Or(d.crash(), err); err == nil {
+			err = d.neverStarted()
+		}
 	}
 	if err == nil && len(d.out.Records) == 0 {
 		err = d.unfinished(d.lines, "no result in the output")
@@ -139,8 +141,11 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 func isCorrupt(r record.Record) bool { return r.Status == record.Corrupt }
 
 // readRuns gives each reader its runs, in the order in which the formats appear.
-func (d *document) readRuns() (err error) {
-	runs := d.splitRuns()
+func (d *document) readRuns() error {
+	runs, err := d.splitRuns()
+	if err != nil {
+		return err
+	}
 	var found []*reader
 	for _, r := range runs {
 		if !slices.Contains(found, r.reader) {

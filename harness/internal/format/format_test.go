@@ -197,7 +197,7 @@ func TestExtract(t *testing.T) {
 }
 
 func TestAFloodIsRefused(t *testing.T) {
-	for _, text := range []string{strings.Repeat("y\n", MaxLines+1), strings.Repeat("y\r", MaxLines+1)} {
+	for _, text := range []string{strings.Repeat("y\n", MaxLines+1), strings.Repeat("y\r", MaxLines+1), "# Size  Latency (us)\n" + strings.Repeat("1 2.00\n", maxRows+1)} {
 		if _, err := Parse("out", []byte(text), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
 			t.Errorf("got %v", err)
 		}

@@ -99,6 +99,7 @@ func readGoPackage(d *document, r run) error {
 		name    string // it waits for its figures, which a benchmark's own prints push to a later line
 		running bool   // go test has begun the package and not yet passed it
 	)
+	fromGoTest := slices.ContainsFunc(r.lines, func(l line) bool { return goStage(l.text) == banner })
 	for _, l := range r.lines {
 		row := l.text
 		if goName.MatchString(row) {
@@ -117,7 +118,7 @@ func readGoPackage(d *document, r run) error {
 			name = ""
 			fallthrough
 		case strings.HasPrefix(row, "pkg: ") || strings.HasPrefix(row, "Unit "):
-			running = running || strings.HasPrefix(row, "pkg: ") && slices.ContainsFunc(r.lines, func(l line) bool { return goStage(l.text) == banner })
+			running = running || strings.HasPrefix(row, "pkg: ") && fromGoTest
 			text.WriteString(row + "\n")
 			sources = append(sources, l)
 		}
@@ -130,9 +131,10 @@ func readGoPackage(d *document, r run) error {
 	for reader.Scan() {
 		switch result := reader.Result().(type) {
 		case *benchfmt.Result:
-			if results = append(results, result.Clone()); d.countRow() != nil {
-				return d.countRow()
+			if err := d.countRow(); err != nil {
+				return err
 			}
+			results = append(results, result.Clone())
 		case *benchfmt.SyntaxError:
 			d.dropped(sources[result.Line-1])
 		}

@@ -49,6 +49,7 @@ func readGoogle(d *document, r run) error {
 		return readGoogleJSON(d, r)
 	}
 	var results []googleResult
+	var summarised string // statistics begin with the mean, which tells them from a benchmark named BM_max
 	var counters []string // the headings of --benchmark_counters_tabular
 	for _, l := range r.lines {
 		if m := googleHeader.FindStringSubmatch(l.text); m != nil {
@@ -64,8 +65,8 @@ func readGoogle(d *document, r run) error {
 			}
 			result := googleResult{name: m[1], figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
 			result.readCounters(fields, counters)
-			if m := googleAggregate.FindStringSubmatch(m[1]); m != nil && isGoogleStatistic(r.lines, m[1]) {
-				result.name, result.statistic = m[1], m[2]
+			if m := googleAggregate.FindStringSubmatch(m[1]); m != nil && (m[2] == "mean" || m[1] == summarised) {
+				result.name, result.statistic, summarised = m[1], m[2], m[1]
 			}
 			results = append(results, result)
 		} else if googleRowStart.MatchString(l.text) && l.open {
@@ -75,12 +76,6 @@ func readGoogle(d *document, r run) error {
 		}
 	}
 	return cmp.Or(d.addGoogle("", results), d.needResult(r))
-}
-
-// isGoogleStatistic tells a statistic from a benchmark with such a name, as
-// BM_max: statistics always begin with the mean.
-func isGoogleStatistic(lines []line, name string) bool {
-	return slices.ContainsFunc(lines, func(l line) bool { return strings.HasPrefix(l.text, name+"_mean ") })
 }
 
 func googleTime(metric, text, unit string) figure {

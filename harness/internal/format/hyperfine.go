@@ -39,9 +39,10 @@ func readHyperfine(d *document, r run) error {
 				result.Times = []float64{result.Mean}
 			}
 			for _, seconds := range result.Times {
-				if d.add(s, record.Latency, []figure{unrounded(record.Latency, seconds, 1)}); d.countRow() != nil {
-					return d.countRow()
+				if err := d.countRow(); err != nil {
+					return err
 				}
+				d.add(s, record.Latency, []figure{unrounded(record.Latency, seconds, 1)})
 			}
 			for i, seconds := range []float64{result.User, result.System} {
 				m := record.NewMetric([]string{"user_time", "system_time"}[i], record.Seconds, record.Lower)

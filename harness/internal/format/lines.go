@@ -85,9 +85,11 @@ func (l *line) clean() {
 // mayBeDecorated spares most lines the pattern, which is slow.
 func mayBeDecorated(head string) bool {
 	colon := strings.IndexByte(head, ':')
-	return strings.HasPrefix(head, "[") || strings.Contains(head, " |") || strings.HasPrefix(head, "<std") ||
-		colon > 0 && '0' <= head[colon-1] && head[colon-1] <= '9'
+	return strings.HasPrefix(head, "[") || strings.HasPrefix(head, "<std") || strings.Contains(head, " |") && head[0] != '|' ||
+		colon > 0 && isDigit(head[colon-1]) && (isDigit(head[0]) || 'A' <= head[0] && head[0] <= 'Z')
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 var hostName = regexp.MustCompile(`^\w[\w.@-]*$`)
 

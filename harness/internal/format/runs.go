@@ -57,16 +57,22 @@ func eachRun(read func(*document, run) error) func(*document, []run) error {
 	}
 }
 
+// maxMarks bounds the lines that readers know, of which a row may have several.
+const maxMarks = 2 * maxRows
+
 type mark struct {
 	reader *reader
 	stage  stage
 }
 
-func (d *document) splitRuns() []run {
+func (d *document) splitRuns() ([]run, error) {
 	marks := map[int32]mark{}
 	for _, l := range d.lines {
 		if reader, s := recognise(l.text); reader != nil {
 			marks[l.number], d.marked = mark{reader, s}, append(d.marked, l.number)
+		}
+		if len(marks) > maxMarks {
+			return nil, d.tooManyRows()
 		}
 	}
 	var runs []run
@@ -74,7 +80,7 @@ func (d *document) splitRuns() []run {
 		runs = append(runs, splitStream(lines, marks)...)
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.first.number, b.first.number) })
-	return runs
+	return runs, nil
 }
 
 // streams sorts the lines by who printed them. Only a stream that holds a

@@ -51,7 +51,7 @@ var crashPatterns = []struct {
 	hint    string
 	pattern *regexp.Regexp
 }{
-	{"ed", regexp.MustCompile(`^(?:.*(?:line |: )\d+:? +(?:\d+ )?)?(?:Killed|Terminated|Aborted)(?:$|  |: \d)`)}, // a shell reports a signal
+	{"Killed", killed}, {"Terminated", killed}, {"Aborted", killed},
 	{"Hangup", regexp.MustCompile(`\d Hangup  `)},
 	{"Assertion ", regexp.MustCompile("Assertion .* failed")},
 	{" Fatal: ", regexp.MustCompile(`\.(?:c|h|inl):\d+ +Fatal: `)},                  // UCX
@@ -63,8 +63,11 @@ var crashPatterns = []struct {
 	{"Port number", regexp.MustCompile(`Port number \d+ state is `)},
 	{"IB device", regexp.MustCompile(`IB device \S+ not found`)},
 	{"pingpong.c:", regexp.MustCompile(`^(?:\S*pingpong\.c:\d+ *: |.*\(\): \S*pingpong\.c:\d+ *, ret=-)`)},
-	{"osu_", missingProgram}, {"ib_", missingProgram}, {"_perf", missingProgram}, {"IMB-", missingProgram}, {"fi_", missingProgram},
+	{"not found", missingProgram}, {"No such file", missingProgram}, {"Permission denied", missingProgram}, {"cannot execute", missingProgram},
 }
+
+// killed matches how a shell reports a signal.
+var killed = regexp.MustCompile(`^(?:\S+: |.*(?:line |: )\d+:? +(?:\d+ )?)?(?:Killed|Terminated|Aborted)(?:$|  |: \d)`)
 
 var missingProgram = regexp.MustCompile(
 	`\b(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|\w+_perf|uc[xc]_perftest|IMB-\w+|fi_\w+)['’]?: (?:(?:command )?not found|No such file|Permission denied|cannot execute)`)

@@ -145,7 +145,10 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 		}
 	}
 	t.rows, t.lastSize, t.decimals = t.rows+1, r.size.Int64(), decimals(last)
-	return r, d.countRow()
+	if err := d.countRow(); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // endsInRow reports whether a log line seems to have run into a row. The row is

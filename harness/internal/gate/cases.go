@@ -185,7 +185,11 @@ func (j *job) enter(at cell, candidate, base *table, compared bool) {
 		return
 	}
 	s, d, f := j.session, j.add(at), candidate.figure(at)
-	d.Method, d.ProbeVersion = candidate.Method, candidate.ProbeVersion
+	name := candidate.names[at.place]
+	d.Method, d.ProbeVersion, d.Variant = candidate.Method, candidate.ProbeVersion, name.Variant
+	if j.Test.Engine == nil {
+		d.Experiment = name.Experiment()
+	}
 	if f.status != record.Measured {
 		d.Unit = cmp.Or(d.Unit, f.kind.Unit)
 		return
@@ -213,6 +217,12 @@ func (j *job) enter(at cell, candidate, base *table, compared bool) {
 		d.spec.Curve = s.curves[key]
 	}
 	s.build.Cases++
+	if s.baselines != nil && compared {
+		if err := j.findBaseline(d, name); err != nil {
+			j.giveUp(d, err)
+			return
+		}
+	}
 	j.openEvidence(d, compared)
 }
 
@@ -231,8 +241,13 @@ func (j *job) openEvidence(d *draftCase, compared bool) {
 	var err error
 	d.fed = false
 	if d.evidence, err = s.open(&d.Case, d.spec, compared); err != nil {
-		d.settle(result.Error, err.Error())
-		s.fault = err
-		s.abort(err)
+		j.giveUp(d, err)
 	}
+}
+
+// giveUp ends the run over an error that is no fault of a launch.
+func (j *job) giveUp(d *draftCase, err error) {
+	d.settle(result.Error, err.Error())
+	j.session.fault = err
+	j.session.abort(err)
 }

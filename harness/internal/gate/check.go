@@ -8,6 +8,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
@@ -38,6 +39,12 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.store != nil && !s.paired {
+		if c.keys, err = c.store.Keys(s.runner.Machine.Class); err != nil {
+			return nil, err
+		}
+		s.baselines = naming.NewFinder(c.store, c.keys)
+	}
 	run, err := s.measure(ctx)
 	if err != nil {
 		return nil, err
@@ -47,7 +54,7 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 		run.Waivers = string(opt.Suite.Waivers)
 	}
 	if c.store != nil && !s.paired {
-		err = c.addAbsent(run)
+		c.addAbsent(run, s.baselines)
 		run.Warnings = append(run.Warnings, c.store.Warnings()...)
 	}
 	if run.Stopped != "" {
@@ -65,17 +72,11 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 type checker struct {
 	Options
 	store *lookup.Baselines
+	keys  []result.Key // of the baselines in force on this class of machine
 }
 
 func (ch *checker) open(c *result.Case, spec judge.Spec, compared bool) (evidence, error) {
 	c.Excuse = ch.excuse(c.ID)
-	if !ch.Paired() && compared && ch.store != nil {
-		var err error
-		if spec.Stored, err = ch.store.Lookup(c.Key, spec.Metric); err != nil {
-			return nil, err
-		}
-		c.History = spec.Stored.History
-	}
 	t := trial{Trial: judge.NewTrial(spec)}
 	if compared && !spec.Paired && len(spec.Stored.Samples) == 0 {
 		t.missing, t.required = spec.Stored.Missing, ch.needsBaseline(c.ID)

@@ -30,7 +30,11 @@ func (j *job) take(ctx context.Context, candidate, base *measure.Outcome) {
 	case theirs != nil:
 		j.loseBase(j.failed(measure.Base, theirs))
 	}
-	j.steps++
+	if j.steps++; j.names == nil && j.paired() {
+		j.nameCases(candidate.Records, base.Records)
+	} else if j.names == nil {
+		j.nameCases(candidate.Records)
+	}
 	var reference *table
 	if j.paired() {
 		reference = j.tabulate(base.Reading)

@@ -18,6 +18,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/schedule"
@@ -39,17 +40,18 @@ type opener func(c *result.Case, spec judge.Spec, compared bool) (evidence, erro
 // session is one run in progress.
 type session struct {
 	Options
-	open     opener
-	paired   bool
-	runner   *measure.Runner
-	build    judge.Build
-	curves   map[curveKey]*judge.Curve
-	jobs     []*job
-	meter    *progress.Meter
-	counted  caseCount
-	account  schedule.Account
-	forecast forecast
-	started  time.Time
+	open      opener
+	paired    bool
+	baselines *naming.Finder // nil unless cases are compared with stored ones
+	runner    *measure.Runner
+	build     judge.Build
+	curves    map[curveKey]*judge.Curve
+	jobs      []*job
+	meter     *progress.Meter
+	counted   caseCount
+	account   schedule.Account
+	forecast  forecast
+	started   time.Time
 	// abort ends the run for a fault in its input that a launch brought to light.
 	abort       context.CancelCauseFunc
 	fault       error

@@ -11,6 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -25,6 +26,7 @@ type job struct {
 	params  string
 	batch   int // its place in the session's account
 
+	names      *naming.Names // set by the first output
 	cases      []*draftCase
 	byCell     map[cell]*draftCase
 	passedOver []string // ids that the filter left out

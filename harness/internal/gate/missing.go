@@ -9,6 +9,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -80,11 +81,7 @@ func (s *session) noteUnsaved() {
 
 // addAbsent shows the cases that have a baseline but gave no result, so that
 // none drops out of the gate unseen.
-func (ch *checker) addAbsent(run *result.Run) error {
-	keys, err := ch.store.Keys(run.Machine.Class)
-	if err != nil {
-		return err
-	}
+func (ch *checker) addAbsent(run *result.Run, baselines *naming.Finder) {
 	type name struct{ id, metric string }
 	present := make(map[name]bool)
 	var unmeasured []string // those that have already said why they have no result
@@ -94,9 +91,9 @@ func (ch *checker) addAbsent(run *result.Run) error {
 			unmeasured = append(unmeasured, c.Test+"/")
 		}
 	}
-	for _, key := range keys {
+	for _, key := range ch.keys {
 		explained := slices.ContainsFunc(unmeasured, func(test string) bool { return strings.HasPrefix(key.ID+"/", test) })
-		if present[name{key.ID, key.Metric}] || explained || !ch.Filter.Matches(ch.testOf(key.ID), key.ID) {
+		if present[name{key.ID, key.Metric}] || baselines.Taken(key) || explained || !ch.Filter.Matches(ch.testOf(key.ID), key.ID) {
 			continue
 		}
 		present[name{key.ID, key.Metric}] = true
@@ -105,7 +102,6 @@ func (ch *checker) addAbsent(run *result.Run) error {
 			Reason: "has a baseline, but this run gave no result for it; if it is gone for good, see 'wiregauge baseline retire' or 'rename'",
 		})
 	}
-	return nil
 }
 
 // testOf gives the name of the suite's test that an id belongs to, or else the id.

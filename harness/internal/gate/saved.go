@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -19,6 +20,7 @@ import (
 
 // readSaved takes the place of launching: each file is read as a launch would be.
 func (s *session) readSaved(context.Context) error {
+	var readings []savedReading
 	for _, arg := range s.Results {
 		name, path := splitSaved(arg)
 		text, err := textfile.Read(path, format.MaxBytes)
@@ -44,8 +46,9 @@ func (s *session) readSaved(context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		s.absorbSaved(name, out)
+		readings = append(readings, s.shareSaved(name, out)...)
 	}
+	absorbSaved(readings)
 	s.noteUnsaved()
 	return nil
 }
@@ -89,23 +92,60 @@ func (s *session) runsProgram(benchmark string) string {
 	return benchmark
 }
 
-func (s *session) absorbSaved(name string, out format.Output) {
-	var jobs []*job
-	records := make(map[*job][]record.Record)
-	names := make(map[string]string)
+// savedReading is the part of one file that is one job's.
+type savedReading struct {
+	job *job
+	measure.Reading
+}
+
+// shareSaved gives each record of a file to its job.
+func (s *session) shareSaved(name string, out format.Output) (readings []savedReading) {
+	names := savedNames(out)
+	for test, own := range names {
+		names[test] = cmp.Or(name, s.runsProgram(own))
+	}
+	place := make(map[*job]int)
+	for _, rec := range out.Records {
+		j := s.savedJob(names[rec.Test], rec.Size)
+		if _, seen := place[j]; !seen {
+			place[j], readings = len(readings), append(readings, savedReading{j, measure.Reading{Warnings: out.Warnings}})
+		}
+		readings[place[j]].Records = append(readings[place[j]].Records, rec)
+	}
+	return readings
+}
+
+// savedNames says what each test of a file goes by. Several tests of one program
+// go under the program's name, as in osu/osu_bw.
+func savedNames(out format.Output) map[string]string {
+	names, count := make(map[string]string), make(map[string]int)
 	for _, rec := range out.Records {
 		if names[rec.Test] == "" {
-			names[rec.Test] = cmp.Or(name, s.runsProgram(rec.Test))
+			names[rec.Test] = rec.Test
+			count[naming.Family(rec.Test)]++
 		}
-		j := s.savedJob(names[rec.Test], rec.Size)
-		if records[j] == nil {
-			jobs = append(jobs, j)
-		}
-		records[j] = append(records[j], rec)
 	}
-	for _, j := range jobs {
-		j.steps++
-		j.absorb(j.tabulate(measure.Reading{Records: records[j], Warnings: out.Warnings}), nil)
+	for test := range names {
+		if family := naming.Family(test); family != "" && count[family] > 1 && out.Format != format.Own {
+			names[test] = family
+		}
+	}
+	return names
+}
+
+// absorbSaved names the cases before it takes any figure, since it takes all of
+// a test's files to say which runs must be told apart.
+func absorbSaved(readings []savedReading) {
+	outputs := make(map[*job][][]record.Record)
+	for _, r := range readings {
+		outputs[r.job] = append(outputs[r.job], r.Records)
+	}
+	for j, records := range outputs {
+		j.nameCases(records...)
+	}
+	for _, r := range readings {
+		r.job.steps++
+		r.job.absorb(r.job.tabulate(r.Reading), nil)
 	}
 }
 

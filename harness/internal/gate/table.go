@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -40,17 +40,15 @@ type table struct {
 	places  []place // in the output's order
 	figures map[place]map[string]*figure
 	primary map[place][]string // the metrics that are gated by default; never empty
+	names   map[place]naming.Name
 }
 
 func (j *job) tabulate(r measure.Reading) *table {
-	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place][]string)}
-	several := slices.ContainsFunc(r.Records, func(rec record.Record) bool { return rec.Test != r.Records[0].Test })
+	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place][]string), names: make(map[place]naming.Name)}
 	first := make(map[place]string)
 	for _, rec := range r.Records {
-		at := place{row: rec.Row, instance: rec.Instance, size: rec.Size}
-		if several {
-			at.row = path.Join(rec.Test, rec.Row)
-		}
+		name := j.names.Of(rec)
+		at := place{row: name.Row, instance: rec.Instance, size: rec.Size}
 		if at.instance == j.Device {
 			at.instance = "" // the job names it already
 		}
@@ -58,7 +56,7 @@ func (j *job) tabulate(r measure.Reading) *table {
 			at.size = j.Size
 		}
 		t.add(at, rec)
-		first[at] = cmp.Or(first[at], rec.Metric)
+		first[at], t.names[at] = cmp.Or(first[at], rec.Metric), cmp.Or(t.names[at], name)
 	}
 	for at, metric := range first {
 		if t.primary[at] == nil {

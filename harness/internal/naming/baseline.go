@@ -236,9 +236,15 @@ func (n *Names) share(samples []record.Sample, rivals []experiment, e experiment
 // so that even one row may be the start of a sweep.
 var openEnded = []string{"osu", "imb", "fi_pingpong", "fabtests", "ucc_", "nixlbench"}
 
+// A Gap is a size and metric that has a baseline and no result.
+type Gap struct {
+	Size   record.Size
+	Metric string
+}
+
 // Beyond lists the baselines past the end of a sweep, if the case is that end.
 // Sizes that an older baseline had, and a later refresh left out, do not count.
-func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found Found) (keys []record.Key, err error) {
+func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found Found) (gaps []Gap, err error) {
 	stem, size := cutSize(found.ID)
 	if found.Baseline == nil || !size.Known() || size != at.Size {
 		return nil, nil
@@ -246,7 +252,7 @@ func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found 
 	sweeps := slices.ContainsFunc(openEnded, func(test string) bool { return strings.HasPrefix(name.experiment.test, test) })
 	sizes := map[int]record.Size{}
 	for _, l := range names.lines[name.experiment] {
-		if l.Instance != at.Instance {
+		if at.Instance != "" && l.Instance != at.Instance {
 			continue
 		} else if l.Size.Int64() > size.Int64() {
 			return nil, nil
@@ -255,7 +261,8 @@ func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found 
 		sweeps, sizes[l.output] = sweeps || seen && first != l.Size, l.Size
 	}
 	for _, other := range f.sized[stem] {
-		if _, larger := cutSize(other.ID); !sweeps || larger.Int64() <= size.Int64() || other.Params != key.Params || other.Class != key.Class {
+		_, larger := cutSize(other.ID)
+		if !sweeps || larger.Int64() <= size.Int64() || other.Params != key.Params || other.Class != key.Class || other.Placement != key.Placement {
 			continue
 		}
 		stored, err := f.store.Lookup(other, record.Metric{})
@@ -263,8 +270,8 @@ func (f *Finder) Beyond(names *Names, name Name, at Line, key record.Key, found 
 			return nil, err
 		}
 		if fit(stored, name.experiment) != unfit && !stored.Baseline.Time.Before(found.Baseline.Time) {
-			keys, f.taken[[2]string{other.ID, other.Metric}] = append(keys, other), true
+			gaps, f.taken[[2]string{other.ID, other.Metric}] = append(gaps, Gap{larger, other.Metric}), true
 		}
 	}
-	return keys, nil
+	return gaps, nil
 }
