@@ -10,7 +10,7 @@ export CGO_ENABLED := 1
 export BIN
 
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
-.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-verdicts lab sanitize
+.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-verdicts lab sanitize
 
 # With exec, the SIGTERM that make passes on reaches Go.
 all: tools
@@ -19,8 +19,9 @@ all: tools
 tools:
 	@GO='$(GO)' MAKE='$(MAKE)' scripts/check_tools.sh
 
+# With a seed, a property test that fails does so every time.
 test: tools
-	$(GO) test -count=1 -timeout 15m ./...
+	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -count=1 -timeout 15m ./...
 
 lint: vet lint-go lint-scripts lint-c
 
@@ -39,7 +40,7 @@ lint-c: tools
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
-	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store
+	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain
 
 bench-engine: all
 	$(GO) run ./engine/bench/speed --bin '$(BIN)'
@@ -52,6 +53,9 @@ bench-fabric: all
 
 bench-store: all
 	$(GO) run ./harness/bench/store --bin '$(BIN)'
+
+bench-explain: all
+	$(GO) run ./harness/bench/explain --bin '$(BIN)'
 
 bench-verdicts: all
 	$(GO) run ./harness/bench/verdicts --bin '$(BIN)'

@@ -1,5 +1,6 @@
 // Fabric measures the fabric check at sizes that no test cluster has: planning
 // 4,096 hosts, and diagnosing a simulated 1,024-host result with three faults.
+// It also simulates group tests, and counts their rounds and their mistakes.
 package main
 
 import (
@@ -49,7 +50,7 @@ func run(bin string) error {
 	if err := benchPlans(filepath.Join(bin, "wiregauge"), dir); err != nil {
 		return err
 	}
-	return errors.Join(benchDiagnosis("one-to-one", pattern.OneToOne, dir), benchDiagnosis("quick", pattern.Quick, dir))
+	return errors.Join(benchDiagnosis("one-to-one", pattern.OneToOne, dir), benchDiagnosis("quick", pattern.Quick, dir), benchGroups())
 }
 
 func benchPlans(wiregauge, dir string) error {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,24 +34,37 @@ type fabricRunFlags struct {
 	reports reportFlags
 	db      *string
 
-	launcher, launcherArgs, testArgs, threshold string
+	launcher, launcherArgs, testArgs, threshold, minLinkShare string
+	groupSize                                                 int
 }
 
 func fabricRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run --hostfile FILE",
-		Short: "Measure the pairs, and name what is slow",
+		Use:   "run --hostfile FILE [-- COMMAND]",
+		Short: "Measure pairs or groups of hosts, and name what is slow",
 		Long: `Run measures each pair of the plan in both directions, and sets it against the
 fleet and the baseline. Doubtful pairs run again alone, to tell congestion from a
 fault. Each culprit, be it a host, an adapter, a link or a switch, is one failure.
 
 Every host needs this version of wiregauge and of the test's program. The reports
-and the exit status are those of 'wiregauge check'.`,
+and the exit status are those of 'wiregauge check'. drain.txt lists the bad
+hosts, and fabric.prom has the figures for Prometheus.
+
+With a COMMAND, it runs that on groups of hosts in place of pairs, and regroups
+them until it can name the hosts that slow a group down. The command starts on
+this machine. In it, {hosts} is the group's hosts with commas between them,
+{hostfile} a file that lists them, and {count} how many they are.`,
 		Example: `  wiregauge fabric run --hostfile hosts --pattern quick
   wiregauge fabric run --hostfile hosts --launcher mpirun --device all --max-pairs 64
   wiregauge fabric run --hostfile hosts --launcher srun --test ib_write_bw,ib_read_lat --test-args '-x 3'
-  wiregauge fabric run --hostfile hosts --launcher local --duration 100ms`,
-		Args: cobra.NoArgs,
+  wiregauge fabric run --hostfile hosts --launcher local --duration 100ms
+  wiregauge fabric run --hostfile hosts -- mpirun -np {count} --host {hosts} osu_allreduce -m 1048576:1048576`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() == 0 {
+				return nil
+			}
+			return cobra.NoArgs(cmd, args)
+		},
 	}
 	f := &fabricRunFlags{plan: planFlags(cmd)}
 	flags := cmd.Flags()
@@ -63,31 +78,37 @@ and the exit status are those of 'wiregauge check'.`,
 	flags.BoolVar(&f.run.OneWay, "one-way", false, "do not run each pair in the other direction too")
 	flags.StringVar(&f.test.Driver, "driver", "", "the engine's driver `NAME` (default: verbs on an RDMA adapter, ofi on EFA, ucx for UCP tests, else tcp)")
 	flags.StringVar(&f.test.Prefix, "candidate", "", "`PREFIX` on the hosts that perftest, or the engine's UCX or verbs, comes from")
-	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, or a silent host, after this long (default: twice the duration, and 20s)")
+	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, or a silent host, after this long (default: twice the duration, and 20s; 5m for a group)")
 	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards (default: any free one)")
 	flags.StringVar(&f.threshold, "threshold", "10%", "the smallest slowdown that matters, as a `PERCENTAGE`")
-	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test")
+	flags.StringVar(&f.minLinkShare, "min-link-share", "50%", "RDMA bandwidth under this `PERCENTAGE` of the link's rate is a regression")
+	flags.IntVar(&f.groupSize, "group-size", 0, "run the COMMAND on `N` hosts at a time (default 8, or half of a smaller fleet)")
+	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test; 1h for regrouping")
 	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the run that was interrupted in --out")
 	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if a case is inconclusive")
 	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error")
 	f.db = dbFlag(cmd)
 	f.reports.register(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(traffic.Tests, cobra.ShellCompDirectiveNoFileComp))
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.execute(cmd) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.execute(cmd, args) }
 	return cmd
 }
 
-func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
+func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) error {
 	defer launch.Sweep()
 	if err := f.reports.clear(); err != nil {
 		return err
+	}
+	if len(groupCommand) > 0 {
+		return f.runGroups(cmd, groupCommand)
+	} else if f.groupSize != 0 {
+		return errors.New("--group-size needs a command to run on the groups, after --")
 	}
 	o, err := f.options(cmd)
 	if err != nil {
 		return err
 	}
-	o.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
-	o.Source.ReportURL = source.ReportURL(o.Out)
+	o.Source = f.source(cmd)
 	if o.Baselines, err = lookup.Open(cmd.Context(), *f.db, o.Source); err != nil {
 		return err
 	}
@@ -107,6 +128,72 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command) error {
 	return f.reports.publish(cmd, run)
 }
 
+func (f *fabricRunFlags) source(cmd *cobra.Command) result.Source {
+	s, _ := source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
+	s.ReportURL = source.ReportURL(f.reports.out)
+	return s
+}
+
+// groupFlags are the flags that apply to a group test too.
+var groupFlags = []string{"hostfile", "group-size", "max-pairs", "size", "timeout", "threshold", "budget", "strict", "out", "report"}
+
+func (f *fabricRunFlags) runGroups(cmd *cobra.Command, command []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains(groupFlags, flag.Name) {
+			err = fmt.Errorf("--%s is for pairs; a command that runs on groups takes only --%s", flag.Name, strings.Join(groupFlags, ", --"))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	plan, err := readPlan(cmd, f.plan)
+	if err != nil {
+		return err
+	}
+	o := fabric.GroupOptions{
+		Hosts: plan.Hosts, Command: command, GroupSize: f.groupSize, AtOnce: f.plan.MaxPairs, Timeout: f.run.Timeout,
+		Budget: f.run.Budget, Strict: f.run.Strict, Source: f.source(cmd), Log: cmd.ErrOrStderr(),
+	}
+	if !cmd.Flags().Changed("budget") {
+		o.Budget = groupBudget
+	}
+	if o.Threshold, o.Size, err = f.thresholdAndSize(); err != nil {
+		return err
+	}
+	run, err := fabric.RunGroups(cmd.Context(), o)
+	if err != nil {
+		return err
+	}
+	return f.reports.publish(cmd, run)
+}
+
+// groupBudget allows for a dozen launches of a collective that takes minutes.
+const groupBudget = time.Hour
+
+func (f *fabricRunFlags) thresholdAndSize() (threshold float64, size record.Size, err error) {
+	if threshold, err = suite.ParseThreshold(f.threshold); err != nil {
+		return 0, size, fmt.Errorf("--threshold: %w", err)
+	}
+	if f.size != "" {
+		if size, err = record.ParseSize(f.size); err != nil {
+			return 0, size, fmt.Errorf("--size: %w", err)
+		}
+	}
+	return threshold, size, nil
+}
+
+func parseShare(text string) (float64, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if !percent && share > 1 || err != nil || !(share >= 0 && share <= 100) {
+		return 0, fmt.Errorf("--min-link-share %q is not a percentage from 0%% to 100%%, such as 90%%", text)
+	}
+	if percent {
+		share /= 100
+	}
+	return share, nil
+}
+
 // lockOwnCPUs keeps a local run, which may use any CPU, off other measurements.
 func lockOwnCPUs(cmd *cobra.Command) (unlock func(), err error) {
 	return host.Here().Lock(cmd.Context(), host.UsableCPUs(), func(cpu int) {
@@ -120,8 +207,11 @@ func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err erro
 	if o.Plan, err = readPlan(cmd, f.plan); err != nil {
 		return o, err
 	}
-	if o.Threshold, err = suite.ParseThreshold(f.threshold); err != nil {
-		return o, fmt.Errorf("--threshold: %w", err)
+	if o.Threshold, f.test.Size, err = f.thresholdAndSize(); err != nil {
+		return o, err
+	}
+	if o.MinLinkShare, err = parseShare(f.minLinkShare); err != nil {
+		return o, err
 	}
 	if o.Tests, err = f.listTests(); err != nil {
 		return o, err
@@ -141,11 +231,6 @@ func (f *fabricRunFlags) listTests() (tests []traffic.Test, err error) {
 	test := f.test
 	if test.Args, err = shellquote.Split(f.testArgs); err != nil {
 		return nil, fmt.Errorf("--test-args: %w", err)
-	}
-	if f.size != "" {
-		if test.Size, err = record.ParseSize(f.size); err != nil {
-			return nil, fmt.Errorf("--size: %w", err)
-		}
 	}
 	if test.Prefix != "" {
 		if test.Prefix, err = filepath.Abs(test.Prefix); err != nil {

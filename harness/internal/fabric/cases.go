@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // outcome is one test's diagnosis, to be worded as cases.
@@ -22,6 +23,7 @@ type outcome struct {
 	fabric  diagnose.Fabric
 	blank   result.Case
 	stored  result.Stored
+	ports   ports
 	partial bool // the run was stopped
 }
 
@@ -49,6 +51,12 @@ func (o outcome) cases() []result.Case {
 		}
 		o.blame(&cases[at], finding, blamed[at])
 		blamed[at] = true
+		if finding.Part.Kind == diagnose.Link {
+			cases[at].Evidence = slices.Concat(cases[at].Evidence, o.ports.remarks(finding.Part.A), o.ports.remarks(finding.Part.B))
+		}
+	}
+	for host := range o.Plan.Hosts {
+		o.ports.attach(&cases[1+host], host)
 	}
 	for i := range cases {
 		o.effect.Enforce(&cases[i])
@@ -74,8 +82,9 @@ func (o outcome) instance(p diagnose.Part) string {
 	return fleetInstance
 }
 
-// fleetCase sets healthy pairs that ran alone against the baseline. It is the
-// only case with samples, so a faulty host never becomes part of a baseline.
+// fleetCase sets healthy pairs that ran alone against the link's rate and the
+// baseline. It is the only case with samples, so a faulty host never becomes
+// part of a baseline.
 func (o outcome) fleetCase() result.Case {
 	c := o.blank
 	c.Instance, c.Compared = fleetInstance, result.ByStored
@@ -87,14 +96,47 @@ func (o outcome) fleetCase() result.Case {
 		return c
 	}
 	c.Value = stats.Median(judge.Values(c.Samples))
-	if len(o.stored.Samples) == 0 {
-		c.Verdict, c.Reason = result.NoBaseline, o.stored.Missing
-		if o.RequireBaseline {
-			c.Verdict = result.Error
-		}
-		return c
+	if len(o.stored.Samples) > 0 {
+		o.compareWithBaseline(&c)
+	} else if c.Verdict, c.Reason = result.NoBaseline, o.stored.Missing; o.RequireBaseline {
+		c.Verdict = result.Error
 	}
-	judged := judge.Stored(o.stored, c.Samples, c.Unit, c.Threshold, len(o.Tests))
+	if o.fabric.Floor > 0 {
+		o.compareWithFloor(&c)
+	}
+	return c
+}
+
+// compareWithFloor gives a verdict on the first day, when a fleet that is slow
+// as a whole has nothing else to be slower than.
+func (o outcome) compareWithFloor(c *result.Case) {
+	const fewestToConfirm = 4
+	c.Limits.Min = o.fabric.Floor
+	share := fmt.Sprintf("typical pairs reach %s alone, and the floor is %s", o.shareOfLink(c.Value), words.Percent(o.fabric.Floor/o.fabric.LinkRate))
+	switch {
+	case c.Value < o.fabric.Floor && len(c.Samples) >= fewestToConfirm && stats.Quantile(judge.Values(c.Samples), 0.75) < o.fabric.Floor:
+		c.Verdict, c.Reason = result.Regression, "the whole fleet is slow: "+share
+		c.Evidence = append(c.Evidence, "look for what all hosts share, such as the PCIe slot, the MTU or the firmware; --min-link-share sets the floor")
+	case c.Verdict == result.Regression || c.Verdict == result.Error:
+		c.Evidence = append(c.Evidence, share)
+		return
+	case c.Value < o.fabric.Floor:
+		c.Verdict, c.Reason = result.Inconclusive, "too few or too noisy readings to confirm it, but "+share
+	case c.Verdict == result.NoBaseline:
+		c.Verdict, c.Reason, c.Evidence = result.Pass, share, []string{c.Reason}
+	default:
+		c.Evidence = append(c.Evidence, share)
+		return
+	}
+	c.Compared, c.Reference, c.Change, c.Interval, c.Detectable = result.ByLimits, 0, nil, nil, nil
+}
+
+func (o outcome) shareOfLink(value float64) string {
+	return fmt.Sprintf("%s of the link's %s", words.Percent(value/o.fabric.LinkRate), traffic.RateText(o.fabric.LinkRate))
+}
+
+func (o outcome) compareWithBaseline(c *result.Case) {
+	judged := judge.Compare(o.stored, c.Samples, c.Kind(), c.Threshold, len(o.Tests))
 	c.Verdict, c.Reference, c.Baseline, c.History = judged.Verdict, judged.Reference, o.stored.Baseline, o.stored.History
 	c.Change, c.Interval, c.Detectable, c.ReferenceSamples = judged.Change, judged.Interval, judged.Detectable, o.stored.Samples
 	c.Reason = fmt.Sprintf("on %d runs of typical pairs alone: ", len(c.Samples))
@@ -112,7 +154,6 @@ func (o outcome) fleetCase() result.Case {
 		result.Regression:   "the whole fleet is slower than its baseline; look for what all hosts share, such as firmware, a driver or the MTU",
 		result.Inconclusive: "too noisy to tell the fleet from its baseline; the hosts are still judged against each other",
 	}[c.Verdict]
-	return c
 }
 
 // hostCase is for a host that no finding names; blame overrides it.
@@ -130,6 +171,9 @@ func (o outcome) hostCase(host int, fleet result.Verdict) result.Case {
 		o.setValue(&c, summary.Value)
 		c.Verdict, c.Detectable = result.Pass, detectable(o.Detectable)
 		c.Reason = fmt.Sprintf("no fault in %d flows", summary.Readings)
+		if o.fabric.Floor > 0 {
+			c.Reason += ", at " + o.shareOfLink(c.Value)
+		}
 	}
 	if summary.Cleared > 0 {
 		c.Evidence = []string{fmt.Sprintf("%d of its flows were slow or failed in their round, but not when tried alone", summary.Cleared)}
@@ -189,6 +233,9 @@ func (o outcome) blame(c *result.Case, f diagnose.Finding, again bool) {
 		c.Reason, c.Evidence, c.Detectable = f.Summary, nil, nil
 	}
 	c.Evidence, c.Output = append(c.Evidence, f.Evidence...), cmp.Or(c.Output, f.Output)
+	if f.Alone > 0 && o.fabric.Floor > 0 {
+		c.Evidence = append(c.Evidence, "alone, that is "+o.shareOfLink(f.Alone))
+	}
 	if f.Alone > 0 && o.fabric.Baseline > 0 {
 		c.Baseline = o.stored.Baseline
 		c.Evidence = append(c.Evidence, fmt.Sprintf("alone, that is %.0f%% of the baseline's %s",
@@ -230,13 +277,12 @@ func (o outcome) warnings() (warnings []string) {
 	}
 	if o.DetectablePair > noisy*o.Threshold {
 		warnings = append(warnings, fmt.Sprintf("%s: the readings are noisy: a host would have to be %s slower to be sure of being named, and a single link %s; try a longer --duration, or idle hosts",
-			o.blank.ID, judge.Percent(o.Detectable), judge.Percent(o.DetectablePair)))
+			o.blank.ID, words.Percent(o.Detectable), words.Percent(o.DetectablePair)))
 	}
 	return warnings
 }
 
-// heatMaps gives one for each adapter. A flow that shared an end is shown as it
-// was judged: credited for that.
+// heatMaps gives one for each adapter.
 func (o outcome) heatMaps() []result.HeatMap {
 	maps := make([]result.HeatMap, len(o.fabric.Adapters))
 	for i, adapter := range o.fabric.Adapters {
@@ -246,7 +292,7 @@ func (o outcome) heatMaps() []result.HeatMap {
 		}
 	}
 	for _, r := range o.fabric.Readings {
-		cell := result.Cell{From: r.From, To: r.To, Value: r.Value * max(1, o.Credit[r.Others])}
+		cell := result.Cell{From: r.From, To: r.To, Value: o.credited(r)}
 		cells := &maps[r.Adapter].Cells
 		if *cells = append(*cells, cell); o.test.Bidirectional {
 			*cells = append(*cells, result.Cell{From: r.To, To: r.From, Value: cell.Value})

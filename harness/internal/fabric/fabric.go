@@ -5,6 +5,7 @@
 // them in a journal, has package diagnose name the culprits, and words the
 // outcome as the cases of a result.Run: one for the fleet, which is compared
 // with the baseline, one for each host, and one for any other culprit.
+// RunGroups does the same for a collective, with package regroup.
 package fabric
 
 import (
@@ -25,10 +26,12 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -38,6 +41,8 @@ const (
 	maxFlows = 1 << 24
 	// setUp is what a pair is allowed besides its duration, by default.
 	setUp = 20 * time.Second
+	// shownHosts is how many hosts a message names.
+	shownHosts = 8
 )
 
 // Options says what to run.
@@ -50,6 +55,7 @@ type Options struct {
 	FirstPort int
 
 	Threshold       float64
+	MinLinkShare    float64       // of its link's rate, the least that RDMA bandwidth must reach
 	Budget          time.Duration // for each test's reruns
 	Strict          bool
 	Baselines       *lookup.Baselines
@@ -85,14 +91,27 @@ func (o Options) Resolve() (Options, error) {
 		return o, errors.New("--test names no test")
 	case o.Timeout <= longest:
 		return o, fmt.Errorf("--timeout %v leaves no time for a pair that runs for %v; raise it, or lower --duration", o.Timeout, longest)
-	case o.Threshold >= 1:
-		return o, errors.New("--threshold must be under 100%")
-	case o.Budget <= 0:
-		return o, fmt.Errorf("--budget %v is not above zero", o.Budget)
 	case o.FirstPort < 0 || o.FirstPort > 65535:
 		return o, fmt.Errorf("--port %d is not a port", o.FirstPort)
 	}
-	return o, nil
+	return o, checkLimits(o.Threshold, o.Budget)
+}
+
+func checkLimits(threshold float64, budget time.Duration) error {
+	switch {
+	case threshold >= 1:
+		return errors.New("--threshold must be under 100%")
+	case budget <= 0:
+		return fmt.Errorf("--budget %v is not above zero", budget)
+	}
+	return nil
+}
+
+func newRun(strict bool, source result.Source) *result.Run {
+	return &result.Run{
+		Schema: result.Schema, Version: record.Version(), Started: time.Now(), Strict: strict, Source: source,
+		Fabric: &result.Fabric{Drain: []result.BadHost{}},
+	}
 }
 
 // check is one run in progress.
@@ -110,10 +129,8 @@ type check struct {
 // Run checks a fabric with resolved options. An error is bad input: whatever
 // else goes wrong, and the end of ctx, is told by the run.
 func Run(ctx context.Context, o Options) (*result.Run, error) {
-	c := &check{Options: o, run: &result.Run{
-		Schema: result.Schema, Version: record.Version(), Started: time.Now(),
-		Strict: o.Strict, Source: o.Source, Warnings: slices.Clone(o.Plan.Warnings),
-	}}
+	c := &check{Options: o, run: newRun(o.Strict, o.Source)}
+	c.run.Warnings = slices.Clone(o.Plan.Warnings)
 	defer func() { c.run.Seconds = time.Since(c.run.Started).Seconds() }()
 	c.surveyPlan()
 	if err := c.checkSize(max(1, len(o.Plan.options.Devices))); err != nil {
@@ -126,6 +143,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 		Tests: o.Tests, Devices: o.Plan.options.Devices, Timeout: o.Timeout, FirstPort: o.FirstPort,
 	})
 	defer c.fleet.Close()
+	c.Tests = c.fleet.OnEachKind(o.Tests)
 	c.describeFleet()
 	if err != nil {
 		c.run.Stopped = err.Error()
@@ -134,10 +152,10 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 	if !c.fit() {
 		return c.run, nil
 	}
-	if err := errors.Join(c.checkSize(len(c.fleet.Adapters)), c.openJournal()); err != nil {
+	if err := errors.Join(c.checkSize(len(c.fleet.Links[0].Adapters)), c.openJournal()); err != nil {
 		return nil, err
 	}
-	for _, test := range o.Tests {
+	for _, test := range c.Tests {
 		if err = c.runTest(ctx, test); err != nil {
 			c.run.Stopped = fmt.Sprintf("%v; to go on from here, run the same command with --resume", err)
 			break
@@ -147,6 +165,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 		c.run.Warnings = append(c.run.Warnings, err.Error())
 	}
 	c.run.Warnings = append(c.run.Warnings, o.Baselines.Warnings()...)
+	listBadHosts(c.run, o.Plan.Hosts)
 	return c.run, nil
 }
 
@@ -184,7 +203,7 @@ func (c *check) describeFleet() {
 	c.Threshold = min(c.effect.Threshold(c.Threshold), (1+c.Threshold)/2)
 	c.run.Machine = result.Machine{
 		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
-		Host: some(c.Plan.Hosts), Placement: string(topo.Unknown), Relaxed: c.effect.Relaxed, Rules: c.effect.Rules,
+		Host: words.List(c.Plan.Hosts, shownHosts), Placement: string(topo.Unknown), Relaxed: c.effect.Relaxed, Rules: c.effect.Rules,
 	}
 	c.run.Warnings = append(c.run.Warnings, c.fleet.Warnings...)
 	for _, test := range c.Tests {
@@ -215,7 +234,7 @@ func (c *check) openJournal() (err error) {
 		return err
 	}
 	identity := []string{
-		record.Version(), strings.Join(c.Plan.Hosts, " "), strings.Join(c.fleet.Adapters, " "),
+		record.Version(), strings.Join(c.Plan.Hosts, " "),
 		fmt.Sprintf("%x %d %t %+v", c.digest, c.Plan.options.MaxPairs, c.OneWay, c.Tests),
 	}
 	path, run := filepath.Join(c.Out, journalName), digestOf(identity...)
@@ -234,9 +253,24 @@ func (c *check) openJournal() (err error) {
 		fmt.Fprintln(c.Log, resumed)
 		c.run.Warnings = append(c.run.Warnings, resumed)
 	} else {
-		fmt.Fprintf(c.Log, "nothing to resume in %s; starting from the first round\n", c.Out)
+		fmt.Fprintf(c.Log, "%s holds no unfinished run; starting from the first round\n", c.Out)
 	}
 	return nil
+}
+
+// listBadHosts gives each host that failed its first reason.
+func listBadHosts(run *result.Run, hosts []string) {
+	reasons := make(map[string]string)
+	for _, c := range slices.Backward(run.Cases) {
+		if c.Verdict.Failed() || c.Verdict == result.Error {
+			reasons[c.Instance] = c.Reason
+		}
+	}
+	for _, host := range hosts {
+		if reason, bad := reasons[host]; bad {
+			run.Fabric.Drain = append(run.Fabric.Drain, result.BadHost{Host: hostfile.Address(host), Reason: reason})
+		}
+	}
 }
 
 func digestOf(parts ...string) string {

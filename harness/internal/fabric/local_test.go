@@ -43,17 +43,23 @@ func TestTheCommandLine(t *testing.T) {
 		"plan":                               {0, "0,3;1,2\n0,1;2,3\n0,2;3,1\n"},
 		"plan --config config --max-pairs 2": {0, "0,1;2,3\n1,2\n3,0\n"},
 		"plan --config config --max-pairs 3 --device a,b": {0, "0,1\n2,3\n1,2\n3,0\n"},
-		"plan --config bad":                   {2, "bad:2: host 2 is paired with itself"},
-		"plan --config absent":                {2, "absent: no such file"},
-		"plan --hostfile one":                 {2, "localhost is the only host"},
-		"plan --pattern ring":                 {2, `unknown pattern "ring"`},
-		"plan --pattern topo-aware":           {2, "needs --ibnetdiscover"},
-		"plan --max-pairs -1":                 {2, "negative"},
-		"plan --device all --max-pairs 4":     {2, "list them"},
-		"run --launcher local --test put":     {2, `unknown test "put"`},
-		"run --launcher local --threshold 10": {2, "write 10%"},
-		"run --launcher local --timeout 1s":   {2, "leaves no time"},
-		"run --launcher telnet":               {2, "unknown launcher"},
+		"plan --config bad":                    {2, "bad:2: host 2 is paired with itself"},
+		"plan --config absent":                 {2, "absent: no such file"},
+		"plan --hostfile one":                  {2, "localhost is the only host"},
+		"plan --pattern ring":                  {2, `unknown pattern "ring"`},
+		"plan --pattern topo-aware":            {2, "needs --ibnetdiscover"},
+		"plan --max-pairs -1":                  {2, "negative"},
+		"plan --device all --max-pairs 4":      {2, "list them"},
+		"run --launcher local --test put":      {2, `unknown test "put"`},
+		"run --launcher local --threshold 10":  {2, "write 10%"},
+		"run --launcher local --timeout 1s":    {2, "leaves no time"},
+		"plan --routes absent":                 {2, "needs --ibnetdiscover"},
+		"run --min-link-share 93":              {2, "not a percentage"},
+		"run --group-size 2":                   {2, "needs a command"},
+		"run -- mpirun osu_allreduce":          {2, "must say where it runs"},
+		"run --group-size 4 -- mpirun {hosts}": {2, "from 2 to 3"},
+		"run --device all -- mpirun {hosts}":   {2, "--device is for pairs"},
+		"run --launcher telnet":                {2, "unknown launcher"},
 	} {
 		command, flags, _ := strings.Cut(line, " ")
 		out := s.wiregauge(append([]string{"fabric", command, "--hostfile", "hosts"}, strings.Fields(flags)...)...)
@@ -110,7 +116,9 @@ func TestTheFleetIsJudgedAgainstItsBaseline(t *testing.T) {
 	if run := start("9950.00", "--pattern", "quick", "--max-pairs", "1").expect(0, nil); run.Count()[result.Pass] != 5 {
 		t.Errorf("%v", run.Count())
 	}
-	start("5000.00").expect(1, map[string]string{"fleet": "the whole fleet is slower than its baseline"})
+	// A finished run is not resumed, or its figures would stand for today's.
+	start("9950.00").expect(0, nil)
+	start("5000.00", "--resume").expect(1, map[string]string{"fleet": "the whole fleet is slower than its baseline"})
 	if out := s.wiregauge("baseline", "accept", "--reason", "slower cables", "--all"); out.Code != 0 {
 		t.Fatal(out)
 	}

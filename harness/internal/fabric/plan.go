@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const topoAware = "topo-aware"
@@ -124,7 +125,7 @@ func (p *Plan) readNetwork() (err error) {
 	}
 	if len(absent) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("not in %s, so in no %s pair and under no known switch: %s",
-			p.options.Ibnetdiscover, topoAware, some(absent)))
+			p.options.Ibnetdiscover, topoAware, words.List(absent, shownHosts)))
 	}
 	return nil
 }
@@ -150,13 +151,4 @@ func (p *Plan) pairByDistance() error {
 // Rounds gives the rounds under the cap, for hosts with that many adapters.
 func (p *Plan) Rounds(adapters int) pattern.Plan {
 	return pattern.Split(p.whole, p.options.MaxPairs, adapters)
-}
-
-// some lists the first few of many names.
-func some(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

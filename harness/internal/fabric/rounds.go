@@ -21,7 +21,7 @@ const logEvery = 5 * time.Second
 // adapter, and then the same reversed.
 func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
 	return func(yield func([]flow.Flow) bool) {
-		for round := range c.Plan.Rounds(len(c.fleet.Adapters)) {
+		for round := range c.Plan.Rounds(len(test.Links.Adapters)) {
 			for _, flows := range c.directions(test, round) {
 				// Only a cap below the number of adapters still cuts a round here.
 				for part := range slices.Chunk(flows, cmp.Or(c.Plan.options.MaxPairs, len(flows))) {
@@ -37,7 +37,7 @@ func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
 func (c *check) directions(test traffic.Test, round pattern.Round) [][]flow.Flow {
 	var planned, reversed []flow.Flow
 	for _, pair := range round {
-		for adapter := range c.fleet.Adapters {
+		for adapter := range test.Links.Adapters {
 			f := flow.Flow{From: pair.Client, To: pair.Server, Adapter: adapter}
 			if test.Pulls() {
 				f = f.Reversed()

@@ -14,10 +14,10 @@ func TestEveryFlowRunsOnceAndUnderTheCap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hosts, adapters := rapid.IntRange(2, 12).Draw(t, "hosts"), rapid.IntRange(1, 8).Draw(t, "adapters")
 		limit := rapid.IntRange(1, 20).Draw(t, "cap")
-		c := check{fleet: &traffic.Fleet{Adapters: make([]string, adapters)}}
+		c, links := check{}, traffic.Links{Adapters: make([]string, adapters)}
 		c.Plan = &Plan{whole: pattern.OneToOne(hosts), options: PlanOptions{MaxPairs: limit}}
 		seen := make(map[flow.Flow]bool)
-		for flows := range c.rounds(traffic.Test{Name: rapid.SampledFrom(traffic.Tests).Draw(t, "test")}) {
+		for flows := range c.rounds(traffic.Test{Name: rapid.SampledFrom(traffic.Tests).Draw(t, "test"), Links: links}) {
 			if len(flows) > limit {
 				t.Fatalf("%v is over the cap", flows)
 			}
@@ -35,12 +35,12 @@ func TestEveryFlowRunsOnceAndUnderTheCap(t *testing.T) {
 }
 
 func TestOnlyTheHostsThatHangAreGivenUp(t *testing.T) {
-	c := check{fleet: &traffic.Fleet{Adapters: []string{""}}}
+	var c check
 	c.Plan = &Plan{whole: pattern.OneToOne(128)}
 	for _, from := range []int{0, 50} {
 		hung, round, delayed := make(timeouts), 0, 0
 		hangs := func(host int) bool { return host/8 == 1 && round > from }
-		for flows := range c.rounds(traffic.Test{}) {
+		for flows := range c.rounds(traffic.Test{Links: traffic.Links{Adapters: []string{""}}}) {
 			round++
 			var readings []flow.Reading
 			var waited int

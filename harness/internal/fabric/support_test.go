@@ -74,10 +74,17 @@ type running struct {
 
 func (s site) start(args ...string) running {
 	s.Helper()
-	argv := []string{testenv.Bin(s, "wiregauge"), "fabric", "run", "--hostfile", s.hostfile, "--duration", "40ms", "--size", "64KiB"}
+	pairs := []string{"--duration", "40ms", "--size", "64KiB"}
 	if s.Cluster == nil {
-		argv = append(argv, "--launcher", "local")
-	} else {
+		pairs = append(pairs, "--launcher", "local")
+	}
+	return s.launch(append(pairs, args...)...)
+}
+
+func (s site) launch(args ...string) running {
+	s.Helper()
+	argv := []string{testenv.Bin(s, "wiregauge"), "fabric", "run", "--hostfile", s.hostfile}
+	if s.Cluster != nil {
 		argv = s.Head.Argv(s.dir, argv...)
 	}
 	r := running{site: s, cmd: exec.Command(argv[0], append(argv[1:], args...)...), output: new(bytes.Buffer), done: make(chan struct{})}

@@ -24,7 +24,7 @@ func nameOf(test traffic.Test) string {
 	return "fabric/" + test.Name
 }
 
-func idOf(test traffic.Test) string { return record.CaseID(nameOf(test), "", test.Size) }
+func idOf(test traffic.Test) string { return record.CaseID(nameOf(test), test.Links.Name, test.Size) }
 
 // newCase gives a case with no verdict yet. All of a test's cases have one key,
 // which holds nothing of the hosts or the pattern, so one baseline serves them.
@@ -36,7 +36,7 @@ func (c *check) newCase(test traffic.Test, instance string) result.Case {
 	}
 	key.Params = digestOf(append([]string{test.Name, driver, strconv.FormatBool(test.Bidirectional)}, test.Args...)...)
 	return result.Case{
-		Key: key, Instance: instance, Test: nameOf(test), Size: test.Size, Unit: record.UnitOf(test.Metric()),
+		Key: key, Instance: instance, Test: nameOf(test), Row: test.Links.Name, Size: test.Size, Unit: record.UnitOf(test.Metric()),
 		Compared: result.ByFleet, Threshold: c.Threshold, Relaxed: c.effect.Relaxed,
 	}
 }
@@ -44,6 +44,7 @@ func (c *check) newCase(test traffic.Test, instance string) result.Case {
 // runTest measures and judges one test. After an error it has judged what there is.
 func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	began := time.Now()
+	before := c.fleet.ReadPorts(ctx, test)
 	readings, stopped := c.measure(ctx, test)
 	blank := c.newCase(test, "")
 	if at := slices.IndexFunc(readings, func(r flow.Reading) bool { return r.Failure == nil }); at >= 0 {
@@ -56,9 +57,12 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	blank.Excuse = stored.Mute
 
 	f := diagnose.Fabric{
-		Hosts: c.Plan.Hosts, Adapters: c.fleet.Adapters, Unit: blank.Unit, Threshold: c.Threshold,
+		Hosts: c.Plan.Hosts, Adapters: test.Links.Adapters, Unit: blank.Unit, Threshold: c.Threshold,
 		Symmetric: test.Bidirectional || test.Metric() == record.Latency,
 		Readings:  readings, Alone: c.alone(test, stopped), Lost: c.fleet.Lost,
+	}
+	if f.LinkRate = c.fleet.LinkRate(test); test.FillsTheLink() {
+		f.Floor = c.effect.Limits(result.Limits{Min: c.MinLinkShare * f.LinkRate}).Min
 	}
 	if c.Plan.network != nil {
 		f.Topology = c.Plan.network
@@ -74,11 +78,17 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 		stopped = context.Cause(ctx)
 	}
 	o.partial = stopped != nil
+	o.ports = inspect(c.Plan.Hosts, before, c.fleet.ReadPorts(ctx, test))
 	cases := o.cases()
 	cases[0].Seconds = time.Since(began).Seconds()
 	c.run.Cases = append(c.run.Cases, cases...)
 	c.run.HeatMaps = append(c.run.HeatMaps, o.heatMaps()...)
-	c.run.Warnings = append(c.run.Warnings, o.warnings()...)
+	c.run.Fabric.Ports = append(c.run.Fabric.Ports, o.portFigures()...)
+	for _, warning := range slices.Concat(o.warnings(), o.ports.warnings()) {
+		if !slices.Contains(c.run.Warnings, warning) {
+			c.run.Warnings = append(c.run.Warnings, warning)
+		}
+	}
 	return errors.Join(stopped, err)
 }
 

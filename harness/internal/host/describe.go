@@ -21,6 +21,7 @@ type Query struct {
 	Programs []string `json:"programs"`          // each is run with --version
 	Devices  []string `json:"devices,omitempty"` // names or indexes; every RDMA adapter is described anyway
 	CPUs     []int    `json:"cpus,omitempty"`    // those to measure on, if the host has them all
+	Address  string   `json:"address,omitempty"` // the interface that has it is described too
 }
 
 // Description is a host's answer to a Query.
@@ -35,10 +36,11 @@ type Description struct {
 	Rules     []topo.Rule `json:"rules,omitempty"`  // those that hold wherever a job runs
 	Default   Binding     `json:"default,omitzero"` // for a launch without a device
 
-	Programs map[string]Program `json:"programs"`
-	Adapters []string           `json:"adapters,omitempty"` // the RDMA ones that are up, and carry traffic of their own
-	Devices  map[string]Device  `json:"devices,omitempty"`
-	Error    string             `json:"error,omitempty"`
+	Programs  map[string]Program `json:"programs"`
+	Adapters  []string           `json:"adapters,omitempty"` // the RDMA ones that are up, and carry traffic of their own
+	Devices   map[string]Device  `json:"devices,omitempty"`
+	Interface string             `json:"interface,omitempty"` // the one that has the query's address
+	Error     string             `json:"error,omitempty"`
 }
 
 // Current reports whether the agent understands this harness's jobs.
@@ -60,6 +62,8 @@ type Device struct {
 	CPUs    []int  `json:"cpus,omitempty"`
 	Warning string `json:"warning,omitempty"` // that none is near it
 	Error   string `json:"error,omitempty"`
+	// Counters has no Errors where none can be read.
+	Counters topo.Counters `json:"counters,omitzero"`
 }
 
 // Binding is the adapter and the CPUs of a launch, and what follows from them.
@@ -112,6 +116,9 @@ func describe(ctx context.Context, q Query) *Description {
 	for _, name := range q.Programs {
 		d.Programs[name] = findProgram(ctx, name)
 	}
+	if d.Interface = interfaceWith(q.Address); d.Interface != "" {
+		q.Devices = append(slices.Clone(q.Devices), d.Interface)
+	}
 	for _, name := range slices.Concat(machine.Devices(), q.Devices) {
 		d.Devices[name] = FindDevice(machine, name, q.CPUs)
 	}
@@ -155,7 +162,19 @@ func FindDevice(machine *topo.Machine, name string, among []int) Device {
 		d.Error = dev.Label() + " has no active port"
 	}
 	d.CPUs, d.Warning = machine.CPUsNear(&dev)
+	d.Counters, _ = machine.Counters(dev)
 	return d
+}
+
+func interfaceWith(address string) string {
+	netdevs, _ := net.Interfaces()
+	for _, netdev := range netdevs {
+		addresses, _ := netdev.Addrs()
+		if slices.ContainsFunc(addresses, func(a net.Addr) bool { return strings.HasPrefix(a.String(), address+"/") }) {
+			return netdev.Name
+		}
+	}
+	return ""
 }
 
 // addressOf prefers IPv4, and gives nothing for an RDMA adapter.

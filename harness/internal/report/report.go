@@ -106,7 +106,7 @@ func ours(name string) bool {
 	if match := unfinished.FindStringSubmatch(name); match != nil {
 		name = match[1]
 	}
-	return heatMapFile.MatchString(name) || slices.ContainsFunc(files, func(f file) bool { return f.name == name })
+	return heatMapFile.MatchString(name) || slices.ContainsFunc(slices.Concat(files, operatorFiles), func(f file) bool { return f.name == name })
 }
 
 // Save replaces the reports in dir, and adds the extra formats. Each file
@@ -116,7 +116,7 @@ func Save(dir string, run *result.Run, extra []string) error {
 		return fmt.Errorf("cannot write the reports: %w; name another folder with --out", err)
 	}
 	errs := []error{CheckFormats(extra), remove(dir, ours)}
-	for _, f := range slices.Concat(files, heatMapFiles(run)) {
+	for _, f := range slices.Concat(files, fabricFiles(run)) {
 		asked := slices.ContainsFunc(extra, func(format string) bool { return formatName(format) == f.format })
 		if f.format == "" || asked {
 			errs = append(errs, f.save(dir, run))

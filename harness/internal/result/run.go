@@ -31,6 +31,7 @@ type Run struct {
 	Warnings    []string  `json:"warnings,omitempty"`
 	Notes       []string  `json:"notes,omitempty"` // worth knowing, but no sign of trouble
 	HeatMaps    []HeatMap `json:"heat_maps,omitempty"`
+	Fabric      *Fabric   `json:"fabric,omitempty"`
 	Cases       []Case    `json:"cases"`
 }
 

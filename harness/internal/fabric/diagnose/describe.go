@@ -15,7 +15,7 @@ const maxExamples = 5
 
 // describe words a finding. Of all the part's readings, accusing are those
 // that have the symptom, worst first.
-func (d *doctor) describe(p Part, symptom Symptom, accusing, all []int, t trial) Finding {
+func (d *diagnoser) describe(p Part, symptom Symptom, accusing, all []int, t trial) Finding {
 	f := Finding{Part: p, Symptom: symptom, Confirmed: t.outcome == guilty}
 	var examples []string
 	for _, i := range accusing[:min(len(accusing), maxExamples)] {
@@ -52,7 +52,7 @@ func (d *doctor) describe(p Part, symptom Symptom, accusing, all []int, t trial)
 	return f
 }
 
-func (d *doctor) describeLost(p Part, failure *flow.Failure, failed []int) Finding {
+func (d *diagnoser) describeLost(p Part, failure *flow.Failure, failed []int) Finding {
 	f := Finding{
 		Part: p, Symptom: Failed, Confirmed: true, Output: failure.Output,
 		Summary:  d.Hosts[p.A] + " " + failure.Cause,
@@ -64,7 +64,7 @@ func (d *doctor) describeLost(p Part, failure *flow.Failure, failed []int) Findi
 	return f
 }
 
-func (d *doctor) subject(p Part, readings []int) string {
+func (d *diagnoser) subject(p Part, readings []int) string {
 	switch p.Kind {
 	case Adapter:
 		return fmt.Sprintf("adapter %s of %s", d.Adapters[p.B], d.Hosts[p.A])
@@ -84,7 +84,7 @@ func (d *doctor) subject(p Part, readings []int) string {
 	return "the test"
 }
 
-func (d *doctor) cableName(p Part) string {
+func (d *diagnoser) cableName(p Part) string {
 	names := d.Topology.Switches()
 	if p.B == Uplinks {
 		return map[Side]string{BothWays: "the uplink of", Sending: "the uplink out of", Receiving: "the uplink into"}[p.Side] + " switch " + names[p.A]
@@ -98,7 +98,7 @@ func (d *doctor) cableName(p Part) string {
 	return fmt.Sprintf(format, ends[0], ends[1])
 }
 
-func (d *doctor) linkName(p Part, readings []int) string {
+func (d *diagnoser) linkName(p Part, readings []int) string {
 	first := d.Readings[readings[0]]
 	name := fmt.Sprintf("the link from %s to %s", d.Hosts[first.From], d.Hosts[first.To])
 	if d.Symmetric || slices.ContainsFunc(readings, func(i int) bool { return d.Readings[i].From != first.From }) {
@@ -110,7 +110,7 @@ func (d *doctor) linkName(p Part, readings []int) string {
 	return name
 }
 
-func (d *doctor) slowness(p Part, relative float64) string {
+func (d *diagnoser) slowness(p Part, relative float64) string {
 	if !d.higher {
 		return fmt.Sprintf("has %.2f times the fleet's median latency", 1/relative)
 	}
@@ -126,7 +126,7 @@ func (d *doctor) slowness(p Part, relative float64) string {
 }
 
 // extent says how much of the part's traffic has the symptom.
-func (d *doctor) extent(p Part, accusing, all []int) string {
+func (d *diagnoser) extent(p Part, accusing, all []int) string {
 	switch {
 	case p.Kind == Link:
 		return ""
@@ -152,7 +152,7 @@ func portion(some, all int) string {
 	return fmt.Sprintf("%d of %d", some, all)
 }
 
-func (d *doctor) readingText(r flow.Reading) string {
+func (d *diagnoser) readingText(r flow.Reading) string {
 	text := d.Hosts[r.From] + " to " + d.Hosts[r.To]
 	if len(d.Adapters) > 1 {
 		text += " on " + d.Adapters[r.Adapter]
@@ -165,7 +165,7 @@ func (d *doctor) readingText(r flow.Reading) string {
 
 // commonest picks the failure whose cause most readings share, and of those
 // the first, which was really run.
-func (d *doctor) commonest(readings []int) *flow.Failure {
+func (d *diagnoser) commonest(readings []int) *flow.Failure {
 	times := make(map[string]int)
 	for _, i := range readings {
 		if failure := d.Readings[i].Failure; !failure.NotRun {
@@ -177,7 +177,7 @@ func (d *doctor) commonest(readings []int) *flow.Failure {
 	})].Failure
 }
 
-func (d *doctor) trialText(symptom Symptom, t trial) string {
+func (d *diagnoser) trialText(symptom Symptom, t trial) string {
 	switch {
 	case t.outcome == undecided && t.cutShort != nil:
 		return "not confirmed: " + t.cutShort.Error()
@@ -195,7 +195,7 @@ func (d *doctor) trialText(symptom Symptom, t trial) string {
 	return fmt.Sprintf("%s: %s in %d runs, by turns with healthy pairs at %s", opening, d.rangeText(t.probes), len(t.probes), d.rangeText(t.controls))
 }
 
-func (d *doctor) rangeText(readings []flow.Reading) string {
+func (d *diagnoser) rangeText(readings []flow.Reading) string {
 	if len(readings) == 0 {
 		return "no figure"
 	}
@@ -215,7 +215,7 @@ func values(readings []flow.Reading) []float64 {
 
 // alternatives names the other switches and cables that carry exactly the same
 // flows, which no measurement of those flows can tell apart.
-func (d *doctor) alternatives(p Part, readings []int) string {
+func (d *diagnoser) alternatives(p Part, readings []int) string {
 	if p.Kind != Switch && p.Kind != Cable {
 		return ""
 	}

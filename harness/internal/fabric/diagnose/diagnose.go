@@ -43,7 +43,10 @@ type Fabric struct {
 	Threshold float64
 	// Baseline is the stored figure of a pair that runs alone, or 0.
 	Baseline float64
-	Readings []flow.Reading
+	// Floor is the least bandwidth that any adapter must reach alone, or 0.
+	// LinkRate is what it is a share of.
+	Floor, LinkRate float64
+	Readings        []flow.Reading
 	// Alone measures a flow while nothing else runs. After an error, such as
 	// the end of the budget, the remaining doubts stay unconfirmed.
 	Alone func(context.Context, flow.Flow) (flow.Reading, error)
@@ -108,7 +111,7 @@ const (
 	explained       // by a finding
 )
 
-type doctor struct {
+type diagnoser struct {
 	Fabric
 	scale
 	parts    *index
@@ -122,7 +125,7 @@ type doctor struct {
 
 // Run diagnoses a fabric. It may replace failed readings by their reruns.
 func Run(ctx context.Context, f Fabric) Diagnosis {
-	d := &doctor{Fabric: f, states: make([]state, len(f.Readings)), random: rand.New(rand.NewPCG(1, 2))}
+	d := &diagnoser{Fabric: f, states: make([]state, len(f.Readings)), random: rand.New(rand.NewPCG(1, 2))}
 	d.scale = newScale(&d.Fabric)
 	d.parts = newIndex(&d.Fabric)
 	d.blameLost()
@@ -130,6 +133,7 @@ func Run(ctx context.Context, f Fabric) Diagnosis {
 		d.takeControls(ctx)
 		d.explain(ctx, Failed)
 		d.explain(ctx, Slow)
+		d.holdToFloor(ctx)
 		d.blameLost() // some may have gone during the trials
 	} else {
 		d.blameEverything()
@@ -140,7 +144,7 @@ func Run(ctx context.Context, f Fabric) Diagnosis {
 }
 
 // shows reports whether a reading has a symptom, whether or not it is explained.
-func (d *doctor) shows(i int, symptom Symptom) bool {
+func (d *diagnoser) shows(i int, symptom Symptom) bool {
 	if failure := d.Readings[i].Failure; failure != nil {
 		return symptom == Corrupt && failure.Corrupt || symptom == Failed && !failure.Corrupt
 	}
@@ -148,7 +152,7 @@ func (d *doctor) shows(i int, symptom Symptom) bool {
 }
 
 // blameLost needs no trial: the host's own silence is the evidence.
-func (d *doctor) blameLost() {
+func (d *diagnoser) blameLost() {
 	for host := range d.Hosts {
 		failure, part := d.Lost(host), Part{Kind: Host, A: host}
 		if failure == nil || slices.ContainsFunc(d.out.Findings, func(f Finding) bool { return f.Part == part && f.Symptom == Failed }) {
@@ -163,7 +167,7 @@ func (d *doctor) blameLost() {
 }
 
 // blameEverything is for a run in which no flow gave a figure.
-func (d *doctor) blameEverything() {
+func (d *diagnoser) blameEverything() {
 	var failed []int
 	for i := range d.Readings {
 		if d.states[i] == open && d.shows(i, Failed) {
@@ -175,7 +179,7 @@ func (d *doctor) blameEverything() {
 	}
 }
 
-func (d *doctor) summarise() {
+func (d *diagnoser) summarise() {
 	d.out.Median, d.out.Credit = d.value(1), d.credit
 	d.out.Hosts = make([]HostSummary, len(d.Hosts))
 	for host := range d.Hosts {

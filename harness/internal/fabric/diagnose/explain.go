@@ -12,7 +12,7 @@ import (
 
 // inquiry is the search for the causes of one symptom.
 type inquiry struct {
-	*doctor
+	*diagnoser
 	symptom Symptom
 	// For each part, the open readings that accuse it and that speak for it.
 	against, inFavour []int
@@ -21,8 +21,8 @@ type inquiry struct {
 
 // explain accounts for every reading that has the symptom, with the widest
 // explanations first.
-func (d *doctor) explain(ctx context.Context, symptom Symptom) {
-	q := &inquiry{doctor: d, symptom: symptom}
+func (d *diagnoser) explain(ctx context.Context, symptom Symptom) {
+	q := &inquiry{diagnoser: d, symptom: symptom}
 	q.against, q.inFavour = make([]int, len(d.parts.parts)), make([]int, len(d.parts.parts))
 	q.shortfall = make([]float64, len(d.parts.parts))
 	for i := range d.Readings {
@@ -147,7 +147,7 @@ func (q *inquiry) partlyFaultyHosts(ctx context.Context) {
 	}
 }
 
-func (d *doctor) peers(p Part, readings []int) int {
+func (d *diagnoser) peers(p Part, readings []int) int {
 	peers := make(map[int]bool)
 	for _, i := range readings {
 		peers[p.peer(d.Readings[i].Flow)] = true
@@ -159,7 +159,7 @@ func (d *doctor) peers(p Part, readings []int) int {
 func (q *inquiry) prosecute(ctx context.Context, p Part, evidence []int, probes []flow.Flow) {
 	t := q.try(ctx, q.symptom, probes)
 	if t.outcome == innocent {
-		q.absolve(evidence, t.witness)
+		q.absolve(evidence, t.healthy)
 		return
 	}
 	q.convict(p, evidence, t)
@@ -177,8 +177,8 @@ func (q *inquiry) convict(p Part, evidence []int, t trial) {
 // absolve puts down to congestion the readings that were no worse in their
 // round than one which proved healthy alone. A failed flow has no such excuse:
 // it is still to be measured.
-func (q *inquiry) absolve(evidence []int, witness flow.Reading) {
-	at := slices.IndexFunc(evidence, func(i int) bool { return q.Readings[i].Flow == witness.Flow })
+func (q *inquiry) absolve(evidence []int, healthy flow.Reading) {
+	at := slices.IndexFunc(evidence, func(i int) bool { return q.Readings[i].Flow == healthy.Flow })
 	if q.symptom != Slow || at < 0 {
 		return
 	}
@@ -218,7 +218,7 @@ func (q *inquiry) links(ctx context.Context) {
 			return
 		}
 		if t := q.try(ctx, q.symptom, []flow.Flow{q.Readings[i].Flow}); t.outcome == innocent {
-			q.acquit(i, t.witness)
+			q.acquit(i, t.healthy)
 		} else if t.outcome == undecided || !q.blameAnEnd(ctx, q.Readings[i].Flow) {
 			named[link] = t
 		}

@@ -33,12 +33,12 @@ const (
 type trial struct {
 	outcome          outcome
 	probes, controls []flow.Reading
-	witness          flow.Reading // of an innocent part: the flow that was healthy
+	healthy          flow.Reading // the probe that showed a part to be innocent
 	cutShort         error
 }
 
 // alone runs one flow, and reports false once no more can be run.
-func (d *doctor) alone(ctx context.Context, f flow.Flow) (flow.Reading, bool) {
+func (d *diagnoser) alone(ctx context.Context, f flow.Flow) (flow.Reading, bool) {
 	if d.stopped != nil {
 		return flow.Reading{}, false
 	}
@@ -55,7 +55,7 @@ func (d *doctor) alone(ctx context.Context, f flow.Flow) (flow.Reading, bool) {
 }
 
 // chooseHealthy lists, in random order, the flows that were not slow.
-func (d *doctor) chooseHealthy() bool {
+func (d *diagnoser) chooseHealthy() bool {
 	const enough = 4096
 	for _, i := range d.random.Perm(len(d.Readings)) {
 		if d.relative[i] >= d.bar {
@@ -69,7 +69,7 @@ func (d *doctor) chooseHealthy() bool {
 
 // control runs a healthy flow alone. It keeps off the suspect's own flows, and
 // off hosts that are lost.
-func (d *doctor) control(ctx context.Context, suspect []flow.Flow) (flow.Reading, bool) {
+func (d *diagnoser) control(ctx context.Context, suspect []flow.Flow) (flow.Reading, bool) {
 	for range d.healthy {
 		f := d.healthy[0]
 		d.healthy = append(d.healthy[1:], f)
@@ -89,7 +89,7 @@ func (d *doctor) control(ctx context.Context, suspect []flow.Flow) (flow.Reading
 // takeControls learns what a healthy flow does alone. If that has steadily
 // sunk part of the way from the baseline, a flow has less far to go before it
 // is past the threshold from there, so the bar is raised, by up to half.
-func (d *doctor) takeControls(ctx context.Context) {
+func (d *diagnoser) takeControls(ctx context.Context) {
 	for range firstControls {
 		d.control(ctx, nil)
 	}
@@ -102,15 +102,15 @@ func (d *doctor) takeControls(ctx context.Context) {
 }
 
 // usualAlone follows the machine's state by using only the latest controls.
-func (d *doctor) usualAlone() float64 {
+func (d *diagnoser) usualAlone() float64 {
 	if len(d.controls) == 0 {
 		return 1
 	}
 	return stats.Median(d.controls[max(0, len(d.controls)-recentControls):])
 }
 
-func (d *doctor) try(ctx context.Context, symptom Symptom, probes []flow.Flow) trial {
-	t := trial{outcome: guilty} // wrong bytes need no second witness
+func (d *diagnoser) try(ctx context.Context, symptom Symptom, probes []flow.Flow) trial {
+	t := trial{outcome: guilty} // wrong bytes need no second look
 	switch symptom {
 	case Slow:
 		t = d.trySpeed(ctx, probes)
@@ -123,14 +123,14 @@ func (d *doctor) try(ctx context.Context, symptom Symptom, probes []flow.Flow) t
 	return t
 }
 
-func (d *doctor) tryFailure(ctx context.Context, probes []flow.Flow) (t trial) {
+func (d *diagnoser) tryFailure(ctx context.Context, probes []flow.Flow) (t trial) {
 	for n := range failureProbes {
 		r, ran := d.alone(ctx, probes[n%len(probes)])
 		if !ran {
 			return t
 		}
 		if r.Failure == nil {
-			return trial{outcome: innocent, witness: r}
+			return trial{outcome: innocent, healthy: r}
 		}
 		t.probes = append(t.probes, r)
 	}
@@ -140,7 +140,7 @@ func (d *doctor) tryFailure(ctx context.Context, probes []flow.Flow) (t trial) {
 
 // trySpeed runs probes and controls by turns. Noise slows a flow far more often
 // than it speeds one up, so one healthy probe acquits.
-func (d *doctor) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
+func (d *diagnoser) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 	var probes, controls []float64
 	for n := range maxProbes {
 		probe, ran := d.alone(ctx, flows[n%len(flows)])
@@ -151,7 +151,7 @@ func (d *doctor) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 			continue
 		}
 		if d.relate(probe) >= math.Sqrt(d.bar)*d.usualAlone() {
-			return trial{outcome: innocent, witness: probe}
+			return trial{outcome: innocent, healthy: probe}
 		}
 		t.probes, probes = append(t.probes, probe), append(probes, d.relate(probe))
 		if control, ok := d.control(ctx, flows); ok {
@@ -165,7 +165,7 @@ func (d *doctor) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 	switch {
 	case len(controls) < earlyProbes:
 	case stats.Median(probes) >= d.bar*stats.Median(controls):
-		t.outcome, t.witness = innocent, t.probes[0]
+		t.outcome, t.healthy = innocent, t.probes[0]
 	case slices.Max(probes) < stats.Quantile(controls, 0.15):
 		t.outcome = guilty
 	}
@@ -175,7 +175,7 @@ func (d *doctor) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 // probes chooses flows from readings that are sorted worst first. The worst
 // goes first: if it is healthy alone, so are the rest. The best goes next: if it
 // is, the fault lies in something smaller than this part.
-func (d *doctor) probes(readings []int) []flow.Flow {
+func (d *diagnoser) probes(readings []int) []flow.Flow {
 	var flows []flow.Flow
 	for _, share := range []float64{0, 1, 0.5, 0.25, 0.75} {
 		if f := d.Readings[readings[int(share*float64(len(readings)-1))]].Flow; !slices.Contains(flows, f) {
@@ -187,7 +187,7 @@ func (d *doctor) probes(readings []int) []flow.Flow {
 
 // withStranger adds a probe with a peer that is known to be healthy, lest a
 // host be blamed for having met only bad ones.
-func (d *doctor) withStranger(p Part, probes []flow.Flow) []flow.Flow {
+func (d *diagnoser) withStranger(p Part, probes []flow.Flow) []flow.Flow {
 	if !p.OnHost() {
 		return probes
 	}
@@ -196,7 +196,7 @@ func (d *doctor) withStranger(p Part, probes []flow.Flow) []flow.Flow {
 }
 
 // strangers gives flows like f, with the far end replaced by healthy ones.
-func (d *doctor) strangers(p Part, f flow.Flow) []flow.Flow {
+func (d *diagnoser) strangers(p Part, f flow.Flow) []flow.Flow {
 	var flows []flow.Flow
 	for _, healthy := range d.healthy {
 		other, peer := f, healthy.To

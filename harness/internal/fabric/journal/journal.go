@@ -5,12 +5,10 @@ package journal
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
@@ -46,7 +44,7 @@ type Journal struct {
 // Create starts a journal. An unfinished one in its place may be hours of
 // work, so it is moved, and setAside says where to.
 func Create(path, run string) (j *Journal, setAside string, err error) {
-	if unfinished(path) {
+	if exists, finished := state(path); exists && !finished {
 		setAside = path + ".old"
 		if err := os.Rename(path, setAside); err != nil {
 			return nil, "", err
@@ -64,26 +62,27 @@ func Create(path, run string) (j *Journal, setAside string, err error) {
 	return j, setAside, nil
 }
 
-func unfinished(path string) bool {
+func state(path string) (exists, finished bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return false, false
 	}
 	defer file.Close()
 	if _, err := file.Seek(-int64(len(lastLine)), io.SeekEnd); err != nil {
-		return false
+		return false, false
 	}
 	tail, _ := io.ReadAll(file)
-	return string(tail) != lastLine
+	return true, string(tail) == lastLine
 }
 
-// Resume continues a journal, or starts one where there is none.
+// Resume continues a journal, or starts one where there is none. A finished
+// one is never continued, since its figures say nothing of the fabric today.
 func Resume(path, run string) (*Journal, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
-	if errors.Is(err, fs.ErrNotExist) {
+	if exists, finished := state(path); !exists || finished {
 		j, _, err := Create(path, run)
 		return j, err
 	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +108,7 @@ func (j *Journal) load(run string) error {
 	}
 	j.Started = head.Started
 	for number, whole := 2, int64(len(line)); ; number, whole = number+1, whole+int64(len(line)) {
-		if line, err = lines.ReadBytes('\n'); errors.Is(err, io.EOF) || bytes.Equal(line, []byte(lastLine)) {
+		if line, err = lines.ReadBytes('\n'); errors.Is(err, io.EOF) {
 			if err = j.file.Truncate(whole); err == nil {
 				return nil
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 )
 
 // What a healthy flow achieves.
@@ -98,6 +99,37 @@ func (c Cluster) Measure(plan pattern.Plan, dir string) (diagnose.Fabric, error)
 	}
 	_, err = network.ReadRoutes(path)
 	return f, err
+}
+
+// Groups gives a fleet whose groups are as fast as their slowest host. A host in
+// keeps has that share of its speed; with a share of 0, its groups fail.
+func (c Cluster) Groups(size int, keeps map[int]float64) regroup.Fleet {
+	random := rand.New(rand.NewPCG(c.Seed, 1))
+	read := func(hosts []int) regroup.Reading {
+		slowest := 1.0
+		for _, host := range hosts {
+			if share, slow := keeps[host]; slow {
+				slowest = min(slowest, share)
+			}
+		}
+		switch speed := slowest * math.Exp(c.Noise*random.NormFloat64()); {
+		case speed == 0:
+			return regroup.Reading{Hosts: hosts, Failure: &flow.Failure{Cause: "simulated"}}
+		case c.Latency:
+			return regroup.Reading{Hosts: hosts, Value: hopLatency / speed}
+		default:
+			return regroup.Reading{Hosts: hosts, Value: Bandwidth * speed}
+		}
+	}
+	return regroup.Fleet{
+		Hosts: c.Hosts, Size: size, Threshold: 0.1, Higher: func() bool { return !c.Latency },
+		Round: func(_ context.Context, groups [][]int) (readings []regroup.Reading, _ error) {
+			for _, hosts := range groups {
+				readings = append(readings, read(hosts))
+			}
+			return readings, nil
+		},
+	}
 }
 
 // Spine gives the spine that carries traffic to a host from another leaf, or -1

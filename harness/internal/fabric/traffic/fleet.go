@@ -30,8 +30,7 @@ type Options struct {
 // Fleet is the hosts of a run, connected.
 type Fleet struct {
 	Options
-	// Adapters has one name, which is empty, where no device was asked for.
-	Adapters []string
+	Links    []Links // the fleet's main kind comes first
 	Warnings []string
 	hosts    []*host.Host // nil for one that is not wanted
 	dialer   host.Dialer

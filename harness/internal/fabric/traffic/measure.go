@@ -3,7 +3,6 @@ package traffic
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -19,10 +18,8 @@ const (
 	// unseenListener is how long a server may take to open its port, before it
 	// is taken to wait through RDMA CM.
 	unseenListener = 3 * time.Second
-	// keptOutput bounds what a host sends back of each of a program's streams,
-	// and failureOutput what is kept of a failed pair.
-	keptOutput    = 64 << 10
-	failureOutput = 4 << 10
+	// keptOutput bounds what a host sends back of each of a program's streams.
+	keptOutput = 64 << 10
 )
 
 // Measure runs flows at once. No client starts until every server listens, so
@@ -66,8 +63,8 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
 	if t.Pulls() {
 		server, client = client, server
 	}
-	listening, serverErr := deviceOf(server, f.Adapters[fl.Adapter], t)
-	calling, clientErr := deviceOf(client, f.Adapters[fl.Adapter], t)
+	listening, serverErr := deviceOf(server, t.Links.Adapters[fl.Adapter], t)
+	calling, clientErr := deviceOf(client, t.Links.Adapters[fl.Adapter], t)
 	if err := cmp.Or(serverErr, clientErr); err != nil {
 		return pair.Spec{}, err
 	}
@@ -103,18 +100,12 @@ func deviceOf(h *host.Host, adapter string, t Test) (host.Device, error) {
 
 // read takes a flow's figure from its launch.
 func (t Test) read(r *flow.Reading, out pair.Result, err error) {
-	corrupt := slices.IndexFunc(out.Records, func(rec record.Record) bool { return rec.Status == record.Corrupt })
 	at := slices.IndexFunc(out.Records, func(rec record.Record) bool { return rec.Metric == t.Metric() || rec.Status == record.Skipped })
-	failed := new(pair.Failure)
-	switch {
-	case corrupt >= 0:
-		r.Failure = &flow.Failure{Cause: "wrong bytes arrived: " + out.Records[corrupt].Reason, Corrupt: true}
-	case at >= 0 && out.Records[at].Status != record.Measured:
+	switch failure := flow.FailureOf(out.Records, err); {
+	case at >= 0 && out.Records[at].Status != record.Measured && (failure == nil || !failure.Corrupt):
 		r.Failure = &flow.Failure{Cause: out.Records[at].Reason}
-	case errors.As(err, &failed):
-		r.Failure = &flow.Failure{
-			Cause: failed.Reason, Output: failed.Output[max(0, len(failed.Output)-failureOutput):], TimedOut: failed.Kind == pair.TimedOut,
-		}
+	case failure != nil:
+		r.Failure = failure
 	case at < 0 || !record.Usable(out.Records[at].Value):
 		r.Failure = &flow.Failure{Cause: fmt.Sprintf("%s printed no %s", t.Name, t.Metric())}
 	default:

@@ -41,24 +41,21 @@ func (f *Fleet) typical(trait func(*host.Description) string) (*host.Description
 }
 
 func (f *Fleet) chooseAdapters() error {
-	if f.Adapters = f.Devices; slices.Contains(f.Devices, AllDevices) {
-		if f.Adapters = f.commonAdapters(); len(f.Adapters) == 0 && len(f.reached()) > 0 {
+	adapters := f.Devices
+	if slices.Contains(f.Devices, AllDevices) {
+		if adapters = f.commonAdapters(); len(adapters) == 0 && len(f.reached()) > 0 {
 			return errors.New("--device all: most hosts have no active RDMA adapter; name network interfaces instead, or leave it out")
 		}
 	}
-	if len(f.Adapters) == 0 {
-		f.Adapters = []string{""}
+	if len(adapters) == 0 {
+		adapters = []string{""}
 	}
-	for _, name := range f.Adapters[1:] {
-		if first, other := f.device(f.Adapters[0]), f.device(name); first.Model != other.Model && other.Model != "" {
-			f.warn("%s (%s) and %s (%s) are held to one median; check unlike adapters in separate runs", f.Adapters[0], first.Model, name, other.Model)
-		}
-	}
+	f.sortLinks(adapters)
 	about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ", ") })
 	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(host.Device{}) == "tcp" {
 		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", strings.Join(about.Adapters, ", "))
 	}
-	f.warnOfFarCPUs()
+	f.warnOfFarCPUs(adapters)
 	if _, alike := f.typical(func(d *host.Description) string { return d.Class }); alike < len(f.reached()) {
 		f.warn("%d hosts are of another machine class than the %d whose baseline is used", len(f.reached())-alike, alike)
 	}
@@ -66,11 +63,11 @@ func (f *Fleet) chooseAdapters() error {
 }
 
 // warnOfFarCPUs names the hosts on which an adapter has no CPU near it.
-func (f *Fleet) warnOfFarCPUs() {
+func (f *Fleet) warnOfFarCPUs(adapters []string) {
 	var warnings []string
 	hosts := make(map[string][]string)
 	for _, h := range f.hosts {
-		for _, name := range f.Adapters {
+		for _, name := range adapters {
 			if h == nil || h.About == nil {
 				continue
 			}
@@ -97,7 +94,7 @@ func adapterOf(about *host.Description, name string, t Test) host.Device {
 
 // commonAdapters gives those that at least half of the hosts have, so that a
 // host that has lost one fails on it. Of unlike models it keeps the commonest,
-// since an Ethernet port beside the fabric's adapters is not a slow one of them.
+// since the others are often for management, and not set up for RDMA.
 func (f *Fleet) commonAdapters() []string {
 	var names []string
 	holders, models := make(map[string]int), make(map[string]int)
@@ -147,7 +144,7 @@ func (f *Fleet) Typical() *host.Description {
 // Transport gives what a test's figures depend on besides the test itself: the
 // engine's driver, and the model of the adapter if one is used.
 func (f *Fleet) Transport(t Test) (driver, model string) {
-	dev := f.device(f.Adapters[0])
+	dev := f.device(t.Links.Adapters[0])
 	if driver = t.driver(dev); dev.Model == "" && (t.perftest() || driver == "verbs") {
 		about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ",") })
 		if len(about.Adapters) > 0 {

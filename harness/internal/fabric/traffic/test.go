@@ -31,6 +31,7 @@ type Test struct {
 	Driver        string   // the engine's; empty picks by the test and the device
 	Prefix        string   // the build under test, if not the one that is installed
 	Args          []string // passed on to both ends
+	Links         Links    // what it runs on, once the fleet is known
 }
 
 // Resolve checks a test, and fills in what was left to it.

@@ -1,0 +1,179 @@
+package fabric
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// The placeholders of a group's command.
+const (
+	hostsPlaceholder    = "{hosts}"
+	hostfilePlaceholder = "{hostfile}"
+	countPlaceholder    = "{count}"
+)
+
+const (
+	usualGroupSize = 8
+	groupTimeout   = 5 * time.Minute
+)
+
+// GroupOptions says what to run on groups of hosts.
+type GroupOptions struct {
+	Hosts     []string
+	Command   []string    // it runs on this machine, and reaches the hosts by itself
+	GroupSize int         // 0 derives it from the fleet's
+	AtOnce    int         // the most groups to run at once; 0 is all
+	Size      record.Size // the row to judge, if not the largest
+	Timeout   time.Duration
+
+	Threshold float64
+	Budget    time.Duration // for the rounds after every host has been measured
+	Strict    bool
+	Source    result.Source
+	Log       io.Writer
+}
+
+func (o GroupOptions) resolve() (GroupOptions, error) {
+	o.GroupSize = cmp.Or(o.GroupSize, min(usualGroupSize, max(2, len(o.Hosts)/2)))
+	o.Timeout = cmp.Or(o.Timeout, groupTimeout)
+	switch job := (host.Job{Argv: o.Command}); {
+	case !job.Mentions(hostsPlaceholder) && !job.Mentions(hostfilePlaceholder):
+		return o, fmt.Errorf("the command must say where it runs, with %s or %s, as in: mpirun -np %s --host %[1]s osu_allreduce",
+			hostsPlaceholder, hostfilePlaceholder, countPlaceholder)
+	case len(o.Hosts) < 3:
+		return o, errors.New("groups can be compared only among three hosts or more")
+	case o.GroupSize < 2 || o.GroupSize >= len(o.Hosts):
+		return o, fmt.Errorf("--group-size must be from 2 to %d, so that the %d hosts make different groups", len(o.Hosts)-1, len(o.Hosts))
+	case o.Timeout < 0:
+		return o, fmt.Errorf("--timeout %v is not above zero", o.Timeout)
+	}
+	return o, checkLimits(o.Threshold, o.Budget)
+}
+
+// groupCheck is one group test in progress.
+type groupCheck struct {
+	GroupOptions
+	dir      string // for the groups' hostfiles
+	rounds   int
+	deadline time.Time
+	// figure is the row that is judged, as the first output had it.
+	figure *record.Record
+}
+
+// RunGroups runs a command on groups of hosts, and names the hosts that slow
+// their groups down. An error is bad input.
+func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
+	o, err := o.resolve()
+	if err != nil {
+		return nil, err
+	}
+	g := &groupCheck{GroupOptions: o}
+	if g.dir, err = os.MkdirTemp("", "wiregauge-groups-"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(g.dir)
+	run := newRun(o.Strict, o.Source)
+	run.Machine.Host = words.List(o.Hosts, shownHosts)
+	found := regroup.Search(ctx, regroup.Fleet{
+		Hosts: len(o.Hosts), Size: o.GroupSize, Threshold: o.Threshold, Round: g.round,
+		Higher:   func() bool { return g.figure.Kind().Higher() },
+		Screened: func() { g.deadline = time.Now().Add(o.Budget) },
+	})
+	if ctx.Err() != nil {
+		run.Stopped = context.Cause(ctx).Error()
+	}
+	groupOutcome{g, found}.describe(run)
+	listBadHosts(run, o.Hosts)
+	run.Seconds = time.Since(run.Started).Seconds()
+	return run, nil
+}
+
+func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Reading, error) {
+	if !g.deadline.IsZero() && time.Now().After(g.deadline) {
+		return nil, fmt.Errorf("the budget of %v for regrouping ended; raise --budget", g.Budget)
+	}
+	g.rounds++
+	fmt.Fprintf(g.Log, "round %d: %s of %d hosts\n", g.rounds, words.Count(len(groups), "group"), g.GroupSize)
+	outputs, errs := make([]pair.Result, len(groups)), make([]error, len(groups))
+	var launches errgroup.Group
+	launches.SetLimit(cmp.Or(g.AtOnce, -1))
+	for i, members := range groups {
+		launches.Go(func() error {
+			path := filepath.Join(g.dir, "hosts-"+strconv.Itoa(i))
+			if err := os.WriteFile(path, []byte(strings.Join(g.names(members), "\n")+"\n"), 0o644); err != nil {
+				return err
+			}
+			outputs[i], errs[i] = pair.Run(ctx, pair.Spec{
+				Client: pair.End{Host: host.Here(), Job: g.job(members, path)}, Timeout: g.Timeout, Read: format.Options{Size: g.Size},
+			})
+			return nil
+		})
+	}
+	if err := cmp.Or(launches.Wait(), context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	readings := make([]regroup.Reading, len(groups))
+	for i, members := range groups {
+		readings[i] = g.read(outputs[i].Records, errs[i])
+		readings[i].Hosts = members
+	}
+	return readings, nil
+}
+
+// names gives a group's hosts in the hostfile's order, which is usually that of the racks.
+func (g *groupCheck) names(members []int) (names []string) {
+	for _, number := range slices.Sorted(slices.Values(members)) {
+		names = append(names, hostfile.Address(g.Hosts[number]))
+	}
+	return names
+}
+
+func (g *groupCheck) job(members []int, path string) host.Job {
+	return host.Job{Argv: g.Command}.Fill(countPlaceholder, strconv.Itoa(len(members))).
+		Fill(hostfilePlaceholder, path).Fill(hostsPlaceholder, strings.Join(g.names(members), ","))
+}
+
+// read takes a group's figure from its launch.
+func (g *groupCheck) read(records []record.Record, err error) regroup.Reading {
+	if failure := flow.FailureOf(records, err); failure != nil {
+		return regroup.Reading{Failure: failure}
+	}
+	records = slices.DeleteFunc(records, func(r record.Record) bool {
+		return !r.Primary || r.Status != record.Measured || !record.Usable(r.Value) || g.Size.Known() && r.Size != g.Size
+	})
+	if g.figure == nil && len(records) > 0 {
+		largest := slices.MaxFunc(records, func(a, b record.Record) int { return cmp.Compare(a.Size.Int64(), b.Size.Int64()) })
+		g.figure = &largest
+	}
+	for _, r := range records {
+		if r.Test == g.figure.Test && r.Row == g.figure.Row && r.Size == g.figure.Size && r.Metric == g.figure.Metric {
+			return regroup.Reading{Value: r.Value}
+		}
+	}
+	cause := "the command printed no figure"
+	if size := cmp.Or(g.figure, &record.Record{Size: g.Size}).Size; size.Known() {
+		cause += " for " + size.String()
+	}
+	return regroup.Reading{Failure: &flow.Failure{Cause: cause}}
+}

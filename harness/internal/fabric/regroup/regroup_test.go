@@ -1,0 +1,97 @@
+package regroup_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
+)
+
+func hostsIn(o regroup.Outcome, state regroup.State) (hosts []int) {
+	for number, host := range o.Hosts {
+		if host.State == state {
+			hosts = append(hosts, number)
+		}
+	}
+	return hosts
+}
+
+func TestExactlyTheSlowHostsAreNamed(t *testing.T) {
+	three := map[int]float64{5: 0.7, 500: 0.5, 1023: 0.8}
+	for name, c := range map[string]struct {
+		hosts, size int
+		keeps       map[int]float64
+		latency     bool
+		rounds      int
+	}{
+		"healthy":             {1024, 8, nil, false, 4},
+		"three of 1,024":      {1024, 8, three, false, 20},
+		"in large groups":     {1024, 128, three, true, 20},
+		"a dead host":         {64, 8, map[int]float64{9: 0, 10: 0.5}, false, 12},
+		"two of eight":        {8, 4, map[int]float64{1: 0.5, 6: 0.5}, true, 40},
+		"with hosts to spare": {11, 4, map[int]float64{10: 0.5}, false, 16},
+		"the smallest fleet":  {3, 2, map[int]float64{0: 0.5}, false, 20},
+		"under the threshold": {64, 8, map[int]float64{3: 0.96}, false, 16},
+	} {
+		want := slices.DeleteFunc(slices.Sorted(maps.Keys(c.keeps)), func(host int) bool { return c.keeps[host] > 0.9 })
+		for seed := range uint64(5) {
+			cluster := simulate.Cluster{Hosts: c.hosts, Latency: c.latency, Noise: 0.02, Seed: seed}
+			o := regroup.Search(t.Context(), cluster.Groups(c.size, c.keeps))
+			if got := hostsIn(o, regroup.Guilty); !slices.Equal(got, want) || len(hostsIn(o, regroup.Cleared)) != c.hosts-len(want) || o.Rounds > c.rounds {
+				t.Errorf("%s, seed %d: named %v in %d rounds, want %v in %d", name, seed, got, o.Rounds, want, c.rounds)
+			}
+		}
+	}
+}
+
+func TestNoiseAloneNamesNobody(t *testing.T) {
+	for seed := range uint64(20) {
+		o := regroup.Search(t.Context(), simulate.Cluster{Hosts: 256, Noise: 0.3, Seed: seed}.Groups(8, nil))
+		if named := hostsIn(o, regroup.Guilty); len(named) > 0 {
+			t.Errorf("seed %d: %v", seed, named)
+		}
+	}
+}
+
+func TestASearchThatIsCutShortBlamesNobody(t *testing.T) {
+	fleet, ended := simulate.Cluster{Hosts: 64}.Groups(8, map[int]float64{7: 0.5}), errors.New("ended")
+	round, left := fleet.Round, 4
+	fleet.Round = func(ctx context.Context, groups [][]int) ([]regroup.Reading, error) {
+		if left--; left < 0 {
+			return nil, ended
+		}
+		return round(ctx, groups)
+	}
+	if o := regroup.Search(t.Context(), fleet); !errors.Is(o.Stopped, ended) || !slices.Equal(hostsIn(o, regroup.Suspect), []int{7}) {
+		t.Errorf("stopped by %v with the suspects %v", o.Stopped, hostsIn(o, regroup.Suspect))
+	}
+}
+
+func TestEveryRoundHasWholeGroupsThatShareNoHost(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		hosts := rapid.IntRange(3, 40).Draw(t, "hosts")
+		size := rapid.IntRange(2, hosts-1).Draw(t, "size")
+		keeps := rapid.MapOf(rapid.IntRange(0, hosts-1), rapid.SampledFrom([]float64{0, 0.3, 0.9})).Draw(t, "slow")
+		cluster := simulate.Cluster{Hosts: hosts, Noise: rapid.SampledFrom([]float64{0, 0.05, 1}).Draw(t, "noise"), Seed: rapid.Uint64().Draw(t, "seed")}
+		fleet := cluster.Groups(size, keeps)
+		round := fleet.Round
+		fleet.Round = func(ctx context.Context, groups [][]int) ([]regroup.Reading, error) {
+			members := slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups...))))
+			if len(groups) == 0 || len(members) != size*len(groups) {
+				t.Fatalf("groups of %d: %v", size, groups)
+			}
+			return round(ctx, groups)
+		}
+		for number, host := range regroup.Search(t.Context(), fleet).Hosts {
+			if host.Groups == 0 {
+				t.Fatalf("host %d never ran", number)
+			}
+		}
+	})
+}

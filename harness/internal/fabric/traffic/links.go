@@ -1,0 +1,155 @@
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// Links is the adapters of one kind, which may be held to one median. One chip
+// can serve both a storage network and a far faster fabric.
+type Links struct {
+	Name string // empty for the fleet's main kind
+	// Adapters has one name, which is empty, where no device was asked for.
+	Adapters []string
+}
+
+// linkKind is what adapters must share to be equally fast.
+type linkKind struct {
+	model, layer string
+	rate         float64
+}
+
+func (k linkKind) String() string {
+	if k.rate == 0 {
+		return cmp.Or(k.model, "unknown")
+	}
+	return RateText(k.rate) + " " + k.layer
+}
+
+// RateText gives a link's rate as its makers do.
+func RateText(bytesPerSecond float64) string { return fmt.Sprintf("%g Gb/s", bytesPerSecond*8/1e9) }
+
+// kindOf gives the kind that an adapter has on most hosts, so that one link
+// that trained too low stays among its peers, and fails there.
+func (f *Fleet) kindOf(name string, t Test) linkKind {
+	hosts := make(map[linkKind]int)
+	for _, about := range f.reached() {
+		if dev := adapterOf(about, name, t); dev.Name != "" && dev.Error == "" {
+			kind := linkKind{model: dev.Model, layer: dev.Link().LinkLayer}
+			if !dev.Emulated {
+				kind.rate = dev.Link().BytesPerSecond()
+			}
+			hosts[kind]++
+		}
+	}
+	if len(hosts) == 0 {
+		return linkKind{}
+	}
+	return slices.MaxFunc(slices.Collect(maps.Keys(hosts)), func(a, b linkKind) int {
+		return cmp.Or(hosts[a]-hosts[b], cmp.Compare(a.rate, b.rate), cmp.Compare(a.layer+a.model, b.layer+b.model))
+	})
+}
+
+// sortLinks puts the adapters into kinds, the one with the most first.
+func (f *Fleet) sortLinks(adapters []string) {
+	var kinds []linkKind
+	members := make(map[linkKind][]string)
+	for _, name := range adapters {
+		kind := f.kindOf(name, Test{})
+		if members[kind] = append(members[kind], name); len(members[kind]) == 1 {
+			kinds = append(kinds, kind)
+		}
+	}
+	slices.SortStableFunc(kinds, func(a, b linkKind) int {
+		return cmp.Or(len(members[b])-len(members[a]), cmp.Compare(b.rate, a.rate))
+	})
+	f.Links = []Links{{Adapters: members[kinds[0]]}}
+	for _, kind := range kinds[1:] {
+		name := strings.ToLower(strings.NewReplacer(" Gb/s ", "g-", "/", "-").Replace(kind.String()))
+		if slices.ContainsFunc(f.Links, func(l Links) bool { return l.Name == name }) {
+			name += "-" + strings.ToLower(kind.model)
+		}
+		f.Links = append(f.Links, Links{name, members[kind]})
+		if main := kinds[0]; kind.model == main.model && kind.layer == main.layer {
+			f.warn("on most hosts the link of %s is %v, and that of %s is %v; they are judged apart, so make sure that this is meant",
+				words.List(members[kind], 4), kind, members[main][0], main)
+		}
+	}
+}
+
+// OnEachKind gives every test once for each kind of link.
+func (f *Fleet) OnEachKind(tests []Test) (all []Test) {
+	for _, test := range tests {
+		for _, test.Links = range f.Links {
+			all = append(all, test)
+		}
+	}
+	return all
+}
+
+// LinkRate gives the rate of a test's links in bytes a second, or 0 where it
+// does not use RDMA, or its adapters have no true rate.
+func (f *Fleet) LinkRate(t Test) float64 {
+	if driver, _ := f.Transport(t); driver == "tcp" {
+		return 0
+	}
+	return f.kindOf(t.Links.Adapters[0], t).rate
+}
+
+// FillsTheLink reports whether a healthy adapter comes near its link's rate.
+func (t Test) FillsTheLink() bool {
+	return t.Metric() == record.Bandwidth && !t.Bidirectional && t.Size.Int64() >= 64<<10
+}
+
+// ReadPorts describes a test's adapters as they are now, by host and adapter.
+// Where none was named, that is the one that the traffic takes. A host that
+// does not answer has none.
+func (f *Fleet) ReadPorts(ctx context.Context, t Test) [][]host.Device {
+	ports := make([][]host.Device, len(f.hosts))
+	var reading sync.WaitGroup
+	for i, h := range f.hosts {
+		if h != nil && h.About != nil && ctx.Err() == nil {
+			reading.Go(func() { ports[i] = f.readPorts(ctx, h, t) })
+		}
+	}
+	reading.Wait()
+	return ports
+}
+
+func (f *Fleet) readPorts(ctx context.Context, h *host.Host, t Test) (ports []host.Device) {
+	ctx, cancel := context.WithTimeout(ctx, f.Timeout)
+	defer cancel()
+	query := host.Query{Devices: t.Links.Adapters}
+	if t.Links.Adapters[0] == "" {
+		// The first adapter is named now, since it is no longer listed once it is down.
+		query.Devices = []string{adapterOf(h.About, "", t).Name}
+	}
+	if query.Devices[0] == "" {
+		addresses, err := net.DefaultResolver.LookupHost(ctx, h.Address)
+		if err != nil {
+			return make([]host.Device, 1)
+		}
+		query = host.Query{Address: addresses[0]}
+	}
+	about, err := h.Describe(ctx, query)
+	if err != nil {
+		return nil
+	}
+	if query.Address != "" {
+		query.Devices = []string{about.Interface}
+	}
+	for _, name := range query.Devices {
+		ports = append(ports, about.Devices[name])
+	}
+	return ports
+}
