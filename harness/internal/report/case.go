@@ -152,8 +152,12 @@ func comparative(c *result.Case, change float64) string {
 // direction says whether a change is for the worse, where it is more than noise.
 func direction(c *result.Case) string {
 	switch {
-	case c.Change == nil || !c.Verdict.Judged() || c.Verdict == result.Pass:
+	case !c.Verdict.Judged() || c.Verdict == result.Pass || c.Change == nil && !fromZero(c):
 		return ""
+	case c.Change == nil && c.Kind().Higher():
+		return "better"
+	case c.Change == nil:
+		return "worse"
 	case *c.Change > 0:
 		return "worse"
 	case *c.Change < 0:
@@ -163,7 +167,8 @@ func direction(c *result.Case) string {
 }
 
 func intervalText(c *result.Case) string {
-	if c.Change == nil || c.Interval == nil {
+	// A figure that never varies has an interval of no width.
+	if c.Change == nil || c.Interval == nil || c.Interval.Low == c.Interval.High {
 		return ""
 	}
 	return percentRange(moved(c, c.Interval.Low), moved(c, c.Interval.High))
@@ -175,7 +180,7 @@ func percentRange(a, b float64) string {
 
 func detectableText(c *result.Case) string {
 	switch {
-	case c.Detectable == nil:
+	case c.Detectable == nil, hasReference(c) && c.Reference == 0:
 		return ""
 	case *c.Detectable >= 10:
 		return "over 1000%"

@@ -125,6 +125,7 @@ type pageMaker struct {
 	gauge   chart.Gauge
 	plotted map[*result.Case]bool
 	series  map[*result.Case][]*result.Case
+	gated   map[[2]string]bool // by id and metric
 }
 
 func newPage(run *result.Run) page {
@@ -157,9 +158,10 @@ func newPage(run *result.Run) page {
 }
 
 func newPageMaker(run *result.Run, worstFirst []*result.Case) pageMaker {
-	m := pageMaker{run: run, plotted: make(map[*result.Case]bool), series: make(map[*result.Case][]*result.Case)}
+	m := pageMaker{run: run, plotted: make(map[*result.Case]bool), series: make(map[*result.Case][]*result.Case), gated: make(map[[2]string]bool)}
 	var changes []chart.Change
 	for _, c := range worstFirst {
+		m.gated[[2]string{c.ID, c.Metric}] = true
 		if c.Change != nil {
 			changes = append(changes, gaugeChange(c))
 		}
@@ -246,7 +248,7 @@ func (m pageMaker) row(c *result.Case) rowView {
 
 func (m pageMaker) rowWithDetail(c *result.Case) rowView {
 	row := m.row(c)
-	row.Detail = detail(c, slices.Concat(present(yardstick(c)), reasons(m.run, c), present(othersText(c))))
+	row.Detail = detail(c, slices.Concat(present(yardstick(c)), reasons(m.run, c), present(m.othersText(c))))
 	if !measured(c) {
 		row.Cause = words.Printable(c.Reason)
 	}
@@ -256,10 +258,13 @@ func (m pageMaker) rowWithDetail(c *result.Case) rowView {
 	return row
 }
 
-func othersText(c *result.Case) string {
+// othersText gives the figures of a case's launches that have no row of their own.
+func (m pageMaker) othersText(c *result.Case) string {
 	var parts []string
 	for _, metric := range slices.Sorted(maps.Keys(c.Others)) {
-		parts = append(parts, metric+" "+record.FormatValue(c.Others[metric], record.UnitOf(metric)))
+		if !m.gated[[2]string{c.ID, metric}] {
+			parts = append(parts, metric+" "+figure(c.Others[metric], record.UnitOf(metric)))
+		}
 	}
 	return words.Printable(optional("not gated: %s", strings.Join(parts, ", ")))
 }

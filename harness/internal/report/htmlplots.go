@@ -48,7 +48,7 @@ func sides(c *result.Case) (reference, subject string) {
 }
 
 func newPlot(c *result.Case, title string) chart.Plot {
-	return chart.Plot{Title: title, Format: func(v float64) string { return words.Printable(record.FormatValue(v, c.Unit)) }}
+	return chart.Plot{Title: title, Unit: c.Unit}
 }
 
 func limitLevel(c *result.Case) chart.Level {

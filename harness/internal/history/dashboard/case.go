@@ -111,7 +111,7 @@ func changeOf(c *history.Case, f history.Finding, number int, commits *commits) 
 func (l line) draw() template.HTML {
 	const ticks, mostTips = 8, 120
 	format := func(v float64) string { return words.Printable(record.FormatValue(v, l.Unit)) }
-	t := chart.Timeline{Title: words.Printable(l.ID + " " + l.Metric), Format: format, Points: make([]chart.Point, 0, len(l.Runs))}
+	t := chart.Timeline{Title: words.Printable(l.ID + " " + l.Metric), Unit: l.Unit, Points: make([]chart.Point, 0, len(l.Runs))}
 	for i, run := range l.Runs {
 		if run.Level == nil && run.Baseline == nil {
 			continue

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"encoding/xml"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,13 +13,16 @@ import (
 func TestTicksAreRound(t *testing.T) {
 	for _, test := range []struct {
 		low, high float64
+		unit      string
 		want      []float64
 	}{
-		{187, 321, []float64{200, 250, 300}},
-		{100, 100, []float64{96, 98, 100, 102, 104}},
-		{2, 30000, []float64{10, 100, 1000, 10000}},
+		{187, 321, "s", []float64{200, 250, 300}},
+		{100, 100, "s", []float64{96, 98, 100, 102, 104}},
+		{2, 30000, "s", []float64{10, 100, 1000, 10000}},
+		{640 << 10, 960 << 10, "B", []float64{700 << 10, 800 << 10, 900 << 10}},
+		{1 << 10, 20 << 10, "B", []float64{1 << 10, 4 << 10, 16 << 10}},
 	} {
-		if got := valueScale(test.low, test.high, 0, 1).ticks(); !slices.Equal(got, test.want) {
+		if got := valueScale(test.low, test.high, 0, 1).ticks(test.unit); !slices.Equal(got, test.want) {
 			t.Errorf("%v to %v: got %v, want %v", test.low, test.high, got, test.want)
 		}
 	}
@@ -31,7 +33,7 @@ func TestAStragglerDoesNotSquashTheRest(t *testing.T) {
 	for i := range 20 {
 		cloud.Points = append(cloud.Points, Point{X: float64(i + 1), Y: float64(100 + i)})
 	}
-	plot := Plot{Format: func(v float64) string { return fmt.Sprint(v) }, Series: []Series{cloud}, Levels: []Level{{Name: "limit", Y: 9000}}}
+	plot := Plot{Series: []Series{cloud}, Levels: []Level{{Name: "limit", Y: 9000}}}
 	if _, y, _ := plot.scales(); y.high > 130 {
 		t.Errorf("the axis runs to %v", y.high)
 	}
@@ -55,7 +57,7 @@ func TestAnyPlotIsWellFormed(t *testing.T) {
 		for i, y := range rapid.SliceOfN(value, 1, 12).Draw(t, "values") {
 			s.Points = append(s.Points, Point{X: float64(i), Y: y, Tip: "<&>"})
 		}
-		svg := string(Plot{Title: `"`, Format: func(float64) string { return "<" }, Series: []Series{s}}.SVG())
+		svg := string(Plot{Title: `"`, Unit: "<", Series: []Series{s}}.SVG())
 		if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil || strings.Contains(svg, "NaN") || strings.Contains(svg, "Inf") {
 			t.Fatalf("%v: %s", err, svg)
 		}

@@ -9,7 +9,7 @@ import (
 // Plot draws values of zero or more against a labelled axis.
 type Plot struct {
 	Title  string
-	Format func(float64) string // prints a value
+	Unit   string
 	Series []Series
 	Levels []Level
 	Ticks  []Tick // those that would overlap an earlier one are left out
@@ -125,9 +125,9 @@ func withoutStragglers(values []float64) []float64 {
 }
 
 func (p Plot) axes(c *canvas, x, y scale) {
-	for _, v := range y.ticks() {
+	for _, v := range y.ticks(p.Unit) {
 		c.line(pen{colour: gridline, width: 1}, point{plotLeft, y.at(v)}, point{plotRight, y.at(v)})
-		c.text(point{plotLeft - 5, y.at(v)}, end, p.Format(v))
+		c.text(point{plotLeft - 5, y.at(v)}, end, figure(v, p.Unit))
 	}
 	c.line(pen{colour: Grey, width: 1}, point{plotLeft, plotBottom}, point{plotRight, plotBottom})
 	var placed labelRow

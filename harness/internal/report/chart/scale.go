@@ -3,6 +3,9 @@ package chart
 import (
 	"math"
 	"slices"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // scale maps values onto pixels.
@@ -44,17 +47,21 @@ func valueScale(low, high, from, to float64) scale {
 
 const maxTicks = 6
 
-// ticks gives round values within the range.
-func (s scale) ticks() []float64 {
+// ticks gives values within the range that are round when printed in a unit.
+func (s scale) ticks(unit string) []float64 {
+	base, prefix := 10.0, 1.0
+	if unit == record.Byte {
+		base, prefix = 4, math.Pow(1024, math.Floor(math.Log2(max(s.high, 1))/10))
+	}
 	var ticks []float64
 	if s.log {
-		first, last := math.Ceil(math.Log10(s.low)), math.Floor(math.Log10(s.high))
+		first, last := math.Ceil(math.Log(s.low)/math.Log(base)), math.Floor(math.Log(s.high)/math.Log(base))
 		for i, step := 0.0, math.Ceil((last-first+1)/maxTicks); i < maxTicks && first+i*step <= last; i++ {
-			ticks = append(ticks, math.Pow(10, first+i*step))
+			ticks = append(ticks, math.Pow(base, first+i*step))
 		}
 		return ticks
 	}
-	step := roundStep((s.high - s.low) / (maxTicks - 1))
+	step := prefix * roundStep((s.high-s.low)/(maxTicks-1)/prefix)
 	for i := range maxTicks {
 		if v := (math.Ceil(s.low/step) + float64(i)) * step; v <= s.high {
 			ticks = append(ticks, v)
@@ -62,6 +69,8 @@ func (s scale) ticks() []float64 {
 	}
 	return ticks
 }
+
+func figure(v float64, unit string) string { return words.Printable(record.FormatValue(v, unit)) }
 
 // Span is a stretch of an axis.
 type Span struct{ From, To float64 }

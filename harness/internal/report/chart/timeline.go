@@ -9,8 +9,8 @@ import (
 // Timeline draws a figure over many runs, as one line, across a page.
 type Timeline struct {
 	Title  string
-	Format func(float64) string // prints a value
-	Points []Point              // in order of X; those with a Colour are marked
+	Unit   string
+	Points []Point // in order of X; those with a Colour are marked
 	Ticks  []Tick
 	Spans  []Stretch
 }
@@ -34,9 +34,9 @@ func (t Timeline) SVG() template.HTML {
 		c.WriteString(`</g>`)
 		c.text(point{(from + to) / 2, top - 9}, middle, s.Label)
 	}
-	for _, v := range y.ticks() {
+	for _, v := range y.ticks(t.Unit) {
 		c.line(pen{colour: gridline, width: 1}, point{left, y.at(v)}, point{width, y.at(v)})
-		c.text(point{left - 5, y.at(v)}, end, t.Format(v))
+		c.text(point{left - 5, y.at(v)}, end, figure(v, t.Unit))
 	}
 	c.line(pen{colour: Grey, width: 1}, point{left, bottom}, point{width, bottom})
 	var placed labelRow
