@@ -10,23 +10,38 @@ import (
 )
 
 // ForAuthor rewrites the flags of a run so that they repeat it in the author's
-// own clone. That lies elsewhere, and has none of CI's variables.
+// own clone. That lies elsewhere, and has neither CI's variables nor its CPUs.
 func ForAuthor(ctx context.Context, dir string, src result.Source, args []string) []string {
 	args = slices.Clone(args)
-	if base := cmp.Or(src.ForkPoint, src.MergeBase); base != "" {
-		if at := slices.Index(args, "--base-ref"); at >= 0 {
-			args = slices.Delete(args, at, at+2)
-		}
-		args = append(args, "--base-ref", base)
+	if src.CI != "" {
+		args = without(args, "--cpus")
 	}
 	repo, err := Open(ctx, dir)
 	if err != nil {
 		return args
 	}
+	// The author is sure to have the fork. Only a suite that the target has
+	// changed since calls for its tip, which leads to the same base.
+	if base := cmp.Or(src.ForkPoint, src.MergeBase); base != "" {
+		if at := slices.Index(args, "--suite"); at >= 0 && slices.Contains(args, "--suite-from-target") {
+			if suite, _ := repo.fromTop(dir, args[at+1]); repo.differs(ctx, base, src.TargetCommit, suite) {
+				base = src.TargetCommit
+			}
+		}
+		args = append(without(args, "--base-ref"), "--base-ref", base)
+	}
 	for i, arg := range args {
 		if tracked, inside := repo.fromTop(dir, arg); inside && filepath.IsAbs(arg) && exists(arg) && (i == 0 || args[i-1] != "--build") {
 			args[i], _ = filepath.Rel(filepath.Join(".", repo.Subdir), tracked)
 		}
+	}
+	return args
+}
+
+// without removes a flag and its value.
+func without(args []string, flag string) []string {
+	if at := slices.Index(args, flag); at >= 0 {
+		return slices.Delete(args, at, at+2)
 	}
 	return args
 }

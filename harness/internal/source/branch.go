@@ -15,6 +15,16 @@ func (r *Repo) remotes(ctx context.Context) []string {
 	return append(usual, others...)
 }
 
+// RemoteAddress gives the address of origin, or else of another remote, or "".
+func (r *Repo) RemoteAddress(ctx context.Context) string {
+	for _, remote := range append([]string{"origin"}, r.remotes(ctx)...) {
+		if address, _ := r.git(ctx, "config", "remote."+remote+".url"); address != "" {
+			return address
+		}
+	}
+	return ""
+}
+
 // remoteTip gives the commit at the tip of a remote's branch, or "".
 func (r *Repo) remoteTip(ctx context.Context, branch string) string {
 	for _, remote := range r.remotes(ctx) {

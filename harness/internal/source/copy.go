@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -149,13 +150,7 @@ func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string
 // lendRemote gives the copy in dst the checkout's remote. Git resolves a
 // submodule's relative URL against it.
 func (r *Repo) lendRemote(ctx context.Context, dst string) error {
-	address := r.Root
-	for _, remote := range append([]string{"origin"}, r.remotes(ctx)...) {
-		if configured, _ := r.git(ctx, "config", "remote."+remote+".url"); configured != "" {
-			address = configured
-			break
-		}
-	}
+	address := cmp.Or(r.RemoteAddress(ctx), r.Root)
 	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
 		address = filepath.Join(r.Root, address)
 	}

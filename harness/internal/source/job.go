@@ -51,7 +51,7 @@ func jobOfSystem() job {
 		return githubJob()
 	case os.Getenv("GITLAB_CI") == "true":
 		return gitlabJob()
-	case env("TF_BUILD") != "":
+	case Env("TF_BUILD") != "":
 		return azureJob()
 	case os.Getenv("BUILDKITE") == "true":
 		return buildkiteJob()
@@ -59,8 +59,8 @@ func jobOfSystem() job {
 	return jenkinsJob()
 }
 
-// env gives the first of the variables that has a value.
-func env(names ...string) string {
+// Env gives the first of the variables that has a value.
+func Env(names ...string) string {
 	for _, name := range names {
 		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
 			return value

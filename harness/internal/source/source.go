@@ -76,5 +76,5 @@ func localAuthor(ctx context.Context, dir string) string {
 	if account, err := user.Current(); err == nil {
 		return account.Username
 	}
-	return env("USER", "LOGNAME")
+	return Env("USER", "LOGNAME")
 }

@@ -72,7 +72,7 @@ func suiteAtTarget(ctx context.Context, dir string, src result.Source, path stri
 		return Suite{}, fmt.Errorf("%s on %s: %w", path, name, err)
 	case err == nil:
 		suite := Suite{Text: text, Name: path + "@" + name}
-		if _, err := repo.git(ctx, "diff-tree", "-r", "--quiet", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); err != nil {
+		if repo.differs(ctx, src.MergeBase, "HEAD", tracked) {
 			suite.Warning = fmt.Sprintf("this branch changes %s; the version on %s was used, and the change takes effect once it is merged", path, name)
 		}
 		return suite, nil
@@ -82,6 +82,12 @@ func suiteAtTarget(ctx context.Context, dir string, src result.Source, path stri
 		return ownSuite(dir, path, fmt.Sprintf("%s has no %s yet, so the one that this branch adds was used", name, path))
 	}
 	return Suite{}, fmt.Errorf("%s has no file %s; check the path, or commit the suite first", name, tracked)
+}
+
+// differs reports whether two commits have different versions of a file.
+func (r *Repo) differs(ctx context.Context, from, to, path string) bool {
+	changed, _ := r.git(ctx, "diff-tree", "-r", "--name-only", from, to, "--", ":(literal)"+path)
+	return changed != ""
 }
 
 // fromTop gives a path as git names it. It follows no link inside the

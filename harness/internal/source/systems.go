@@ -10,22 +10,23 @@ import (
 
 // githubJob also serves Gitea and Forgejo, whose jobs have GitHub's variables.
 func githubJob() job {
-	j := job{system: "github", author: env("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR"), commit: env("GITHUB_SHA")}
-	if env("GITEA_ACTIONS", "FORGEJO_ACTIONS") != "" {
-		j.system = "gitea"
+	j := job{system: "github", author: Env("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR"), commit: Env("GITHUB_SHA")}
+	run := Env("GITHUB_RUN_ID")
+	if Env("GITEA_ACTIONS", "FORGEJO_ACTIONS") != "" {
+		j.system, run = "gitea", Env("GITHUB_RUN_NUMBER") // its pages count the runs of each repository
 	}
-	if run := env("GITHUB_RUN_ID"); run != "" {
-		j.url = below(env("GITHUB_SERVER_URL"), env("GITHUB_REPOSITORY")+"/actions/runs/"+run)
+	if run != "" {
+		j.url = below(Env("GITHUB_SERVER_URL"), Env("GITHUB_REPOSITORY")+"/actions/runs/"+run)
 	}
-	ref := env("GITHUB_REF")
-	if pullNumber(ref) == "" && env("GITHUB_BASE_REF") == "" {
+	ref := Env("GITHUB_REF")
+	if pullNumber(ref) == "" && Env("GITHUB_BASE_REF") == "" {
 		j.branch = headName(ref)
 		return j
 	}
 	j.merge = mergeAt(ref, j.commit)
 	number, head := githubEvent()
 	j.pullRequest, j.commit = cmp.Or(pullNumber(ref), number, "unknown"), cmp.Or(head, j.commit)
-	j.target, j.branch = env("GITHUB_BASE_REF"), env("GITHUB_HEAD_REF")
+	j.target, j.branch = Env("GITHUB_BASE_REF"), Env("GITHUB_HEAD_REF")
 	return j
 }
 
@@ -37,7 +38,7 @@ func githubEvent() (number, head string) {
 			Head   struct{ SHA string }
 		} `json:"pull_request"`
 	}
-	text, err := os.ReadFile(env("GITHUB_EVENT_PATH"))
+	text, err := os.ReadFile(Env("GITHUB_EVENT_PATH"))
 	if err != nil || json.Unmarshal(text, &event) != nil {
 		return "", ""
 	}
@@ -47,48 +48,48 @@ func githubEvent() (number, head string) {
 func gitlabJob() job {
 	return job{
 		system: "gitlab",
-		author: env("GITLAB_USER_NAME", "GITLAB_USER_LOGIN"),
-		branch: env("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH"),
-		commit: env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"),
+		author: Env("GITLAB_USER_NAME", "GITLAB_USER_LOGIN"),
+		branch: Env("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH"),
+		commit: Env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"),
 
-		pullRequest: env("CI_MERGE_REQUEST_IID", "CI_EXTERNAL_PULL_REQUEST_IID"),
-		target:      env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME"),
-		fork:        env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"),
+		pullRequest: Env("CI_MERGE_REQUEST_IID", "CI_EXTERNAL_PULL_REQUEST_IID"),
+		target:      Env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME"),
+		fork:        Env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"),
 
-		url:       env("CI_JOB_URL"),
-		workspace: env("CI_PROJECT_DIR"),
-		files:     below(env("CI_JOB_URL"), "artifacts/file/"),
+		url:       Env("CI_JOB_URL"),
+		workspace: Env("CI_PROJECT_DIR"),
+		files:     below(Env("CI_JOB_URL"), "artifacts/file/"),
 	}
 }
 
 func azureJob() job {
-	j := job{system: "azure", author: env("BUILD_REQUESTEDFOR"), commit: env("BUILD_SOURCEVERSION")}
-	if id := env("BUILD_BUILDID"); id != "" {
-		j.url = below(env("SYSTEM_COLLECTIONURI"), url.PathEscape(env("SYSTEM_TEAMPROJECT"))+"/_build/results?buildId="+id)
+	j := job{system: "azure", author: Env("BUILD_REQUESTEDFOR"), commit: Env("BUILD_SOURCEVERSION")}
+	if id := Env("BUILD_BUILDID"); id != "" {
+		j.url = below(Env("SYSTEM_COLLECTIONURI"), url.PathEscape(Env("SYSTEM_TEAMPROJECT"))+"/_build/results?buildId="+id)
 	}
-	ref := env("BUILD_SOURCEBRANCH")
+	ref := Env("BUILD_SOURCEBRANCH")
 	// For a repository on GitHub, the id is not the number that people see.
-	j.pullRequest = cmp.Or(env("SYSTEM_PULLREQUEST_PULLREQUESTNUMBER", "SYSTEM_PULLREQUEST_PULLREQUESTID"), pullNumber(ref))
-	if j.pullRequest == "" && env("BUILD_REASON") != "PullRequest" {
+	j.pullRequest = cmp.Or(Env("SYSTEM_PULLREQUEST_PULLREQUESTNUMBER", "SYSTEM_PULLREQUEST_PULLREQUESTID"), pullNumber(ref))
+	if j.pullRequest == "" && Env("BUILD_REASON") != "PullRequest" {
 		j.branch = headName(ref)
 		return j
 	}
 	j.merge = mergeAt(ref, cmp.Or(j.commit, "HEAD"))
-	j.pullRequest, j.commit = cmp.Or(j.pullRequest, "unknown"), env("SYSTEM_PULLREQUEST_SOURCECOMMITID", "BUILD_SOURCEVERSION")
-	j.target, j.branch = env("SYSTEM_PULLREQUEST_TARGETBRANCH"), branchName(env("SYSTEM_PULLREQUEST_SOURCEBRANCH"))
+	j.pullRequest, j.commit = cmp.Or(j.pullRequest, "unknown"), Env("SYSTEM_PULLREQUEST_SOURCECOMMITID", "BUILD_SOURCEVERSION")
+	j.target, j.branch = Env("SYSTEM_PULLREQUEST_TARGETBRANCH"), branchName(Env("SYSTEM_PULLREQUEST_SOURCEBRANCH"))
 	return j
 }
 
 func buildkiteJob() job {
-	j := job{system: "buildkite", author: env("BUILDKITE_BUILD_CREATOR", "BUILDKITE_BUILD_AUTHOR"), url: env("BUILDKITE_BUILD_URL")}
-	if commit := env("BUILDKITE_COMMIT"); commit != "HEAD" { // as it is for a build that was started by hand
+	j := job{system: "buildkite", author: Env("BUILDKITE_BUILD_CREATOR", "BUILDKITE_BUILD_AUTHOR"), url: Env("BUILDKITE_BUILD_URL")}
+	if commit := Env("BUILDKITE_COMMIT"); commit != "HEAD" { // as it is for a build that was started by hand
 		j.commit = commit
 	}
-	if env("BUILDKITE_TAG") == "" {
-		j.branch = env("BUILDKITE_BRANCH")
+	if Env("BUILDKITE_TAG") == "" {
+		j.branch = Env("BUILDKITE_BRANCH")
 	}
-	if number := env("BUILDKITE_PULL_REQUEST"); number != "" && number != "false" {
-		j.pullRequest, j.target = number, env("BUILDKITE_PULL_REQUEST_BASE_BRANCH")
+	if number := Env("BUILDKITE_PULL_REQUEST"); number != "" && number != "false" {
+		j.pullRequest, j.target = number, Env("BUILDKITE_PULL_REQUEST_BASE_BRANCH")
 	}
 	return j
 }

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiregauge/wiregauge/harness/internal/publish"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+)
+
+func init() { commands = append(commands, publishCommand) }
+
+type publishFlags struct {
+	publish.Options
+	out, page, api string
+	timeout        time.Duration
+	strict         bool
+}
+
+func publishCommand() *cobra.Command {
+	var p publishFlags
+	cmd := &cobra.Command{
+		Use:   "publish",
+		Short: "Put the report on the pull request, as one comment",
+		Long: `Publish posts the summary.md that check wrote as a comment on the pull request, on
+GitHub, GitLab or Gitea. Later runs update that comment. In CI it finds the pull
+request by itself.
+
+The token is read from $WIREGAUGE_TOKEN, or else from $GITHUB_TOKEN, $GITLAB_TOKEN
+or $GITEA_TOKEN. It is never printed.
+
+Exit status: 0 even if the post fails, so that the verdict stands; 2 bad usage, or
+no report to post; 3 the post failed and --strict is given.`,
+		Example: `  wiregauge publish
+  wiregauge publish --pull-request https://github.com/OWNER/NAME/pull/7 --status`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&p.out, "out", "wiregauge-out", "the `DIR` that holds the reports")
+	f.StringVar(&p.page, "pull-request", "", "the `URL` of the pull request's page (default: the one that CI names)")
+	f.StringVar(&p.api, "api", "", "the `URL` of the server's API, where it is not the usual one")
+	f.StringVar(&p.Name, "name", "wiregauge", "a `NAME` for this job's comment and status; each name has its own")
+	f.BoolVar(&p.Status, "status", false, "also mark the commit green or red, where CI does not")
+	f.DurationVar(&p.timeout, "timeout", 90*time.Second, "give up after this `TIME`")
+	f.BoolVar(&p.strict, "strict", false, "exit 3 if the post fails")
+	return cmd
+}
+
+func (p *publishFlags) run(cmd *cobra.Command) (err error) {
+	if err := p.Check(); err != nil {
+		return err
+	}
+	if p.timeout <= 0 {
+		return errors.New("--timeout must be above zero, such as 90s")
+	}
+	job, _ := source.Detect(cmd.Context(), "", "")
+	report, unread := publish.Read(p.out, job)
+	var to publish.Destination
+	if cmd.Flags().Changed("pull-request") {
+		if to, err = publish.AtPage(p.page, p.api); err != nil {
+			return fmt.Errorf("--pull-request: %w", err)
+		}
+	} else {
+		to, err = publish.OfJob(report.PullRequest, p.api)
+	}
+	var did string
+	switch {
+	case err != nil && job.CI == "" && job.PullRequest == "": // by hand there is no verdict to spare
+		return errors.Join(unread, err)
+	case to.Number == "" && report.PullRequest == "":
+		did, err = "This build is not for a pull request, so nothing was posted.", nil
+	case err == nil:
+		ctx, cancel := context.WithTimeout(cmd.Context(), p.timeout)
+		defer cancel()
+		did, err = publish.Post(ctx, to, report, p.Options)
+	}
+	if did != "" {
+		fmt.Fprintln(cmd.OutOrStdout(), did)
+	}
+	if err != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "wiregauge: warning: publishing failed, and the verdict stands: %v\n", err)
+	}
+	if unread == nil && err != nil && p.strict {
+		return exit(result.ExitUnmeasured)
+	}
+	return unread
+}
