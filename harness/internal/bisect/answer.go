@@ -54,11 +54,26 @@ func (a *Answer) String() string {
 			fmt.Sprintf("against %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
 	}
+	lines = append(lines, a.causes()...)
 	lines = append(lines, fmt.Sprintf("%s, from good to bad: %s", name(a.total), figures(a.total)))
 	if worse(a.step) && a.partial() {
 		lines = append(lines, "that is only part of the slowdown: bisect before it and after it for the rest")
 	}
 	return strings.Join(append(lines, a.notes...), "\n    ") + "\n"
+}
+
+// causes says why the step is slower, where that has been looked into.
+func (a *Answer) causes() (lines []string) {
+	if a.step == nil || a.step.Explanation == nil {
+		return nil
+	}
+	for _, line := range a.step.Explanation.Lines {
+		lines = append(lines, words.Printable(line))
+	}
+	for _, hint := range a.step.Explanation.Hints {
+		lines = append(lines, "hint: "+words.Printable(hint))
+	}
+	return lines
 }
 
 // partial reports whether the step that was found leaves much of the whole unexplained.

@@ -12,10 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/build"
+	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
@@ -35,6 +35,8 @@ type Options struct {
 	Command   string // as for build.Options
 	Dir       string
 	Gate      gate.Options // what to measure; its Budget is that of one comparison
+	NoExplain bool
+	Out       string // if set, the folder for the culprit's profiles
 }
 
 // Unmeasured is the error for a commit that cannot be built or run.
@@ -72,6 +74,11 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 		return nil, err
 	}
 	answer.Evidence = m.runs[cmp.Or(answer.step, answer.total)]
+	if worse(answer.step) && !opt.NoExplain {
+		if err := m.explain(ctx, answer, opt.Out); err != nil {
+			answer.notes = append(answer.notes, "the slowdown was not explained: "+err.Error())
+		}
+	}
 	if !worse(answer.total) {
 		answer.notes = answer.Evidence.Warnings // such as that both builds are the same file
 	}
@@ -104,14 +111,11 @@ type meter struct {
 func (m *meter) compare(ctx context.Context, base, candidate source.Commit, threshold float64) (c *result.Case, err error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release() // the builds, so that the cache may evict them
-	opt := m.options
-	opt.Threshold, opt.Source = cmp.Or(threshold, opt.Threshold), result.Source{Commit: candidate.ID, MergeBase: base.ID}
-	if opt.Base, err = m.build(ctx, base); err != nil {
+	opt, err := m.pair(ctx, base, candidate)
+	if err != nil {
 		return nil, err
 	}
-	if opt.Candidate, err = m.build(ctx, candidate); err != nil {
-		return nil, err
-	}
+	opt.Threshold = cmp.Or(threshold, opt.Threshold)
 	if c, err = m.measure(ctx, opt); err == nil && inDoubt(c) {
 		opt.Budget *= doubtFactor
 		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", words.ShortID(candidate.ID), figures(c), opt.Budget)
@@ -123,6 +127,27 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 	m.followed = c
 	m.options.Filter, err = suite.NewFilter(suite.Exactly(c.ID))
 	return c, err
+}
+
+// explain says why the commit that was found is slower than the one before it.
+func (m *meter) explain(ctx context.Context, answer *Answer, out string) error {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	opt, err := m.pair(ctx, answer.before, answer.suspects[len(answer.suspects)-1])
+	if err == nil {
+		explain.Commit(ctx, answer.Evidence, opt, out)
+	}
+	return err
+}
+
+// pair gives the options for a run of two commits, whose builds are kept until ctx ends.
+func (m *meter) pair(ctx context.Context, base, candidate source.Commit) (opt gate.Options, err error) {
+	opt = m.options
+	opt.Source = result.Source{Commit: candidate.ID, MergeBase: base.ID}
+	if opt.Base, err = m.build(ctx, base); err == nil {
+		opt.Candidate, err = m.build(ctx, candidate)
+	}
+	return opt, err
 }
 
 func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string, err error) {
@@ -146,16 +171,22 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 	case err != nil:
 		return nil, err
 	}
-	c := slices.MinFunc(run.Cases, m.prefer)
-	_, measured := slowdown(&c)
-	if m.isOther(c) && measured {
+	// It points into the run, so that it gets the run's explanation.
+	c := &run.Cases[0]
+	for i, other := range run.Cases {
+		if m.prefer(other, *c) < 0 {
+			c = &run.Cases[i]
+		}
+	}
+	_, measured := slowdown(c)
+	if m.isOther(*c) && measured {
 		return nil, &Unmeasured{cause: "it gave no result for " + name(m.followed)}
 	}
-	if !measured && !inDoubt(&c) {
-		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(&c), words.ShortID(opt.Source.Commit), words.Printable(c.Reason))}
+	if !measured && !inDoubt(c) {
+		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(c), words.ShortID(opt.Source.Commit), words.Printable(c.Reason))}
 	}
-	m.runs[&c] = run
-	return &c, nil
+	m.runs[c] = run
+	return c, nil
 }
 
 func (m *meter) isOther(c result.Case) bool {

@@ -48,9 +48,9 @@ func TestRealRepository(t *testing.T) {
 
 	reports := t.TempDir()
 	got := bisect(0, ids[1], "main", "--out", reports)
-	expectText(t, got, blames(ids[19])+" Change 19", "its parent "+ids[18][:12], "skipped "+ids[16][:12])
-	if saved := testenv.Run(t, reports, nil, "cat", "results.json"); !strings.Contains(saved.Stdout, ids[19]) {
-		t.Errorf("the saved report is not the culprit's: %v", saved)
+	expectText(t, got, blames(ids[19])+" Change 19", "its parent "+ids[18][:12], "skipped "+ids[16][:12], "checksum")
+	if saved := testenv.Run(t, reports, nil, "cat", "results.json"); !strings.Contains(saved.Stdout, ids[19]) || !strings.Contains(saved.Stdout, `"explanation"`) {
+		t.Errorf("the saved report does not explain the culprit: %v", saved)
 	}
 
 	expectText(t, bisect(3, ids[1], ids[18]), "Nothing to bisect")
@@ -78,7 +78,7 @@ func TestCountFromZero(t *testing.T) {
 		ids = append(ids, repo.Git("rev-parse", "HEAD"))
 	}
 	bisect := func(good, bad string) string {
-		return testenv.Run(t, repo.Dir, nil, testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--bad", bad, "--suite", "perf.yaml", "--build", "cp figure {prefix}").String()
+		return testenv.Run(t, repo.Dir, nil, testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--bad", bad, "--suite", "perf.yaml", "--build", "cp figure {prefix}", "--no-explain").String()
 	}
 	expectText(t, bisect(ids[0], ids[5]), "exit 0", blames(ids[4]), "0 -> 1\n", "only part of")
 	expectText(t, bisect(ids[0], ids[4]), "exit 0", blames(ids[4]), "skipped "+ids[2][:12], "a submodule is missing")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/bisect"
+	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -16,7 +17,6 @@ func init() { commands = append(commands, bisectCommand) }
 type bisectFlags struct {
 	measureFlags
 	bisect.Options
-	out string
 }
 
 func bisectCommand() *cobra.Command {
@@ -26,8 +26,9 @@ func bisectCommand() *cobra.Command {
 		Short: "Find the commit that made a case slower",
 		Long: `Bisect builds commits between a good and a bad one, and measures each against the
 good one in pairs. It skips those that do not build or run, looks inside merged
-branches, and confirms the culprit against its parent. Of several cases it
-follows the one that slowed down most. Your checkout is left as it is.
+branches, confirms the culprit against its parent, and says why it is slower. Of
+several cases it follows the one that slowed down most. Your checkout is left as
+it is.
 
 Exit status: 0 a commit is named and confirmed; 2 bad usage or input; 3 no one
 commit can be named, and the answer says why.`,
@@ -42,7 +43,8 @@ commit can be named, and the answer says why.`,
 	f.StringVar(&b.Command, "build", "", "the shell `COMMAND` that builds a commit and installs it into {prefix}")
 	b.registerLaunch(cmd)
 	f.Lookup("budget").Usage = "the `TIME` for one comparison; one that ends in doubt gets three times more (default 30s)"
-	f.StringVar(&b.out, "out", "", "write the reports of the deciding comparison into `DIR`")
+	f.StringVar(&b.Out, "out", "", "write the reports of the deciding comparison into `DIR`")
+	f.BoolVar(&b.NoExplain, "no-explain", false, "do not profile the culprit and its parent")
 	return cmd
 }
 
@@ -53,8 +55,8 @@ func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
 	if b.Gate, err = b.options(cmd); err != nil {
 		return err
 	}
-	if b.out != "" {
-		if err := report.Clear(b.out); err != nil {
+	if b.Out != "" {
+		if err := errors.Join(report.Clear(b.Out), explain.Clear(b.Out)); err != nil {
 			return err
 		}
 	}
@@ -69,8 +71,8 @@ func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	fmt.Fprint(cmd.OutOrStdout(), answer)
-	if b.out != "" {
-		if err := report.Save(b.out, answer.Evidence, nil); err != nil {
+	if b.Out != "" {
+		if err := report.Save(b.Out, answer.Evidence, nil); err != nil {
 			return err
 		}
 	}
