@@ -238,7 +238,11 @@ func (w workspace) testMissingTools(t *testing.T) {
 func pipeline(t *testing.T, dir, file string, env []string) testenv.Outcome {
 	t.Helper()
 	here := filepath.Join(testenv.Root(), "ci")
-	return testenv.Run(t, dir, env, testenv.Need(t, "groovy", "groovy and default-jre-headless"), filepath.Join(here, "testdata", "jenkins.groovy"), filepath.Join(here, file))
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(here, file)
+	}
+	env = append(env, "JAVA_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") // it starts in half the time
+	return testenv.Run(t, dir, env, testenv.Need(t, "groovy", "groovy and default-jre-headless"), filepath.Join(here, "testdata", "jenkins.groovy"), file)
 }
 
 func (w workspace) testPipelines(t *testing.T) {
@@ -248,13 +252,36 @@ func (w workspace) testPipelines(t *testing.T) {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
 		agent = append(agent, name+"="+strings.TrimSpace(testenv.Run(t, "", nil, "go", "env", name).Stdout))
 	}
-	request := append(w.jenkins("BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main"), agent...)
-	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 1, "junit: 1 cases, 1 failed", "baseline refresh")
-
 	const reason = `it's "new": $HOME`
 	refresh := append(append(w.jenkins("GIT_BRANCH=origin/main FILTER=^fixed FORCE=true"), "REASON="+reason), agent...)
 	expect(t, pipeline(t, w.Dir, "Jenkinsfile.baseline", refresh), 0)
 	w.sh(t, []string{"WIREGAUGE_DB=" + home + "/wiregauge/baselines.db"}, "wiregauge-build/bin/wiregauge baseline log", 0, reason)
 
-	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 0, "junit: 1 cases, 0 failed", "report.html")
+	// The released Jenkinsfile has one step, and fetches no target.
+	w.Git("update-ref", "-d", "refs/remotes/origin/main")
+	released := append(w.jenkins("BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main"), "WIREGAUGE_DB="+home+"/wiregauge/baselines.db")
+	w.sh(t, released, "scripts/test_jenkins.sh --require-baseline", 0)
+	w.sh(t, released, "LATENCY=140 scripts/test_jenkins.sh --require-baseline", 1, "40%")
+
+	// Jenkins has fetched only the pull request, which renames its test to be rid of the baseline.
+	w.Git("remote", "add", "origin", w.Dir)
+	w.Replace("ci/default.yaml", "name: fixed", "name: loosened")
+	w.Commit("Loosen the gate")
+	request := append(w.jenkins("BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main LATENCY=140"), agent...)
+	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 1, "agent: wiregauge-pr", "give it read access only", "fixed", "40%", "junit: 1 cases, 1 failed")
+}
+
+// TestInstalledJenkinsfile runs in a project that has neither the scripts nor wiregauge's source.
+func TestInstalledJenkinsfile(t *testing.T) {
+	prefix, project := t.TempDir(), gitrepo.New(t)
+	expect(t, testenv.Run(t, testenv.Root(), []string{"PREFIX=" + prefix, "BIN=" + filepath.Dir(testenv.Bin(t, "wiregauge"))}, "ci/packaging/install.sh"), 0)
+	project.Write("perf.yaml", suite)
+	project.Commit("Start")
+	file := filepath.Join(t.TempDir(), "Jenkinsfile")
+	text := strings.Replace(read(prefix+"/share/wiregauge/ci/Jenkinsfile"), "test_jenkins.sh", "test_jenkins.sh --suite perf.yaml", 1)
+	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	env := []string{"PATH=" + prefix + "/bin:" + os.Getenv("PATH"), "BUILD_NUMBER=3", "BRANCH_NAME=main", "WIREGAUGE_DB=" + prefix + "/lost.db"}
+	expect(t, pipeline(t, project.Dir, file, env), 1, "agent: wiregauge\n", "junit: 1 cases, 1 failed", "baseline refresh")
 }

@@ -8,7 +8,8 @@ Usage: scripts/test_jenkins.sh [FLAGS OF 'wiregauge check']
 
 Builds wiregauge in wiregauge-build/, measures, judges, and leaves junit.xml,
 results.json, summary.md and report.html in wiregauge-out/. Both folders are
-under $WORKSPACE, or else here. Needs Go, a C compiler and make.
+under $WORKSPACE, or else here. Needs Go, a C compiler and make. An installed
+copy of this script builds nothing, and uses the installed wiregauge.
 
   scripts/test_jenkins.sh
   scripts/test_jenkins.sh --filter '^shm/' --budget 30s
@@ -27,6 +28,7 @@ no_result() {
 	say "$1"
 	mkdir -p -- "$out"
 	printf '**wiregauge measured nothing:** %s.\n' "$1" >"$out/summary.md"
+	echo 'Nothing was measured' >"$out/status.txt"
 	printf '%s\n' '<?xml version="1.0" encoding="UTF-8"?>' \
 		'<testsuites name="wiregauge" tests="1" errors="1">' \
 		'<testsuite name="wiregauge" tests="1" failures="0" errors="1">' \
@@ -49,7 +51,8 @@ print_links() {
 
 # A failed run is recorded too: the history is there to show when it began.
 record_history() {
-	if [ "$kind" = main ] && [ "$status" -le 1 ] && [ -f "$store" ] && [ "${WIREGAUGE_RECORD:-}" != no ]; then
+	if [ ! -f "$store" ] && [ "${store#git:}" = "$store" ]; then return 0; fi
+	if [ "$kind" = main ] && [ "$status" -le 1 ] && [ "${WIREGAUGE_RECORD:-}" != no ]; then
 		supervise "$wiregauge" baseline record "$out/results.json" ||
 			say "warning: this run was not added to the history; its verdict stands"
 	fi
@@ -69,13 +72,29 @@ fi
 
 # Before anything can fail: Jenkins would read an old report as this build's.
 out=$(option --out "$workspace/wiregauge-out" "$@")
-for name in junit.xml results.json summary.md report.html report.css results.tap plot.csv gobench.txt; do
+for name in junit.xml results.json summary.md status.txt report.html report.css results.tap plot.csv gobench.txt; do
 	if [ -e "$out/$name" ]; then rm -f -- "$out/$name"; fi
 done
 
 kind=$(build_kind)
 say "this is a $kind build"
 choose_store "$@"
+if [ "$kind" = pull-request ] && [ -f "$store" ] && { [ -w "$store" ] || [ -w "$(dirname -- "$store")" ]; }; then
+	say "warning: this agent may write to $store, and so may the pull request's code; give it read access only"
+fi
+
+# A wiregauge that is built here has the pull request's own suite built in, so
+# that file is read from the target. An installed one is out of its reach.
+if [ -z "$(option --suite '' "$@")" ]; then
+	for argument; do
+		shift
+		if [ "$argument" != --suite-from-target ]; then
+			set -- "$@" "$argument"
+		elif in_source_tree && [ "${source_dir#"$(pwd -P)"}" != "$source_dir" ]; then
+			set -- "$@" --suite "$source_dir/ci/default.yaml" "$argument"
+		fi
+	done
+fi
 
 if ! build_programs; then
 	if [ -n "$aborted" ]; then

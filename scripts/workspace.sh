@@ -18,8 +18,17 @@ case $workspace in
 *) workspace=$PWD/$workspace ;;
 esac
 build_dir=$workspace/wiregauge-build
-# shellcheck disable=SC2034 # for the scripts that read this file
-wiregauge=$build_dir/bin/wiregauge
+
+# In wiregauge's source tree the scripts build the program. Anywhere else they
+# use the one that was installed with them, or else the one on the PATH.
+in_source_tree() { [ -d "$source_dir/harness/cmd/wiregauge" ]; }
+if in_source_tree; then
+	wiregauge=$build_dir/bin/wiregauge
+elif [ "${source_dir%/share/wiregauge}" != "$source_dir" ]; then
+	wiregauge=${source_dir%/share/wiregauge}/bin/wiregauge
+else
+	wiregauge=wiregauge
+fi
 
 # option NAME DEFAULT ARGUMENT... prints the value that the arguments give NAME.
 option() {
@@ -44,6 +53,8 @@ wants_help() {
 # pull request's writes too; asking here saves a build that could only fail.
 build_kind() {
 	change=${CHANGE_ID:-}${ghprbPullId:-}${gitlabMergeRequestIid:-}${GITHUB_BASE_REF:-}${CI_MERGE_REQUEST_IID:-}
+	change=$change${SYSTEM_PULLREQUEST_PULLREQUESTID:-}
+	if [ "${BUILDKITE_PULL_REQUEST:-false}" != false ]; then change=$BUILDKITE_PULL_REQUEST; fi
 	branch=${BRANCH_NAME:-${GERRIT_BRANCH:-${GERRIT_REFNAME:-${GIT_BRANCH:-}}}}
 	if [ "${GERRIT_EVENT_TYPE:-}" != change-merged ]; then
 		change=$change${GERRIT_CHANGE_NUMBER:-}${GERRIT_CHANGE_ID:-}
@@ -109,6 +120,11 @@ supervise() {
 }
 
 build_programs() {
+	if ! in_source_tree; then
+		command -v "$wiregauge" >/dev/null && return
+		say "$wiregauge was not found; install it, and put it on the PATH"
+		return 1
+	fi
 	"$source_dir/scripts/check_tools.sh" && own_folder "$build_dir" || return
 	# An agent in a container often has no home that Go may write to.
 	if [ ! -w "${HOME:-}" ]; then

@@ -1,14 +1,17 @@
-# Save as .github/workflows/performance.yml, and set SUITE and BUILD.
+# .github/workflows/performance.yml, with your own --suite and --build.
 name: performance
 
-on: pull_request
+on:
+  pull_request:
+  merge_group: # without it, a merge queue would wait for this check for ever
 
 permissions:
   contents: read
+  pull-requests: write # for the comment
 
-env:
-  SUITE: perf.yaml
-  BUILD: make install PREFIX={prefix}
+concurrency:
+  group: performance-${{ github.ref }}
+  cancel-in-progress: true
 
 jobs:
   gate:
@@ -20,14 +23,13 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # the merge base and the waivers are in the history
-
-      - name: Take the suite from the target branch
-        run: |
-          rm -rf wiregauge-out && mkdir wiregauge-out
-          git show "refs/remotes/origin/$GITHUB_BASE_REF:$SUITE" > wiregauge-out/suite.yaml
+          submodules: false
 
       - name: Compare with the merge base
-        run: exec wiregauge check --suite wiregauge-out/suite.yaml --build "$BUILD"
+        env:
+          WIREGAUGE_CACHE: none # a pull request could spoil a cached base for the next one
+        run: |
+          exec wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
 
       - name: Write the job summary
         if: always()
@@ -35,6 +37,14 @@ jobs:
           if [ -f wiregauge-out/summary.md ]; then
             cat wiregauge-out/summary.md >> "$GITHUB_STEP_SUMMARY"
           fi
+
+      # A fork's token cannot comment; github-actions-forks.yml does it for them.
+      - name: Comment on the pull request
+        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+        continue-on-error: true
+        env:
+          GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+        run: wiregauge publish
 
       - uses: actions/upload-artifact@v4
         if: always()

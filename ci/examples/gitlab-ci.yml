@@ -1,22 +1,34 @@
-# Add to .gitlab-ci.yml, and set SUITE and BUILD.
+# For .gitlab-ci.yml, with your own --suite and --build.
+
+# Once a merge request has a pipeline of its own, GitLab looks at no other. These
+# rules bring your other jobs into that pipeline, so that they still block a
+# merge. A job with its own rules: or only: must allow merge requests itself.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS && $CI_PIPELINE_SOURCE == "push"
+      when: never
+    - when: always
+
 performance:
   tags: [wiregauge] # a runner with wiregauge on its PATH
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   timeout: 1h
   variables:
-    SUITE: perf.yaml
-    BUILD: make install PREFIX={prefix}
     GIT_DEPTH: "0" # the merge base and the waivers are in the history
+    GIT_SUBMODULE_STRATEGY: none
+    WIREGAUGE_CACHE: none # a merge request could spoil a cached base for the next one
   script:
-    - rm -rf wiregauge-out && mkdir wiregauge-out
-    # The suite is the target's, so that a merge request cannot loosen its own
-    # gate. In a fork's pipeline origin is the fork, so name the project.
-    - target=refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME
+    - unset GITLAB_TOKEN WIREGAUGE_TOKEN # only the comment needs a token
+    # In a fork's pipeline origin is the fork, so name the project.
     - if [ "$CI_PROJECT_ID" = "$CI_MERGE_REQUEST_PROJECT_ID" ]; then from=origin; else from=$CI_MERGE_REQUEST_PROJECT_URL; fi
-    - git fetch --no-tags "$from" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:$target"
-    - git show "$target:$SUITE" > wiregauge-out/suite.yaml
-    - wiregauge check --suite wiregauge-out/suite.yaml --build "$BUILD"
+    - git fetch --no-tags "$from" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - |
+      wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
+  after_script:
+    # For the comment, set GITLAB_TOKEN to a project access token with the api scope.
+    - wiregauge publish
   artifacts:
     when: always
     paths: [wiregauge-out/]

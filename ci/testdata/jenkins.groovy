@@ -1,7 +1,7 @@
 // A stand-in for Jenkins: `groovy jenkins.groovy FILE` runs a declarative
 // pipeline in the current folder. It knows only the directives and steps that
 // our Jenkinsfiles use, and fails on any other. A parameter's value is taken
-// from the environment. It exits 1 where the build would not be green.
+// from the environment. It exits 1 for a failed build, and 2 for an unstable one.
 import org.codehaus.groovy.control.CompilerConfiguration
 
 class StepFailed extends Exception {}
@@ -10,17 +10,22 @@ class Jenkins {
     Map env = new HashMap(System.getenv())
     Map params = [:]
     boolean green = true
-    boolean stageWanted
+    boolean stageWanted = true
+    Map currentBuild = [description: '', result: 'SUCCESS']
 
     void pipeline(Closure body) { body() }
     void agent(Closure body) { body() }
     void options(Closure body) { body() }
     void parameters(Closure body) { body() }
     void stages(Closure body) { body() }
-    void label(String name) { assert name }
+    void label(String name) { println "agent: $name" }
     void timeout(Map limit) { assert limit.time > 0 && limit.unit in ['MINUTES', 'HOURS'] }
 
-    void string(Map parameter) { params[parameter.name] = env.get(parameter.name, parameter.defaultValue) }
+    // One name serves for a parameter and for a credential.
+    Map string(Map it) {
+        if (!it.credentialsId) params[it.name] = env.get(it.name, it.defaultValue)
+        it
+    }
     void booleanParam(Map parameter) { params[parameter.name] = env.get(parameter.name, "$parameter.defaultValue").toBoolean() }
 
     void environment(Closure body) {
@@ -49,6 +54,21 @@ class Jenkins {
         }
     }
 
+    void script(Closure body) { body() }
+    void echo(String text) { println text }
+    boolean fileExists(String path) { new File(path).exists() }
+    String readFile(String path) { new File(path).text }
+    void unstable(String why) { currentBuild.result = 'UNSTABLE' }
+
+    void withCredentials(List bindings, Closure body) {
+        bindings.each { env[it.variable] = "secret-of-$it.credentialsId" }
+        try {
+            body()
+        } finally {
+            bindings.each { env.remove(it.variable) }
+        }
+    }
+
     void sh(String script) {
         def shell = new ProcessBuilder('/bin/sh', '-xec', script).inheritIO()
         env.each { name, value -> shell.environment().put(name, value.toString()) }
@@ -74,4 +94,6 @@ def jenkins = new Jenkins()
 def file = new GroovyShell(new CompilerConfiguration(scriptBaseClass: DelegatingScript.name)).parse(new File(args[0]).text)
 file.setDelegate(jenkins)
 file.run()
-System.exit(jenkins.green ? 0 : 1)
+def result = jenkins.green ? jenkins.currentBuild.result : 'FAILURE'
+println "description: $jenkins.currentBuild.description\nresult: $result"
+System.exit(['SUCCESS', 'FAILURE', 'UNSTABLE'].indexOf(result))

@@ -69,11 +69,11 @@ static double fastest_round_trip(int fd, size_t size)
 
 int main(int argc, char **argv)
 {
-	size_t size = argc == 2 ? strtoul(argv[1], NULL, 10) : 0;
+	size_t size = argc == 2 ? strtoul(argv[1], NULL, 10) : argc == 1 ? 65536 : 0;
 	int ends[2];
 
 	if (size == 0 || size > sizeof message)
-		errx(2, "usage: frame_bench SIZE, from 1 to %zu bytes", sizeof message);
+		errx(2, "usage: frame_bench [SIZE], from 1 to %zu bytes", sizeof message);
 	stay_on_this_cpu();
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
 		err(1, "socketpair");

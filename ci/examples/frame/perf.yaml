@@ -1,5 +1,6 @@
 version: 1
 threshold: 5%
+waivers: named
 tests:
   - name: frame/latency
     command: ["{prefix}/bin/frame_bench", "{size}"]

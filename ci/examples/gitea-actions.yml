@@ -1,0 +1,33 @@
+# .gitea/workflows/performance.yml, with your own --suite and --build.
+name: performance
+
+on: pull_request
+
+jobs:
+  gate:
+    runs-on: wiregauge # a runner with wiregauge on its PATH
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the merge base and the waivers are in the history
+          submodules: false
+
+      - name: Compare with the merge base
+        env:
+          WIREGAUGE_CACHE: none # a pull request could spoil a cached base for the next one
+        run: |
+          exec wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
+
+      - name: Comment on the pull request, and mark its commit
+        if: ${{ !cancelled() }}
+        continue-on-error: true
+        env:
+          GITEA_TOKEN: ${{ secrets.GITEA_TOKEN }}
+        run: wiregauge publish --status
+
+      - uses: actions/upload-artifact@v3 # v4 works only with GitHub itself
+        if: always()
+        with:
+          name: wiregauge
+          path: wiregauge-out/

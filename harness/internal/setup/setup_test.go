@@ -1,0 +1,117 @@
+package setup
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+type files map[string]string
+
+func start(t *testing.T, have files, opt Options) (repo *gitrepo.Repo, said string) {
+	t.Helper()
+	repo = gitrepo.New(t)
+	for name, text := range have {
+		repo.Write(name, text)
+	}
+	opt.Dir = repo.Dir
+	out, err := Run(t.Context(), opt)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range have {
+		if repo.Read(name) != text {
+			t.Errorf("%s was changed", name)
+		}
+	}
+	before := repo.Fingerprint()
+	if _, err := Run(t.Context(), opt); err != nil || !cmp.Equal(before, repo.Fingerprint()) {
+		t.Errorf("a second run gave %v, and changed: %s", err, cmp.Diff(before, repo.Fingerprint()))
+	}
+	return repo, fmt.Sprint(out)
+}
+
+func TestKindsOfProject(t *testing.T) {
+	const main = "int main(void) {}"
+	for _, c := range []struct {
+		have        files
+		build, test string
+	}{
+		{files{"src/ucp/api/ucp.h": ""}, "configure-release", "driver: ucx"},
+		{files{"include/rdma/fabric.h": "", "prov/shm/x.c": ""}, "./autogen.sh", "ofi"},
+		{files{"CMakeLists.txt": "add_executable(tool t.c)\nadd_executable(pp\n bench/main.c)", "bench/main.c": main}, "cmake --build", "{prefix}/bin/pp"},
+		{files{"meson.build": "", "perf/meson.build": "executable('rate', 'r.c')", "perf/r.c": main}, "meson setup", "{prefix}/perf/rate"},
+		{files{"configure.ac": "", "tools/latency.c": main, "vendor/bench.c": main}, "autoreconf", "{prefix}/bin/latency"},
+		{files{"Makefile": "install:\n\tcp bench $(prefix)/bin", "bench.c": main}, "make install prefix={prefix}", "{prefix}/bin/bench"},
+		{files{"Makefile": "install:\n\tcp lib.so $(PREFIX)", "t/bench.c": main}, "make && cp -R", "{prefix}/t/bench"},
+		{files{"go.mod": "", "ring/r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c", "{prefix}/go/ring.test"},
+		{files{"bench.py": ""}, "cp -R", "python3"},
+		{files{"perfect.c": main, "Makefile": "all:"}, "make", "YOUR_BENCHMARK"},
+	} {
+		repo, _ := start(t, c.have, Options{})
+		job, text := repo.Read(".github/workflows/performance.yml"), repo.Read(suitePath)
+		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) || !strings.Contains(text, "\nwaivers: named") {
+			t.Errorf("%v: want %q and %q; got %v in\n%s\n%s", c.have, c.build, c.test, err, text, job)
+		}
+	}
+}
+
+func TestEachSystemGetsItsFile(t *testing.T) {
+	const build = `make X="a: #b" Y=$HOME Z={prefix}`
+	for sign, file := range map[string]string{
+		"Jenkinsfile": "Jenkinsfile.performance", ".gitlab-ci.yml": ".gitlab/performance.yml", ".azure-pipelines.yml": "azure-pipelines.yml",
+		".buildkite/hooks/x": ".buildkite/pipeline.yml", ".gitea/workflows/a.yml": ".gitea/workflows/performance.yml",
+		".github/workflows/performance.yml": ".github/workflows/wiregauge.yml",
+	} {
+		repo, said := start(t, files{sign: "mine", suitePath: "mine too", ".gitmodules": ""}, Options{Build: build})
+		job := repo.Read(file)
+		if !strings.Contains(said, "Wrote "+file) || !strings.Contains(strings.ReplaceAll(job, "$$", "$"), "--build '"+build+"' --require-all") || strings.Contains(job, "submodules: false") {
+			t.Errorf("%s: %s\n%s", sign, said, job)
+		}
+		if err := yaml.Unmarshal([]byte(job), new(yaml.Node)); err != nil && strings.HasSuffix(file, ".yml") {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+}
+
+func TestSystemOfTheRemote(t *testing.T) {
+	for remote, want := range map[string]string{"git@gitlab.example.com:a/github.git": "gitlab", "https://github.com/gitlab/gitea": "github", "ssh://git@gitea.lan:22/a/b": "gitea"} {
+		root, err := os.OpenRoot(t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s, _, _ := (&project{root: root, remote: remote}).ciSystem(""); s.name != want {
+			t.Errorf("%s: got %s", remote, s.name)
+		}
+		root.Close()
+	}
+}
+
+// TestPrintedCommandCatchesASlowdown follows init's advice as a newcomer would.
+func TestPrintedCommandCatchesASlowdown(t *testing.T) {
+	repo := gitrepo.Frame(t)
+	repo.Git("rm", "--quiet", suitePath)
+	wiregauge := testenv.Bin(t, "wiregauge")
+	out := testenv.Run(t, repo.Dir, nil, wiregauge, "init")
+	_, command, _ := strings.Cut(out.Stdout, "wiregauge check")
+	command, _, _ = strings.Cut(command, "\n")
+	repo.SlowDown(400)
+	tried := testenv.Run(t, repo.Dir, []string{"PATH=" + filepath.Dir(wiregauge) + ":" + os.Getenv("PATH")}, "sh", "-c", "wiregauge check"+command)
+	if out.Code != 0 || tried.Code != 1 {
+		t.Errorf("init: %v\nits command: %v", out, tried)
+	}
+	for _, wrong := range [][]string{{"--ci", "travis"}, {"--build", "make"}} {
+		if out := testenv.Run(t, t.TempDir(), nil, append([]string{wiregauge, "init"}, wrong...)...); out.Code != 2 || out.Stdout != "" {
+			t.Errorf("%q: %v", wrong, out)
+		}
+	}
+}
