@@ -48,7 +48,9 @@ func (e *end) run(test Test) ([]record.Record, error) {
 	t.kind, _ = findKind(test.Name)
 	e.runs++
 	t.shareTurn(0)
-	resetPeakMemory()
+	if e.runs > 1 {
+		resetPeakMemory()
+	}
 	err := t.connect()
 	if reason := skip(""); errors.As(err, &reason) {
 		return t.verdict(record.Skipped, string(reason)), nil

@@ -34,11 +34,14 @@ func (t *trial) takeTurn() {
 
 // takeFirstTurn also holds the follower back, which would spin in the probe.
 func (t *trial) takeFirstTurn() error {
-	if !t.peer.Leader {
-		return t.peer.Await(new(bool))
-	}
 	t.takeTurn()
-	return t.peer.Send(true)
+	switch {
+	case !t.test.sliced():
+		return nil
+	case t.peer.Leader:
+		return t.peer.Send(true)
+	}
+	return t.peer.Await(new(bool))
 }
 
 func (t *trial) takeLastTurn() {

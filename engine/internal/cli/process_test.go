@@ -195,11 +195,14 @@ func TestServerServesOneClient(t *testing.T) {
 		if out := run(t, client+"wrong"); out.Code != exitUnmeasured || !strings.Contains(out.Stderr, "job token is wrong") {
 			t.Error(out)
 		}
+		if line, _ := server.stderr.ReadString('\n'); !strings.Contains(line, "turned away") {
+			t.Error("the server:", line)
+		}
 		out := run(t, client+"right")
 		if r := primaries(t, out); out.Code != exitOK || len(r) != 2 || r[1].Test != "am_bw" || r[1].Launch.Iterations != 7 {
 			t.Error(out)
 		}
-		if out := server.end(); out.Code != exitOK || out.Stdout != "" || !strings.Contains(out.Stderr, "turned away") {
+		if out := server.end(); out.Code != exitOK || out.Stdout != "" {
 			t.Error("the server:", out)
 		}
 	}

@@ -28,12 +28,10 @@ func (d Distribution) Singles() Histogram {
 func (e *Endpoint) Reset() { *e.meter = C.struct_wg_meter{} }
 
 // Histogram holds times as the bins that are not empty, in order.
-type Histogram = histogram
-
-type histogram []bin
+type Histogram []bin
 
 // Plus gives the times of both histograms.
-func (h histogram) Plus(o Histogram) Histogram {
+func (h Histogram) Plus(o Histogram) Histogram {
 	all := slices.Concat(h, o)
 	slices.SortFunc(all, func(a, b bin) int { return a.index - b.index })
 	var sum Histogram
@@ -48,14 +46,14 @@ func (h histogram) Plus(o Histogram) Histogram {
 }
 
 // Seconds gives the time within which a fraction of the operations ended.
-func (h histogram) Seconds(fraction float64) float64 { return h.quantile(fraction) / ticksPerSecond() }
+func (h Histogram) Seconds(fraction float64) float64 { return h.quantile(fraction) / ticksPerSecond() }
 
 type bin struct {
 	index int
 	count float64
 }
 
-func (d Distribution) sum(of func(*C.struct_wg_meter) *C.struct_wg_histogram) (h histogram) {
+func (d Distribution) sum(of func(*C.struct_wg_meter) *C.struct_wg_histogram) (h Histogram) {
 	var all [][]uint64
 	for _, e := range d {
 		all = append(all, unsafe.Slice((*uint64)(unsafe.Pointer(of(e.meter))), C.WG_BINS))
@@ -74,7 +72,7 @@ func (d Distribution) sum(of func(*C.struct_wg_meter) *C.struct_wg_histogram) (h
 
 // quantile gives ticks, taking the operations in a bin to be spread evenly over
 // it. It gives 0 for an empty histogram.
-func (h histogram) quantile(q float64) float64 {
+func (h Histogram) quantile(q float64) float64 {
 	var rank float64
 	for _, b := range h {
 		rank += b.count
