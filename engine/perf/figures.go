@@ -52,6 +52,7 @@ type measurement struct {
 	totals
 	Averages
 	median     float64          // of the latency
+	medians    []float64        // of each slice, in the order taken
 	singles    native.Histogram // of single iterations, for the tail
 	busy       float64          // CPUs, of both ends together
 	peakMemory int64            // bytes, of both ends together
@@ -142,6 +143,9 @@ func (t *trial) records(m measurement, conditions record.Conditions) []record.Re
 	}
 	launch := records[0].Launch
 	launch.Iterations, launch.Seconds, launch.Conditions = m.iterations(), m.overall[0].Seconds, conditions
+	if t.kind.Metric == latency {
+		launch.Slices = m.medians
+	}
 	if t.test.Probe {
 		launch.ProbeVersion = native.ProbeVersion
 	}

@@ -9,10 +9,13 @@ import (
 )
 
 // The sliced method. A stream settles into a rhythm between its two ends, which
-// differs each time it starts, so it gets more slices than a ping-pong.
+// differs each time it starts, so it gets more slices than a ping-pong. A test
+// that lasts longer than usualTime gets more slices, and not longer ones.
 const (
 	latencySlices = 12
 	streamSlices  = 32
+	usualTime     = 4 * time.Millisecond
+	mostSlices    = 100
 	// fewestSlices holds where large messages make each slice overrun.
 	fewestSlices = 3
 )
@@ -21,11 +24,7 @@ const (
 // warm-up of its own, since another launch may have had the CPUs in between.
 func (t *trial) leadSlices() (measurement, error) {
 	warmup, limit := t.test.limits()
-	n := uint64(streamSlices)
-	if t.kind.Metric == latency {
-		n = latencySlices
-	}
-	n = min(n, limit.Count)
+	n := min(t.sliceCount(), limit.Count)
 	var taken []measurement
 	var spent time.Duration
 	for i := uint64(0); i < n && (i < fewestSlices || spent < limit.Time); i++ {
@@ -50,17 +49,25 @@ func (t *trial) leadSlices() (measurement, error) {
 	return t.combine(taken), nil
 }
 
+func (t *trial) sliceCount() uint64 {
+	usual := float64(streamSlices)
+	if t.kind.Metric == latency {
+		usual = latencySlices
+	}
+	return uint64(min(usual*max(float64(t.test.Duration)/float64(usualTime), 1), mostSlices))
+}
+
 // combine makes one measurement of the slices. The latency is the mean of the
 // middle half. A stream's averages leave out only the rare slice that the
 // scheduler spoiled, so that a stall which keeps coming back still counts.
 func (t *trial) combine(taken []measurement) (m measurement) {
-	var medians, means, intervals []float64
+	var means, intervals []float64
 	for _, slice := range taken {
 		m.overall, m.singles = m.overall.plus(slice.overall), m.singles.Plus(slice.singles)
-		medians, means, intervals = append(medians, slice.median), append(means, slice.Latency), append(intervals, 1/slice.Rate)
+		m.medians, means, intervals = append(m.medians, slice.median), append(means, slice.Latency), append(intervals, 1/slice.Rate)
 	}
 	m.recent = m.overall
-	m.median = trimmedMean(medians, len(taken)/4)
+	m.median = trimmedMean(m.medians, len(taken)/4)
 	m.Latency, m.Rate = trimmedMean(means, len(taken)/16), 1/trimmedMean(intervals, len(taken)/16)
 	m.Bandwidth = m.Rate * float64(t.test.Bytes())
 	return m
@@ -68,8 +75,7 @@ func (t *trial) combine(taken []measurement) (m measurement) {
 
 // trimmedMean gives the geometric mean without so many values at each end.
 func trimmedMean(values []float64, trim int) float64 {
-	slices.Sort(values)
-	values = values[trim : len(values)-trim]
+	values = slices.Sorted(slices.Values(values))[trim : len(values)-trim]
 	var sum float64
 	for _, v := range values {
 		sum += math.Log(v)

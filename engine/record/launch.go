@@ -11,6 +11,9 @@ type Launch struct {
 	Iterations   int64     `json:"iterations,omitempty"`
 	Seconds      float64   `json:"seconds,omitempty"` // the timed part
 	Libraries    []Library `json:"libraries,omitempty"`
+	// Slices holds the primary figure of each slice of a latency test, in the order
+	// taken. Two launches that took turns took their slices of one number together.
+	Slices []float64 `json:"slices,omitempty"`
 	Conditions
 }
 

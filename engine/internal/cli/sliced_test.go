@@ -55,6 +55,8 @@ func TestTwoLaunchesOfSeveralCasesTakeTurns(t *testing.T) {
 				}
 			case first.Launch.Method != catalog.LatestMethod || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
 				t.Errorf("%s: %+v", c.Test, first.Launch)
+			case (len(first.Launch.Slices) == 12) != (c.Test == "am_lat"):
+				t.Errorf("%s has the slices %v", c.Test, first.Launch.Slices)
 			case first.Value <= 0 || got[catalog.PeakMemory] < 1<<20 || got[catalog.CPUTime] <= 0:
 				t.Errorf("%s: %v", c.Test, got)
 			}
