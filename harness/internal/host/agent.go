@@ -78,7 +78,7 @@ func (a *agent) begin(ctx context.Context, r request) {
 	a.stops.Store(r.ID, stop)
 	go func() {
 		defer stop()
-		last := here{}.do(ctx, r, func(e Event) { a.send(reply{ID: r.ID, Event: &e}) })
+		last := here{}.do(ctx, r, func(e event) { a.send(reply{ID: r.ID, Event: &e}) })
 		last.ID = r.ID
 		a.stops.Delete(r.ID)
 		a.send(last)

@@ -112,8 +112,8 @@ func (c *conn) send(r request) {
 	}
 }
 
-func (c *conn) do(ctx context.Context, r request, notify func(Event)) reply {
-	replies := make(chan reply, 3) // two events, then the end
+func (c *conn) do(ctx context.Context, r request, notify func(event)) reply {
+	replies := make(chan reply, 3) // at most two events, and then the end
 	c.mu.Lock()
 	c.lastID++
 	r.ID, c.waiting[c.lastID] = c.lastID, replies

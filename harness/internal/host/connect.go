@@ -56,7 +56,8 @@ func (d Dialer) Connect(ctx context.Context, names []string) []*Host {
 		return hosts
 	}
 	together := 1
-	if d.Launcher.HasSteps() {
+	// Two hosts save little by sharing a step, and the death of one would end it.
+	if d.Launcher.HasSteps() && len(hosts) > 2 {
 		together = maxStep
 	}
 	d.dialInGroups(ctx, hosts, together)
@@ -121,22 +122,25 @@ func (d Dialer) dial(ctx context.Context, name string) *conn {
 		return c
 	}
 	defer stdin.Close()
+	// The reader comes first: a launcher that is stopped just as it arrives
+	// cannot end while its output is unread.
 	output, stdout := io.Pipe()
+	chatter := make(chan []byte, 1)
+	go func() {
+		chatter <- c.receive(output)
+		output.Close()
+	}()
 	process, err := d.Launcher.Start(ctx, name, launch.Spec{Argv: agentCommand(), Stdin: stdin, Watch: stdout}, d.dialLimit())
 	if unreachable := new(remote.Unreachable); errors.As(err, &unreachable) {
+		stdout.Close()
 		c.lose(&Loss{Cause: err.Error(), Output: unreachable.Output})
 		return c
 	}
 	c.hangUp = func(answering bool) { dismiss(process, answering) }
 	go func() {
-		<-process.Done()
-		stdout.Close()
-	}()
-	go func() {
-		chatter := c.receive(output)
-		output.Close()
 		outcome := process.Wait()
-		said := string(chatter) + string(outcome.Stderr)
+		stdout.Close()
+		said := string(<-chatter) + string(outcome.Stderr)
 		loss := &Loss{Cause: "was lost: " + remote.Gist(said, outcome), Output: said, NoAgent: c.heard.Load() == nil}
 		if strings.Contains(said, absent) {
 			loss.Cause = "has no wiregauge, neither at this one's path nor on PATH"

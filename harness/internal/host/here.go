@@ -24,17 +24,17 @@ type here struct{}
 func (here) lost() *Loss { return nil }
 func (here) close()      {}
 
-func (here) do(ctx context.Context, r request, notify func(Event)) reply {
+func (here) do(ctx context.Context, r request, notify func(event)) reply {
 	switch {
 	case r.Query != nil:
 		return reply{Description: describe(ctx, *r.Query)}
 	case r.Lock != nil:
-		unlock, err := r.Lock.Lock(ctx, func(cpu int) { notify(Event{Waiting, cpu}) })
+		unlock, err := r.Lock.Lock(ctx, func(cpu int) { notify(event{Waiting: true, Number: cpu}) })
 		if err != nil {
 			return reply{Error: err.Error()}
 		}
 		defer unlock()
-		notify(Event{Kind: Ready})
+		notify(event{})
 		<-ctx.Done()
 		return reply{}
 	}
@@ -42,7 +42,7 @@ func (here) do(ctx context.Context, r request, notify func(Event)) reply {
 	return reply{Exit: &exit}
 }
 
-func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
+func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 	job, port, release, err := job.withPort()
 	if err != nil {
 		return notStarted(err)
@@ -67,9 +67,8 @@ func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
 	if err != nil {
 		return notStarted(err)
 	}
-	notify(Event{Started, p.PID()})
 	if job.Serves && awaitReady(ctx, job, p, func(ctx context.Context) error { return p.WaitReady(ctx, port) }) {
-		notify(Event{Ready, port})
+		notify(event{Number: port})
 	}
 	exit := job.exit(ctx, p.Wait())
 	exit.AdapterIdle = exit.Ending == Succeeded && idle(ctx)
@@ -83,11 +82,25 @@ func runHere(ctx context.Context, job Job, notify func(Event)) Exit {
 // find settles which file runs. A path is never replaced by a program from PATH.
 func find(program string) (string, error) {
 	if program == catalog.Program {
-		return launch.Engine()
+		return engine()
 	}
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return "", fmt.Errorf("cannot run %s: %w", program, cmp.Or(errors.Unwrap(errors.Unwrap(err)), errors.Unwrap(err), err))
+	}
+	return path, nil
+}
+
+// engine finds the engine: beside this program, or else on PATH.
+func engine() (string, error) {
+	if self, err := os.Executable(); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), catalog.Program)); err == nil {
+			return path, nil
+		}
+	}
+	path, err := exec.LookPath(catalog.Program)
+	if err != nil {
+		return "", errors.New(catalog.Program + " is neither beside wiregauge nor on PATH; 'make' builds both")
 	}
 	return path, nil
 }

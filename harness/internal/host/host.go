@@ -34,7 +34,7 @@ type Host struct {
 type line interface {
 	// do gives the last reply to a request, and hands the earlier ones to notify.
 	// The end of ctx asks for the work to be stopped.
-	do(ctx context.Context, r request, notify func(Event)) reply
+	do(ctx context.Context, r request, notify func(event)) reply
 	lost() *Loss
 	close()
 }
@@ -96,23 +96,6 @@ func (j Job) Fill(placeholder, value string) Job {
 	return j
 }
 
-// Event is news of a request that has not ended.
-type Event struct {
-	Kind EventKind `json:"kind"`
-	// Number is the process's id, the server's port or the CPU.
-	Number int `json:"number,omitempty"`
-}
-
-// EventKind says what happened.
-type EventKind string
-
-// The events.
-const (
-	Started EventKind = "started"
-	Ready   EventKind = "ready" // a server listens, or a lock is held
-	Waiting EventKind = "waiting"
-)
-
 // Exit is how a job ended.
 type Exit struct {
 	// Argv and Env are the job's, with the program's path and the port filled in.
@@ -158,10 +141,10 @@ func (e Exit) Printed() []byte {
 	return slices.Concat(e.Stdout, []byte("\n"), e.Stderr)
 }
 
-// Run runs a job until it or ctx ends. It calls notify from one goroutine, and
-// never after it has returned.
-func (h *Host) Run(ctx context.Context, job Job, notify func(Event)) Exit {
-	r := h.line.do(ctx, request{Start: &job}, notify)
+// Run runs a job until it or ctx ends. For a job that Serves it calls ready, once
+// the program listens, and never after it has returned.
+func (h *Host) Run(ctx context.Context, job Job, ready func(port int)) Exit {
+	r := h.line.do(ctx, request{Start: &job}, func(e event) { ready(e.Number) })
 	switch loss := h.Lost(); {
 	case r.Exit != nil:
 		return *r.Exit
@@ -173,7 +156,7 @@ func (h *Host) Run(ctx context.Context, job Job, notify func(Event)) Exit {
 
 // Describe asks what the host has.
 func (h *Host) Describe(ctx context.Context, q Query) (*Description, error) {
-	r := h.line.do(ctx, request{Query: &q}, func(Event) {})
+	r := h.line.do(ctx, request{Query: &q}, func(event) {})
 	if r.Description == nil {
 		return nil, h.failure(ctx, r)
 	}
@@ -186,11 +169,11 @@ func (h *Host) Lock(ctx context.Context, cpus []int, waiting func(cpu int)) (unl
 	defer context.AfterFunc(ctx, release)()
 	claim, held, ended := launch.NewClaim(cpus), make(chan struct{}), make(chan reply, 1)
 	go func() {
-		ended <- h.line.do(holding, request{Lock: &claim}, func(e Event) {
-			if e.Kind == Ready {
-				close(held)
-			} else {
+		ended <- h.line.do(holding, request{Lock: &claim}, func(e event) {
+			if e.Waiting {
 				waiting(e.Number)
+			} else {
+				close(held)
 			}
 		})
 	}()

@@ -30,17 +30,24 @@ type request struct {
 // but an event is the last for its request.
 type reply struct {
 	ID          int          `json:"id,omitempty"`
-	Event       *Event       `json:"event,omitempty"`
+	Event       *event       `json:"event,omitempty"`
 	Description *Description `json:"description,omitempty"`
 	Exit        *Exit        `json:"exit,omitempty"`
 	Error       string       `json:"error,omitempty"`
+}
+
+// event is news of a request that has not ended: a server listens, or a lock is
+// held or has to be waited for.
+type event struct {
+	Waiting bool `json:"waiting,omitempty"`
+	Number  int  `json:"number,omitempty"` // the server's port, or the CPU that is taken
 }
 
 const (
 	// mark sets messages, which are lines of JSON, apart from what launchers print.
 	mark = "@wiregauge "
 	// maxLine holds an Exit's two streams in base64.
-	maxLine = 3 * launch.MaxOutput
+	maxLine = 2 * launch.MaxOutput
 )
 
 func write[M request | reply](w io.Writer, message M) error {

@@ -34,7 +34,7 @@ func (h *Host) HasAgent() bool {
 func (shell) lost() *Loss { return nil }
 func (shell) close()      {}
 
-func (s shell) do(ctx context.Context, r request, notify func(Event)) reply {
+func (s shell) do(ctx context.Context, r request, notify func(event)) reply {
 	if r.Start == nil {
 		return reply{Error: s.name + " has no wiregauge"}
 	}
@@ -42,13 +42,13 @@ func (s shell) do(ctx context.Context, r request, notify func(Event)) reply {
 	return reply{Exit: &exit}
 }
 
-func (s shell) run(ctx context.Context, job Job, notify func(Event)) Exit {
+func (s shell) run(ctx context.Context, job Job, notify func(event)) Exit {
 	job, port, release, err := job.withPort()
 	if err != nil {
 		return notStarted(err)
 	}
 	defer release()
-	if path, err := launch.Engine(); err == nil && job.Argv[0] == catalog.Program {
+	if path, err := engine(); err == nil && job.Argv[0] == catalog.Program {
 		job.Argv[0] = path
 	}
 	job.Env = slices.Concat(job.libraryPath(), job.Env)
@@ -63,7 +63,7 @@ func (s shell) run(ctx context.Context, job Job, notify func(Event)) Exit {
 	}
 	arrived := time.Now()
 	if job.Serves && awaitReady(ctx, job, p, func(ctx context.Context) error { return s.listens(ctx, p, port) }) {
-		notify(Event{Ready, port})
+		notify(event{Number: port})
 	}
 	out := p.Wait()
 	out.Elapsed, out.Switches = time.Since(arrived), 0 // those were the launcher's

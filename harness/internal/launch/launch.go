@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	// MaxOutput bounds each of a child's output streams.
+	// MaxOutput bounds a child's two output streams together.
 	MaxOutput = 64 << 20
 	// grace is the time between SIGTERM and SIGKILL. Jenkins gives the whole
 	// job about five seconds, and the report is still to be written.
@@ -84,7 +85,8 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, context.Cause(ctx)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
-	stdout, stderr := &capture{overflow: stop}, &capture{overflow: stop}
+	printed := new(atomic.Int64)
+	stdout, stderr := &capture{printed: printed, overflow: stop}, &capture{printed: printed, overflow: stop}
 	cmd := exec.Command(spec.Argv[0], spec.Argv[1:]...)
 	cmd.Dir = spec.Dir
 	inherited := slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
@@ -112,7 +114,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		defer stop(nil)
 		ended := p.supervise(ctx, spec.Timeout)
 		p.outcome.Code, p.outcome.Err = -1, cmd.Wait()
-		if stdout.flooded || stderr.flooded {
+		if printed.Load() > MaxOutput {
 			ended = ErrFlood // even if it had finished by then
 		}
 		if ended != nil {
@@ -124,9 +126,6 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	}()
 	return p, nil
 }
-
-// PID gives the child's id, which is also that of its group.
-func (p *Process) PID() int { return p.pid }
 
 // Wait gives the outcome once the child and its group have ended.
 func (p *Process) Wait() Outcome {
@@ -182,7 +181,7 @@ func (o *Outcome) setStatus(state *os.ProcessState) {
 	}
 	o.Code, o.Err = state.ExitCode(), nil
 	if s, ok := state.Sys().(syscall.WaitStatus); ok && s.Signaled() {
-		o.Signalled, o.Err = true, fmt.Errorf("killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal())
+		o.Signalled, o.Err = true, fmt.Errorf("was killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal())
 	} else if o.Code != 0 {
 		o.Err = fmt.Errorf("exited with status %d", o.Code)
 	}
@@ -200,8 +199,7 @@ func cause(err error) error {
 // pieces, since a buffer that doubles would hold several times the limit.
 type capture struct {
 	pieces   [][]byte
-	size     int
-	flooded  bool
+	printed  *atomic.Int64 // on both streams
 	overflow context.CancelCauseFunc
 }
 
@@ -209,18 +207,21 @@ const pieceSize = 32 << 10
 
 func (c *capture) Write(b []byte) (int, error) {
 	switch last := len(c.pieces) - 1; {
-	case c.flooded:
-	case c.size+len(b) > MaxOutput:
-		// The last piece is enough to show what the flood was.
-		c.flooded, c.pieces = true, slices.Clone(c.pieces[max(last, 0):])
+	case c.printed.Add(int64(len(b))) > MaxOutput:
 		c.overflow(ErrFlood)
 	case last >= 0 && len(c.pieces[last]) < pieceSize:
 		c.pieces[last] = append(c.pieces[last], b...)
 	default:
 		c.pieces = append(c.pieces, bytes.Clone(b))
 	}
-	c.size += len(b)
 	return len(b), nil
 }
 
-func (c *capture) bytes() []byte { return bytes.Join(c.pieces, nil) }
+func (c *capture) bytes() []byte {
+	pieces := c.pieces
+	c.pieces = nil
+	if c.printed.Load() > MaxOutput { // the last piece is enough to show what the flood was
+		pieces = pieces[max(len(pieces)-1, 0):]
+	}
+	return bytes.Join(pieces, nil)
+}

@@ -53,7 +53,9 @@ func TakePort(first int) (port int, release func(), err error) {
 func (p *Process) WaitReady(ctx context.Context, port int) error {
 	began := time.Now()
 	exited := p.done
-	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+	for {
+		// A quick server is seen at once, and a slow one costs little CPU.
+		pause := min(time.Since(began)/32, 50*time.Millisecond)
 		if p.listens(port) || port == 0 && time.Since(began) > unseenWait {
 			return nil
 		}

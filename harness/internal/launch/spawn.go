@@ -79,20 +79,3 @@ func (p *Process) members() []int {
 func procPath(pid int, name string) string {
 	return filepath.Join("/proc", strconv.Itoa(pid), name)
 }
-
-// EngineName is the engine's file name.
-const EngineName = "wiregauge-engine"
-
-// Engine finds the engine: beside the harness, then on PATH.
-func Engine() (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), EngineName)); err == nil {
-			return path, nil
-		}
-	}
-	path, err := exec.LookPath(EngineName)
-	if err != nil {
-		return "", errors.New(EngineName + " is neither beside wiregauge nor on PATH; 'make' builds both")
-	}
-	return path, nil
-}

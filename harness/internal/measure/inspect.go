@@ -44,7 +44,7 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 	// This method sets up once, so that the time goes into the test's own loop.
 	plain := *t
 	plain.method = catalog.FirstMethod
-	spec := specOf([]*Target{&plain}, build, false)
+	spec := options{}.spec([]*Target{&plain}, build)
 	ends := endsOf(&spec)
 	var flags []string
 	if t.Test.Engine != nil && t.Test.Engine.Test != catalog.AllToAll && hook.EngineTime > 0 {

@@ -130,7 +130,7 @@ func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attemp
 }
 
 // spec looks into a build's first launch: which files it uses, and whether its
-// traffic takes the adapter. Within one machine, no counter would show that.
+// traffic takes the adapter.
 func (a *attempt) spec(o options) pair.Spec {
 	t, spec := a.group[0], o.spec(a.group, a.build)
 	if !slices.ContainsFunc(a.group, func(t *Target) bool { _, seen := t.sides[a.build.Role]; return !seen }) {
@@ -139,10 +139,23 @@ func (a *attempt) spec(o options) pair.Spec {
 	for _, e := range endsOf(&spec) {
 		e.Job.Trace = true
 	}
-	if t.server().host.IsApartFrom(t.client().host) && (t.Test.Engine != nil || t.Test.Uses(suite.Device)) {
+	if t.watchesAdapter() {
 		spec.Client.Job.Adapter = t.client().adapter.UCXName()
 	}
 	return spec
+}
+
+// watchesAdapter reports whether the launch is to compare its adapter's counters.
+func (t *Target) watchesAdapter() bool {
+	if t.server().host.IsApartFrom(t.client().host) {
+		return t.Test.Engine != nil || t.Test.Uses(suite.Device)
+	}
+	// Within one host the engine keeps its library off shared memory, but a command
+	// may not. Counters that stay still are waited for, so a test is asked only once.
+	key := t.Test.Name + " " + t.Instance
+	asked := t.runner.watched[key]
+	t.runner.watched[key] = true
+	return !asked && t.Test.Engine == nil && t.Test.Uses(suite.Device) && t.client().adapter.RDMA
 }
 
 func (a *attempt) run(ctx context.Context, spec pair.Spec) {
@@ -154,6 +167,10 @@ func (a *attempt) run(ctx context.Context, spec pair.Spec) {
 	}
 	sample.At = math.Round(1000*t.runner.Clock().Seconds()) / 1000
 	a.out, a.err = pair.Run(ctx, spec)
+	if a.err == nil && a.out.Client.AdapterIdle && t.Test.Engine == nil {
+		t.runner.warn("%s: %s counted no traffic; if both ends ran on one host, they probably used shared memory instead (UCX does unless UCX_TLS forbids it)",
+			t.Test.Name, t.client().adapter.UCXName())
+	}
 	if a.common.Warnings = a.out.Warnings; probes != nil {
 		sample.After, a.common.ProbeVersion = probes.take(ctx, t.pinned()), probes.version
 		for _, exit := range exitsOf(a.out) {
@@ -173,11 +190,6 @@ func (a *attempt) outcomes() []Outcome {
 		}
 	}
 	return outcomes
-}
-
-// specOf gives a launch that takes no turns.
-func specOf(group []*Target, build Build, probe bool) pair.Spec {
-	return options{probe: probe}.spec(group, build)
 }
 
 func (o options) spec(group []*Target, build Build) pair.Spec {

@@ -39,6 +39,7 @@ type Runner struct {
 	probers     map[*host.Host]*prober
 	files       provenance.Log
 	knowsMethod map[string]bool // by the path of an engine
+	watched     map[string]bool // the tests on one host whose adapter has been checked
 	warnings    []string
 }
 
@@ -51,7 +52,7 @@ func NewRunner(sysroot string, cpus []int) (*Runner, error) {
 	r := &Runner{
 		Machine: machine, among: cpus, began: time.Now(),
 		here: host.Here(), far: make(map[string]*host.Host), probers: make(map[*host.Host]*prober),
-		knowsMethod: make(map[string]bool),
+		knowsMethod: make(map[string]bool), watched: make(map[string]bool),
 	}
 	if r.Default, err = host.Bind(machine, cpus, nil); err != nil || sysroot == "" {
 		return r, err

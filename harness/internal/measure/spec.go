@@ -133,8 +133,9 @@ func (t *Target) engine(build Build) string {
 	return catalog.Program
 }
 
-// suitMethod falls back on the first method for a build whose own engine is
-// older than the others. Call it for both builds before either is launched.
+// suitMethod falls back on the first method where an engine is older than this
+// one: a build's own, or that of a host with another version of wiregauge. Call
+// it for both builds before either is launched.
 func (t *Target) suitMethod(ctx context.Context, build Build) {
 	if t.Test.Engine == nil || t.method == catalog.FirstMethod {
 		return
@@ -144,7 +145,7 @@ func (t *Target) suitMethod(ctx context.Context, build Build) {
 		argv := []string{path, "--method", strconv.Itoa(t.method), "--version"}
 		known[path] = path == catalog.Program || launch.Run(ctx, launch.Spec{Argv: argv, Timeout: t.Test.Timeout}).Code == 0
 	}
-	if !known[path] {
+	if !known[path] || slices.ContainsFunc(t.ends, func(e end) bool { return e.host.About != nil && !e.host.About.Current() }) {
 		t.method = catalog.FirstMethod
 	}
 }

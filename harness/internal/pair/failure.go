@@ -65,7 +65,7 @@ func (l *launching) conclude(ctx context.Context, r *Result) *Failure {
 	switch client := l.client.exit.Ending; {
 	case slices.ContainsFunc(r.Records, isCorrupt):
 		return nil
-	case culprit == nil && ok && r.Client.AdapterIdle && slices.ContainsFunc(r.Records, isMeasured):
+	case culprit == nil && ok && r.Client.AdapterIdle && l.crossesHosts() && slices.ContainsFunc(r.Records, isMeasured):
 		return &Failure{Kind: WrongAdapter, Output: l.transcript(l.client), Reason: fmt.Sprintf(
 			"the traffic did not go through %s, whose counters on %s did not move; check the routes, and how the program is told its adapter",
 			l.Client.Job.Adapter, l.Client.Host.Name)}
@@ -81,6 +81,12 @@ func (l *launching) conclude(ctx context.Context, r *Result) *Failure {
 		return nil
 	}
 	return l.blame(l.client, cause)
+}
+
+// crossesHosts reports whether the traffic has to leave the client's host.
+// Within one host, not every adapter counts what it carries.
+func (l *launching) crossesHosts() bool {
+	return len(l.Servers) > 0 && l.Client.Host.IsApartFrom(l.Servers[0].Host)
 }
 
 func (l *launching) failedServer() *process {

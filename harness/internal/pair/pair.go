@@ -27,8 +27,6 @@ const (
 type End struct {
 	Host *host.Host
 	Job  host.Job
-	// Started, if set, is told the program's process id on its host.
-	Started func(pid int)
 }
 
 // Spec is a launch.
@@ -109,13 +107,9 @@ func (l *launching) start(ctx context.Context, end End) *process {
 	ctx, p.stop = context.WithCancel(ctx)
 	go func() {
 		defer p.stop()
-		p.exit = end.Host.Run(ctx, end.Job, func(e host.Event) {
-			if e.Kind == host.Ready {
-				p.port = e.Number
-				close(p.ready)
-			} else if end.Started != nil {
-				end.Started(e.Number)
-			}
+		p.exit = end.Host.Run(ctx, end.Job, func(port int) {
+			p.port = port
+			close(p.ready)
 		})
 		close(p.done)
 		l.ended <- p

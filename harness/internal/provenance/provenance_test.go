@@ -56,6 +56,13 @@ func TestWhatTheTwoSidesLoadedIsCompared(t *testing.T) {
 			!strings.Contains(warnings, want.warning) || (warnings == "") != (want.warning == "") {
 			t.Errorf("%s: want %+v, got the error %q and the warnings %q", candidate, want, got, warnings)
 		}
+		if candidate == "good" {
+			var other Log
+			s.Env = []string{"UCX_RNDV_THRESH=1024"}
+			if err := other.Compare("test", base, s); err != nil || other.Warnings() != nil {
+				t.Errorf("one build in two environments: got %v and %q", err, other.Warnings())
+			}
+		}
 		bench, launcher := log.Programs[0], log.Programs[1]
 		if bench.Path != argv[3] || bench.Version != "7.5" || launcher.Version != "4.1.4" || len(bench.Libraries[0].BuildID) != 40 {
 			t.Errorf("%s: %+v", candidate, log.Programs)

@@ -44,23 +44,41 @@ func (f *Files) Loaded() []record.Library {
 // Trace records the programs that a launch runs and the libraries that they
 // load, those opened at run time too. It asks the GNU dynamic linker, which
 // slows only the loading; under another linker it finds none.
-type Trace struct{ dir string }
+type Trace struct{ path string } // each process adds a dot and its id
 
-// NewTrace prepares a trace, which must be closed.
+// NewTrace prepares a trace, which must be closed. Its files lie in /tmp itself:
+// srun and MPICH pass the environment on to ranks on other hosts, and a linker
+// that finds no folder for its log there prints it among the program's output.
 func NewTrace() Trace {
-	dir, _ := os.MkdirTemp("", "wiregauge-trace-")
-	return Trace{dir}
+	f, err := os.CreateTemp("/tmp", "wiregauge-trace-")
+	if err != nil {
+		return Trace{}
+	}
+	f.Close()
+	return Trace{f.Name()}
+}
+
+func (t Trace) logs() []string {
+	if t.path == "" {
+		return nil
+	}
+	logs, _ := filepath.Glob(t.path + ".*")
+	return logs
 }
 
 // Close removes the trace's files.
-func (t Trace) Close() { _ = os.RemoveAll(t.dir) }
+func (t Trace) Close() {
+	for _, path := range append(t.logs(), t.path) {
+		_ = os.Remove(path)
+	}
+}
 
 // Env gives the environment that turns the trace on.
 func (t Trace) Env() []string {
-	if t.dir == "" {
+	if t.path == "" {
 		return nil
 	}
-	return []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + filepath.Join(t.dir, "ld")}
+	return []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + t.path}
 }
 
 var (
@@ -80,9 +98,8 @@ type process struct {
 
 func (t Trace) processes() []process {
 	var all []process
-	logs, _ := os.ReadDir(t.dir)
-	for _, log := range logs {
-		text, _ := os.ReadFile(filepath.Join(t.dir, log.Name()))
+	for _, log := range t.logs() {
+		text, _ := os.ReadFile(log)
 		var p process
 		for _, match := range traced.FindAllSubmatch(text, -1) {
 			if string(match[1]) == "calling init" {

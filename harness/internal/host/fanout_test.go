@@ -1,0 +1,158 @@
+package host
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/ci/testenv/cluster"
+	"github.com/wiregauge/wiregauge/harness/internal/remote"
+)
+
+// TestMain lets this binary stand for the agent, and for a harness on a
+// cluster's head node.
+func TestMain(m *testing.M) {
+	switch {
+	case slices.Equal(os.Args[1:], []string{"fabric", "agent"}):
+		Serve(context.Background(), os.Stdin, os.Stdout)
+	case len(os.Args) > 3 && (os.Args[1] == "agents" || os.Args[1] == "no-agents"):
+		harness(os.Args[1] == "agents", strings.Fields(os.Args[2]), os.Args[3:])
+	default:
+		os.Exit(m.Run())
+	}
+}
+
+// harness runs each line of its input on all the hosts at once, and answers
+// with a line of what they printed.
+func harness(agents bool, launcherWords, names []string) {
+	ctx := context.Background()
+	launcher, err := remote.New(launcherWords[0], launcherWords[1:])
+	if err != nil {
+		panic(err)
+	}
+	dialer := Dialer{Launcher: launcher}
+	var hosts []*Host
+	if agents {
+		hosts = dialer.Connect(ctx, names)
+	} else {
+		for _, name := range names {
+			hosts = append(hosts, WithoutAgent(launcher, name))
+		}
+	}
+	defer CloseAll(hosts)
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		answers := askAll(ctx, hosts, lines.Text())
+		if dialer.Reconnect(ctx, hosts) {
+			answers = askAll(ctx, hosts, lines.Text())
+		}
+		fmt.Println(strings.Join(answers, "\t"))
+	}
+}
+
+func askAll(ctx context.Context, hosts []*Host, script string) []string {
+	answers := make([]string, len(hosts))
+	var asking sync.WaitGroup
+	for i, h := range hosts {
+		asking.Go(func() {
+			exit := h.Run(ctx, shellJob(script), nil)
+			answers[i] = strings.Join(strings.Fields(string(exit.Stdout)+exit.Error), " ")
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+// startHarness gives a function that has every host run a script. The words of
+// around come before the harness's own.
+func startHarness(t *testing.T, c *cluster.Cluster, around []string, args ...string) (ask func(script string) []string) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := c.Head.Command("/", slices.Concat(around, []string{self}, args)...)
+	cmd.Stderr = os.Stderr
+	input, _ := cmd.StdinPipe()
+	output, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		input.Close()
+		_ = cmd.Wait() // salloc's status also tells of dead nodes
+		if left := c.Leftovers(); left != nil {
+			t.Errorf("still running: %q", left)
+		}
+	})
+	answers := bufio.NewScanner(output)
+	return func(script string) []string {
+		t.Helper()
+		if fmt.Fprintln(input, script); !answers.Scan() {
+			t.Fatal("the harness ended")
+		}
+		return strings.Split(answers.Text(), "\t")
+	}
+}
+
+// By default sshd drops connections once ten are logging in.
+func TestManyConnectionsPassOneJumpHost(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Hosts: 3, SSH: true})
+	names := append(slices.Repeat([]string{"node1", "node2"}, 10), "nowhere")
+	for _, mode := range []string{"agents", "no-agents"} {
+		t.Run(mode, func(t *testing.T) {
+			got := startHarness(t, c, nil, slices.Concat([]string{mode, "ssh -J node0"}, names)...)(`hostname; echo "from ${SSH_CLIENT%% *}"`)
+			for i, name := range names {
+				want := name + " from " + c.Hosts[0].Addr(0)
+				if name == "nowhere" {
+					want = "nowhere cannot be reached"
+				}
+				if !strings.HasPrefix(got[i], want) {
+					t.Errorf("got %q, want %q", got[i], want)
+				}
+			}
+		})
+	}
+}
+
+func sruns(c *cluster.Cluster) (count int) {
+	for _, p := range c.Head.Processes() {
+		// Each srun forks a copy of itself, which is in its process group.
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID))
+		if fields := strings.Fields(string(stat)); filepath.Base(p.Args[0]) == "srun" && len(fields) > 4 && fields[4] == strconv.Itoa(p.PID) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestOneStepServesAllHostsWithAllTheirCPUsAndOutlivesOne(t *testing.T) {
+	t.Parallel()
+	testenv.NeedTwoCPUs(t)
+	c := cluster.Start(t, cluster.Options{Hosts: 4, Slurm: true})
+	// The job has a task for each CPU. From Slurm 23.11 srun inherits that shape
+	// by itself, and before that through SRUN_CPUS_PER_TASK.
+	cpus := strconv.Itoa(runtime.NumCPU())
+	job := strings.Fields("salloc -Q --no-kill -N 4 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
+	ask := startHarness(t, c, job, append([]string{"agents", "srun"}, c.Names()...)...)
+	const script = "hostname; nproc"
+	want := []string{"node0 " + cpus, "node1 " + cpus, "node2 " + cpus, "node3 " + cpus}
+	if got := ask(script); !slices.Equal(got, want) || sruns(c) != 1 {
+		t.Fatalf("got %q through %d sruns, want %q through one", got, sruns(c), want)
+	}
+	if err := c.Hosts[3].Kill(); err != nil {
+		t.Fatal(err)
+	}
+	if got := ask(script); !slices.Equal(got[:3], want[:3]) || !strings.HasPrefix(got[3], "node3 ") || got[3] == want[3] {
+		t.Errorf("after node3 died, got %q", got)
+	}
+}

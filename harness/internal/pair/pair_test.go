@@ -1,0 +1,134 @@
+package pair_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/pair"
+)
+
+const result = "echo BenchmarkA 1 5 ns/op"
+
+// TestMain lets this binary stand for a benchmark: "serve PORT" sends a result
+// to each caller for ever, and "call PORT" prints what it is sent.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && (os.Args[1] == "serve" || os.Args[1] == "call") {
+		if err := talk(os.Args[1], "127.0.0.1:"+os.Args[2]); err != nil {
+			fmt.Println(err)
+			os.Exit(1)
+		}
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func talk(role, address string) error {
+	if role == "call" {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			_, err = io.Copy(os.Stdout, conn)
+		}
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	for err == nil {
+		var conn net.Conn
+		if conn, err = listener.Accept(); err == nil {
+			fmt.Fprintln(conn, "BenchmarkA 1 5 ns/op")
+			conn.Close()
+		}
+	}
+	return err
+}
+
+// script runs shell commands, in which $0 is this binary and $1 is the port.
+func script(text, port string) pair.End {
+	return pair.End{Host: host.Here(), Job: host.Job{Argv: []string{"sh", "-c", text, os.Args[0], port}}}
+}
+
+func spec(server, client string) pair.Spec {
+	s := pair.Spec{Client: script(client, "0"), Timeout: time.Minute}
+	if server != "" {
+		s.Servers, s.Client = []pair.End{script(server, host.Port)}, script(client, pair.ServerPort(0))
+	}
+	return s
+}
+
+func TestTheClientWaitsForASlowServerWhichIsThenStopped(t *testing.T) {
+	out, err := pair.Run(t.Context(), spec(`sleep 0.3; exec "$0" serve $1`, `exec "$0" call $1`))
+	if err != nil || len(out.Records) != 1 || out.Records[0].Value != 5e-9 || out.Servers[0].Ending != host.Stopped {
+		t.Errorf("got %+v, %v", out, err)
+	}
+}
+
+func TestEachFailureHasItsKind(t *testing.T) {
+	const serve = `exec "$0" serve $1`
+	for name, c := range map[string]struct {
+		server, client string
+		kind           pair.Kind
+		says           string
+	}{
+		"status after a result": {"", result + "; echo out of luck >&2; exit 4", pair.Exited, "sh exited with status 4: out of luck"},
+		"crash after a result":  {"", result + "; kill -SEGV $$", pair.Signalled, "SIGSEGV"},
+		"silence":               {"", "true", pair.NoResult, "the output is empty"},
+		"flood":                 {"", "exec yes", pair.NoResult, "more than the limit of 64 MiB"},
+		"client hangs":          {"", "sleep 300", pair.TimedOut, "timed out after 300ms"},
+		"server never listens":  {"sleep 300", result, pair.TimedOut, "the server sh did not listen within 300ms"},
+		"server fails at once":  {"echo no adapter; exit 1", result, pair.Exited, "the server sh exited with status 1: no adapter"},
+		"client fails":          {serve, "echo bad flag; exit 2", pair.Exited, "bad flag"},
+		"server crashes later": {
+			`"$0" serve $1 & until [ -e "$CALLED" ]; do sleep 0.02; done; kill -SEGV $$`, `: >"$CALLED"; sleep 300`,
+			pair.Signalled, "the server sh was killed by SIGSEGV",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
+			s := spec(c.server, c.client)
+			if c.kind == pair.TimedOut {
+				s.Timeout = 300 * time.Millisecond
+			}
+			_, err := pair.Run(t.Context(), s)
+			if f := new(pair.Failure); !errors.As(err, &f) || f.Kind != c.kind || !strings.Contains(f.Reason, c.says) {
+				t.Errorf("got %#v, want %s saying %q", err, c.kind, c.says)
+			}
+		})
+	}
+}
+
+func TestAPathIsNeverReplacedByAProgramFromPATH(t *testing.T) {
+	_, err := pair.Run(t.Context(), pair.Spec{Client: pair.End{Host: host.Here(), Job: host.Job{Argv: []string{"./true"}}}, Timeout: time.Minute})
+	if f := new(pair.Failure); !errors.As(err, &f) || f.Kind != pair.NotStarted {
+		t.Errorf("got %#v", err)
+	}
+}
+
+// Launches that share a barrier would all hang if one that failed never came to it.
+func TestAFailedLaunchStillComesToTheBarrier(t *testing.T) {
+	for _, server := range []string{"exit 1", `exec "$0" serve $1`} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		s, calls := spec(server, result), 0
+		s.Barrier = func() { calls++; interrupt() }
+		if _, err := pair.Run(ctx, s); err == nil || calls != 1 {
+			t.Errorf("%s: %d calls, error %v", server, calls, err)
+		}
+		interrupt()
+	}
+}
+
+func TestACommandCanBeTimed(t *testing.T) {
+	s := spec("", "sleep 0.1")
+	s.Read.Format = format.Time
+	if out, err := pair.Run(t.Context(), s); err != nil || out.Records[0].Value < 0.1 || out.Records[0].Value != out.Client.Elapsed.Seconds() {
+		t.Errorf("got %+v, %v", out.Records, err)
+	}
+}
