@@ -39,6 +39,10 @@ func (o groupOutcome) describe(run *result.Run) {
 		run.Notes = append(run.Notes, fmt.Sprintf("Ran %s of %d hosts in %s. A healthy group reached %s.",
 			words.Count(len(o.Readings), "group"), o.check.GroupSize, words.Count(o.Rounds, "round"), record.FormatValue(o.Usual, blank.Unit)))
 	}
+	if o.Detectable > noisy*o.check.Threshold {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("the groups' figures are noisy: a host would have to be %s slower to be sure of being named; try a longer run of the command, or --max-pairs",
+			words.Percent(o.Detectable)))
+	}
 	failed := slices.DeleteFunc(slices.Clone(o.Readings), func(r regroup.Reading) bool {
 		return r.Failure == nil || slices.ContainsFunc(r.Hosts, func(number int) bool { return o.accountsFor(number, r) })
 	})
@@ -104,6 +108,7 @@ func (o groupOutcome) hostCase(c result.Case, number int) result.Case {
 	switch {
 	case h.State == regroup.Cleared:
 		c.Verdict, c.Reason = result.Pass, fmt.Sprintf("the best of its %s was as fast as the others", words.Count(h.Groups, "group"))
+		c.Detectable = detectable(o.Detectable)
 	case h.State == regroup.Guilty && len(trial) == 0:
 		o.fail(&c, "every group with "+name, h.Trial[0])
 	case h.State == regroup.Guilty:

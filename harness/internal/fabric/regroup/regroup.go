@@ -63,12 +63,14 @@ type Host struct {
 
 // Outcome is what the search found.
 type Outcome struct {
-	Hosts    []Host
-	Usual    float64 // the figure of a group of cleared hosts; 0 if no group gave one
-	Readings []Reading
-	Controls []Reading // the groups of cleared hosts that ran beside the trials
-	Rounds   int
-	Stopped  error
+	Hosts []Host
+	Usual float64 // the figure of a group of cleared hosts; 0 if no group gave one
+	// Detectable is the smallest slowdown of a host that would be found nine times in ten.
+	Detectable float64
+	Readings   []Reading
+	Controls   []Reading // the groups of cleared hosts that ran beside the trials
+	Rounds     int
+	Stopped    error
 }
 
 const (
@@ -84,6 +86,9 @@ const (
 	// An early verdict also needs this many standard deviations between the
 	// suspect's groups and the usual figure.
 	earlyMargin = 3
+	// A slow host must lie this many standard deviations past the threshold, if
+	// none of its groups is to clear it by luck.
+	trialMargin = 2.6
 )
 
 type search struct {
@@ -107,6 +112,10 @@ func Search(ctx context.Context, f Fleet) Outcome {
 		s.narrow(ctx)
 		s.try(ctx)
 		s.Usual = s.speed(Reading{Value: s.usual}) // a speed and a figure turn into each other alike
+		least := s.bar * math.Exp(-trialMargin*s.noise)
+		if s.Detectable = 1/least - 1; f.Higher() {
+			s.Detectable = 1 - least
+		}
 	}
 	for _, r := range s.Readings {
 		for _, host := range r.Hosts {
@@ -232,7 +241,7 @@ func (s *search) narrow(ctx context.Context) {
 		groups, _ := s.deal(suspects, each, s.in(Cleared))
 		s.run(ctx, groups)
 		s.clear()
-		if cleared := len(suspects) - len(s.in(Suspect)); 4*cleared < min(len(suspects), len(groups)*each) {
+		if cleared := len(suspects) - len(s.in(Suspect)); 8*cleared < min(len(suspects), len(groups)*each) {
 			each /= 2
 		}
 	}
