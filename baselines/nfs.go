@@ -1,12 +1,14 @@
 package baselines
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,9 +24,12 @@ func noLocks(cause error) error {
 // open, because closing it would drop the locks that this process holds there.
 var probed sync.Map
 
+// lockPatience outlasts the 90 seconds in which a restarted server grants no lock.
+const lockPatience = 100 * time.Second
+
 // probeLocks asks an NFS server about a lock on the file. SQLite takes a lock
 // service that is down for a busy store, and would wait for minutes.
-func probeLocks(path string) error {
+func probeLocks(ctx context.Context, path string) error {
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {
 		return nil
@@ -34,15 +39,29 @@ func probeLocks(path string) error {
 	if err != nil {
 		return nil // SQLite says why it cannot be opened
 	}
-	// SQLite locks no byte near the start of the file.
-	lock := unix.Flock_t{Type: unix.F_RDLCK, Len: 1}
-	err = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock)
-	if errors.Is(err, unix.ENOLCK) {
-		return noLocks(errors.New("the NFS server grants none; check that rpc.statd and lockd run on both hosts"))
+	answer := make(chan error, 1)
+	go func() {
+		// SQLite locks no byte near the start of the file.
+		lock := unix.Flock_t{Type: unix.F_RDLCK, Len: 1}
+		err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock)
+		if err == nil {
+			lock.Type = unix.F_UNLCK
+			_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock) // the lock is in nobody's way
+		}
+		answer <- err
+	}()
+	const advice = "check that rpc.statd and lockd run on both hosts"
+	select {
+	case err := <-answer:
+		if errors.Is(err, unix.ENOLCK) {
+			return noLocks(errors.New("the NFS server grants none; " + advice))
+		}
+		return nil
+	case <-time.After(lockPatience):
+		return noLocks(fmt.Errorf("NFS has not answered a request for one in %v; %s", lockPatience, advice))
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	lock.Type = unix.F_UNLCK
-	_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock) // the lock is in nobody's way
-	return nil
 }
 
 // refuseLocalLocks refuses a folder on an NFS mount whose locks stop at this

@@ -82,7 +82,7 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 	// the rest of a group. Mknod needs no descriptor, whose closing would drop
 	// this process's locks. If it fails, the file exists or SQLite says why not.
 	_ = unix.Mknod(path, unix.S_IFREG|0o666, 0)
-	if err := probeLocks(path); err != nil {
+	if err := probeLocks(ctx, path); err != nil {
 		return nil, explain(path, err)
 	}
 	s := &Store{path: path, holds: database, writable: true, headers: make(map[string]*Entry), db: connect(path, "mode=rwc&_sync=EXTRA")}
@@ -172,7 +172,7 @@ func identify(ctx context.Context, path string) (holds content, size int64, err 
 	case info.Size() < smallestDatabase:
 		return text, info.Size(), nil
 	}
-	if err := probeLocks(path); err != nil {
+	if err := probeLocks(ctx, path); err != nil {
 		return nothing, 0, err
 	}
 	db := connect(path, "mode=ro&immutable=1")

@@ -140,7 +140,8 @@ done
 [[ $limit =~ ^[1-9][0-9]*$ ]] || fail 2 "--timeout takes whole seconds, not '$limit'"
 
 check_host
-kernel=${WIREGAUGE_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiregauge/lab}/$(basename "${WIREGAUGE_LAB_KERNEL:-debian}" .deb)
+# The script's checksum is in the name, so that a new list of modules is fetched.
+kernel=${WIREGAUGE_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiregauge/lab}/$(basename "${WIREGAUGE_LAB_KERNEL:-debian}" .deb)-$(cksum <"$here/kernel.sh" | cut -d' ' -f1)
 "$here/kernel.sh" "$kernel"
 
 work=$(mktemp -d) guest='' ended=0
