@@ -63,8 +63,15 @@ func introduction(run *result.Run) string {
 			against = append(against, way.what)
 		}
 	}
-	return fmt.Sprintf("This check runs benchmarks%s. It could judge %d of %s; a case is one benchmark at one message size.",
-		optional(" and compares them with %s", words.List(against, len(against))), countIf(run, judged), words.Count(len(run.Cases), "case"))
+	what := "one figure of one benchmark"
+	switch {
+	case run.Fabric != nil:
+		what = "the fleet, a host, a link or a switch, in one test"
+	case countIf(run, func(c *result.Case) bool { return c.Size.Known() }) > 0:
+		what = "one benchmark at one message size"
+	}
+	return fmt.Sprintf("This check runs benchmarks%s. It could judge %d of %s; a case is %s.",
+		optional(" and compares them with %s", words.List(against, len(against))), countIf(run, judged), words.Count(len(run.Cases), "case"), what)
 }
 
 // maxWaived bounds the waiver that is offered, which is one line of a commit message.
@@ -93,7 +100,7 @@ func waiverLine(run *result.Run) string {
 			patterns = append(patterns, pattern)
 		}
 	}
-	if len(patterns) == 0 || run.Waivers == "off" {
+	if len(patterns) == 0 || run.Waivers == "off" || run.Fabric != nil {
 		return ""
 	}
 	if len(patterns) > maxWaived {
@@ -102,12 +109,30 @@ func waiverLine(run *result.Run) string {
 	return words.Printable("Wiregauge-Waive: " + strings.Join(patterns, ", ") + " -- THE REASON")
 }
 
-const ifIntended = "If this is intended, end a commit message of the pull request with this line, and push again:"
+// ifIntended introduces the waiver.
+func ifIntended(run *result.Run) string {
+	condition := "If this is intended"
+	if run.Count()[result.Regression] == 0 {
+		condition = "If you removed or renamed a benchmark on purpose"
+	}
+	return condition + ", end a commit message of the pull request with this line, and push again:"
+}
+
+// toRepeat introduces the command that repeats a case, which not everyone can run.
+func toRepeat(run *result.Run, c *result.Case) string {
+	switch {
+	case run.Fabric != nil:
+		return "To test it again, run:"
+	case c.Compared == result.ByStored && run.Source.CI != "":
+		return "The baselines hold only for CI's machines. To see it again, build on one of them and run:"
+	}
+	return "To see it for yourself, run this in your clone:"
+}
 
 // waiverAdvice is for a log, where only a pull request's author needs it.
 func waiverAdvice(run *result.Run) []string {
 	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
-		return []string{ifIntended + "\n      " + line}
+		return []string{ifIntended(run) + "\n      " + line}
 	}
 	return nil
 }
@@ -128,10 +153,13 @@ func nextSteps(run *result.Run) (steps []step) {
 	count := run.Count()
 	list := worstFirst(run)
 	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.ExitCode() != result.ExitOK {
-		steps = append(steps, step{"To see it for yourself, run this in your clone:", words.Printable(list[i].Again)})
+		steps = append(steps, step{toRepeat(run, list[i]), words.Printable(list[i].Again)})
+	}
+	if run.Fabric != nil && len(run.Fabric.Drain) > 0 {
+		steps = append(steps, step{text: fmt.Sprintf("drain.txt lists the %s to take out of service, with the reasons.", words.Count(len(run.Fabric.Drain), "host"))})
 	}
 	if line := waiverLine(run); line != "" {
-		steps = append(steps, step{ifIntended, line})
+		steps = append(steps, step{ifIntended(run), line})
 	} else if count[result.Regression] > 0 && run.Waivers == "off" {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
@@ -139,8 +167,8 @@ func nextSteps(run *result.Run) (steps []step) {
 		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}
 	switch {
-	case run.ExitCode() != result.ExitOK && len(steps) == 0:
-		steps = append(steps, step{text: "The causes are below. If your change did not bring them about, tell a maintainer."})
+	case run.ExitCode() != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
+		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
 	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: noise alone never fails this check. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", reach(run))})

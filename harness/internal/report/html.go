@@ -141,7 +141,7 @@ func newPage(run *result.Run) page {
 	p.Standing, p.Tone = standing(run)
 	p.Verdict = plainVerdict(run)
 	if run.Source.PullRequest != "" {
-		p.WaiverAdvice, p.Waiver = ifIntended, waiverLine(run)
+		p.WaiverAdvice, p.Waiver = ifIntended(run), waiverLine(run)
 	}
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}

@@ -105,7 +105,15 @@ func markdownTable(all []*result.Case) string {
 		// A bar ends a cell even within a code span.
 		return "| " + strings.Join(mapped(escaped, barEscaper.Replace), " | ") + " |\n"
 	})
-	return fmt.Sprintf("| %s |\n|%s\n%s", strings.Join(rows[0], " | "), strings.Repeat("---|", len(rows[0])), list(lines, more, "case"))
+	return fmt.Sprintf("| %s |\n|%s\n%s", strings.Join(rows[0], " | "), strings.Repeat("---|", len(rows[0])), list(lines, more, "case")) +
+		optional("\n%s\n", join(" ", mapped(rows[0], func(column string) string { return legend[column] })...))
+}
+
+// legend explains the columns that a newcomer would have to guess at.
+var legend = map[string]string{
+	"reference":  "The *reference* is what a case was compared with.",
+	"interval":   "The true change lies within the *interval*.",
+	"detectable": "*Detectable* is the smallest slowdown that this run would have caught nine times in ten.",
 }
 
 func factList(all []fact) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -236,6 +237,27 @@ func TestAnExplainedCaseIsAFindingWhateverItsVerdict(t *testing.T) {
 			if !strings.Contains(text, asked.Explanation.Lines[0]) || !strings.Contains(text, asked.Explanation.Profiles.Base) {
 				t.Errorf("%s is not explained in:\n%s", verdict, text)
 			}
+		}
+	}
+}
+
+func TestAdviceFitsItsReader(t *testing.T) {
+	cluster := fabric(8)
+	cluster.Fabric = &result.Fabric{Drain: []result.BadHost{{Host: "node0003"}}}
+	stored := newRun(paired("t", 8, record.Latency, result.Regression, 1e-6, 0.2))
+	stored.Source.CI, stored.Cases[0].Compared = "jenkins", result.ByStored
+	removed := newRun(bare("t", 8, record.Latency, result.Error, "only the base has it"))
+	removed.Cases[0].Missing = true
+	for _, test := range []struct {
+		run            *result.Run
+		want, unwanted string
+	}{
+		{cluster, "drain.txt lists the 1 host", "Waive|your clone|message size"},
+		{stored, "build on one of them", "your clone"},
+		{removed, "If you removed or renamed", "If this is intended"},
+	} {
+		if text := read(t, saved(t, test.run), "summary.md"); !strings.Contains(text, test.want) || regexp.MustCompile(test.unwanted).MatchString(text) {
+			t.Errorf("want %q and not %q in:\n%s", test.want, test.unwanted, text)
 		}
 	}
 }
