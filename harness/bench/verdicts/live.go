@@ -2,28 +2,45 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-func parseSuite(tests string) *suite.Suite {
-	s, err := suite.Parse("", "the bench's suite", []byte("version: 1\ntests:\n"+tests))
-	check(err)
-	return s
+// scratch is the folder that live runs work in.
+var scratch string
+
+// suiteFile writes a suite of the given tests, and gives its path.
+func suiteFile(tests string) string {
+	path := filepath.Join(scratch, "suite.yaml")
+	check(os.WriteFile(path, []byte("version: 1\ntests:"+tests), 0o644))
+	return path
 }
 
-func judgeLive(ctx context.Context, opt gate.Options) *result.Run {
-	run, err := gate.Check(ctx, opt)
-	check(err)
+// runCheck runs `wiregauge check` in a folder, as a user would.
+func runCheck(ctx context.Context, dir string, args ...string) *result.Run {
+	out := filepath.Join(scratch, "out")
+	check(os.RemoveAll(out))
+	cmd := exec.CommandContext(ctx, "wiregauge", append([]string{"check", "--require-all", "--no-explain", "--out", out}, args...)...)
+	cmd.Dir = dir
+	said, failure := cmd.CombinedOutput()
+	text, err := os.ReadFile(filepath.Join(out, "results.json"))
+	if err != nil {
+		check(fmt.Errorf("%v gave no results: %w\n%s", cmd, failure, said))
+	}
+	run := new(result.Run)
+	check(json.Unmarshal(text, run))
 	return run
 }
 
-func judged(cases []result.Case) (n int) {
-	for _, c := range cases {
+func judged(run *result.Run) (n int) {
+	for _, c := range run.Cases {
 		if c.Verdict.Judged() {
 			n++
 		}
@@ -32,7 +49,26 @@ func judged(cases []result.Case) (n int) {
 }
 
 func coverage(run *result.Run) string {
-	return fmt.Sprintf("%d of %d judged in %.0f s, exit %d", judged(run.Cases), len(run.Cases), run.Seconds, run.ExitCode())
+	text := fmt.Sprintf("%d of %d judged in %.0f s, exit %d", judged(run), len(run.Cases), run.Seconds, run.ExitCode())
+	if slowdown, cases := run.RulesOut(); cases > 0 {
+		text += fmt.Sprintf("; %s ruled out in %d more", words.Percent(slowdown), cases)
+	}
+	return text
+}
+
+// remarks lists the cases that did not pass.
+func remarks(run *result.Run, leaveOut ...result.Verdict) (lines string) {
+	for _, c := range run.Cases {
+		switch {
+		case c.Verdict == result.Pass || slices.Contains(leaveOut, c.Verdict):
+		case c.Interval == nil:
+			lines += fmt.Sprintf("\n    %-12s %-28s %s", c.Verdict, c.ID, c.Reason)
+		default:
+			lines += fmt.Sprintf("\n    %-12s %-28s %s (%s to %s), %d pairs", c.Verdict, c.ID,
+				words.SignedPercent(*c.Change), words.SignedPercent(c.Interval.Low), words.SignedPercent(c.Interval.High), len(c.Samples))
+		}
+	}
+	return lines
 }
 
 // waits times twenty waits of 10 ms. The first takes $FIRST seconds.
@@ -59,10 +95,9 @@ func fewPairs(ctx context.Context) {
 	}{{"2x", "0.02", 4}, {"30%", "0.013", 8}} {
 		var pairs []int
 		var caught rate
-		for range 3 {
-			row := judgeLive(ctx, gate.Options{
-				Suite: parseSuite(waits), Base: "/", Candidate: "/", BaseEnv: []string{"FIRST=0.01"}, CandidateEnv: []string{"FIRST=" + c.wait},
-			}).Cases[0]
+		for range 5 {
+			row := runCheck(ctx, scratch, "--suite", suiteFile(waits), "--budget", "5s",
+				"--base-env", "FIRST=0.01", "--candidate-env", "FIRST="+c.wait).Cases[0]
 			pairs = append(pairs, len(row.Samples))
 			caught.add(row.Verdict.Failed())
 		}

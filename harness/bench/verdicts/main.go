@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,10 +22,11 @@ var (
 	seed         = pflag.Uint64("seed", 1, "of the replays")
 	ucxBase      = pflag.String("ucx-base", testenv.NewUCXPrefix(), "the `PREFIX` of a build of UCX")
 	ucxCandidate = pflag.String("ucx-candidate", testenv.NewUCXPrefix(), "the `PREFIX` of the same build, or of a harmless commit after it")
-	ucxBuilds    = pflag.String("ucx-builds", "", "the `DIR` that holds a prefix for each commit in ucx-commits.txt")
-	commitBudget = pflag.Duration("commit-budget", 0, "the `TIME` for each of those commits (default: the gate's)")
-	mpirun       = pflag.String("mpirun", "mpirun", "the `PROGRAM` that starts MPI ranks")
-	imb          = pflag.String("imb", "IMB-MPI1", "the `PROGRAM` of the Intel MPI Benchmarks")
+	ucxClone     = pflag.String("ucx-clone", "", "the `DIR` of a clone of UCX, for the commits in ucx-commits.txt")
+	ucxBuild     = pflag.String("ucx-build", "", "the `COMMAND` that builds one of them into {prefix}")
+	commits      = pflag.StringSlice("commits", nil, "the `COMMITS` to judge, as that file writes them (default: all)")
+	mpi          = pflag.String("mpi", "/usr", "the absolute `PREFIX` whose bin folder holds mpirun and IMB-MPI1")
+	sweeps       = pflag.Int("sweeps", 10, "runs of the MPI sweep")
 )
 
 var parts = []struct {
@@ -40,7 +42,7 @@ func main() {
 	for _, part := range parts {
 		names = append(names, part.name)
 	}
-	bin := pflag.String("bin", "bin", "the `DIR` that holds wiregauge-engine")
+	bin := pflag.String("bin", "bin", "the `DIR` that holds the two programs")
 	only := pflag.StringSlice("only", names, "the `PARTS` to run")
 	pflag.Parse()
 	dir, err := filepath.Abs(*bin)
@@ -51,6 +53,12 @@ func main() {
 			check(fmt.Errorf("--only: there is no part %q; use %s", name, strings.Join(names, ", ")))
 		}
 	}
+	if *builds < 1 || *sweeps < 1 {
+		check(errors.New("--builds and --sweeps must be at least 1"))
+	}
+	scratch, err = os.MkdirTemp("", "wiregauge-verdicts-")
+	check(err)
+	defer os.RemoveAll(scratch)
 	for _, part := range parts {
 		if slices.Contains(*only, part.name) {
 			part.run(context.Background())
@@ -73,6 +81,7 @@ func replays(ctx context.Context) {
 func check(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "verdicts:", err)
+		_ = os.RemoveAll(scratch)
 		os.Exit(1)
 	}
 }

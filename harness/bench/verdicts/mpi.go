@@ -4,101 +4,89 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
+	"os"
+	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
-// imbSuite gives 46 cases: PingPong and Allreduce, from 0 B to 4 MiB.
-func imbSuite(flags string) (s *suite.Suite, ok bool) {
-	for _, program := range []string{*mpirun, *imb} {
-		if _, err := exec.LookPath(program); err != nil {
-			fmt.Printf("\nIMB: not run: there is no %s; see --mpirun and --imb\n", program)
-			return nil, false
-		}
-	}
-	return parseSuite(fmt.Sprintf(`
+// wholeIMB gives 46 cases: PingPong and Allreduce, from 0 B to 4 MiB.
+const wholeIMB = `
   - name: imb
-    command: [%q, -np, 2, %q, %s PingPong, Allreduce]
-    env: {OMPI_ALLOW_RUN_AS_ROOT: 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1}`, *mpirun, *imb, flags)), true
+    command: ["{prefix}/bin/mpirun", -np, 2, "{prefix}/bin/IMB-MPI1", PingPong, Allreduce]
+    env: {OMPI_ALLOW_RUN_AS_ROOT: 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1}
+`
+
+// shortIMB gives the same cases in short launches. It multiplies the times of
+// five rows, from row $FROM on, by $FACTOR: the noise is real and the slowdown exact.
+const shortIMB = `
+  - name: imb
+    format: imb
+    env: {OMPI_ALLOW_RUN_AS_ROOT: 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1}
+    command:
+      - sh
+      - -c
+      - |
+        "$0/bin/mpirun" --bind-to core -np 2 "$0/bin/IMB-MPI1" -iter 100,1 PingPong Allreduce |
+          awk -v from="$FROM" -v factor="$FACTOR" '
+            /^ *[0-9]+ +[0-9]+ / && row++ >= from && row <= from + 5 {
+              for (i = 3; i <= (NF == 4 ? 3 : NF); i++) $i = sprintf("%.3f", $i * factor)
+            }
+            { print }'
+      - "{prefix}"
+`
+
+const (
+	sweepCases    = 46
+	pingPongCases = 24
+	bandSizes     = 5
+)
+
+func haveIMB() bool {
+	_, err := os.Stat(filepath.Join(*mpi, "bin", "IMB-MPI1"))
+	if err != nil {
+		fmt.Printf("\nIMB: not run: there is no bin/IMB-MPI1 in %s; see --mpi\n", *mpi)
+	}
+	return err == nil
 }
 
 func imbAgainstItself(ctx context.Context) {
-	if s, ok := imbSuite(""); ok {
-		run := judgeLive(ctx, gate.Options{Suite: s, Base: "/", Candidate: "/"})
+	if haveIMB() {
+		run := runCheck(ctx, scratch, "--suite", suiteFile(wholeIMB), "--base", *mpi, "--candidate", *mpi)
 		printTarget("IMB PingPong and Allreduce, one build against itself", coverage(run)+remarks(run), "37 of 46 judged",
-			judged(run.Cases) >= 37 && run.ExitCode() == result.ExitOK)
+			judged(run) >= 37 && run.ExitCode() == result.ExitOK)
 	}
 }
 
-const (
-	sweepBudget = 45 * time.Second
-	sweepPlays  = 100
-	bandSizes   = 5
-)
-
-// bandInSweep launches a sweep for as long as one run takes. It then judges those
-// launches many times, with the pairs in another order and the band in another place.
+// bandInSweep puts the band in another place in each run.
 func bandInSweep(ctx context.Context) {
-	s, ok := imbSuite(`-iter, "1000,8",`)
-	if !ok {
+	if !haveIMB() {
 		return
 	}
-	run, err := gate.Sample(ctx, gate.Options{Suite: s, Budget: sweepBudget})
-	check(err)
-	if run.Count()[result.Measured] != len(run.Cases) {
-		check(fmt.Errorf("the sweep failed:%s", remarks(run, result.Measured)))
-	}
 	rng := rand.New(rand.NewPCG(*seed, 0))
-	var caught, whole, swallowed rate
+	failed := func(c result.Case) bool { return c.Verdict.Failed() }
+	var caught, swallowed rate
 	var settled int
-	for range sweepPlays {
-		from := rng.IntN(len(run.Cases) - bandSizes + 1)
-		for run.Cases[from].Row != run.Cases[from+bandSizes-1].Row {
-			from = rng.IntN(len(run.Cases) - bandSizes + 1)
+	var runs string
+	for range *sweeps {
+		from := rng.IntN(sweepCases - 2*(bandSizes-1))
+		if from+bandSizes > pingPongCases {
+			from += bandSizes - 1 // a band lies within one benchmark
 		}
-		cases := playSweep(run.Cases, from, rng)
-		failed := func(c result.Case) bool { return c.Verdict.Failed() }
-		band := cases[from : from+bandSizes]
+		run := runCheck(ctx, scratch, "--suite", suiteFile(shortIMB), "--base", *mpi, "--candidate", *mpi, "--budget", "45s",
+			"--base-env", "FACTOR=1", "--candidate-env", "FACTOR=1.1",
+			"--base-env", fmt.Sprint("FROM=", from), "--candidate-env", fmt.Sprint("FROM=", from))
+		if len(run.Cases) != sweepCases {
+			check(fmt.Errorf("the sweep has %d cases:%s", len(run.Cases), remarks(run)))
+		}
+		band := run.Cases[from : from+bandSizes]
 		caught.add(slices.ContainsFunc(band, failed))
-		whole.add(!slices.ContainsFunc(band, func(c result.Case) bool { return !failed(c) }))
-		swallowed.add(slices.ContainsFunc(slices.Concat(cases[:from], cases[from+bandSizes:]), failed))
-		settled += judged(cases)
+		swallowed.add(slices.ContainsFunc(slices.Concat(run.Cases[:from], run.Cases[from+bandSizes:]), failed))
+		settled += judged(run)
+		runs += fmt.Sprintf("\n  from %s: %s%s", band[0].ID, coverage(run), remarks(run, result.Inconclusive))
 	}
-	printTarget(fmt.Sprintf("an IMB sweep of %d pairs in %v, 10%% slower in a band of %d sizes", len(run.Cases[0].Samples)/2, sweepBudget, bandSizes),
-		fmt.Sprintf("caught %v; all five sizes %v; a healthy size too %v; %d of %d judged on average",
-			caught, whole, swallowed, settled/sweepPlays, len(run.Cases)),
-		"caught 9 times in 10, with 37 judged", 10*caught.hits >= 9*caught.of && settled >= 37*sweepPlays)
-}
-
-// playSweep judges recorded launches as pairs, with the band that starts at from slowed.
-func playSweep(recorded []result.Case, from int, rng *rand.Rand) []result.Case {
-	build, curves := &judge.Build{Cases: len(recorded)}, make(map[string]*judge.Curve)
-	trials := make([]*judge.Trial, len(recorded))
-	for i, c := range recorded {
-		if curves[c.Row] == nil {
-			curves[c.Row] = new(judge.Curve)
-		}
-		trials[i] = judge.NewTrial(judge.Spec{Build: build, Metric: c.Kind(), Threshold: threshold, Paired: true, Curve: curves[c.Row], Size: c.Size})
-	}
-	for first := rng.IntN(2); first+1 < len(recorded[0].Samples); first += 2 {
-		coin := rng.IntN(2)
-		for i, c := range recorded {
-			l := judge.Launch{Base: c.Samples[first+coin], Candidate: c.Samples[first+1-coin]}
-			if i >= from && i < from+bandSizes {
-				l.Candidate = slowed(l.Candidate, c.Kind(), 0.10)
-			}
-			trials[i].Add(l)
-		}
-	}
-	cases := make([]result.Case, len(recorded))
-	for i, trial := range trials {
-		trial.Conclude(&cases[i], 0)
-	}
-	return cases
+	printTarget("a sweep of short launches of IMB, 10% slower in a band of 5 sizes, in 45 s",
+		fmt.Sprintf("caught %v; a healthy size failed in %v; %d of %d judged on average%s", caught, swallowed, settled/caught.of, sweepCases, runs),
+		"caught 9 times in 10, with 37 judged", 10*caught.hits >= 9*caught.of && settled >= 37*caught.of)
 }

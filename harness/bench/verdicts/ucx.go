@@ -5,113 +5,82 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
-	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
-	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-func shippedSuite(file string) *suite.Suite {
-	s, err := suite.Load(filepath.Join(testenv.Root(), "ci", "suites", file))
-	check(err)
-	return s
-}
+func shipped(suite string) string { return filepath.Join(testenv.Root(), "ci", "suites", suite) }
 
-// twoUCXs gives the options that pair the two builds, if they are there.
-func twoUCXs(file string, budget time.Duration) (opt gate.Options, ok bool) {
+// checkUCX pairs the two builds. It gives nil if they are not there.
+func checkUCX(ctx context.Context, suite string, args ...string) *result.Run {
 	for _, prefix := range []string{*ucxBase, *ucxCandidate} {
 		if _, err := os.Stat(filepath.Join(prefix, "lib", "libucp.so.0")); err != nil {
-			fmt.Printf("\n%s: not run: there is no UCX in %s; see --ucx-base and --ucx-candidate\n", file, prefix)
-			return opt, false
+			fmt.Printf("\n%s: not run: there is no UCX in %s; see --ucx-base and --ucx-candidate\n", suite, prefix)
+			return nil
 		}
 	}
-	return gate.Options{Suite: shippedSuite(file), Base: *ucxBase, Candidate: *ucxCandidate, Budget: budget}, true
-}
-
-// remarks lists the cases that did not pass.
-func remarks(run *result.Run, leaveOut ...result.Verdict) (lines string) {
-	for _, c := range run.Cases {
-		switch {
-		case c.Verdict == result.Pass || slices.Contains(leaveOut, c.Verdict):
-		case c.Interval == nil:
-			lines += fmt.Sprintf("\n    %-12s %-28s %s", c.Verdict, c.ID, c.Reason)
-		default:
-			lines += fmt.Sprintf("\n    %-12s %-28s %s (%s to %s), %d pairs", c.Verdict, c.ID,
-				words.SignedPercent(*c.Change), words.SignedPercent(c.Interval.Low), words.SignedPercent(c.Interval.High), len(c.Samples))
-		}
-	}
-	return lines
+	return runCheck(ctx, ".", append(args, "--suite", shipped(suite), "--base", *ucxBase, "--candidate", *ucxCandidate)...)
 }
 
 func ucxAtTwoPercent(ctx context.Context) {
-	if opt, ok := twoUCXs("ucx-engine.yaml", time.Minute); ok {
-		opt.Threshold = 0.02
-		run := judgeLive(ctx, opt)
+	if run := checkUCX(ctx, "ucx-engine.yaml", "--threshold", "2%", "--budget", "1m"); run != nil {
 		printTarget("ucx-engine.yaml, harmless, threshold 2%", coverage(run)+remarks(run), "10 of 12 judged in 60 s",
-			judged(run.Cases) >= 10 && run.ExitCode() == result.ExitOK)
+			judged(run) >= 10 && run.ExitCode() == result.ExitOK)
 	}
 }
 
 func ucxCurves(ctx context.Context) {
-	if opt, ok := twoUCXs("ucx.yaml", 2*time.Minute); ok {
-		run := judgeLive(ctx, opt)
+	if run := checkUCX(ctx, "ucx.yaml", "--budget", "2m"); run != nil {
 		printTarget("ucx.yaml, harmless, threshold 5%", coverage(run)+remarks(run), "95% judged in 2 minutes",
-			100*judged(run.Cases) >= 95*len(run.Cases) && run.ExitCode() == result.ExitOK)
+			100*judged(run) >= 95*len(run.Cases) && run.ExitCode() == result.ExitOK)
 	}
 }
 
 // rendezvousLoss sets UCX's default threshold against a base that has 128 KiB.
+// The setting would override that of the tests which force rendezvous.
 func rendezvousLoss(ctx context.Context) {
-	opt, ok := twoUCXs("ucx.yaml", 15*time.Second)
-	if !ok {
-		return
+	if run := checkUCX(ctx, "ucx.yaml", "--budget", "30s", "--filter", "/default", "--base-env", "UCX_RNDV_THRESH=128k"); run != nil {
+		printTarget("ucx.yaml, the default rendezvous threshold against 128 KiB", coverage(run)+remarks(run, result.Inconclusive), "caught",
+			run.ExitCode() == result.ExitFailed)
 	}
-	// The setting would override that of the tests which force rendezvous.
-	var err error
-	opt.Filter, err = suite.NewFilter("/default")
-	check(err)
-	opt.BaseEnv = []string{"UCX_RNDV_THRESH=128k"}
-	run := judgeLive(ctx, opt)
-	printTarget("ucx.yaml, the default rendezvous threshold against 128 KiB", coverage(run)+remarks(run, result.Inconclusive), "caught",
-		run.ExitCode() == result.ExitFailed)
 }
 
 //go:embed ucx-commits.txt
-var commitPairs string
+var commitList string
 
-// ucxCommits judges real commits, each against the one before it.
+// ucxCommits judges real commits with `check --build`, in a clone of its own.
 func ucxCommits(ctx context.Context) {
-	if *ucxBuilds == "" {
-		fmt.Println("\ncommits of UCX: not run: see --ucx-builds")
+	if *ucxClone == "" || *ucxBuild == "" {
+		fmt.Println("\ncommits of UCX: not run: see --ucx-clone and --ucx-build")
 		return
 	}
-	fmt.Println("\ncommits of UCX, with ucx-engine.yaml")
+	clone := filepath.Join(scratch, "ucx")
+	git(ctx, "clone", "--shared", "--no-checkout", *ucxClone, clone)
+	fmt.Println("\ncommits of UCX")
 	var red rate
-	for line := range strings.Lines(commitPairs) {
-		base, candidate, kind := "", "", ""
-		if n, _ := fmt.Sscan(line, &base, &candidate, &kind); n < 3 || base == "#" {
+	for line := range strings.Lines(commitList) {
+		var base, commit, kind, suite, budget string
+		if n, _ := fmt.Sscan(line, &base, &commit, &kind, &suite, &budget); n < 5 || base == "#" ||
+			len(*commits) > 0 && !slices.Contains(*commits, commit) {
 			continue
 		}
-		opt := gate.Options{
-			Suite: shippedSuite("ucx-engine.yaml"), Budget: *commitBudget,
-			Base: filepath.Join(*ucxBuilds, base), Candidate: filepath.Join(*ucxBuilds, candidate),
-		}
-		_, baseErr := os.Stat(opt.Base)
-		if _, err := os.Stat(opt.Candidate); err != nil || baseErr != nil {
-			fmt.Printf("  %s against %s: not built\n", candidate, base)
-			continue
-		}
-		run := judgeLive(ctx, opt)
-		fmt.Printf("  %s against %s (%s): %s%s\n", candidate, base, kind, coverage(run), remarks(run, result.Inconclusive))
+		git(ctx, "-C", clone, "checkout", "--force", "--detach", commit)
+		run := runCheck(ctx, clone, "--suite", shipped(suite), "--budget", budget, "--build", *ucxBuild, "--base-ref", base)
+		fmt.Printf("  %s (%s), %s: %s%s\n", commit, kind, suite, coverage(run), remarks(run, result.Inconclusive))
 		if kind == "routine" {
 			red.add(run.ExitCode() != result.ExitOK)
 		}
 	}
 	fmt.Println("  routine commits that were red:", red)
+}
+
+func git(ctx context.Context, args ...string) {
+	if said, err := exec.CommandContext(ctx, "git", args...).CombinedOutput(); err != nil {
+		check(fmt.Errorf("git %s: %w\n%s", strings.Join(args, " "), err, said))
+	}
 }
