@@ -66,8 +66,12 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	cal := &Calibration{Machine: run.Machine, Budget: opt.Budget.Seconds(), Exit: result.ExitUnmeasured}
 	var samples []record.Sample
 	for _, j := range s.jobs {
-		for _, c := range j.conclude(run.Stopped) {
-			cal.Cases, samples = append(cal.Cases, s.calibrated(j, c)), append(samples, c.Samples...)
+		for i, c := range j.conclude(run.Stopped) {
+			var pairs []judge.Launch
+			if i < len(j.cases) && j.cases[i].fed {
+				pairs = j.cases[i].evidence.(*twins).pairs
+			}
+			cal.Cases, samples = append(cal.Cases, s.calibrated(j, c, pairs)), append(samples, c.Samples...)
 		}
 	}
 	count := run.Count()
@@ -80,7 +84,7 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	return cal, nil
 }
 
-func (s *session) calibrated(j *job, c result.Case) Calibrated {
+func (s *session) calibrated(j *job, c result.Case, pairs []judge.Launch) Calibrated {
 	cal := Calibrated{
 		ID: c.ID, Instance: c.Instance, Metric: c.Metric, Unit: c.Unit, Value: c.Value,
 		Threshold: c.Threshold, Pairs: len(c.ReferenceSamples), Problem: c.Reason,
@@ -90,10 +94,6 @@ func (s *session) calibrated(j *job, c result.Case) Calibrated {
 	}
 	if cal.Problem != "" {
 		return cal
-	}
-	pairs := make([]judge.Launch, cal.Pairs)
-	for i := range pairs {
-		pairs[i] = judge.Launch{Candidate: c.Samples[i], Base: c.ReferenceSamples[i]}
 	}
 	share, cost := s.Budget/time.Duration(len(s.jobs)), max(j.spent/time.Duration(j.steps), 1)
 	noise := judge.Calibrate(judge.Spec{Build: &s.build, Metric: c.Kind(), Threshold: c.Threshold}, pairs, int(share/cost))

@@ -22,7 +22,9 @@ type draftCase struct {
 	evidence evidence
 	fed      bool // the evidence has had a launch
 	paired   bool // it has a figure from the base build too
-	others   map[string][]float64
+	// others holds the figures that are not gated, by metric.
+	others     map[string][]float64
+	otherUnits map[string]string
 }
 
 func (d *draftCase) state() judge.State {
@@ -46,7 +48,7 @@ func (d *draftCase) conclude(reach int) result.Case {
 		d.evidence.Conclude(&c, reach)
 	}
 	if len(d.others) > 0 {
-		c.Others = make(map[string]float64)
+		c.Others, c.OtherUnits = make(map[string]float64), maps.Clone(d.otherUnits)
 		for metric, values := range d.others {
 			c.Others[metric] = stats.Median(values)
 		}
@@ -86,7 +88,7 @@ func (j *job) feed(d *draftCase, f *figure, candidate, base *table) {
 	if d.paired {
 		switch reference, why := base.reference(d.at); {
 		case reference != nil:
-			l.Base = base.sample(reference)
+			l.Base, l.BaseSlices, l.CandidateSlices = base.sample(reference), reference.slices, f.slices
 		case d.state() == judge.Settled:
 			return
 		default:
@@ -99,6 +101,7 @@ func (j *job) feed(d *draftCase, f *figure, candidate, base *table) {
 		for metric, other := range candidate.figures[d.at.place] {
 			if metric != d.at.metric && other.status == record.Measured {
 				d.others[metric] = append(d.others[metric], stats.Median(other.values))
+				d.otherUnits[metric] = other.kind.Unit
 			}
 		}
 	}
@@ -174,7 +177,7 @@ func (j *job) note(at cell, verdict result.Verdict, reason string) {
 }
 
 func (j *job) add(at cell) *draftCase {
-	d := &draftCase{Case: j.newCase(at), at: at, others: make(map[string][]float64)}
+	d := &draftCase{Case: j.newCase(at), at: at, others: make(map[string][]float64), otherUnits: make(map[string]string)}
 	j.cases, j.byCell[at] = append(j.cases, d), d
 	return d
 }

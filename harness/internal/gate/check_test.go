@@ -48,7 +48,7 @@ func TestStoredBaseline(t *testing.T) {
 	if c := p.want(run, "b/B", result.Regression, "confirmed on"); *c.Change != 1 || c.Compared != result.ByStored || c.Detectable == nil {
 		t.Errorf("twice as slow is reported as %+v", c)
 	}
-	p.contains("junit.xml", p.read("wiregauge-out/junit.xml"), "<failure", "100 ns", "200 ns", "+100%", "threshold 5%", "wiregauge check --filter")
+	p.contains("junit.xml", p.read("wiregauge-out/junit.xml"), "<failure", "100 ns", "200 ns", "100% slower", "threshold 5%", "wiregauge check --filter")
 	if p.read(".wiregauge/baselines.db") != store {
 		t.Error("check changed the store")
 	}

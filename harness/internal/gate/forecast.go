@@ -32,7 +32,7 @@ func (s *session) foretell() {
 		if a.Spent > a.Budget/10 || !slices.ContainsFunc(a.Jobs, func(u schedule.Use) bool { return u.Steps == 0 }) {
 			s.forecast.time = s.foretellTime() || !slices.ContainsFunc(a.Jobs, func(u schedule.Use) bool { return u.Steps == 0 })
 		}
-	case !s.forecast.noise && a.Spent > a.Budget/5:
+	case !s.forecast.noise && a.Spent > max(a.Budget/10, a.Round()*judge.UsualLaunches):
 		s.forecast.noise = true
 		s.foretellNoise()
 	}
@@ -64,7 +64,7 @@ func (s *session) foretellNoise() {
 	var left []float64
 	cases := s.conclude("").Cases
 	for _, c := range cases {
-		if c.Verdict == result.Inconclusive && c.Compared == result.ByPairs && c.Interval != nil && len(c.Samples) >= judge.UsualLaunches {
+		if c.Verdict == result.Inconclusive && c.Compared == result.ByPairs && c.Interval != nil && len(c.Samples) > judge.FewestLaunches {
 			if width := narrowing * (c.Interval.High - c.Interval.Low) / 2; width > c.Threshold {
 				left = append(left, width)
 			}

@@ -66,7 +66,7 @@ func (p *project) run(code int, args ...string) testenv.Outcome {
 
 func (p *project) check(code int, args ...string) *result.Run {
 	p.Helper()
-	p.run(code, append([]string{"check", "--suite", "suite.yaml"}, args...)...)
+	p.run(code, append([]string{"check", "--suite", "suite.yaml", "--no-explain"}, args...)...)
 	return p.results()
 }
 

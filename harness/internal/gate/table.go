@@ -28,6 +28,7 @@ type (
 // figure is what an output says about one cell.
 type figure struct {
 	values     []float64 // more than one where the output repeats a measurement
+	slices     []float64 // where the engine measured in slices
 	kind       record.Metric
 	resolution float64 // one unit of the last digit that was printed
 	status     record.Status
@@ -85,7 +86,9 @@ func (t *table) add(at place, rec record.Record) {
 	if rec.Status != record.Measured && f.status != record.Corrupt {
 		f.status, f.reason = rec.Status, rec.Reason
 	}
-	f.values = append(f.values, rec.Value)
+	if f.values = append(f.values, rec.Value); rec.Launch != nil {
+		f.slices = rec.Launch.Slices
+	}
 }
 
 // figure gives a cell's figure, or nil. A line that was skipped, failed or

@@ -74,6 +74,8 @@ func (b *Build) outrightChance(n int) float64 {
 func (b *Build) outright(d *differences, sign, margin float64, chance func() float64) bool {
 	n := d.count()
 	least, most := min(sign*d.sorted[0], sign*d.sorted[n-1]), max(sign*d.sorted[0], sign*d.sorted[n-1])
+	// A change of state may hide part of a huge slowdown in some of the launches.
+	huge := least > jump && sign*stats.Median(d.sorted) > anyState
 	return n >= FewestLaunches && n <= outrightLaunches && least > margin &&
-		(least > anyState || chance() <= b.outrightChance(n)) && !b.couldFake(least, most, n)
+		(huge || chance() <= b.outrightChance(n)) && !b.couldFake(least, most, n)
 }

@@ -56,7 +56,7 @@ func (p *paired) record(l Launch) {
 		p.varied = p.varied || base != p.base[last] || candidate != p.candidate[last]
 	}
 	p.bases, p.base, p.candidate = append(p.bases, l.Base), append(p.base, base), append(p.candidate, candidate)
-	d := candidate - base
+	d := p.scale.worseBy(l)
 	p.differences.add(d)
 	p.worse.Add(d - p.margin)
 	p.harmless.Add(p.threshold - d)

@@ -47,6 +47,39 @@ func TestALargeChangeTakesFewPairs(t *testing.T) {
 	}
 }
 
+func TestATenfoldSlowdownOutweighsAChangeOfState(t *testing.T) {
+	s := spec(100)
+	s.Paired = true
+	bases := []float64{1, 3, 1.1, 0.9}
+	want(t, try(s, 4, func(i int) Launch { return pair(bases[i], 10+float64(i)) }), result.Regression, Evidence)
+}
+
+func TestSlicesAreComparedOneByOne(t *testing.T) {
+	// The machine changes state in mid-launch, one slice later for either build.
+	s, rng := spec(20), rand.New(rand.NewPCG(1, 1))
+	s.Paired = true
+	sliced := func(int) (l Launch) {
+		turn, late := 4+rng.IntN(4), rng.IntN(2)
+		for i := range 12 {
+			l.BaseSlices = append(l.BaseSlices, map[bool]float64{true: 1, false: 3}[i < turn+late])
+			l.CandidateSlices = append(l.CandidateSlices, map[bool]float64{true: 1.06, false: 3.18}[i < turn+1-late])
+		}
+		l.Base.Value, l.Candidate.Value = stats.Midmean(l.BaseSlices), stats.Midmean(l.CandidateSlices)
+		return l
+	}
+	if c := try(s, 12, sliced); c.Verdict != result.Regression || *c.Change != 0.06 {
+		t.Errorf("got %s, change %g", c.Verdict, *c.Change)
+	}
+}
+
+func TestNoAbsurdDetectableStandsBesideAPass(t *testing.T) {
+	for seed := range uint64(50) {
+		if c := pairs(newMachine(seed, 0.01, 0), 1, 4); c.Verdict == result.Pass && c.Detectable != nil && *c.Detectable > 0.25 {
+			t.Fatalf("seed %d: %g is detectable", seed, *c.Detectable)
+		}
+	}
+}
+
 func TestABandwidthsChangeIsItsFall(t *testing.T) {
 	s := spec(1)
 	s.Metric, s.Paired = bandwidth, true
@@ -92,16 +125,18 @@ func TestDetectableIsCaught(t *testing.T) {
 	for _, c := range []struct {
 		noise, slow float64
 		budget      int
-	}{{0.005, 0.05, 150}, {0.05, 0.05, 150}, {0.15, 0.05, 150}, {0.02, 0, 5}} {
-		caught := 0
+	}{{0.005, 0.05, 150}, {0.05, 0.05, 150}, {0.15, 0.05, 150}, {0.01, 0, 6}} {
+		var caught, promised int
 		for seed := range uint64(60) {
 			m := newMachine(seed, c.noise, c.slow)
-			if pairs(m, 1+*pairs(m, 1, c.budget).Detectable, c.budget).Verdict.Failed() {
-				caught++
+			if detectable := pairs(m, 1, c.budget).Detectable; detectable != nil {
+				if promised++; pairs(m, 1+*detectable, c.budget).Verdict.Failed() {
+					caught++
+				}
 			}
 		}
-		if caught < 52 {
-			t.Errorf("%+v: caught %d of 60", c, caught)
+		if promised < 20 || 100*caught < 85*promised {
+			t.Errorf("%+v: caught %d of %d", c, caught, promised)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 // scale turns a metric's figures into costs.
@@ -40,6 +41,20 @@ func (s scale) fitted(samples []record.Sample) scale {
 }
 
 func (s scale) cost(value float64) float64 { return s.sign * math.Log(max(value, s.zero)) }
+
+// worseBy gives how much more the candidate of a pair cost than its base. Two
+// slices that were taken one after the other met the same machine far more often
+// than two whole launches did, so they are compared where there are any.
+func (s scale) worseBy(l Launch) float64 {
+	differences := make([]float64, min(len(l.CandidateSlices), len(l.BaseSlices)))
+	if len(differences) == 0 {
+		return s.cost(l.Candidate.Value) - s.cost(l.Base.Value)
+	}
+	for i := range differences {
+		differences[i] = s.cost(l.CandidateSlices[i]) - s.cost(l.BaseSlices[i])
+	}
+	return stats.Midmean(differences)
+}
 
 // change turns a difference of costs into the fraction that reports give. It
 // is rounded so that a threshold comes back as it was written, and bounded so

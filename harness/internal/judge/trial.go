@@ -55,6 +55,9 @@ const (
 // run, the base's.
 type Launch struct {
 	Candidate, Base record.Sample
+	// CandidateSlices and BaseSlices hold the figure of each slice, where the two
+	// launches measured in turns.
+	CandidateSlices, BaseSlices []float64
 }
 
 // comparison is one way to judge launches.
@@ -119,7 +122,7 @@ func (t *Trial) Add(l Launch) {
 		}
 	}
 	if t.point != nil {
-		t.point.add(t.scale.cost(l.Candidate.Value) - t.scale.cost(l.Base.Value))
+		t.point.add(t.scale.worseBy(l))
 	}
 }
 
@@ -173,9 +176,18 @@ func (t *Trial) Conclude(c *result.Case, reach int) Grounds {
 // tenfold is the largest slowdown that is worth calling detectable.
 var tenfold = math.Log(10)
 
+// besidePass is the same for a case that passed. Ruling a slowdown out takes
+// fewer launches than confirming one, so a larger figure only shows that the
+// budget was short, and would seem to contradict the verdict.
+const besidePass = 0.2
+
 func (t *Trial) describe(c *result.Case, o outcome) {
 	c.Reference, c.ReferenceSamples = o.reference, slices.Clone(o.against)
-	if o.detectable > 0 && o.detectable <= tenfold {
+	most := tenfold
+	if o.verdict == result.Pass {
+		most = max(besidePass, 4*t.scale.difference(c.Threshold))
+	}
+	if o.detectable > 0 && o.detectable <= most {
 		c.Detectable = new(t.scale.change(o.detectable))
 	}
 	if c.Reference == 0 || c.Value == 0 {

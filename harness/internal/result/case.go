@@ -69,6 +69,8 @@ type Case struct {
 	Baseline *Baseline          `json:"baseline,omitempty"`
 	History  []Point            `json:"history,omitempty"`
 	Others   map[string]float64 `json:"others,omitempty"` // medians of the metrics that are not gated
+	// OtherUnits gives the unit of each of Others.
+	OtherUnits map[string]string `json:"other_units,omitempty"`
 	// ReferenceSamples holds the base build's launches, pair by pair, or some
 	// of the baseline's.
 	ReferenceSamples []record.Sample `json:"reference_samples,omitempty"`

@@ -38,10 +38,12 @@ type Account struct {
 }
 
 // Reach gives the steps that a job could have had, had it looked slower: its own
-// and what was left over, or at least an even share.
+// and what was left over, or at least its share as a suspect. It takes a while to
+// become one, so only half that share is counted on.
 func (a Account) Reach(job int) int {
 	use := a.Jobs[job]
-	available := max(use.Spent+a.Budget-a.Spent, a.Budget/time.Duration(len(a.Jobs)))
+	const share = suspectShare / 2
+	available := max(use.Spent+a.Budget-a.Spent, a.Budget*share/time.Duration(len(a.Jobs)-1+share))
 	return max(use.Steps, int(available/use.Cost()))
 }
 

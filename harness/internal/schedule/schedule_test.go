@@ -34,8 +34,8 @@ func TestTheBudgetGoesWhereTheDoubtIs(t *testing.T) {
 	if quick.steps != 8 || doubtful.steps != 100 || slow.steps != 10 || suspect.steps != 400 {
 		t.Errorf("steps: clear %d, doubtful %d, slow %d, suspect %d", quick.steps, doubtful.steps, slow.steps, suspect.steps)
 	}
-	if got := account.Reach(0); got != 602 {
-		t.Errorf("the clear job could have had %d steps, want an even share", got)
+	if got := account.Reach(0); got != 2408*2/5 {
+		t.Errorf("the clear job could have had %d steps, want two shares of five", got)
 	}
 }
 

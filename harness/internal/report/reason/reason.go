@@ -137,6 +137,9 @@ func (t teller) doubt() {
 	if t.Interval != nil {
 		left = fmt.Sprintf("%s can rule out only a %s past %s", t.steps(), t.timed("slowdown", "loss"), words.Percent(max(t.Interval.High, t.Threshold)))
 	}
+	if t.Interval != nil && t.Interval.Low >= t.Threshold {
+		left = fmt.Sprintf("it looks %s, but %s did not confirm that", t.timed("slower", "worse"), t.steps())
+	}
 	switch t.Cause {
 	case judge.TooFewDigits:
 		t.Reason = "the figure is printed with too few digits to show a change of " + words.ExactPercent(t.Threshold)
