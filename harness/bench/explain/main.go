@@ -1,14 +1,14 @@
 // Command explain measures whether 'wiregauge explain' names the cause of a
-// slowdown. It plants ten faults, one at a time, in a small messaging library,
-// and also compares ten pairs of builds that do not differ.
+// slowdown. In each of two C libraries it plants ten faults, one at a time, and
+// it compares ten pairs of builds that do not differ.
 package main
 
 import (
-	"cmp"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,126 +22,148 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-//go:embed wire
+//go:embed wire sqlite
 var sources embed.FS
 
-// trial is one comparison of two builds.
-type trial struct {
-	name  string
-	size  int
-	count int // of round trips, where the usual number would take seconds
-	// macro plants the fault in the candidate, or env does.
-	macro, env string
+// library is what faults are planted in.
+type library struct {
+	name   string
+	faults []fault
+	// build installs it into a prefix, given a folder that holds the sources.
+	build func(dir, prefix string, f fault) error
+	suite func(fault) (test string)
+}
+
+// fault is how a candidate differs from its base.
+type fault struct {
+	name string
+	// The fault is code, or else a variable in the environment.
+	code, function, env string
 	// cause is what the lines must hold. It is "" where nothing has changed.
-	cause string
+	cause       string
+	size, count int // of libwire's messages
 }
 
-var faults = []trial{
-	{name: "a lock", size: 4096, macro: "FAULT_LOCK", cause: `pthread_mutex_(un)?lock .*put_fragment`},
-	{name: "a system call", size: 256, macro: "FAULT_SYSCALL", cause: `getpid: 0 -> 1 a message`},
-	{name: "extra copies", size: 8192, macro: "FAULT_COPY", cause: `mem(cpy|move).*prepare`},
-	{name: "an allocation", size: 2048, macro: "FAULT_ALLOCATION", cause: `alloc|free`},
-	{name: "a cache-hostile stride", size: 2048, macro: "FAULT_STRIDE", cause: `(?m)^record_fragment`},
-	{name: "a sleep", size: 256, count: 2000, macro: "FAULT_SLEEP", cause: `nanosleep: 0 -> 1 a message`},
-	{name: "a changed setting", size: 2048, env: "WIRE_FRAGMENT=16", cause: `WIRE_FRAGMENT is now 16`},
-	{name: "a linear search", size: 256, macro: "FAULT_SEARCH", cause: `(?m)^find_route`},
-	{name: "a log message", size: 256, macro: "FAULT_LOGGING", cause: `printf`},
-	{name: "a fresh mapping", size: 256, count: 5000, macro: "FAULT_MAPPING", cause: `(mmap|munmap|Page faults): 0 -> 1 a message`},
-}
-
-// leastNamed is the target for the faults. For unchanged pairs it is none.
+// leastNamed is the target for a library's faults. For unchanged pairs it is none.
 const leastNamed = 9
+
+type bench struct {
+	program, dir string
+	only         *regexp.Regexp
+}
 
 func main() {
 	bin := pflag.String("bin", "bin", "the `DIR` that holds wiregauge")
-	only := pflag.String("only", "", "run only the trials whose name holds `TEXT`")
+	only := pflag.String("only", "", "run only the trials that match `REGEX`, such as 'SQLite, a lock'")
+	keep := pflag.String("keep", "", "keep the builds and the reports in `DIR`, and use the builds that are there")
 	pflag.Parse()
-	if err := run(*bin, *only); err != nil {
+	if err := run(*bin, *only, *keep); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-explain:", err)
 		os.Exit(1)
 	}
 }
 
-func run(bin, only string) (err error) {
+func run(bin, only, dir string) (err error) {
 	var b bench
+	if b.only, err = regexp.Compile(only); err != nil {
+		return err
+	}
 	if b.program, err = filepath.Abs(filepath.Join(bin, "wiregauge")); err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "wiregauge-bench-explain-"); err != nil {
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "wiregauge-bench-explain-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	if b.dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
-	if err := os.CopyFS(b.dir, sources); err != nil {
+	if err := os.CopyFS(b.dir, sources); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	trials := slices.Clone(faults)
-	for i := range len(faults) {
-		trials = append(trials, trial{name: fmt.Sprintf("unchanged %d", i+1), size: faults[i].size})
+	return errors.Join(b.score(wire), b.score(sqlite))
+}
+
+// score runs a library's trials, and gives an error if it misses a target.
+func (b bench) score(lib library) error {
+	trials := slices.Clone(lib.faults)
+	for i, f := range lib.faults {
+		trials = append(trials, fault{name: fmt.Sprintf("unchanged %d", i+1), size: f.size})
 	}
-	var named, falselyNamed int
+	var faults, named, unchanged, falselyNamed int
 	var longest time.Duration
-	for _, t := range trials {
-		if !strings.Contains(t.name, only) {
+	for _, f := range trials {
+		name := lib.name + ", " + f.name
+		if !b.only.MatchString(name) {
 			continue
 		}
-		c, took, err := b.explain(t)
+		c, took, err := b.explain(lib, f)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		e, outcome := c.Explanation, "right"
-		switch {
-		case t.cause == "" && namesAnything(e):
-			falselyNamed, outcome = falselyNamed+1, "WRONG"
-		case t.cause == "":
-		case regexp.MustCompile(t.cause).MatchString(strings.Join(e.Lines, "\n")):
+		if f.cause == "" {
+			if unchanged++; namesAnything(e) {
+				falselyNamed, outcome = falselyNamed+1, "WRONG"
+			}
+		} else if faults++; regexp.MustCompile(f.cause).MatchString(strings.Join(e.Lines, "\n")) {
 			named++
-		default:
+		} else {
 			outcome = "MISSED"
 		}
 		longest = max(longest, took)
-		fmt.Printf("%-6s %s: %.0f ns -> %.0f ns, explained in %.1f s\n", outcome, t.name, c.Reference*1e9, c.Value*1e9, took.Seconds())
+		fmt.Printf("%-6s %s: %.0f ns -> %.0f ns, explained in %.1f s\n", outcome, name, c.Reference*1e9, c.Value*1e9, took.Seconds())
 		fmt.Printf("         %s\n", strings.Join(e.Lines, "\n         "))
 	}
-	fmt.Printf("\nfaults whose cause is in the three lines: %d of %d (target: %d)\n", named, len(faults), leastNamed)
-	fmt.Printf("unchanged pairs that name anything: %d of %d (target: 0)\n", falselyNamed, len(faults))
-	fmt.Printf("longest time to explain: %.1f s (target: 15)\n", longest.Seconds())
-	if only == "" && (named < leastNamed || falselyNamed > 0) {
-		return errors.New("a target was missed")
+	if faults+unchanged == 0 {
+		return nil
+	}
+	fmt.Printf("\n%s, faults whose cause is in the three lines: %d of %d (target: %d of %d)\n", lib.name, named, faults, leastNamed, len(lib.faults))
+	fmt.Printf("%s, unchanged pairs that name anything: %d of %d (target: 0)\n", lib.name, falselyNamed, unchanged)
+	fmt.Printf("%s, longest time to explain: %.1f s (target: 15)\n\n", lib.name, longest.Seconds())
+	if faults-named > len(lib.faults)-leastNamed || falselyNamed > 0 {
+		return fmt.Errorf("a target was missed with %s", lib.name)
 	}
 	return nil
 }
 
+// namesAnything also counts an explanation without samples, which names nothing
+// only because it is blind.
 func namesAnything(e *result.Explanation) bool {
-	return len(e.Functions)+len(e.Waiting)+len(e.Syscalls)+len(e.Differences) > 0 ||
+	return e.Flame == nil || len(e.Functions)+len(e.Waiting)+len(e.Syscalls)+len(e.Differences) > 0 ||
 		slices.ContainsFunc(e.Counters, func(c result.Counter) bool { return c.Rose })
 }
 
-type bench struct{ dir, program string }
+// prepare builds both sides of a trial apart, in a folder that it gives.
+func (b bench) prepare(lib library, f fault) (dir string, err error) {
+	dir = filepath.Join(b.dir, "trials", lib.name, strings.ReplaceAll(f.name, " ", "-"))
+	suite := filepath.Join(dir, "suite.yaml")
+	if _, err := os.Stat(suite); err == nil {
+		return dir, nil
+	}
+	for side, planted := range map[string]fault{"base": {}, "candidate": f} {
+		prefix := filepath.Join(dir, side)
+		if err := errors.Join(os.MkdirAll(prefix+"/lib", 0o755), os.MkdirAll(prefix+"/bin", 0o755)); err != nil {
+			return "", err
+		}
+		if err := lib.build(b.dir, prefix, planted); err != nil {
+			return "", err
+		}
+	}
+	return dir, os.WriteFile(suite, []byte("version: 1\ntests:\n  - "+lib.suite(f)+"\n"), 0o644)
+}
 
-const usualCount = 30000
-
-const suite = `version: 1
-tests:
-  - name: wire
-    command: ["{prefix}/bin/pingpong", "{size}", "%d"]
-    sizes: [%d]
-`
-
-// explain builds both sides apart, and gives the explained case and the time
-// that explaining added to measuring.
-func (b bench) explain(t trial) (c result.Case, took time.Duration, err error) {
-	dir, err := os.MkdirTemp(b.dir, "")
+// explain gives a trial's case, and the time that explaining added to measuring.
+func (b bench) explain(lib library, f fault) (c result.Case, took time.Duration, err error) {
+	dir, err := b.prepare(lib, f)
 	if err != nil {
 		return c, 0, err
 	}
-	base, candidate := filepath.Join(dir, "base"), filepath.Join(dir, "candidate")
-	if err := errors.Join(b.build(base, ""), b.build(candidate, t.macro),
-		os.WriteFile(filepath.Join(dir, "suite.yaml"), fmt.Appendf(nil, suite, cmp.Or(t.count, usualCount), t.size), 0o644)); err != nil {
-		return c, 0, err
-	}
-	args := []string{"explain", "--suite", "suite.yaml", "--base", base, "--candidate", candidate, "--budget", "1s", "--out", "out"}
-	if t.env != "" {
-		args = append(args, "--candidate-env", t.env)
+	args := []string{"explain", "--suite", "suite.yaml", "--base", "base", "--candidate", "candidate", "--budget", "1s", "--out", "out"}
+	if f.env != "" {
+		args = append(args, "--candidate-env", f.env)
 	}
 	began := time.Now()
 	if err := command(dir, b.program, args...); err != nil {
@@ -159,20 +181,9 @@ func (b bench) explain(t trial) (c result.Case, took time.Duration, err error) {
 	return run.Cases[0], took - time.Duration(run.Seconds*float64(time.Second)), nil
 }
 
-// build compiles as a release is compiled, without frame pointers.
-func (b bench) build(prefix, macro string) error {
-	flags := []string{"-O2", "-g", "-Wall", "-Wextra", "-Werror"}
-	if macro != "" {
-		flags = append(flags, "-D"+macro)
-	}
-	lib, bin, source := filepath.Join(prefix, "lib"), filepath.Join(prefix, "bin"), filepath.Join(b.dir, "wire")
-	if err := errors.Join(os.MkdirAll(lib, 0o755), os.MkdirAll(bin, 0o755)); err != nil {
-		return err
-	}
-	if err := command(source, "cc", append(flags, "-shared", "-fPIC", "-pthread", "-o", lib+"/libwire.so", "wire.c")...); err != nil {
-		return err
-	}
-	return command(source, "cc", append(flags, "-o", bin+"/pingpong", "pingpong.c", "-L"+lib, "-lwire")...)
+// cc compiles as a release is compiled, without frame pointers.
+func cc(dir string, args ...string) error {
+	return command(dir, "cc", append([]string{"-O2", "-g"}, args...)...)
 }
 
 func command(dir, program string, args ...string) error {
