@@ -78,6 +78,13 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	if !paired || x.run.Stopped != "" || ctx.Err() != nil {
 		return
 	}
+	// Explaining reads other people's files and other hosts' messages. Whatever it
+	// trips over, the verdicts are still owed.
+	defer func() {
+		if cause := recover(); cause != nil {
+			x.run.Warnings = append(x.run.Warnings, fmt.Sprintf("explaining stopped at a bug in wiregauge (%v); the verdicts are not affected", cause))
+		}
+	}()
 	deadline := time.Now().Add(allowance)
 	cases := x.worstFirst(wanted)
 	if cases == nil && !x.usesUCX() {
@@ -88,7 +95,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 		return
 	}
 	defer x.runner.Close()
-	x.builds[base] = measure.Build{Role: measure.Base, Prefix: x.opt.Base, Env: x.opt.BaseEnv}
+	x.builds[base] = measure.Build{Role: measure.Base, Prefix: cmp.Or(x.opt.Base, x.opt.Candidate), Env: x.opt.BaseEnv}
 	x.builds[candidate] = measure.Build{Role: measure.Candidate, Prefix: x.opt.Candidate, Env: x.opt.CandidateEnv}
 	x.symbols = new(symbols.Table)
 	defer x.symbols.Close()

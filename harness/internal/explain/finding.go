@@ -89,6 +89,9 @@ func (s *study) hintAtLimits(in compare.Input, found compare.Comparison) {
 			}
 		}
 	}
+	if found.Crowded {
+		s.hint("The benchmark often had to wait for a CPU, so these times are rough; a quieter machine gives better ones.")
+	}
 	var stripped, withoutLines []string
 	for _, fn := range found.Functions[:min(len(found.Functions), 2)] {
 		switch runtime := (symbols.Function{Library: fn.Library}).InRuntime(); {

@@ -84,7 +84,7 @@ func join(sentences []string, most int) []string {
 func outsideFunctions(e *result.Explanation) bool {
 	top := e.Functions[0]
 	return slices.ContainsFunc(e.Counters, func(c result.Counter) bool {
-		return c.Rose && c.Unit == record.Seconds && c.Candidate-c.Base > 1.5*(top.Candidate-top.Base)
+		return c.Rose && !c.Waiting && c.Unit == record.Seconds && c.Candidate-c.Base > 1.5*(top.Candidate-top.Base)
 	})
 }
 
@@ -118,7 +118,7 @@ func (w wording) function(fn result.Function) string {
 	return line + calledFrom(fn.Caller, fn.Library)
 }
 
-// located names a function: "send (libframe.so, frame.c:42, edited)".
+// located names a function: "send (libframe.so, frame.c:42, touched by this change)".
 func located(name, library string, place result.Place) string {
 	var notes []string
 	if name == symbols.Unnamed {
@@ -135,6 +135,8 @@ func located(name, library string, place result.Place) string {
 	}
 	if place.Touched {
 		notes = append(notes, "touched by this change")
+	} else if place.Changed {
+		notes = append(notes, "its code changed")
 	}
 	if notes == nil {
 		return name
@@ -173,7 +175,7 @@ func (w wording) events(e *result.Explanation) (lines []string) {
 	var parts []string
 	for _, c := range e.Counters {
 		switch {
-		case !c.Rose || c.Name == compare.InKernel && (len(calls) > 0 || len(e.Functions) > 0) && !(len(e.Functions) > 0 && outsideFunctions(e)):
+		case !c.Rose || c.Waiting || c.Name == compare.InKernel && (len(calls) > 0 || len(e.Functions) > 0) && !(len(e.Functions) > 0 && outsideFunctions(e)):
 		case c.Unit == record.Seconds:
 			parts = append(parts, c.Name+": "+w.times(c.Base, c.Candidate))
 		default:

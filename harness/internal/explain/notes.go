@@ -9,10 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -92,7 +94,7 @@ func (x *explainer) caseOfEachTest() []*result.Case {
 	tests, envs := make(map[string]bool), make(map[string]bool)
 	for i := range x.run.Cases {
 		c := &x.run.Cases[i]
-		if tests[c.Test] || len(c.Samples) == 0 || len(c.ReferenceSamples) == 0 || x.test(c) == nil {
+		if tests[c.Test] || len(c.Samples) == 0 || len(c.ReferenceSamples) == 0 || x.test(c) == nil || isUCT(x.test(c)) {
 			continue
 		}
 		if env := strings.Join(x.test(c).Env, " "); envs[env] {
@@ -105,9 +107,21 @@ func (x *explainer) caseOfEachTest() []*result.Case {
 	return append(firsts, others...)
 }
 
+// isUCT reports whether a test drives a bare transport, which has no protocols.
+func isUCT(test *suite.Test) bool {
+	names := test.Command
+	if test.Engine != nil {
+		names = []string{test.Engine.Test}
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		kind, ok := catalog.Find(name)
+		return ok && kind.API == catalog.UCT
+	})
+}
+
 // protocols launches each side just until it has printed its tables.
 func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]ucx.Protocols, ok bool) {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || isUCT(x.test(c)) {
 		return tables, false
 	}
 	target, release, err := x.target(ctx, c)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -175,6 +176,10 @@ func (s *study) operationTime(l launched) (seconds float64, per string) {
 	}
 	if gated = cmp.Or(gated, other); gated == nil {
 		return 0, perLaunch
+	}
+	// It is the mean that says how many operations fit into a stretch of time.
+	if i := slices.IndexFunc(l.Records, func(r record.Record) bool { return r.Metric == gated.Metric+"_mean" && record.Usable(r.Value) }); i >= 0 {
+		gated = &l.Records[i]
 	}
 	return s.asTime(gated.Value, gated.Unit)
 }

@@ -40,6 +40,9 @@ type Place struct {
 	Inlined string `json:"inlined,omitempty"` // the inlined function that the line belongs to
 	// Touched is set if the change under test edited the function's source.
 	Touched bool `json:"touched,omitempty"`
+	// Changed is set if its machine code has another length than in the base,
+	// which can be told without any source.
+	Changed bool `json:"changed,omitempty"`
 }
 
 // Caller is the function through which most of a rise came.
@@ -65,7 +68,8 @@ type Counter struct {
 	Unit      string  `json:"unit"`
 	Base      float64 `json:"base"`
 	Candidate float64 `json:"candidate"`
-	Rose      bool    `json:"rose,omitempty"` // beyond the noise between launches
+	Rose      bool    `json:"rose,omitempty"`    // beyond the noise between launches
+	Waiting   bool    `json:"waiting,omitempty"` // the rise is that of a peer that waits
 }
 
 // Commands holds the shell lines that launch each build, a server's first.

@@ -54,8 +54,8 @@ type Comparison struct {
 	Flame              *result.Frame // nil without samples
 	// Base and Candidate hold the costs of each sampled launch.
 	Base, Candidate [][]Cost
-	// Slowdown is by how many seconds an operation was slower in these launches.
-	Slowdown float64
+	// Crowded is set if the benchmark often had to wait for a CPU.
+	Crowded bool
 }
 
 // Cost is the time for each operation that one stack took in one launch.
@@ -72,6 +72,7 @@ type comparer struct {
 	Input
 	loops                     map[string]loop // by end
 	base, candidate           []timed
+	crowded                   bool
 	scale                     float64
 	baseTime, slowdown, least float64 // seconds for each operation
 }
@@ -86,16 +87,17 @@ func Compare(in Input) Comparison {
 	if base, candidate := sampled.typical(); in.Undisturbed > 0 {
 		c.scale = in.Undisturbed / (base + candidate)
 	}
-	c.base, c.candidate = c.timeAll(in.Sampled.Base), c.timeAll(in.Sampled.Candidate)
+	c.timeLaunches()
 	took := c.series(func(l timed) float64 { return l.took })
 	c.baseTime, c.slowdown = stats.Midmean(took.base), took.rise()
 	// A function that accounts for little of a large slowdown is only a side
 	// effect of it, such as a cache gone cold.
 	c.least = max(in.Least*c.baseTime, c.slowdown/12)
 
-	found := Comparison{Slowdown: c.slowdown, Syscalls: c.syscalls(), Counters: c.counters()}
+	found := Comparison{Crowded: c.crowded, Syscalls: c.syscalls(), Counters: c.counters()}
 	work, waiting := c.functions(found)
 	found.Functions, found.Waiting = c.describe(work), c.describe(waiting)
+	c.markWaiting(found)
 	found.Flame = c.flame(waiting)
 	for i := range c.base {
 		found.Base, found.Candidate = append(found.Base, c.base[i].costs), append(found.Candidate, c.candidate[i].costs)

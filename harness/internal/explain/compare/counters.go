@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"slices"
+
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -39,6 +41,24 @@ func (c *comparer) counters() (counters []result.Counter) {
 		add(name, record.Count, each, rose)
 	}
 	return counters
+}
+
+// markWaiting marks the time that a peer spent blocked, or polling in the kernel,
+// only because the other end had more work.
+func (c *comparer) markWaiting(found Comparison) {
+	var work float64
+	for _, fn := range found.Functions {
+		work += fn.Candidate - fn.Base
+	}
+	if work == 0 || !c.hasPeer() {
+		return
+	}
+	newCall := slices.ContainsFunc(found.Syscalls, func(call result.Syscall) bool { return !call.Waiting })
+	for i, counter := range found.Counters {
+		waitsSo := counter.Base > c.baseTime/4 && !newCall
+		unseen := counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()
+		found.Counters[i].Waiting = counter.Rose && unseen && (waitsSo || work > 0.7*c.slowdown)
+	}
 }
 
 const (

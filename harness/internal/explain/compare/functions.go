@@ -35,7 +35,7 @@ const mostFunctions = 8
 // functions gives the rises that are work, and those that are waiting.
 func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 	rises := c.rises()
-	hasPeer := stats.Median(c.series(func(l timed) float64 { return float64(max(l.threads, len(l.operations))) }).candidate) > 1
+	hasPeer := c.hasPeer()
 	// While one end is held up the other waits as long, so the rises add up to more
 	// than the slowdown. If new work is among them, the surplus in unchanged
 	// functions is that waiting, whatever they are called.
@@ -66,6 +66,10 @@ func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 		}
 	}
 	return work[:min(len(work), mostFunctions)], waiting[:min(len(waiting), mostFunctions)]
+}
+
+func (c *comparer) hasPeer() bool {
+	return stats.Median(c.series(func(l timed) float64 { return float64(max(l.threads, len(l.operations))) }).candidate) > 1
 }
 
 func (c *comparer) seesKernel() bool { return c.Sampled.Candidate[0].Ends[0].SeesKernel }
@@ -210,7 +214,7 @@ func (c *comparer) describe(rises []rise) []result.Function {
 
 func (c *comparer) place(f symbols.Frame) result.Place {
 	line := f.Line()
-	return result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Touched: c.Touched(f)}
+	return result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Touched: c.Touched(f), Changed: c.Changed(f.Function)}
 }
 
 func (c *comparer) caller(stack []symbols.Frame) *result.Caller {

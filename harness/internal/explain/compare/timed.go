@@ -1,36 +1,71 @@
 package compare
 
-import "github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
 
 // timed is a sampled launch in seconds, and counts, for each operation.
 type timed struct {
-	took    float64
-	costs   []Cost
-	grain   float64 // what one sample stands for
-	threads int     // that had a part in the loop
-	// kernel and asleep are the time that those threads spent so.
-	kernel, asleep float64
+	took  float64
+	costs []Cost
+	grain float64 // what one sample stands for
+	usage
 	// operations estimates how many each end made in the whole launch.
 	operations map[string]float64
 }
 
-func (c *comparer) timeAll(launches []Launch) (all []timed) {
+// usage is how the threads that had a part in the loop spent their time.
+type usage struct {
+	threads int
+	// The time in the kernel is part of ran. Queued is the time without a CPU.
+	ran, kernel, asleep, queued float64
+}
+
+// timeLaunches counts a launch's operations by how many fit into its loop. That
+// is right where the benchmark's figure is a mean. A median or a minimum leaves
+// out the time that other programs took, and then so must the count.
+func (c *comparer) timeLaunches() {
+	c.base, c.candidate = c.timeAll(c.Sampled.Base, false), c.timeAll(c.Sampled.Candidate, false)
+	queued := c.series(func(l timed) float64 { return l.queued / max(l.ran, math.SmallestNonzeroFloat32) })
+	c.crowded = stats.Median(slices.Concat(queued.base, queued.candidate)) > 0.25
+	unsteadiness := func(figure func(timed) float64) float64 {
+		s := c.series(func(l timed) float64 { return math.Log(figure(l)) })
+		return stat.Variance(s.base, nil) + stat.Variance(s.candidate, nil)
+	}
+	if c.crowded && unsteadiness(func(l timed) float64 { return l.took }) < unsteadiness(func(l timed) float64 { return l.ran }) {
+		c.base, c.candidate = c.timeAll(c.Sampled.Base, true), c.timeAll(c.Sampled.Candidate, true)
+	}
+}
+
+func (c *comparer) timeAll(launches []Launch, onlyOnCPU bool) (all []timed) {
 	for _, l := range launches {
 		t := timed{took: c.scale * l.PerOperation, operations: make(map[string]float64)}
 		for _, e := range l.Ends {
-			w, inWindow, inLaunch := window{0, e.Seconds}, 1.0, 1.0
-			if l.PerOperation == 0 {
-				t.took = max(t.took, e.Seconds)
-			} else {
-				var found bool
+			w, found := window{0, e.Seconds}, false
+			if l.PerOperation > 0 {
 				w, found = c.loops[e.Name].window(e)
-				if inWindow, inLaunch = w.length()/l.PerOperation, w.length()/l.PerOperation; found {
-					inLaunch /= 1 - 2*margin
-				}
 			}
-			t.operations[e.Name] = inLaunch
-			t.addCosts(e, w, inWindow/c.scale)
-			t.addThreads(e, w, inWindow/c.scale)
+			used, operations := usageOf(e, w), 1.0
+			switch {
+			case l.PerOperation == 0:
+				t.took = max(t.took, e.Seconds)
+			case onlyOnCPU && used.ran > 0:
+				// A thread that was woken counts as asleep until it gets a CPU.
+				operations, used.asleep = min(w.length(), used.ran)/l.PerOperation, 0
+			default:
+				operations = w.length() / l.PerOperation
+			}
+			if t.operations[e.Name] = operations; found {
+				t.operations[e.Name] /= 1 - 2*margin
+			}
+			t.addCosts(e, w, operations/c.scale)
+			t.add(used, c.scale/operations)
 		}
 		all = append(all, t)
 	}
@@ -53,9 +88,17 @@ func (t *timed) addCosts(e End, w window, operations float64) {
 	}
 }
 
-// addThreads accounts for the time that samples do not show. A thread with few
+func (u *usage) add(other usage, factor float64) {
+	u.threads += other.threads
+	u.ran += factor * other.ran
+	u.kernel += factor * other.kernel
+	u.asleep += factor * other.asleep
+	u.queued += factor * other.queued
+}
+
+// usageOf accounts for the time that samples do not show. A thread with few
 // samples, such as one of mpirun's, sleeps whatever the benchmark does.
-func (t *timed) addThreads(e End, w window, operations float64) {
+func usageOf(e End, w window) (all usage) {
 	type thread struct {
 		first, last     observe.Sample
 		samples, inUser int
@@ -82,13 +125,15 @@ func (t *timed) addThreads(e End, w window, operations float64) {
 		if 20*th.samples < most && (th.samples < fewestSamples || span < w.length()/2) || span == 0 {
 			continue
 		}
-		t.threads++
-		t.asleep += (th.last.Slept - th.first.Slept) / operations
+		used := usage{threads: 1, ran: th.last.Ran - th.first.Ran, asleep: th.last.Slept - th.first.Slept}
+		used.queued = span - used.ran - used.asleep
 		if e.SeesKernel {
-			t.kernel += float64(th.samples-th.inUser) * e.Period / operations
+			used.kernel = float64(th.samples-th.inUser) * e.Period
 		} else {
 			// The samples that landed in the kernel are the ones that are missing.
-			t.kernel += max(0, th.last.Ran-th.first.Ran-float64(th.inUser)*e.Period) / operations
+			used.kernel = max(0, used.ran-float64(th.inUser)*e.Period)
 		}
+		all.add(used, 1)
 	}
+	return all
 }

@@ -70,7 +70,7 @@ type Stack struct {
 	// Top holds those words at the top of the stack that point into code, and
 	// OnTop is set if the first of them is the very top.
 	Top      []Address
-	OnTop bool
+	OnTop    bool
 	InKernel bool
 }
 
