@@ -85,6 +85,20 @@ func TestBenchmarkAddedOnTheTarget(t *testing.T) {
 	})
 }
 
+func TestModeAddedOnTheTarget(t *testing.T) {
+	p := newProject(t)
+	p.Replace("send", "echo", `[ $# = 0 ] || exit 2; echo`)
+	p.Commit("Refuse unknown options")
+	p.Git("branch", "-f", "pull")
+	p.add(t, "receive")
+	p.Replace("perf.yaml", "receive']", "send', '2']")
+	p.Replace("send", "$# = 0", "$# -le 1")
+	p.Commit("Measure in another mode")
+	p.Git("checkout", "-q", "pull")
+	p.Commit("Change the docs")
+	p.gate(t, 0, "rebase to have it measured")
+}
+
 func TestRenamedBenchmarkPassesWithTheWaiverThatIsOffered(t *testing.T) {
 	eachGate(t, func(t *testing.T, p project) {
 		p.add(t, "receive")

@@ -148,7 +148,7 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 	}
 	src, warnings := source.Detect(cmd.Context(), "", c.baseRef)
 	src.ReportURL = source.ReportURL(c.out)
-	load := suite.Load
+	load, atFork := suite.Load, []byte(nil)
 	if c.suiteFromTarget {
 		load = func(path string) (*suite.Suite, error) {
 			file, err := source.SuiteFromTarget(cmd.Context(), "", src, path)
@@ -158,11 +158,15 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 			if file.Warning != "" {
 				warnings = append(warnings, file.Warning)
 			}
+			atFork = file.AtFork
 			return suite.Parse(path, file.Name, file.Text)
 		}
 	}
 	if opt, err = c.optionsWith(cmd, load); err != nil {
 		return opt, nil, err
+	}
+	if atFork != nil {
+		opt.NewerTests = testsNotIn(atFork, opt.Suite)
 	}
 	if cmd.Flags().Changed("threshold") {
 		if opt.Threshold, err = suite.ParseThreshold(c.threshold); err != nil {
@@ -177,6 +181,23 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 		"results", "format", "cpus", "sysroot", "db", "require-baseline", "require-all"))
 	opt.Base, err = prefixFlag(cmd, "base")
 	return opt, warnings, err
+}
+
+// testsNotIn names the tests of a suite that an earlier text of it lacks. Of a
+// text that cannot be read, nothing is known to be lacking.
+func testsNotIn(earlier []byte, s *suite.Suite) (names []string) {
+	old, err := suite.Parse(s.Path, s.Path, earlier)
+	if len(earlier) == 0 {
+		old = suite.Empty()
+	} else if err != nil {
+		return nil
+	}
+	for _, test := range s.Tests {
+		if !slices.ContainsFunc(old.Tests, func(t *suite.Test) bool { return t.Name == test.Name }) {
+			names = append(names, test.Name)
+		}
+	}
+	return names
 }
 
 // unbuilt is the run of a check whose build failed.

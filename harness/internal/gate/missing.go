@@ -33,16 +33,23 @@ func (j *job) absentProgram(prefix string, f *pair.Failure) string {
 	return ""
 }
 
+const tooOld = "the target gained this benchmark after this branch left it; rebase to have it measured"
+
 // endUnbuilt ends a job whose benchmark is not in the candidate, and reports
 // whether it is one. The target branch's suite may be newer than both builds.
 func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
 	s := j.session
 	absent := j.absentProgram(s.Candidate, ours)
+	exited := func(f *pair.Failure) bool { return f != nil && f.Kind == pair.Exited }
 	switch {
-	case absent == "" || j.steps > 0:
+	case j.steps > 0:
+		return false
+	case slices.Contains(s.NewerTests, j.Test.Name) && (absent != "" && !s.paired || exited(ours) && exited(theirs)):
+		j.end(result.NoBaseline, tooOld, "")
+	case absent == "":
 		return false
 	case s.paired && j.absentProgram(s.Base, theirs) == absent:
-		j.end(result.NoBaseline, "neither build has "+absent+" yet", "")
+		j.end(result.NoBaseline, "neither build has "+absent+" yet; if they should, check its path in the suite", "")
 	default:
 		j.end(result.Error, j.failed(measure.Candidate, ours), ours.Output)
 		j.cases[0].Missing = true
@@ -116,7 +123,7 @@ func (ch *checker) testOf(id string) string {
 
 // require applies --require-all and --require-baseline to a case.
 func (ch *checker) require(c *result.Case) {
-	if c.Verdict == result.NoBaseline && ch.needsBaseline(c.ID) {
+	if c.Verdict == result.NoBaseline && c.Reason != tooOld && ch.needsBaseline(c.ID) {
 		c.Verdict, c.Reason = result.Error, "--require-baseline: "+c.Reason
 	}
 	if c.Missing = c.Missing || c.Verdict == result.Skipped; !c.Missing {

@@ -24,6 +24,9 @@ type Options struct {
 	Results               []string // saved output, as FILE or TEST=FILE, in place of launches
 	Format                string   // of Results, where it is not to be detected
 	Source                result.Source
+	// NewerTests names the tests that the target's suite has gained since the
+	// merge base. The change under test may be too old to have their programs.
+	NewerTests []string
 	// Threshold, if set, replaces the suite's thresholds.
 	Threshold float64
 	// Method, if set, finds how a case's stored baseline was measured, so that the

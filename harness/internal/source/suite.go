@@ -24,6 +24,8 @@ type Suite struct {
 	Text    []byte
 	Name    string // for messages, such as perf.yaml@main
 	Warning string
+	// AtFork is the merge base's version, where the target has changed the file since.
+	AtFork []byte
 }
 
 // SuiteFromTarget reads the file at path, which is relative to dir, as the
@@ -50,7 +52,7 @@ func ownSuite(dir, path, warning string) (Suite, error) {
 		file = filepath.Join(dir, path)
 	}
 	text, err := textfile.Read(file, maxSuiteBytes)
-	return Suite{text, path, warning}, err
+	return Suite{Text: text, Name: path, Warning: warning}, err
 }
 
 func suiteAtTarget(ctx context.Context, dir string, src result.Source, path string) (Suite, error) {
@@ -74,6 +76,11 @@ func suiteAtTarget(ctx context.Context, dir string, src result.Source, path stri
 		suite := Suite{Text: text, Name: path + "@" + name}
 		if repo.differs(ctx, src.MergeBase, "HEAD", tracked) {
 			suite.Warning = fmt.Sprintf("this branch changes %s; the version on %s was used, and the change takes effect once it is merged", path, name)
+		}
+		if repo.differs(ctx, src.MergeBase, src.TargetCommit, tracked) {
+			// The file may be newer than the fork, which then had no tests.
+			old, _ := repo.readFile(ctx, src.MergeBase, tracked)
+			suite.AtFork = append([]byte{}, old...)
 		}
 		return suite, nil
 	}
