@@ -11,6 +11,7 @@ workflow:
     - when: always
 
 performance:
+  stage: test # if you list your own stages:, name one of them
   tags: [wiregauge] # a runner with wiregauge on its PATH
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

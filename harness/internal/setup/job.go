@@ -34,7 +34,7 @@ var systems = []system{
 	{
 		name: "gitlab", title: "GitLab CI", signs: []string{".gitlab-ci.yml"}, hosts: []string{"gitlab"},
 		example: "examples/gitlab-ci.yml", file: ".gitlab-ci.yml", beside: ".gitlab/performance.yml",
-		connect: "Add this to .gitlab-ci.yml, and read the note on workflow: in the new file:\ninclude: .gitlab/performance.yml",
+		connect: "Add this to .gitlab-ci.yml, and read the notes on workflow: and stage: in the new file:\ninclude: .gitlab/performance.yml",
 		runner:  "a runner tagged wiregauge",
 	},
 	{
@@ -120,7 +120,7 @@ func (p *project) addJob(s system, build string, out *Outcome) error {
 		if file == s.beside && s.connect != "" {
 			out.Next = append(out.Next, s.connect)
 		}
-		out.Next = append(out.Next, "Install wiregauge on "+s.runner+".", "Commit the new files, and open a pull request.")
+		out.Next = append(out.Next, "Install wiregauge on "+s.runner+".", "Commit both files, and open a pull request:\ngit add "+suitePath+" "+file)
 		return nil
 	}
 	return fmt.Errorf("%s and %s both exist, and nothing is overwritten; rename one, and run this again", s.file, s.beside)

@@ -88,13 +88,26 @@ func (p *project) makeRecipe(makefile string) recipe {
 		return r
 	}
 	r.build = "make && cp -R . {prefix}"
-	r.benchmarks = p.programs(func(file string) string {
-		if regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(stem(file)) + `\s*:`).MatchString(makefile) {
-			return "{prefix}/" + stem(file)
-		}
-		return path.Join("{prefix}", path.Dir(file), stem(file))
-	})
+	r.benchmarks = p.programs(func(file string) string { return path.Join("{prefix}", folderOf(file, makefile), stem(file)) })
 	return r
+}
+
+// folderOf finds where a Makefile puts the program of a source file. Without a
+// rule that says so, that is beside the source.
+func folderOf(file, makefile string) string {
+	for _, name := range []string{regexp.QuoteMeta(stem(file)), "%"} {
+		rule := regexp.MustCompile(`(?m)^(?:\$[({](\w+)[)}]/)?([\w./-]+/)?` + name + `\s*:[^=]`).FindStringSubmatch(makefile)
+		if rule == nil || name == "%" && rule[1]+rule[2] == "" {
+			continue
+		}
+		if rule[1] == "" {
+			return rule[2]
+		}
+		if value := regexp.MustCompile(`(?m)^` + rule[1] + `\s*[:?]*=\s*([\w./-]+)\s*$`).FindStringSubmatch(makefile); value != nil {
+			return path.Join(value[1], rule[2])
+		}
+	}
+	return path.Dir(file)
 }
 
 var goBenchmark = regexp.MustCompile(`(?m)^func Benchmark\w*\(`)
@@ -142,7 +155,7 @@ func (p *project) programs(built func(file string) string) (found []benchmark) {
 		default:
 			continue
 		}
-		if name := stem(file); !slices.ContainsFunc(found, func(b benchmark) bool { return b.name == name }) {
+		if name := stem(command[len(command)-1]); !slices.ContainsFunc(found, func(b benchmark) bool { return b.name == name }) {
 			found = append(found, benchmark{name, command, knownOutput.MatchString(p.read(file))})
 		}
 	}

@@ -129,7 +129,7 @@ func Run(ctx context.Context, opt Options) (out Outcome, err error) {
 	if err := p.addSuite(recipe, &out); err != nil {
 		return out, err
 	}
-	out.Next = append(out.Next, "Try the gate. It compares your working tree with your last commit:\n"+
+	out.Next = append(out.Next, "Try the gate. It compares your working tree with your last commit, so slow something down to see it fail:\n"+
 		"wiregauge check --suite "+suitePath+" --build "+quoted(recipe.build)+" --base-ref HEAD")
 	return out, p.addJob(system, recipe.build, &out)
 }

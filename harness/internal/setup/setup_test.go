@@ -53,6 +53,8 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"configure.ac": "", "tools/latency.c": main, "vendor/bench.c": main}, "autoreconf", "{prefix}/bin/latency"},
 		{files{"Makefile": "install:\n\tcp bench $(prefix)/bin", "bench.c": main}, "make install prefix={prefix}", "{prefix}/bin/bench"},
 		{files{"Makefile": "install:\n\tcp lib.so $(PREFIX)", "t/bench.c": main}, "make && cp -R", "{prefix}/t/bench"},
+		{files{"Makefile": "BUILD ?= out\r\n$(BUILD)/bin/%: t/%.c", "t/bench.c": main}, "make && cp -R", "{prefix}/out/bin/bench"},
+		{files{"Makefile": "bench: t/bench.c", "t/bench.c": main}, "make && cp -R", "{prefix}/bench"},
 		{files{"go.mod": "", "ring/r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c", "{prefix}/go/ring.test"},
 		{files{"bench.py": ""}, "cp -R", "python3"},
 		{files{"perfect.c": main, "Makefile": "all:"}, "make", "YOUR_BENCHMARK"},

@@ -90,10 +90,12 @@ func (r *Repo) forkPoint(ctx context.Context, head, base string) string {
 
 // CheckBase says why the code under test has no base to be compared with.
 func (r *Repo) CheckBase(ctx context.Context, src result.Source) error {
-	switch {
+	switch head := r.lookup(ctx, "HEAD"); {
+	case head == "":
+		return errors.New("this repository has no commit yet; make one first")
 	case src.MergeBase == "":
 		return NoMergeBase(src)
-	case src.PullRequest != "" && src.MergeBase == r.lookup(ctx, "HEAD"):
+	case src.PullRequest != "" && src.MergeBase == head:
 		return fmt.Errorf("the base of pull request %s is its own head, %s, so it would be compared with itself. "+
 			"Check that the job checks out the pull request, that it is not merged already, and that its target is right; --base-ref names another",
 			src.PullRequest, words.ShortID(src.MergeBase))
