@@ -119,6 +119,11 @@ int wg_connect(const struct wg_driver *driver, struct wg_endpoint *ep, const voi
     return driver->connect(ep, address, len);
 }
 
+int wg_copy_area(struct wg_endpoint *ep, void *to, const void *from, size_t bytes)
+{
+    return ep->copy(ep, to, from, bytes);
+}
+
 void wg_close(const struct wg_driver *driver, struct wg_endpoint *ep)
 {
     driver->close(ep);

@@ -42,10 +42,12 @@ static ucs_status_t configure(ucp_config_t *config, const struct wg_params *p)
 {
     ucs_status_t status = UCS_OK;
     if (*p->transport) {
-        /* These two cannot carry UCP's own messages. */
-        bool copies_only = strcmp(p->transport, "cma") == 0 || strcmp(p->transport, "knem") == 0;
+        /* These cannot carry UCP's own messages. */
+        const bool copies_only = strcmp(p->transport, "cma") == 0 || strcmp(p->transport, "knem") == 0 ||
+                                 strcmp(p->transport, "cuda_ipc") == 0;
         char transports[2 * WG_NAME_MAX];
-        snprintf(transports, sizeof transports, "%s%s", p->transport, copies_only ? ",posix" : "");
+        snprintf(transports, sizeof transports, "%s%s%s", p->transport, copies_only ? ",posix" : "",
+                 wg_ucp_uses_gpu(p) ? ",cuda_copy" : "");
         status = wg_ucx.ucp_config_modify(config, "TLS", transports);
     }
     char devices[WG_TEXT_MAX];
@@ -72,21 +74,6 @@ static ucs_status_t start_worker(struct wg_ucx_endpoint *e)
         status = wg_ucx.ucp_worker_create(e->ucp.context, &worker, &e->ucp.worker);
     if (status == UCS_OK && p->sleep)
         status = wg_ucx.ucp_worker_get_efd(e->ucp.worker, &e->ucp.event_fd);
-    return status;
-}
-
-static ucs_status_t allocate(struct wg_ucx_endpoint *e)
-{
-    const ucp_mem_map_params_t params = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS,
-        .length = wg_ucx_memory_bytes(&e->core.params),
-        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.options[WG_UCX_NONBLOCKING_MAP] ? UCP_MEM_MAP_NONBLOCK : 0),
-    };
-    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
-    ucs_status_t status;
-    if ((status = wg_ucx.ucp_mem_map(e->ucp.context, &params, &e->ucp.memory)) == UCS_OK &&
-        (status = wg_ucx.ucp_mem_query(e->ucp.memory, &attr)) == UCS_OK)
-        wg_ucx_place_areas(e, attr.address);
     return status;
 }
 
@@ -125,8 +112,9 @@ static ucs_status_t write_address(struct wg_ucx_endpoint *e)
         return status;
     status = copy_part(e, WG_UCX_WORKER, address, length);
     wg_ucx.ucp_worker_release_address(e->ucp.worker, address);
+    const ucp_mem_h target = e->core.params.op == WG_GET ? e->ucp.send_memory : e->ucp.recv_memory;
     if (status != UCS_OK || wg_ucx_two_sided(e->core.params.op) ||
-        (status = wg_ucx.ucp_rkey_pack(e->ucp.context, e->ucp.memory, &rkey, &length)) != UCS_OK)
+        (status = wg_ucx.ucp_rkey_pack(e->ucp.context, target, &rkey, &length)) != UCS_OK)
         return status;
     status = copy_part(e, WG_UCX_RKEY, rkey, length);
     wg_ucx.ucp_rkey_buffer_release(rkey);
@@ -152,8 +140,9 @@ int wg_ucp_open(struct wg_ucx_endpoint *e)
     if (e->core.params.sleep)
         e->core.sleep = sleep_until_event;
     snprintf(e->core.detail, sizeof e->core.detail, "UCP");
-    if ((status = check_test(e)) != WG_OK || (status = wg_ucx_check(error, "starting UCP", start_worker(e))) != WG_OK ||
-        (status = wg_ucx_check(error, "allocating memory", allocate(e))) != WG_OK ||
+    if ((status = check_test(e)) != WG_OK ||
+        (wg_ucp_uses_gpu(&e->core.params) && (status = wg_gpu_open(&e->ucp.gpu, &e->core.params, error)) != WG_OK) ||
+        (status = wg_ucx_check(error, "starting UCP", start_worker(e))) != WG_OK || (status = wg_ucp_allocate(e)) != WG_OK ||
         (status = allocate_header(e)) != WG_OK || (status = wg_ucp_prepare(e)) != WG_OK)
         return status;
     return wg_ucx_check(error, "making its address", write_address(e));
@@ -174,6 +163,7 @@ int wg_ucp_connect(struct wg_ucx_endpoint *e)
         params.err_handler.cb = note_failure;
         params.err_handler.arg = e;
     }
+    wg_gpu_enter(&e->ucp.gpu);
     ucs_status_t status = wg_ucx.ucp_ep_create(e->ucp.worker, &params, &e->ucp.ep);
     if (status == UCS_OK && !wg_ucx_two_sided(e->core.params.op))
         status = wg_ucx.ucp_ep_rkey_unpack(e->ucp.ep, wg_ucx_part(&e->peer, WG_UCX_RKEY), &e->ucp.rkey);
@@ -184,6 +174,7 @@ int wg_ucp_connect(struct wg_ucx_endpoint *e)
 void wg_ucp_close(struct wg_ucx_endpoint *e)
 {
     struct wg_ucp *u = &e->ucp;
+    wg_gpu_enter(&u->gpu);
     for (uint64_t i = 0; u->receives && i <= u->ring_mask; i++)
         if (u->receives[i].request)
             wg_ucx.ucp_request_cancel(u->worker, u->receives[i].request);
@@ -191,8 +182,7 @@ void wg_ucp_close(struct wg_ucx_endpoint *e)
         wg_ucx.ucp_rkey_destroy(u->rkey);
     if (u->worker)
         wg_ucx.ucp_worker_destroy(u->worker);
-    if (u->memory)
-        wg_ucx.ucp_mem_unmap(u->context, u->memory);
+    wg_ucp_free(e);
     if (u->context)
         wg_ucx.ucp_cleanup(u->context);
     free(u->operands);
