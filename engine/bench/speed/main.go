@@ -30,7 +30,7 @@ func run() error {
 	filter := pflag.String("rows", "", "run only the rows whose names match `regex`")
 	each := pflag.Duration("time", 12*time.Second, "the `time` for a usual row")
 	prefixes := pflag.StringSlice("ucx", []string{"/usr", testenv.NewUCXPrefix()}, "the `prefixes` of the UCX builds")
-	libfabrics := pflag.StringSlice("libfabric", []string{"/usr", "/opt/libfabric-2"}, "the `prefixes` of the libfabric builds")
+	libfabrics := pflag.StringSlice("libfabric", []string{"/usr", testenv.NewLibfabricPrefix()}, "the `prefixes` of the libfabric builds")
 	pflag.Parse()
 	wanted, err := regexp.Compile(*filter)
 	if err != nil {
@@ -60,7 +60,8 @@ func run() error {
 	}
 
 	fmt.Printf("%s (%s), CPUs %s. A ratio is ours to theirs: the median over pairs of launches, with its 95%% interval.\n"+
-		"A pair counts only if the reference probe read the same before, between and after its launches.\n\n",
+		"A pair counts only if the reference probe read the same before, between and after its launches.\n"+
+		"Where it read very differently from pair to pair, the pairs are also shown apart, by its reading.\n\n",
 		machine.Model, machine.Microarch, topo.FormatCPUList(cpus))
 	fmt.Printf(layout, "row", "against", "ours", "theirs", "ratio", "pairs", "target", "")
 	for i, r := range rows {

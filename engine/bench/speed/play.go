@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -12,14 +14,26 @@ import (
 )
 
 // sameState is the most that probe readings may differ by within a pair. A host
-// that moves virtual CPUs about changes them severalfold.
-const sameState = 1.25
+// that moves virtual CPUs about changes them severalfold, and otherState is the
+// least gap between two readings that shows such a move.
+const (
+	sameState  = 1.25
+	otherState = 1.6
+)
+
+// pair is one launch of each side.
+type pair struct {
+	ours, theirs float64
+	probes       [3]float64 // before, between and after
+}
+
+func (p pair) probe() float64 { return median(p.probes[:]) }
 
 // result is the pairs of one match.
 type result struct {
-	against      string
-	ours, theirs []float64 // of the pairs that count
-	launched     int
+	against  string
+	pairs    []pair // those that count
+	launched int
 }
 
 // play launches each of a row's matches in turn, until the row's time is up.
@@ -27,36 +41,56 @@ func (b *bench) play(r row) ([]result, error) {
 	results := make([]result, len(r.matches))
 	for start := time.Now(); len(results) > 0 && (results[0].launched == 0 || time.Since(start) < r.time); {
 		for i, m := range r.matches {
-			figures, counts, err := b.pair(m, r.steady)
+			p, err := b.launchPair(m)
 			if err != nil {
 				return nil, err
 			}
 			res := &results[i]
 			res.against = m.against
 			res.launched++
-			if counts {
-				res.ours, res.theirs = append(res.ours, figures[0]), append(res.theirs, figures[1])
+			if r.steady || slices.Max(p.probes[:]) <= sameState*slices.Min(p.probes[:]) {
+				res.pairs = append(res.pairs, p)
 			}
 		}
 	}
 	return results, nil
 }
 
-// pair launches both sides in random order, and gives ours and theirs.
-func (b *bench) pair(m match, steady bool) (figures [2]float64, counts bool, err error) {
-	probes := make([]float64, 3)
-	if probes[0], err = b.probe(); err != nil {
-		return figures, false, err
+// launchPair launches both sides in random order.
+func (b *bench) launchPair(m match) (p pair, err error) {
+	if p.probes[0], err = b.probe(); err != nil {
+		return p, err
 	}
+	var figures [2]float64
 	for i, side := range rand.Perm(2) {
 		if figures[side], err = []measure{m.ours, m.theirs}[side](); err != nil {
-			return figures, false, err
+			return p, err
 		}
-		if probes[i+1], err = b.probe(); err != nil {
-			return figures, false, err
+		if p.probes[i+1], err = b.probe(); err != nil {
+			return p, err
 		}
 	}
-	return figures, steady || slices.Max(probes) <= sameState*slices.Min(probes), nil
+	p.ours, p.theirs = figures[0], figures[1]
+	return p, nil
+}
+
+// byState groups pairs by the machine's state, the fastest first.
+func byState(pairs []pair) (states [][]pair) {
+	sorted := slices.SortedFunc(slices.Values(pairs), func(a, b pair) int { return cmp.Compare(a.probe(), b.probe()) })
+	for i, p := range sorted {
+		if i == 0 || p.probe() > otherState*sorted[i-1].probe() {
+			states = append(states, nil)
+		}
+		states[len(states)-1] = append(states[len(states)-1], p)
+	}
+	return states
+}
+
+func figuresOf(pairs []pair, figure func(pair) float64) (values []float64) {
+	for _, p := range pairs {
+		values = append(values, figure(p))
+	}
+	return values
 }
 
 func median(values []float64) float64 {
@@ -82,19 +116,25 @@ func interval(values []float64) (low, high float64, ok bool) {
 const layout = "%-31s %-16s %10s %10s  %-22s %7s  %-8s %s\n"
 
 func (res result) print(r row) {
-	pairs := fmt.Sprintf("%d/%d", len(res.ours), res.launched)
+	printLine(r, r.name, res.against, res.pairs, fmt.Sprintf("%d/%d", len(res.pairs), res.launched))
+	if states := byState(res.pairs); !r.steady && len(states) > 1 {
+		for _, pairs := range states {
+			probe := record.FormatValue(median(figuresOf(pairs, pair.probe)), record.Seconds)
+			printLine(r, "    with the probe at "+probe, "", pairs, strconv.Itoa(len(pairs)))
+		}
+	}
+}
+
+func printLine(r row, name, against string, pairs []pair, count string) {
 	target, meets := fmt.Sprintf("<= %g", r.target), func(ratio float64) bool { return ratio <= r.target }
 	if record.HigherIsBetter(r.unit) {
 		target, meets = fmt.Sprintf(">= %g", r.target), func(ratio float64) bool { return ratio >= r.target }
 	}
-	if len(res.ours) == 0 {
-		fmt.Printf(layout, r.name, res.against, "", "", "", pairs, target, "the machine never held still")
+	if len(pairs) == 0 {
+		fmt.Printf(layout, name, against, "", "", "", count, target, "the machine never held still")
 		return
 	}
-	ratios := make([]float64, len(res.ours))
-	for i := range ratios {
-		ratios[i] = res.ours[i] / res.theirs[i]
-	}
+	ratios := figuresOf(pairs, func(p pair) float64 { return p.ours / p.theirs })
 	ratio, verdict := fmt.Sprintf("%#.3g", median(ratios)), "met"
 	if !meets(median(ratios)) {
 		verdict = "MISSED"
@@ -104,6 +144,7 @@ func (res result) print(r row) {
 	} else if ratio += fmt.Sprintf(" (%#.3g-%#.3g)", low, high); meets(low) != meets(high) {
 		verdict += ", within the noise"
 	}
-	fmt.Printf(layout, r.name, res.against, record.FormatValue(median(res.ours), r.unit),
-		record.FormatValue(median(res.theirs), r.unit), ratio, pairs, target, verdict)
+	ours := median(figuresOf(pairs, func(p pair) float64 { return p.ours }))
+	theirs := median(figuresOf(pairs, func(p pair) float64 { return p.theirs }))
+	fmt.Printf(layout, name, against, record.FormatValue(ours, r.unit), record.FormatValue(theirs, r.unit), ratio, count, target, verdict)
 }

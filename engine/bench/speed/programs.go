@@ -94,12 +94,17 @@ func (b *bench) probe() (float64, error) {
 	return r.Value, err
 }
 
-// overallRate reads the last column of the final row, which both programs print
-// alike. Every figure is derived from it, since it has the most digits.
-func overallRate(out string) (float64, error) {
+// The columns of the final row that hold a rate, which both programs print alike.
+// Every figure is derived from a rate, since it has the most digits.
+const (
+	averageRate = 6
+	overallRate = 7
+)
+
+func readRate(out string, column int) (float64, error) {
 	for _, line := range slices.Backward(strings.Split(out, "\n")) {
 		if fields := strings.Split(line, ","); len(fields) == 8 {
-			return strconv.ParseFloat(strings.TrimSpace(fields[7]), 64)
+			return strconv.ParseFloat(strings.TrimSpace(fields[column]), 64)
 		}
 	}
 	return 0, fmt.Errorf("no result in %q", out)
@@ -110,7 +115,11 @@ func (b *bench) engineRate(flags []string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return overallRate(out)
+	// The sliced method's overall rate leaves out its slowest slices, which no rival does.
+	if slices.Contains(flags, "--method") {
+		return readRate(out, averageRate)
+	}
+	return readRate(out, overallRate)
 }
 
 func (b *bench) bareRate(program, iterations string) (float64, error) {

@@ -61,7 +61,7 @@ func (b *bench) perftestRate(u build, env, flags []string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return overallRate(out)
+	return readRate(out, overallRate)
 }
 
 // pingpongRate runs fi_pingpong on a build's library, with messages of 8 bytes.

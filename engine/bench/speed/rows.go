@@ -62,6 +62,8 @@ func (b *bench) theirs(u build, flags string) measure {
 const (
 	posix     = "-x posix -d memory"
 	pingPongs = "-n 50000 -w 5000"
+	// sliced is the method that check uses, unless a baseline has the first.
+	sliced    = " --method 2"
 	mebibytes = "-s 1048576 -n 200 -w 20"
 )
 
@@ -122,16 +124,18 @@ func (b *bench) builtIn(name string, f figure, target float64, d time.Duration, 
 func (b *bench) transferRows(each time.Duration) []row {
 	bare := func(name, program string) match {
 		theirs := func() (float64, error) { return b.bareRate(program, "50000") }
-		return match{name, latency.from(b.ours("-t put_lat -x shm " + pingPongs)), latency.from(theirs)}
+		return match{name, latency.from(b.ours("-t put_lat -x shm " + pingPongs + sliced)), latency.from(theirs)}
 	}
 	return []row{
-		b.builtIn("shm put latency, 8 B", latency, 1, each, "-t put_lat "+pingPongs, "-x shm", posix),
+		b.builtIn("shm put latency, 8 B", latency, 1, each, "-t put_lat "+pingPongs, "-x shm"+sliced, posix),
+		b.builtIn("the same, by the first method", latency, 1, each/2, "-t put_lat "+pingPongs, "-x shm", posix),
 		{name: "shm put latency, 8 B", unit: record.Seconds, target: 1.05, time: each / 2, matches: []match{
 			bare("bare ping-pong", b.bare), bare("bare, with PAUSE", b.barePausing),
 		}},
 		// In these two the data ends in the receiver's own buffer, which put_bw's does not.
-		b.builtIn("shm bandwidth, 64 KiB", bandwidth(64<<10), 1.2, each, "-s 65536 -n 3000 -w 300", "-t am_bw -x shm", "-t tag_bw"),
-		b.builtIn("shm bandwidth, 1 MiB", bandwidth(1<<20), 1.2, each, mebibytes, "-t am_bw -x shm", "-t tag_bw"),
+		// UCX reads a buffer that never changes, so only ours goes from cache to cache.
+		b.builtIn("shm bandwidth, 64 KiB", bandwidth(64<<10), 1.2, each, "-s 65536 -n 6000 -w 300", "-t am_bw -x shm"+sliced, "-t tag_bw"),
+		b.builtIn("shm bandwidth, 1 MiB", bandwidth(1<<20), 1.2, each, "-s 1048576 -n 400 -w 20", "-t am_bw -x shm"+sliced, "-t tag_bw"),
 		b.builtIn("cma bandwidth, 1 MiB", bandwidth(1<<20), 1, each/2, "-t put_bw "+mebibytes, "-x cma", "-x cma -d memory -D zcopy"),
 		b.builtIn("tcp latency, 8 B", latency, 1, each, "-t am_lat -n 2000 -w 200", "-x tcp", "-x tcp -d lo"),
 		b.builtIn("tcp bandwidth, 1 MiB", bandwidth(1<<20), 1, each, "-t put_bw "+mebibytes, "-x tcp", "-x tcp -d lo -D zcopy"),

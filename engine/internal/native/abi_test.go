@@ -160,7 +160,7 @@ func TestUCXDeclarationsMatchTheHeaders(t *testing.T) {
 // conda-forge's build has no headers, but one that was built from source has.
 func TestOFIDeclarationsMatchTheHeaders(t *testing.T) {
 	ofiABI.check(t, "/usr", "rdma/fabric.h", "libfabric-dev")
-	if _, err := os.Stat(filepath.Join(newLibfabric(), "include", "rdma", "fabric.h")); err == nil {
-		ofiABI.check(t, newLibfabric(), "rdma/fabric.h", "its headers")
+	if _, err := os.Stat(filepath.Join(testenv.NewLibfabricPrefix(), "include", "rdma", "fabric.h")); err == nil {
+		ofiABI.check(t, testenv.NewLibfabricPrefix(), "rdma/fabric.h", "its headers")
 	}
 }

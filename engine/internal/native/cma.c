@@ -132,7 +132,7 @@ static int cma_open(struct wg_endpoint *ep)
     if ((status = wg_need_packed(ep)) != WG_OK || (status = wg_alloc_areas(ep)) != WG_OK)
         return status;
     if (p->op == WG_AM) {
-        wg_ring_plan(&c->ring, p);
+        wg_ring_plan(&c->ring, p, false);
         if (!(c->ring.own = wg_alloc(c->ring.bytes)))
             return wg_fail(&ep->error, WG_UNAVAILABLE, "no memory for a queue of %zu bytes", c->ring.bytes);
     }

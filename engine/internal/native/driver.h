@@ -76,6 +76,7 @@ struct wg_area {
     uint64_t mask;  /* the number of slots, a power of two, less one */
     unsigned shift; /* log2 of the number of slots */
     size_t stride;  /* from one piece of a message to the next; 0 packs them */
+    bool shuffled;  /* set by a driver that takes its slots by wg_shuffle */
     enum wg_memory memory; /* WG_HOST, unless the driver has gpu_memory */
 };
 
@@ -112,9 +113,8 @@ struct wg_params {
     bool initiator;     /* this end starts each exchange, and holds the clock */
     bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
     bool crowded;       /* others may want this CPU */
-    /* The endpoint is one of many that each last a moment, so opening should be
-     * cheap. Without it a driver must measure as the first method always has. */
-    bool brief;
+    /* The first method has stored baselines, so what changes a figure applies only under this. */
+    bool tuned;
 
     size_t size; /* of a message: the sum of its pieces */
     size_t pieces[WG_PIECES_MAX];
@@ -244,6 +244,17 @@ int wg_dlopen(const char *prefix, const char *soname, const char *package, void 
 WG_INLINE size_t wg_offset(const struct wg_area *area, uint64_t seq)
 {
     return (seq & area->mask) * area->pitch;
+}
+
+/*
+ * Gives the number whose slot operation seq takes, where each lap visits the
+ * slots in an uneven order. A prefetcher would follow an even one, and fetch the
+ * next lines while the peer needs them: on Zen 4 that adds 40% to a ping-pong.
+ */
+WG_INLINE uint64_t wg_shuffle(const struct wg_area *area, uint64_t seq)
+{
+    const uint64_t place = seq & area->mask;
+    return seq - place + (place * (place + 1) / 2 & area->mask);
 }
 
 WG_INLINE char *wg_send_slot(const struct wg_endpoint *ep, uint64_t seq)

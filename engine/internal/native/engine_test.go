@@ -17,7 +17,7 @@ import (
 func runEngine(t *testing.T, env []string, driver, prefix, flags string) (testenv.Outcome, []record.Record) {
 	t.Helper()
 	testenv.NeedTwoCPUs(t)
-	argv := []string{testenv.Bin(t, "wiregauge-engine"), "-l", "--json", "--driver", driver, "--duration", "3ms", "--prefix", prefix}
+	argv := []string{testenv.Bin(t, "wiregauge-engine"), "-l", "--json", "--driver", driver, "--duration", "3ms", "--prefix=" + prefix}
 	out := testenv.Run(t, "", env, append(argv, strings.Fields(flags)...)...)
 	var records []record.Record
 	for line := range strings.Lines(out.Stdout) {
@@ -51,6 +51,11 @@ func runBatch(t *testing.T, driver, prefix, file, flags string) {
 			t.Errorf("%s %s has no result\n%s", name, flags, out.Stderr)
 		}
 	}
+}
+
+func TestTunedSharedMemoryMovesEveryByte(t *testing.T) {
+	runBatch(t, "shm", "", "testdata/shm_tuned.batch", "--method 2")
+	runBatch(t, "shm", "", "testdata/shm_tuned.batch", "--method 2 --verify")
 }
 
 func TestNoTwoDriversHaveTheSameFlag(t *testing.T) {

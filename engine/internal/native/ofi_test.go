@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,14 +12,11 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-// newLibfabric gives the prefix of the 2.x build that is tested beside the distribution's own.
-func newLibfabric() string { return cmp.Or(os.Getenv("WIREGAUGE_NEW_LIBFABRIC"), "/opt/libfabric-2") }
-
 func needNewLibfabric(t *testing.T) string {
-	if _, err := os.Stat(filepath.Join(newLibfabric(), "lib", "libfabric.so.1")); err != nil {
+	if _, err := os.Stat(filepath.Join(testenv.NewLibfabricPrefix(), "lib", "libfabric.so.1")); err != nil {
 		testenv.Missing(t, "needs libfabric 2.x: set WIREGAUGE_NEW_LIBFABRIC to its prefix")
 	}
-	return newLibfabric()
+	return testenv.NewLibfabricPrefix()
 }
 
 func forEachLibfabric(t *testing.T, test func(t *testing.T, prefix string)) {

@@ -127,6 +127,9 @@ func (e *Endpoint) checkWords(verb string, base *C.char, a *C.struct_wg_area, s 
 }
 
 func slot(base *C.char, a *C.struct_wg_area, seq uint64) []byte {
+	if a.shuffled {
+		seq = uint64(C.wg_shuffle(a, C.uint64_t(seq)))
+	}
 	return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(base), (seq&uint64(a.mask))*uint64(a.pitch))), a.pitch)
 }
 

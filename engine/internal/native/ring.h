@@ -14,12 +14,16 @@
 /* The peer's count comes first, with a pair of cache lines to itself. */
 #define WG_RING_CELLS_AT 128
 
+/* The least size of a message that is worth a ring in bulk. */
+#define WG_RING_BULK (16 << 10)
+
 struct wg_ring {
     char *own;
     size_t bytes, pitch, number_at;
     uint64_t mask, window;
     uint64_t limit;    /* messages before this one may be sent */
     uint64_t reported; /* the count that the sender was last told */
+    bool bulk;
 };
 
 /* Copies a message; the commonest size needs no call. */
@@ -31,9 +35,32 @@ WG_INLINE void wg_copy(void *to, const void *from, size_t size)
         memcpy(to, from, size);
 }
 
-static inline void wg_ring_plan(struct wg_ring *ring, const struct wg_params *p)
+/* For larger blocks glibc uses the CPU's string instruction, which on Zen moves another core's lines at half the speed. */
+static __attribute__((noinline, unused)) void wg_copy_in_blocks(char *to, const char *from, size_t size)
 {
-    const size_t page = 4096, line = 64, budget = 512 << 10;
+    for (size_t at = 0, n; at < size; at += n) {
+        n = size - at < 1024 ? size - at : 1024;
+        __asm__("" : "+r"(n)); /* or the compiler, knowing the bound, would use that instruction itself */
+        memcpy(to + at, from + at, n);
+    }
+}
+
+WG_INLINE void wg_ring_copy(const struct wg_ring *ring, void *to, const void *from, size_t size)
+{
+    if (WG_LIKELY(size == sizeof(uint64_t)) || !ring->bulk)
+        wg_copy(to, from, size);
+    else
+        wg_copy_in_blocks(to, from, size);
+}
+
+/*
+ * A ring in bulk is larger than a core's own cache. Its lines then pass through
+ * the cache that the cores share, several times faster than from core to core.
+ */
+static inline void wg_ring_plan(struct wg_ring *ring, const struct wg_params *p, bool bulk)
+{
+    const size_t page = 4096, line = 64, budget = bulk ? 4 << 20 : 512 << 10, largest_pair = 32 << 20;
+    ring->bulk = bulk;
     ring->number_at = (p->size + 7) & ~(size_t)7;
     const size_t cell = ring->number_at + sizeof(uint64_t);
     uint64_t cells = 1, wanted;
@@ -47,7 +74,7 @@ static inline void wg_ring_plan(struct wg_ring *ring, const struct wg_params *p)
     while (cells < wanted && 2 * cells * cell <= budget)
         cells *= 2;
     /* With two cells, a large message is copied in while another is copied out. */
-    if (cells == 1 && !p->ping_pong && cell <= 64 * budget)
+    if (cells == 1 && !p->ping_pong && cell <= largest_pair)
         cells = 2;
     ring->mask = cells - 1;
     ring->limit = ring->window = p->window < cells ? p->window : cells;
@@ -76,7 +103,7 @@ WG_INLINE bool wg_ring_take(const struct wg_ring *ring, const struct wg_endpoint
     const char *cell = ring->own + wg_ring_cell(ring, seq);
     if (__atomic_load_n((const uint64_t *)(cell + ring->number_at), __ATOMIC_ACQUIRE) != seq + 1)
         return false;
-    wg_copy(wg_recv_slot(ep, seq), cell, ep->params.size);
+    wg_ring_copy(ring, wg_recv_slot(ep, seq), cell, ep->params.size);
     return true;
 }
 
