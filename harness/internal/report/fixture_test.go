@@ -89,7 +89,8 @@ func everyVerdict() *result.Run {
 	stored := paired("ucx/am_lat", 8, record.Latency, result.Regression, 187e-9, 0.71)
 	stored.Compared, stored.Threshold, stored.Relaxed = result.ByStored, 0.1, []string{"sandybridge"}
 	stored.Baseline = &result.Baseline{Version: 3, Branch: "main", Commit: "5be1d0c0ffee5be1d0", Author: "maintainer", Reason: "new firmware", Time: noon}
-	stored.Others = map[string]float64{"latency_p99": 410e-9}
+	stored.Others = map[string]float64{"latency_p99": 410e-9, "peak_memory": 8 << 20}
+	stored.OtherUnits = map[string]string{"peak_memory": record.Byte}
 	for i, s := range append(launches(215e-9, 12, 3), launches(187e-9, 18, 4)...) {
 		stored.History = append(stored.History, result.Point{Time: noon.AddDate(0, 0, i-30), Commit: fmt.Sprintf("%07x", i), Value: s.Value, Baseline: i == 0 || i == 12})
 	}

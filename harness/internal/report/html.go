@@ -263,7 +263,7 @@ func (m pageMaker) othersText(c *result.Case) string {
 	var parts []string
 	for _, metric := range slices.Sorted(maps.Keys(c.Others)) {
 		if !m.gated[[2]string{c.ID, metric}] {
-			parts = append(parts, metric+" "+figure(c.Others[metric], record.UnitOf(metric)))
+			parts = append(parts, metric+" "+figure(c.Others[metric], cmp.Or(c.OtherUnits[metric], record.UnitOf(metric))))
 		}
 	}
 	return words.Printable(optional("not gated: %s", strings.Join(parts, ", ")))
