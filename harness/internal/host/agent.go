@@ -1,7 +1,7 @@
 package host
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -46,12 +46,10 @@ func (a *agent) listen(ctx context.Context, in io.Reader, quit func()) {
 	defer quit()
 	patience := firstPatience
 	silence := time.AfterFunc(patience, quit)
-	lines := bufio.NewScanner(in)
-	for lines.Buffer(nil, maxLine); lines.Scan(); silence.Reset(patience) {
-		r, ok := read[request](lines.Bytes())
-		if r.Patience > 0 {
-			patience = r.Patience
-		}
+	for line := range lines(in) {
+		r, ok := read[request](line)
+		patience = cmp.Or(r.Patience, patience)
+		silence.Reset(patience)
 		switch {
 		case !ok:
 		case r.CallBack != nil:

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -51,11 +50,10 @@ func newConn(input agentInput, patience time.Duration) *conn {
 
 // receive hands out the replies until output ends, and gives the other lines.
 func (c *conn) receive(output io.Reader) (chatter []byte) {
-	lines := bufio.NewScanner(heardFrom{output, c})
-	for lines.Buffer(nil, maxLine); lines.Scan(); {
-		r, ok := read[reply](lines.Bytes())
+	for line := range lines(heardFrom{output, c}) {
+		r, ok := read[reply](line)
 		if !ok {
-			chatter = append(append(chatter[max(0, len(chatter)-maxChatter):], lines.Bytes()...), '\n')
+			chatter = append(chatter[max(0, len(chatter)-maxChatter):], line[:min(len(line), maxChatter)]...)
 			continue
 		}
 		c.heard.Store(new(time.Now()))

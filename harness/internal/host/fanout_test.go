@@ -49,10 +49,10 @@ func harness(agents bool, launcherWords, names []string) {
 		}
 	}
 	defer CloseAll(hosts)
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		answers := askAll(ctx, hosts, lines.Text())
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		answers := askAll(ctx, hosts, input.Text())
 		if dialer.Reconnect(ctx, hosts) {
-			answers = askAll(ctx, hosts, lines.Text())
+			answers = askAll(ctx, hosts, input.Text())
 		}
 		fmt.Println(strings.Join(answers, "\t"))
 	}
@@ -135,23 +135,28 @@ func sruns(c *cluster.Cluster) (count int) {
 	return count
 }
 
-func TestOneStepServesAllHostsWithAllTheirCPUsAndOutlivesOne(t *testing.T) {
+func TestOneStepGivesAllHostsAllTheirCPUsAndOutlivesDeadOnes(t *testing.T) {
 	t.Parallel()
 	testenv.NeedTwoCPUs(t)
-	c := cluster.Start(t, cluster.Options{Hosts: 4, Slurm: true})
+	c := cluster.Start(t, cluster.Options{Hosts: 5, Slurm: true})
 	// The job has a task for each CPU. From Slurm 23.11 srun inherits that shape
 	// by itself, and before that through SRUN_CPUS_PER_TASK.
 	cpus := strconv.Itoa(runtime.NumCPU())
-	job := strings.Fields("salloc -Q --no-kill -N 4 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
+	job := strings.Fields("salloc -Q --no-kill -N 5 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
+	// Slurm takes minutes to notice, and until then puts a dead host in jobs.
+	kill := func(host int) {
+		if err := c.Hosts[host].Kill(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	kill(4)
 	ask := startHarness(t, c, job, append([]string{"agents", "srun"}, c.Names()...)...)
 	const script = "hostname; nproc"
 	want := []string{"node0 " + cpus, "node1 " + cpus, "node2 " + cpus, "node3 " + cpus}
-	if got := ask(script); !slices.Equal(got, want) || sruns(c) != 1 {
+	if got := ask(script); !slices.Equal(got[:4], want) || !strings.HasPrefix(got[4], "node4 cannot be reached") || sruns(c) != 1 {
 		t.Fatalf("got %q through %d sruns, want %q through one", got, sruns(c), want)
 	}
-	if err := c.Hosts[3].Kill(); err != nil {
-		t.Fatal(err)
-	}
+	kill(3)
 	if got := ask(script); !slices.Equal(got[:3], want[:3]) || !strings.HasPrefix(got[3], "node3 ") || got[3] == want[3] {
 		t.Errorf("after node3 died, got %q", got)
 	}

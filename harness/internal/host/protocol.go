@@ -1,9 +1,11 @@
 package host
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
@@ -57,6 +59,21 @@ func write[M request | reply](w io.Writer, message M) error {
 		_, err = line.WriteTo(w)
 	}
 	return err
+}
+
+// lines gives the lines of a stream until it ends, or one is longer than maxLine.
+// A bufio.Scanner would search a long line from its start after every read.
+func lines(stream io.Reader) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		limited := &io.LimitedReader{R: stream}
+		for reader := bufio.NewReaderSize(limited, 64<<10); ; {
+			limited.N = maxLine
+			line, err := reader.ReadBytes('\n')
+			if len(line) > 0 && !yield(line) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 func read[M request | reply](line []byte) (message M, ok bool) {

@@ -27,7 +27,7 @@ const (
 	maxStep = 1024
 	// stragglers is how long the last agents of a step are waited for, after the others.
 	stragglers = 5 * time.Second
-	// splitWays is how many parts a step is cut into when nobody in it answers.
+	// splitWays is how many parts the suspects of a failed step are cut into.
 	splitWays = 8
 	// greetingSize is the fixed length of what an agent says first: the token and its host.
 	greetingSize = 512
@@ -62,7 +62,7 @@ func (c callBack) caller(socket net.Conn) string {
 
 // dialStep connects several hosts through one srun. Slurm ends a step that it
 // could not start on one of its nodes, so a step is kept only if all answer.
-// Otherwise those that did start again, and the others in smaller steps, down to
+// Otherwise the suspects are tried apart from the rest, in smaller steps, down to
 // a single host, whose own srun says what is wrong.
 func (d Dialer) dialStep(ctx context.Context, hosts []*Host) {
 	sockets, step := d.startStep(ctx, hosts)
@@ -87,28 +87,37 @@ func (d Dialer) dialStep(ctx context.Context, hosts []*Host) {
 		}
 		return
 	}
-	var answered, silent []*Host
+	for _, socket := range sockets {
+		socket.Close()
+	}
+	var named []string
+	if step != nil {
+		dismiss(step, len(sockets) > 0)
+		named = remote.FailedNodes(step.Wait().Stderr)
+	}
+	// Slurm may abort a step before anyone has answered, but it then says who is at fault.
+	suspect := func(h *Host) bool { return slices.Contains(named, h.Address) }
+	if !slices.ContainsFunc(hosts, suspect) {
+		suspect = func(h *Host) bool { return sockets[h] == nil }
+	}
+	var suspects, rest []*Host
 	for _, h := range hosts {
-		if socket := sockets[h]; socket != nil {
-			socket.Close()
-			answered = append(answered, h)
+		if suspect(h) {
+			suspects = append(suspects, h)
 		} else {
-			silent = append(silent, h)
+			rest = append(rest, h)
 		}
 	}
-	if step != nil {
-		dismiss(step, answered != nil)
-	}
-	dials.Go(func() { d.dialInGroups(ctx, answered, maxStep) })
-	d.dialInGroups(ctx, silent, (len(silent)+splitWays-1)/splitWays)
+	dials.Go(func() { d.dialInGroups(ctx, rest, maxStep) })
+	d.dialInGroups(ctx, suspects, (len(suspects)+splitWays-1)/splitWays)
 }
 
-// Reconnect brings back the hosts that were lost only because they shared a step
-// with one that died: when the line to one node breaks, srun ends the whole step,
-// whatever it was told. It reports whether it tried. No job may be running.
+// Reconnect dials again the hosts that may have been lost only because they shared
+// a step with one that died: when the line to one node is reset, srun ends the
+// whole step, whatever it was told. It reports whether it tried. No job may be running.
 func (d Dialer) Reconnect(ctx context.Context, hosts []*Host) bool {
 	dropped := slices.DeleteFunc(slices.Clone(hosts), func(h *Host) bool { return h == nil || h.Lost() == nil || !h.Lost().shared })
-	if len(dropped) < 2 { // one alone has died by itself
+	if len(dropped) == 0 {
 		return false
 	}
 	CloseAll(dropped)

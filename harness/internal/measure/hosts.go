@@ -101,15 +101,33 @@ func (r *Runner) connect(ctx context.Context, test *suite.Test) ([]*host.Host, e
 			return nil, err
 		}
 		dialer := host.Dialer{Launcher: launcher, Query: host.Query{Devices: test.Devices, CPUs: r.among}, Timeout: test.Timeout}
-		for _, h := range dialer.Connect(ctx, missing) {
-			r.far[key(h.Name)] = r.orWithoutAgent(h, launcher)
+		reached := dialer.Connect(ctx, missing)
+		for i, h := range reached {
+			reached[i] = r.orWithoutAgent(h, launcher)
+			r.far[key(h.Name)] = reached[i]
 		}
+		r.dialled = append(r.dialled, dialled{dialer, reached})
 	}
 	var hosts []*host.Host
 	for _, name := range test.Hosts {
 		hosts = append(hosts, r.far[key(name)])
 	}
 	return hosts, nil
+}
+
+// dialled is some hosts that were reached together.
+type dialled struct {
+	dialer host.Dialer
+	hosts  []*host.Host
+}
+
+// reconnect brings back the hosts that were lost with another's Slurm step, and
+// reports whether there were any.
+func (r *Runner) reconnect(ctx context.Context) (tried bool) {
+	for _, d := range r.dialled {
+		tried = d.dialer.Reconnect(ctx, d.hosts) || tried
+	}
+	return tried && r.relock(ctx) == nil
 }
 
 // orWithoutAgent does without an agent that is absent or of another version.

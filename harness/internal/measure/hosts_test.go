@@ -56,12 +56,29 @@ func (s site) checking(suite string, args ...string) []string {
 func (s site) check(suite string, args ...string) (testenv.Outcome, result.Run) {
 	s.Helper()
 	out := s.Head.Run(s, s.dir, nil, s.checking(suite, args...)...)
-	var run result.Run
-	if err := json.Unmarshal([]byte(s.read("wiregauge-out/results.json")), &run); err != nil {
-		s.Fatalf("%v: %v", err, out)
+	if out.Code == 2 {
+		s.Fatal(out)
 	}
 	s.wantIdle()
-	return out, run
+	return out, s.results()
+}
+
+func (s site) results() (run result.Run) {
+	s.Helper()
+	if err := json.Unmarshal([]byte(s.read("wiregauge-out/results.json")), &run); err != nil {
+		s.Fatal(err)
+	}
+	return run
+}
+
+func (s site) awaitSleeper(h *cluster.Host, seconds string) {
+	s.Helper()
+	sleeps := func(p cluster.Process) bool { return slices.Equal(p.Args, []string{"sleep", seconds}) }
+	for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(h.Processes(), sleeps); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatal("the client did not start")
+		}
+	}
 }
 
 func (s site) wantIdle() {
@@ -142,17 +159,12 @@ tests:
     server: [sh, -c, "sleep 600 | wiregauge-engine -p {port}"]
     command: [sh, -c, "trap '' TERM; setsid sleep 600 & sleep 601"]
     timeout: 5m`)
-	started := func(p cluster.Process) bool { return slices.Equal(p.Args, []string{"sleep", "601"}) }
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGQUIT} {
 		harness := s.Head.Command(s.dir, argv...)
 		if err := harness.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(s.Hosts[1].Processes(), started); time.Sleep(100 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatal("the client did not start")
-			}
-		}
+		s.awaitSleeper(s.Hosts[1], "601")
 		_ = harness.Process.Signal(signal)
 		_ = harness.Wait()
 		s.wantIdle()
@@ -174,6 +186,32 @@ tests:
     limits: {bandwidth: {min: 1B/s}}`)
 	if len(run.Cases) != 2 || !strings.Contains(run.Cases[0].Reason, "did not go through eth1") || run.Cases[1].Verdict != result.Pass {
 		t.Error(out)
+	}
+}
+
+// When the line to one node is reset, srun ends the step that the others share.
+func TestHostsOutliveOneThatSharedTheirStep(t *testing.T) {
+	s := newSite(t, cluster.Options{Hosts: 3, Slurm: true})
+	argv := s.checking(`version: 1
+tests:
+  - {name: all, hosts: [node0, node1, node2], launcher: srun, engine: {test: alltoall, sizes: [8]}}
+  - name: two
+    hosts: [node0, node1]
+    launcher: srun
+    command: [sh, -c, "mkdir begun 2>/dev/null && sleep 600; flock -n /run/lock/wiregauge-cpu{client_cpu}.lock true || echo BenchmarkA 1 5 ns/op"]
+    limits: {latency: {max: 1s}}`)
+	harness := s.Head.Command(s.dir, append(strings.Fields("salloc -Q --no-kill -N 3"), argv...)...)
+	if err := harness.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.awaitSleeper(s.Hosts[1], "600")
+	s.on(s.Hosts[2], "ss --kill dst "+s.Head.Addr(0))
+	if err := s.Hosts[2].Kill(); err != nil {
+		t.Error(err)
+	}
+	_ = harness.Wait()
+	if run := s.results(); !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Test == "two" && c.Verdict == result.Pass }) {
+		t.Errorf("got %v", run.Count())
 	}
 }
 

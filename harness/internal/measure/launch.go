@@ -94,7 +94,12 @@ type attempt struct {
 	common Reading // what holds for all its cases
 	out    pair.Result
 	err    error
+	// restarts counts the times that another host's death took its own hosts with it.
+	restarts int
 }
+
+// maxRestarts allows for the hosts of one step being lost one after the other.
+const maxRestarts = 3
 
 // options says how a launch differs from a plain one.
 type options struct {
@@ -167,6 +172,11 @@ func (a *attempt) run(ctx context.Context, spec pair.Spec) {
 	}
 	sample.At = math.Round(1000*t.runner.Clock().Seconds()) / 1000
 	a.out, a.err = pair.Run(ctx, spec)
+	if f := new(pair.Failure); errors.As(a.err, &f) && f.Kind == pair.HostLost && a.restarts < maxRestarts && t.runner.reconnect(ctx) {
+		a.restarts++
+		a.run(ctx, spec)
+		return
+	}
 	if a.err == nil && a.out.Client.AdapterIdle && t.Test.Engine == nil {
 		t.runner.warn("%s: %s counted no traffic; if both ends ran on one host, they probably used shared memory instead (UCX does unless UCX_TLS forbids it)",
 			t.Test.Name, t.client().adapter.UCXName())

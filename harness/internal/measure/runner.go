@@ -27,12 +27,17 @@ type Runner struct {
 	Machine *topo.Machine
 	Default Binding // of the cases that have no device
 
-	here  *host.Host
-	far   map[string]*host.Host // by launcher and name
-	among []int                 // the CPUs that the user allows; nil for any
+	here    *host.Host
+	far     map[string]*host.Host // by launcher and name
+	dialled []dialled
+	among   []int // the CPUs that the user allows; nil for any
 	// realCPUs holds the CPUs that launches use when Machine is a sysroot, whose
 	// own need not exist here.
 	realCPUs []int
+
+	claims  map[*host.Host][]int // the CPUs to lock
+	held    []func()             // each gives one host's back
+	waiting func(what string)
 
 	began       time.Time
 	load        loadMeter
@@ -70,48 +75,61 @@ func NewRunner(sysroot string, cpus []int) (*Runner, error) {
 func (r *Runner) Close() {
 	host.CloseAll(slices.Collect(maps.Values(r.far)))
 	clear(r.far)
+	r.dialled = nil
 	launch.Sweep()
 }
 
 // Lock waits for this run's turn on the targets' CPUs, and starts the clock.
 // Release gives them back.
 func (r *Runner) Lock(ctx context.Context, targets []*Target, waiting func(what string)) (release func(), err error) {
-	claims := make(map[*host.Host][]int)
+	r.claims, r.waiting = make(map[*host.Host][]int), waiting
 	for _, t := range targets {
 		for _, end := range t.ends {
 			if t.Skip == "" && end.cpus != nil {
-				claims[end.host] = append(claims[end.host], end.cpus...)
+				r.claims[end.host] = append(r.claims[end.host], end.cpus...)
 			}
 		}
 	}
-	var held []func()
-	release = func() {
+	if err := r.relock(ctx); err != nil {
+		return nil, err
+	}
+	r.began, r.load = time.Now(), loadMeter{cpus: slices.Compact(slices.Sorted(slices.Values(r.claims[r.here])))}
+	r.load.read()
+	return func() {
 		if len(r.far) == 0 { // a sweep would kill the launchers of other hosts
 			launch.Sweep()
 		}
-		for _, unlock := range held {
-			unlock()
-		}
-	}
-	// Every run takes its hosts in the same order, so that no two deadlock.
-	for _, h := range slices.SortedFunc(maps.Keys(claims), func(a, b *host.Host) int { return cmp.Compare(hostname(a), hostname(b)) }) {
-		unlock, err := h.Lock(ctx, claims[h], func(cpu int) {
+		r.unlock()
+	}, nil
+}
+
+// relock takes all the locks anew. Every run takes its hosts in the same order,
+// so that no two deadlock.
+func (r *Runner) relock(ctx context.Context) error {
+	r.unlock()
+	for _, h := range slices.SortedFunc(maps.Keys(r.claims), func(a, b *host.Host) int { return cmp.Compare(hostname(a), hostname(b)) }) {
+		unlock, err := h.Lock(ctx, r.claims[h], func(cpu int) {
 			if h.IsHere() {
-				waiting(fmt.Sprintf("CPU %d", cpu))
+				r.waiting(fmt.Sprintf("CPU %d", cpu))
 			} else {
-				waiting(fmt.Sprintf("CPU %d of %s", cpu, h.Name))
+				r.waiting(fmt.Sprintf("CPU %d of %s", cpu, h.Name))
 			}
 		})
 		if err == nil {
-			held = append(held, unlock)
+			r.held = append(r.held, unlock)
 		} else if h.Lost() == nil { // a lost host fails only its own tests
-			release()
-			return nil, err
+			r.unlock()
+			return err
 		}
 	}
-	r.began, r.load = time.Now(), loadMeter{cpus: slices.Compact(slices.Sorted(slices.Values(claims[r.here])))}
-	r.load.read()
-	return release, nil
+	return nil
+}
+
+func (r *Runner) unlock() {
+	for _, unlock := range r.held {
+		unlock()
+	}
+	r.held = nil
 }
 
 func hostname(h *host.Host) string {

@@ -50,7 +50,7 @@ func (l *Log) Add(s Side) {
 		}
 	}
 	if overlooked != nil {
-		l.warn("the %s build has its own copy of %s, which was not the one loaded; set LD_LIBRARY_PATH in the test's env:",
+		l.warn("the %s build has its own copy of %s, which was not the one loaded; give the test an LD_LIBRARY_PATH in its env",
 			s.Role, strings.Join(overlooked, ", "))
 	}
 }
@@ -112,7 +112,7 @@ func (l *Log) compareLibraries(first, second Side) error {
 		}
 		if other := theirs[i]; other.Unused != "" {
 			return fmt.Errorf("the %s build loaded %s and not its own %s, though the %s build loaded its own; "+
-				"install the library in %s, or set LD_LIBRARY_PATH in the test's env:",
+				"install the library in %s, or give the test an LD_LIBRARY_PATH in its env",
 				second.Role, other.Path, other.Unused, first.Role, filepath.Join(second.Prefix, "lib"))
 		}
 		outside = append(outside, theirs[i].Path)

@@ -94,6 +94,7 @@ func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, pati
 	switch {
 	case ctx.Err() != nil:
 		return nil, &Unreachable{context.Cause(ctx).Error(), said}, 0
+	case FailedNodes(out.Stderr) != nil: // srun has already tried for long
 	case dropped.MatchString(said) && !strings.Contains(said, "open failed"):
 		tries = maxDials
 	default:

@@ -60,6 +60,16 @@ func (l *Launcher) StartStep(hosts []string, spec launch.Spec) (*launch.Process,
 	return launch.Start(context.Background(), outer)
 }
 
+var failedNode = regexp.MustCompile(`Task launch for \S+ failed on node ([^\s:]+):`)
+
+// FailedNodes lists the nodes on which srun said that it could not start a step.
+func FailedNodes(stderr []byte) (nodes []string) {
+	for _, match := range failedNode.FindAllSubmatch(stderr, -1) {
+		nodes = append(nodes, string(match[1]))
+	}
+	return nodes
+}
+
 var portRange = regexp.MustCompile(`(?m)^SrunPortRange\s*=\s*(\d+)-(\d+)`)
 
 // ListenForSteps opens a port that a step's tasks can connect to. Where the
