@@ -166,8 +166,8 @@ func (c Command) pinning() []string {
 
 func (c Case) flags(a Adapter) []string {
 	var flags []string
-	if c.Method == FirstMethod && c.DriverName(true) == "verbs" {
-		// These were the driver's defaults when such baselines were stored.
+	if c.Method == FirstMethod && (c.DriverName(true) == "verbs" || len(c.Rails) > 0) {
+		// These were the verbs driver's defaults when such baselines were stored.
 		flags = []string{"--ordering", "strict", "--tclass", "0"}
 	}
 	flags = append(flags, c.Flags()...)
