@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -41,14 +41,7 @@ func readBatch(path string) ([]batchLine, error) {
 
 // decode undoes what editors do: byte order marks, UTF-16 and other line ends.
 func decode(raw []byte) string {
-	text := string(raw)
-	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if bytes.HasPrefix(raw, order.AppendUint16(nil, 0xfeff)) {
-			units := make([]uint16, len(raw)/2)
-			_, _ = binary.Decode(raw, order.(binary.ByteOrder), units) // raw is long enough
-			text = string(utf16.Decode(units))
-		}
-	}
+	text, _, _ := transform.String(encoding.BOMOverride(transform.Nop), string(raw)) // bad bytes are replaced, never refused
 	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
 }
 
