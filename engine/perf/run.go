@@ -48,16 +48,25 @@ func (e *end) run(test Test) ([]record.Record, error) {
 	t.kind, _ = findKind(test.Name)
 	e.runs++
 	t.shareTurn(0)
+	reused, err := t.reuse()
 	if e.runs > 1 {
 		resetPeakMemory()
 	}
-	err := t.connect()
+	if err == nil && !reused {
+		err = t.connect()
+	}
 	if reason := skip(""); errors.As(err, &reason) {
 		return t.verdict(record.Skipped, string(reason)), nil
 	} else if err != nil {
 		return nil, err
 	}
+	if test.sliced() && !reused {
+		copyCode(t.driver.Libraries())
+	}
 	records, err := t.measure()
+	if err == nil {
+		t.keep()
+	}
 	return records, broken(err)
 }
 

@@ -91,6 +91,7 @@ type end struct {
 
 	partner *turns.Partner // of a leader that takes turns
 	runs    uint64         // the tests begun so far
+	kept    *kept
 }
 
 // Session runs tests with one peer, one at a time.
@@ -236,6 +237,7 @@ func follow(ctx context.Context, peer *group.Peer, o Options) error {
 	defer peer.Close()
 	defer context.AfterFunc(ctx, peer.Interrupt)()
 	e := &end{Options: o, peer: peer}
+	defer e.dropKept()
 	err := e.takeSeat()
 	for err == nil {
 		var r request
@@ -271,7 +273,8 @@ func (e *end) answer(r request) (records []record.Record, err error) {
 // Run measures a test. The record of the metric that the test is about comes
 // first, marked Primary; after it come the other two of latency, bandwidth and
 // rate, the latency's mean and tail, the CPU time for each message and the peak
-// memory. A test that cannot run on this machine, or whose data arrived wrong, gives one record that says so, and no error.
+// memory. A test that cannot run on this machine, or whose data arrived wrong,
+// gives one record that says so, and no error.
 func (s *Session) Run(ctx context.Context, t Test) ([]record.Record, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
@@ -320,6 +323,7 @@ func (s *Session) Close() {
 		_ = s.peer.Send(request{}) // a peer that has gone needs no farewell
 		s.broken = broken(errors.New("the session is closed"))
 	}
+	s.dropKept()
 	s.peer.Close()
 	s.partner.Close()
 }

@@ -156,6 +156,7 @@ struct wg_endpoint {
      * precede the first warm-up, which in a short launch is too short for that. */
     uint64_t priming;
     bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
+    bool polls_kernel; /* each poll is a system call, so a wait looks for the end of its round after fewer */
     /* Optional. Blocks until there may be work, control_fd is readable or a few
      * milliseconds have passed. It is called as soon as a loop has to wait under
      * params.sleep, and otherwise only after a long wait. */
@@ -206,6 +207,11 @@ struct wg_driver {
     /* Called after every open, even one that failed. It must end in bounded
      * time though the peer be dead. */
     void (*close)(struct wg_endpoint *);
+
+    /* Optional. Takes up a new size and new areas in params, between two rounds
+     * and with the peer doing the same. It is cheaper than a new endpoint. After
+     * a failure, which may mean only that this test cannot do it, close follows. */
+    int (*resize)(struct wg_endpoint *);
 
     /* Optional. Fills in at most max devices, and gives their number. */
     int (*list)(const char *prefix, struct wg_device *, int max, struct wg_error *);

@@ -47,11 +47,31 @@ func (d Driver) Open(p Params, control int) (*Endpoint, error) {
 		e.Close()
 		return nil, err
 	}
-	if !p.Verify {
-		// Zeros might be served from one shared page, or be compressed on the way.
+	e.prefill()
+	return e, nil
+}
+
+// Resizable reports whether the driver has Resize, which may still refuse.
+func (e *Endpoint) Resizable() bool { return e.driver.table.resize != nil }
+
+// Resize changes the size of the messages of an endpoint that is Resizable.
+// Nothing else in p may differ. After an error, the endpoint can only be closed.
+func (e *Endpoint) Resize(p Params) error {
+	e.params, e.c.deliver = p, false
+	p.toC(&e.c.params)
+	err := e.err(C.wg_resize(e.driver.table, e.c))
+	if err == nil {
+		e.prefill()
+	}
+	return err
+}
+
+// prefill replaces zeros, which might be served from one shared page, or be
+// compressed on the way.
+func (e *Endpoint) prefill() {
+	if !e.params.Verify {
 		e.fill(Span{First: math.MaxInt32, Count: 1})
 	}
-	return e, nil
 }
 
 func (e *Endpoint) err(status C.int) error { return statusError(status, &e.c.error) }

@@ -54,18 +54,14 @@ type bin struct {
 }
 
 func (d Distribution) sum(of func(*C.struct_wg_meter) *C.struct_wg_histogram) (h Histogram) {
-	var all [][]uint64
 	for _, e := range d {
-		all = append(all, unsafe.Slice((*uint64)(unsafe.Pointer(of(e.meter))), C.WG_BINS))
-	}
-	for i := range C.WG_BINS {
-		var n uint64
-		for _, bins := range all {
-			n += bins[i]
+		var own Histogram
+		for i, n := range unsafe.Slice((*uint64)(unsafe.Pointer(of(e.meter))), C.WG_BINS) {
+			if n > 0 {
+				own = append(own, bin{i, float64(n)})
+			}
 		}
-		if n > 0 {
-			h = append(h, bin{i, float64(n)})
-		}
+		h = h.Plus(own)
 	}
 	return h
 }

@@ -65,6 +65,16 @@ static bool pause_helps(void)
 #endif
 }
 
+static unsigned spins_for(const struct wg_endpoint *ep)
+{
+    const struct wg_params *p = &ep->params;
+    if (p->sleep && ep->sleep)
+        return 1;
+    if (p->tuned && ep->polls_kernel)
+        return 32;
+    return p->crowded ? 64 : 1024;
+}
+
 static uint64_t to_ticks(double seconds, double rate)
 {
     return seconds * rate < 0x1p62 ? (uint64_t)(seconds * rate) : UINT64_MAX;
@@ -78,7 +88,7 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
         .microsecond = to_ticks(1e-6, rate),
         .span = to_ticks(4e-6, rate),
         .timeout = to_ticks(order->timeout, rate),
-        .spins = ep->params.sleep && ep->sleep ? 1 : ep->params.crowded ? 64 : 1024,
+        .spins = spins_for(ep),
         .pause = ep->polls_memory && pause_helps(),
         .meter = meter,
     };
@@ -88,7 +98,8 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
     if (order->role == WG_DRIVE && order->warmup_count) {
         r.count = ep->priming;
         r.duration = PRIMING_AT_MOST * r.microsecond;
-        int status = ep->priming && ep->sent == 0 ? ep->loop(ep, &r) : WG_OK;
+        int status = ep->priming ? ep->loop(ep, &r) : WG_OK;
+        ep->priming = 0;
         r.count = order->warmup_count;
         r.duration = to_ticks(order->warmup_seconds, rate);
         if (status != WG_OK || (status = ep->loop(ep, &r)) != WG_OK)
@@ -117,6 +128,11 @@ int wg_open(const struct wg_driver *driver, struct wg_endpoint *ep)
 int wg_connect(const struct wg_driver *driver, struct wg_endpoint *ep, const void *address, size_t len)
 {
     return driver->connect(ep, address, len);
+}
+
+int wg_resize(const struct wg_driver *driver, struct wg_endpoint *ep)
+{
+    return driver->resize(ep);
 }
 
 int wg_copy_area(struct wg_endpoint *ep, void *to, const void *from, size_t bytes)

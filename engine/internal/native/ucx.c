@@ -97,6 +97,7 @@ static int ucx_open(struct wg_endpoint *ep)
         return status;
     ep->passive = !ep->params.ping_pong && !wg_ucx_two_sided(ep->params.op);
     ep->priming = priming_for(&ep->params);
+    ep->polls_kernel = strcmp(ep->params.transport, "tcp") == 0;
     status = ep->params.api == WG_UCT ? wg_uct_open(e) : wg_ucp_open(e);
     wg_ucx_plan_receipt(&e->receipts);
     e->own.minor = wg_ucx.minor;
@@ -116,6 +117,12 @@ static int ucx_connect(struct wg_endpoint *ep, const void *address, size_t len)
     e->remote_send = e->peer.base;
     e->remote_recv = e->peer.base + ep->params.send.bytes;
     return ep->params.api == WG_UCT ? wg_uct_connect(e) : wg_ucp_connect(e);
+}
+
+static int ucx_resize(struct wg_endpoint *ep)
+{
+    ep->priming = priming_for(&ep->params);
+    return ep->params.api == WG_UCP ? wg_ucp_resize(wg_ucx_of(ep)) : wg_fail(&ep->error, WG_UNSUPPORTED, "UCT starts anew");
 }
 
 static void ucx_close(struct wg_endpoint *ep)
@@ -168,6 +175,7 @@ const struct wg_driver wg_ucx_driver = {
     .open = ucx_open,
     .connect = ucx_connect,
     .close = ucx_close,
+    .resize = ucx_resize,
     .list = ucx_list,
     .libraries = {"libucp.", "libuct", "libucs", "libucm"},
     .version = ucx_version,

@@ -238,6 +238,7 @@ void wg_ucp_free(struct wg_ucx_endpoint *);
 
 int wg_ucp_open(struct wg_ucx_endpoint *);
 int wg_ucp_connect(struct wg_ucx_endpoint *);
+int wg_ucp_resize(struct wg_ucx_endpoint *);
 void wg_ucp_close(struct wg_ucx_endpoint *);
 int wg_ucp_prepare(struct wg_ucx_endpoint *);
 

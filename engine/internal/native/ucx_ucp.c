@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SLEEP_MILLISECONDS 2
+#define SETTLING_TRIES 1000 /* calls of progress, for the last send of a test to complete */
 #define FIRST_MINOR_WITH_IOV_RMA 16 /* before it, put and get would send the list in place of its pieces */
 
 static int check_test(struct wg_ucx_endpoint *e)
@@ -170,14 +171,56 @@ int wg_ucp_connect(struct wg_ucx_endpoint *e)
     return status == UCS_OK ? wg_ucp_check_devices(e) : wg_ucx_check(&e->core.error, "connecting", status);
 }
 
+/* Gives whether none is left: an adapter that matches tags cancels later. */
+static bool cancel_receives(const struct wg_ucp *u)
+{
+    bool none = true;
+    for (uint64_t i = 0; u->receives && i <= u->ring_mask; i++) {
+        if (u->receives[i].request)
+            wg_ucx.ucp_request_cancel(u->worker, u->receives[i].request);
+        none &= !u->receives[i].request;
+    }
+    return none;
+}
+
+static void free_lists(struct wg_ucp *u)
+{
+    free(u->operands);
+    free(u->receives);
+    free(u->send.iov);
+    free(u->recv.iov);
+    u->operands = NULL, u->receives = NULL, u->send.iov = u->recv.iov = NULL;
+}
+
+/* A one-sided peer holds a key to the old memory, and a stream's receive cannot be cancelled. */
+int wg_ucp_resize(struct wg_ucx_endpoint *e)
+{
+    struct wg_ucp *u = &e->ucp;
+    const enum wg_op op = e->core.params.op;
+    if (!wg_ucx_two_sided(op) || op == WG_STREAM)
+        return wg_fail(&e->core.error, WG_UNSUPPORTED, "this test starts anew");
+    wg_gpu_enter(&u->gpu);
+    for (unsigned tries = 0; u->in_flight && tries < SETTLING_TRIES; tries++)
+        wg_ucx.ucp_worker_progress(u->worker);
+    if (u->in_flight || e->failure != UCS_OK || !cancel_receives(u))
+        return wg_fail(&e->core.error, WG_FAILED, "the old buffers are still in use");
+    e->failure = UCS_OK; /* a cancelled receive reports one */
+    u->posted = e->arrived;
+    free_lists(u);
+    wg_ucp_free(e);
+    u->send_memory = u->recv_memory = NULL;
+    int status = check_test(e);
+    if (status == WG_OK)
+        status = wg_ucp_allocate(e);
+    return status == WG_OK ? wg_ucp_prepare(e) : status;
+}
+
 /* Destroying the worker closes its endpoint without a word to a peer that may be gone. */
 void wg_ucp_close(struct wg_ucx_endpoint *e)
 {
     struct wg_ucp *u = &e->ucp;
     wg_gpu_enter(&u->gpu);
-    for (uint64_t i = 0; u->receives && i <= u->ring_mask; i++)
-        if (u->receives[i].request)
-            wg_ucx.ucp_request_cancel(u->worker, u->receives[i].request);
+    cancel_receives(u);
     if (u->rkey)
         wg_ucx.ucp_rkey_destroy(u->rkey);
     if (u->worker)
@@ -185,9 +228,6 @@ void wg_ucp_close(struct wg_ucx_endpoint *e)
     wg_ucp_free(e);
     if (u->context)
         wg_ucx.ucp_cleanup(u->context);
-    free(u->operands);
-    free(u->receives);
     free(u->header);
-    free(u->send.iov);
-    free(u->recv.iov);
+    free_lists(u);
 }
