@@ -104,6 +104,10 @@ func (s *session) launch(ctx context.Context, jobs []*job) (candidates, bases ma
 			alone = append(alone, j.Target)
 		}
 	}
+	// The engine itself gives new pages to the libraries that it loads.
+	if slices.ContainsFunc(paired, func(t *measure.Target) bool { return t.Test.Engine == nil || t.Test.Engine.Builtin() }) {
+		s.reloadBuilds()
+	}
 	var ours, theirs []measure.Outcome
 	if rand.IntN(2) == 0 {
 		ours, theirs = measure.LaunchPair(ctx, paired, candidate, base)

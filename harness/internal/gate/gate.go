@@ -56,6 +56,7 @@ type session struct {
 	abort       context.CancelCauseFunc
 	fault       error
 	nextInterim time.Duration
+	nextReload  time.Duration
 	warnings    []string
 }
 
