@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/kballard/go-shellquote"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -26,12 +27,14 @@ type request struct {
 	api             *commentServer
 }
 
-func onPath(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(testenv.Bin(t, "wiregauge"))+":"+os.Getenv("PATH"))
-}
-
 func newRequest(t *testing.T) request {
-	onPath(t)
+	// Profiling would take most of each job's time, and say nothing about a count.
+	bin := t.TempDir()
+	wrapper := fmt.Sprintf("#!/bin/sh\nif [ $1 = check ]; then set -- \"$@\" --no-explain; fi\nexec %s \"$@\"\n", shellquote.Join(testenv.Bin(t, "wiregauge")))
+	if err := os.WriteFile(filepath.Join(bin, "wiregauge"), []byte(wrapper), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	r := request{Repo: gitrepo.New(t), api: newCommentServer(t)}
 	// A job that exported BUILD, or let the build see a token, would break this Makefile.
 	r.Write("Makefile", "BUILD ?= build\ninstall:\n\ttest '$(BUILD)$(GITLAB_TOKEN)$(WIREGAUGE_TOKEN)' = build\n\tcp bench ours theirs $(PREFIX)\n")

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -174,20 +175,8 @@ func (g gitea) runJob(code int) (state string, comment giteaComment) {
 	if said := out.String(); out.Code != code || len(comments) != 1 || strings.Contains(said, job.value("token")) || strings.Contains(said, "publishing failed") {
 		t.Fatalf("want exit %d, one comment and no token; got %+v after %v", code, comments, out)
 	}
-	checks := call[struct {
-		State    string
-		Statuses []struct {
-			Page string `json:"target_url"`
-		}
-	}](g, "/repos/team/frame/commits/"+job.value("sha")+"/status", "")
-	// Gitea's own check names the run's page, which ours must lead to as well.
-	if len(checks.Statuses) != 2 || runPage.FindString(checks.Statuses[0].Page) != runPage.FindString(checks.Statuses[1].Page) {
-		t.Errorf("the checks are %+v", checks)
-	}
-	return checks.State, comments[0]
+	return call[struct{ State string }](g, "/repos/team/frame/commits/"+job.value("sha")+"/status", "").State, comments[0]
 }
-
-var runPage = regexp.MustCompile(`/team/frame/actions/runs/\d+`)
 
 // TestPullRequestOnGitea goes from a project with no gate to a slowdown that is
 // caught, repeated by its author and waived, doing only what wiregauge prints.
@@ -203,25 +192,32 @@ func TestPullRequestOnGitea(t *testing.T) {
 	author.Commit("Add a performance gate")
 	author.Git("checkout", "-qb", "slow")
 	author.SlowDown(400)
-	author.Commit("Checksum five times")
+	slow := author.Commit("Checksum five times")
 	author.Git("push", "--quiet", "origin", "main", "slow")
 	eventually(t, "Gitea knows the branches", func() bool { return len(call[[]struct{}](g, "/repos/team/frame/branches", "")) == 2 })
 	call[struct{}](g, "/repos/team/frame/pulls", `{"title": "A stronger checksum", "base": "main", "head": "slow"}`)
 
 	state, red := g.runJob(1)
-	t.Log(red.Body)
 	again := againLine.FindString(red.Body)
 	waiver := waiverLine.FindString(red.Body)
 	if state != "failure" || again == "" || waiver == "" {
-		t.Fatalf("the commit's state is %q; the comment needs a command to repeat the run, and a waiver", state)
+		t.Fatalf("the commit's state is %q; the comment needs a command to repeat the run, and a waiver:\n%s", state, red.Body)
 	}
-	expect(t, testenv.Run(t, author.Dir, nil, "sh", "-c", again+" --no-explain --out "+t.TempDir()), 1)
+	reports := t.TempDir()
+	expect(t, testenv.Run(t, author.Dir, nil, "sh", "-c", again+" --no-explain --out "+reports), 1)
 
 	author.Commit("Accept the cost\n\n" + waiver + " one pass missed swapped bytes, see #1 and @team")
 	author.Git("push", "--quiet", "origin", "slow")
 	state, green := g.runJob(0)
-	t.Log(green.Body)
 	if state != "success" || green.ID != red.ID || !strings.Contains(green.Body, "swapped bytes") {
 		t.Errorf("the commit's state is %q, and comment %d became %d", state, red.ID, green.ID)
+	}
+
+	// A CI system outside Gitea names the pull request, and has to mark the commit itself.
+	expect(t, testenv.Run(t, author.Dir, []string{"GITEA_TOKEN=" + g.token}, "wiregauge", "publish", "--strict",
+		"--status", "--name", "outside", "--out", reports, "--pull-request", g.url+"/team/frame/pulls/1"), 0, "Commented")
+	marks := call[[]struct{ Context, Status string }](g, "/repos/team/frame/statuses/"+slow, "")
+	if !slices.Contains(marks, struct{ Context, Status string }{"outside", "failure"}) {
+		t.Errorf("the slow commit's checks are %+v", marks)
 	}
 }

@@ -2,6 +2,7 @@ package ci_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -30,6 +31,10 @@ func eachGate(t *testing.T, test func(*testing.T, project)) {
 			test(t, p)
 		})
 	}
+}
+
+func onPath(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(testenv.Bin(t, "wiregauge"))+":"+os.Getenv("PATH"))
 }
 
 func newProject(t *testing.T) project {

@@ -19,12 +19,12 @@ jobs:
         run: |
           exec wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
 
-      - name: Comment on the pull request, and mark its commit
+      - name: Comment on the pull request
         if: ${{ !cancelled() }}
         continue-on-error: true
         env:
           GITEA_TOKEN: ${{ secrets.GITEA_TOKEN }}
-        run: wiregauge publish --status
+        run: wiregauge publish
 
       - uses: actions/upload-artifact@v3 # v4 works only with GitHub itself
         if: always()

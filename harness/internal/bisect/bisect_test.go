@@ -9,6 +9,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 )
 
 // TestRealRepository builds and measures 30 commits of the example project.
@@ -48,10 +49,12 @@ func TestRealRepository(t *testing.T) {
 
 	reports := t.TempDir()
 	got := bisect(0, ids[1], "main", "--out", reports)
-	expectText(t, got, blames(ids[19])+" Change 19", "its parent "+ids[18][:12], "skipped "+ids[16][:12], "checksum")
-	if saved := testenv.Run(t, reports, nil, "cat", "results.json"); !strings.Contains(saved.Stdout, ids[19]) || !strings.Contains(saved.Stdout, `"explanation"`) {
-		t.Errorf("the saved report does not explain the culprit: %v", saved)
+	expectText(t, got, blames(ids[19])+" Change 19", "its parent "+ids[18][:12], "skipped "+ids[16][:12])
+	saved, err := report.Load(reports)
+	if err != nil || saved.Source.Commit != ids[19] || saved.Cases[0].Explanation == nil {
+		t.Fatalf("the saved report does not explain the culprit: %+v, %v", saved, err)
 	}
+	expectText(t, got, saved.Cases[0].Explanation.Lines[0])
 
 	expectText(t, bisect(3, ids[1], ids[18]), "Nothing to bisect")
 	expectText(t, bisect(3, ids[16], "main"), "frame_bench.c", "must build and run")

@@ -52,7 +52,9 @@ func Post(ctx context.Context, to Destination, r Report, opt Options) (did strin
 		return did, nil
 	}
 	message := words.Printable(c.hideToken(err.Error()))
-	if denied(err) {
+	if denied(err) && did != "" {
+		message += ". The token needs write access to the repository for --status"
+	} else if denied(err) {
 		message += fmt.Sprintf(". Check that the token may comment on %s; that of a job for a fork may not, and docs/gating.md shows what to do then", to)
 	}
 	return did, errors.New(message)

@@ -107,7 +107,7 @@ func TestPrintedCommandCatchesASlowdown(t *testing.T) {
 	_, command, _ := strings.Cut(out.Stdout, "wiregauge check")
 	command, _, _ = strings.Cut(command, "\n")
 	repo.SlowDown(400)
-	tried := testenv.Run(t, repo.Dir, []string{"PATH=" + filepath.Dir(wiregauge) + ":" + os.Getenv("PATH")}, "sh", "-c", "wiregauge check"+command)
+	tried := testenv.Run(t, repo.Dir, []string{"PATH=" + filepath.Dir(wiregauge) + ":" + os.Getenv("PATH")}, "sh", "-c", "wiregauge check --no-explain"+command)
 	if out.Code != 0 || tried.Code != 1 {
 		t.Errorf("init: %v\nits command: %v", out, tried)
 	}

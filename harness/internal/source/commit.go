@@ -16,9 +16,6 @@ type Commit struct {
 	message string
 }
 
-// Short abbreviates a commit's id.
-func Short(id string) string { return id[:min(len(id), 12)] }
-
 // Resolve gives the id of the commit that a revision names. A branch that
 // exists only as origin/NAME, as in most CI checkouts, is found by NAME.
 func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
