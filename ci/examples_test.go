@@ -166,8 +166,8 @@ func TestGitHubWorkflow(t *testing.T) {
 	r.expectRed(t, out, r.tip)
 	expect(t, out, 1, "report.html")
 
-	queue := append(flags, "--env", "GITHUB_REF=refs/heads/gh-readonly-queue/main/pr-7-"+r.tip)
-	expect(t, act(t, runner, examplePath("github-actions.yml"), "merge_group", "{}", queue...), 1, "merge base "+r.tip[:12], "100%")
+	flags = append(flags, "--env", "GITHUB_REF=refs/heads/gh-readonly-queue/main/pr-7-"+r.tip)
+	expect(t, act(t, runner, examplePath("github-actions.yml"), "merge_group", "{}", flags...), 1, "merge base "+r.tip[:12], "100%")
 }
 
 func TestGitLabPipeline(t *testing.T) {

@@ -34,15 +34,6 @@ type Options struct {
 	LogFile string    // if set, gets what the command prints
 }
 
-// Pair is Builder.Pair for a caller that needs nothing else of the builder.
-func Pair(ctx context.Context, opt Options) (base, candidate string, err error) {
-	b, err := New(ctx, opt)
-	if err != nil {
-		return "", "", err
-	}
-	return b.Pair(ctx)
-}
-
 // Builder builds the commits of one repository with one command.
 type Builder struct {
 	Repo     *source.Repo

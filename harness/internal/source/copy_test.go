@@ -101,19 +101,19 @@ func TestSparseWorkTreeIsCopiedWhole(t *testing.T) {
 }
 
 // withLibrary makes a project whose submodule, old, has a relative URL.
-func withLibrary(t *testing.T) (library, repo *gitrepo.Repo, first string) {
-	library, repo = gitrepo.New(t), gitrepo.New(t)
+func withLibrary(t *testing.T) (repo *gitrepo.Repo, first string) {
+	library, repo := gitrepo.New(t), gitrepo.New(t)
 	library.Write("lib.c", "first\n")
 	library.Commit("Start")
 	if err := os.Symlink(library.Dir, filepath.Join(repo.Dir, "..", "library")); err != nil {
 		t.Fatal(err)
 	}
 	repo.Git("submodule", "add", "--quiet", "../library", "old")
-	return library, repo, repo.Commit("Start")
+	return repo, repo.Commit("Start")
 }
 
 func TestSubmodulesOfAnOlderCommit(t *testing.T) {
-	_, repo, first := withLibrary(t)
+	repo, first := withLibrary(t)
 	copyFirst := func(r *Repo, to *Copy) error { return r.CopyCommit(t.Context(), first, to) }
 	// One that the checkout leaves empty stays empty, and the build can fetch it by its relative URL.
 	const fetchedByTheBuild = "ls old; git submodule -q update --init; cat old/lib.c"
@@ -143,7 +143,7 @@ func TestSubmodulesOfAnOlderCommit(t *testing.T) {
 
 func TestCheckoutOfAnotherUser(t *testing.T) {
 	testenv.NeedRoot(t)
-	_, repo, _ := withLibrary(t)
+	repo, _ := withLibrary(t)
 	repo.Write("src/main.c", "")
 	expectOK := func(argv ...string) {
 		if out := testenv.Run(t, "/", nil, argv...); out.Code != 0 {
