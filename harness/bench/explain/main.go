@@ -1,6 +1,6 @@
 // Command explain measures whether 'wiregauge explain' names the cause of a
-// slowdown. In each of two C libraries it plants ten faults, one at a time, and
-// it compares ten pairs of builds that do not differ.
+// slowdown. It plants three sets of ten faults, one at a time, in two C libraries,
+// and it compares ten pairs of builds that do not differ.
 package main
 
 import (
@@ -27,8 +27,9 @@ var sources embed.FS
 
 // library is what faults are planted in.
 type library struct {
-	name   string
-	faults []fault
+	name      string
+	faults    []fault
+	unchanged int // pairs
 	// build installs it into a prefix, given a folder that holds the sources.
 	build func(dir, prefix string, f fault) error
 	suite func(fault) (test string)
@@ -83,13 +84,13 @@ func run(bin, only, dir string) (err error) {
 	if err := os.CopyFS(b.dir, sources); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return errors.Join(b.score(wire), b.score(sqlite))
+	return errors.Join(b.score(wire), b.score(sqlite), b.score(heldOut))
 }
 
 // score runs a library's trials, and gives an error if it misses a target.
 func (b bench) score(lib library) error {
 	trials := slices.Clone(lib.faults)
-	for i, f := range lib.faults {
+	for i, f := range lib.faults[:lib.unchanged] {
 		trials = append(trials, fault{name: fmt.Sprintf("unchanged %d", i+1), size: f.size})
 	}
 	var faults, named, unchanged, falselyNamed int
@@ -121,7 +122,9 @@ func (b bench) score(lib library) error {
 		return nil
 	}
 	fmt.Printf("\n%s, faults whose cause is in the three lines: %d of %d (target: %d of %d)\n", lib.name, named, faults, leastNamed, len(lib.faults))
-	fmt.Printf("%s, unchanged pairs that name anything: %d of %d (target: 0)\n", lib.name, falselyNamed, unchanged)
+	if unchanged > 0 {
+		fmt.Printf("%s, unchanged pairs that name anything: %d of %d (target: 0)\n", lib.name, falselyNamed, unchanged)
+	}
 	fmt.Printf("%s, longest time to explain: %.1f s (target: 15)\n\n", lib.name, longest.Seconds())
 	if faults-named > len(lib.faults)-leastNamed || falselyNamed > 0 {
 		return fmt.Errorf("a target was missed with %s", lib.name)

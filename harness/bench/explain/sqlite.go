@@ -15,9 +15,12 @@ import (
 // sqlite is a large library that others wrote, with a flat profile. Its source
 // comes with the Go module that the store is built on. A fault is a statement
 // that is put at the start of one of its functions.
-var sqlite = library{name: "SQLite", build: buildSQLite, faults: sqliteFaults, suite: func(fault) string {
-	return `{name: lookup, command: ["{prefix}/bin/lookup", "40000"]}`
-}}
+var (
+	sqlite  = library{name: "SQLite", build: buildSQLite, suite: lookupTest, faults: sqliteFaults, unchanged: 5}
+	heldOut = library{name: "SQLite held out", build: buildSQLite, suite: lookupTest, faults: heldOutFaults}
+)
+
+func lookupTest(fault) string { return `{name: lookup, command: ["{prefix}/bin/lookup", "40000"]}` }
 
 var sqliteFaults = []fault{
 	{
@@ -59,6 +62,50 @@ var sqliteFaults = []fault{
 	},
 }
 
+// heldOutFaults had no part in developing the explainer. Whoever changes it to
+// suit one of them must move that one to the list above.
+var heldOutFaults = []fault{
+	{
+		name: "a semaphore", function: "sqlite3_mutex_enter", cause: `sem_(wait|post)`,
+		code: `sem_post(&planted_semaphore); sem_wait(&planted_semaphore);`,
+	},
+	{
+		name: "a check for a file", function: "sqlite3BtreeCloseCursor", cause: `access\w*: 0 -> 1 an operation`,
+		code: `planted_count += access("/", F_OK);`,
+	},
+	{
+		name: "a cleared buffer", function: "sqlite3VdbeReset", cause: `memset.*sqlite3(VdbeReset|_reset)`,
+		code: `memset(planted_table, 0, planted_size);`,
+	},
+	{
+		name: "reading the environment", function: "sqlite3_mutex_leave", cause: `getenv`,
+		code: `planted_block = getenv("SQLITE_TRACE");`,
+	},
+	{
+		name: "divisions", function: "moveToChild", cause: `(?m)^moveToChild|in moveToChild`,
+		code: `for (int n = 0; n < 32; n++) planted_count = (planted_count + 0xfffffffffffUL) / planted_size;`,
+	},
+	{name: "a yield", function: "sqlite3_step", cause: `sched_yield: 0 -> 1 an operation`, code: `sched_yield();`},
+	{
+		name: "a page given back", function: "sqlite3VdbeHalt", cause: `madvise|[Pp]age faults`,
+		code: `if (++planted_count % 16 == 0) { madvise(planted_table, 4096, MADV_DONTNEED); planted_table[0] = 1; }`,
+	},
+	{
+		name: "a sort", function: "sqlite3_column_blob", cause: `[qm]sort`,
+		code: `qsort(planted_table, 16, sizeof *planted_table, planted_order);`,
+	},
+	{
+		name: "a formatted message", function: "sqlite3_reset", cause: `vappendf|snprintf`,
+		code: `sqlite3_snprintf(99, (char *)planted_table, "reset %p after %u calls", pStmt, ++planted_count);`,
+	},
+	{
+		name: "memory fences", function: "moveToRoot", cause: `(?m)^moveToRoot|in moveToRoot`,
+		code: `for (int n = 0; n < 48; n++) __atomic_thread_fence(__ATOMIC_SEQ_CST);`,
+	},
+}
+
+var plantedFaults = slices.Concat(sqliteFaults, heldOutFaults)
+
 // buildSQLite links a build. Only one with a fault holds any planted code.
 func buildSQLite(dir, prefix string, f fault) error {
 	dir = filepath.Join(dir, "sqlite")
@@ -70,7 +117,7 @@ func buildSQLite(dir, prefix string, f fault) error {
 	objects := []string{"plain.o"}
 	if f.code != "" {
 		objects = []string{"planted.o", "choice.c"}
-		choice := fmt.Appendf(nil, "const int planted_fault = %d;\n", slices.Index(sqliteFaults, f))
+		choice := fmt.Appendf(nil, "const int planted_fault = %d;\n", slices.Index(plantedFaults, f))
 		if err := os.WriteFile(filepath.Join(dir, "choice.c"), choice, 0o644); err != nil {
 			return err
 		}
@@ -91,7 +138,7 @@ func compileSQLite(dir string) error {
 		return err
 	}
 	planted := plain
-	for i, f := range sqliteFaults {
+	for i, f := range plantedFaults {
 		if f.code == "" {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 
 // wire is a small messaging library, between two processes that spin while
 // they wait. A fault is a macro that its source is compiled with.
-var wire = library{name: "libwire", build: buildWire, faults: wireFaults, suite: func(f fault) string {
+var wire = library{name: "libwire", build: buildWire, faults: wireFaults, unchanged: 5, suite: func(f fault) string {
 	const usualCount = 30000
 	return fmt.Sprintf(`{name: wire, command: ["{prefix}/bin/pingpong", "{size}", "%d"], sizes: [%d]}`, cmp.Or(f.count, usualCount), f.size)
 }}
