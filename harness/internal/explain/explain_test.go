@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -103,6 +104,11 @@ func TestARegressionIsTracedToItsFunctionAndItsSystemCall(t *testing.T) {
 		t.Errorf("the profile lacks audit: %v\n%v", err, saved)
 	}
 	wantAll(t, testenv.Run(t, "", nil, "sh", "-c", e.Commands.Candidate[0]).Stdout, `"latency"`)
+
+	again := testenv.Run(t, dir, nil, append(argv, "--no-explain")...)
+	if _, err := os.Stat(filepath.Join(dir, "wiregauge-out", e.Profiles.Candidate)); err == nil || again.Code != out.Code || strings.Contains(again.Stdout, "why:") {
+		t.Errorf("with --no-explain, the old profile is left, or more than the explanation changed: %v", again)
+	}
 }
 
 func TestWhereSamplingIsForbiddenTheRestIsGiven(t *testing.T) {
@@ -113,6 +119,18 @@ func TestWhereSamplingIsForbiddenTheRestIsGiven(t *testing.T) {
 		t.Fatal(out)
 	}
 	wantAll(t, out.Stdout, `getppid: 0 -> `, `CODEC_MODE is now strict, was not set`, `perf_event_paranoid`)
+}
+
+func TestAStrippedLibraryIsNamedUnderMpirun(t *testing.T) {
+	repo := slowed(t)
+	shell(t, repo.Dir, "strip base/lib/* candidate/lib/*")
+	repo.Write("suite.yaml", fmt.Sprintf("version: 1\ntests:\n  - {name: codec, command: [%q, -n, 1, '{prefix}/bin/bench'], env: {LD_LIBRARY_PATH: '{prefix}/lib'}}\n",
+		testenv.Need(t, "mpirun.mpich", "mpich")))
+	out := testenv.Run(t, repo.Dir, nil, append([]string{testenv.Bin(t, "wiregauge"), "explain"}, pairFlags...)...)
+	if e := results(t, repo.Dir).Cases[0].Explanation; e != nil && e.Flame == nil {
+		testenv.Missing(t, strings.Join(e.Hints, " "))
+	}
+	wantAll(t, out.Stdout, `why: Unnamed code in libcodec.so: `, `getppid: 0 -> `, `libcodec.so is stripped`)
 }
 
 func TestAMovedProtocolSwitchIsNotedInAGreenRun(t *testing.T) {

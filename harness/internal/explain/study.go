@@ -17,10 +17,12 @@ import (
 )
 
 const (
-	// Launches are added up to mostPairs, or to enoughPairs if they are not quick.
-	mostPairs, enoughPairs = 20, 10
-	quick                  = 4 * time.Second
-	mostCounted            = 3 // pairs in which system calls are counted
+	// For as long as that is quick, launches are added up to usualPairs, and brief
+	// ones beyond that, up to enoughSamples. Slow ones stop at fewestPairs.
+	fewestPairs, usualPairs, mostPairs = 10, 20, 80
+	enoughSamples                      = 4000
+	quick                              = 4 * time.Second
+	mostCounted                        = 3 // pairs in which system calls are counted
 	// engineTime is how long the engine measures for. The gate's own launches are
 	// too short to sample.
 	engineTime = 100 * time.Millisecond
@@ -89,12 +91,25 @@ func (s *study) gather(ctx context.Context) error {
 		return err
 	}
 	s.count(timely)
-	for began = time.Now(); len(s.sampled) < mostPairs && time.Until(s.share) > s.pairTime; {
-		if len(s.sampled) >= enoughPairs && time.Since(began) > quick || s.launchPair(timely, observe.Request{}, &s.sampled) != nil {
+	for began = time.Now(); !s.hasEnough(time.Since(began)) && time.Until(s.share) > s.pairTime; {
+		if s.launchPair(timely, observe.Request{}, &s.sampled) != nil {
 			break
 		}
 	}
 	return nil
+}
+
+// hasEnough looks at how much was seen, and never at what: to stop as soon as
+// something stands out would turn noise into findings.
+func (s *study) hasEnough(spent time.Duration) bool {
+	samples := 0
+	for _, p := range s.sampled {
+		for _, end := range p[base].ends {
+			samples += len(end.Samples)
+		}
+	}
+	pairs := len(s.sampled)
+	return pairs >= fewestPairs && spent > quick || pairs >= usualPairs && (samples == 0 || samples >= enoughSamples) || pairs == mostPairs
 }
 
 // count gives up to half of the case's time to counting system calls.

@@ -5,6 +5,8 @@
 package compare
 
 import (
+	"cmp"
+
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -79,14 +81,16 @@ type comparer struct {
 
 // Compare finds what rose from the base to the candidate.
 func Compare(in Input) Comparison {
-	c := comparer{Input: in, loops: findLoops(in.Sampled), scale: 1}
+	c := comparer{Input: in, scale: 1}
 	var sampled series
 	for i := range in.Sampled.Base {
 		sampled.base, sampled.candidate = append(sampled.base, in.Sampled.Base[i].PerOperation), append(sampled.candidate, in.Sampled.Candidate[i].PerOperation)
 	}
-	if base, candidate := sampled.typical(); in.Undisturbed > 0 {
+	base, candidate := sampled.typical()
+	if in.Undisturbed > 0 {
 		c.scale = in.Undisturbed / (base + candidate)
 	}
+	c.loops = findLoops(in.Sampled, candidate/cmp.Or(base, 1))
 	c.timeLaunches()
 	took := c.series(func(l timed) float64 { return l.took })
 	c.baseTime, c.slowdown = stats.Midmean(took.base), took.rise()

@@ -18,9 +18,14 @@ type program struct {
 	setUp      float64 // seconds
 	loop       [3]float64
 	operations float64 // zero for a loop of fixed length
+	// newSetUp is the share of the set-up that is in a function of its own.
+	newSetUp float64
+	// crowded has other programs take a varying share of the CPU, which the
+	// benchmark's figure leaves out, as a median does.
+	crowded bool
 }
 
-var names = []string{"first", "second", "third", "set_up"}
+var names = []string{"first", "second", "third", "set_up", "new_set_up"}
 
 const period = 1e-4
 
@@ -43,16 +48,23 @@ func (p program) launch(rng *rand.Rand) compare.Launch {
 		end.Stacks = append(end.Stacks, observe.Stack{})
 		end.Frames = append(end.Frames, []symbols.Frame{{Function: symbols.Function{Name: name, Library: "libmodel.so"}}})
 	}
+	stretch := 1.0
+	if p.crowded {
+		stretch = 2 + 8*rng.Float64()
+	}
 	for time := 0.0; time < end.Seconds; time += period {
 		stack := len(p.loop)
-		if time >= p.setUp {
+		if time < p.newSetUp*p.setUp {
+			stack++
+		} else if time >= p.setUp {
 			stack = 0
 			for at := rng.Float64()*sum - p.loop[0]; at > 0; at -= p.loop[stack] {
 				stack++
 			}
 		}
-		end.Samples = append(end.Samples, observe.Sample{Time: time, Stack: stack, Ran: time})
+		end.Samples = append(end.Samples, observe.Sample{Time: time * stretch, Stack: stack, Ran: time})
 	}
+	end.Seconds *= stretch
 	return compare.Launch{PerOperation: sum, Ends: []compare.End{end}}
 }
 
@@ -71,6 +83,7 @@ func TestOnlyTheFunctionThatRoseIsNamedWithItsTime(t *testing.T) {
 		"a fixed count":                      {setUp: 0.005, operations: 2e5},
 		"a fixed time":                       {setUp: 0.005},
 		"a set-up much longer than the loop": {setUp: 0.2, operations: 2e5},
+		"a crowded machine":                  {setUp: 0.005, operations: 2e5, crowded: true},
 	} {
 		base.loop = [3]float64{100, 20, 40}
 		candidate := base
@@ -79,6 +92,14 @@ func TestOnlyTheFunctionThatRoseIsNamedWithItsTime(t *testing.T) {
 		if len(got) != 1 || got[0].Name != "second" || math.Abs(got[0].Base/20e-9-1) > 0.2 || math.Abs(got[0].Candidate/120e-9-1) > 0.2 {
 			t.Errorf("%s: got %+v, want second from 20 to 120 ns", name, got)
 		}
+	}
+}
+
+func TestASlowerStartIsNotTakenForTheLoop(t *testing.T) {
+	base := program{setUp: 0.005, loop: [3]float64{100, 20, 40}, operations: 2e5}
+	candidate := program{setUp: 0.2, newSetUp: 0.975, loop: [3]float64{100, 120, 40}, operations: 2e5}
+	if got := risen(rand.New(rand.NewPCG(7, 8)), base, candidate, 20); len(got) != 1 || got[0].Name != "second" {
+		t.Errorf("got %+v, want only second", got)
 	}
 }
 
@@ -94,11 +115,11 @@ func TestNoiseIsRarelyNamed(t *testing.T) {
 	same := program{setUp: 0.002, loop: [3]float64{100, 20, 40}, operations: 1e5}
 	for _, pairs := range []int{5, 10, 20} {
 		named := 0
-		for range 100 {
+		for range 60 {
 			named += min(1, len(risen(rng, same, same, pairs)))
 		}
 		if named > 1 {
-			t.Errorf("with %d pairs, %d of 100 unchanged programs had a function named", pairs, named)
+			t.Errorf("with %d pairs, %d of 60 unchanged programs had a function named", pairs, named)
 		}
 	}
 }

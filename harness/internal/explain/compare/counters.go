@@ -50,14 +50,16 @@ func (c *comparer) markWaiting(found Comparison) {
 	for _, fn := range found.Functions {
 		work += fn.Candidate - fn.Base
 	}
-	if work == 0 || !c.hasPeer() {
+	if !c.hasPeer() {
 		return
 	}
+	// The work may be spread so thin that no function stands out.
+	moreWork := work > 0 || c.series(func(l timed) float64 { return l.ran - l.kernel }).rise() > c.slowdown/2
 	newCall := slices.ContainsFunc(found.Syscalls, func(call result.Syscall) bool { return !call.Waiting })
 	for i, counter := range found.Counters {
-		waitsSo := counter.Base > c.baseTime/4 && !newCall
+		waitsSo := counter.Base > c.baseTime/4 && moreWork && !newCall
 		unseen := counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()
-		found.Counters[i].Waiting = counter.Rose && unseen && (waitsSo || work > 0.7*c.slowdown)
+		found.Counters[i].Waiting = counter.Rose && unseen && (waitsSo || work > max(0, 0.7*c.slowdown))
 	}
 }
 
@@ -69,13 +71,17 @@ const (
 	slowestEvent = 100e-6
 )
 
-// counts gives a counter's total in each launch, and that for each operation.
+// counts gives a counter's total in each launch, and that for each operation,
+// which leaves out setting up where it can.
 func counts(name string, launches []Launch, times []timed) (totals, each []float64) {
 	totals, each = make([]float64, len(launches)), make([]float64, len(launches))
 	for i, l := range launches {
 		for _, e := range l.Ends {
 			totals[i] += e.Counters[name]
 			each[i] += e.Counters[name] / times[i].operations[e.Name]
+		}
+		if inLoop, known := times[i].events[name]; known {
+			each[i] = inLoop
 		}
 	}
 	return totals, each

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -55,10 +56,10 @@ func endsNamed(launches []Launch, name string) (ends []End) {
 	return ends
 }
 
-func findLoops(sampled Pairs) map[string]loop {
+func findLoops(sampled Pairs, slowdown float64) map[string]loop {
 	loops := make(map[string]loop)
 	for _, e := range sampled.Candidate[0].Ends {
-		loops[e.Name] = findLoop(endsNamed(sampled.Base, e.Name), endsNamed(sampled.Candidate, e.Name))
+		loops[e.Name] = findLoop(endsNamed(sampled.Base, e.Name), endsNamed(sampled.Candidate, e.Name), slowdown)
 	}
 	return loops
 }
@@ -81,35 +82,60 @@ func launchTotals(base, candidate []End) tally[symbols.Function] {
 	return totals
 }
 
-// findLoop starts from the busiest function. Where that does not fill the
-// launch it may belong to a long set-up, and the function that gained the most
-// time is the better sign of the loop.
-func findLoop(base, candidate []End) loop {
+// findLoop starts from the busiest function that both builds have. That may
+// belong to a long set-up, and then a function that gained time is the better sign
+// of the loop. Slowdown is the candidate's time for an operation over the base's.
+func findLoop(base, candidate []End, slowdown float64) loop {
 	totals := launchTotals(base, candidate)
 	maps.DeleteFunc(totals.of, func(fn symbols.Function, _ *series) bool { return strings.HasPrefix(fn.Library, "ld-") })
-	busiest, _ := greatest(totals, func(s *series) float64 { return stats.Midmean(s.candidate) })
-	found := runningWith(busiest, candidate)
-	risen, ok := greatest(totals, func(s *series) float64 {
-		if !s.rose(falseAlarm) {
-			return 0
-		}
-		return s.rise()
-	})
+	busiest, _ := greatest(totals, func(s *series) float64 { return min(s.typical()) })
+	found := runningWith(busiest, slices.Concat(base, candidate))
 	var lengths series
 	for i := range min(len(base), len(candidate)) {
 		lengths.base, lengths.candidate = append(lengths.base, base[i].Seconds), append(lengths.candidate, candidate[i].Seconds)
 	}
-	w, _ := found.window(candidate[0])
-	fills := w.length() > candidate[0].Seconds/2
-	if ok && !found[risen] && (!fills || lengths.rose(lenient)) {
-		return runningWith(risen, candidate)
+	w, seen := found.window(candidate[0])
+	if !seen {
+		// The two builds may have no function of the loop in common.
+		ours, _ := greatest(totals, func(s *series) float64 { return stats.Midmean(s.candidate) })
+		theirs, _ := greatest(totals, func(s *series) float64 { return stats.Midmean(s.base) })
+		found = runningWith(ours, candidate)
+		maps.Copy(found, runningWith(theirs, base))
+		return found
 	}
-	// The two builds may have no function of the loop in common.
-	if _, ok := found.window(base[0]); !ok && fills {
-		busiest, _ = greatest(totals, func(s *series) float64 { return stats.Midmean(s.base) })
-		maps.Copy(found, runningWith(busiest, base))
+	if w.length() > candidate[0].Seconds/2 && !lengths.rose(lenient) {
+		return found
+	}
+	gains := make(map[symbols.Function]float64)
+	for fn, s := range totals.of {
+		if s.rose(falseAlarm) {
+			gains[fn] = s.rise()
+		}
+	}
+	for _, risen := range slices.SortedFunc(maps.Keys(gains), func(a, b symbols.Function) int { return cmp.Compare(gains[b], gains[a]) }) {
+		if found[risen] {
+			break
+		}
+		// A stretch that grew far more than an operation did is new work in setting up.
+		other := runningWith(risen, candidate)
+		if was, now := other.time(base), other.time(candidate); now < 2*max(slowdown, 1)*was {
+			return other
+		}
 	}
 	return found
+}
+
+// time gives the CPU time of the loop's functions in a typical launch.
+func (l loop) time(ends []End) float64 {
+	seconds := make([]float64, len(ends))
+	for i, e := range ends {
+		for _, s := range e.Samples {
+			if l[e.leaf(s)] {
+				seconds[i] += e.Period
+			}
+		}
+	}
+	return stats.Midmean(seconds)
 }
 
 // greatest gives the key with the highest score, if any is above zero.

@@ -92,6 +92,8 @@ func (c *comparer) countedWindow(l Launch, e End, sampled []timed) (w window, op
 	}
 	if e.TracedUntil == 0 {
 		if w, found := c.loops[e.Name].window(e); found {
+			// The benchmark's figure says nothing of its warm-up, which tracing slows most.
+			w.from += w.length() / 2
 			return w, w.length() / l.PerOperation, true
 		}
 	}

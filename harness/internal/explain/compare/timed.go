@@ -18,6 +18,8 @@ type timed struct {
 	usage
 	// operations estimates how many each end made in the whole launch.
 	operations map[string]float64
+	// events counts page faults and context switches in the loop, where their times are known.
+	events map[string]float64
 }
 
 // usage is how the threads that had a part in the loop spent their time.
@@ -45,7 +47,7 @@ func (c *comparer) timeLaunches() {
 
 func (c *comparer) timeAll(launches []Launch, onlyOnCPU bool) (all []timed) {
 	for _, l := range launches {
-		t := timed{took: c.scale * l.PerOperation, operations: make(map[string]float64)}
+		t := timed{took: c.scale * l.PerOperation, operations: make(map[string]float64), events: make(map[string]float64)}
 		for _, e := range l.Ends {
 			w, found := window{0, e.Seconds}, false
 			if l.PerOperation > 0 {
@@ -66,6 +68,11 @@ func (c *comparer) timeAll(launches []Launch, onlyOnCPU bool) (all []timed) {
 			}
 			t.addCosts(e, w, operations/c.scale)
 			t.add(used, c.scale/operations)
+			for name, events := range e.Events {
+				first, _ := slices.BinarySearch(events.Times, w.from)
+				last, _ := slices.BinarySearch(events.Times, w.to)
+				t.events[name] += float64(last-first) * events.Each / operations
+			}
 		}
 		all = append(all, t)
 	}

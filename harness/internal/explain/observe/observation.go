@@ -31,6 +31,9 @@ type Observation struct {
 	// SeesKernel is false where the kernel drops the samples that land in it.
 	SeesKernel bool
 	Samples    []Sample // oldest first
+	// Events holds the times of page faults and context switches, by their names,
+	// where there are samples.
+	Events map[string]Events
 
 	// NoCalls says why system calls could not be counted, and what would help.
 	NoCalls string
@@ -82,6 +85,12 @@ type Sample struct {
 	// Ran and Slept are how long the thread has so far been on a CPU, and
 	// blocked. The rest of its life it was waiting for a CPU.
 	Ran, Slept float64
+}
+
+// Events says when something happened.
+type Events struct {
+	Times []float64
+	Each  float64 // how many one time stands for
 }
 
 // CallTick is the length, in seconds, of the intervals in which calls are counted.

@@ -61,9 +61,10 @@ func (c *threadClock) change(at int64, to *int64) {
 	c.since, c.adding = at, to
 }
 
-// replay follows the processes through the records, and gives their samples.
-func replay(buffers [][]byte, began int64, stacks *stackTable) []Sample {
+// replay follows the processes through the records, and gives their samples and events.
+func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[string]Events) {
 	var samples []Sample
+	var faults, sleeps []float64
 	spaces := make(map[int]addressSpace)
 	clocks := make(map[int]*threadClock)
 	for _, r := range inOrder(buffers) {
@@ -90,10 +91,15 @@ func replay(buffers [][]byte, began int64, stacks *stackTable) []Sample {
 				clock.change(r.time, &clock.ran)
 			case r.misc&unix.PERF_RECORD_MISC_SWITCH_OUT_PREEMPT == 0:
 				clock.change(r.time, &clock.slept)
+				sleeps = append(sleeps, seconds(r.time-began))
 			default:
 				clock.change(r.time, nil)
 			}
 		case unix.PERF_RECORD_SAMPLE:
+			if len(r.body) == 0 {
+				faults = append(faults, seconds(r.time-began))
+				continue
+			}
 			clock.change(r.time, &clock.ran)
 			chain, top := readSample(r.body)
 			inKernel := r.misc&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL
@@ -102,7 +108,7 @@ func replay(buffers [][]byte, began int64, stacks *stackTable) []Sample {
 			}
 		}
 	}
-	return samples
+	return samples, map[string]Events{PageFaults: {faults, faultPeriod}, ContextSwitches: {sleeps, 1}}
 }
 
 // readSample gives a sample's call chain and the top of its stack.

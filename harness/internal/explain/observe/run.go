@@ -65,7 +65,7 @@ func Run(request Request, argv []string) (int, error) {
 	counters.read(o.Counters)
 	if sampler != nil {
 		o.SeesKernel = sampler.seesKernel
-		o.Samples = replay(sampler.stop(), began, stacks)
+		o.Samples, o.Events = replay(sampler.stop(), began, stacks)
 	}
 	if err := o.write(os.Stderr); err != nil || !end.status.Signaled() {
 		return end.status.ExitStatus(), err

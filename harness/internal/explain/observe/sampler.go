@@ -27,6 +27,8 @@ const (
 	// ringBytes is the size of a CPU's buffer. An ordinary user may lock 516 KiB
 	// for each CPU, and a server and a client may both be sampled on one host.
 	ringBytes = 128 << 10
+	// faultPeriod is how many page faults are counted before one is recorded.
+	faultPeriod = 8
 )
 
 // followChildren makes an event count from the moment that a child of the
@@ -81,6 +83,9 @@ func newSampler(period time.Duration) (*sampler, error) {
 		if err != nil {
 			return nil, os.NewSyscallError("mmap", err)
 		}
+		if err := recordFaults(attr.Bits&unix.PerfBitExcludeKernel, cpu, fd); err != nil {
+			return nil, os.NewSyscallError("perf_event_open", err)
+		}
 		s.rings = append(s.rings, &ring{fd: fd, control: (*unix.PerfEventMmapPage)(unsafe.Pointer(&mapped[0])), data: mapped[page:]})
 	}
 	woken, wake, err := os.Pipe()
@@ -90,6 +95,19 @@ func newSampler(period time.Duration) (*sampler, error) {
 	s.wake = wake
 	go s.collect(woken)
 	return s, nil
+}
+
+// recordFaults adds page faults to a CPU's buffer, as samples that hold only a time.
+func recordFaults(exclude uint64, cpu, buffer int) error {
+	fd, err := openEvent(unix.PerfEventAttr{
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_PAGE_FAULTS, Sample: faultPeriod,
+		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, Clockid: unix.CLOCK_MONOTONIC,
+		Bits: followChildren | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | exclude,
+	}, cpu)
+	if err != nil {
+		return err
+	}
+	return unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, buffer)
 }
 
 func onlineCPUs() []int {
