@@ -33,7 +33,8 @@ var parts = []struct {
 	name string
 	run  func(context.Context)
 }{
-	{"replay", replays}, {"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
+	{"replay-paired", replays(false)}, {"replay-stored", replays(true)},
+	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"commits", ucxCommits},
 }
 
@@ -66,15 +67,19 @@ func main() {
 	}
 }
 
-func replays(ctx context.Context) {
-	recordings, err := readRecordings(filepath.Join(testenv.DataDir(), "noise"))
-	check(err)
-	for _, r := range recordings {
+func replays(stored bool) func(context.Context) {
+	return func(ctx context.Context) {
+		recordings, err := readRecordings(filepath.Join(testenv.DataDir(), "noise"))
+		check(err)
 		// Replays time nothing, so they can share the machine.
-		stored := make(chan []column)
-		go func() { stored <- r.replay(ctx, *seed, *builds, true) }()
-		printScores("replay of "+r.name, false, r.replay(ctx, *seed, *builds, false))
-		printScores("replay of "+r.name, true, <-stored)
+		scores := make([]chan []column, len(recordings))
+		for i, r := range recordings {
+			scores[i] = make(chan []column, 1)
+			go func() { scores[i] <- r.replay(ctx, *seed, *builds, stored) }()
+		}
+		for i, r := range recordings {
+			printScores("replay of "+r.name, stored, <-scores[i])
+		}
 	}
 }
 

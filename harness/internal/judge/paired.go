@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
@@ -104,11 +105,19 @@ func (b bar) plainly(change float64) result.Verdict {
 // pair, and other noise is better known from each build's own launches, so it
 // tries both.
 func (p *paired) outright(sign float64) bool {
-	return p.build.outright(&p.differences, sign, p.margin, func() float64 {
+	if p.count() > outrightLaunches {
+		return false
+	}
+	// The machine explains as much as the probe moved in every single pair.
+	margin := p.margin
+	if len(p.probes) == p.count() {
+		margin += max(0, min(sign*slices.Min(p.probes), sign*slices.Max(p.probes)))
+	}
+	return p.build.outright(&p.differences, sign, margin, func() float64 {
 		chance := 1.0
 		for _, e := range p.means() {
 			e.Centre *= sign
-			chance = min(chance, 2*e.Chance(p.margin))
+			chance = min(chance, 2*e.Chance(margin))
 		}
 		return chance
 	})

@@ -54,6 +54,12 @@ func TestATenfoldSlowdownOutweighsAChangeOfState(t *testing.T) {
 	want(t, try(s, 4, func(i int) Launch { return pair(bases[i], 10+float64(i)) }), result.Regression, Evidence)
 }
 
+func TestFourUnluckyStatesAreNoRegression(t *testing.T) {
+	s, fast, slow := spec(20), newMachine(1, 0.01, 0), newMachine(2, 0.01, 1)
+	s.Paired = true
+	want(t, try(s, 4, func(int) Launch { return Launch{Candidate: slow.launch(1), Base: fast.launch(1)} }), result.Inconclusive, BudgetEnded)
+}
+
 func TestSlicesAreComparedOneByOne(t *testing.T) {
 	// The machine changes state in mid-launch, one slice later for either build.
 	s, rng := spec(20), rand.New(rand.NewPCG(1, 1))
