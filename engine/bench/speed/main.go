@@ -4,6 +4,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -59,6 +60,11 @@ func run() error {
 		return fmt.Errorf("no row matches %q", *filter)
 	}
 
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if err := b.keepAwake(ctx); err != nil {
+		return err
+	}
 	fmt.Printf("%s (%s), CPUs %s. A ratio is ours to theirs: the median over pairs of launches, with its 95%% interval.\n"+
 		"A pair counts only if the reference probe read the same before, between and after its launches.\n"+
 		"Where it read very differently from pair to pair, the pairs are also shown apart, by its reading.\n\n",

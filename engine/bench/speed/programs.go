@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -43,6 +44,20 @@ func (b *bench) buildBare(scratch string) error {
 }
 
 func (b *bench) cpu(i int) string { return strconv.Itoa(b.cpus[i]) }
+
+// keepAwake runs a busy loop on each CPU, at a priority that gives way to anything
+// else. A hypervisor may move a virtual CPU whenever it goes idle, and then the
+// two launches of a pair would seldom meet the same machine.
+func (b *bench) keepAwake(ctx context.Context) error {
+	for i := range 2 {
+		loop := exec.CommandContext(ctx, "taskset", "-c", b.cpu(i), "chrt", "--idle", "0", "sh", "-c", "while :; do :; done")
+		loop.Stderr, loop.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		if err := loop.Start(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // launch runs a program to its end, and gives what it printed.
 func launch(argv ...string) (string, error) {
