@@ -129,7 +129,7 @@ func (t *trial) params() native.Params {
 	p := native.Params{
 		API: t.kind.api, Op: t.kind.op, PingPong: t.kind.pingPong,
 		Bidirectional: test.Bidirectional, Initiator: t.peer.Leader, Sleep: test.Sleep, Verify: test.Verify,
-		Pieces: test.pieces(), Stride: test.Stride, SendMemory: test.Memory, RecvMemory: test.RecvMemory,
+		Pieces: test.pieces(), Stride: test.Stride,
 		Outstanding: cmp.Or(test.Outstanding, t.kind.outstanding),
 		Window:      cmp.Or(test.Window, 127),
 		Header:      valueOr(test.Header, -1),
@@ -152,6 +152,11 @@ func (t *trial) params() native.Params {
 
 // obstacle gives the reason, if there is one, to skip the test at this end.
 func (t *trial) obstacle(p native.Params) error {
+	for _, memory := range []string{t.test.Memory, t.test.RecvMemory} {
+		if memory != "" && memory != "host" {
+			return skip(fmt.Sprintf("needs %s memory, and only host memory is supported", clip(memory)))
+		}
+	}
 	if t.seat.shared && !t.driver.NoData && (!p.Sleep || !t.driver.CanSleep) {
 		return skip(fmt.Sprintf("both peers would spin on CPU %d, which measures the scheduler; "+
 			"give them two CPUs, as with -c A,B", t.seat.CPUs[0]))

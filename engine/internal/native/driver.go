@@ -16,9 +16,6 @@ import "C"
 
 import (
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -71,21 +68,6 @@ func Find(name string) (Driver, bool) {
 // Can reports whether the driver has the operation on any of its transports.
 func (d Driver) Can(api API, op Op) bool {
 	return d.table.ops[api]&(1<<op) != 0
-}
-
-// checkMemory gives the reason, if there is one, that the driver cannot have the
-// kinds of memory that a test asks for.
-func (d Driver) checkMemory(p *Params) error {
-	send, recv := p.memoryKinds()
-	for _, kind := range []string{send, recv} {
-		switch {
-		case !slices.Contains(memories, kind):
-			return driverError{ErrUnavailable, fmt.Sprintf("needs %.20s memory, and the engine has only %s", kind, strings.Join(memories, ", "))}
-		case kind != "host" && !bool(d.table.gpu_memory[p.API]):
-			return driverError{ErrUnavailable, "needs " + kind + " memory, which only the ucx driver's UCP tests have, such as tag_lat"}
-		}
-	}
-	return nil
 }
 
 // Device is a transport and device that a driver found on this machine.

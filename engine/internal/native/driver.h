@@ -67,8 +67,6 @@ enum wg_op { WG_PUT, WG_GET, WG_AM, WG_ADD, WG_FADD, WG_SWAP, WG_CSWAP, WG_TAG, 
 /* WG_ANY_LAYOUT leaves the choice to the driver. */
 enum wg_layout { WG_ANY_LAYOUT, WG_SHORT, WG_SHORT_IOV, WG_BCOPY, WG_ZCOPY, WG_CONTIG, WG_IOV };
 
-enum wg_memory { WG_HOST, WG_CUDA, WG_CUDA_MANAGED };
-
 /* Where the slots of an area are. */
 struct wg_area {
     size_t bytes;   /* of the whole area */
@@ -77,7 +75,6 @@ struct wg_area {
     unsigned shift; /* log2 of the number of slots */
     size_t stride;  /* from one piece of a message to the next; 0 packs them */
     bool shuffled;  /* set by a driver that takes its slots by wg_shuffle */
-    enum wg_memory memory; /* WG_HOST, unless the driver has gpu_memory */
 };
 
 /*
@@ -161,8 +158,6 @@ struct wg_endpoint {
      * milliseconds have passed. It is called as soon as a loop has to wait under
      * params.sleep, and otherwise only after a long wait. */
     int (*sleep)(struct wg_endpoint *);
-    /* Set where an area is a GPU's memory. The core then reaches both areas only through this. */
-    int (*copy)(struct wg_endpoint *, void *to, const void *from, size_t bytes);
     char detail[2 * WG_NAME_MAX]; /* optional: what was chosen, as in "posix/memory, short" */
 
     /* Optional. A driver that moves a message in parts counts them here, so
@@ -191,7 +186,6 @@ struct wg_driver {
     const char *name;
     const char *summary;
     unsigned ops[2]; /* by wg_api: WG_BIT of each operation that it can do */
-    bool gpu_memory[2]; /* by wg_api: its areas may be other than WG_HOST */
     bool can_sleep;  /* it honours params.sleep, so the peers may share a CPU */
     bool no_data;    /* nothing arrives, so nothing can be checked */
     bool yields;     /* it need not spin, so it gives way wherever it has no CPU of its own */
@@ -288,21 +282,15 @@ WG_INLINE uint8_t wg_mark(const struct wg_endpoint *ep, uint64_t seq)
     return (uint8_t)(wg_lap(ep, seq) + 1);
 }
 
-/* The last byte of the message in its send slot. */
-WG_INLINE char *wg_mark_place(const struct wg_endpoint *ep, uint64_t seq)
+/* Marks the message in its send slot, and gives the slot. */
+WG_INLINE char *wg_marked_slot(const struct wg_endpoint *ep, uint64_t seq)
 {
     const struct wg_params *p = &ep->params;
     size_t end = p->size;
     if (WG_UNLIKELY(p->send.stride))
         end = (p->piece_count - 1) * p->send.stride + p->pieces[p->piece_count - 1];
-    return wg_send_slot(ep, seq) + end - 1;
-}
-
-/* Marks the message in its send slot, and gives the slot. */
-WG_INLINE char *wg_marked_slot(const struct wg_endpoint *ep, uint64_t seq)
-{
     char *slot = wg_send_slot(ep, seq);
-    *wg_mark_place(ep, seq) = (char)wg_mark(ep, seq);
+    slot[end - 1] = (char)wg_mark(ep, seq);
     return slot;
 }
 

@@ -17,16 +17,11 @@ type Endpoint struct {
 	params Params
 	c      *C.struct_wg_endpoint
 	meter  *C.struct_wg_meter
-	// unfilled is why a message could not be put in a GPU's memory. The next round reports it.
-	unfilled error
 }
 
 // Open makes an endpoint. Its loops watch control, the connection to the peer,
 // for the end of a round and for the peer's death.
 func (d Driver) Open(p Params, control int) (*Endpoint, error) {
-	if err := d.checkMemory(&p); err != nil {
-		return nil, err
-	}
 	e := &Endpoint{
 		driver: d,
 		params: p,
@@ -165,9 +160,6 @@ func (e *Endpoint) Drain(sent uint64, timeout time.Duration) (surplus uint64, er
 }
 
 func (e *Endpoint) run(order C.struct_wg_order, timeout time.Duration) (Work, error) {
-	if e.unfilled != nil {
-		return Work{}, e.unfilled
-	}
 	order.timeout = C.double(timeout.Seconds())
 	err := e.err(C.wg_run(e.c, &order, e.meter))
 	return Work{uint64(order.done), int64(order.context_switches), uint64(order.start), uint64(order.end)}, err

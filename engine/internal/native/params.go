@@ -4,7 +4,6 @@ package native
 import "C"
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -42,9 +41,6 @@ func (op Op) Atomic() bool { return C.WG_ATOMICS&(1<<op) != 0 }
 // Layouts names the values of wg_layout, in their order.
 var Layouts = []string{"", "short", "shortiov", "bcopy", "zcopy", "contig", "iov"}
 
-// memories names the values of wg_memory, in their order.
-var memories = []string{"host", "cuda", "cuda-managed"}
-
 // The limits of driver.h.
 const (
 	MaxPieces = C.WG_PIECES_MAX
@@ -68,10 +64,6 @@ type Params struct {
 	Pieces                 []int64
 	Stride                 int64
 	SendLayout, RecvLayout string
-	// SendMemory and RecvMemory are ucx_perftest's -m: the kind of memory that an
-	// operation starts from, and that of its target. The default is "host" for
-	// the first, and the first for the second.
-	SendMemory, RecvMemory string
 
 	Outstanding, Window, Header int
 	Thread, Threads             int
@@ -93,17 +85,6 @@ func (p *Params) Size() int64 {
 		size += piece
 	}
 	return size
-}
-
-// memoryKinds gives the kinds of the send area and of the receive area. A get
-// starts from the receive area.
-func (p *Params) memoryKinds() (send, recv string) {
-	send = cmp.Or(p.SendMemory, "host")
-	recv = cmp.Or(p.RecvMemory, send)
-	if p.Op == Get {
-		return recv, send
-	}
-	return send, recv
 }
 
 // Memory gives the bytes that an endpoint's two areas take.
@@ -188,8 +169,6 @@ func (p *Params) toC(c *C.struct_wg_params) {
 	c.send_layout, c.recv_layout = enum(Layouts, p.SendLayout), enum(Layouts, p.RecvLayout)
 	send, recv := p.areas()
 	c.send, c.recv = send.toC(), recv.toC()
-	sendKind, recvKind := p.memoryKinds()
-	c.send.memory, c.recv.memory = enum(memories, sendKind), enum(memories, recvKind)
 	c.outstanding, c.window, c.header = C.uint(p.Outstanding), C.uint(p.Window), C.int(p.Header)
 	c.thread, c.threads = C.uint(p.Thread), C.uint(p.Threads)
 	setText(c.transport[:], p.Transport)

@@ -1,11 +1,10 @@
 package native
 
-// #include "round.h"
+// #include "driver.h"
 import "C"
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"unsafe"
@@ -33,16 +32,8 @@ func (e *Endpoint) fill(s Span) {
 	}
 	for seq := s.First; seq < s.First+s.Count; seq++ {
 		p := newPattern(e.params.Initiator, seq)
-		own := slot(e.c.send, &e.c.params.send, seq)
-		staged := own
-		if e.c.copy != nil {
-			staged = make([]byte, len(own))
-		}
-		for _, piece := range e.pieces(staged, &e.c.params.send) {
+		for _, piece := range e.pieces(e.c.send, &e.c.params.send, seq) {
 			p.read(piece)
-		}
-		if e.c.copy != nil {
-			e.unfilled = cmp.Or(e.unfilled, e.copy(own, staged))
 		}
 	}
 }
@@ -79,11 +70,7 @@ func (e *Endpoint) checkArrived(s Span) string {
 	want := make([]byte, min(checked, 16<<10))
 	for seq := s.First; seq < s.First+s.Count; seq++ {
 		p, at := newPattern(!e.params.Initiator, seq), int64(0)
-		message, err := e.readSlot(e.c.recv, &e.c.params.recv, seq)
-		if err != nil {
-			return err.Error()
-		}
-		for _, piece := range e.pieces(message, &e.c.params.recv) {
+		for _, piece := range e.pieces(e.c.recv, &e.c.params.recv, seq) {
 			for len(piece) > 0 && at < checked {
 				n := min(int64(len(piece)), int64(len(want)), checked-at)
 				p.read(want[:n])
@@ -111,10 +98,7 @@ func firstDifference(a, b []byte) int {
 // checkWords expects each operation's word to be its lap, plus past.
 func (e *Endpoint) checkWords(verb string, base *C.char, a *C.struct_wg_area, s Span, past uint64) string {
 	for seq := s.First; seq < s.First+s.Count; seq++ {
-		word, err := e.readSlot(base, a, seq)
-		if err != nil {
-			return err.Error()
-		}
+		word := slot(base, a, seq)
 		got, want := binary.NativeEndian.Uint64(word), seq>>e.c.params.recv.shift+past
 		if e.params.Size() == 4 {
 			got, want = uint64(binary.NativeEndian.Uint32(word)), uint64(uint32(want))
@@ -130,25 +114,13 @@ func slot(base *C.char, a *C.struct_wg_area, seq uint64) []byte {
 	if a.shuffled {
 		seq = uint64(C.wg_shuffle(a, C.uint64_t(seq)))
 	}
-	return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(base), (seq&uint64(a.mask))*uint64(a.pitch))), a.pitch)
-}
-
-// readSlot gives a slot, or a copy of it where it may be a GPU's memory.
-func (e *Endpoint) readSlot(base *C.char, a *C.struct_wg_area, seq uint64) ([]byte, error) {
-	own := slot(base, a, seq)
-	if e.c.copy == nil {
-		return own, nil
-	}
-	staged := make([]byte, len(own))
-	return staged, e.copy(staged, own)
-}
-
-func (e *Endpoint) copy(to, from []byte) error {
-	return e.err(C.wg_copy_area(e.c, unsafe.Pointer(unsafe.SliceData(to)), unsafe.Pointer(unsafe.SliceData(from)), C.size_t(len(from))))
+	whole := unsafe.Slice((*byte)(unsafe.Pointer(base)), a.bytes)
+	return whole[(seq&uint64(a.mask))*uint64(a.pitch):][:a.pitch]
 }
 
 // pieces gives the parts of a slot that hold a message, in order.
-func (e *Endpoint) pieces(s []byte, a *C.struct_wg_area) [][]byte {
+func (e *Endpoint) pieces(base *C.char, a *C.struct_wg_area, seq uint64) [][]byte {
+	s := slot(base, a, seq)
 	if a.stride == 0 {
 		return [][]byte{s[:e.params.Size()]}
 	}

@@ -135,11 +135,6 @@ int wg_resize(const struct wg_driver *driver, struct wg_endpoint *ep)
     return driver->resize(ep);
 }
 
-int wg_copy_area(struct wg_endpoint *ep, void *to, const void *from, size_t bytes)
-{
-    return ep->copy(ep, to, from, bytes);
-}
-
 void wg_close(const struct wg_driver *driver, struct wg_endpoint *ep)
 {
     driver->close(ep);

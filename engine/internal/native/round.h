@@ -20,7 +20,6 @@ int wg_run(struct wg_endpoint *, struct wg_order *, struct wg_meter *);
 int wg_open(const struct wg_driver *, struct wg_endpoint *);
 int wg_connect(const struct wg_driver *, struct wg_endpoint *, const void *address, size_t len);
 int wg_resize(const struct wg_driver *, struct wg_endpoint *);
-int wg_copy_area(struct wg_endpoint *, void *to, const void *from, size_t bytes);
 void wg_close(const struct wg_driver *, struct wg_endpoint *);
 int wg_list(const struct wg_driver *, const char *prefix, struct wg_device *, int max, struct wg_error *);
 const char *wg_version(const struct wg_driver *);

@@ -168,7 +168,6 @@ const struct wg_driver wg_ucx_driver = {
     .name = "ucx",
     .summary = "UCX's transports (UCT) and protocols (UCP), from the build under test",
     .ops = {[WG_UCT] = UCT_OPS, [WG_UCP] = UCT_OPS | WG_BIT(WG_TAG) | WG_BIT(WG_TAG_SYNC) | WG_BIT(WG_STREAM)},
-    .gpu_memory = {[WG_UCP] = true},
     .can_sleep = true,
     .options = options,
     .endpoint_size = sizeof(struct wg_ucx_endpoint),

@@ -8,7 +8,6 @@
 #ifndef WG_UCX_H
 #define WG_UCX_H
 
-#include "gpu.h"
 #include "loops.h"
 #include "ucx_calls.h"
 
@@ -76,7 +75,7 @@ enum { WG_UCX_DEVICE, WG_UCX_IFACE, WG_UCX_EP, WG_UCX_RKEY, WG_UCX_PARTS };
 #define WG_UCX_WORKER WG_UCX_DEVICE /* UCP's one address */
 
 struct wg_ucx_address {
-    uint64_t base; /* of the send area, or of where it would be if the receive area followed it */
+    uint64_t base; /* of the send area, which the receive area follows */
     uint32_t minor;
     uint32_t lengths[WG_UCX_PARTS];
     _Alignas(8) char bytes[60 << 10]; /* the parts, each at a multiple of 8 */
@@ -142,10 +141,8 @@ struct wg_ucp {
     struct wg_ucp_side send, recv;
 
     ucp_context_h context;
-    ucp_mem_h send_memory, recv_memory; /* one and the same, unless there is a GPU */
+    ucp_mem_h memory;
     int event_fd;
-    struct wg_gpu gpu;
-    int (*loop_on_gpu)(struct wg_endpoint *, struct wg_round *);
 };
 
 struct wg_ucx_endpoint {
@@ -189,11 +186,6 @@ WG_INLINE bool wg_ucp_uses_messages(const struct wg_params *p)
     return p->op == WG_AM || (wg_ucx_two_sided(p->op) && !p->ping_pong);
 }
 
-WG_INLINE bool wg_ucp_uses_gpu(const struct wg_params *p)
-{
-    return p->send.memory != WG_HOST || p->recv.memory != WG_HOST;
-}
-
 /* UCT's progress function, which is inline in its header. */
 WG_INLINE void wg_uct_progress(const struct wg_uct *u)
 {
@@ -231,10 +223,6 @@ int wg_uct_prepare(struct wg_ucx_endpoint *, enum wg_layout);
 void wg_ucp_name_devices(const struct wg_params *, char names[WG_TEXT_MAX]);
 /* Refuses an endpoint whose traffic would not go through the devices of -d. */
 int wg_ucp_check_devices(struct wg_ucx_endpoint *);
-
-/* Has UCP allocate both areas, each of its own kind of memory. */
-int wg_ucp_allocate(struct wg_ucx_endpoint *);
-void wg_ucp_free(struct wg_ucx_endpoint *);
 
 int wg_ucp_open(struct wg_ucx_endpoint *);
 int wg_ucp_connect(struct wg_ucx_endpoint *);

@@ -28,7 +28,6 @@ enum {
     UCS_OK = 0,
     UCS_INPROGRESS = 1,
     UCS_ERR_NO_RESOURCE = -2,
-    UCS_ERR_IO_ERROR = -3,
     UCS_ERR_UNREACHABLE = -6,
     UCS_ERR_MESSAGE_TRUNCATED = -9,
     UCS_ERR_NO_DEVICE = -14,
@@ -42,12 +41,6 @@ typedef enum {
     UCS_THREAD_MODE_SERIALIZED,
     UCS_THREAD_MODE_MULTI,
 } ucs_thread_mode_t;
-
-typedef enum {
-    UCS_MEMORY_TYPE_HOST,
-    UCS_MEMORY_TYPE_CUDA,
-    UCS_MEMORY_TYPE_CUDA_MANAGED,
-} ucs_memory_type_t;
 
 typedef enum {
     UCS_ASYNC_MODE_SIGNAL,
@@ -296,8 +289,6 @@ enum {
     UCP_MEM_MAP_PARAM_FIELD_ADDRESS = 1 << 0,
     UCP_MEM_MAP_PARAM_FIELD_LENGTH = 1 << 1,
     UCP_MEM_MAP_PARAM_FIELD_FLAGS = 1 << 2,
-    UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE = 1 << 4,
-    UCP_ATTR_FIELD_MEMORY_TYPES = 1 << 2,
     UCP_MEM_MAP_NONBLOCK = 1 << 0,
     UCP_MEM_MAP_ALLOCATE = 1 << 1,
     UCP_MEM_ATTR_FIELD_ADDRESS = 1 << 0,
@@ -352,15 +343,9 @@ typedef struct {
     uint64_t field_mask;
     void *address;
     size_t length;
-    unsigned flags, unused_protection;
-    ucs_memory_type_t memory_type;
+    unsigned flags;
     char unused_room[64];
 } ucp_mem_map_params_t;
-
-typedef struct {
-    uint64_t field_mask, unused[2], memory_types;
-    char unused_room[256];
-} ucp_context_attr_t;
 
 typedef struct {
     uint64_t field_mask;

@@ -48,7 +48,6 @@
     X(void, ucp_config_release, (ucp_config_t *))                                                                    \
     X(ucs_status_t, ucp_config_modify, (ucp_config_t *, const char *, const char *))                                 \
     X(ucs_status_t, ucp_init_version, (unsigned, unsigned, const ucp_params_t *, const ucp_config_t *, ucp_context_h *)) \
-    X(ucs_status_t, ucp_context_query, (ucp_context_h, ucp_context_attr_t *))                                        \
     X(void, ucp_cleanup, (ucp_context_h))                                                                            \
     X(ucs_status_t, ucp_mem_map, (ucp_context_h, const ucp_mem_map_params_t *, ucp_mem_h *))                         \
     X(ucs_status_t, ucp_mem_unmap, (ucp_context_h, ucp_mem_h))                                                       \

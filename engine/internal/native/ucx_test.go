@@ -32,30 +32,6 @@ func TestUCXRunsEveryTest(t *testing.T) {
 	})
 }
 
-// CI has no GPU, so this is skipped there too.
-func TestUCPRunsEveryTestOnAGPU(t *testing.T) {
-	prefix := testenv.NewUCX(t)
-	if _, err := os.Stat("/dev/nvidiactl"); err != nil {
-		t.Skip("needs an NVIDIA GPU")
-	}
-	runBatch(t, "ucx", prefix, "testdata/ucx_gpu.batch", "")
-	runBatch(t, "ucx", prefix, "testdata/ucx_gpu.batch", "--verify")
-}
-
-func TestGPUMemoryThatCannotBeHadSkipsTheTest(t *testing.T) {
-	prefix := testenv.NewUCX(t)
-	for flags, want := range map[string]string{
-		"-t tag_lat -m host,cuda":              `no NVIDIA driver|CUDA cannot use a GPU here`,
-		"-t tag_lat -m rocm":                   `needs rocm memory, and the engine has only host, cuda, cuda-managed`,
-		"-t am_lat -x posix -d memory -m cuda": `only the ucx driver's UCP tests`,
-	} {
-		out, _ := runUCX(t, []string{"CUDA_VISIBLE_DEVICES="}, prefix, flags)
-		if out.Code != 3 || !regexp.MustCompile("skipped: .*("+want+")").MatchString(out.Stderr) {
-			t.Errorf("%s: want it skipped with %q, got %s", flags, want, out)
-		}
-	}
-}
-
 func TestUCXReportsTheBuildThatItLoaded(t *testing.T) {
 	forEachUCX(t, func(t *testing.T, prefix string) {
 		info := testenv.Run(t, "", nil, filepath.Join(prefix, "bin", "ucx_info"), "-v").Stdout

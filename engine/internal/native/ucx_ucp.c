@@ -43,12 +43,10 @@ static ucs_status_t configure(ucp_config_t *config, const struct wg_params *p)
 {
     ucs_status_t status = UCS_OK;
     if (*p->transport) {
-        /* These cannot carry UCP's own messages. */
-        const bool copies_only = strcmp(p->transport, "cma") == 0 || strcmp(p->transport, "knem") == 0 ||
-                                 strcmp(p->transport, "cuda_ipc") == 0;
+        /* These two cannot carry UCP's own messages. */
+        bool copies_only = strcmp(p->transport, "cma") == 0 || strcmp(p->transport, "knem") == 0;
         char transports[2 * WG_NAME_MAX];
-        snprintf(transports, sizeof transports, "%s%s%s", p->transport, copies_only ? ",posix" : "",
-                 wg_ucp_uses_gpu(p) ? ",cuda_copy" : "");
+        snprintf(transports, sizeof transports, "%s%s", p->transport, copies_only ? ",posix" : "");
         status = wg_ucx.ucp_config_modify(config, "TLS", transports);
     }
     char devices[WG_TEXT_MAX];
@@ -75,6 +73,21 @@ static ucs_status_t start_worker(struct wg_ucx_endpoint *e)
         status = wg_ucx.ucp_worker_create(e->ucp.context, &worker, &e->ucp.worker);
     if (status == UCS_OK && p->sleep)
         status = wg_ucx.ucp_worker_get_efd(e->ucp.worker, &e->ucp.event_fd);
+    return status;
+}
+
+static ucs_status_t allocate(struct wg_ucx_endpoint *e)
+{
+    const ucp_mem_map_params_t params = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+        .length = wg_ucx_memory_bytes(&e->core.params),
+        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.options[WG_UCX_NONBLOCKING_MAP] ? UCP_MEM_MAP_NONBLOCK : 0),
+    };
+    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
+    ucs_status_t status;
+    if ((status = wg_ucx.ucp_mem_map(e->ucp.context, &params, &e->ucp.memory)) == UCS_OK &&
+        (status = wg_ucx.ucp_mem_query(e->ucp.memory, &attr)) == UCS_OK)
+        wg_ucx_place_areas(e, attr.address);
     return status;
 }
 
@@ -113,9 +126,8 @@ static ucs_status_t write_address(struct wg_ucx_endpoint *e)
         return status;
     status = copy_part(e, WG_UCX_WORKER, address, length);
     wg_ucx.ucp_worker_release_address(e->ucp.worker, address);
-    const ucp_mem_h target = e->core.params.op == WG_GET ? e->ucp.send_memory : e->ucp.recv_memory;
     if (status != UCS_OK || wg_ucx_two_sided(e->core.params.op) ||
-        (status = wg_ucx.ucp_rkey_pack(e->ucp.context, target, &rkey, &length)) != UCS_OK)
+        (status = wg_ucx.ucp_rkey_pack(e->ucp.context, e->ucp.memory, &rkey, &length)) != UCS_OK)
         return status;
     status = copy_part(e, WG_UCX_RKEY, rkey, length);
     wg_ucx.ucp_rkey_buffer_release(rkey);
@@ -141,9 +153,8 @@ int wg_ucp_open(struct wg_ucx_endpoint *e)
     if (e->core.params.sleep)
         e->core.sleep = sleep_until_event;
     snprintf(e->core.detail, sizeof e->core.detail, "UCP");
-    if ((status = check_test(e)) != WG_OK ||
-        (wg_ucp_uses_gpu(&e->core.params) && (status = wg_gpu_open(&e->ucp.gpu, &e->core.params, error)) != WG_OK) ||
-        (status = wg_ucx_check(error, "starting UCP", start_worker(e))) != WG_OK || (status = wg_ucp_allocate(e)) != WG_OK ||
+    if ((status = check_test(e)) != WG_OK || (status = wg_ucx_check(error, "starting UCP", start_worker(e))) != WG_OK ||
+        (status = wg_ucx_check(error, "allocating memory", allocate(e))) != WG_OK ||
         (status = allocate_header(e)) != WG_OK || (status = wg_ucp_prepare(e)) != WG_OK)
         return status;
     return wg_ucx_check(error, "making its address", write_address(e));
@@ -164,7 +175,6 @@ int wg_ucp_connect(struct wg_ucx_endpoint *e)
         params.err_handler.cb = note_failure;
         params.err_handler.arg = e;
     }
-    wg_gpu_enter(&e->ucp.gpu);
     ucs_status_t status = wg_ucx.ucp_ep_create(e->ucp.worker, &params, &e->ucp.ep);
     if (status == UCS_OK && !wg_ucx_two_sided(e->core.params.op))
         status = wg_ucx.ucp_ep_rkey_unpack(e->ucp.ep, wg_ucx_part(&e->peer, WG_UCX_RKEY), &e->ucp.rkey);
@@ -199,7 +209,6 @@ int wg_ucp_resize(struct wg_ucx_endpoint *e)
     const enum wg_op op = e->core.params.op;
     if (!wg_ucx_two_sided(op) || op == WG_STREAM)
         return wg_fail(&e->core.error, WG_UNSUPPORTED, "this test starts anew");
-    wg_gpu_enter(&u->gpu);
     for (unsigned tries = 0; u->in_flight && tries < SETTLING_TRIES; tries++)
         wg_ucx.ucp_worker_progress(u->worker);
     if (u->in_flight || e->failure != UCS_OK || !cancel_receives(u))
@@ -207,11 +216,11 @@ int wg_ucp_resize(struct wg_ucx_endpoint *e)
     e->failure = UCS_OK; /* a cancelled receive reports one */
     u->posted = e->arrived;
     free_lists(u);
-    wg_ucp_free(e);
-    u->send_memory = u->recv_memory = NULL;
+    wg_ucx.ucp_mem_unmap(u->context, u->memory);
+    u->memory = NULL;
     int status = check_test(e);
     if (status == WG_OK)
-        status = wg_ucp_allocate(e);
+        status = wg_ucx_check(&e->core.error, "allocating memory", allocate(e));
     return status == WG_OK ? wg_ucp_prepare(e) : status;
 }
 
@@ -219,13 +228,13 @@ int wg_ucp_resize(struct wg_ucx_endpoint *e)
 void wg_ucp_close(struct wg_ucx_endpoint *e)
 {
     struct wg_ucp *u = &e->ucp;
-    wg_gpu_enter(&u->gpu);
     cancel_receives(u);
     if (u->rkey)
         wg_ucx.ucp_rkey_destroy(u->rkey);
     if (u->worker)
         wg_ucx.ucp_worker_destroy(u->worker);
-    wg_ucp_free(e);
+    if (u->memory)
+        wg_ucx.ucp_mem_unmap(u->context, u->memory);
     if (u->context)
         wg_ucx.ucp_cleanup(u->context);
     free(u->header);

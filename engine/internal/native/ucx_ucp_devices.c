@@ -68,7 +68,6 @@ int wg_ucp_check_devices(struct wg_ucx_endpoint *e)
     if (!name)
         return wg_fail(&e->core.error, WG_UNAVAILABLE, "UCX %s would not send through %s; --list shows its devices, "
                        "and the transports (-x) that each has", wg_ucx.version, e->core.params.device);
-    const size_t used = strlen(e->core.detail);
-    snprintf(e->core.detail + used, sizeof e->core.detail - used, " on %.100s", name);
+    snprintf(e->core.detail, sizeof e->core.detail, "UCP on %.100s", name);
     return WG_OK;
 }

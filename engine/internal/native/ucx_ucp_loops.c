@@ -49,13 +49,6 @@ WG_INLINE int started(struct wg_ucx_endpoint *e, ucs_status_ptr_t result)
     return WG_OK;
 }
 
-/* A failure ends the next wait. */
-static void store_on_gpu(struct wg_ucx_endpoint *e, void *to, const void *from, size_t bytes)
-{
-    if (wg_gpu_copy(to, from, bytes, &e->core.error) != WG_OK)
-        e->failure = UCS_ERR_IO_ERROR;
-}
-
 WG_INLINE ucs_status_ptr_t start_atomic(struct wg_ucx_endpoint *e, uint64_t seq, enum wg_op op)
 {
     struct wg_ucp *u = &e->ucp;
@@ -68,9 +61,7 @@ WG_INLINE ucs_status_ptr_t start_atomic(struct wg_ucx_endpoint *e, uint64_t seq,
     else
         *(uint64_t *)operand = value;
     /* A compare-and-swap takes its new value from where it leaves the old one. */
-    if (op == WG_CSWAP && WG_UNLIKELY(e->core.params.send.memory != WG_HOST))
-        store_on_gpu(e, reply, narrow ? (void *)&(uint32_t){(uint32_t)(lap + 1)} : &(uint64_t){lap + 1}, e->core.params.size);
-    else if (op == WG_CSWAP && narrow)
+    if (op == WG_CSWAP && narrow)
         *(uint32_t *)reply = (uint32_t)(lap + 1);
     else if (op == WG_CSWAP)
         *(uint64_t *)reply = lap + 1;
@@ -192,10 +183,7 @@ static void deliver(struct wg_ucx_endpoint *e, uint64_t seq, size_t offset, cons
     for (unsigned i = 0; i < p->piece_count && length; i++) {
         const size_t skipped = offset < p->pieces[i] ? offset : p->pieces[i];
         const size_t n = p->pieces[i] - skipped < length ? p->pieces[i] - skipped : length;
-        if (WG_LIKELY(p->recv.memory == WG_HOST))
-            memcpy(piece + skipped, data, n);
-        else
-            store_on_gpu(e, piece + skipped, data, n);
+        memcpy(piece + skipped, data, n);
         offset -= skipped, data += n, length -= n;
         piece += p->recv.stride ? p->recv.stride : p->pieces[i];
     }
@@ -364,30 +352,6 @@ STREAM(fetch_add, WG_FADD)
 STREAM(swap, WG_SWAP)
 STREAM(compare_swap, WG_CSWAP)
 
-/* The CPU cannot touch a GPU's memory, so the mark of a put is written and watched with a copy, as ucx_perftest does. */
-static int gpu_put_send(struct wg_endpoint *ep, uint64_t seq)
-{
-    const uint8_t mark = wg_mark(ep, seq);
-    const int status = wg_gpu_copy(wg_mark_place(ep, seq), &mark, sizeof mark, &ep->error);
-    return status == WG_OK ? put_stream_send(ep, seq) : status;
-}
-
-static int gpu_put_recv(struct wg_endpoint *ep, uint64_t seq)
-{
-    uint8_t last;
-    const int status = wg_gpu_copy(&last, wg_recv_slot(ep, seq) + ep->params.size - 1, sizeof last, &ep->error);
-    return status != WG_OK || last == wg_mark(ep, seq) ? status : put_stream_recv(ep, seq);
-}
-
-WG_PING_PONG_LOOP(gpu_put_ping_pong, gpu_put_send, gpu_put_recv)
-
-static int enter_gpu_and_loop(struct wg_endpoint *ep, struct wg_round *r)
-{
-    const struct wg_ucp *u = &wg_ucx_of(ep)->ucp;
-    wg_gpu_enter(&u->gpu);
-    return u->loop_on_gpu(ep, r);
-}
-
 /* By operation, and whether the test is a ping-pong. */
 static int (*const loops[WG_STREAM + 1][2])(struct wg_endpoint *, struct wg_round *) = {
     [WG_TAG] = {tag_stream, tag_ping_pong},
@@ -414,7 +378,7 @@ static bool describe(struct wg_ucx_endpoint *e, struct wg_ucp_side *side, enum w
                         (p->ping_pong ? 0 : UCP_OP_ATTR_FLAG_MULTI_SEND) | (p->options[WG_UCX_PREREGISTERED] ? UCP_OP_ATTR_FIELD_MEMH : 0),
         .datatype = element << UCP_DATATYPE_SHIFT | UCP_DATATYPE_CONTIG,
         .user_data = e,
-        .memh = area == &p->send ? e->ucp.send_memory : e->ucp.recv_memory,
+        .memh = e->ucp.memory,
     };
     if (layout != WG_IOV)
         return true;
@@ -461,10 +425,6 @@ int wg_ucp_prepare(struct wg_ucx_endpoint *e)
     for (uint64_t i = 0; i <= u->ring_mask; i++)
         u->receives[i].endpoint = e;
     ep->loop = loops[p->op][p->ping_pong];
-    if (wg_ucp_uses_gpu(p)) {
-        u->loop_on_gpu = ep->loop == put_ping_pong ? gpu_put_ping_pong : ep->loop;
-        ep->loop = enter_gpu_and_loop;
-    }
     u->tag_mask = p->options[WG_UCX_WILDCARD] ? 0 : UINT64_MAX;
     u->send.param.cb.send = on_sent;
     if (p->op == WG_FADD || p->op == WG_SWAP || p->op == WG_CSWAP)
