@@ -137,6 +137,7 @@ static int tcp_open(struct wg_endpoint *ep)
         return status;
     ep->loop = ep->params.ping_pong ? tcp_ping_pong : tcp_stream;
     ep->sleep = tcp_sleep;
+    ep->polls_kernel = true;
     return ep->params.initiator ? WG_OK : wg_tcp_listen(t);
 }
 
