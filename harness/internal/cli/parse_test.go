@@ -1,8 +1,14 @@
 package cli
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
 func TestParseCommand(t *testing.T) {
@@ -32,6 +38,42 @@ func TestParseCommand(t *testing.T) {
 		if code != c.code || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) ||
 			c.stdout == "" && stdout.Len() > 0 {
 			t.Errorf("parse %q of %q: exit %d\n%s%s", c.args, c.stdin, code, &stdout, &stderr)
+		}
+	}
+}
+
+// This runs each row's own command. Package format checks the figures that parse prints.
+func TestReportedCommands(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(testenv.Data(t, "reported"))); err != nil {
+		t.Fatal(err)
+	}
+	table, err := os.ReadFile(filepath.Join(dir, "EXPECTED.tsv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir)
+	prints := map[string]string{
+		"fabric-storage-adapter.txt": "0,1;2,3\n0,2;1,3\n", "ibnetdiscover-ports.txt": "0,1;2,3\n",
+		"hostfile-lsf-pairs.txt": "0,3;1,2\n0,1;2,3\n0,2;3,1\n", "hostfile-zero-slots.txt": "0,1\n",
+	}
+	codes := map[string]int{"exit 1": 1, "exit 3": 3, "non-ze": 3}
+	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+		cells := strings.Split(row, "\t")
+		var stdout, stderr strings.Builder
+		code := 0
+		for command := range strings.SplitSeq(cells[1], " && ") {
+			args, err := shellquote.Split(command)
+			if err != nil || code != 0 {
+				t.Fatalf("%s: exit %d, %v\n%s", command, code, err, &stderr)
+			}
+			stdout.Reset()
+			code = Main(t.Context(), args[1:], strings.NewReader(""), &stdout, &stderr)
+		}
+		want, isPlan := prints[cells[0]]
+		if code != codes[cells[2][:6]] || isPlan && stdout.String() != want ||
+			cells[0] == "case-id-moves.txt" && !strings.Contains(stdout.String(), "m/a.BenchmarkEncode  latency  100 ns -> 900 ns") {
+			t.Errorf("%s: want %s\ngot exit %d\n%s%s", cells[1], cells[2], code, &stdout, &stderr)
 		}
 	}
 }

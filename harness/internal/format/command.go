@@ -13,7 +13,7 @@ type command []string
 
 var (
 	program  = regexp.MustCompile(`^(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|[a-z_]+_perf(?:_mpi)?|uc[xc]_perftest|IMB-\w+|fi_(?:pingpong|(?:rdm|msg|dgram|rma)_\w+)|nixlbench|nvbandwidth)$`)
-	launcher = regexp.MustCompile(`^(?:\++|\$|time|(?:mpirun|mpiexec|oshrun)\S*|srun|jsrun|aprun|lrun|prun|ibrun|flux|numactl|taskset|timeout)$`)
+	launcher = regexp.MustCompile(`^(?:\++|\$|time|` + launchers + `|numactl|taskset|timeout)$`)
 )
 
 // programHints spare most words the pattern.
@@ -79,11 +79,11 @@ func (c command) ranks() string {
 // echoes lists the different commands that were echoed between a line and the
 // benchmark output before it.
 func (d *document) echoes(before int32) (found []command) {
-	var since int32
+	from := 0
 	if i, _ := slices.BinarySearch(d.marked, before); i > 0 {
-		since = d.marked[i-1]
+		from = d.index(d.marked[i-1]) + 1
 	}
-	for _, l := range d.lines[d.index(since+1):d.index(before)] {
+	for _, l := range d.lines[from:d.index(before)] {
 		if c := echoed(l.text); c != nil {
 			found = append(found, c)
 		}
@@ -110,6 +110,8 @@ func (d *document) command(r run) command {
 
 // index gives the place in d.lines of the first line with this number or more.
 func (d *document) index(number int32) int {
-	i, _ := slices.BinarySearchFunc(d.lines, number, func(l line, n int32) int { return int(l.number - n) })
+	i, _ := slices.BinarySearchFunc(d.lines, number, byNumber)
 	return i
 }
+
+func byNumber(l line, number int32) int { return int(l.number - number) }

@@ -13,13 +13,14 @@ import (
 
 // A document is one log while it is being read.
 type document struct {
-	name   string
-	opt    Options
-	lines  []line
-	marked []int32 // the numbers of the lines that a reader knows
-	starts []start
-	rows   int
-	out    Output
+	name    string
+	opt     Options
+	lines   []line
+	marked  []int32 // the numbers of the lines that a reader knows
+	starts  []start
+	rows    int
+	lastRow int32 // the number of the line that readRow took last
+	out     Output
 }
 
 // A start says where a run's records begin.

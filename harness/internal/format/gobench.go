@@ -15,6 +15,7 @@ import (
 var (
 	goName    = regexp.MustCompile(`^Benchmark(?:[^a-z\s]\S*)?(?:\s|$)`)
 	goResult  = regexp.MustCompile(`^Benchmark\S*\s+\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
+	goCounted = regexp.MustCompile(`^Benchmark[^a-z\s]\S*\s+\d+\s+\S`)
 	goFigures = regexp.MustCompile(`^\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
 	goFailure = regexp.MustCompile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
 	goProcs   = regexp.MustCompile(`-\d+$`)
@@ -121,6 +122,8 @@ func readGoPackage(d *document, r run) error {
 			running = running || strings.HasPrefix(row, "pkg: ") && fromGoTest
 			text.WriteString(row + "\n")
 			sources = append(sources, l)
+		case goCounted.MatchString(row):
+			d.dropped(l)
 		}
 	}
 	if running {
@@ -143,17 +146,27 @@ func readGoPackage(d *document, r run) error {
 	return reader.Err()
 }
 
-// addGoResults moves the GOMAXPROCS suffix into the variant where all rows share
-// it, so that names do not depend on the machine.
-func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap) {
-	if len(results) == 0 {
-		return
-	}
-	suffix := goProcs.FindString(results[0].Name.String())
-	if slices.ContainsFunc(results, func(r *benchfmt.Result) bool { return !strings.HasSuffix(r.Name.String(), suffix) }) {
-		suffix = ""
-	}
+// haveProcs reports whether the numbers that end names are GOMAXPROCS, which is
+// not printed when it is 1. They are if every benchmark has the same ones.
+func haveProcs(results []*benchfmt.Result) bool {
+	names, stems, suffixes := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, r := range results {
+		name := r.Name.String()
+		suffix := goProcs.FindString(name)
+		names[name], stems[strings.TrimSuffix(name, suffix)], suffixes[suffix] = true, true, true
+	}
+	return len(names) == len(stems)*len(suffixes)
+}
+
+// addGoResults moves GOMAXPROCS into the variant, so that names do not depend on
+// the machine.
+func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap) {
+	procs := haveProcs(results)
+	for _, r := range results {
+		suffix := ""
+		if procs {
+			suffix = goProcs.FindString(r.Name.String())
+		}
 		s := subject{test: "gobench", row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
 		s.variant = s.variant.with("pkg", r.GetConfig("pkg")).with("procs", strings.TrimPrefix(suffix, "-"))
 		var figures []figure

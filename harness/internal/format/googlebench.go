@@ -109,6 +109,10 @@ func (g *googleResult) readCounters(fields, headings []string) {
 }
 
 func (g *googleResult) addCounter(name string, v float64, rate bool) {
+	// A counter has no unit, so it must not pass for a metric that has one.
+	if _, standard := record.Known(name); standard {
+		name = "counter_" + name
+	}
 	name = cmp.Or(map[string]string{"bytes_per_second": record.Bandwidth, "items_per_second": record.Rate}[name], name)
 	if g.figures = append(g.figures, unrounded(name, v, 1)); rate {
 		g.rates = append(g.rates, name)

@@ -44,6 +44,15 @@ var jsonLine = regexp.MustCompile(`^(?:[{}\]"]|\[ ?(?:$|[\[\]{"]|[\d.]+ ?(?:,|\]
 
 // nesting counts the braces that a line opens, less those that it closes.
 func nesting(text string) (depth int) {
+	for text != "" {
+		end, more := scanBraces(text)
+		text, depth = text[end:], depth+more
+	}
+	return depth
+}
+
+// scanBraces reads up to the first brace that leaves none open, or to the end.
+func scanBraces(text string) (end, depth int) {
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
@@ -54,10 +63,12 @@ func nesting(text string) (depth int) {
 		case c == '{' && !quoted:
 			depth++
 		case c == '}' && !quoted:
-			depth--
+			if depth--; depth <= 0 {
+				return i + 1, depth
+			}
 		}
 	}
-	return depth
+	return len(text), depth
 }
 
 // nonFinite matches what Python and Google Benchmark write for a figure that is

@@ -24,8 +24,10 @@ var escapes = regexp.MustCompile(`\x1b\[8mha:[^\x1b]*|\x1b\[[0-9;?]*[ -/]*[@-~]|
 var invisible = strings.NewReplacer("\ufeff", "", "\x00", "", "\u00a0", " ")
 
 const (
-	clock     = `\d{1,3}:\d\d:\d\d(?:[.,]\d+)?(?: [AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?`
-	date      = `(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )`
+	clock = `\d{1,3}:\d\d:\d\d(?:[.,]\d+)?(?: [AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?`
+	date  = `(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )`
+	// logger is what Kubernetes, Python and syslog put after the time.
+	logger    = `(?:std(?:out|err) F|(?:- )?INFO(?: -)?|\S+ [\w.-]+\[\d+\])`
 	timestamp = date + `?` + clock + `(?: \d{4})?`
 )
 
@@ -33,13 +35,14 @@ const (
 // A group holds the name of a stream.
 var decoration = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`(?:\[?` + timestamp + `\]?)?(?:\[[^\]]*?(\d*)\])?(?:\[[^\]]*\])*<std(?:out|err|diag)>:`, // Open MPI
-	`\[` + timestamp + `\]`,                // Jenkins pipelines
-	date + clock + ` \d\d[OE]\+?`,          // GitLab
-	date + `?` + clock + `(?::?\s|$)`,      // Jenkins freestyle jobs, GitHub, Azure, ts
-	`\[(\d+|[A-Za-z][\w.:@/-]*)\](?:\s|$)`, // MPICH's rank, a parallel stage, a pod
-	`\[ *\d[\w.:@/-]*\](?:\s|$)`,           // seconds
-	`(\d+):(?:\s|$)`,                       // srun's and Flux's rank
-	`([A-Za-z][\w.-]*) +\|(?:\s|$)`,        // docker compose
+	`\[` + timestamp + `\]`,                               // Jenkins pipelines
+	date + clock + ` \d\d[OE]\+?`,                         // GitLab
+	date + `?` + clock + `(?: ` + logger + `)?(?::?\s|$)`, // Jenkins freestyle jobs, GitHub, Azure, ts
+	`[^\t]+\t[^\t]+\t` + date + clock + `(?:\s|$)`,        // gh run view --log
+	`\[(\d+|[A-Za-z][\w.:@/-]*)\](?:\s|$)`,                // MPICH's rank, a parallel stage, a pod
+	`\[ *\d[\w.:@/-]*\](?:\s|$)`,                          // seconds
+	`(\d+):(?:\s|$)`,                                      // srun's and Flux's rank
+	`([A-Za-z][\w.-]*) +\|(?:\s|$)`,                       // docker compose
 }, "|") + `)`)
 
 // decorationReach bounds the search, which keeps very long lines cheap.
@@ -57,12 +60,50 @@ func splitLines(text string) []line {
 		if strings.ContainsFunc(l.text, func(r rune) bool { return r == 0 || r == '\x1b' || r > '~' }) {
 			l.text = escapes.ReplaceAllString(invisible.Replace(l.text), "")
 		}
-		if l.clean(); l.text != "" {
-			lines = append(lines, l)
+		for l.clean(); l.text != ""; l.text = strings.TrimSpace(l.text) {
+			first := l
+			if at := seam(l.text); at > 0 && len(lines) < MaxLines {
+				first.text, first.open = l.text[:at], true
+			}
+			lines, l.text = append(lines, first), l.text[len(first.text):]
 		}
 	}
-	return stripHosts(lines)
+	return stripHosts(nameBlocks(lines))
 }
+
+// seam finds where the next output begins in a line whose own had no newline, as
+// the JSON of nccl-tests has none. It gives 0 for any other line.
+func seam(text string) int {
+	if text[0] == '{' || text[0] == '}' {
+		end, _ := scanBraces(text)
+		if rest := strings.TrimSpace(text[end:]); rest != "" && !strings.ContainsAny(rest[:1], ",]}") {
+			return end
+		}
+	} else if at := strings.Index(text, "# OSU "); at > 0 && isDigit(text[at-1]) {
+		return at
+	}
+	return 0
+}
+
+// nameBlocks reads the headings that dshbak and "clush -b" put above each host's
+// output: its name, between two short rules.
+func nameBlocks(lines []line) []line {
+	isRule := func(l line) bool { return (len(l.text) == 15 || len(l.text) == 16) && strings.Trim(l.text, "-") == "" }
+	host := ""
+	for i := range lines {
+		if i+2 < len(lines) && isRule(lines[i]) && lines[i+2].text == lines[i].text {
+			host = blockHeading.FindString(lines[i+1].text)
+			host, _, _ = strings.Cut(host, " ")
+		}
+		if host != "" && lines[i].stream == "" {
+			lines[i].stream, lines[i].host = host, true
+		}
+	}
+	return lines
+}
+
+// blockHeading wants a digit, which tells a host from a script's own heading.
+var blockHeading = regexp.MustCompile(`^[a-z][a-z.-]*\[?\d[\w.,\[\]-]*(?: \(\d+\))?$`)
 
 func (l *line) clean() {
 	for {
@@ -86,33 +127,46 @@ func (l *line) clean() {
 func mayBeDecorated(head string) bool {
 	colon := strings.IndexByte(head, ':')
 	return strings.HasPrefix(head, "[") || strings.HasPrefix(head, "<std") || strings.Contains(head, " |") && head[0] != '|' ||
+		strings.Contains(head, "\t20") ||
 		colon > 0 && isDigit(head[colon-1]) && (isDigit(head[0]) || 'A' <= head[0] && head[0] <= 'Z')
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-var hostName = regexp.MustCompile(`^\w[\w.@-]*$`)
+var hostLabel = regexp.MustCompile(`^\w[\w.@-]*(?: \d+)?$`)
 
-// stripHosts removes the "node01: " that pdsh and clush put before each line.
-// Programs print "name: value" too, so a name is a host only if a benchmark's
-// own header follows it somewhere.
+// cutLabel parts a line at its first colon or tab.
+func cutLabel(text string) (label, rest string) {
+	if i := strings.IndexAny(text, ":\t"); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, ""
+}
+
+// stripHosts removes what goes before each line: pdsh's and clush's "node01: ",
+// the host and rank of Cray's PALS, or GNU parallel's tag. Programs print
+// "name: value" too, so a name is a label only if a benchmark's own header
+// follows it somewhere.
 func stripHosts(lines []line) []line {
-	hosts := map[string]bool{}
+	labels := map[string]bool{}
 	for _, l := range lines {
-		name, rest, ok := strings.Cut(l.text, ": ")
-		if !ok || hosts[name] || strings.ContainsAny(name, " \t\"") {
+		label, rest := cutLabel(l.text)
+		if rest == "" || labels[label] || strings.Count(label, " ") > 1 || l.text[0] == '"' || l.text[len(label)] == ':' && rest[0] != ' ' {
 			continue
 		}
 		behind := line{text: rest}
 		behind.clean()
-		if reader, _ := recognise(behind.text); reader != nil && hostName.MatchString(name) {
-			hosts[name] = true
+		if reader, _ := recognise(behind.text); reader != nil && hostLabel.MatchString(label) {
+			labels[label] = true
 		}
+	}
+	if len(labels) == 0 {
+		return lines
 	}
 	kept := lines[:0]
 	for _, l := range lines {
-		if name, rest, ok := strings.Cut(l.text, ":"); ok && hosts[name] {
-			l.text, l.stream, l.host = rest, name, true
+		if label, rest := cutLabel(l.text); labels[label] {
+			l.text, l.stream, l.host = rest, strings.Replace(label, " ", ":", 1), !strings.Contains(label, " ")
 			l.clean()
 		}
 		if l.text != "" {

@@ -64,32 +64,129 @@ func TestRealUCXPerftest(t *testing.T) {
 
 func TestRealIperf(t *testing.T) {
 	iperf := testenv.Need(t, "iperf3", "iperf3")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	listener.Close()
+	port := freePort(t)
 	client := []string{iperf, "-J", "-c", "127.0.0.1", "-p", port, "-t", "1", "-b", "8M", "-l", "1000"}
-	_, err = parseRun(t, nil, client...)
+	_, err := parseRun(t, nil, client...)
 	if run := new(RunError); !errors.As(err, &run) || !strings.Contains(run.Cause, "refused") {
 		t.Errorf("with no server: got %v", err)
 	}
 
-	server := exec.CommandContext(t.Context(), iperf, "-s", "-B", "127.0.0.1", "-p", port)
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
+	serve(t, iperf, "-s", "-B", "127.0.0.1", "-p", port)
 	for flag, want := range map[string]string{"-u": "iperf3_udp [streams=1,", "-R": "iperf3_tcp_reverse [streams=1,"} {
-		out, err := parseRun(t, nil, append(client, flag)...)
-		for tries := 0; err != nil && tries < 100; tries++ { // until the server listens
-			time.Sleep(100 * time.Millisecond)
-			out, err = parseRun(t, nil, append(client, flag)...)
-		}
+		out, err := parseClient(t, append(client, flag)...)
 		// Paced at 8 Mb/s, so a figure in bits would be far past this.
 		if got := describe(out.Records); err != nil || !strings.HasPrefix(got, want) || out.Records[0].Value > 3e6 || out.Version == "" {
 			t.Errorf("%s: got %q, version %q, error %v", flag, got, out.Version, err)
 		}
+	}
+}
+
+func freePort(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// serve runs a server until the test ends.
+func serve(t *testing.T, argv ...string) {
+	t.Helper()
+	server := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+}
+
+// parseClient tries until the server listens.
+func parseClient(t *testing.T, argv ...string) (Output, error) {
+	t.Helper()
+	out, err := parseRun(t, nil, argv...)
+	for tries := 0; err != nil && tries < 100; tries++ {
+		time.Sleep(100 * time.Millisecond)
+		out, err = parseRun(t, nil, argv...)
+	}
+	return out, err
+}
+
+// Bandwidth over rate is the size only if both units were read rightly.
+func TestRealClientsAndServers(t *testing.T) {
+	for _, c := range []struct{ program, pkg, server, client, id string }{
+		{"qperf", "qperf", "-lp PORT", "127.0.0.1 -lp PORT -t 1 -v -e 5 -m 4K tcp_bw", "tcp_bw/4096"},
+		{"sockperf", "sockperf", "sr --tcp -i 127.0.0.1 -p PORT", "tp --tcp -i 127.0.0.1 -p PORT -t 1 -m 4096 --mps 1000", "sockperf_throughput/4096"},
+		{"fi_pingpong", "libfabric-bin", "-p tcp -e msg -d lo -I 5 -S 4096 -B PORT", "-p tcp -e msg -d lo -I 5 -S 4096 -P PORT 127.0.0.1", "fi_pingpong/4096"},
+	} {
+		t.Run(c.program, func(t *testing.T) {
+			t.Parallel()
+			path, port := testenv.Need(t, c.program, c.pkg), freePort(t)
+			argv := func(args string) []string {
+				return append([]string{path}, strings.Fields(strings.ReplaceAll(args, "PORT", port))...)
+			}
+			serve(t, argv(c.server)...)
+			out, err := parseClient(t, argv(c.client)...)
+			got := map[string]record.Record{}
+			for _, r := range out.Records {
+				if record.CaseID(r.Test, r.Row, r.Size) == c.id {
+					got[r.Metric] = r
+				}
+			}
+			bandwidth, rate := got[record.Bandwidth], got[record.Rate].Value
+			if latency, ok := got[record.Latency]; ok {
+				rate = 1 / latency.Value
+			}
+			if err != nil || !(math.Abs(bandwidth.Value-4096*rate) < 0.02*bandwidth.Value+bandwidth.Resolution) {
+				t.Errorf("got %s, %v", describe(out.Records), err)
+			}
+		})
+	}
+}
+
+const (
+	googleProgram = `#include <benchmark/benchmark.h>
+#include <unistd.h>
+static void BM_Nap(benchmark::State& s) { for (auto _ : s) usleep(2000); }
+BENCHMARK(BM_Nap)->Iterations(2);
+BENCHMARK_MAIN();
+`
+	goProgram = `package nap
+import ("testing"; "time")
+func BenchmarkNap(b *testing.B) { for b.Loop() { time.Sleep(2 * time.Millisecond) } }
+`
+)
+
+// Each times a sleep of 2 ms, so a wrong unit is a thousand times out.
+func TestRealTimers(t *testing.T) {
+	for name, c := range map[string]struct{ program, pkg, script, id string }{
+		"hyperfine": {"hyperfine", "hyperfine", "hyperfine -N -r 2 --export-json out 'sleep 0.002' >/dev/null; cat out", "hyperfine/sleep 0.002"},
+		"go":        {"go", "golang", "go test -json -vet off -bench . -benchtime 2x nap_test.go", "gobench/BenchmarkNap"},
+		"google": {"g++", "g++", "g++ nap.cc -lbenchmark -lpthread -o nap && ./nap --benchmark_out=out 2>&1 && cat out",
+			"googlebench/BM_Nap/iterations:2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Need(t, c.program, c.pkg)
+			if _, err := os.Stat("/usr/include/benchmark"); err != nil && name == "google" {
+				testenv.Missing(t, "needs Google Benchmark: install libbenchmark-dev")
+			}
+			dir := t.TempDir()
+			for file, text := range map[string]string{"nap.cc": googleProgram, "nap_test.go": goProgram} {
+				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			ran := testenv.Run(t, dir, nil, "sh", "-c", c.script)
+			out, err := Parse(name, []byte(ran.Stdout), Options{})
+			if err != nil {
+				t.Fatal(err, ran.Stderr)
+			}
+			for _, r := range out.Records {
+				if r.Primary && (record.CaseID(r.Test, r.Row, r.Size) != c.id || r.Value < 2e-3 || r.Value >= 2) {
+					t.Errorf("got %+v", r)
+				}
+			}
+		})
 	}
 }

@@ -60,6 +60,7 @@ func ncclStage(text string) stage {
 }
 
 var ncclSettings = []setting{
+	newSetting("gpus", `^# nThread \d+ nGpus ([2-9]|\d\d+)`),
 	newSetting("graph", `^# nThread .* graph: ([1-9]\d*)`),
 	newSetting("aggregated", `^# nThread .* agg iters: ([2-9]|\d\d+)`),
 }

@@ -15,9 +15,9 @@ import (
 type ncclReport struct {
 	Args   []string
 	Config struct {
-		Graph      int
-		Aggregated int `json:"aggregated_iterations"`
-		Devices    []struct {
+		Graph, NGPUs int
+		Aggregated   int `json:"aggregated_iterations"`
+		Devices      []struct {
 			Group    int
 			Hostname string
 		}
@@ -47,6 +47,9 @@ func (n *ncclReader) readJSON() error {
 	return eachJSON(n.document, n.run, "nccl-tests' JSON", func(l line, report ncclReport) error {
 		if len(report.Args) > 0 {
 			n.test = cmp.Or(ncclProgram.FindString(path.Base(report.Args[0])), n.test)
+		}
+		if c := report.Config; c.NGPUs > 1 {
+			n.variant = n.variant.with("gpus", strconv.Itoa(c.NGPUs))
 		}
 		if c := report.Config; c.Graph > 0 {
 			n.variant = n.variant.with("graph", strconv.Itoa(c.Graph))

@@ -1,16 +1,18 @@
 package format
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
 var (
-	osuTitle  = regexp.MustCompile(`^# OSU ((?:MPI|OpenSHMEM|UPC|[NRX]CCL|One Sided).*?) Test(?: v(\d\S*))?$`)
-	osuHeader = regexp.MustCompile(`^(?:#\s*(?:Size|Operation)\s.*(?:\(\w+\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
+	osuTitle = regexp.MustCompile(`^# OSU ((?:MPI|OpenSHMEM|UPC|[NRX]CCL|One Sided).*?) Test(?: v(\d\S*))?$`)
+	// A title with no version is a comment, unless it ends as OSU's own do.
+	osuKind   = regexp.MustCompile(`(?:Latency|Bandwidth|Rate|Put|Get|Init|World|Persistent) Test$| v\d\S*$`)
+	osuHeader = regexp.MustCompile(`^(?:#\s*(?:Size|Operation)\s.*(?:\([num]?s(?:ec)?\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
 	osuInit   = regexp.MustCompile(`^nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
 	osuFlavor = regexp.MustCompile(`-(cuda|rocm|openacc|sycl)\b`)
 )
@@ -43,7 +45,7 @@ func isOSUHeader(text string) bool {
 
 func osuStage(text string) stage {
 	switch {
-	case strings.HasPrefix(text, "# OSU ") && osuTitle.MatchString(text):
+	case strings.HasPrefix(text, "# OSU ") && osuTitle.MatchString(text) && osuKind.MatchString(text):
 		return title
 	case isOSUHeader(text):
 		return anywhere // there is one for each data type
@@ -65,15 +67,17 @@ func readOSU(d *document, r run) error {
 		flavour string
 		t       *table
 		awaited bool // a title or a header has no row yet
-		trouble []line
 	)
 	for _, l := range r.lines {
 		before := len(d.out.Records)
 		switch {
 		case osuStage(l.text) == title:
 			m := osuTitle.FindStringSubmatch(l.text)
-			test.test, awaited, d.out.Version = osuName(m[1]), true, m[2]
+			test.test, awaited, d.out.Version = osuName(m[1]), m[2] != "", cmp.Or(m[2], d.out.Version)
 			flavour = strings.TrimPrefix(osuFlavor.FindString(strings.ToLower(m[1])), "-")
+		case isDigit(l.text[0]) && strings.Contains(string(test.variant), "window=varied"):
+			d.warn("line %d: the matrices of osu_mbw_mr -V were left out; run it without -V", l.number)
+			return nil
 		case strings.HasPrefix(l.text, "# Datatype:"):
 			test.row = strings.Trim(strings.TrimPrefix(l.text, "# Datatype:"), " .")
 		case isOSUHeader(l.text):
@@ -96,10 +100,9 @@ func readOSU(d *document, r run) error {
 			if err := d.readOSURow(s, t, l); err != nil {
 				return err
 			}
-			trouble = append(trouble, l)
 		}
 		if len(d.out.Records) > before {
-			awaited, trouble = false, trouble[:0]
+			awaited = false
 		}
 	}
 	if t == nil || !t.labelled {
@@ -108,7 +111,7 @@ func readOSU(d *document, r run) error {
 	if awaited {
 		return d.unfinished(r.lines, "the run ended before its result")
 	}
-	return d.checkOSUEnd(t, trouble)
+	return nil
 }
 
 func newOSUTable(header string) *table {
@@ -120,26 +123,6 @@ func newOSUTable(header string) *table {
 	t := newTable(names, decimalMB, osuSuffixes)
 	t.labelled = labelled
 	return t
-}
-
-// osuLastSizes end the default sweeps of the collectives and of the others.
-var osuLastSizes = []int64{1 << 20, 4 << 20}
-
-// checkOSUEnd looks at what follows a sweep that ends early. OSU prints nothing
-// after its last row, and the user may have asked for fewer sizes, so only an
-// error of the transport fails the run.
-func (d *document) checkOSUEnd(t *table, after []line) error {
-	if t == nil || t.lastSize == 0 || slices.Contains(osuLastSizes, t.lastSize) {
-		return nil
-	}
-	after = after[:min(len(after), answerReach)]
-	if i := slices.IndexFunc(after, func(l line) bool { return isUCXError(l.text) }); i >= 0 {
-		return d.runError(after[i], "the sweep stopped at "+record.Bytes(t.lastSize).String()+": "+quote(after[i].text))
-	}
-	if l := complaint(after); l != nil && !isWarning(*l) {
-		d.warn("line %d: a sweep ends at %s and may have been stopped: %s", l.number, record.Bytes(t.lastSize), quote(l.text))
-	}
-	return nil
 }
 
 func (d *document) readOSURow(s subject, t *table, l line) error {

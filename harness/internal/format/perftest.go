@@ -15,6 +15,8 @@ var (
 	perftestTitle   = regexp.MustCompile(`^(?:RDMA_)?((?:Send|Write|Read|Atomic)(?:_imm)?)[ _](.*?)(BW|Latency)[ _](?:[a-zA-Z]+[ _])*Test$`)
 	perftestDevice  = regexp.MustCompile(`\bDevice\s+: (\S+)`)
 	perftestAddress = regexp.MustCompile(`^(local|remote) address:.*(QPN \S+ PSN \S+)`)
+	perftestLID     = regexp.MustCompile(`^remote address: LID 0x0*([1-9a-f][\da-f]*)`)
+	perftestGID     = regexp.MustCompile(`^GID: (?:\d+:){12}0?(\d+):0?(\d+):0?(\d+):0?(\d+)$`)
 )
 
 var perftestSuffixes = map[string]string{
@@ -30,7 +32,9 @@ var perftestSettings = []setting{
 	newSetting("completion", `^Test with (events)`),
 	newSetting("memory", `^initializing (CUDA)`),
 	newSetting("memory", `^Use (ROCm|MUSA) memory\s*: ON`),
+	newSetting("depth", `^TX depth\s*: (\d+)`),
 	newSetting("mtu", `^Mtu\s*: (\d+)`),
+	newSetting("inline", `^Max inline data\s*: (\d+)`),
 }
 
 // A sweep with -a runs from the first of these sizes to the last.
@@ -76,6 +80,7 @@ type perftestEnd struct {
 	rows          []perftestRow
 	ruled, closed bool // the output has perftest's rules, and one is under the last row
 	corrupt       string
+	peer          string       // the other end's LID or, on Ethernet, its address
 	twin          *perftestEnd // the other end, if it printed earlier
 }
 
@@ -129,6 +134,10 @@ func readPerftest(d *document, runs []run) (err error) {
 			err = cmp.Or(err, end.addTo(d))
 		}
 	}
+	// A server says this before its title, so none came.
+	if i := slices.IndexFunc(before, func(l line) bool { return strings.HasPrefix(l.text, "* Waiting for client") }); i >= 0 && err == nil {
+		return d.runError(before[i], "a server began here, and no client came")
+	}
 	return err
 }
 
@@ -139,7 +148,7 @@ func queuePairs(from, to map[string]bool) string {
 func (e *perftestEnd) read(d *document, lines []line) error {
 	var t *table
 	e.lines = append(e.lines, lines...)
-	for _, l := range lines {
+	for i, l := range lines {
 		switch text := l.text; {
 		case strings.HasPrefix(text, "-----"):
 			e.ruled, e.closed = true, true
@@ -155,7 +164,7 @@ func (e *perftestEnd) read(d *document, lines []line) error {
 			if m := perftestAddress.FindStringSubmatch(text); m != nil && m[1] == "local" {
 				e.local[m[2]] = true
 			} else if m != nil {
-				e.remote[m[2]] = true
+				e.remote[m[2]], e.peer = true, cmp.Or(e.peer, perftestPeer(lines[i:]))
 			}
 		case t == nil:
 			e.variant = e.variant.read(text, perftestSettings)
@@ -172,6 +181,17 @@ func (e *perftestEnd) read(d *document, lines []line) error {
 		}
 	}
 	return nil
+}
+
+// perftestPeer reads the lines that begin with a remote address.
+func perftestPeer(lines []line) string {
+	if m := perftestLID.FindStringSubmatch(lines[0].text); m != nil {
+		return "0x" + m[1]
+	}
+	if m := perftestGID.FindStringSubmatch(lines[min(1, len(lines)-1)].text); m != nil {
+		return strings.Join(m[1:], ".")
+	}
+	return ""
 }
 
 func newPerftestTable(header string) *table {
@@ -231,10 +251,23 @@ func (e *perftestEnd) connections() (count int, bothEnds bool) {
 	return e.titles - e.titles*halves/len(e.local)/2, true
 }
 
+// firstRun gives the lines from the first title on. If the next run began only
+// after this one's header, its lines say nothing of why this one has no row.
+func (e *perftestEnd) firstRun() []line {
+	lines := e.lines[max(0, slices.Index(e.lines, e.first)):]
+	if next := 1 + slices.IndexFunc(lines[1:], func(l line) bool { return isPerftestTitle(l.text) }); next > 2 && complaint(lines[next:]) == nil {
+		return lines[:next]
+	}
+	return lines
+}
+
 func (e *perftestEnd) addTo(d *document) error {
 	s, first := e.subject, len(d.out.Records)
 	s.test = cmp.Or(s.test, "perftest")
 	connections, bothEnds := e.connections()
+	if connections == 1 {
+		s.variant = s.variant.with("peer", e.peer)
+	}
 	// Two ends that print no address print the same row.
 	bothEnds = bothEnds || len(e.local) == 0 && e.headers > 1
 	count, printed := map[record.Size]int{}, map[string]bool{}
@@ -260,7 +293,7 @@ func (e *perftestEnd) addTo(d *document) error {
 		}
 	}
 	if most == 0 || most < connections && (len(e.local) > 0 || len(slices.Compact(e.devices)) > 1 || e.headers != e.titles) {
-		return d.unfinished(e.lines[max(0, slices.Index(e.lines, e.first)):], "a run ended before its result")
+		return d.unfinished(e.firstRun(), "a run ended before its result")
 	}
 	if connections > 1 && len(e.local) > 0 {
 		d.warn("line %d: the lines of %d runs are mixed, so it is not known which adapter gave which row; "+

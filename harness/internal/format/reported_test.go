@@ -37,7 +37,7 @@ var reported = map[string]struct{ want, also, failed, warning, command string }{
 	"perftest-next-run-failed":        {failed: "Couldn't connect to node03"},
 	"perftest-output-flag":            {want: "bandwidth=1.2e+10", also: "ib_write_bw/65536", command: "ib_write_bw -s 65536 --report_gbits --output=bandwidth node02"},
 	"perftest-own-limit-failed":       {failed: "below bw limit"},
-	"perftest-parallel-wrong-adapter": {want: "bandwidth=1.2e+10 bandwidth=5e+09", also: "@mlx5_1 [qps=1,connection=RC,mtu=4096] bandwidth_peak=5.05e+09"},
+	"perftest-parallel-wrong-adapter": {want: "bandwidth=1.2e+10 bandwidth=5e+09", also: "@mlx5_1 [qps=1,connection=RC,depth=128,mtu=4096,peer=0x2] bandwidth_peak=5.05e+09"},
 	"perftest-run-infinitely":         {want: "bandwidth=1.2e+10 bandwidth=1.1e+10 bandwidth=2e+09"},
 	"perftest-validation-failed":      {want: "bandwidth=corrupt"},
 	"row-after-log-fragment":          {want: "bandwidth=2.621e+10 bandwidth=4.194e+10 bandwidth=5.992e+10"},

@@ -66,10 +66,10 @@ type mark struct {
 }
 
 func (d *document) splitRuns() ([]run, error) {
-	marks := map[int32]mark{}
+	marks := map[line]mark{}
 	for _, l := range d.lines {
 		if reader, s := recognise(l.text); reader != nil {
-			marks[l.number], d.marked = mark{reader, s}, append(d.marked, l.number)
+			marks[l], d.marked = mark{reader, s}, append(d.marked, l.number)
 		}
 		if len(marks) > maxMarks {
 			return nil, d.tooManyRows()
@@ -85,13 +85,13 @@ func (d *document) splitRuns() ([]run, error) {
 
 // streams sorts the lines by who printed them. Only a stream that holds a
 // benchmark's output counts as one; other lines stay where they are.
-func (d *document) streams(marks map[int32]mark) [][]line {
+func (d *document) streams(marks map[line]mark) [][]line {
 	index, length := map[string]int{}, map[string]int{}
 	for _, l := range d.lines {
 		length[l.stream]++
 	}
 	for _, l := range d.lines {
-		if _, seen := index[l.stream]; !seen && marks[l.number].reader != nil && (length[l.stream] > 1 || marks[l.number].stage == alone) {
+		if _, seen := index[l.stream]; !seen && marks[l].reader != nil && (length[l.stream] > 1 || marks[l].stage == alone) {
 			index[l.stream] = len(index)
 		}
 	}
@@ -108,7 +108,7 @@ func (d *document) streams(marks map[int32]mark) [][]line {
 	return streams
 }
 
-func splitStream(lines []line, marks map[int32]mark) (runs []run) {
+func splitStream(lines []line, marks map[line]mark) (runs []run) {
 	var current run
 	start, known := 0, 0
 	end := func(at int) {
@@ -120,7 +120,7 @@ func splitStream(lines []line, marks map[int32]mark) (runs []run) {
 		}
 	}
 	for i, l := range lines {
-		switch m := marks[l.number]; {
+		switch m := marks[l]; {
 		case m.stage == unknown:
 		case m.stage == alone:
 			runs = append(runs, run{reader: m.reader, lines: lines[i : i+1], first: l})

@@ -108,7 +108,7 @@ func TestCuttingNeverGivesAWrongFigure(t *testing.T) {
 func TestParallelRunsAreKeptApart(t *testing.T) {
 	all := fixtures(t)
 	rapid.Check(t, func(t *rapid.T) {
-		tag := rapid.SampledFrom([]string{"%d: ", "[%d] ", "[1,%d]<stdout>:", "bench-%d  | ", "[stage-%d] "}).Draw(t, "tag")
+		tag := rapid.SampledFrom([]string{"%d: ", "[%d] ", "[1,%d]<stdout>:", "bench-%d  | ", "x1000c0s0b0n0 %d: ", "[stage-%d] "}).Draw(t, "tag")
 		var streams [][]string
 		var want []string
 		for i, f := range rapid.SliceOfNDistinct(rapid.SampledFrom(all), 2, 4, func(f fixture) string { return f.name }).Draw(t, "runs") {
@@ -149,6 +149,11 @@ func TestLaunchersAndSchedulersFailARun(t *testing.T) {
 		"kernel: Memory cgroup out of memory: Killed process 7 (osu_latency)", "job.sh: line 9:    77 Killed                  mpirun osu_latency",
 		"[a:7:0:7] ib_mlx5_log.c:171  Transport retry count exceeded on mlx5_0:1/IB", "[a:7:0:7] ucp_ep.c:90  Fatal: no route",
 		"pdsh@login: b: ssh exited with exit code 1", "bench-1 exited with code 137", "job.sh: line 4: ./osu_bw: No such file or directory",
+		"salloc: Job 5 has exceeded its time limit and its allocation has been revoked.", "[1]+  Killed                  mpirun", "Terminated",
+		"30.1s: flux-shell[0]: FATAL: osu_bw: task rank 1 on host b exited and exit-timeout=30s has expired", "job.sh: line 9: mpirun: command not found",
+		"ssh: connect to host c port 22: No route to host", "[osu_bw.c:120] MPI call 'MPI_Send(buf)' failed.",
+		// No list has these, but the sweep is short.
+		"^C", "launch: rank 3 was evicted", "##[error]The operation was canceled.", "[a:5] pml_ucx.c:900  Error: ucx send failed",
 	} {
 		_, err := Parse("out", []byte(osuStart+sign+"\n"), Options{})
 		if run, ok := errors.AsType[*RunError](err); !ok || run.Line != 4 {
@@ -158,9 +163,53 @@ func TestLaunchersAndSchedulersFailARun(t *testing.T) {
 	for _, noise := range []string{
 		"srun: error: WARNING: Multiple leaf switches contain nodes: a", "slurmstepd: error: couldn't chdir to `/x': going to /tmp instead",
 		"+ grep -c 'Segmentation fault' log", "bench-1 exited with code 0", "Terminated at Fri Jan  2 03:04:05 2026", "curl: (7) Couldn't connect to server",
+		"job.sh: line 9:    55 Terminated              nvidia-smi dmon", "Test timeout computed to be: 1500", "OOMKilled: false", "Job terminated normally",
+		"srun: error: MPI: Cannot create context for mpi/pmix_v4", "# OSU MPI results for the Nightly Test", "# OSU MPI Latency Test", "# Size is in bytes (B)",
+		"0.53", "1.00 2.00 3.00 1/200 555",
 	} {
 		if _, err := Parse("out", []byte(osuStart+noise+"\n"), Options{}); err != nil {
 			t.Errorf("%s: got %v", noise, err)
+		}
+	}
+}
+
+func TestAWholeSweepOutlivesLooseWords(t *testing.T) {
+	const later = "cleanup: killed the agent\n"
+	for log, whole := range map[string]bool{
+		osuStart + "1048576  90.00\n": false, osuStart + "4194304  300.00\n": true,
+		strings.Replace(osuStart, "Latency Test", "Allreduce Latency Test", 1) + "1048576  90.00\n": true,
+	} {
+		if _, err := Parse("out", []byte(log+later), Options{}); (err == nil) != whole {
+			t.Errorf("%q: got %v", log, err)
+		}
+	}
+}
+
+func TestAHostIsTheInstance(t *testing.T) {
+	const rule = "---------------\n"
+	for _, log := range []string{
+		prefixed("n1: ", osuStart) + prefixed("n2: ", osuStart), prefixed("n1\t", osuStart) + prefixed("n2\t", osuStart),
+		rule + "n1\n" + rule + osuStart + rule + "n2\n" + rule + osuStart,
+	} {
+		out, err := Parse("out", []byte(log), Options{})
+		if got := describe(out.Records); err != nil || got != "osu_latency/1@n1 *latency=2e-06\nosu_latency/1@n2 *latency=2e-06" {
+			t.Errorf("%q: got %s, %v", log, got, err)
+		}
+	}
+}
+
+// Some programs end their JSON with no newline, so cat runs the next file into it.
+func TestJoiningNeedsNoNewlineAfterJSON(t *testing.T) {
+	all := fixtures(t)
+	for _, first := range all {
+		if !strings.HasSuffix(first.log, "}\n") {
+			continue
+		}
+		for _, second := range all {
+			out, err := Parse("joined", []byte(strings.TrimSpace(first.log)+second.log), Options{})
+			if got := describe(out.Records); first != second && (err != nil || got != first.means+"\n"+second.means) {
+				t.Errorf("%s, then %s: got %s, %v", first.name, second.name, got, err)
+			}
 		}
 	}
 }
@@ -171,8 +220,10 @@ func TestWhatIsDoubtfulIsReported(t *testing.T) {
 		osuStart + "2\tUCX  WARN  slow 2.10\n4  2.20\n":          "line 4 is not a whole row",
 		osuStart + "[a:7] pml selected ucx2     2.10\n4  2.20\n": "line 4 is not a whole row",
 		osuStart + "+ mpirun -np 2 osu_bw\n+ echo done\n":        "line 4 starts osu_bw, but no output of it follows",
-		osuStart + "agent: fatal signal 9\n":                     "a sweep ends at 1 B and may have been stopped",
-		osuStart + "2  2.10\n" + osuStart:                        "the run at line 5 stops at 1 B, and the one at line 1 went on to 2 B",
+		osuStart + "agent: cannot go on\n":                       "a sweep ends at 1 B and may have been stopped",
+		"BenchmarkA 10 5 ns/op\nBenchmarkB 10 five ns/op\n":      "line 2 is not a whole row",
+		osuStart + "# OSU MPI Multiple Bandwidth / Message Rate Test v5.8\n# [ pairs: 1 ] [ window size: varied ]\n1 0.50 1.00\n": "osu_mbw_mr -V were left out",
+		osuStart + "2  2.10\n" + osuStart: "the run at line 5 stops at 1 B, and the one at line 1 went on to 2 B",
 	} {
 		if out, err := Parse("out", []byte(log), Options{}); err != nil || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], want) {
 			t.Errorf("%q: got %q, %v; want %s", log, out.Warnings, err, want)

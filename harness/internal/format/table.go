@@ -22,7 +22,6 @@ type column struct {
 type table struct {
 	columns  []column
 	labelled bool // each row begins with its name, which has no column
-	rows     int
 	lastSize int64
 	decimals int // that the last column is printed with
 }
@@ -88,6 +87,8 @@ func (t *table) has(metric string) bool {
 	return slices.ContainsFunc(t.columns, func(c column) bool { return c.metric == metric })
 }
 
+func (t *table) sizeFirst() bool { return t.columns[0].name == "size" || t.columns[0].name == "bytes" }
+
 // promote makes a column the main one of its family, if there is no other.
 func (t *table) promote(metric string) {
 	family, _, _ := strings.Cut(metric, "_")
@@ -125,7 +126,7 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 	case plain && len(r.cells) == 1 && (len(t.columns) == 1 || first != float64(max(1, 2*t.lastSize))),
 		t.labelled && whole != len(t.columns) && !l.open:
 		return nil, nil
-	case whole == 1 && len(r.cells) > 1, plain && whole >= len(t.columns):
+	case whole == 1 && len(r.cells) > 1, plain && whole >= len(t.columns), t.sizeFirst() && strings.Contains(r.cells[0], ".") && !l.open:
 		d.dropped(l)
 		return nil, nil
 	case whole < len(t.columns):
@@ -144,7 +145,7 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 			return nil, d.badInput(l, "%s is not a size in bytes", quote(text))
 		}
 	}
-	t.rows, t.lastSize, t.decimals = t.rows+1, r.size.Int64(), decimals(last)
+	t.lastSize, t.decimals, d.lastRow = r.size.Int64(), decimals(last), l.number
 	if err := d.countRow(); err != nil {
 		return nil, err
 	}

@@ -24,11 +24,12 @@ type Finder struct {
 	under map[string][]string
 	sized map[string][]record.Key // by id without its size
 	taken map[[2]string]bool      // by id and metric
+	apart map[string]bool         // by id without its size: whether its baselines pool experiments
 }
 
 // NewFinder takes a store, and the keys that have a baseline in it.
 func NewFinder(store Store, keys []record.Key) *Finder {
-	f := &Finder{store, map[string]bool{}, map[string][]string{}, map[string][]record.Key{}, map[[2]string]bool{}}
+	f := &Finder{store, map[string]bool{}, map[string][]string{}, map[string][]record.Key{}, map[[2]string]bool{}, map[string]bool{}}
 	for _, key := range keys {
 		stem, size := cutSize(key.ID)
 		if size.Known() {
@@ -103,7 +104,9 @@ func (f *Finder) Find(names *Names, name Name, key record.Key, size record.Size,
 			how = unfit // it is another row's
 		}
 		if how == unsaid || how == elsewhere {
-			if found = f.settle(names, e, stem, size, found); found.Baseline == nil {
+			if found, err = f.settle(names, e, stem, size, key, found); err != nil {
+				return Found{}, err
+			} else if found.Baseline == nil {
 				how = unfit
 			}
 		}
@@ -114,7 +117,8 @@ func (f *Finder) Find(names *Names, name Name, key record.Key, size record.Size,
 		if how != unfit {
 			f.taken[[2]string{id, key.Metric}] = true
 		}
-		newer := how == bestFit && how != unfit && found.Baseline.Time.After(best.Baseline.Time)
+		// Of two ids that were stored together, the longer says more.
+		newer := how == bestFit && how != unfit && cmp.Or(found.Baseline.Time.Compare(best.Baseline.Time), len(id)-len(best.ID)) > 0
 		if i == 0 || how < bestFit || newer || bestFit == unfit && found.Doubt != "" {
 			best, bestFit = found, how
 		}
@@ -164,31 +168,50 @@ func (f *Finder) heirsOf(names *Names) *heirs {
 }
 
 // settle decides a baseline that may fit other runs of the log as well.
-func (f *Finder) settle(names *Names, e experiment, stem string, size record.Size, found Found) Found {
+func (f *Finder) settle(names *Names, e experiment, stem string, size record.Size, key record.Key, found Found) (Found, error) {
 	h := f.heirsOf(names)
 	rivals := slices.DeleteFunc(slices.Clone(h.byStem[stem]), func(rival experiment) bool {
-		return fit(found.Stored, rival) == unfit || !slices.ContainsFunc(names.lines[rival], func(l Line) bool { return l.Size == size })
+		own := names.stems(rival)[0]
+		return fit(found.Stored, rival) == unfit || !slices.ContainsFunc(names.lines[rival], func(l Line) bool { return l.Size == size }) ||
+			found.Experiment == "" && rival != e && own != stem && f.ids[record.CaseID(own, "", size)]
 	})
 	if len(rivals) < 2 || !slices.Contains(rivals, e) {
-		return found
+		return found, nil
 	}
-	if own := names.share(found.Samples, rivals, e, size); own != nil && found.Experiment == "" {
-		found.Samples, found.Runs = own, nil
-		return found
+	alike := func(a, b experiment) bool {
+		return a.test == b.test && a.row == b.row && names.kind(a, a.variant) == names.kind(b, b.variant)
+	}
+	if !slices.ContainsFunc(rivals, func(r experiment) bool { return !alike(r, e) }) {
+		return found, nil
+	}
+	// The first release pooled only the runs that it gave one id.
+	if found.Experiment == "" && !slices.ContainsFunc(rivals, func(r experiment) bool { return names.stems(r)[0] != names.stems(e)[0] }) {
+		pooled, err := f.pooled(stem, key, found.Samples)
+		if own := names.share(found.Samples, rivals, e, size); err != nil || pooled && own != nil {
+			found.Samples, found.Runs = own, nil
+			return found, err
+		}
 	}
 	// The run that it is for most likely says the same, has the most other
 	// baselines, has the usual settings, or comes first.
+	stored := parseExperiment(found.Experiment).variant
+	differs := func(r experiment) int {
+		if found.Experiment != "" && names.kind(r, stored) == names.kind(r, r.variant) {
+			return 0
+		}
+		return 1
+	}
 	heir := slices.MinFunc(rivals, func(a, b experiment) int {
-		return cmp.Or(fit(found.Stored, a)-fit(found.Stored, b),
+		return cmp.Or(fit(found.Stored, a)-fit(found.Stored, b), differs(a)-differs(b),
 			h.stored[experiment{test: b.test, variant: b.variant}]-h.stored[experiment{test: a.test, variant: a.variant}],
 			a.unusual()-b.unusual())
 	})
-	switch alike := e.test == heir.test && e.row == heir.row && e.asked() == heir.asked(); {
-	case !slices.ContainsFunc(rivals, func(r experiment) bool { return r.test != e.test || r.asked() != e.asked() }):
-		return found
-	case fit(found.Stored, heir) == exactly && !alike:
-		return Found{Stored: result.Stored{Missing: "this case has no baseline; that of " + found.ID + " is for " + heir.String()}}
-	case !alike:
+	switch {
+	case differs(heir) == 0 && alike(e, heir):
+		return found, nil
+	case differs(heir) == 0:
+		return Found{Stored: result.Stored{Missing: "this case has no baseline; that of " + found.ID + " is for " + heir.String()}}, nil
+	case !alike(e, heir):
 		found = Found{ID: found.ID}
 	}
 	found.Doubt = fmt.Sprintf("the baseline of %s does not say which of this log's %d runs it is for, and was taken for %s; refresh it",
@@ -196,11 +219,35 @@ func (f *Finder) settle(names *Names, e experiment, stem string, size record.Siz
 	if found.Baseline == nil {
 		found.Missing = found.Doubt
 	}
-	return found
+	return found, nil
 }
 
 // pooledSpread is how far apart samples must be to be of different experiments.
 const pooledSpread = 1.5
+
+func farApart(samples []record.Sample) bool {
+	byValue := func(a, b record.Sample) int { return cmp.Compare(a.Value, b.Value) }
+	return len(samples) > 1 && slices.MaxFunc(samples, byValue).Value >= pooledSpread*slices.MinFunc(samples, byValue).Value
+}
+
+// pooled reports whether a baseline of the first release holds several
+// experiments. Two that meet at one size may be far apart at others.
+func (f *Finder) pooled(stem string, key record.Key, samples []record.Sample) (bool, error) {
+	if _, known := f.apart[stem]; !known {
+		sizes := 0
+		for _, other := range f.sized[stem] {
+			key.ID, key.Metric = other.ID, other.Metric
+			stored, err := f.store.Lookup(key, record.Metric{})
+			if err != nil {
+				return false, err
+			} else if stored.Experiment == "" && farApart(stored.Samples) {
+				sizes++
+			}
+		}
+		f.apart[stem] = sizes > 0 && 4*sizes >= len(f.sized[stem]) // a few may be noise
+	}
+	return f.apart[stem] || farApart(samples), nil
+}
 
 // share gives one experiment's samples from a baseline of the first release,
 // which pooled the runs of a log in their order. It gives nil if the baseline
@@ -218,9 +265,7 @@ func (n *Names) share(samples []record.Sample, rivals []experiment, e experiment
 			}
 		}
 	}
-	byValue := func(a, b record.Sample) int { return cmp.Compare(a.Value, b.Value) }
-	if len(samples) == 0 || len(samples)%len(turns) != 0 || samples[0].At != samples[len(samples)-1].At ||
-		slices.MaxFunc(samples, byValue).Value < pooledSpread*slices.MinFunc(samples, byValue).Value {
+	if len(samples) == 0 || len(samples)%len(turns) != 0 || samples[0].At != samples[len(samples)-1].At {
 		return nil
 	}
 	slices.SortFunc(turns, func(a, b turn) int { return a.place - b.place })

@@ -65,8 +65,12 @@ func New(test string, paired bool, outputs ...[]record.Record) *Names {
 			}
 		}
 	}
-	if !paired {
-		outputs = [][]record.Record{slices.Concat(outputs...)}
+	if !paired && len(outputs) > 1 {
+		n.learn(slices.Concat(outputs...))
+		// Files of one run each are repeats, though each job was given other hosts.
+		for _, told := range n.told {
+			delete(told, "peer")
+		}
 	}
 	for _, records := range outputs {
 		n.learn(records)
@@ -128,6 +132,15 @@ func (n *Names) learn(records []record.Record) {
 // asked gives the variant without its circumstances.
 func (e experiment) asked() string {
 	return join(slices.DeleteFunc(parseVariant(e.variant), func(s setting) bool { return slices.Contains(circumstances, s.name) }))
+}
+
+// kind gives the settings of a variant that make e another experiment than its
+// neighbours in this log, wherever they ran.
+func (n *Names) kind(e experiment, variant string) string {
+	told := n.told[experiment{e.test, e.row, "row"}]
+	return join(slices.DeleteFunc(parseVariant(variant), func(s setting) bool {
+		return slices.Contains(places, s.name) || slices.Contains(circumstances, s.name) && !told[s.name]
+	}))
 }
 
 func join(settings []setting) string {

@@ -55,6 +55,26 @@ func TestBothBuildsNameACaseAlike(t *testing.T) {
 	}
 }
 
+func TestFilesWithOnePeerEachAreRepeats(t *testing.T) {
+	first, second := records("x||peer=1"), records("x||peer=2")
+	if row := New("t", false, first, second).Of(first[0]).Row; row != "" {
+		t.Errorf("in two files: got %q", row)
+	}
+	if row := New("t", false, append(first, second...), first).Of(first[0]).Row; row != "peer=1" {
+		t.Errorf("in one file: got %q", row)
+	}
+}
+
+func TestRunsThatMeetAtOneSizeAreStillShared(t *testing.T) {
+	const log = "x||memory=host||1; x||memory=host||2; x||memory=cuda||1; x||memory=cuda||2"
+	store := memory{}
+	store.refresh("t", log, true)
+	store["t/2"].Samples[1].Value = 11
+	if got := store.check(t, "t", log); got != "1, 10, 100, 11" {
+		t.Errorf("got %s", got)
+	}
+}
+
 type memory map[string]result.Stored
 
 func (m memory) Lookup(key record.Key, _ record.Metric) (result.Stored, error) { return m[key.ID], nil }
@@ -146,14 +166,21 @@ func TestACaseFindsItsBaselineWhateverElseIsInTheLog(t *testing.T) {
 		"another machine":           {stored: []string{a}, log: "gobench|A|pkg=a,procs=64", want: "1"},
 		"more servers":              {stored: []string{"iperf3_tcp||server=a"}, log: "iperf3_tcp||server=a; iperf3_tcp||server=b", want: "1, 1"},
 		"each server its own":       {stored: []string{"iperf3_tcp||server=a; iperf3_tcp||server=b"}, log: "iperf3_tcp||server=b", want: "10"},
+		"a -cpu value is added":     {stored: []string{a}, log: "gobench|A|pkg=a;" + a, want: "-, 1"},
+		"another depth is added":    {stored: []string{"x||depth=128,peer=1"}, log: "x||depth=1,peer=2; x||depth=128,peer=2", want: "-, 1"},
+		"another adapter's MTU":     {stored: []string{"x||mtu=4096|a"}, log: "x||mtu=4096|a; x||mtu=1024|b", want: "1, 1"},
+		"the program names itself":  {stored: []string{"nccl||ranks=2"}, log: "gather_perf||ranks=2", want: "1", test: "nccl", laterT: "gather_perf"},
+		"another collective":        {stored: []string{"nccl||collective=scatter"}, log: "gather_perf", want: "-"},
 		"an echo says more":         {stored: []string{"osu_barrier"}, log: "osu_barrier||ranks=4", want: "1"},
 
-		"released, alone":              {stored: []string{gpu}, released: true, log: gpu, want: "1"},
-		"released, pooled":             {stored: []string{host + ";" + gpu}, released: true, log: host + ";" + gpu, want: "1, 10"},
-		"released, a variant is added": {stored: []string{host}, released: true, log: gpu + ";" + host, want: "-?, 1?"},
-		"released, a package is added": {stored: []string{a + ";" + ax}, released: true, log: b + ";" + a + ";" + ax, want: "-?, 1?, 10"},
-		"released, a package is gone":  {stored: []string{a + ";" + b}, released: true, log: b, want: "10"},
-		"released, a sub-benchmark":    {stored: []string{"gobench|A/n=1|pkg=a"}, released: true, log: a, want: "-"},
+		"released, alone":                {stored: []string{gpu}, released: true, log: gpu, want: "1"},
+		"released, pooled":               {stored: []string{host + ";" + gpu}, released: true, log: host + ";" + gpu, want: "1, 10"},
+		"released, a variant is added":   {stored: []string{host}, released: true, log: gpu + ";" + host, want: "-?, 1?"},
+		"released, a package is added":   {stored: []string{a + ";" + ax}, released: true, log: b + ";" + a + ";" + ax, want: "-?, 1?, 10"},
+		"released, a package is gone":    {stored: []string{a + ";" + b}, released: true, log: b, want: "10"},
+		"released, -cpu":                 {stored: []string{"gobench|A|pkg=a;" + a}, released: true, log: "gobench|A|pkg=a;" + a, want: "1, 10"},
+		"released, a -cpu value is gone": {stored: []string{"gobench|A|pkg=a;" + a}, released: true, log: a, want: "10"},
+		"released, a sub-benchmark":      {stored: []string{"gobench|A/n=1|pkg=a"}, released: true, log: a, want: "-"},
 
 		"a short sweep":           {stored: []string{"osu_bw||||1; osu_bw||||2"}, log: "osu_bw||||1", want: "1+2"},
 		"on one adapter":          {stored: []string{"x||||1; x||||2; x||||4"}, log: "x|||a|2; x|||a|4; x|||b|1; x|||b|2", want: "10, 100, 1, 10+4"},

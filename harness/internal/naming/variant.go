@@ -24,10 +24,14 @@ func parseVariant(variant string) (settings []setting) {
 	return settings
 }
 
-// circumstances are the settings that say where or on what a run was, and not
-// what was asked of it. They tell runs in one log apart, but a change of one
-// costs no case its baseline: a smaller MTU is a cause of a regression.
-var circumstances = []string{"hosts", "server", "client", "procs", "mtu", "block", "program"}
+// places are the settings that say where a run was. Runs in several places share
+// a baseline until each has its own.
+var places = []string{"hosts", "server", "client", "peer"}
+
+// circumstances are the places, and the settings that may change though nobody
+// asked. They tell runs in one log apart, but a change of one costs no case its
+// baseline: a smaller MTU is a cause of a regression.
+var circumstances = append([]string{"procs", "mtu", "block", "program", "depth", "inline", "gpus"}, places...)
 
 // usual gives the values that settings have when nobody asks for others.
 var usual = map[string]string{
@@ -73,7 +77,15 @@ func (e experiment) sameAs(other experiment) bool {
 			return false
 		}
 	}
-	return path.Join(e.test, e.row) == path.Join(other.test, other.row)
+	return path.Join(e.test, e.row) == path.Join(other.test, other.row) || e.mayBe(other.test) || other.mayBe(e.test)
+}
+
+// mayBe reports whether a run that did not print its test's name may have been
+// that test, as those of older nccl-tests do not.
+func (e experiment) mayBe(test string) bool {
+	s := e.settings()
+	echoed := s["collective"] + s["test"]
+	return e.row == "" && e.test == Family(test) && (echoed == "" || echoed == strings.TrimSuffix(test, "_perf"))
 }
 
 // unusual counts the settings that someone must have asked for.
