@@ -88,7 +88,7 @@ func (d *document) echoes(before int32) (found []command) {
 			found = append(found, c)
 		}
 	}
-	return slices.CompactFunc(found, func(a, b command) bool { return slices.Equal(a, b) })
+	return slices.CompactFunc(found, slices.Equal[command])
 }
 
 // echo gives the command that was echoed for a run. Where there are several,

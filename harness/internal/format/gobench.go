@@ -93,6 +93,11 @@ func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
 	return packages, nil
 }
 
+// isWholeGoResult is for a row with no newline, which may end inside a unit.
+func isWholeGoResult(row string) bool {
+	return goResult.MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))
+}
+
 func readGoPackage(d *document, r run) error {
 	var (
 		text    strings.Builder // the lines that benchfmt is to read
@@ -113,7 +118,7 @@ func readGoPackage(d *document, r run) error {
 			return d.failed(l)
 		case l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t"):
 			running, name = false, ""
-		case l.open && name != "" && !(goResult.MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))):
+		case l.open && name != "" && !isWholeGoResult(row):
 			return d.cutOff(l)
 		case goResult.MatchString(row):
 			name = ""

@@ -152,6 +152,8 @@ func TestLaunchersAndSchedulersFailARun(t *testing.T) {
 		"salloc: Job 5 has exceeded its time limit and its allocation has been revoked.", "[1]+  Killed                  mpirun", "Terminated",
 		"30.1s: flux-shell[0]: FATAL: osu_bw: task rank 1 on host b exited and exit-timeout=30s has expired", "job.sh: line 9: mpirun: command not found",
 		"ssh: connect to host c port 22: No route to host", "[osu_bw.c:120] MPI call 'MPI_Send(buf)' failed.",
+		`/usr/bin/mpirun.openmpi: Error: unknown option "--bogus"`, "srun: unrecognized option '--bogus'",
+		"[mpiexec@a] match_arg (utils/args/args.c:163): unrecognized argument bogus",
 		// No list has these, but the sweep is short.
 		"^C", "launch: rank 3 was evicted", "##[error]The operation was canceled.", "[a:5] pml_ucx.c:900  Error: ucx send failed",
 	} {

@@ -79,6 +79,7 @@ var crashPatterns = []struct {
 	{"Port number", regexp.MustCompile(`Port number \d+ state is `)},
 	{"IB device", regexp.MustCompile(`IB device \S+ not found`)},
 	{"pingpong.c:", regexp.MustCompile(`^(?:\S*pingpong\.c:\d+ *: |.*\(\): \S*pingpong\.c:\d+ *, ret=-)`)},
+	{" option", misusedLauncher}, {"unrecognized argument", regexp.MustCompile(`^match_arg `)}, // the second is MPICH's
 	{"not found", missingProgram}, {"No such file", missingProgram}, {"Permission denied", missingProgram}, {"cannot execute", missingProgram},
 }
 
@@ -93,6 +94,8 @@ var (
 	killed = regexp.MustCompile(shellReport + `(?:Killed|Terminated|Aborted|Hangup|Alarm clock|Quit|Broken pipe)(?:$|  |: \d)`)
 	helper = regexp.MustCompile(`Terminated  +(?:\S*/)?(?:nvidia-smi|rocm-smi|dcgmi|[a-z]+stat|sar|tail|sleep|watch|top|tcpdump|ib_\w+|qperf|sockperf s|iperf3 -s)`)
 )
+
+var misusedLauncher = regexp.MustCompile(`^(?:\S*/)?(?:` + launchers + `): (?:Error: )?(?:unknown|unrecognized|invalid) option`)
 
 var missingProgram = regexp.MustCompile(
 	`\b(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|\w+_perf|uc[xc]_perftest|IMB-\w+|fi_\w+|` + launchers + `)['’]?: (?:(?:command )?not found|No such file|Permission denied|cannot execute)`)

@@ -72,6 +72,10 @@ var (
 func parseLine(line string) ([]string, error) {
 	line, _, _ = strings.Cut(line, "#")
 	fields := strings.Fields(looseSpace.ReplaceAllString(strings.Join(strings.Fields(line), " "), "$1"))
+	// LSF's $LSB_HOSTS repeats a name for each slot, all on one line.
+	if len(fields) > 1 && fields[0] == fields[1] && !slices.ContainsFunc(fields, slotCount.MatchString) {
+		fields = []string{strings.Join(slices.Compact(fields), ",")}
+	}
 	var hosts []string
 	for len(fields) > 0 {
 		list, options := fields[0], fields[1:]

@@ -19,6 +19,7 @@ func TestHostfilesAsPeopleWriteThem(t *testing.T) {
 		"r[1-2]n[0-1]":                               "r1n0 r1n1 r2n0 r2n1",
 		"a 8 b 8\tc 0 d 8\ne 1":                      "a b d e",
 		"a 4 all.q@a 0":                              "a",
+		"a a a b b c":                                "a b c",
 		"login slots=0\na slots=4\nb:0\nc max_slots=0\nd slots=0\nd slots=10": "a d",
 		"n[1-2]:8": "n1 n2",
 		"10.0.0.[1-2]\nfd00::1\nme@a\nme@fd00::2": "10.0.0.1 10.0.0.2 fd00::1 me@a me@fd00::2",
