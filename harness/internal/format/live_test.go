@@ -112,10 +112,10 @@ func parseClient(t *testing.T, argv ...string) (Output, error) {
 	return out, err
 }
 
-// Bandwidth over rate is the size only if both units were read rightly.
+// Each prints one measurement in two units, which agree only if both were read rightly.
 func TestRealClientsAndServers(t *testing.T) {
 	for _, c := range []struct{ program, pkg, server, client, id string }{
-		{"qperf", "qperf", "-lp PORT", "127.0.0.1 -lp PORT -t 1 -v -e 5 -m 4K tcp_bw", "tcp_bw/4096"},
+		{"qperf", "qperf", "-lp PORT", "127.0.0.1 -lp PORT -t 1 -v -e 5 -m 4K tcp_lat", "tcp_lat/4096"},
 		{"sockperf", "sockperf", "sr --tcp -i 127.0.0.1 -p PORT", "tp --tcp -i 127.0.0.1 -p PORT -t 1 -m 4096 --mps 1000", "sockperf_throughput/4096"},
 		{"fi_pingpong", "libfabric-bin", "-p tcp -e msg -d lo -I 5 -S 4096 -B PORT", "-p tcp -e msg -d lo -I 5 -S 4096 -P PORT 127.0.0.1", "fi_pingpong/4096"},
 	} {
@@ -133,11 +133,14 @@ func TestRealClientsAndServers(t *testing.T) {
 					got[r.Metric] = r
 				}
 			}
-			bandwidth, rate := got[record.Bandwidth], got[record.Rate].Value
-			if latency, ok := got[record.Latency]; ok {
-				rate = 1 / latency.Value
+			// These are messages a second.
+			first, second, slack := got[record.Bandwidth].Value/4096, got[record.Rate].Value, got[record.Bandwidth].Resolution/4096
+			if latency, ok := got[record.Latency]; ok && first == 0 {
+				first = 1 / latency.Value
+			} else if ok {
+				second = 1 / latency.Value
 			}
-			if err != nil || !(math.Abs(bandwidth.Value-4096*rate) < 0.02*bandwidth.Value+bandwidth.Resolution) {
+			if err != nil || !(math.Abs(first-second) < 0.02*first+slack) {
 				t.Errorf("got %s, %v", describe(out.Records), err)
 			}
 		})
