@@ -60,11 +60,19 @@ func only(t *testing.T, pattern string) string {
 	return found[0]
 }
 
+// makeBuilt gives a make command that takes the programs that the tests have
+// built already. Building them in another folder takes a minute, and
+// old_glibc.sh covers that.
+func makeBuilt(t *testing.T, arguments ...string) []string {
+	t.Helper()
+	return append([]string{"make", "--assume-old=all", "BIN=" + filepath.Dir(testenv.Bin(t, "wiregauge"))}, arguments...)
+}
+
 func TestInstallations(t *testing.T) {
 	dir := openDir(t)
 	checkout, dist, prefix := clone(t, dir), filepath.Join(dir, "dist"), filepath.Join(dir, "it's a prefix")
 	// A strict umask must not make the files private to whoever installs them.
-	must(t, checkout, "sh", "-c", `umask 077 && exec make "$@"`, "make", "install", "dist", "PREFIX="+prefix, "DIST="+dist)
+	must(t, checkout, append([]string{"sh", "-c", `umask 077 && exec "$@"`, "sh"}, makeBuilt(t, "install", "dist", "PREFIX="+prefix, "DIST="+dist)...)...)
 	if changes := must(t, checkout, "git", "status", "--porcelain"); changes != "" {
 		t.Errorf("the checkout has changed:\n%s", changes)
 	}
@@ -74,7 +82,7 @@ func TestInstallations(t *testing.T) {
 	}
 	must(t, dist, "sha256sum", "--check", "SHA256SUMS")
 
-	t.Run("git URL", func(t *testing.T) { mainJob(t, prefix, "--budget", "5s") })
+	t.Run("git URL", func(t *testing.T) { mainJob(t, prefix) })
 	t.Run("completion", func(t *testing.T) { completion(t, prefix) })
 	t.Run("tarball", func(t *testing.T) {
 		must(t, dir, "tar", "-xzf", only(t, dist+"/*.tar.gz"))
@@ -82,18 +90,16 @@ func TestInstallations(t *testing.T) {
 		if notices := must(t, unpacked, "cat", "share/wiregauge/THIRD-PARTY-LICENSES"); !strings.Contains(notices, "go-sqlite3") {
 			t.Error("the libraries' licences are missing")
 		}
-		mainJob(t, unpacked, oneTest...)
+		mainJob(t, unpacked)
 	})
 	t.Run("deb", func(t *testing.T) {
 		testenv.Need(t, "dpkg-shlibdeps", "dpkg-dev")
 		root := installDeb(t, only(t, dist+"/*.deb"))
 		only(t, root+"/usr/share/zsh/vendor-completions/_wiregauge")
 		only(t, root+"/usr/share/doc/wiregauge/docs/install.md")
-		mainJob(t, root+"/usr", oneTest...)
+		mainJob(t, root+"/usr")
 	})
 }
-
-var oneTest = []string{"--budget", "3s", "--filter", "^tcp/am_lat/"}
 
 // installDeb installs a package with dpkg, in a root of its own.
 func installDeb(t *testing.T, deb string) string {
@@ -112,26 +118,25 @@ func installDeb(t *testing.T, deb string) string {
 // and the system on PATH.
 func asUser(t *testing.T, home, prefix string, argv ...string) testenv.Outcome {
 	t.Helper()
-	argv = append([]string{"env", "-i", "HOME=" + home, "PATH=" + prefix + "/bin:/usr/bin:/bin"}, argv...)
+	argv = append([]string{"env", "-i", "HOME=" + home, "WIREGAUGE_LOCK_DIR=" + home, "PATH=" + prefix + "/bin:/usr/bin:/bin"}, argv...)
 	if os.Geteuid() == 0 {
 		argv = append([]string{testenv.Need(t, "setpriv", "util-linux"), "--reuid=65534", "--regid=65534", "--clear-groups"}, argv...)
 	}
 	return testenv.Run(t, home, nil, argv...)
 }
 
-// mainJob runs wiregauge check. The verdicts are not its business: other tests
-// are loading the machine.
-func mainJob(t *testing.T, prefix string, flags ...string) {
+// mainJob runs wiregauge check, through the installed script. The verdicts are
+// not its business: other tests are loading the machine.
+func mainJob(t *testing.T, prefix string) {
 	t.Helper()
 	home := openDir(t)
-	shared := []string{"README.md", "docs/reports.md", "ci/Jenkinsfile.paired", "ci/suites/ib-loopback.yaml", "ci/examples/gitlab-ci.yml"}
-	for _, name := range shared {
-		if out := asUser(t, home, prefix, "test", "-r", filepath.Join(prefix, "share/wiregauge", name)); out.Code != 0 {
-			t.Errorf("%s cannot be read", name)
-		}
+	shared := filepath.Join(prefix, "share/wiregauge")
+	shipped := must(t, testenv.Root(), "sh", "-c", "echo README.md docs/*.md ci/Jenkinsfile* ci/suites/* ci/examples/*.yml scripts/*")
+	if out := asUser(t, home, prefix, "sh", "-c", `cd "$0" && cat `+shipped, shared); out.Code != 0 {
+		t.Errorf("a shipped file cannot be read: %s", out.Stderr)
 	}
 	testenv.NeedTwoCPUs(t)
-	out := asUser(t, home, prefix, append([]string{"wiregauge", "check"}, flags...)...)
+	out := asUser(t, home, prefix, shared+"/scripts/test_jenkins.sh", "--budget", "3s", "--filter", "^tcp/am_lat/")
 	if out.Code > 1 {
 		t.Fatal(out)
 	}
@@ -200,7 +205,7 @@ func completion(t *testing.T, prefix string) {
 func stageAndRemove(t *testing.T, checkout string) {
 	stage := t.TempDir()
 	where := []string{"DESTDIR=" + stage, "PREFIX=/opt/wg"}
-	must(t, checkout, append([]string{"make", "install"}, where...)...)
+	must(t, checkout, append(makeBuilt(t, "install"), where...)...)
 	must(t, stage, "opt/wg/bin/wiregauge", "--version")
 	const theirs = "opt/wg/share/wiregauge/ci/suites/ours.yaml"
 	must(t, stage, "touch", theirs)
