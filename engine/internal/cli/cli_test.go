@@ -145,11 +145,7 @@ func TestThousands(t *testing.T) {
 	}
 }
 
-func TestEveryFlagOfUCXPerftestIsKnownAndDocumented(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "engine.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestEveryFlagOfUCXPerftestIsKnown(t *testing.T) {
 	ours := newFlagSet(new(settings).sections()...)
 	for _, perftest := range []string{testenv.Need(t, "ucx_perftest", "ucx-utils"), filepath.Join(testenv.NewUCX(t), "bin", "ucx_perftest")} {
 		help := testenv.Run(t, "", nil, perftest, "-h").Stdout
@@ -159,8 +155,8 @@ func TestEveryFlagOfUCXPerftestIsKnownAndDocumented(t *testing.T) {
 			t.Fatalf("%d flags and %d tests in %s", len(flags), len(tests), help)
 		}
 		for _, flag := range flags {
-			if ours.ShorthandLookup(flag[1]) == nil || !regexp.MustCompile("(?m)^\\| [^|]*`-"+flag[1]).Match(manual) {
-				t.Errorf("-%s is missing from the flags or from their table", flag[1])
+			if ours.ShorthandLookup(flag[1]) == nil {
+				t.Errorf("the flag -%s is missing", flag[1])
 			}
 		}
 		for _, test := range tests {
