@@ -90,7 +90,7 @@ func fit(stored result.Stored, e experiment) int {
 
 // Find gives the baseline that fits a case best, and of those the newest.
 func (f *Finder) Find(names *Names, name Name, key record.Key, size record.Size, kind record.Metric) (Found, error) {
-	e, best, bestFit := name.experiment, Found{}, unfit
+	e, best, bestFit, own := name.experiment, Found{}, unfit, key
 	stems := names.stems(e)
 	for i, id := range f.candidates(key.ID, stems, size, e.variant != "") {
 		key.ID = id
@@ -123,7 +123,27 @@ func (f *Finder) Find(names *Names, name Name, key record.Key, size record.Size,
 			best, bestFit = found, how
 		}
 	}
-	return best, nil
+	if best.Baseline != nil || e.test != "gobench" || kind.Standard() || f.ids[own.ID] {
+		return best, nil
+	}
+	released, err := f.hasReleased(names, own)
+	if released {
+		best.Doubt = "the baselines were stored by a version that did not read " + own.ID + "; refresh them"
+		best.Missing = best.Doubt
+	}
+	return best, err
+}
+
+// hasReleased reports whether the first release stored a log's baselines. It
+// passed over a Go benchmark whose only figure has a unit of its own.
+func (f *Finder) hasReleased(names *Names, key record.Key) (bool, error) {
+	for _, e := range names.order {
+		if key.ID, key.Metric = names.stems(e)[0], record.Latency; f.ids[key.ID] {
+			stored, err := f.store.Lookup(key, record.Metric{})
+			return stored.Baseline != nil && stored.Experiment == "", err
+		}
+	}
+	return false, nil
 }
 
 // candidates lists the ids that a case's baseline may have, its own first.

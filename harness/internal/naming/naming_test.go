@@ -65,6 +65,19 @@ func TestFilesWithOnePeerEachAreRepeats(t *testing.T) {
 	}
 }
 
+func TestAFigureThatTheReleaseDidNotReadIsOnlyInDoubt(t *testing.T) {
+	for _, released := range []bool{true, false} {
+		store, all := memory{}, records("gobench|A; gobench|Serve")
+		store.refresh("t", "gobench|A", released)
+		names := New("t", false, all)
+		found, err := NewFinder(store, []record.Key{{ID: "t/A"}}).Find(
+			names, names.Of(all[1]), record.Key{ID: "t/Serve"}, record.Size{}, record.NewMetric("req/s", record.PerSecond, record.Higher))
+		if err != nil || found.Baseline != nil || (found.Doubt != "") != released {
+			t.Errorf("released %t: got %+v, %v", released, found, err)
+		}
+	}
+}
+
 func TestRunsThatMeetAtOneSizeAreStillShared(t *testing.T) {
 	const log = "x||memory=host||1; x||memory=host||2; x||memory=cuda||1; x||memory=cuda||2"
 	store := memory{}
