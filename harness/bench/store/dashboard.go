@@ -28,10 +28,8 @@ const (
 // the same launches from the store, and doing nothing with them.
 func (b *bench) dashboard(ctx context.Context) error {
 	path := filepath.Join(b.dir, "history.db")
-	if _, err := os.Stat(path); err != nil {
-		if err := fillHistory(ctx, path); err != nil {
-			return err
-		}
+	if err := fillHistory(ctx, path); err != nil {
+		return err
 	}
 	start := time.Now()
 	if err := readAll(ctx, path); err != nil {
@@ -54,14 +52,20 @@ func (b *bench) dashboard(ctx context.Context) error {
 	return nil
 }
 
+// fillHistory adds the runs that the store lacks, so that one which was left
+// half made is never measured.
 func fillHistory(ctx context.Context, path string) error {
 	store, err := baselines.OpenForWriting(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	rng := rand.New(rand.NewPCG(1, 2))
-	for run := range historyRuns {
+	stored, err := store.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	for run := len(stored); run < historyRuns; run++ {
+		rng := rand.New(rand.NewPCG(1, uint64(run)))
 		when := time.Date(2025, 1, 1, 8*run, 0, 0, 0, time.UTC)
 		e := baselines.Entry{Kind: baselines.Record, Time: when, Measured: when, Branch: "main", Commit: fmt.Sprintf("%040x", run)}
 		for c := range historyCases {
