@@ -41,6 +41,7 @@ func TestNFS(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "run.jsonl", `{"test": "put", "metric": "latency", "value": 2e-7}`+"\n")
 	const refresh = "wiregauge baseline refresh --results run.jsonl --reason lab --db"
+	expect(t, 0, nil, refresh+" /srv/nfs/old.db")
 
 	for _, version := range []string{"v3", "v4"} {
 		t.Run("EightWriters/"+version, func(t *testing.T) {
@@ -84,31 +85,38 @@ func TestNFS(t *testing.T) {
 	})
 
 	t.Run("LocalLocks", func(t *testing.T) {
-		says(t, expect(t, 2, nil, refresh+" /mnt/nolock/v3.db"), "mounted with nolock")
-		expect(t, 0, nil, "wiregauge check --results run.jsonl --require-baseline --db /mnt/nolock/v3.db")
+		says(t, expect(t, 2, nil, refresh+" /mnt/nolock/old.db"), "mounted with nolock")
+		expect(t, 0, nil, "wiregauge check --results run.jsonl --require-baseline --db /mnt/nolock/old.db")
 	})
 
 	// The client asks its rpc.statd when it first locks at a server's address.
 	expect(t, 0, nil, "sh -ec", `
 		exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 10.77.0.1:/srv/nfs
-		mkdir /mnt/down && mount -t nfs -o vers=3 10.77.0.1:/srv/nfs /mnt/down
-		kill "$(cat /run/rpc.statd.pid)"`)
+		mkdir /mnt/down && mount -t nfs -o vers=3 10.77.0.1:/srv/nfs /mnt/down`)
+	stopDaemon(t, "rpc.statd")
 
 	// While rpcbind runs, the kernel goes on waiting for rpc.statd to come back.
 	t.Run("LockServiceSilent", func(t *testing.T) {
 		fullPassOnly(t)
-		says(t, expect(t, 2, nil, refresh+" /mnt/down/v3.db"), "has not answered")
+		says(t, expect(t, 2, nil, refresh+" /mnt/down/old.db"), "has not answered")
 	})
 
 	t.Run("LockServiceDown", func(t *testing.T) {
-		expect(t, 0, nil, "sh -ec", `kill "$(pidof rpcbind)"`)
-		says(t, expect(t, 2, nil, refresh+" /mnt/down/v3.db"), "file locks do not work")
-		says(t, expect(t, 2, nil, "wiregauge baseline list --db /mnt/down/v3.db"), "file locks do not work")
+		stopDaemon(t, "rpcbind")
+		says(t, expect(t, 2, nil, refresh+" /mnt/down/old.db"), "file locks do not work")
+		says(t, expect(t, 2, nil, "wiregauge baseline list --db /mnt/down/old.db"), "file locks do not work")
 		out := testenv.Run(t, "", []string{"WIREGAUGE_LOCK_DIR=/mnt/down"}, strings.Fields(check)...)
 		if says(t, out, "WIREGAUGE_LOCK_DIR"); out.Code < 2 {
 			t.Errorf("without its lock, the check gave %s", out)
 		}
 	})
+}
+
+// stopDaemon ends every copy of one of the guest's daemons. There may be
+// two of rpc.statd, since mount.nfs starts one if the first does not answer.
+func stopDaemon(t *testing.T, name string) {
+	t.Helper()
+	expect(t, 0, nil, "sh -ec", `kill $(pidof "$0"); while pidof "$0"; do sleep 0.2; done`, name)
 }
 
 func says(t *testing.T, out testenv.Outcome, want string) {
