@@ -182,6 +182,9 @@ func (f *runFlags) importSuperbench(cmd *cobra.Command, paths []string, scratch 
 	if err != nil {
 		return err
 	}
+	for i := range run.Cases {
+		run.Cases[i].Experiment = "" // the file names cases, and does not say what was run
+	}
 	if len(left) > 0 {
 		run.Warnings = append(run.Warnings, "left out, as unset or of an unknown unit: "+words.List(left, 3))
 	}

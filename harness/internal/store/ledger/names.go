@@ -76,8 +76,11 @@ func Renamed(id, from, to string) string {
 // resolve gives a stored series today's name, and reports whether it counts:
 // as history, and as a baseline.
 func (l *Ledger) resolve(s *baselines.Summary) (history, baseline bool) {
-	var retired bool
-	s.ID, retired = l.follow(s.ID, s.Entry.Time)
+	id, retired := l.follow(s.ID, s.Entry.Time)
+	if id != s.ID {
+		// The experiment may hold the old name, and the rename outranks it.
+		s.ID, s.Experiment = id, ""
+	}
 	if s.Entry.Kind == baselines.Record {
 		return true, false
 	}
