@@ -3,6 +3,7 @@ package ci_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
@@ -46,7 +49,25 @@ func newWorkspace(t *testing.T) workspace {
 	w.Git("update-ref", "refs/remotes/origin/main", "HEAD")
 	w.Git("checkout", "-q", "--detach")
 	t.Setenv("WIREGAUGE_DB", w.store)
+	t.Setenv("GO", w.quickGo(t))
 	return w
+}
+
+// quickGo gives a go command that builds once, in the real source tree with the
+// workspace's suite laid over it. Go's cache knows a package by its path, so in
+// the workspace itself it would compile them all again, for a minute.
+func (w workspace) quickGo(t *testing.T) string {
+	dir := t.TempDir()
+	overlay, command := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "go")
+	for path, text := range map[string]string{
+		overlay: fmt.Sprintf(`{"Replace": {"ci/default.yaml": %q}}`, filepath.Join(w.Dir, "ci", "default.yaml")),
+		command: "#!/bin/sh\nshift\n[ -x \"$BIN/wiregauge\" ] || exec " + shellquote.Join("go", "build", "-C", testenv.Root(), "-overlay", overlay) + ` "$@"`,
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return command
 }
 
 // jenkins gives the environment of a Jenkins build, with more variables.
@@ -196,7 +217,7 @@ func (w workspace) testAbort(t *testing.T) {
 		}
 	}
 	for _, childrenFirst := range []bool{true, false} {
-		w.abort(t, childrenFirst, "GO=go", "--suite", hanging)
+		w.abort(t, childrenFirst, "GO="+os.Getenv("GO"), "--suite", hanging)
 		w.expectReport(t, `name="fixed`)
 	}
 	w.abort(t, false, "GO="+hang)
@@ -205,9 +226,9 @@ func (w workspace) testAbort(t *testing.T) {
 
 func (w workspace) testBrokenBuild(t *testing.T) {
 	w.Write("wiregauge-out/results.json", "stale")
-	w.Write("harness/cmd/wiregauge/broken.go", "package main\nnot Go")
+	w.Write("harness/cmd/wiregauge/broken.go", "not Go")
 	defer os.Remove(filepath.Join(w.Dir, "harness/cmd/wiregauge/broken.go"))
-	w.sh(t, w.jenkins(""), "scripts/test_jenkins.sh", 3, "broken.go")
+	w.sh(t, w.jenkins("GO=go"), "scripts/test_jenkins.sh", 3, "broken.go")
 	if read(filepath.Join(w.Dir, "wiregauge-out/results.json")) != "" {
 		t.Error("the old results are still there")
 	}
@@ -224,7 +245,7 @@ func (w workspace) testMissingTools(t *testing.T) {
 				}
 			}
 		}
-		env, says := []string{"PATH=" + path, "CC=", "MAKE=make"}, "wiregauge needs "+name+","
+		env, says := []string{"PATH=" + path, "GO=go", "CC=", "MAKE=make"}, "wiregauge needs "+name+","
 		w.sh(t, env, "scripts/test_jenkins.sh", 3, says)
 		w.sh(t, env, "scripts/refresh_baselines.sh --reason none", 3, says)
 		if missing != "make" {
@@ -249,9 +270,6 @@ func (w workspace) testPipelines(t *testing.T) {
 	// Without WIREGAUGE_DB, the two have to agree on a store in the agent's home.
 	home := t.TempDir()
 	agent := []string{"WIREGAUGE_DB=", "HOME=" + home}
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
-		agent = append(agent, name+"="+strings.TrimSpace(testenv.Run(t, "", nil, "go", "env", name).Stdout))
-	}
 	const reason = `it's "new": $HOME`
 	refresh := append(append(w.jenkins("GIT_BRANCH=origin/main FILTER=^fixed FORCE=true"), "REASON="+reason), agent...)
 	expect(t, pipeline(t, w.Dir, "Jenkinsfile.baseline", refresh), 0)
@@ -268,7 +286,7 @@ func (w workspace) testPipelines(t *testing.T) {
 	w.Replace("ci/default.yaml", "name: fixed", "name: loosened")
 	w.Commit("Loosen the gate")
 	request := append(w.jenkins("BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main LATENCY=140"), agent...)
-	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 1, "agent: wiregauge-pr", "give it read access only", "fixed", "40%", "junit: 1 cases, 1 failed")
+	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 1, "agent: wiregauge-pr", "give it read access only", "the version on main was used", "fixed", "40%", "junit: 1 cases, 1 failed")
 }
 
 // TestInstalledJenkinsfile runs in a project that has neither the scripts nor wiregauge's source.
