@@ -17,20 +17,19 @@ tests:
       test: tag_lat
       driver: ucx
       transport: "{transport}"
-      duration: 12ms
       sizes: &sizes [8, 32, 128, 512, 2KiB, 8KiB, 32KiB, 128KiB, 512KiB, 2MiB, 4MiB]
 
   # cma only moves data, so it needs another transport for control messages.
   - name: cma/default
-    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", duration: 12ms, sizes: *sizes}
+    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", sizes: *sizes}
 
   # With rendezvous at every size, so that its own cost shows.
   - name: "{transport}/rendezvous"
     matrix:
       transport: [posix, sysv, tcp]
-    engine: {test: tag_lat, driver: ucx, transport: "{transport}", duration: 12ms, sizes: *sizes}
+    engine: {test: tag_lat, driver: ucx, transport: "{transport}", sizes: *sizes}
     env: {UCX_RNDV_THRESH: 0}
 
   - name: cma/rendezvous
-    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", duration: 12ms, sizes: *sizes}
+    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", sizes: *sizes}
     env: {UCX_RNDV_THRESH: 0}
