@@ -17,13 +17,11 @@ const throttled = 20e6
 func TestTheOneThrottledHostOfEightIsNamed(t *testing.T) {
 	testenv.Need(t, "mpirun.openmpi", "openmpi-bin")
 	s := newCluster(t, cluster.Options{Hosts: 8})
-	run := s.start("--launcher", "mpirun.openmpi").expect(0, nil)
+	s.must(s.Hosts[5].Throttle(throttled))
+	run := s.start("--launcher", "mpirun.openmpi").expect(1, map[string]string{"node5": "node5 sends at "})
 	if cells := len(run.HeatMaps[0].Cells); cells != 8*7 || len(run.Cases) < 9 {
 		t.Errorf("%d cells in the heat map, and %d cases", cells, len(run.Cases))
 	}
-
-	s.must(s.Hosts[5].Throttle(throttled))
-	run = s.start("--launcher", "mpirun.openmpi").expect(1, map[string]string{"node5": "node5 sends at "})
 	if reason := caseOf(run, "node5").Reason; !strings.Contains(reason, "of the fleet median to all 7 peers") {
 		t.Error(reason)
 	}

@@ -20,7 +20,7 @@ func TestACollectiveNamesTheOneThrottledHostOfEight(t *testing.T) {
 	s.must(s.Hosts[5].Throttle(throttled / 10))
 	// Eight ranks share this machine's few CPUs, so they must not spin, and a healthy group's time varies much.
 	run := s.launch("--threshold", "90%", "--", "mpirun.openmpi", "-np", "{count}", "--host", "{hosts}", "--bind-to", "none",
-		"--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "mpi_yield_when_idle", "1", program,
+		"--mca", "pml", "ob1", "--mca", "osc", "pt2pt", "--mca", "coll", "basic,tuned,libnbc", "--mca", "btl", "tcp,self", "--mca", "mpi_yield_when_idle", "1", program,
 	).expect(1, map[string]string{"node5": "a group with node5 takes "})
 	if c := caseOf(run, "node5"); c.ID != "fabric/groups/allreduce/262144" || !strings.Contains(c.Again, "node5") {
 		t.Errorf("%+v", c)

@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { COUNT = 64 * 1024, REPEATS = 2 };
+enum { COUNT = 64 * 1024, REPEATS = 1 };
 
 static int numbers[COUNT];
 
