@@ -13,6 +13,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/ci/testenv/cluster"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -131,6 +132,28 @@ func TestAStrippedLibraryIsNamedUnderMpirun(t *testing.T) {
 		testenv.Missing(t, strings.Join(e.Hints, " "))
 	}
 	wantAll(t, out.Stdout, `why: Unnamed code in libcodec.so: `, `getppid: 0 -> `, `libcodec.so is stripped`)
+}
+
+func TestBothEndsOfAnEngineTestAreSampledOnTheirOwnHosts(t *testing.T) {
+	program := testenv.Bin(t, "wiregauge")
+	hosts := cluster.Start(t, cluster.Options{Hosts: 2, SSH: true, Path: []string{filepath.Dir(program)}})
+	dir := t.TempDir()
+	suite := "version: 1\ntests:\n  - {name: tcp, engine: {test: am_lat, transport: tcp, sizes: [8]}, hosts: [node0, node1]}\n"
+	if err := os.WriteFile(filepath.Join(dir, "suite.yaml"), []byte(suite), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	out := hosts.Head.Run(t, dir, nil, program, "explain", "--suite", "suite.yaml", "--candidate-env", "UNUSED=1", "--budget", "2s")
+	e := results(t, dir).Cases[0].Explanation
+	if out.Code != result.ExitOK || e == nil {
+		t.Fatal(out)
+	}
+	if e.Flame == nil {
+		testenv.Missing(t, strings.Join(e.Hints, " "))
+	}
+	if ends := e.Flame.Calls; len(ends) != 2 || ends[0].Name != "client" || ends[1].Name != "server" {
+		t.Errorf("the flame graph does not stand on a client and a server: %v", out)
+	}
+	wantAll(t, out.Stdout, `UNUSED is now 1`, `base: .* & # on node0`, `candidate: env UNUSED=1 .* # on node1`)
 }
 
 func TestAMovedProtocolSwitchIsNotedInAGreenRun(t *testing.T) {

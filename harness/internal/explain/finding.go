@@ -119,7 +119,7 @@ func (s *study) hintAtLimits(in compare.Input, found compare.Comparison) {
 	}
 }
 
-// commands gives the shell lines that launch one side as the gate does.
+// commands gives the shell lines that launch one side, without the wrapper.
 func (s *study) commands(side int) (lines []string) {
 	ends := slices.Clone(s.sampled[0][side].Ends)
 	slices.SortStableFunc(ends, func(a, b measure.Ran) int { return cmp.Compare(b.End, a.End) })

@@ -82,15 +82,14 @@ func newProfile(launches [][]compare.Cost, per string) *profile.Profile {
 		},
 		locations: make(map[symbols.Frame]*profile.Location),
 	}
-	kernel := &profile.Location{ID: 1, Line: []profile.Line{{Function: b.function(compare.Kernel.Name, "")}}}
-	b.Location = append(b.Location, kernel)
 	for _, cost := range slices.Concat(launches...) {
 		sample := &profile.Sample{
 			Value: []int64{int64(cost.Samples), int64(math.Round(cost.Seconds * 1e9 * operations / float64(len(launches))))},
 			Label: map[string][]string{"end": {cost.End}},
 		}
+		// A frame for the kernel would top every list, and hide who called it.
 		if cost.InKernel {
-			sample.Location = append(sample.Location, kernel)
+			sample.Label["in"] = []string{"kernel"}
 		}
 		for _, frame := range cost.Stack {
 			sample.Location = append(sample.Location, b.location(frame))

@@ -28,8 +28,8 @@ func (b *box) call(fn symbols.Function) *box {
 	return b.calls[fn]
 }
 
-// Kernel stands on top of a stack that was sampled in the kernel.
-var Kernel = symbols.Function{Name: "(kernel)"}
+// kernel stands on top of a stack that was sampled in the kernel.
+var kernel = symbols.Function{Name: "(kernel)"}
 
 // flame merges the stacks of both builds into one tree.
 func (c *comparer) flame(waiting []rise) *result.Frame {
@@ -44,7 +44,7 @@ func (c *comparer) flame(waiting []rise) *result.Frame {
 			up(f.Function)
 		}
 		if cost.InKernel {
-			up(Kernel)
+			up(kernel)
 		}
 		return boxes
 	}
@@ -53,7 +53,7 @@ func (c *comparer) flame(waiting []rise) *result.Frame {
 		return nil
 	}
 	waits := tallyCosts(c, func(cost Cost) []*box {
-		if slices.ContainsFunc(waiting, func(r rise) bool { return r.activity == activityOf(cost) }) {
+		if slices.ContainsFunc(waiting, func(r rise) bool { return r.includes(cost) }) {
 			return path(cost)
 		}
 		return nil

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -15,9 +16,24 @@ import (
 type activity struct {
 	symbols.Function
 	spins bool
+	// from, if set, narrows it to the calls of one function.
+	from symbols.Function
 }
 
-func activityOf(cost Cost) activity { return activity{cost.Stack[0].Function, cost.Stack[0].Spins} }
+func activityOf(cost Cost) activity {
+	return activity{Function: cost.Stack[0].Function, spins: cost.Stack[0].Spins}
+}
+
+func narrowActivityOf(cost Cost) activity {
+	a := activityOf(cost)
+	caller, _ := callerOf(cost.Stack)
+	a.from = caller.Function
+	return a
+}
+
+func (a activity) includes(cost Cost) bool {
+	return a == activityOf(cost) || a == narrowActivityOf(cost)
+}
 
 // rise is an activity that took longer beyond the noise.
 type rise struct {
@@ -75,9 +91,9 @@ func (c *comparer) hasPeer() bool {
 func (c *comparer) seesKernel() bool { return c.Sampled.Candidate[0].Ends[0].SeesKernel }
 
 // isNew reports whether the base did not run the code that rose.
-func (c *comparer) isNew(r rise) bool {
-	return stats.Midmean(r.base) < c.baseTime/200 || c.Changed(r.Function)
-}
+func (c *comparer) isNew(r rise) bool { return c.absent(r.base) || c.Changed(r.Function) }
+
+func (c *comparer) absent(seconds []float64) bool { return stats.Midmean(seconds) < c.baseTime/200 }
 
 var pollingName = regexp.MustCompile(`(?i)progress|poll|wait|spin_?(until|for|on|$)|barrier|yield|pause|relax|select$`)
 
@@ -92,23 +108,54 @@ func (c *comparer) polls(r rise) bool {
 }
 
 func (c *comparer) rises() (rises []rise) {
-	all := tallyCosts(c, func(cost Cost) []activity { return []activity{activityOf(cost)} })
-	// The chance of a false alarm is shared by those large enough to be named.
-	var large float64
-	for _, s := range all.of {
-		if stats.Midmean(s.candidate) >= c.least {
-			large++
+	all := tallyCosts(c, func(cost Cost) []activity { return []activity{activityOf(cost)} }).of
+	maps.Copy(all, c.newUses())
+	// Code that the base did not run at all is no accident of alignment or of the
+	// caches, so less of it is worth naming.
+	least := func(s *series) float64 {
+		if c.absent(s.base) {
+			return min(c.least, max(0.015*c.baseTime, c.slowdown/12))
 		}
+		return c.least
 	}
-	for key, s := range all.of {
-		if s.rise() >= c.least && s.rose(falseAlarm/large) && c.gained(key.Function, s) {
-			r := rise{activity: key, series: *s}
-			r.site, r.end = c.locate(key)
+	// The chance of a false alarm is shared by those large enough to be named.
+	maps.DeleteFunc(all, func(_ activity, s *series) bool { return stats.Midmean(s.candidate) < least(s) })
+	chance := falseAlarm / float64(len(all))
+	maps.DeleteFunc(all, func(a activity, s *series) bool {
+		return s.rise() < least(s) || !s.rose(chance) || a.from.Name == "" && !c.gained(a.Function, s)
+	})
+	for a, s := range all {
+		if a.from.Name == "" || all[activity{Function: a.Function, spins: a.spins}] == nil {
+			r := rise{activity: a, series: *s}
+			r.site, r.end = c.locate(a)
 			rises = append(rises, r)
 		}
 	}
 	slices.SortFunc(rises, func(a, b rise) int { return cmp.Or(cmp.Compare(b.rise(), a.rise()), cmp.Compare(a.Name, b.Name)) })
 	return rises
+}
+
+// newUses gives the C runtime's functions under the callers that only the
+// candidate has. One more copy would drown in the noise of all the others.
+func (c *comparer) newUses() map[activity]*series {
+	uses := tallyCosts(c, func(cost Cost) []activity {
+		if a := narrowActivityOf(cost); a.InRuntime() {
+			return []activity{a}
+		}
+		return nil
+	}).of
+	fresh := make(map[activity]*series)
+	for a, s := range uses {
+		// A call that only moved, as when its caller is renamed, is gone from elsewhere.
+		moved := false
+		for other, was := range uses {
+			moved = moved || other.Function == a.Function && c.absent(was.candidate) && -was.rise() > s.rise()/2
+		}
+		if a.from.Name != "" && c.absent(s.base) && !moved {
+			fresh[a] = s
+		}
+	}
+	return fresh
 }
 
 // gained guards against an estimate of the operations that is too low in the
@@ -150,7 +197,7 @@ func callerOf(stack []symbols.Frame) (symbols.Frame, bool) {
 // because an edit moves them.
 func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
 	through := func(cost Cost) []symbols.Function {
-		if activityOf(cost) != a {
+		if !a.includes(cost) {
 			return nil
 		}
 		caller, _ := callerOf(cost.Stack)
@@ -169,7 +216,7 @@ func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
 	var most float64
 	for _, l := range c.candidate {
 		for _, cost := range l.costs {
-			if activityOf(cost) == a && site == nil {
+			if a.includes(cost) && site == nil {
 				site = cost.Stack
 			}
 			if !slices.Contains(through(cost), caller) {
@@ -189,7 +236,7 @@ func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
 
 func (c *comparer) onlyEnd(a activity) string {
 	ends := tallyCosts(c, func(cost Cost) []string {
-		if activityOf(cost) != a {
+		if !a.includes(cost) {
 			return nil
 		}
 		return []string{cost.End, ""}

@@ -112,13 +112,19 @@ func findLoop(base, candidate []End, slowdown float64) loop {
 			gains[fn] = s.rise()
 		}
 	}
+	// A stretch that shows nothing of a large slowdown cannot be the loop.
+	inBase, _ := found.window(base[0])
+	unmoved := slowdown > 2 && w.length() < (1+slowdown)/2*inBase.length()
+	for fn, gain := range gains {
+		unmoved = unmoved && (!found[fn] || gain < found.time(candidate)/4)
+	}
 	for _, risen := range slices.SortedFunc(maps.Keys(gains), func(a, b symbols.Function) int { return cmp.Compare(gains[b], gains[a]) }) {
-		if found[risen] {
+		if found[risen] && !unmoved {
 			break
 		}
 		// A stretch that grew far more than an operation did is new work in setting up.
 		other := runningWith(risen, candidate)
-		if was, now := other.time(base), other.time(candidate); now < 2*max(slowdown, 1)*was {
+		if was, now := other.time(base), other.time(candidate); unmoved || now < 2*max(slowdown, 1)*was {
 			return other
 		}
 	}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+)
+
+func wantTexts(t *testing.T, differences []difference, want ...string) {
+	t.Helper()
+	var got []string
+	for _, d := range differences {
+		got = append(got, d.text)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func twoBuilds() *explainer {
+	return &explainer{builds: [2]measure.Build{{Role: measure.Base, Prefix: "/old"}, {Role: measure.Candidate, Prefix: "/new"}}}
+}
+
+func TestLibrariesDifferUnlessTheyAreTheCodeUnderTest(t *testing.T) {
+	var launches pair
+	launches[base].Libraries = []record.Library{
+		{Path: "/old/lib/libown.so.1", BuildID: "1"}, {Path: "/usr/lib/libucp.so.0", Version: "1.13.1"}, {Path: "/usr/lib/libxpmem.so.0"},
+		{Path: "/usr/lib/libz.so.1", BuildID: "2"},
+	}
+	launches[candidate].Libraries = []record.Library{
+		{Path: "/new/lib/libown.so.1", BuildID: "3"}, {Path: "/usr/lib/libucp.so.0", Version: "1.22.0"}, {Path: "/opt/libz.so.1", BuildID: "4"},
+	}
+	wantTexts(t, (&study{explainer: twoBuilds(), sampled: []pair{launches}}).libraries(),
+		"libucp.so is now version 1.22.0, was 1.13.1",
+		"Only the base loads /usr/lib/libxpmem.so.0",
+		"The candidate loads /opt/libz.so.1, and the base /usr/lib/libz.so.1")
+}
+
+func TestVariablesDifferButNotByPrefixAndNeverShowASecret(t *testing.T) {
+	x := twoBuilds()
+	wantTexts(t, changedSettings("", [2]settings{
+		x.readSettings(base, []string{"API_TOKEN=abc", "MODE=", "PLUGINS=/old/lib", "WIREGAUGE_JOB=1"}),
+		x.readSettings(candidate, []string{"API_TOKEN=xyz", "PLUGINS=/new/lib", "WIREGAUGE_JOB=2"}),
+	}, likely), "API_TOKEN has another value", "MODE is now not set, was empty")
+}
+
+func TestAMissingUCXConfIsToldWithWhatItChanged(t *testing.T) {
+	wantTexts(t, twoBuilds().configDifferences([2]ucx.Config{
+		{HasFile: true, Settings: []string{"UCX_BCOPY_BW=5008MBps", "UCX_TLS=all"}},
+		{Settings: []string{"UCX_BCOPY_BW=auto", "UCX_NEW_KNOB=y", "UCX_TLS=all"}},
+	}, [2]settings{}),
+		"The candidate build has no etc/ucx/ucx.conf, which sets UCX's defaults for each CPU",
+		"UCX's setting UCX_BCOPY_BW is now auto, was 5008MBps")
+}
