@@ -178,6 +178,7 @@ func (s site) slowJob(t *testing.T, flags string) (job *exec.Cmd, stderr *string
 }
 
 func TestADeadRankIsNamed(t *testing.T) {
+	t.Parallel() // it only waits
 	s := newSite(t, 3, false)
 	job, stderr := s.slowJob(t, "--timeout 3s")
 	if err := s.Hosts[1].Kill(); err != nil {
@@ -193,6 +194,7 @@ func TestADeadRankIsNamed(t *testing.T) {
 }
 
 func TestRanksSleepWhileTheyWait(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 2, false)
 	start := time.Now()
 	job, stderr := s.slowJob(t, "-s 1MiB -n 4")

@@ -57,6 +57,8 @@ func TestAJobEndsAlikeHereAndBehindTheAgent(t *testing.T) {
 		{pinned, Succeeded, fmt.Sprintf("it's\377Cpus_allowed_list:\t%d\n", pinned.CPUs[0])},
 		{long, Succeeded, "01\n...\n89"},
 		{shellJob("printf out; echo err >&2; exit 3"), Failed, "out\nerr\n"},
+		{shellJob("cat; echo ended"), Succeeded, "ended\n"},
+		{shellJob(": mpirun; timeout 0.1 cat || echo held"), Succeeded, "held\n"},
 		{shellJob("kill -KILL $$"), Signalled, ""},
 		{Job{Argv: []string{"/no/such/program"}}, NotStarted, ""},
 	} {

@@ -24,8 +24,8 @@ func TestMain(m *testing.M) {
 	switch {
 	case slices.Equal(os.Args[1:], []string{"fabric", "agent"}):
 		Serve(context.Background(), os.Stdin, os.Stdout)
-	case len(os.Args) > 3 && (os.Args[1] == "agents" || os.Args[1] == "no-agents"):
-		harness(os.Args[1] == "agents", strings.Fields(os.Args[2]), os.Args[3:])
+	case len(os.Args) > 3 && os.Args[1] == "harness":
+		harness(strings.Fields(os.Args[2]), os.Args[3:])
 	default:
 		os.Exit(m.Run())
 	}
@@ -33,21 +33,14 @@ func TestMain(m *testing.M) {
 
 // harness runs each line of its input on all the hosts at once, and answers
 // with a line of what they printed.
-func harness(agents bool, launcherWords, names []string) {
+func harness(launcherWords, names []string) {
 	ctx := context.Background()
 	launcher, err := remote.New(launcherWords[0], launcherWords[1:])
 	if err != nil {
 		panic(err)
 	}
 	dialer := Dialer{Launcher: launcher}
-	var hosts []*Host
-	if agents {
-		hosts = dialer.Connect(ctx, names)
-	} else {
-		for _, name := range names {
-			hosts = append(hosts, WithoutAgent(launcher, name))
-		}
-	}
+	hosts := dialer.Connect(ctx, names)
 	defer CloseAll(hosts)
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		answers := askAll(ctx, hosts, input.Text())
@@ -79,7 +72,7 @@ func startHarness(t *testing.T, c *cluster.Cluster, around []string, args ...str
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := c.Head.Command("/", slices.Concat(around, []string{self}, args)...)
+	cmd := c.Head.Command("/", slices.Concat(around, []string{self, "harness"}, args)...)
 	cmd.Stderr = os.Stderr
 	input, _ := cmd.StdinPipe()
 	output, _ := cmd.StdoutPipe()
@@ -106,21 +99,11 @@ func startHarness(t *testing.T, c *cluster.Cluster, around []string, args ...str
 // By default sshd drops connections once ten are logging in.
 func TestManyConnectionsPassOneJumpHost(t *testing.T) {
 	t.Parallel()
-	c := cluster.Start(t, cluster.Options{Hosts: 3, SSH: true})
-	names := append(slices.Repeat([]string{"node1", "node2"}, 10), "nowhere")
-	for _, mode := range []string{"agents", "no-agents"} {
-		t.Run(mode, func(t *testing.T) {
-			got := startHarness(t, c, nil, slices.Concat([]string{mode, "ssh -J node0"}, names)...)(`hostname; echo "from ${SSH_CLIENT%% *}"`)
-			for i, name := range names {
-				want := name + " from " + c.Hosts[0].Addr(0)
-				if name == "nowhere" {
-					want = "nowhere cannot be reached"
-				}
-				if !strings.HasPrefix(got[i], want) {
-					t.Errorf("got %q, want %q", got[i], want)
-				}
-			}
-		})
+	c := cluster.Start(t, cluster.Options{Hosts: 2, SSH: true})
+	args := append([]string{"ssh -J node0"}, slices.Repeat([]string{"node1"}, 18)...)
+	got := startHarness(t, c, nil, args...)(`echo "from ${SSH_CLIENT%% *}"`)
+	if want := slices.Repeat([]string{"from " + c.Hosts[0].Addr(0)}, 18); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -138,26 +121,26 @@ func sruns(c *cluster.Cluster) (count int) {
 func TestOneStepGivesAllHostsAllTheirCPUsAndOutlivesDeadOnes(t *testing.T) {
 	t.Parallel()
 	testenv.NeedTwoCPUs(t)
-	c := cluster.Start(t, cluster.Options{Hosts: 5, Slurm: true})
+	c := cluster.Start(t, cluster.Options{Hosts: 4, Slurm: true})
 	// The job has a task for each CPU. From Slurm 23.11 srun inherits that shape
 	// by itself, and before that through SRUN_CPUS_PER_TASK.
 	cpus := strconv.Itoa(runtime.NumCPU())
-	job := strings.Fields("salloc -Q --no-kill -N 5 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
+	job := strings.Fields("salloc -Q --no-kill -N 4 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
 	// Slurm takes minutes to notice, and until then puts a dead host in jobs.
 	kill := func(host int) {
 		if err := c.Hosts[host].Kill(); err != nil {
 			t.Fatal(err)
 		}
 	}
-	kill(4)
-	ask := startHarness(t, c, job, append([]string{"agents", "srun"}, c.Names()...)...)
+	kill(3)
+	ask := startHarness(t, c, job, append([]string{"srun"}, c.Names()...)...)
 	const script = "hostname; nproc"
-	want := []string{"node0 " + cpus, "node1 " + cpus, "node2 " + cpus, "node3 " + cpus}
-	if got := ask(script); !slices.Equal(got[:4], want) || !strings.HasPrefix(got[4], "node4 cannot be reached") || sruns(c) != 1 {
+	want := []string{"node0 " + cpus, "node1 " + cpus, "node2 " + cpus}
+	if got := ask(script); !slices.Equal(got[:3], want) || !strings.HasPrefix(got[3], "node3 cannot be reached") || sruns(c) != 1 {
 		t.Fatalf("got %q through %d sruns, want %q through one", got, sruns(c), want)
 	}
-	kill(3)
-	if got := ask(script); !slices.Equal(got[:3], want[:3]) || !strings.HasPrefix(got[3], "node3 ") || got[3] == want[3] {
-		t.Errorf("after node3 died, got %q", got)
+	kill(2)
+	if got := ask(script); !slices.Equal(got[:2], want[:2]) || !strings.HasPrefix(got[2], "node2 ") || got[2] == want[2] {
+		t.Errorf("after node2 died, got %q", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,8 +127,12 @@ func (j Job) libraryPath() []string {
 	return []string{"LD_LIBRARY_PATH=" + strings.Join(append(dirs, filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))...), ":")}
 }
 
+// mpirun matches the commands whose input is held open. MPICH's mpirun passes the
+// end of its input on to the ranks, and dies of SIGPIPE if they have already left.
+var mpirun = regexp.MustCompile(`\bmpi(run|exec)\b`)
+
 func (j Job) spec() launch.Spec {
-	return launch.Spec{Argv: j.Argv, Env: j.Env, CPUs: j.CPUs}
+	return launch.Spec{Argv: j.Argv, Env: j.Env, CPUs: j.CPUs, HoldInput: slices.ContainsFunc(j.Argv, mpirun.MatchString)}
 }
 
 // awaitReady reports whether a server came to be ready.

@@ -46,7 +46,9 @@ type Spec struct {
 	CPUs    []int         // the affinity mask; nil keeps the harness's
 	Timeout time.Duration // zero means none
 	Stdin   io.Reader     // nil is an empty input
-	Watch   io.Writer     // if set, gets standard output as it comes, and Outcome does not
+	// HoldInput, in place of Stdin, gives an input that ends only after the child has.
+	HoldInput bool
+	Watch     io.Writer // if set, gets standard output as it comes, and Outcome does not
 	// Filter, if set, stands between standard output and wherever that goes.
 	Filter func(io.Writer) io.Writer
 }
@@ -95,6 +97,12 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	})
 	cmd.Env = slices.Concat(inherited, spec.Env, []string{ownMark.variable()})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, stdout, stderr
+	if spec.HoldInput {
+		if _, err := cmd.StdinPipe(); err != nil {
+			stop(nil)
+			return nil, err
+		}
+	}
 	if spec.Watch != nil {
 		cmd.Stdout = spec.Watch
 	}

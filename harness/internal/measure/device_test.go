@@ -30,8 +30,8 @@ for n in 0 1; do
 	put sys/$gpu/class 0x030200; put sys/$gpu/vendor 0x10de; put sys/$gpu/device 0x233$n; put sys/$gpu/numa_node $n
 done`
 
-// targetsOn gives the targets of one test on a made-up host.
-func targetsOn(t *testing.T, sysroot, test string) []*Target {
+// targetsOn gives the targets of one test, on a made-up host or with no sysroot on this one.
+func targetsOn(t testing.TB, sysroot, test string) []*Target {
 	t.Helper()
 	s, err := suite.Parse("suite.yaml", "suite.yaml", []byte("version: 1\ntests:\n  - {name: t, "+test+"}"))
 	if err != nil {

@@ -137,7 +137,7 @@ func (r *Runner) orWithoutAgent(h *host.Host, launcher *remote.Launcher) *host.H
 	case loss != nil && loss.NoAgent:
 		r.warn("%s %s, %s, and baselines for it are kept under this machine's class", h.Name, loss.Cause, lacks)
 	case loss == nil && !h.About.Current():
-		r.warn("%s has wiregauge version %s, %s; install this version there", h.Name, h.About.Version, lacks)
+		r.warn("%s has another release of wiregauge (%s), %s; install this one there", h.Name, h.About.Version, lacks)
 	default:
 		return h
 	}

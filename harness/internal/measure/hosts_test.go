@@ -190,7 +190,7 @@ tests:
 }
 
 // When the line to one node is reset, srun ends the step that the others share.
-func TestHostsOutliveOneThatSharedTheirStep(t *testing.T) {
+func TestHostsOutliveTheStepThatTheyShared(t *testing.T) {
 	s := newSite(t, cluster.Options{Hosts: 3, Slurm: true})
 	argv := s.checking(`version: 1
 tests:
@@ -206,9 +206,6 @@ tests:
 	}
 	s.awaitSleeper(s.Hosts[1], "600")
 	s.on(s.Hosts[2], "ss --kill dst "+s.Head.Addr(0))
-	if err := s.Hosts[2].Kill(); err != nil {
-		t.Error(err)
-	}
 	_ = harness.Wait()
 	if run := s.results(); !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Test == "two" && c.Verdict == result.Pass }) {
 		t.Errorf("got %v", run.Count())

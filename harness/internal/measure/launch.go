@@ -43,12 +43,6 @@ type Outcome struct {
 	Err error
 }
 
-// Launch runs the target once. Any error is a *pair.Failure.
-func (t *Target) Launch(ctx context.Context, build Build) (Reading, error) {
-	o := LaunchAll(ctx, []*Target{t}, build)[0]
-	return o.Reading, o.Err
-}
-
 // LaunchAll runs each target once, and gives their outcomes in the same order.
 // Those that can share one process of the engine do.
 func LaunchAll(ctx context.Context, targets []*Target, build Build) []Outcome {

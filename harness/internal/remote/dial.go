@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -107,30 +106,12 @@ func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, pati
 
 func (l *Launcher) startLauncher(host string, spec launch.Spec, a *arrival) (*launch.Process, error) {
 	outer := l.command(l.args(host, "echo "+arrived+"; "+script(spec)))
-	outer.Stdin, outer.Watch = spec.Stdin, spec.Watch
+	outer.Stdin, outer.HoldInput, outer.Watch = spec.Stdin, spec.Stdin == nil, spec.Watch
 	outer.Filter = func(w io.Writer) io.Writer {
 		a.after = w
 		return a
 	}
-	if spec.Stdin != nil {
-		return launch.Start(context.Background(), outer)
-	}
-	input, keptOpen, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer input.Close()
-	outer.Stdin = input
-	p, err := launch.Start(context.Background(), outer)
-	if err != nil {
-		keptOpen.Close()
-		return nil, err
-	}
-	go func() {
-		<-p.Done()
-		keptOpen.Close()
-	}()
-	return p, nil
+	return launch.Start(context.Background(), outer)
 }
 
 // arrived is the first line that a script prints on its host.
