@@ -29,9 +29,10 @@ func (j *job) findBaseline(d *draftCase, name naming.Name) error {
 	beyond, err := finder.Beyond(j.names, name, naming.Line{Instance: d.at.instance, Size: d.Size}, d.Key, found)
 	for _, size := range beyond {
 		at := cell{place{d.at.row, d.at.instance, size.Size}, size.Metric}
-		if j.wants(at.place) {
+		if j.byCell[at] == nil && j.wants(at.place) {
 			j.note(at, result.Error, fmt.Sprintf(
-				"the sweep stopped at %s, short of its baseline's sizes; if that is meant, refresh the baseline", d.Size))
+				"the sweep stopped at %s, short of its baseline's sizes; if that is meant, waive the size or refresh the baseline", d.Size))
+			j.byCell[at].Missing = true
 		}
 	}
 	return err

@@ -66,12 +66,20 @@ func (j *job) absorb(candidate, base *table) {
 	if j.steps == 1 || saved {
 		j.discover(candidate, base)
 	}
+	// Wrong data may first show in any launch, and in a row of its own.
+	for _, at := range candidate.places {
+		main := cell{at, candidate.primary[at][0]}
+		if f := candidate.figure(main); f != nil && f.status == record.Corrupt && j.steps > 1 {
+			j.note(main, result.Corrupt, f.reason)
+		}
+	}
 	for _, d := range j.cases {
 		f := candidate.figure(d.at)
 		switch {
 		case f != nil && f.status == record.Corrupt:
 			d.settle(result.Corrupt, f.reason)
 		case d.Verdict != "", f == nil && saved:
+		case (f == nil || f.status != record.Measured) && j.hasFailed(d):
 		case f == nil:
 			d.settle(result.Error, "a later launch printed no result for it, though the first did")
 		case f.status != record.Measured:
@@ -80,6 +88,14 @@ func (j *job) absorb(candidate, base *table) {
 			j.feed(d, f, candidate, base)
 		}
 	}
+}
+
+// hasFailed reports whether a case fails the run already, so that no later news
+// may take its verdict's place. An excused regression does not.
+func (j *job) hasFailed(d *draftCase) bool {
+	sofar := d.conclude(0)
+	j.effect.Enforce(&sofar)
+	return sofar.Verdict.Failed()
 }
 
 // feed gives a measurement to a case's evidence.
@@ -128,7 +144,8 @@ func (j *job) discover(candidate, base *table) {
 		}
 		for _, metric := range slices.Concat(gated, limited) {
 			f := candidate.figure(cell{at, metric})
-			if compared := slices.Contains(gated, metric); f != nil && (compared || f.status == record.Measured) {
+			printed := f != nil && (f.status == record.Measured || f.status == record.Invalid && f == candidate.figures[at][metric])
+			if compared := slices.Contains(gated, metric); printed || f != nil && compared {
 				j.enter(cell{at, metric}, candidate, base, compared)
 			}
 		}
@@ -151,8 +168,9 @@ func (j *job) noteVanished(candidate, base *table) {
 		if j.Test.Metrics != nil {
 			gated = base.spell(j.Test.Metrics)
 		}
-		for _, metric := range gated {
-			if c := (cell{at, metric}); base.figure(c) != nil && candidate.figure(c) == nil && j.wants(at) {
+		for _, metric := range slices.Concat(gated, base.spell(slices.Sorted(maps.Keys(j.Test.Limits)))) {
+			c := cell{at, metric}
+			if f := base.figure(c); f != nil && (f.status == record.Measured || f.status == record.Verified) && j.byCell[c] == nil && candidate.figure(c) == nil && j.wants(at) {
 				j.note(c, result.Skipped, "the base build has this case, but the candidate gave no result for it")
 				j.byCell[c].Missing = true
 			}

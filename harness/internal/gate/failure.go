@@ -108,7 +108,7 @@ func (j *job) end(verdict result.Verdict, reason, output string) {
 		j.cases = []*draftCase{{Case: j.placeholder()}}
 	}
 	for _, c := range j.cases {
-		if !c.conclude(0).Verdict.Failed() {
+		if !j.hasFailed(c) {
 			c.settle(verdict, reason)
 			c.Output = output
 		}

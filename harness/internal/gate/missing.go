@@ -91,15 +91,17 @@ func (s *session) noteUnsaved() {
 func (ch *checker) addAbsent(run *result.Run, baselines *naming.Finder) {
 	type name struct{ id, metric string }
 	present := make(map[name]bool)
-	var unmeasured []string // those that have already said why they have no result
+	var unmeasured []result.Case // those that have already said why they have no result
 	for _, c := range run.Cases {
 		present[name{c.ID, c.Metric}] = true
-		if len(c.Samples) == 0 && c.Row == "" {
-			unmeasured = append(unmeasured, c.Test+"/")
+		if len(c.Samples) == 0 && c.Row == "" && c.Verdict != result.Pass {
+			unmeasured = append(unmeasured, c)
 		}
 	}
 	for _, key := range ch.keys {
-		explained := slices.ContainsFunc(unmeasured, func(test string) bool { return strings.HasPrefix(key.ID+"/", test) })
+		explained := slices.ContainsFunc(unmeasured, func(c result.Case) bool {
+			return strings.HasPrefix(key.ID+"/", c.Test+"/") && (!c.Size.Known() || strings.HasSuffix(key.ID, "/"+c.Size.Digits()))
+		})
 		if present[name{key.ID, key.Metric}] || baselines.Taken(key) || explained || !ch.Filter.Matches(ch.testOf(key.ID), key.ID) {
 			continue
 		}

@@ -105,6 +105,10 @@ func (b bar) plainly(change float64) result.Verdict {
 // pair, and other noise is better known from each build's own launches, so it
 // tries both.
 func (p *paired) outright(sign float64) bool {
+	// One odd pair, as a cold first launch makes, must not hide a tenfold slowdown.
+	if n := p.count(); sign > 0 && n > FewestLaunches && p.sorted[1] > tenfold && !p.build.couldFake(p.sorted[1], p.sorted[n-1], n-1) {
+		return true
+	}
 	if p.count() > outrightLaunches {
 		return false
 	}

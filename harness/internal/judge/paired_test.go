@@ -54,6 +54,17 @@ func TestATenfoldSlowdownOutweighsAChangeOfState(t *testing.T) {
 	want(t, try(s, 4, func(i int) Launch { return pair(bases[i], 10+float64(i)) }), result.Regression, Evidence)
 }
 
+func TestAColdFirstLaunchHidesNoTenfoldSlowdown(t *testing.T) {
+	s := spec(1)
+	s.Paired = true
+	want(t, try(s, 6, func(i int) Launch {
+		if i == 0 {
+			return pair(110, 100)
+		}
+		return pair(1, 100)
+	}), result.Regression, Evidence)
+}
+
 func TestFourUnluckyStatesAreNoRegression(t *testing.T) {
 	s, fast, slow := spec(20), newMachine(1, 0.01, 0), newMachine(2, 0.01, 1)
 	s.Paired = true
