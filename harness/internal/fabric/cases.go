@@ -55,11 +55,12 @@ func (o outcome) cases() []result.Case {
 			cases[at].Evidence = slices.Concat(cases[at].Evidence, o.ports.remarks(finding.Part.A), o.ports.remarks(finding.Part.B))
 		}
 	}
-	for host := range o.Plan.Hosts {
-		o.ports.attach(&cases[1+host], host)
-	}
 	for i := range cases {
 		o.effect.Enforce(&cases[i])
+	}
+	// This comes last, since a link that went down is no slowdown to be excused.
+	for host := range o.Plan.Hosts {
+		o.ports.attach(&cases[1+host], host)
 	}
 	return cases
 }

@@ -165,7 +165,13 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 		c.run.Warnings = append(c.run.Warnings, err.Error())
 	}
 	c.run.Warnings = append(c.run.Warnings, o.Baselines.Warnings()...)
-	listBadHosts(c.run, o.Plan.Hosts)
+	var tested []string
+	for number, name := range o.Plan.Hosts {
+		if c.paired[number] {
+			tested = append(tested, name)
+		}
+	}
+	listBadHosts(c.run, tested)
 	return c.run, nil
 }
 
@@ -258,17 +264,27 @@ func (c *check) openJournal() (err error) {
 	return nil
 }
 
-// listBadHosts gives each host that failed its first reason.
+// listBadHosts gives each host that failed its first reason. When most of them
+// could not be measured, the fault is seldom theirs, and those are left out.
 func listBadHosts(run *result.Run, hosts []string) {
-	reasons := make(map[string]string)
-	for _, c := range slices.Backward(run.Cases) {
-		if c.Verdict.Failed() || c.Verdict == result.Error {
-			reasons[c.Instance] = c.Reason
+	bad, unmeasured := make(map[string]*result.Case), 0
+	for i, c := range run.Cases {
+		if first := bad[c.Instance]; c.Verdict.Failed() && (first == nil || first.Verdict == result.Error) || c.Verdict == result.Error && first == nil {
+			bad[c.Instance] = &run.Cases[i]
 		}
 	}
 	for _, host := range hosts {
-		if reason, bad := reasons[host]; bad {
-			run.Fabric.Drain = append(run.Fabric.Drain, result.BadHost{Host: hostfile.Address(host), Reason: reason})
+		if c := bad[host]; c != nil && c.Verdict == result.Error {
+			unmeasured++
+		}
+	}
+	most := 2*unmeasured > len(hosts)
+	if most {
+		run.Warnings = append(run.Warnings, "most hosts could not be measured, so they are not in drain.txt; check the launcher, its arguments and the allocation")
+	}
+	for _, host := range hosts {
+		if c := bad[host]; c != nil && (c.Verdict != result.Error || !most) {
+			run.Fabric.Drain = append(run.Fabric.Drain, result.BadHost{Host: hostfile.Address(host), Reason: c.Reason})
 		}
 	}
 }

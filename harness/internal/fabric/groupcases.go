@@ -54,8 +54,10 @@ func (o groupOutcome) describe(run *result.Run) {
 	case o.Usual == 0:
 		fleet.Verdict, fleet.Reason = result.Error, fmt.Sprint("no group was run: ", o.Stopped)
 	case len(failed) > 0:
-		run.Warnings = append(run.Warnings, fmt.Sprintf("%d of %d groups failed, and no host was shown to be the cause. The first was that of %s: %s",
-			len(failed), len(o.Readings), o.members(failed[0]), failed[0].Failure.Cause))
+		o.fail(&fleet, fmt.Sprintf("no one host accounts for %d of %d groups; that of %s", len(failed), len(o.Readings), o.members(failed[0])), failed[0])
+		if len(failed) == 1 { // it did not happen again
+			fleet.Verdict = result.Inconclusive
+		}
 	}
 	if fleet.Verdict != "" {
 		run.Cases = append(run.Cases, fleet)
@@ -118,7 +120,7 @@ func (o groupOutcome) hostCase(c result.Case, number int) result.Case {
 		}
 		c.Verdict, c.Reason, c.Again = result.Regression, fmt.Sprintf("a group with %s %s one without it", name, slowness), o.again(h.Trial[0])
 	case h.Groups == 0:
-		c.Verdict, c.Reason = result.Error, fmt.Sprint("it was not measured: ", o.Stopped)
+		c.Verdict, c.Reason = result.Skipped, "the run was stopped before it was measured"
 	case h.State == regroup.Suspect:
 		c.Verdict, c.Reason = result.Inconclusive, fmt.Sprintf("it was in no fast group, and that is not confirmed: %v", o.Stopped)
 	default:

@@ -100,8 +100,8 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 		Higher:   func() bool { return g.figure.Kind().Higher() },
 		Screened: func() { g.deadline = time.Now().Add(o.Budget) },
 	})
-	if ctx.Err() != nil {
-		run.Stopped = context.Cause(ctx).Error()
+	if ctx.Err() != nil || slices.ContainsFunc(found.Hosts, func(h regroup.Host) bool { return h.Groups == 0 }) {
+		run.Stopped = fmt.Sprint(cmp.Or(context.Cause(ctx), found.Stopped))
 	}
 	groupOutcome{g, found}.describe(run)
 	listBadHosts(run, o.Hosts)

@@ -118,6 +118,11 @@ func TestAMadeUpDGXFleet(t *testing.T) {
 		t.Errorf("%q", run.Warnings)
 	}
 
+	// A resumed run uses the readings from before the interruption, and so their flap too.
+	unfinished, _ := strings.CutSuffix(d.read("wiregauge-out/fabric-journal.jsonl"), `{"finished":true}`+"\n")
+	d.write("wiregauge-out/fabric-journal.jsonl", unfinished)
+	d.check("--device", "mlx5_0,mlx5_3", "--resume").expect(1, map[string]string{"node2": "went down"})
+
 	for host := range d.Hosts {
 		d.set(host, "mlx5_2", "share=45")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -34,9 +35,10 @@ func inspect(hosts []string, before, after [][]host.Device) ports {
 	for h, devices := range before {
 		for adapter, dev := range devices {
 			one := port{Device: dev}
-			if after[h] != nil {
-				one.rises = after[h][adapter].Counters.Since(dev.Counters)
+			if one.Counters = (topo.Counters{}); after[h] != nil && len(dev.Counters.Errors) > 0 {
+				one.Counters = after[h][adapter].Counters
 			}
+			one.rises = one.Counters.Since(dev.Counters)
 			if p.of[h] = append(p.of[h], one); one.rate() > 0 {
 				rates[adapter] = append(rates[adapter], one.rate())
 			}
@@ -51,6 +53,26 @@ func inspect(hosts []string, before, after [][]host.Device) ports {
 		}
 	}
 	return p
+}
+
+// keep joins what rose in this run to what the journal has from the run that it
+// resumes, whose readings still count.
+func (p ports) keep(j *journal.Journal, test string) error {
+	var fresh []journal.Rise
+	for h, own := range p.of {
+		for adapter, one := range own {
+			for _, rise := range one.rises {
+				fresh = append(fresh, journal.Rise{Host: h, Adapter: adapter, Rise: rise})
+			}
+		}
+	}
+	for _, earlier := range j.Rises(test) {
+		if earlier.Host < len(p.of) && earlier.Adapter < len(p.of[earlier.Host]) {
+			one := &p.of[earlier.Host][earlier.Adapter]
+			one.rises = append(one.rises, earlier.Rise)
+		}
+	}
+	return j.AddRises(test, fresh)
 }
 
 // rate is 0 where the port has no true one.
@@ -168,7 +190,7 @@ func (o outcome) portFigures() (figures []result.Port) {
 				Errors: make(map[string]uint64),
 			}
 			for _, rise := range one.rises {
-				figure.Errors[rise.Name] = rise.By
+				figure.Errors[rise.Name] += rise.By
 			}
 			figures = append(figures, figure)
 		}

@@ -79,6 +79,7 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	}
 	o.partial = stopped != nil
 	o.ports = inspect(c.Plan.Hosts, before, c.fleet.ReadPorts(ctx, test))
+	err = errors.Join(err, o.ports.keep(c.journal, blank.ID))
 	cases := o.cases()
 	cases[0].Seconds = time.Since(began).Seconds()
 	c.run.Cases = append(c.run.Cases, cases...)

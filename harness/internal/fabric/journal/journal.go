@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 )
 
@@ -28,7 +29,15 @@ type header struct {
 
 type entry struct {
 	Round
-	Readings []flow.Reading `json:"readings"`
+	Readings []flow.Reading `json:"readings,omitempty"`
+	Rises    []Rise         `json:"rises,omitempty"` // in place of readings, after a test
+}
+
+// Rise is an error counter of one host's adapter that went up during a test.
+type Rise struct {
+	Host    int `json:"host"`
+	Adapter int `json:"adapter"`
+	topo.Rise
 }
 
 const lastLine = `{"finished":true}` + "\n"
@@ -39,6 +48,7 @@ type Journal struct {
 	Started time.Time
 	file    *os.File
 	earlier map[Round][]flow.Reading
+	rises   map[string][]Rise // by test
 }
 
 // Create starts a journal. An unfinished one in its place may be hours of
@@ -86,7 +96,7 @@ func Resume(path, run string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{file: file, earlier: make(map[Round][]flow.Reading)}
+	j := &Journal{file: file, earlier: make(map[Round][]flow.Reading), rises: make(map[string][]Rise)}
 	if err := j.load(run); err != nil {
 		file.Close()
 		return nil, fmt.Errorf("%s:%w; leave out --resume to start afresh", path, err)
@@ -120,7 +130,11 @@ func (j *Journal) load(run string) error {
 		if err != nil {
 			return fmt.Errorf("%d: %w", number, err)
 		}
-		j.earlier[e.Round] = e.Readings
+		if e.Rises != nil {
+			j.rises[e.Test] = append(j.rises[e.Test], e.Rises...)
+		} else {
+			j.earlier[e.Round] = e.Readings
+		}
 	}
 }
 
@@ -135,7 +149,18 @@ func (j *Journal) Take(round Round) []flow.Reading {
 
 // Add writes a round, in place of any earlier line for it.
 func (j *Journal) Add(round Round, readings []flow.Reading) error {
-	return json.NewEncoder(j.file).Encode(entry{round, readings})
+	return json.NewEncoder(j.file).Encode(entry{Round: round, Readings: readings})
+}
+
+// Rises gives the counters that rose during a test in earlier runs.
+func (j *Journal) Rises(test string) []Rise { return j.rises[test] }
+
+// AddRises writes those that rose in this run, if any did.
+func (j *Journal) AddRises(test string, rises []Rise) error {
+	if len(rises) == 0 {
+		return nil
+	}
+	return json.NewEncoder(j.file).Encode(entry{Round: Round{Test: test}, Rises: rises})
 }
 
 // Close closes the file, and marks it if the run has finished.

@@ -83,6 +83,9 @@ const (
 	earlyTrials, mostTrials = 6, 12
 	// A failure is no matter of degree, and each may cost a whole time-out.
 	failureTrials = 3
+	// Where healthy groups fail too, it takes more: enough that the chance of
+	// blaming a healthy host of the fleet is under this.
+	wrongfulChance = 0.001
 	// An early verdict also needs this many standard deviations between the
 	// suspect's groups and the usual figure.
 	earlyMargin = 3
@@ -94,11 +97,12 @@ const (
 type search struct {
 	Fleet
 	Outcome
-	random *rand.Rand
-	states []Host
-	usual  float64 // as a speed
-	noise  float64 // the spread of a healthy group's logarithm
-	bar    float64 // the threshold, as a share of the usual speed
+	random  *rand.Rand
+	states  []Host
+	usual   float64 // as a speed
+	noise   float64 // the spread of a healthy group's logarithm
+	failing float64 // the share of healthy groups that fail
+	bar     float64 // the threshold, as a share of the usual speed
 }
 
 // Search measures groups until every host is cleared or has stood trial.
@@ -207,13 +211,20 @@ func (s *search) clear() {
 			}
 		}
 		var logs []float64
-		for _, r := range s.Readings {
-			if r.Failure == nil && !slices.ContainsFunc(r.Hosts, func(host int) bool { return s.states[host].State != Cleared }) {
+		for _, r := range s.healthy() {
+			if r.Failure == nil {
 				logs = append(logs, math.Log(s.speed(r)))
 			}
 		}
 		s.usual, s.noise = math.Exp(stats.Median(logs)), stats.Spread(logs)
 	}
+}
+
+// healthy gives the readings of the groups whose hosts are all cleared.
+func (s *search) healthy() []Reading {
+	return slices.DeleteFunc(slices.Clone(s.Readings), func(r Reading) bool {
+		return slices.ContainsFunc(r.Hosts, func(host int) bool { return s.states[host].State != Cleared })
+	})
 }
 
 // deal makes groups of so many suspects each, as far as the fillers go, and
@@ -266,6 +277,9 @@ func (s *search) try(ctx context.Context) {
 			return
 		}
 		s.Controls = append(s.Controls, readings[0])
+		healthy := s.speeds(s.healthy())
+		all := len(healthy)
+		s.failing = 1 - float64(len(slices.DeleteFunc(healthy, func(speed float64) bool { return speed == 0 })))/float64(all)
 		for _, r := range readings[1:] {
 			h := &s.states[r.Hosts[0]]
 			h.Trial = append(h.Trial, r)
@@ -282,8 +296,12 @@ func (s *search) verdict(trial []Reading, extra int) State {
 	switch n := len(trial); {
 	case best >= math.Sqrt(s.bar)*s.usual:
 		return Cleared
-	case n >= failureTrials && best == 0 && stats.Median(controls) > 0:
+	case best == 0 && n >= failureTrials && math.Pow(s.failing, float64(n))*float64(len(s.states)) < wrongfulChance:
 		return Guilty
+	case best == 0 && n < mostTrials+extra:
+		return Suspect
+	case best == 0:
+		return Unclear
 	case n >= earlyTrials+extra && best < s.bar*slices.Min(controls) && best < s.usual*math.Exp(-earlyMargin*s.noise):
 		return Guilty
 	case n < mostTrials+extra:

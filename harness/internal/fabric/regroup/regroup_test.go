@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
 )
@@ -56,6 +58,23 @@ func TestNoiseAloneNamesNobody(t *testing.T) {
 		if named := hostsIn(o, regroup.Guilty); len(named) > 0 {
 			t.Errorf("seed %d: %v", seed, named)
 		}
+	}
+}
+
+func TestLaunchesThatFailAtRandomNameNobody(t *testing.T) {
+	fleet, random := simulate.Cluster{Hosts: 1024}.Groups(8, nil), rand.New(rand.NewPCG(3, 4))
+	round := fleet.Round
+	fleet.Round = func(ctx context.Context, groups [][]int) ([]regroup.Reading, error) {
+		readings, err := round(ctx, groups)
+		for i := range readings {
+			if random.Float64() < 0.3 {
+				readings[i].Value, readings[i].Failure = 0, &flow.Failure{Cause: "flaky"}
+			}
+		}
+		return readings, err
+	}
+	if named := hostsIn(regroup.Search(t.Context(), fleet), regroup.Guilty); len(named) > 0 {
+		t.Error(named)
 	}
 }
 

@@ -100,7 +100,7 @@ func (f *Fleet) OnEachKind(tests []Test) (all []Test) {
 // LinkRate gives the rate of a test's links in bytes a second, or 0 where it
 // does not use RDMA, or its adapters have no true rate.
 func (f *Fleet) LinkRate(t Test) float64 {
-	if driver, _ := f.Transport(t); driver == "tcp" {
+	if driver, _ := f.Transport(t); driver == "tcp" || t.ownAdapter() {
 		return 0
 	}
 	return f.kindOf(t.Links.Adapters[0], t).rate
@@ -118,7 +118,7 @@ func (f *Fleet) ReadPorts(ctx context.Context, t Test) [][]host.Device {
 	ports := make([][]host.Device, len(f.hosts))
 	var reading sync.WaitGroup
 	for i, h := range f.hosts {
-		if h != nil && h.About != nil && ctx.Err() == nil {
+		if h != nil && h.About != nil && ctx.Err() == nil && !t.ownAdapter() {
 			reading.Go(func() { ports[i] = f.readPorts(ctx, h, t) })
 		}
 	}

@@ -71,7 +71,7 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
 	serve := t.job(server.About.Programs[t.Program()].Path, listening, host.Port, f.token)
 	serve.FirstPort, serve.ReadyAfter = f.FirstPort, unseenListener
 	call := t.job(client.About.Programs[t.Program()].Path, calling, pair.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
-	if client.IsApartFrom(server) {
+	if client.IsApartFrom(server) && !t.ownAdapter() {
 		call.Adapter = calling.Binding.Adapter.UCXName()
 	}
 	return pair.Spec{

@@ -55,6 +55,9 @@ func (f *Fleet) chooseAdapters() error {
 	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(host.Device{}) == "tcp" {
 		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", strings.Join(about.Adapters, ", "))
 	}
+	if slices.ContainsFunc(f.Tests, Test.ownAdapter) {
+		f.warn("--test-args chooses the adapter, so its link's rate and its error counters are not checked; use --device NAME or NAME:PORT instead")
+	}
 	f.warnOfFarCPUs(adapters)
 	if _, alike := f.typical(func(d *host.Description) string { return d.Class }); alike < len(f.reached()) {
 		f.warn("%d hosts are of another machine class than the %d whose baseline is used", len(f.reached())-alike, alike)
@@ -93,8 +96,8 @@ func adapterOf(about *host.Description, name string, t Test) host.Device {
 }
 
 // commonAdapters gives those that at least half of the hosts have, so that a
-// host that has lost one fails on it. Of unlike models it keeps the commonest,
-// since the others are often for management, and not set up for RDMA.
+// host that has lost one fails on it. Of unlike models it keeps the commonest
+// and all on InfiniBand, since other Ethernet ports are often not set up for RDMA.
 func (f *Fleet) commonAdapters() []string {
 	var names []string
 	holders, models := make(map[string]int), make(map[string]int)
@@ -116,7 +119,7 @@ func (f *Fleet) commonAdapters() []string {
 		switch {
 		case 2*holders[name] < len(f.reached()):
 			f.warn("%s is left out: only %d of the hosts have it up", name, holders[name])
-		case f.device(name).Model != model:
+		case f.device(name).Model != model && f.device(name).Link().LinkLayer != "InfiniBand":
 			f.warn("%s is left out: it is a %s, unlike the others; check it with --device %[1]s", name, f.device(name).Model)
 		default:
 			return false

@@ -81,6 +81,14 @@ func (t Test) UsesGPU() bool {
 	return slices.ContainsFunc(t.Args, func(arg string) bool { return strings.Contains(arg, gpuPlaceholder) })
 }
 
+// ownAdapter reports whether Args choose the adapter or its port, so that we do
+// not know which carries the traffic.
+func (t Test) ownAdapter() bool {
+	return slices.ContainsFunc(t.Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "-d") || t.perftest() && (strings.HasPrefix(arg, "-i") || strings.HasPrefix(arg, "--ib-"))
+	})
+}
+
 // Program names what the hosts must have.
 func (t Test) Program() string {
 	switch {
