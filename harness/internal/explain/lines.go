@@ -172,10 +172,15 @@ func (w wording) events(e *result.Explanation) (lines []string) {
 		}
 		lines = append(lines, "System call "+strings.Join(parts, "; "))
 	}
+	// Time in the kernel is no news where a function or a call accounts for it.
+	kernelTold := len(calls) > 0
+	if len(e.Functions) > 0 {
+		kernelTold = !outsideFunctions(e)
+	}
 	var parts []string
 	for _, c := range e.Counters {
 		switch {
-		case !c.Rose || c.Waiting || c.Name == compare.InKernel && (len(calls) > 0 || len(e.Functions) > 0) && !(len(e.Functions) > 0 && outsideFunctions(e)):
+		case !c.Rose || c.Waiting || c.Name == compare.InKernel && kernelTold:
 		case c.Unit == record.Seconds:
 			parts = append(parts, c.Name+": "+w.times(c.Base, c.Candidate))
 		default:

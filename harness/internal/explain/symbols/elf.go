@@ -91,10 +91,10 @@ func (f *file) separateDebug() *elf.File {
 }
 
 func (f *file) readImports(dynamic []elf.Symbol) {
-	const entry = 24 // the size of an Elf64_Rela
+	const entry = 24 // the size of a relocation with an addend
 	f.imports = make(map[uint64]string)
 	for _, section := range f.elf.Sections {
-		if section.Type != elf.SHT_RELA || f.elf.Class != elf.ELFCLASS64 {
+		if section.Type != elf.SHT_RELA || f.elf.Class != elf.ELFCLASS64 { //nolint:misspell // ELF calls it that.
 			continue
 		}
 		data, _ := section.Data()
