@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
@@ -38,11 +39,11 @@ func batch(t *testing.T, tests []string) string {
 
 func rowName(flags string) string { return strings.NewReplacer(" ", "", "-", "_").Replace(flags) }
 
-// wantVerified checks that a row was measured by the verbs driver, with every message checked.
-func wantVerified(t *testing.T, records []record.Record, row string) {
+// wantVerified checks that a row was measured by a driver, with every message checked.
+func wantVerified(t *testing.T, records []record.Record, driver, row string) {
 	t.Helper()
 	measured := slices.ContainsFunc(records, func(r record.Record) bool {
-		return r.Row == row && r.Primary && r.Status == record.Measured && record.Usable(r.Value) && r.Launch.Driver == "verbs"
+		return r.Row == row && r.Primary && r.Status == record.Measured && record.Usable(r.Value) && r.Launch.Driver == driver
 	})
 	verified := slices.ContainsFunc(records, func(r record.Record) bool { return r.Row == row && r.Status == record.Verified })
 	if !measured || !verified {
@@ -69,7 +70,7 @@ func TestDriverOperations(t *testing.T) {
 	out := expect(t, 0, nil, loopback+"-d rxe0 --json --verify -n", fmt.Sprint(iterations), "-b", batch(t, tests))
 	records := recordsIn(t, out.Stdout)
 	for _, flags := range tests {
-		wantVerified(t, records, rowName(flags))
+		wantVerified(t, records, "verbs", rowName(flags))
 	}
 	if sent := packets(t, "rxe0") - before; sent < iterations*len(tests) || packets(t, "rxe1") != idle {
 		t.Errorf("for %d operations on rxe0 the kernel counted %d packets there, and %d on rxe1",
@@ -104,6 +105,61 @@ func TestDriverInlinesAndSignals(t *testing.T) {
 	}
 }
 
+func TestDriverAsksForItsPathAndOrdering(t *testing.T) {
+	buildTap(t)
+	cases := [][2]string{
+		{"-t put_bw", "key 2, level 0, class 106, 2 relaxed"},
+		{"-t put_lat", "key 2, level 0, class 106, 0 relaxed"},
+		{"-t am_lat --pkey 0x13 --sl 5 --tclass 32", "key 3, level 5, class 32, 2 relaxed"},
+		{"-t get_bw --pkey-index 3 --tclass 0 --ordering strict", "key 3, level 0, class 0, 0 relaxed"},
+	}
+	var tests []string
+	for _, c := range cases {
+		tests = append(tests, c[0])
+	}
+	// The first key is a limited one, and the second entry is empty.
+	partitioned := []string{"TAP_PKEYS=0x7fff,0x8000,0x8012,0x8013"}
+	command := loopback + "--verify -n 10 --prefix " + tapPrefix
+	out := expect(t, 0, partitioned, command, "-b", batch(t, tests))
+	for _, c := range cases {
+		if !strings.Contains(out.Stderr, c[1]) {
+			t.Errorf("%s: want %q, got %s", c[0], c[1], out)
+		}
+	}
+	if testing.Short() {
+		return
+	}
+	for flags, want := range map[string]string{"--pkey 0x14": "has no partition key 0x0014", "--pkey-index 0": "both ends are limited members"} {
+		if out := expect(t, 3, partitioned, command+" -t put_bw "+flags); !strings.Contains(out.Stderr, want) {
+			t.Errorf("%s: want %q, got %s", flags, want, out)
+		}
+	}
+}
+
+func TestDriverOverLibfabric(t *testing.T) {
+	tests := []string{"-t tag_lat", "-t put_bw -s 3000", "-t am_lat --endpoint msg"}
+	prefixes := []string{"/usr"}
+	if !testing.Short() {
+		prefixes = append(prefixes, testenv.NewLibfabricPrefix())
+		tests = append(tests, "-t am_lat", "-t am_bw -s 3000", "-t tag_bw -s 200000", "-t put_lat", "-t put_lat --cq-data", "-t get",
+			"-t fadd", "-t cswap", "-t add_mr", "-t put_bw --cq-data --endpoint msg", "-t get_bw -s 3000 --endpoint msg")
+	}
+	// ofi_rxm sizes its completion queue for this many peers, and its default is more than Soft-RoCE holds.
+	few := []string{"FI_UNIVERSE_SIZE=4"}
+	for _, prefix := range prefixes {
+		const iterations = 20
+		before, idle := packets(t, "rxe0"), packets(t, "rxe1")
+		out := expect(t, 0, few, "wiregauge-engine -l -c 2,3 --driver ofi -x verbs -d rxe0 --timeout 1m --json --verify --prefix", prefix,
+			"-n", fmt.Sprint(iterations), "-b", batch(t, tests))
+		for _, flags := range tests {
+			wantVerified(t, recordsIn(t, out.Stdout), "ofi", rowName(flags))
+		}
+		if sent := packets(t, "rxe0") - before; sent < iterations*len(tests) || packets(t, "rxe1") != idle {
+			t.Errorf("%s: the kernel counted %d packets on rxe0, and %d on rxe1", prefix, sent, packets(t, "rxe1")-idle)
+		}
+	}
+}
+
 // serve starts an engine server on the second adapter, and gives its end.
 func serve(t *testing.T, port string) *exec.Cmd {
 	t.Helper()
@@ -118,7 +174,7 @@ const client = "wiregauge-engine 127.0.0.1 --connect-timeout 60s -x verbs -d 1 -
 
 func TestDriverClientAndServer(t *testing.T) {
 	server, before := serve(t, "13401"), packets(t, "rxe1")
-	wantVerified(t, recordsIn(t, expect(t, 0, nil, client+"-p 13401 -t am_lat -n 50 --verify").Stdout), "")
+	wantVerified(t, recordsIn(t, expect(t, 0, nil, client+"-p 13401 -t am_lat -n 50 --verify").Stdout), "verbs", "")
 	if err := server.Wait(); err != nil {
 		t.Errorf("the server: %v", err)
 	}

@@ -8,7 +8,7 @@ set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
 dir=$1
-modules=(virtio_pci virtio_net 9pnet_virtio 9p overlay macvlan crc32_generic ib_uverbs rdma_rxe nfsd nfsv3 nfsv4)
+modules=(virtio_pci virtio_net 9pnet_virtio 9p overlay macvlan crc32_generic ib_uverbs rdma_ucm rdma_rxe nfsd nfsv3 nfsv4)
 
 fail() {
 	echo "lab: $*" >&2

@@ -111,8 +111,8 @@ struct fi_info {
     struct fi_info *next;
     uint64_t caps, mode;
     uint32_t addr_format;
-    size_t unused_lengths[2];
-    void *src_addr, *unused_destination, *unused_handle;
+    size_t src_addrlen, dest_addrlen;
+    void *src_addr, *dest_addr, *unused_handle;
     struct fi_tx_attr *tx_attr;
     struct fi_rx_attr *rx_attr;
     struct fi_ep_attr *ep_attr;

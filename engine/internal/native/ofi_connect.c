@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -95,11 +96,21 @@ static int follow_events(struct wg_ofi_endpoint *e)
     return result >= 0 || result == -FI_EAGAIN ? WG_AGAIN : wg_ofi_check(e, "connecting", result);
 }
 
+/* verbs finds its route as it makes the endpoint, so the peer's address must be in the description already. */
+static int request_connection(struct wg_ofi_endpoint *e)
+{
+    struct fi_info *info = e->info;
+    if (!(info->dest_addr = malloc(sizeof e->peer.name))) /* fi_freeinfo frees it */
+        return -FI_ENOMEM;
+    memcpy(info->dest_addr, e->peer.name, sizeof e->peer.name);
+    info->dest_addrlen = info->src_addrlen; /* the two ends have the same kind of address */
+    const int result = wg_ofi_create(e, info);
+    return result == 0 ? e->ep->cm->connect(e->ep, e->peer.name, NULL, 0) : result;
+}
+
 static int make_connection(struct wg_ofi_endpoint *e)
 {
-    int result = 0;
-    if (e->core.params.initiator && (result = wg_ofi_create(e, e->info)) == 0)
-        result = e->ep->cm->connect(e->ep, e->peer.name, NULL, 0);
+    const int result = e->core.params.initiator ? request_connection(e) : 0;
     return result == 0 ? await(e, follow_events) : wg_ofi_check(e, "connecting", result);
 }
 
