@@ -17,6 +17,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    misspell:
+      ignore-rules: [exportfs, rela]
     depguard:
       rules:
         engine-stands-alone:

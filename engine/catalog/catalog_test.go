@@ -31,9 +31,9 @@ func TestStoredDigestsRestOnThisJSON(t *testing.T) {
 func TestEachDriverIsToldTheAdapterInItsOwnWay(t *testing.T) {
 	second := catalog.Adapter{Name: "mlx5_0", RDMA: true, Port: 2}
 	for _, c := range []struct {
-		params    catalog.Params
-		adapter   catalog.Adapter
-		args string
+		params  catalog.Params
+		adapter catalog.Adapter
+		args    string
 	}{
 		{catalog.Params{Test: "put_bw", Transport: "verbs"}, second, "-t put_bw -x verbs -d mlx5_0 --ib-port 2"},
 		{catalog.Params{Test: "put_bw", Transport: "rc_mlx5"}, second, "-t put_bw -x rc_mlx5 -d mlx5_0:2"},

@@ -163,7 +163,7 @@ func (s *settings) outputFlags(fs *pflag.FlagSet) {
 func (s *settings) otherFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&s.list, "list", false, "list the drivers, their tests and their devices")
 	fs.BoolVar(&s.probeOnly, "probe-only", false, "take one reading of the reference probe")
-	choice(fs, "completion", "", "print the completion script of a `SHELL`", &s.completion, "bash", "zsh", "fish")
+	choice(fs, "completion", "print the completion script of a `SHELL`", &s.completion, "bash", "zsh", "fish")
 	fs.BoolVar(&s.version, "version", false, "print the version")
 	fs.BoolVarP(&s.help, "help", "h", false, "print this help")
 }

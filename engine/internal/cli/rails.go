@@ -28,12 +28,12 @@ func (s *spec) railFlags(fs *pflag.FlagSet) {
 		}
 		return rails.Check(t.Rails, "")
 	})
-	choice(fs, "policy", "", "the `POLICY` that picks each message's rail", &t.Policy, rails.RoundRobin, rails.Random)
+	choice(fs, "policy", "the `POLICY` that picks each message's rail", &t.Policy, rails.RoundRobin, rails.Random)
 }
 
 func (s *settings) allToAllFlags(fs *pflag.FlagSet) {
 	fs.Func("ranks", "the `COUNT` of ranks that -l starts (default 2)", optional(&s.ranks))
-	choice(fs, "inject", "", "plant a `FAULT`, to see it caught", &s.inject, rails.FlippedByte, rails.StuckSelector)
+	choice(fs, "inject", "plant a `FAULT`, to see it caught", &s.inject, rails.FlippedByte, rails.StuckSelector)
 }
 
 func (s *settings) allToAll() bool { return s.test.Name == perf.AllToAllName }

@@ -71,7 +71,7 @@ func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	t := &s.test
 	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, a provider of libfabric with --driver ofi, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
 	fs.StringVarP(&t.Device, "device", "d", t.Device, "the device's `NAME`; a server's own outranks its client's")
-	choice(fs, "driver", "", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
+	choice(fs, "driver", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
 	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov", s.setLayout)
 	fs.FuncP("stride", "i", "the `SIZE` from the start of one piece to the next", func(text string) error {
 		size, err := record.ParseSize(text)
@@ -215,8 +215,8 @@ func oneOf(fs *pflag.FlagSet, name, short, usage string, values []string, set fu
 	fs.Lookup(name).Annotations = map[string][]string{choicesKey: values}
 }
 
-func choice(fs *pflag.FlagSet, name, short, usage string, to *string, values ...string) {
-	oneOf(fs, name, short, usage, values, func(i int) { *to = values[i] })
+func choice(fs *pflag.FlagSet, name, usage string, to *string, values ...string) {
+	oneOf(fs, name, "", usage, values, func(i int) { *to = values[i] })
 }
 
 func either(fs *pflag.FlagSet, name, short, usage string, to *bool, no, yes string) {

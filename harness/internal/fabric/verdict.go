@@ -50,7 +50,7 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	if at := slices.IndexFunc(readings, func(r flow.Reading) bool { return r.Failure == nil }); at >= 0 {
 		blank.Method = readings[at].Method
 	}
-	stored, err := c.Baselines.Lookup(record.Key(blank.Key), blank.Kind())
+	stored, err := c.Baselines.Lookup(blank.Key, blank.Kind())
 	if err != nil {
 		stored.Missing = err.Error()
 	}

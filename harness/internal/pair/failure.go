@@ -139,7 +139,7 @@ func (l *launching) blame(p *process, cause string) *Failure {
 	exit := p.exit
 	f := &Failure{Kind: kindOf[exit.Ending], Reason: l.name(p), Output: l.transcript(p)}
 	switch {
-	case p == l.late && p == l.client:
+	case p == l.late && l.late == l.client:
 		f.Kind, f.Reason = TimedOut, fmt.Sprintf("%s timed out after %v", f.Reason, l.Timeout)
 	case p == l.late:
 		f.Kind, f.Reason = TimedOut, fmt.Sprintf("%s did not listen within %v", f.Reason, l.Timeout)

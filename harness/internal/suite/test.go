@@ -29,9 +29,9 @@ func readTest(n node) (*Test, error) {
 		"hosts":     into(&t.Hosts, listOf(node.text)),
 		"launcher":  into(&t.Launcher, node.arguments),
 		"timeout":   into(&t.Timeout, node.duration),
-		"metric":    func(n node) error { metrics = &n; return nil },
+		"metric":    later(&metrics),
 		"threshold": into(&t.Threshold, node.threshold),
-		"limits":    func(n node) error { limits = &n; return nil },
+		"limits":    later(&limits),
 		"extract":   t.readExtract,
 		"matrix":    func(node) error { return nil }, // eachCombination has read it
 	})
@@ -189,4 +189,12 @@ func (t *Test) readEnv(n node) error {
 	}
 	slices.Sort(t.Env)
 	return err
+}
+
+// later keeps a key's value, to be read once the keys that it depends on are known.
+func later(to **node) func(node) error {
+	return func(n node) error {
+		*to = &n
+		return nil
+	}
 }

@@ -227,9 +227,8 @@ func (s *search) healthy() []Reading {
 	})
 }
 
-// deal makes groups of so many suspects each, as far as the fillers go, and
-// gives the fillers that are left.
-func (s *search) deal(suspects []int, each int, fillers []int) (groups [][]int, left []int) {
+// deal makes groups of so many suspects each, as far as the fillers go.
+func (s *search) deal(suspects []int, each int, fillers []int) (groups [][]int) {
 	for some := range slices.Chunk(suspects, each) {
 		need := s.Size - len(some)
 		if need > len(fillers) {
@@ -237,7 +236,7 @@ func (s *search) deal(suspects []int, each int, fillers []int) (groups [][]int, 
 		}
 		groups, fillers = append(groups, slices.Concat(some, fillers[:need])), fillers[need:]
 	}
-	return groups, fillers
+	return groups
 }
 
 // narrow spreads the suspects over all groups, and more thinly than that when
@@ -249,7 +248,7 @@ func (s *search) narrow(ctx context.Context) {
 		if each = min(each, (len(suspects)+all-1)/all); each <= 1 {
 			return
 		}
-		groups, _ := s.deal(suspects, each, s.in(Cleared))
+		groups := s.deal(suspects, each, s.in(Cleared))
 		s.run(ctx, groups)
 		s.clear()
 		if cleared := len(suspects) - len(s.in(Suspect)); 8*cleared < min(len(suspects), len(groups)*each) {
@@ -265,12 +264,12 @@ func (s *search) try(ctx context.Context) {
 	for suspects := s.in(Suspect); len(suspects) > 0 && s.Stopped == nil; suspects = s.in(Suspect) {
 		fillers := s.in(Cleared)
 		control := [][]int{fillers[:s.Size]}
-		groups, _ := s.deal(suspects, 1, fillers[s.Size:])
+		groups := s.deal(suspects, 1, fillers[s.Size:])
 		var readings []Reading
 		if len(groups) > 0 {
 			readings = s.run(ctx, append(control, groups...))
 		} else { // the fleet is too small for both at once
-			groups, _ = s.deal(suspects, 1, fillers)
+			groups = s.deal(suspects, 1, fillers)
 			readings = append(s.run(ctx, control), s.run(ctx, groups)...)
 		}
 		if s.Stopped != nil {

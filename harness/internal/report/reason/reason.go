@@ -55,7 +55,7 @@ type teller struct {
 func (t teller) figure(value float64) string { return record.FormatValue(value, t.Unit) }
 
 func (t teller) say(format string, args ...any) {
-	t.Case.Evidence = append(t.Case.Evidence, fmt.Sprintf(format, args...))
+	t.Evidence = append(t.Evidence, fmt.Sprintf(format, args...))
 }
 
 func (t teller) steps() string {
