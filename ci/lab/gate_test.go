@@ -20,6 +20,7 @@ type judged struct {
 	Value, Change, Threshold                                  float64
 	Limits                                                    struct{ Min float64 }
 	Relaxed                                                   []string
+	TooFew                                                    bool `json:"too_few_launches"`
 }
 
 const store = "baselines.db"
@@ -72,7 +73,8 @@ func (g gate) untilMeasured(budget time.Duration, measured func(budgetFlag strin
 }
 
 // refreshAndCheck makes a baseline, and wants each id measured near both
-// adapters and set against it. Any verdict will do, at an emulator's noise.
+// adapters and set against it. Any verdict will do at an emulator's noise, and
+// at its speed so will too few launches to confirm one.
 func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
 	g.Helper()
 	g.untilMeasured(budget, func(flag string) bool {
@@ -85,11 +87,11 @@ func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
 		_, cases := g.check(nil, flag+" --require-baseline")
 		junit := read(g.T, g.dir, "junit.xml")
 		for _, c := range cases {
-			if c.Verdict == "inconclusive" && c.Value == 0 || clockLost.MatchString(c.Reason) {
+			if (c.Verdict == "inconclusive" || c.TooFew) && c.Value == 0 || clockLost.MatchString(c.Reason) {
 				continue
 			}
 			named := regexp.MustCompile(`name="` + c.ID + ` [^"]*` + c.Instance).MatchString(junit)
-			if !slices.Contains(ids, c.ID) || !named || c.Verdict == "error" || c.Value <= 0 || c.Compared != "stored" ||
+			if !slices.Contains(ids, c.ID) || !named || c.Verdict == "error" && !c.TooFew || c.Value <= 0 || c.Compared != "stored" ||
 				c.Placement != "same-node" || !strings.HasSuffix(c.Class, "+rxe") || !slices.Equal(c.Relaxed, []string{"sandybridge"}) {
 				g.Fatalf("got %+v; in junit.xml: %t", c, named)
 			}

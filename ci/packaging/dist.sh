@@ -60,6 +60,10 @@ pack_deb() {
 	esac
 	: >"$work/debian/control" # dpkg-shlibdeps will not start without one
 	depends=$(cd "$work" && dpkg-shlibdeps -O "$tree"/usr/bin/*)
+	# That answers for this host's C library. Programs built against an older one name what they need.
+	if [ -n "${GLIBC_SYSROOT-}" ]; then
+		depends="libc6 (>= $(objdump -p "$tree"/usr/bin/* | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort --version-sort | tail -n 1))"
+	fi
 	{
 		echo "Package: wiregauge"
 		echo "Version: $version"
