@@ -110,9 +110,6 @@ func TestPerftestSuite(t *testing.T) {
 	}
 	g := shipped(t, "ib-loopback.yaml", filter)
 	g.refreshAndCheck(time.Duration(len(ids))*5*time.Second, ids...)
-	if testing.Short() {
-		return // the rest can take minutes
-	}
 
 	buildTap(t)
 	g.untilMeasured(time.Millisecond, func(flag string) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -62,21 +63,27 @@ func locate(path, prefix string) Library {
 	return l
 }
 
-// maxEntries bounds the search of a prefix, which may be a whole workspace.
-const maxEntries = 200_000
+// These bound the search of a prefix, which may be a whole workspace, or /usr on
+// a network's file system. Its library folders are searched first.
+const (
+	maxEntries    = 200_000
+	longestSearch = 3 * time.Second
+)
 
-var searched sync.Map // the result of sharedFiles, by prefix
+var searched sync.Map // a function that gives the result of sharedFiles, by prefix
 
 // sharedFiles lists the shared libraries anywhere in a prefix, by stem.
 func sharedFiles(prefix string) map[string][]string {
-	if files, ok := searched.Load(prefix); ok {
-		return files.(map[string][]string)
-	}
-	files, entries := make(map[string][]string), 0
+	once, _ := searched.LoadOrStore(prefix, sync.OnceValue(func() map[string][]string { return search(prefix) }))
+	return once.(func() map[string][]string)()
+}
+
+func search(prefix string) map[string][]string {
+	files, entries, deadline := make(map[string][]string), 0, time.Now().Add(longestSearch)
 	for _, dir := range append(LibraryDirs(prefix), prefix) {
 		// The slash makes the walk enter a folder that is a link.
 		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-			if entries++; entries > maxEntries {
+			if entries++; entries > maxEntries || time.Now().After(deadline) {
 				return fs.SkipAll
 			}
 			if name, shared := stem(path); err == nil && shared && !entry.IsDir() {
@@ -85,6 +92,5 @@ func sharedFiles(prefix string) map[string][]string {
 			return nil
 		})
 	}
-	searched.Store(prefix, files)
 	return files
 }
