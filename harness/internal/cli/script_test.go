@@ -13,15 +13,31 @@ import (
 	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
-// The scripts judge made-up saved output, so that their verdicts are certain.
-func TestBaselineCommands(t *testing.T) {
+// Each script runs the real command. Most judge made-up figures, so that their
+// verdicts are certain.
+func TestScripts(t *testing.T) {
+	dirs, err := filepath.Glob(filepath.Join("testdata", "*"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, dir := range dirs {
+		t.Run(filepath.Base(dir), func(t *testing.T) { runScripts(t, dir) })
+	}
+}
+
+func runScripts(t *testing.T, dir string) {
+	t.Parallel()
 	testenv.Need(t, "git", "git")
 	program := testenv.Bin(t, "wiregauge")
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "baseline"),
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", filepath.Dir(program)+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
+			// Made-up figures need no turn on the CPUs.
+			env.Setenv("WIREGAUGE_LOCK_DIR", env.Getenv("TMPDIR"))
+			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
+			env.Setenv("WIREGAUGE_SRC", testenv.Root())
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.com")
