@@ -31,6 +31,7 @@ tests:
     limits: {bandwidth: {min: 120MB/s}}
   - name: cma/put_bw
     engine: {test: put_bw, transport: cma, sizes: [64KiB, 1MiB]}
+    optional: true # many containers forbid it
     threshold: 10%
     limits: {bandwidth: {min: 100MB/s}}
   - name: tcp/am_lat

@@ -34,6 +34,7 @@ if [ "$(build_kind)" = pull-request ]; then
 	say "a pull-request build never writes a baseline; refresh from its target branch, once it is merged"
 	exit 2
 fi
+WIREGAUGE_DB=${WIREGAUGE_DB:-$default_store}
 choose_store "$@"
 
 if ! build_programs; then

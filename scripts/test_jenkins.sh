@@ -13,29 +13,78 @@ copy of this script builds nothing, and uses the installed wiregauge.
 
   scripts/test_jenkins.sh
   scripts/test_jenkins.sh --filter '^shm/' --budget 30s
-  WIREGAUGE_DB=/var/lib/wiregauge/baselines.db scripts/test_jenkins.sh --require-baseline
+  WIREGAUGE_DB=/var/lib/wiregauge/baselines.db scripts/test_jenkins.sh
 
-A Jenkins build of the main branch adds its run to the history of a store that
-exists, unless WIREGAUGE_RECORD=no. No other build writes to the store.
+A Jenkins build of a pull request first fetches its target branch. One of the main
+branch adds its run to the history of a store that exists, unless
+WIREGAUGE_RECORD=no. No other build writes to the store.
 
-Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
-2 bad usage or input; 3 could not build or measure.
+Exit status: 0 everything was measured, and nothing is worse or in serious doubt;
+1 a regression, a broken limit or corrupt data; 2 bad usage or input; 3 could not
+build or measure.
 END
+}
+
+# is_ours NAME says whether a file in $out is a report that wiregauge wrote. The
+# program keeps the same list, and follows the same rules.
+is_ours() {
+	case $1:/${out%/} in
+	results.tap:* | plot.csv:* | gobench.txt:*) ;;
+	*/wiregauge-out) return 0 ;;
+	esac
+	if [ -f "$out/$list" ]; then
+		[ -f "$out/$1" ] && grep -qxF -- "$(cd -- "$out" && sha256sum "$1")" "$out/$list"
+	else
+		grep -qs '^<testsuites name="wiregauge"' "$out/junit.xml"
+	fi
+}
+
+# remove_old_reports ARGUMENT... leaves the files that the arguments name.
+remove_old_reports() {
+	for name in results.json summary.md status.txt report.html report.css results.tap plot.csv gobench.txt junit.xml; do
+		for argument; do
+			# shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef
+			if [ "$out/$name" -ef "${argument##*=}" ]; then continue 2; fi
+		done
+		if [ -e "$out/$name" ] && is_ours "$name"; then rm -f -- "$out/$name"; fi
+	done
+}
+
+# leave NAME writes its input as a report, unless a file has that name.
+leave() {
+	if [ -e "$out/$1" ] || [ -L "$out/$1" ]; then return 0; fi
+	cat >"$out/$1"
+	(cd -- "$out" && sha256sum "$1" >>"$list")
 }
 
 # no_result CAUSE leaves a report of one error, for a run that wrote none.
 no_result() {
 	say "$1"
 	mkdir -p -- "$out"
-	printf '**wiregauge measured nothing:** %s.\n' "$1" >"$out/summary.md"
-	echo 'Nothing was measured' >"$out/status.txt"
+	printf '**wiregauge measured nothing:** %s.\n' "$1" | leave summary.md
+	echo 'Nothing was measured' | leave status.txt
 	printf '%s\n' '<?xml version="1.0" encoding="UTF-8"?>' \
 		'<testsuites name="wiregauge" tests="1" errors="1">' \
 		'<testsuite name="wiregauge" tests="1" failures="0" errors="1">' \
 		'<testcase classname="wiregauge.run" name="the run finishes">' \
 		"<error type=\"error\" message=\"$1\">$1</error>" \
-		'</testcase></testsuite></testsuites>' >"$out/junit.xml.new"
-	mv -- "$out/junit.xml.new" "$out/junit.xml"
+		'</testcase></testsuite></testsuites>' | leave junit.xml
+}
+
+# Jenkins fetches only the change, so in a reused workspace the target branch is as
+# an earlier build left it. A merge commit names the target itself.
+fetch_target() {
+	target=${GERRIT_BRANCH:-${CHANGE_TARGET:-${ghprbTargetBranch:-${gitlabTargetBranch:-}}}}
+	if [ -z "$target" ] || ! remotes=$(git remote 2>/dev/null) || [ -z "$remotes" ]; then return 0; fi
+	if [ -n "${ghprbActualCommit:-}" ] && [ "$(git rev-parse -q --verify 'HEAD^2')" = "$ghprbActualCommit" ]; then return 0; fi
+	remote=$(git remote | grep -x upstream || git remote | grep -x origin || git remote | sed 1q)
+	set --
+	if [ "$(git rev-parse --is-shallow-repository)" = true ]; then set -- --unshallow; fi
+	say "fetching $target from $remote"
+	# Git's own messages may repeat an address with its password.
+	supervise env GIT_TERMINAL_PROMPT=0 timeout 600 git fetch --quiet --no-tags --no-recurse-submodules --append "$@" -- \
+		"$remote" "+refs/heads/$target:refs/remotes/$remote/$target" 2>/dev/null ||
+		say "$target could not be fetched; if the repository is private, fetch it in an earlier step that has the credentials"
 }
 
 print_links() {
@@ -72,9 +121,8 @@ fi
 
 # Before anything can fail: Jenkins would read an old report as this build's.
 out=$(option --out "$workspace/wiregauge-out" "$@")
-for name in junit.xml results.json summary.md status.txt report.html report.css results.tap plot.csv gobench.txt; do
-	if [ -e "$out/$name" ]; then rm -f -- "$out/$name"; fi
-done
+list=.wiregauge-files
+remove_old_reports "$@"
 
 kind=$(build_kind)
 say "this is a $kind build"
@@ -83,18 +131,7 @@ if [ "$kind" = pull-request ] && [ -f "$store" ] && { [ -w "$store" ] || [ -w "$
 	say "warning: this agent may write to $store, and so may the pull request's code; give it read access only"
 fi
 
-# A wiregauge that is built here has the pull request's own suite built in, so
-# that file is read from the target. An installed one is out of its reach.
-if [ -z "$(option --suite '' "$@")" ]; then
-	for argument; do
-		shift
-		if [ "$argument" != --suite-from-target ]; then
-			set -- "$@" "$argument"
-		elif in_source_tree && [ "${source_dir#"$(pwd -P)"}" != "$source_dir" ]; then
-			set -- "$@" --suite "$source_dir/ci/default.yaml" "$argument"
-		fi
-	done
-fi
+if [ "$kind" = pull-request ]; then fetch_target; fi
 
 if ! build_programs; then
 	if [ -n "$aborted" ]; then

@@ -76,9 +76,14 @@ build_kind() {
 	fi
 }
 
-# choose_store ARGUMENT... sets $store, and hands it to the program.
+default_store=$workspace/.wiregauge/baselines.db
+
+# choose_store ARGUMENT... sets $store, and hands it to the program. The program
+# requires a store that it is given, so the default is left out until it exists.
 choose_store() {
-	store=$(option --db "${WIREGAUGE_DB:-$workspace/.wiregauge/baselines.db}" "$@")
+	store=$(option --db "${WIREGAUGE_DB:-}" "$@")
+	if [ -z "$store" ] && [ ! -e "$default_store" ]; then return 0; fi
+	store=${store:-$default_store}
 	export WIREGAUGE_DB="$store"
 	case ${BUILD_NUMBER:+jenkins}:$store in
 	jenkins:"$workspace"/*.db)

@@ -15,7 +15,7 @@ jobs:
         submodules: false
 
       - bash: |
-          exec wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
+          exec wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
         displayName: Compare with the merge base
         env:
           WIREGAUGE_CACHE: none # a pull request could spoil a cached base for the next one

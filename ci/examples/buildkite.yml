@@ -11,7 +11,7 @@ steps:
       target=$${BUILDKITE_MERGE_QUEUE_BASE_BRANCH:-$$BUILDKITE_PULL_REQUEST_BASE_BRANCH}
       git fetch --no-tags origin "+refs/heads/$$target:refs/remotes/origin/$$target"
       status=0
-      env -u WIREGAUGE_TOKEN wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all || status=$$?
+      env -u WIREGAUGE_TOKEN wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}' || status=$$?
       buildkite-agent annotate --context wiregauge < wiregauge-out/summary.md || true
       # For a comment on GitHub or GitLab, give the job WIREGAUGE_TOKEN.
       wiregauge publish || true

@@ -17,7 +17,7 @@ jobs:
         env:
           WIREGAUGE_CACHE: none # a pull request could spoil a cached base for the next one
         run: |
-          exec wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
+          exec wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
 
       - name: Comment on the pull request
         if: ${{ !cancelled() }}

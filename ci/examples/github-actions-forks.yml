@@ -17,10 +17,25 @@ jobs:
       github.event.workflow_run.event == 'pull_request' &&
       github.event.workflow_run.conclusion != 'cancelled' &&
       github.event.workflow_run.head_repository.full_name != github.repository
-    # A runner with wiregauge on its PATH, on which no fork's code has run.
-    runs-on: self-hosted
+    # This job's token can write, so it needs a fresh machine. A fork's job can ask
+    # for any runner of your own, and may have left a program behind on it.
+    runs-on: ubuntu-latest
     timeout-minutes: 10
     steps:
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+          cache: false
+
+      # Set the variable WIREGAUGE_URL to the address of your copy of wiregauge's repository.
+      - name: Install wiregauge
+        env:
+          WIREGAUGE_URL: ${{ vars.WIREGAUGE_URL }}
+        run: |
+          git clone --depth 1 "${WIREGAUGE_URL:?is not set}" "$RUNNER_TEMP/wiregauge"
+          make -C "$RUNNER_TEMP/wiregauge" install PREFIX="$HOME/.local"
+          echo "$HOME/.local/bin" >> "$GITHUB_PATH"
+
       - uses: actions/download-artifact@v4
         with:
           name: wiregauge

@@ -26,7 +26,7 @@ performance:
     - if [ "$CI_PROJECT_ID" = "$CI_MERGE_REQUEST_PROJECT_ID" ]; then from=origin; else from=$CI_MERGE_REQUEST_PROJECT_URL; fi
     - git fetch --no-tags "$from" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - |
-      wiregauge check --suite perf.yaml --suite-from-target --build 'make install PREFIX={prefix}' --require-all
+      wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
   after_script:
     # For the comment, set GITLAB_TOKEN to a project access token with the api scope.
     - wiregauge publish

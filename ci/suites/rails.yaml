@@ -10,8 +10,10 @@ tests:
 
   - name: rails/round-robin
     engine: {test: alltoall, rails: [eth0, eth1], policy: round-robin, ranks: 4}
+    optional: true # until hosts: is set, the interfaces' counters cannot be checked
     # hosts: [node0, node1]
 
   - name: rails/random
     engine: {test: alltoall, rails: [eth0, eth1], policy: random, ranks: 4}
+    optional: true
     # hosts: [node0, node1]

@@ -1,6 +1,6 @@
 # Gates UCX's paths for GPU memory through its own ucx_perftest: a server and a
 # client that share one NVIDIA GPU. UCX must have been configured --with-cuda.
-# Where there is no GPU, every case is skipped.
+# Where there is no GPU, nothing is measured, and the check exits 3.
 #
 #   wiregauge check --suite ucx-cuda.yaml --base /opt/ucx-main --candidate ./install --budget 10m
 #

@@ -13,7 +13,11 @@ import (
 const Program = "wiregauge-engine"
 
 // TokenVariable is the environment variable that holds a job's token.
-const TokenVariable = "WIREGAUGE_TOKEN"
+const TokenVariable = "WIREGAUGE_JOB_TOKEN"
+
+// ForgeTokenVariable holds the token with which the harness comments on a pull
+// request. No benchmark needs it, and the engine never sends it to a peer.
+const ForgeTokenVariable = "WIREGAUGE_TOKEN"
 
 // The methods of measuring. Figures from two methods cannot be compared.
 const (

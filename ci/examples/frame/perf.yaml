@@ -1,6 +1,5 @@
 version: 1
 threshold: 5%
-waivers: named
 tests:
   - name: frame/latency
     command: ["{prefix}/bin/frame_bench", "{size}"]

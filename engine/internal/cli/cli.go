@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/perf"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -64,6 +66,10 @@ func (c *command) run(ctx context.Context, args []string) (int, error) {
 		return exitOK, writeCompletion(c.stdout, c.completion)
 	case c.list:
 		return exitOK, writeList(c.stdout, c.options.Prefix)
+	}
+	if c.options.Token == "" && os.Getenv(catalog.ForgeTokenVariable) != "" {
+		fmt.Fprintf(c.stderr, "%s: $%s is for your forge, and is not used as a job token; to have one, set $%s at both ends\n",
+			program, catalog.ForgeTokenVariable, tokenVariable)
 	}
 	c.options.Log = c.warn
 	return c.start(ctx)

@@ -162,7 +162,7 @@ func (p *Peer) screen(token string) error {
 		return err
 	}
 	if token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(theirs.Token)) != 1 {
-		err := errors.New("the job token is wrong; give both ends the same --token or $WIREGAUGE_TOKEN")
+		err := errors.New("the job token is wrong; give both ends the same --token or $WIREGAUGE_JOB_TOKEN")
 		p.Fail(err)
 		return err
 	}

@@ -46,6 +46,14 @@ func slowed(s record.Sample, metric record.Metric, change float64) record.Sample
 	return s
 }
 
+// timesAsLong gives the change of a case whose work takes a multiple of its time.
+func timesAsLong(factor float64, metric record.Metric) float64 {
+	if metric.Higher() {
+		return 1 - 1/factor
+	}
+	return factor - 1
+}
+
 // bench is the subjects of a build.
 type bench struct {
 	subjects []subject
@@ -57,6 +65,7 @@ type replayed struct {
 	subject
 	*judge.Trial
 	slowdown float64
+	stalls   bool // one launch in five, at random, takes 20 times as long
 	rng      *rand.Rand
 	steps    *time.Duration // the build's clock, which counts steps
 	reach    int
@@ -65,6 +74,9 @@ type replayed struct {
 func (r *replayed) Step(context.Context) {
 	l := r.next(r.rng)
 	l.Candidate = slowed(l.Candidate, r.metric, r.slowdown)
+	if r.stalls && r.rng.IntN(5) == 0 {
+		l.Candidate = slowed(l.Candidate, r.metric, timesAsLong(20, r.metric))
+	}
 	r.Add(l)
 	*r.steps++
 }
@@ -101,10 +113,14 @@ func play(ctx context.Context, cases []*replayed, budget int, stepped func(sched
 
 // victim gives the verdict on the first case, when it alone is slower.
 func (b bench) victim(ctx context.Context, slowdown float64) result.Verdict {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	cases := b.open(0)
 	cases[0].slowdown = slowdown
+	return verdictOfFirst(ctx, cases)
+}
+
+func verdictOfFirst(ctx context.Context, cases []*replayed) result.Verdict {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	play(ctx, cases, replayBudget, func(schedule.Account) {
 		if cases[0].State() == judge.Settled {
 			stop()
@@ -115,6 +131,15 @@ func (b bench) victim(ctx context.Context, slowdown float64) result.Verdict {
 
 func anyFailed(cases []*replayed) bool {
 	return slices.ContainsFunc(cases, func(c *replayed) bool { return c.conclude().Verdict.Failed() })
+}
+
+// exitCode gives the status with which the build would end.
+func exitCode(cases []*replayed) int {
+	var run result.Run
+	for _, c := range cases {
+		run.Cases = append(run.Cases, c.conclude())
+	}
+	return run.ExitCode()
 }
 
 // rate counts how often something happened.
@@ -130,6 +155,8 @@ func (r *rate) add(hit bool) {
 // score is how a method did over many builds.
 type score struct {
 	falseAlarms, halfAlarms, inconclusive rate
+	notGreen                              rate
+	stallsCaught, stallsPassed            rate
 	caught5, caught10                     rate
 	caught25, missed10                    rate
 	caughtDetectable                      rate
@@ -138,6 +165,7 @@ type score struct {
 
 	// These are of builds with a few pairs or launches for each case.
 	fewAlarms            rate
+	fewNotGreen          rate
 	doubled, doubledCalm rate
 	thirty, thirtyCalm   rate
 }
@@ -158,11 +186,14 @@ func (b bench) countAlarms(ctx context.Context, s *score) (detectable *float64) 
 		}
 	}
 	s.falseAlarms.add(failed)
+	s.notGreen.add(exitCode(cases) != result.ExitOK)
 	s.steps += int(*cases[0].steps)
 
 	s.halfAlarms.add(anyFailed(play(ctx, b.open(threshold/2), replayBudget, nil)))
 	for _, each := range []int{4, 6, 8} {
-		s.fewAlarms.add(anyFailed(play(ctx, b.open(0), each*len(b.subjects), nil)))
+		code := exitCode(play(ctx, b.open(0), each*len(b.subjects), nil))
+		s.fewAlarms.add(code == result.ExitFailed)
+		s.fewNotGreen.add(code != result.ExitOK)
 	}
 	return detectable
 }
@@ -177,12 +208,14 @@ func (b bench) countCatches(ctx context.Context, s *score, detectable *float64) 
 	if detectable != nil {
 		s.caughtDetectable.add(b.victim(ctx, *detectable).Failed())
 	}
-	twice := 1.0
-	if b.subjects[0].metric.Higher() {
-		twice = 0.5
-	}
-	b.inFew(ctx, 4, twice, &s.doubled, &s.doubledCalm)
+	b.inFew(ctx, 4, timesAsLong(2, b.subjects[0].metric), &s.doubled, &s.doubledCalm)
 	b.inFew(ctx, 8, 0.3, &s.thirty, &s.thirtyCalm)
+
+	cases := b.open(0)
+	cases[0].stalls = true
+	stalling := verdictOfFirst(ctx, cases)
+	s.stallsCaught.add(stalling.Failed())
+	s.stallsPassed.add(stalling == result.Pass || stalling == result.Improved)
 }
 
 // inFew judges twenty rows that are each launched n times, of which the first is

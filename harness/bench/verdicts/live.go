@@ -27,7 +27,7 @@ func suiteFile(tests string) string {
 func runCheck(ctx context.Context, dir string, args ...string) *result.Run {
 	out := filepath.Join(scratch, "out")
 	check(os.RemoveAll(out))
-	cmd := exec.CommandContext(ctx, "wiregauge", append([]string{"check", "--require-all", "--no-explain", "--out", out}, args...)...)
+	cmd := exec.CommandContext(ctx, "wiregauge", append([]string{"check", "--no-explain", "--out", out}, args...)...)
 	cmd.Dir = dir
 	said, failure := cmd.CombinedOutput()
 	text, err := os.ReadFile(filepath.Join(out, "results.json"))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/store/display"
 	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
@@ -62,7 +63,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 		}
 		switch {
 		case len(args) == 0 || args[0] == "-":
-			return write(cmd.OutOrStdout())
+			return write(secret.Bare(cmd.OutOrStdout()))
 		case dryRun:
 			if err := write(io.Discard); err != nil {
 				return err

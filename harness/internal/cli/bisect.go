@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/bisect"
-	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -45,6 +44,7 @@ commit can be named, and the answer says why.`,
 	f.Lookup("budget").Usage = "the `TIME` for one comparison; one that ends in doubt gets three times more (default 30s)"
 	f.StringVar(&b.Out, "out", "", "write the reports of the deciding comparison into `DIR`")
 	f.BoolVar(&b.NoExplain, "no-explain", false, "do not profile the culprit and its parent")
+	writesReports(cmd)
 	return cmd
 }
 
@@ -56,7 +56,7 @@ func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if b.Out != "" {
-		if err := errors.Join(report.Clear(b.Out), explain.Clear(b.Out)); err != nil {
+		if err := report.CheckRoom(b.Out, nil, false); err != nil {
 			return err
 		}
 	}

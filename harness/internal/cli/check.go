@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -41,13 +41,12 @@ func checkCommand() *cobra.Command {
 baseline or a base build. Clear cases stop early; doubtful ones get the rest of
 the budget. It never writes to the store.
 
-Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
-2 bad usage or input; 3 could not measure.`,
+` + exitStatusHelp,
 		Example: `  wiregauge check
-  wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}' --require-all
+  wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
   wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install
   wiregauge check --suite perf.yaml --candidate ./install --base-env UCX_RNDV_THRESH=128k
-  wiregauge check --suite perf.yaml --candidate ./install --require-baseline
+  wiregauge check --suite perf.yaml --candidate ./install --db git:wiregauge-baselines
   wiregauge check --results osu_bw.log --results osu_latency.log`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -72,11 +71,11 @@ func (c *checkFlags) register(cmd *cobra.Command) {
 	f.StringVar(&c.baseRef, "base-ref", "", "the `BRANCH` that this code merges into (default: the one that CI names)")
 	f.StringArrayVar(&c.baseEnv, "base-env", nil, "set `NAME=VALUE` for the base side only, which makes the run paired; may be repeated")
 	f.StringArrayVar(&c.candidateEnv, "candidate-env", nil, "set `NAME=VALUE` for the candidate side only, in the same way")
-	f.BoolVar(&c.suiteFromTarget, "suite-from-target", false, "read --suite as the target branch has it, so that a pull request cannot change it")
+	f.BoolVar(&c.suiteFromTarget, "suite-from-target", false, "read the suite as the target branch has it, so that a change cannot loosen it (default: in a pull-request build)")
 	f.StringVar(&c.threshold, "threshold", "", "the smallest `SLOWDOWN` that matters, such as 2%, in place of the suite's")
 	c.db = dbFlag(cmd)
-	f.BoolVar(&c.requireAll, "require-all", false, "a case that the suite, the base or the baseline has, and that was not measured, is an error")
-	f.BoolVar(&c.requireBaseline, "require-baseline", false, "a case with nothing to compare with is an error")
+	f.BoolVar(&c.requireAll, "require-all", true, "a case of this suite that was not measured is an error, unless it is optional, waived or retired")
+	f.BoolVar(&c.requireBaseline, "require-baseline", false, "even a new case is an error if it has nothing to compare with")
 	f.BoolVar(&c.strict, "strict", false, "exit 3 if a case is inconclusive")
 	c.reportFlags.register(cmd)
 }
@@ -84,7 +83,7 @@ func (c *checkFlags) register(cmd *cobra.Command) {
 // measure makes the builds and the run, and hands the run to finish while the
 // builds still exist.
 func (c *checkFlags) measure(cmd *cobra.Command, finish func(*result.Run, gate.Options) error) error {
-	if err := c.clear(); err != nil {
+	if err := report.CheckRoom(c.out, c.extra, false); err != nil {
 		return err
 	}
 	opt, warnings, err := c.options(cmd)
@@ -94,7 +93,7 @@ func (c *checkFlags) measure(cmd *cobra.Command, finish func(*result.Run, gate.O
 	if c.build != "" {
 		began := time.Now()
 		builder, err := build.New(cmd.Context(), build.Options{
-			Command: c.build, Source: opt.Source, Log: opt.Log, LogFile: filepath.Join(c.out, report.BuildLog),
+			Command: c.build, Source: opt.Source, Log: opt.Log, LogFile: report.BuildLog(c.out),
 		})
 		if err != nil {
 			return err
@@ -112,7 +111,7 @@ func (c *checkFlags) measure(cmd *cobra.Command, finish func(*result.Run, gate.O
 	opt.Interim = func(run *result.Run) { _ = report.Save(c.out, run, nil) }
 	run, err := gate.Check(cmd.Context(), opt)
 	if err != nil {
-		return errors.Join(err, report.Clear(c.out))
+		return errors.Join(err, report.Clear(c.out, c.results...))
 	}
 	run.Warnings = append(warnings, run.Warnings...)
 	return finish(run, opt)
@@ -136,24 +135,30 @@ func (c *checkFlags) conflict(has func(flag string) bool) error {
 		return errors.New("--base needs --candidate, the build to compare with it")
 	case has("results") && slices.ContainsFunc([]string{"base", "build", "base-env", "candidate-env"}, has):
 		return errors.New("--results launches nothing, so it cannot be paired; leave out --base, --build, --base-env and --candidate-env")
-	case c.suiteFromTarget && c.suite == "":
-		return errors.New("--suite-from-target needs --suite, the file's path in the repository")
 	}
 	return nil
 }
 
 func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []string, err error) {
+	secret.LearnSettings(slices.Concat(c.baseEnv, c.candidateEnv)...)
 	if err := c.conflict(cmd.Flags().Changed); err != nil {
 		return opt, nil, err
 	}
 	src, warnings := source.Detect(cmd.Context(), "", c.baseRef)
 	src.ReportURL = source.ReportURL(c.out)
 	load, atFork := suite.Load, []byte(nil)
+	if !cmd.Flags().Changed("suite-from-target") && src.PullRequest != "" {
+		// As if it were given, so that the command which repeats a case has it too.
+		_ = cmd.Flags().Set("suite-from-target", "true")
+	}
 	if c.suiteFromTarget {
 		load = func(path string) (*suite.Suite, error) {
 			file, err := source.SuiteFromTarget(cmd.Context(), "", src, path)
-			if err != nil {
+			switch {
+			case err != nil:
 				return nil, err
+			case file.Name == "":
+				return suite.Load(path)
 			}
 			if file.Warning != "" {
 				warnings = append(warnings, file.Warning)
@@ -174,6 +179,7 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 		}
 	}
 	opt.Source, opt.DB, opt.BaseEnv, opt.CandidateEnv = src, *c.db, c.baseEnv, c.candidateEnv
+	opt.DBNamed, opt.Built = storeNamed(cmd), c.build != ""
 	opt.RequireBaseline, opt.RequireAll, opt.Strict = c.requireBaseline, c.requireAll, c.strict
 	opt.RefreshFlags = given(cmd, "suite", "candidate", "results", "format", "cpus", "sysroot", "db")
 	opt.Flags = source.ForAuthor(cmd.Context(), "", src, given(cmd,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
 // commands holds a constructor for each top-level command.
@@ -43,12 +44,17 @@ func exit(code int) error {
 
 // Main runs the command line and gives the exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	secret.LearnCommand(args)
+	stdout, stderr = secret.Writer{To: stdout}, secret.Writer{To: stderr}
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	err := clearReports(root, args)
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if err == nil {
 		return result.ExitOK
 	}
@@ -60,6 +66,10 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return ended.code
 }
 
+const exitStatusHelp = `Exit status: 0 everything was measured, and nothing is worse or in serious doubt;
+1 a regression, a broken limit or corrupt data; 2 bad usage or input; 3 could not
+measure.`
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wiregauge",
@@ -67,8 +77,7 @@ func newRoot() *cobra.Command {
 		Long: `wiregauge measures communication software, judges it against limits, stored
 baselines or another build, and writes reports that CI can read.
 
-Exit status: 0 nothing failed; 1 a regression, a broken limit or corrupt data;
-2 bad usage or input; 3 could not measure.`,
+` + exitStatusHelp,
 		Example: `  wiregauge check
   wiregauge baseline refresh --reason 'first baseline'
   wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install`,

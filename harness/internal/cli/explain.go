@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,7 +49,7 @@ measure.`,
 
 func (c *checkFlags) explain(cmd *cobra.Command) error {
 	if !slices.ContainsFunc([]string{"base", "build", "base-env", "candidate-env"}, cmd.Flags().Changed) {
-		return cmp.Or(c.clear(), errors.New("explain needs two builds; give --base and --candidate, or --build, or one build with --candidate-env"))
+		return errors.New("explain needs two builds; give --base and --candidate, or --build, or one build with --candidate-env")
 	}
 	if !cmd.Flags().Changed("budget") {
 		c.budget = explainBudget

@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
 func init() { commands = append(commands, fabricCommand) }
@@ -94,7 +95,7 @@ func fabricAgentCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			host.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+			host.Serve(cmd.Context(), cmd.InOrStdin(), secret.Bare(cmd.OutOrStdout()))
 		},
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
@@ -96,7 +97,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 
 func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) error {
 	defer launch.Sweep()
-	if err := f.reports.clear(); err != nil {
+	if err := report.CheckRoom(f.reports.out, f.reports.extra, true); err != nil {
 		return err
 	}
 	if len(groupCommand) > 0 {

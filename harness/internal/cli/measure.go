@@ -16,6 +16,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -41,7 +42,7 @@ func (m *measureFlags) registerLaunch(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.StringVar(&m.suite, "suite", "", "the suite `FILE` (default: the built-in suite)")
 	f.StringVar(&m.filter, "filter", "", "run only the cases whose id matches `REGEX`")
-	f.DurationVar(&m.budget, "budget", 0, "the longest `TIME` to go on launching, such as 90s (default 5m)")
+	f.DurationVar(&m.budget, "budget", 0, "the `TIME` to go on launching, such as 90s; a case in serious doubt may take half as long again (default 5m)")
 	f.StringVar(&m.cpus, "cpus", "", "measure on this `LIST` of CPUs, such as 2,3 (default: two near the device)")
 	f.StringVar(&m.sysroot, "sysroot", "", "read /sys and /proc from `DIR`")
 }
@@ -64,6 +65,13 @@ func (m *measureFlags) optionsWith(cmd *cobra.Command, load func(path string) (*
 	if opt.Suite = suite.Empty(); m.suite != "" || m.results == nil {
 		if opt.Suite, err = load(m.suite); err != nil {
 			return opt, err
+		}
+	}
+	for _, test := range opt.Suite.Tests {
+		secret.LearnSettings(test.Env...)
+		secret.LearnCommand(slices.Concat(test.Command, test.Server, test.Launcher))
+		if test.Engine != nil {
+			secret.LearnCommand(test.Engine.Args)
 		}
 	}
 	if opt.Filter, err = suite.NewFilter(m.filter); err != nil {
@@ -98,6 +106,11 @@ func dbFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("db", path, "the baseline store: a `FILE`, or git:BRANCH; $WIREGAUGE_DB sets the default")
 }
 
+// storeNamed reports whether the user chose the store, and so expects one.
+func storeNamed(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("db") || os.Getenv("WIREGAUGE_DB") != ""
+}
+
 // given repeats those of the named flags that the user gave.
 func given(cmd *cobra.Command, names ...string) []string {
 	var args []string
@@ -105,7 +118,7 @@ func given(cmd *cobra.Command, names ...string) []string {
 		f := cmd.Flags().Lookup(name)
 		list, isList := f.Value.(pflag.SliceValue)
 		switch {
-		case !f.Changed && (name != "db" || os.Getenv("WIREGAUGE_DB") == ""):
+		case !f.Changed && (name != "db" || !storeNamed(cmd)):
 		case isList:
 			for _, value := range list.GetSlice() {
 				args = append(args, "--"+name, value)
@@ -114,6 +127,8 @@ func given(cmd *cobra.Command, names ...string) []string {
 			args = append(args, "--"+name, f.Value.String())
 		case f.Value.String() == "true":
 			args = append(args, "--"+name)
+		case f.DefValue == "true":
+			args = append(args, "--"+name+"=false")
 		}
 	}
 	return args

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -23,19 +22,47 @@ type reportFlags struct {
 }
 
 func (r *reportFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&r.out, "out", "wiregauge-out", "write the reports into `DIR`")
+	cmd.Flags().StringVar(&r.out, "out", report.DefaultFolder, "write the reports into `DIR`")
 	cmd.Flags().StringSliceVar(&r.extra, "report", nil, "also write these `FORMATS`: tap, plot, gobench")
+	writesReports(cmd)
 }
 
-// clear comes before all else, so that not even bad usage leaves an old report
-// to be read as new.
-func (r *reportFlags) clear() error {
+const reportsAnnotation = "writes reports"
+
+// writesReports marks a command whose --out names a folder of reports.
+func writesReports(cmd *cobra.Command) { cmd.Annotations = map[string]string{reportsAnnotation: ""} }
+
+// clearReports comes before the command line is checked, so that not even a bad
+// flag leaves an old report to be read as new.
+func clearReports(root *cobra.Command, args []string) error {
+	cmd, args, _ := root.Find(args)
+	if _, writes := cmd.Annotations[reportsAnnotation]; !writes {
+		return nil
+	}
+	out := cmd.Flags().Lookup("out").DefValue
+	var inputs []string
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		switch {
+		case arg == "-h" || arg == "--help":
+			return nil
+		case name == "--out" && joined:
+			out = value
+		case name == "--out" && i+1 < len(args):
+			out = args[i+1]
+		}
+		// Any argument may name a file to read, as FILE, --results=FILE or TEST=FILE.
+		_, last, _ := strings.Cut(value, "=")
+		if inputs = append(inputs, arg, value, last); arg == "--" {
+			break
+		}
+	}
+	if out == "" {
+		return nil
+	}
 	// From here on a report is owed, even if whoever reads the log goes away.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if err := errors.Join(report.Clear(r.out), explain.Clear(r.out)); err != nil {
-		return err
-	}
-	return report.CheckFormats(r.extra)
+	return report.Clear(out, inputs...)
 }
 
 // publish shows a run, and gives its exit status.

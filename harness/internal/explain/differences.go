@@ -14,6 +14,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -47,11 +48,12 @@ func (s *study) differences(ctx context.Context, noted ucxFindings) []difference
 			delete(envs[candidate], name)
 		}
 	}
+	typed := [2]settings{s.readSettings(base, first[base].Ends[0].Env), s.readSettings(candidate, first[candidate].Ends[0].Env)}
 	var protocols, config []difference
 	if ucx.Library(first[base].Libraries) != "" && ucx.Library(first[candidate].Libraries) != "" {
 		protocols, config = s.ucxDifferences(ctx, noted, envs)
 	}
-	all := slices.Concat(protocols, shorten(changedSettings("", envs, likely), "variable"), config, s.libraries())
+	all := slices.Concat(protocols, shorten(changedSettings("", envs, typed, likely), "variable"), config, s.libraries())
 	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(b.weight, a.weight) })
 	return all
 }
@@ -124,24 +126,34 @@ func (s *study) environment(side int) settings {
 	return values
 }
 
-var secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)KEY$`)
+// settingName matches the families of variables that tune a communication stack or
+// a runtime. Any other variable of the job may be a secret, whatever it is called.
+var settingName = regexp.MustCompile(`^(UC[XC]|FI|OMPI|MPICH|MPIR|MV2|I_MPI|NCCL|PSM[23]|MLX[45]|RDMAV|IBV|OMP|MALLOC)_|` +
+	`^(GLIBC_TUNABLES|LD_PRELOAD|GO(GC|MAXPROCS|MEMLIMIT|DEBUG)|CUDA_VISIBLE_DEVICES)$`)
 
 // changedSettings describes the settings that differ, each after an introduction.
-func changedSettings(introduction string, sides [2]settings, w weight) (changed []difference) {
-	show := func(value string) string {
-		if value == "" {
+// It gives a value only for a known setting, or if it is among those that were typed
+// for that side.
+func changedSettings(introduction string, sides, typed [2]settings, w weight) (changed []difference) {
+	const withheld = "set"
+	show := func(side int, name string) string {
+		switch value := sides[side][name]; {
+		case value == "":
 			return "not set"
+		case value == "=":
+			return "empty"
+		case settingName.MatchString(name) || value == typed[side][name]:
+			return strings.TrimPrefix(secret.Mask(name+value), name+"=")
 		}
-		return cmp.Or(value[1:], "empty")
+		return withheld
 	}
 	for _, name := range slices.Sorted(maps.Keys(union(sides[base], sides[candidate]))) {
-		was, now := sides[base][name], sides[candidate][name]
-		switch {
+		switch was, now := show(base, name), show(candidate, name); {
+		case sides[base][name] == sides[candidate][name]:
 		case was == now:
-		case secretName.MatchString(name):
 			changed = append(changed, difference{introduction + name + " has another value", w})
 		default:
-			changed = append(changed, difference{fmt.Sprintf("%s%s is now %s, was %s", introduction, name, show(now), show(was)), w})
+			changed = append(changed, difference{fmt.Sprintf("%s%s is now %s, was %s", introduction, name, now, was), w})
 		}
 	}
 	return changed

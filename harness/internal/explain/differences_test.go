@@ -42,10 +42,13 @@ func TestLibrariesDifferUnlessTheyAreTheCodeUnderTest(t *testing.T) {
 
 func TestVariablesDifferButNotByPrefixAndNeverShowASecret(t *testing.T) {
 	x := twoBuilds()
+	typed := [2]settings{nil, x.readSettings(candidate, []string{"API_TOKEN=xyz", "DEPTH=9"})}
 	wantTexts(t, changedSettings("", [2]settings{
-		x.readSettings(base, []string{"API_TOKEN=abc", "MODE=", "PLUGINS=/old/lib", "WIREGAUGE_JOB=1"}),
-		x.readSettings(candidate, []string{"API_TOKEN=xyz", "PLUGINS=/new/lib", "WIREGAUGE_JOB=2"}),
-	}, likely), "API_TOKEN has another value", "MODE is now not set, was empty")
+		x.readSettings(base, []string{"API_TOKEN=abc", "DEPTH=8", "MODE=", "OTHER=a", "PLUGINS=/old/lib", "UCX_TLS=tcp", "WIREGAUGE_JOB=1"}),
+		x.readSettings(candidate, []string{"API_TOKEN=xyz", "DEPTH=9", "OTHER=b", "PLUGINS=/new/lib", "WIREGAUGE_JOB=2"}),
+	}, typed, likely),
+		"API_TOKEN is now ***, was set", "DEPTH is now 9, was set", "MODE is now not set, was empty", "OTHER has another value",
+		"UCX_TLS is now not set, was tcp")
 }
 
 func TestAMissingUCXConfIsToldWithWhatItChanged(t *testing.T) {

@@ -180,7 +180,7 @@ func (x *explainer) configDifferences(configs [2]ucx.Config, envs [2]settings) (
 	for side := range sides {
 		maps.DeleteFunc(sides[side], func(name, _ string) bool { return sides[1-side][name] == "" || envs[side][name] != "" })
 	}
-	return shorten(append(changed, changedSettings("UCX's setting ", sides, possible)...), "setting")
+	return shorten(append(changed, changedSettings("UCX's setting ", sides, [2]settings{}, possible)...), "setting")
 }
 
 // ucxDifferences compares the tables and the configuration of the case's launches.

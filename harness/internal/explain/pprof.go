@@ -4,41 +4,20 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/google/pprof/profile"
-	"github.com/google/renameio/v2"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/compare"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
-// profileDir is the folder, among the reports, that holds the profiles.
-const profileDir = "profiles"
-
-// Clear removes the profiles that an earlier run left in out.
-func Clear(out string) error {
-	dir := filepath.Join(out, profileDir)
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if profileName.MatchString(entry.Name()) {
-			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
-	}
-	_ = os.Remove(dir) // it stays if it holds anything else
-	return nil
-}
-
-var (
-	profileName  = regexp.MustCompile(`\.(base|candidate)\.pb\.gz$`)
-	unsafeInName = regexp.MustCompile(`[^\w.-]+`)
-)
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
 func (s *study) saveProfiles(found compare.Comparison, per string) (saved result.Profiles) {
 	if s.out == "" {
@@ -49,16 +28,13 @@ func (s *study) saveProfiles(found compare.Comparison, per string) (saved result
 	for &s.run.Cases[place-1] != s.c {
 		place++
 	}
-	stem := filepath.Join(profileDir, fmt.Sprintf("%d-%.100s", place, unsafeInName.ReplaceAllString(s.c.ID, "_")))
+	stem := filepath.Join(report.ProfileFolder, fmt.Sprintf("%d-%.100s", place, unsafeInName.ReplaceAllString(secret.Mask(s.c.ID), "_")))
 	saved = result.Profiles{Base: stem + ".base.pb.gz", Candidate: stem + ".candidate.pb.gz"}
 	for path, launches := range map[string][][]compare.Cost{saved.Base: found.Base, saved.Candidate: found.Candidate} {
 		var file bytes.Buffer
-		err := os.MkdirAll(filepath.Join(s.out, profileDir), 0o777)
+		err := newProfile(launches, per).Write(&file)
 		if err == nil {
-			err = newProfile(launches, per).Write(&file)
-		}
-		if err == nil {
-			err = renameio.WriteFile(filepath.Join(s.out, path), file.Bytes(), 0o666)
+			err = report.WriteFile(s.out, path, file.Bytes())
 		}
 		if err != nil {
 			s.hint("The profiles could not be saved: %v.", err)

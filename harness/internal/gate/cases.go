@@ -84,6 +84,9 @@ func (j *job) absorb(candidate, base *table) {
 			d.settle(result.Error, "a later launch printed no result for it, though the first did")
 		case f.status != record.Measured:
 			d.settle(verdictOf[f.status], f.reason)
+			// What ran before, or runs with the base, can run on this machine.
+			reference, _ := base.reference(d.at)
+			d.Missing = f.status == record.Skipped && (reference != nil || d.fed)
 		default:
 			j.feed(d, f, candidate, base)
 		}
@@ -100,7 +103,7 @@ func (j *job) hasFailed(d *draftCase) bool {
 
 // feed gives a measurement to a case's evidence.
 func (j *job) feed(d *draftCase, f *figure, candidate, base *table) {
-	l := judge.Launch{Candidate: candidate.sample(f)}
+	l := judge.Launch{Candidate: candidate.sample(f), Quota: candidate.Quota}
 	if d.paired {
 		switch reference, why := base.reference(d.at); {
 		case reference != nil:

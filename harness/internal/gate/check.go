@@ -18,8 +18,6 @@ import (
 // Check measures and judges. It never writes to the store. An error means bad
 // input; whatever goes wrong in a launch is that case's verdict.
 func Check(ctx context.Context, opt Options) (*result.Run, error) {
-	var warnings []string
-	opt.Source.Waivers, warnings = acceptedWaivers(opt.Source.Waivers, opt.Suite.Waivers)
 	if opt.Paired() {
 		opt.Base = cmp.Or(opt.Base, opt.Candidate)
 	}
@@ -49,7 +47,7 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.Warnings, run.Differences = append(warnings, run.Warnings...), opt.differences()
+	run.Differences = opt.differences()
 	if opt.Suite.Waivers != suite.AnyWaiver {
 		run.Waivers = string(opt.Suite.Waivers)
 	}
@@ -58,15 +56,15 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 		run.Warnings = append(run.Warnings, c.store.Warnings()...)
 	}
 	if run.Stopped != "" {
-		return run, err
+		return run, nil
 	}
+	s.requireBuilds(run)
 	for i := range run.Cases {
 		c.require(&run.Cases[i])
 	}
-	if opt.Filter == nil {
-		run.Warnings = append(run.Warnings, idleWaivers(run)...)
-	}
-	return run, err
+	run.Warnings = append(run.Warnings, c.idleWaivers(run)...)
+	run.Source.Waivers = c.waiversInUse(run)
+	return run, nil
 }
 
 type checker struct {
@@ -76,10 +74,9 @@ type checker struct {
 }
 
 func (ch *checker) open(c *result.Case, spec judge.Spec, compared bool) (evidence, error) {
-	c.Excuse = ch.excuse(c.ID)
-	t := trial{Trial: judge.NewTrial(spec)}
+	t := trial{Trial: judge.NewTrial(spec), checker: ch}
 	if compared && !spec.Paired && len(spec.Stored.Samples) == 0 {
-		t.missing, t.required = spec.Stored.Missing, ch.needsBaseline(c.ID)
+		t.missing, t.required = spec.Stored.Missing, ch.needsBaseline(c.ID, spec.Stored)
 	}
 	return t, nil
 }
@@ -87,16 +84,18 @@ func (ch *checker) open(c *result.Case, spec judge.Spec, compared bool) (evidenc
 // trial is the evidence of a case that is judged.
 type trial struct {
 	*judge.Trial
+	checker  *checker
 	missing  string // if set, why there is no baseline or base build to compare with
 	required bool
 }
 
 func (t trial) Conclude(c *result.Case, reach int) {
 	reason.Write(c, t.Trial.Conclude(c, reach))
+	t.checker.excuse(c)
 	switch {
 	case t.missing == "":
 	case t.required && !c.Verdict.Failed():
-		c.Verdict, c.Reason, c.TooFew = result.Error, "--require-baseline: "+t.missing, false
+		t.checker.lackOfBaseline(c, t.missing)
 	case c.Verdict == result.NoBaseline:
 		c.Reason = t.missing
 	default:

@@ -28,6 +28,7 @@ func (j *job) take(ctx context.Context, candidate, base *measure.Outcome) {
 		j.end(result.Error, j.failed(measure.Base, theirs), theirs.Output)
 		return
 	case theirs != nil:
+		j.baseLacks = j.absentProgram(j.session.Base, theirs) != ""
 		j.loseBase(j.failed(measure.Base, theirs))
 	}
 	if j.steps++; j.names == nil && j.paired() {
@@ -90,11 +91,15 @@ func (j *job) loseBase(why string) {
 }
 
 // unpair starts a case again with nothing to compare it with, unless its pairs
-// so far have already shown it to be worse.
+// so far have already shown it to be worse, or leave it in serious doubt.
 func (j *job) unpair(c *draftCase, why string) {
 	c.spec.Curve.Drop(c.Size)
-	if sofar := c.conclude(0); sofar.Verdict.Failed() {
+	switch sofar := c.conclude(0); {
+	case sofar.Verdict.Failed():
 		c.Case = sofar
+		return
+	case sofar.SeriousDoubt || sofar.TooFew:
+		c.settle(result.Error, why+", before a large slowdown could be ruled out")
 		return
 	}
 	c.paired, c.spec.Paired, c.spec.Stored.Missing = false, false, why

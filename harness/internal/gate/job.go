@@ -31,6 +31,7 @@ type job struct {
 	byCell     map[cell]*draftCase
 	passedOver []string // ids that the filter left out
 	noBase     string   // if set, why the base build is no longer launched
+	baseLacks  bool     // that is because it lacks the benchmark
 	ended      bool
 	announced  bool
 	counted    caseCount
@@ -109,9 +110,15 @@ func (j *job) newCase(at cell) result.Case {
 		},
 		Instance: strings.TrimSpace(j.Instance + " " + at.instance),
 		Test:     j.Test.Name, Row: at.row, Size: at.size, Unit: record.UnitOf(at.metric),
-		Compared: result.ByLimits, Relaxed: j.effect.Relaxed,
+		Compared: result.ByLimits, Relaxed: j.effect.Relaxed, Optional: j.mayBeSkipped(at),
 		Threshold: j.effect.Threshold(cmp.Or(j.session.Threshold, j.Test.Threshold)),
 	}
+}
+
+// mayBeSkipped also holds for the rows about balancing of a test with no second rail.
+func (j *job) mayBeSkipped(at cell) bool {
+	e := j.Test.Engine
+	return j.Test.Optional || e != nil && e.Test == catalog.AllToAll && len(e.Rails) < 2 && at.row != "" && at.row != "data"
 }
 
 // reach gives the steps that the run could have given the job.
@@ -136,7 +143,7 @@ func (j *job) conclude(stopped string) (cases []result.Case) {
 	for _, draft := range drafts {
 		c := draft.conclude(j.reach())
 		if (c.Verdict == result.Inconclusive || c.TooFew) && stopped != "" && draft.state() != judge.Settled {
-			c.Verdict, c.Reason, c.TooFew = result.Inconclusive, "the run ended before it was settled", false
+			c.Verdict, c.Reason, c.TooFew, c.SeriousDoubt = result.Inconclusive, "the run ended before it was settled", false, false
 		}
 		j.effect.Enforce(&c)
 		c.Seconds = j.spent.Seconds() / float64(len(drafts))

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/naming"
 	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -33,8 +32,6 @@ func (j *job) absentProgram(prefix string, f *pair.Failure) string {
 	return ""
 }
 
-const tooOld = "the target gained this benchmark after this branch left it; rebase to have it measured"
-
 // endUnbuilt ends a job whose benchmark is not in the candidate, and reports
 // whether it is one. The target branch's suite may be newer than both builds.
 func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
@@ -45,11 +42,11 @@ func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
 	case j.steps > 0:
 		return false
 	case slices.Contains(s.NewerTests, j.Test.Name) && (absent != "" && !s.paired || exited(ours) && exited(theirs)):
-		j.end(result.NoBaseline, tooOld, "")
+		j.end(result.NoBaseline, "the target gained this benchmark after this branch left it; rebase to have it measured", "")
 	case absent == "":
 		return false
 	case s.paired && j.absentProgram(s.Base, theirs) == absent:
-		j.end(result.NoBaseline, "neither build has "+absent+" yet; if they should, check its path in the suite", "")
+		j.end(result.Skipped, "neither build has "+absent+"; check its path in the suite", "")
 	default:
 		j.end(result.Error, j.failed(measure.Candidate, ours), ours.Output)
 		j.cases[0].Missing = true
@@ -80,63 +77,9 @@ func (s *session) noteUnsaved() {
 			target.Size = size
 			if j := s.newJob(target); j.chosen() && !failed[test.Name] && !present[sized{test.Name, size}] {
 				j.end(result.Skipped, "the suite has this case, but no --results file does", "")
+				j.cases[0].Missing = present[sized{test: test.Name}] // a test that ran has all its sizes, optional or not
 				s.jobs = append(s.jobs, j)
 			}
 		}
-	}
-}
-
-// addAbsent shows the cases that have a baseline but gave no result, so that
-// none drops out of the gate unseen.
-func (ch *checker) addAbsent(run *result.Run, baselines *naming.Finder) {
-	type name struct{ id, metric string }
-	present := make(map[name]bool)
-	var unmeasured []result.Case // those that have already said why they have no result
-	for _, c := range run.Cases {
-		present[name{c.ID, c.Metric}] = true
-		if len(c.Samples) == 0 && c.Row == "" && c.Verdict != result.Pass {
-			unmeasured = append(unmeasured, c)
-		}
-	}
-	for _, key := range ch.keys {
-		explained := slices.ContainsFunc(unmeasured, func(c result.Case) bool {
-			return strings.HasPrefix(key.ID+"/", c.Test+"/") && (!c.Size.Known() || strings.HasSuffix(key.ID, "/"+c.Size.Digits()))
-		})
-		if present[name{key.ID, key.Metric}] || baselines.Taken(key) || explained || !ch.Filter.Matches(ch.testOf(key.ID), key.ID) {
-			continue
-		}
-		present[name{key.ID, key.Metric}] = true
-		run.Cases = append(run.Cases, result.Case{
-			Key: key, Test: key.ID, Unit: record.UnitOf(key.Metric), Verdict: result.Skipped, Compared: result.ByStored,
-			Reason: "has a baseline, but this run gave no result for it; if it is gone for good, see 'wiregauge baseline retire' or 'rename'",
-		})
-	}
-}
-
-// testOf gives the name of the suite's test that an id belongs to, or else the id.
-func (ch *checker) testOf(id string) string {
-	for _, test := range ch.Suite.Tests {
-		if strings.HasPrefix(id, test.Name+"/") {
-			return test.Name
-		}
-	}
-	return id
-}
-
-// require applies --require-all and --require-baseline to a case.
-func (ch *checker) require(c *result.Case) {
-	if c.Verdict == result.NoBaseline && c.Reason != tooOld && ch.needsBaseline(c.ID) {
-		c.Verdict, c.Reason = result.Error, "--require-baseline: "+c.Reason
-	}
-	if c.Missing = c.Missing || c.Verdict == result.Skipped; !c.Missing {
-		return
-	}
-	switch c.Excuse = ch.waiver(c.ID); {
-	case c.Excuse != nil:
-		c.Verdict = result.Skipped
-	case ch.store != nil && ch.store.Retired(c.ID):
-		c.Verdict, c.Reason = result.Skipped, "retired: "+c.Reason
-	case ch.RequireAll && c.Verdict == result.Skipped:
-		c.Verdict, c.Reason = result.Error, "--require-all: "+c.Reason
 	}
 }

@@ -2,8 +2,10 @@ package gate
 
 import (
 	"io"
+	"slices"
 	"time"
 
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -35,6 +37,8 @@ type Options struct {
 
 	// These are for Check alone.
 	DB              string // "" for no store
+	DBNamed         bool   // the user chose it, so it must hold baselines
+	Built           bool   // wiregauge made both builds, so the base is the right one
 	RequireBaseline bool
 	RequireAll      bool
 	Strict          bool
@@ -50,6 +54,11 @@ type Options struct {
 
 // Paired reports whether the run has two sides: two builds, or two environments.
 func (o *Options) Paired() bool { return o.Base != "" || len(o.BaseEnv)+len(o.CandidateEnv) > 0 }
+
+// namesTwoBuilds reports whether the builds are all that differs between the sides.
+func (o *Options) namesTwoBuilds() bool {
+	return o.Base != "" && provenance.Resolve(o.Base) != provenance.Resolve(o.Candidate) && slices.Equal(o.BaseEnv, o.CandidateEnv)
+}
 
 // differences says what only one side has in its environment.
 func (o *Options) differences() (lines []string) {

@@ -132,7 +132,10 @@ func (j Job) libraryPath() []string {
 var mpirun = regexp.MustCompile(`\bmpi(run|exec)\b`)
 
 func (j Job) spec() launch.Spec {
-	return launch.Spec{Argv: j.Argv, Env: j.Env, CPUs: j.CPUs, HoldInput: slices.ContainsFunc(j.Argv, mpirun.MatchString)}
+	return launch.Spec{
+		Argv: j.Argv, Env: j.Env, Unset: []string{catalog.ForgeTokenVariable}, CPUs: j.CPUs,
+		HoldInput: slices.ContainsFunc(j.Argv, mpirun.MatchString),
+	}
 }
 
 // awaitReady reports whether a server came to be ready.

@@ -12,7 +12,8 @@ import (
 // baseline, never both, so they add up to at most 1%.
 const (
 	byBet      = 0.004
-	byBand     = 0.003
+	byBand     = 0.002
+	byStalls   = 0.001
 	byOutright = 0.003
 	byBaseline = 0.005
 )

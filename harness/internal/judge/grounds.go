@@ -11,6 +11,10 @@ type Grounds struct {
 	Drift *float64
 	// AboveZero says that an inconclusive case is surely slower, if only a little.
 	AboveZero bool
+	// Stalls is how many launches were far slower than the rest.
+	Stalls int
+	// Quota is the CPU quota that held the launches back, in CPUs, or 0.
+	Quota float64
 
 	Baseline BaselineGrounds
 	Limit    LimitGrounds
@@ -25,6 +29,7 @@ const (
 	Evidence               // the launches confirm the verdict
 	Exact                  // a count that never varied
 	InBand                 // confirmed together with neighbouring sizes
+	Stalls                 // some launches are far slower, in the candidate alone
 
 	TooFewLaunches // to confirm even a tenfold slowdown
 	BudgetEnded
@@ -33,7 +38,8 @@ const (
 	UnknownState   // the baseline never met the machine's state
 	MachineChanged // the probe moved by more than the doubt
 	OtherLoad
-	RunsDiffer // by more than launches can average away
+	CrowdedBaseline // other load made the baseline slow, and is gone
+	RunsDiffer      // by more than launches can average away
 )
 
 // BaselineGrounds is what only a stored comparison has to say.

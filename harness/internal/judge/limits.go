@@ -19,6 +19,7 @@ type limited struct {
 	beyond      stats.Bet
 	within      stats.Bet
 	broke       int // how many launches were past the limit
+	throttled   throttling
 	verdict     result.Verdict
 }
 
@@ -50,6 +51,7 @@ func (l *limited) add(launch Launch) {
 		l.spec.Build.sawStep(&l.jumps, l.scale.cost(sample.Value)-l.scale.cost(l.samples[n-1].Value))
 	}
 	l.samples = append(l.samples, sample)
+	l.throttled.add(launch)
 	d := l.excess(sample.Value)
 	if d > 0 {
 		l.broke++
@@ -61,7 +63,7 @@ func (l *limited) add(launch Launch) {
 	switch {
 	case l.spec.Saved:
 	// Under other load, more launches may yet show one that was left alone.
-	case confirmed && !l.starved(), l.exact(FewestLaunches), l.outright() && UsualLoad(l.samples) <= crowded:
+	case confirmed && !l.starved(), l.exact(FewestLaunches), l.outright() && UsualLoad(l.samples) <= crowded && !l.heldBack():
 		l.verdict = result.Regression
 	case confirmed && sample.At-l.samples[0].At > patience:
 		l.verdict = result.Inconclusive
@@ -86,7 +88,23 @@ func (l *limited) broken() bool { return l.excess(l.median()) > 0 }
 
 // starved reports whether other processes explain a broken limit: they were
 // using the CPUs, and a launch that they left alone was within it.
-func (l *limited) starved() bool { return l.broke < len(l.samples) && UsualLoad(l.samples) > crowded }
+// A CPU quota may explain it too.
+func (l *limited) starved() bool {
+	return l.broke < len(l.samples) && UsualLoad(l.samples) > crowded || l.heldBack()
+}
+
+// heldBack reports whether a CPU quota was in the way of a figure that it can affect.
+func (l *limited) heldBack() bool { return l.throttled.usual(l.count()) && !constant(l.sorted) }
+
+// serious takes the limit for the reference, with a threshold of nothing.
+func (l *limited) serious() bool {
+	if l.spec.Saved || l.verdict == result.Pass || !l.broken() {
+		return false
+	}
+	e := l.lastLook()
+	margin := e.Margin(doubt)
+	return e.Centre+margin >= twofold || e.Centre-margin > 0
+}
 
 func (l *limited) state() State {
 	switch {
@@ -107,7 +125,7 @@ func (l *limited) conclude(int) outcome {
 		o.verdict = result.Pass
 	case l.exact(2):
 		o.Cause = Exact
-	case l.verdict == result.Regression, l.spec.Saved, l.outright():
+	case l.verdict == result.Regression, l.spec.Saved, l.outright() && !l.heldBack():
 	case l.starved():
 		o.verdict, o.Cause = result.Inconclusive, OtherLoad
 	default:

@@ -33,6 +33,9 @@ type paired struct {
 	better   stats.Bet
 	curve    *Curve // nil for a case that stands alone
 
+	stalls  stalls
+	stalled [len(stallSizes)]stats.Bet // that a stall is the candidate's
+
 	verdict result.Verdict
 	cause   Cause
 }
@@ -62,10 +65,35 @@ func (p *paired) record(l Launch) {
 	p.worse.Add(d - p.margin)
 	p.harmless.Add(p.threshold - d)
 	p.better.Add(-d)
+	p.countStall(base, d)
 	const part = machinestate.PingPong
 	if a, b := machinestate.Of(l.Candidate), machinestate.Of(l.Base); a.Known(part) && b.Known(part) {
 		p.probes = append(p.probes, a.Level[part]-b.Level[part])
 	}
+}
+
+// countStall takes a pair's difference. If the candidate is no slower than the
+// margin, a stall is at least as likely to be the base's.
+func (p *paired) countStall(base, d float64) {
+	s := &p.stalls
+	s.launches, s.referenceTime, s.candidateTime = s.launches+1, s.referenceTime+math.Exp(base), s.candidateTime+math.Exp(base+d)
+	for i, size := range stallSizes {
+		if d-p.margin > size {
+			s.counts[i].candidate++
+			p.stalled[i].Add(1)
+		} else if d-p.margin < -size {
+			s.counts[i].reference++
+			p.stalled[i].Add(-1)
+		}
+	}
+}
+
+func (p *paired) stallsConfirmed() bool {
+	var evidence float64
+	for i := range p.stalled {
+		evidence += p.stalled[i].Evidence() / float64(len(p.stalled))
+	}
+	return evidence >= 1/p.build.share(byStalls)
 }
 
 // decide gives the verdict that the pairs so far confirm, or "" to go on.
@@ -77,14 +105,24 @@ func (p *paired) decide() (result.Verdict, Cause) {
 		}
 	}
 	switch looks := p.plainly(estimate); {
-	case looks == result.Regression && (p.worse.Evidence() >= confirming || p.outright(1)),
-		looks == result.Improved && (p.better.Evidence() >= confirming || p.outright(-1)),
+	case looks == result.Regression && (p.worse.Evidence() >= confirming || p.outright(1)):
+		return looks, Evidence
+	case p.stalls.suspected(p.bar) > 0:
+		if p.stallsConfirmed() {
+			return result.Regression, Stalls
+		}
+	case p.count() < PassLaunches:
+	case p.improved(),
 		looks == result.Pass && p.harmless.Evidence() >= passEvidence:
 		return looks, Evidence
 	case looks == result.Improved && p.harmless.Evidence() >= passEvidence && p.count() >= improvementPairs:
 		return result.Pass, Evidence
 	}
 	return "", BudgetEnded
+}
+
+func (p *paired) improved() bool {
+	return p.plainly(p.estimate()) == result.Improved && (p.better.Evidence() >= 1/p.build.share(byBet) || p.outright(-1))
 }
 
 // exact reports whether the case is a count that has not varied in n pairs.
@@ -136,10 +174,20 @@ func (p *paired) state() State {
 	switch {
 	case p.verdict != "":
 		return Settled
-	case p.count() > 0 && p.reached(p.estimate()) && (p.worse.Evidence() >= suspectEvidence || p.sorted[0] > jump):
+	case p.count() > 0 && p.reached(p.estimate()) && (p.worse.Evidence() >= suspectEvidence || p.sorted[0] > jump),
+		p.stalls.suspected(p.bar) > 1:
 		return Suspect
 	}
 	return Open
+}
+
+func (p *paired) serious() bool {
+	if p.verdict != "" {
+		return false
+	}
+	e := p.lastLook()
+	margin := e.Margin(doubt)
+	return e.Centre+margin >= twofold || p.reached(e.Centre-margin) || p.stalls.serious(p.bar)
 }
 
 func (p *paired) conclude(reach int) outcome {
@@ -167,6 +215,9 @@ func (p *paired) conclude(reach int) outcome {
 	if p.verdict == "" {
 		p.atLastLook(&o)
 	}
+	if p.cause == Stalls || o.verdict == result.Inconclusive && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
+		p.stalls.describe(&o, p.bar)
+	}
 	o.detectable = p.detectable(reach)
 	return o
 }
@@ -176,6 +227,10 @@ func (p *paired) atLastLook(o *outcome) {
 	switch {
 	case p.curve.takesIn(p):
 		o.verdict, o.Cause = result.Regression, InBand
+	case p.stalls.suspected(p.bar) > 0:
+		o.verdict = result.Inconclusive
+	case p.improved():
+		o.verdict, o.Cause = result.Improved, Evidence
 	case !p.reached(max(o.high, o.estimate)):
 		o.verdict, o.Cause = result.Pass, Evidence
 	default:

@@ -22,6 +22,10 @@ const (
 	// lets a passing disturbance pass; only the budget's end cuts it short.
 	freshLaunches = 6
 	freshSeconds  = 8
+	// freshStalls is what a confirmation of stalls takes, and stallRatio how much
+	// more often than in the baseline they must come.
+	freshStalls = 10
+	stallRatio  = 8
 	// passSeconds keeps a lucky moment from passing a case.
 	passSeconds = 3
 	// patience is how many seconds a case is launched for before it may be
@@ -43,12 +47,15 @@ type stored struct {
 	baseline  *baseline
 	variance  variance
 	usualLoad float64
+	loads     []float64 // of every launch, sorted
 
 	all, fresh tally
 	costs      []float64 // of every launch
 	large      largeChange
 	unmatched  []float64 // the costs of launches in states that the baseline never met
 	crowded    int       // launches kept out of the confirmation by other load
+	stalls     stalls
+	bursts     [len(stallSizes)]bursts
 	suspect    bool
 	nextLook   int
 	verdict    result.Verdict
@@ -80,6 +87,14 @@ func (t *tally) add(m match, at float64) {
 type largeChange struct {
 	launches    int
 	least       float64 // the smallest slowdown among them that the machine cannot explain
+	first, last float64
+}
+
+// bursts follows the stalls of one size. Those that come in a row count once,
+// since one disturbance of the machine may be behind them all.
+type bursts struct {
+	ongoing     bool
+	fresh       int // how many began while the machine was not crowded
 	first, last float64
 }
 
@@ -145,9 +160,12 @@ func (s *stored) add(l Launch) {
 	}
 	sample := l.Candidate
 	p := point{s.scale.cost(sample.Value), machinestate.Of(sample)}
-	s.costs = append(s.costs, p.cost)
-	isCrowded := sample.Load > s.usualLoad+crowded && !s.baseline.constant
+	// No load moves a figure that never varied, but a quota may.
+	sensitive := !s.baseline.constant || l.Quota > 0 && !slices.Contains(s.costs, p.cost)
+	isCrowded := sample.Load > s.usualLoad+crowded && sensitive
+	s.costs, s.loads = append(s.costs, p.cost), stats.Insert(s.loads, sample.Load)
 	if m, ok := s.baseline.match(p, 0, 0); ok {
+		s.countStall(m.residual, sample.At, isCrowded)
 		s.addMatched(m, sample.At, isCrowded)
 		s.addLarge(m.residual-max(slices.Max(m.drift[:]), 0), sample.At, isCrowded)
 	} else {
@@ -179,6 +197,45 @@ func (s *stored) addMatched(m match, at float64, isCrowded bool) {
 	default:
 		s.fresh.add(m, at)
 	}
+}
+
+func (s *stored) countStall(residual, at float64, isCrowded bool) {
+	own := s.variance.stalls
+	if own.launches == 0 {
+		return
+	}
+	st, share := &s.stalls, 1/float64(own.launches)
+	st.launches, st.candidateTime, st.referenceTime = st.launches+1, st.candidateTime+math.Exp(residual), st.referenceTime+share*own.referenceTime
+	for i, size := range stallSizes {
+		// Half a stall stands for those that the baseline was too short to meet.
+		st.counts[i].reference += share * (own.counts[i].reference + 0.5)
+		b, began := &s.bursts[i], residual > size && !s.bursts[i].ongoing
+		if b.ongoing = residual > size; !began {
+			continue
+		}
+		if st.counts[i].candidate++; !isCrowded {
+			b.fresh, b.first, b.last = b.fresh+1, cmp.Or(b.first, at), at
+		}
+	}
+}
+
+// stallsConfirmed reports whether stalls have gone on coming, far more often than
+// in the baseline.
+func (s *stored) stallsConfirmed(last bool) bool {
+	for i, b := range s.bursts {
+		lasting := last || s.baseline.constant || b.last-b.first >= freshSeconds
+		if b.fresh >= freshStalls && float64(b.fresh) >= stallRatio*s.stalls.counts[i].reference && lasting {
+			return true
+		}
+	}
+	return false
+}
+
+// stalling reports whether stalls keep the case from passing. One in saved output
+// does not, since no further launch could show that it is rare.
+func (s *stored) stalling() bool {
+	count := s.stalls.suspected(s.bar)
+	return count > 1 || count == 1 && !s.spec.Saved
 }
 
 func (s *stored) addLarge(slowdown, at float64, isCrowded bool) {
@@ -223,15 +280,51 @@ func (s *stored) look(last bool) result.Verdict {
 	switch {
 	case s.reached(e.change) && s.confirmed(last):
 		return result.Regression
+	case s.stalling() && s.stallsConfirmed(last):
+		return result.Regression
+	case s.stalling():
 	case !last && !s.baseline.constant && s.all.last-s.all.first < passSeconds:
+	case s.inflated(e):
+		return result.Inconclusive
 	case e.change <= -s.threshold && e.high(s.failZ()) < 0:
 		return result.Improved
 	case e.high(passZ) < s.threshold:
 		return result.Pass
-	case last, s.all.last-s.all.first > patience && s.futile(e):
+	case s.all.last-s.all.first > patience && s.futile(e) && !s.serious():
+		return result.Inconclusive
+	}
+	if last {
 		return result.Inconclusive
 	}
 	return ""
+}
+
+// inflated reports whether the case only looks better because the baseline was
+// measured on a crowded machine. A slowdown as large as that gain would not show.
+func (s *stored) inflated(e estimate) bool {
+	return !s.spec.Saved && !s.baseline.constant && e.change <= -s.threshold && s.usualLoad > stats.Median(s.loads)+crowded
+}
+
+func (s *stored) serious() bool {
+	switch {
+	case s.verdict != "" && s.verdict != result.Inconclusive:
+		return false
+	case s.stalls.serious(s.bar):
+		return true
+	case s.spec.Saved && len(s.all.residuals) == 0:
+		return s.plainChange() >= twofold
+	case s.spec.Saved:
+		return stats.Midmean(s.all.residuals) >= twofold
+	case len(s.all.residuals) == 0:
+		return true
+	}
+	e := s.estimate(&s.all)
+	return e.high(passZ) >= twofold || s.reached(e.low(passZ)) || s.inflated(e) && -e.change >= twofold
+}
+
+// plainChange sets all the launches against all the baseline's, whatever their states.
+func (s *stored) plainChange() float64 {
+	return stats.Midmean(s.costs) - stats.Midmean(costsOf(s.baseline.points))
 }
 
 // futile reports whether the doubt left is of the kind that launches cannot remove.
@@ -256,7 +349,7 @@ func (s *stored) state() State {
 	switch {
 	case s.verdict != "":
 		return Settled
-	case s.suspect && s.reached(stats.Midmean(s.all.residuals)), s.large.least > jump:
+	case s.suspect && s.reached(stats.Midmean(s.all.residuals)), s.large.least > jump, s.stalls.suspected(s.bar) > 1:
 		return Suspect
 	}
 	return Open
@@ -268,7 +361,7 @@ func (s *stored) conclude(reach int) outcome {
 		Samples: len(s.baseline.points), Runs: s.variance.runs,
 	}}}
 	o.reference, o.against = s.reference()
-	o.estimate = stats.Midmean(s.costs) - stats.Midmean(costsOf(s.baseline.points))
+	o.estimate = s.plainChange()
 	if s.exact(1) {
 		o.verdict, o.Cause, o.detectable = s.plainly(o.estimate), Exact, s.threshold
 		o.low, o.high, o.bounded = o.estimate, o.estimate, true
@@ -296,7 +389,9 @@ func (s *stored) conclude(reach int) outcome {
 	if o.verdict = cmp.Or(o.verdict, s.look(true)); len(s.costs) < FewestLaunches && !s.spec.Saved {
 		o.verdict = result.Inconclusive
 	}
-	if o.verdict == result.Inconclusive {
+	if s.stalling() && !s.reached(e.change) {
+		s.stalls.describe(&o, s.bar)
+	} else if o.verdict == result.Inconclusive {
 		s.explainDoubt(e, &o.Grounds)
 	}
 	return o
@@ -327,6 +422,8 @@ func (s *stored) reference() (median float64, samples []record.Sample) {
 // explainDoubt gives the main cause of an inconclusive case.
 func (s *stored) explainDoubt(e estimate, g *Grounds) {
 	switch drift := max(e.slower, e.faster); {
+	case s.inflated(e):
+		g.Cause = CrowdedBaseline
 	case s.crowded > len(s.fresh.residuals):
 		g.Cause = OtherLoad
 	case drift > passZ*e.se():

@@ -49,6 +49,7 @@ const (
 	Settled State = iota
 	Open
 	Suspect // it looks worse, and is being confirmed
+	Serious // it is in serious doubt, so the run cannot be green as it stands
 )
 
 // Launch is one step of evidence: the candidate's sample and, in a paired
@@ -58,12 +59,17 @@ type Launch struct {
 	// CandidateSlices and BaseSlices hold the figure of each slice, where the two
 	// launches measured in turns.
 	CandidateSlices, BaseSlices []float64
+	// Quota is the CPU quota that held the launch back, in CPUs, or 0.
+	Quota float64
 }
 
 // comparison is one way to judge launches.
 type comparison interface {
 	add(Launch)
 	state() State
+	// serious reports whether the launches leave a serious doubt: they cannot rule
+	// out that the case is twice as slow, or their whole interval is past the threshold.
+	serious() bool
 	// conclude gives the verdict if no more launches come. Reach is how many the
 	// run could have given the case, had it been in doubt.
 	conclude(reach int) outcome
@@ -90,7 +96,24 @@ type Trial struct {
 	limits    comparison // nil without limits
 	reference comparison // nil without a baseline or a base build
 	point     *curvePoint
+	inDoubt   bool // as of the last launch
+	throttled throttling
 }
+
+// throttling counts the launches that a CPU quota held back.
+type throttling struct {
+	launches int
+	quota    float64
+}
+
+func (t *throttling) add(l Launch) {
+	if l.Quota > 0 {
+		t.launches, t.quota = t.launches+1, l.Quota
+	}
+}
+
+// usual reports whether it befell too many of n launches for a midmean to ignore.
+func (t *throttling) usual(n int) bool { return 4*t.launches > n }
 
 // NewTrial starts a trial.
 func NewTrial(spec Spec) *Trial {
@@ -120,6 +143,8 @@ func (t *Trial) Add(l Launch) {
 				c.add(l)
 			}
 		}
+		t.throttled.add(l)
+		t.inDoubt = !t.spec.Saved && t.serious()
 	}
 	if t.point != nil {
 		t.point.add(t.scale.worseBy(l))
@@ -137,7 +162,18 @@ func (t *Trial) State() State {
 			state = max(state, c.state())
 		}
 	}
+	if state != Settled && t.inDoubt {
+		return Serious
+	}
 	return state
+}
+
+// twofold is the slowdown that a green run must have ruled out.
+const twofold = math.Ln2 - rounding
+
+func (t *Trial) serious() bool {
+	enough := t.spec.Saved || len(t.samples) >= FewestLaunches
+	return enough && slices.ContainsFunc([]comparison{t.reference, t.limits}, func(c comparison) bool { return c != nil && c.serious() })
 }
 
 // Conclude writes into c the verdict and its figures, as they stand if no more
@@ -154,7 +190,7 @@ func (t *Trial) Conclude(c *result.Case, reach int) Grounds {
 		}
 		o = t.reference.conclude(max(reach, len(t.samples)))
 		t.describe(c, o)
-		if t.onlyRounding(c, o.verdict) {
+		if o.Cause != Stalls && t.onlyRounding(c, o.verdict) {
 			o.verdict, o.Cause = result.Inconclusive, TooFewDigits
 		}
 	}
@@ -170,7 +206,22 @@ func (t *Trial) Conclude(c *result.Case, reach int) Grounds {
 		o.verdict, o.Cause, o.Launches, c.TooFew = result.Error, TooFewLaunches, len(t.samples), true
 	}
 	c.Verdict, o.Saved = o.verdict, t.spec.Saved
+	if o.verdict == result.Inconclusive {
+		if c.SeriousDoubt = t.serious(); o.Cause == TooFewDigits {
+			c.SeriousDoubt = !t.spec.Saved && t.roundingHidesTwofold(c)
+		}
+		if t.throttled.usual(len(t.samples)) {
+			o.Quota = t.throttled.quota
+		}
+	}
 	return o.Grounds
+}
+
+// roundingHidesTwofold reports whether two figures could be a factor of two apart
+// before they were printed.
+func (t *Trial) roundingHidesTwofold(c *result.Case) bool {
+	half := t.scale.sign * t.spec.Resolution / 2
+	return t.scale.cost(c.Value+half)-t.scale.cost(c.Reference-half) >= twofold
 }
 
 // tenfold is the largest slowdown that is worth calling detectable.
@@ -198,6 +249,9 @@ func (t *Trial) describe(c *result.Case, o outcome) {
 		return
 	}
 	c.Change = new(t.scale.change(o.estimate))
+	if o.Cause == Stalls { // the median would seem to deny the change
+		c.Value = c.Reference * math.Exp(t.scale.sign*o.estimate)
+	}
 	if o.bounded {
 		c.Interval = &result.Interval{Low: t.scale.change(min(o.low, o.estimate)), High: t.scale.change(max(o.high, o.estimate))}
 	}

@@ -22,6 +22,11 @@ const (
 	runGuess = 0.05
 	// priorRuns is how many recorded runs count as much as the baseline's own drift.
 	priorRuns = 4
+	// noveltyFactor times the median novelty is about three standard deviations of
+	// a step, if the runs differ by normal noise.
+	noveltyFactor = 12
+	// manyRuns are enough to believe in any noise that they show.
+	manyRuns = 8
 	// surveyed bounds the baseline's launches that the variance is taken from,
 	// and matched those of each recorded run, so that a long history costs little.
 	surveyed = 180
@@ -35,25 +40,28 @@ type variance struct {
 	run     float64 // of the difference between two unchanged runs of endless length
 	runs    int     // how many recorded runs went into that
 	guessed bool
+	stalls  stalls // the baseline's own, as those of a reference
 }
 
 func (b *baseline) variance(s scale, runs [][]record.Sample) variance {
 	b = &baseline{points: stats.Thin(b.points, surveyed), matters: b.matters}
 	var v variance
-	steps := b.steps(s, runs)
-	v.runs = len(steps)
+	offsets := b.offsets(s, runs)
 	if len(b.points) < 3 {
 		// Such a baseline shows no spread of its own, so the runs' includes a launch's.
-		v.run, v.guessed = runGuess, true
+		steps := noiseSteps(offsets, 0, 3*runGuess)
+		v.run, v.guessed, v.runs = runGuess, true, len(steps)
 		if len(steps) >= 2 {
 			v.run, v.guessed = max(runFloor, stats.Cautious(typical(steps), len(steps))), false
 		}
 		return v
 	}
-	var drift float64
-	v.launch, drift = b.ownNoise()
+	residuals, drift := b.ownNoise()
+	v.launch, v.stalls = stats.Cautious(stats.Spread(residuals), len(residuals)-1), stallsAmong(residuals)
 	v.run = max(runShare*v.launch, drift)
-	if len(steps) > 0 {
+	own := 3 * max(math.Hypot(v.run, v.launch), 2*runFloor)
+	steps := noiseSteps(offsets, own, own)
+	if v.runs = len(steps); len(steps) > 0 {
 		n := float64(len(steps))
 		v.run = math.Sqrt((priorRuns*v.run*v.run + n*math.Pow(typical(steps), 2)) / (priorRuns + n))
 	}
@@ -61,9 +69,10 @@ func (b *baseline) variance(s scale, runs [][]record.Sample) variance {
 	return v
 }
 
-// ownNoise sets each stretch of the baseline against the rest of it.
-func (b *baseline) ownNoise() (launch, drift float64) {
-	var all, offsets, sampling []float64
+// ownNoise sets each stretch of the baseline against the rest of it, and gives
+// all the residuals.
+func (b *baseline) ownNoise() (all []float64, drift float64) {
+	var offsets, sampling []float64
 	for block := range blocks {
 		from, to := block*len(b.points)/blocks, (block+1)*len(b.points)/blocks
 		residuals := b.residuals(b.points[from:to], from, to)
@@ -75,36 +84,55 @@ func (b *baseline) ownNoise() (launch, drift float64) {
 	}
 	if len(all) < 3 {
 		all = costsOf(b.points)
+		centre := stats.Midmean(all)
+		for i := range all {
+			all[i] -= centre
+		}
 	}
 	if len(offsets) >= 3 {
 		drift = math.Sqrt(max(0, stat.Mean(offsets, nil)-stat.Mean(sampling, nil)))
 	}
-	return stats.Cautious(stats.Spread(all), len(all)-1), drift
+	return all, drift
 }
 
-// steps gives the difference from each recorded run to the next, starting at
-// the baseline. Unlike the runs' distances from the baseline, the steps do not
-// grow when the code creeps slower, so creep is never taken for noise.
-func (b *baseline) steps(s scale, runs [][]record.Sample) []float64 {
-	var steps []float64
-	var last float64
+// offsets gives each recorded run's distance from the baseline, after a zero for
+// the baseline itself.
+func (b *baseline) offsets(s scale, runs [][]record.Sample) []float64 {
+	offsets := []float64{0}
 	for _, run := range runs {
 		residuals := b.residuals(pointsOf(s, stats.Thin(run, matched)), 0, 0)
 		if len(residuals) > 0 && len(residuals) >= min(len(run), matched)/3 {
-			offset := stats.Midmean(residuals)
-			steps, last = append(steps, math.Abs(offset-last)), offset
+			offsets = append(offsets, stats.Midmean(residuals))
 		}
 	}
-	if len(steps) == 0 {
-		return nil
+	return offsets
+}
+
+// noiseSteps gives the differences from each run to the next, without those that
+// are changes in the code. Unlike the runs' distances from the baseline, steps do
+// not grow when the code creeps slower, so creep is never taken for noise.
+//
+// A step up to least is always noise. With too few runs to show what is usual, so
+// is one up to assumed.
+func noiseSteps(offsets []float64, least, assumed float64) []float64 {
+	// A run's novelty is its distance from the nearest level that it may have come
+	// back to. Noise is always new, and a revert is not.
+	var steps, novelties []float64
+	for i := 1; i < len(offsets); i++ {
+		step := math.Abs(offsets[i] - offsets[i-1])
+		steps = append(steps, step)
+		novelties = stats.Insert(novelties, min(step, math.Abs(offsets[i]-offsets[max(i-2, 0)]), math.Abs(offsets[i])))
 	}
-	// A step far beyond the usual is a change in the code. With one or two
-	// steps there is no usual, and the guess stands in.
-	usual := runGuess
-	if len(steps) >= 3 {
-		usual = max(stats.Quantile(steps, 0.4), runFloor)
+	most := assumed
+	if n := len(novelties); n >= 3 {
+		most = max(least, 5*runFloor, noveltyFactor*novelties[(n-1)/2])
 	}
-	return slices.DeleteFunc(steps, func(step float64) bool { return step > 5*usual })
+	// A few changes in a row look like noise, and only many runs can show that
+	// noise is so large.
+	if len(steps) < manyRuns {
+		most = min(most, max(jump, least))
+	}
+	return slices.DeleteFunc(steps, func(step float64) bool { return step > most })
 }
 
 // typical gives the root mean square.

@@ -122,6 +122,8 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		defer stop(nil)
 		ended := p.supervise(ctx, spec.Timeout)
 		p.outcome.Code, p.outcome.Err = -1, cmd.Wait()
+		awaited.Delete(p.pid)
+		reapOrphans()
 		if printed.Load() > MaxOutput {
 			ended = ErrFlood // even if it had finished by then
 		}

@@ -35,8 +35,13 @@ func spawn(cmd *exec.Cmd, cpus []int) (began time.Time, err error) {
 	spawner() <- func() {
 		startWatchdog()
 		defer ownMark.lend()()
+		adoptOrphans()
 		began = time.Now()
-		done <- startOn(cmd, cpus)
+		err := startOn(cmd, cpus)
+		if err == nil {
+			awaited.Store(cmd.Process.Pid, nil)
+		}
+		done <- err
 	}
 	err = <-done
 	return began, err

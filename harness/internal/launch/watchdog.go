@@ -37,8 +37,7 @@ func (m mark) lend() (restore func()) {
 }
 
 func (m mark) isOn(pid int) bool {
-	var limit unix.Rlimit
-	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && mark(limit.Cur) == m {
+	if m.limits(pid) {
 		return true
 	}
 	env, _ := os.ReadFile(procPath(pid, "environ"))

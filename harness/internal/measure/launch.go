@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -32,6 +33,7 @@ type Build struct {
 type Reading struct {
 	Records      []record.Record
 	Sample       record.Sample // without a Value: that is each case's own
+	Quota        float64       // the CPU quota that held the launch back, in CPUs, or 0
 	Method       int
 	ProbeVersion int
 	Warnings     []string
@@ -120,9 +122,9 @@ func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attemp
 	}
 	running.Wait()
 	if !t.Remote() {
-		load := t.runner.load.read()
+		load, quota := t.runner.load.read()
 		for _, a := range attempts {
-			a.common.Sample.Load = load
+			a.common.Sample.Load, a.common.Quota = load, quota
 		}
 	}
 	return attempts
@@ -228,7 +230,7 @@ func (t *Target) reading(r Reading, records []record.Record) Reading {
 }
 
 // noteFiles takes note of what a build's first launch ran, and fails it if that
-// shows that one of the two builds is not the one measured.
+// shows that a build is not the one measured.
 func (t *Target) noteFiles(build Build, out pair.Result, records []record.Record) error {
 	if _, seen := t.sides[build.Role]; seen {
 		return nil
@@ -238,7 +240,7 @@ func (t *Target) noteFiles(build Build, out pair.Result, records []record.Record
 		if exit.Files != nil {
 			side.Ends = append(side.Ends, *exit.Files)
 		} else if exit.Argv != nil {
-			side.Ends = append(side.Ends, provenance.Files{Benchmark: provenance.Program{Path: exit.Argv[0]}})
+			side.Ends = append(side.Ends, provenance.Untraced(exit.Argv, exit.Env, build.Prefix))
 		}
 	}
 	for _, rec := range records {
@@ -251,11 +253,11 @@ func (t *Target) noteFiles(build Build, out pair.Result, records []record.Record
 			side.Ends[i].Inputs = nil // its --prefix is no file
 		}
 	}
-	t.runner.files.Add(side)
-	var err error
+	err := t.runner.files.Add(side)
 	for _, other := range t.sides {
-		err = errors.Join(err, t.runner.files.Compare(t.Test.Name, other, side))
+		err = cmp.Or(err, t.runner.files.Compare(t.Test.Name, other, side))
 	}
+	t.runner.launched = append(t.runner.launched, t)
 	t.sides[build.Role] = side
 	if err != nil {
 		return &pair.Failure{Kind: pair.WrongLibrary, Reason: err.Error()}

@@ -8,32 +8,42 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // loadWindow is long enough for the kernel's ticks of 10 ms to resolve a tenth of a CPU.
 const loadWindow = 400 * time.Millisecond
 
-// loadMeter follows how much of the measuring CPUs goes to other processes,
-// which the reference probe is too short to see.
+// loadMeter follows how much of the measuring CPUs goes to other processes, or is
+// withheld by a quota. The reference probe is too short to see either.
 type loadMeter struct {
 	cpus     []int
+	quotas   []quota
 	readings []loadReading
 }
 
 type loadReading struct {
-	at        time.Time
-	idle, own float64 // seconds
+	at         time.Time
+	idle, own  float64 // seconds
+	throttling []throttling
 }
 
-// read gives the recent load, where 1 is a whole CPU: the time in which the
-// CPUs were neither idle nor running the harness and its children.
-func (m *loadMeter) read() float64 {
-	idle, ok := m.idle()
-	if !ok {
-		return 0
+func newLoadMeter(cpus []int) loadMeter {
+	memberships, _ := os.ReadFile("/proc/self/cgroup")
+	m := loadMeter{cpus: cpus, quotas: findQuotas(string(memberships), "/sys/fs/cgroup")}
+	m.read()
+	return m
+}
+
+// read gives the recent load, where 1 is a whole CPU: the time in which the CPUs
+// were neither idle nor running the harness and its descendants, and what a quota
+// withheld. It also gives the quota that did, in CPUs, or 0.
+func (m *loadMeter) read() (load, quota float64) {
+	idle, idleKnown := m.idle()
+	now := loadReading{at: time.Now(), idle: idle, own: launch.CPUTime().Seconds()}
+	for _, q := range m.quotas {
+		now.throttling = append(now.throttling, q.read())
 	}
-	now := loadReading{time.Now(), idle, cpuTime(unix.RUSAGE_SELF) + cpuTime(unix.RUSAGE_CHILDREN)}
 	m.readings = append(m.readings, now)
 	for len(m.readings) > 2 && now.at.Sub(m.readings[1].at) >= loadWindow {
 		m.readings = m.readings[1:]
@@ -41,10 +51,17 @@ func (m *loadMeter) read() float64 {
 	then := m.readings[0]
 	wall := now.at.Sub(then.at).Seconds()
 	if wall < loadWindow.Seconds()/4 {
-		return 0
+		return 0, 0
 	}
-	others := float64(len(m.cpus)) - (now.idle-then.idle+now.own-then.own)/wall
-	return math.Round(100*max(others, 0)) / 100
+	for i, q := range m.quotas {
+		if withheld := now.throttling[i].loadSince(then.throttling[i], wall); withheld > load {
+			load, quota = withheld, q.cpus
+		}
+	}
+	if idleKnown {
+		load += max(0, float64(len(m.cpus))-(now.idle-then.idle+now.own-then.own)/wall)
+	}
+	return math.Round(100*load) / 100, quota
 }
 
 func (m *loadMeter) idle() (seconds float64, ok bool) {
@@ -69,10 +86,4 @@ func (m *loadMeter) idle() (seconds float64, ok bool) {
 	}
 	// Some sandboxes show only zeros.
 	return seconds, found == len(m.cpus) && seconds > 0
-}
-
-func cpuTime(who int) float64 {
-	var usage unix.Rusage
-	_ = unix.Getrusage(who, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }

@@ -43,6 +43,7 @@ type Runner struct {
 	load        loadMeter
 	probers     map[*host.Host]*prober
 	files       provenance.Log
+	launched    []*Target
 	knowsMethod map[string]bool // by the path of an engine
 	watched     map[string]bool // the tests on one host whose adapter has been checked
 	warnings    []string
@@ -93,8 +94,7 @@ func (r *Runner) Lock(ctx context.Context, targets []*Target, waiting func(what 
 	if err := r.relock(ctx); err != nil {
 		return nil, err
 	}
-	r.began, r.load = time.Now(), loadMeter{cpus: slices.Compact(slices.Sorted(slices.Values(r.claims[r.here])))}
-	r.load.read()
+	r.began, r.load = time.Now(), newLoadMeter(slices.Compact(slices.Sorted(slices.Values(r.claims[r.here]))))
 	return func() {
 		if len(r.far) == 0 { // a sweep would kill the launchers of other hosts
 			launch.Sweep()
@@ -145,6 +145,14 @@ func (r *Runner) Clock() time.Duration { return time.Since(r.began) }
 
 // Programs lists what has been launched.
 func (r *Runner) Programs() []result.Program { return r.files.Programs }
+
+// MeasuredBuilds reports whether some test has used the builds that it was given.
+func (r *Runner) MeasuredBuilds() bool {
+	return slices.ContainsFunc(r.launched, func(t *Target) bool {
+		base, launched := t.sides[Base]
+		return t.sides[Candidate].UsesBuild() && (!launched || base.UsesBuild())
+	})
+}
 
 // Warnings says what could not be done, and where the files that ran may not be
 // the ones that were meant.

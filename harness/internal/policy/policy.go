@@ -74,9 +74,10 @@ func (e Effect) Limits(l result.Limits) result.Limits {
 }
 
 // Enforce turns a regression into an advisory where a rule, or the case's
-// excuse, says so. Corrupt data and errors are never excused.
+// excuse, says so, and a serious doubt into a lesser one. Corrupt data and errors
+// are never excused.
 func (e Effect) Enforce(c *result.Case) {
-	if c.Verdict != result.Regression {
+	if c.Verdict != result.Regression && !c.SeriousDoubt {
 		return
 	}
 	switch {
@@ -85,5 +86,7 @@ func (e Effect) Enforce(c *result.Case) {
 	case c.Excuse == nil:
 		return
 	}
-	c.Verdict = result.Advisory
+	if c.SeriousDoubt = false; c.Verdict == result.Regression {
+		c.Verdict = result.Advisory
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +30,9 @@ type Log struct {
 	same     []string // tests whose base and candidate did not differ
 }
 
-// Add takes note of a side.
-func (l *Log) Add(s Side) {
+// Add takes note of a side. It gives an error if a program of the build ran a
+// library from elsewhere in place of the build's own.
+func (l *Log) Add(s Side) error {
 	for i, end := range s.Ends {
 		p := l.program(s.Role, end.Benchmark)
 		p.Libraries = Merge(p.Libraries, end.Loaded())
@@ -43,16 +43,32 @@ func (l *Log) Add(s Side) {
 			l.program(s.Role, end.Launcher)
 		}
 	}
-	var overlooked []string
 	for _, library := range s.libraries() {
-		if library.Overlooked {
-			overlooked = append(overlooked, library.Path)
+		if library.Overlooked && !s.chose(library) {
+			return s.misled(library, "")
 		}
 	}
-	if overlooked != nil {
-		l.warn("the %s build has its own copy of %s, which was not the one loaded; give the test an LD_LIBRARY_PATH in its env",
-			s.Role, strings.Join(overlooked, ", "))
-	}
+	return nil
+}
+
+// UsesBuild reports whether the side ran, loaded or was given anything of its build.
+func (s Side) UsesBuild() bool {
+	return slices.ContainsFunc(s.Ends, func(end Files) bool {
+		return end.InBuild || end.Inputs != nil || slices.ContainsFunc(end.Libraries, func(l Library) bool { return l.Own })
+	})
+}
+
+// chose reports whether the user asked for a library from elsewhere, to compare it.
+func (s Side) chose(library Library) bool {
+	return slices.ContainsFunc(s.Env, func(setting string) bool {
+		name, paths, _ := strings.Cut(setting, "=")
+		return strings.HasPrefix(name, "LD_") && slices.ContainsFunc(filepath.SplitList(paths), func(path string) bool { return Within(Resolve(path), library.Path) })
+	})
+}
+
+func (s Side) misled(library Library, aside string) error {
+	return fmt.Errorf("the %s build loaded %s and not its own %s%s; remove the rpath that leads there, install the library in %s, or give the test an LD_LIBRARY_PATH in its env",
+		s.Role, library.Path, library.Unused.Path, aside, filepath.Join(s.Prefix, "lib"))
 }
 
 func (l *Log) program(role string, file Program) *result.Program {
@@ -65,15 +81,15 @@ func (l *Log) program(role string, file Program) *result.Program {
 	return &l.Programs[i]
 }
 
-// libraries gives one library of each name: the prefix's own, if any process
-// loaded that.
+// libraries gives one library of each name. One that took the place of the
+// prefix's own comes first, and then that own.
 func (s Side) libraries() []Library {
 	var all []Library
 	for _, end := range s.Ends {
 		for _, library := range end.Libraries {
 			if i := indexByName(all, library); i < 0 {
 				all = append(all, library)
-			} else if library.Own {
+			} else if library.Overlooked || library.Own && !all[i].Overlooked {
 				all[i] = library
 			}
 		}
@@ -98,27 +114,31 @@ func (l *Log) Compare(test string, a, b Side) error {
 	return cmp.Or(l.compareLibraries(a, b), l.compareLibraries(b, a))
 }
 
-// runtimeLibrary matches the libraries that every program has from the system.
-var runtimeLibrary = regexp.MustCompile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
-
-// compareLibraries looks for what first loaded from its prefix and second did not.
+// compareLibraries looks for a library that second did not take from its prefix,
+// and in which a difference from first would have shown.
 func (l *Log) compareLibraries(first, second Side) error {
 	var outside []string
 	theirs := second.libraries()
-	for _, own := range first.libraries() {
-		i := indexByName(theirs, own)
-		if !own.Own || i < 0 || theirs[i].Own || Within(Resolve(first.Prefix), "/usr/lib") && runtimeLibrary.MatchString(own.Path) {
+	for _, ours := range first.libraries() {
+		i := indexByName(theirs, ours)
+		if i < 0 || theirs[i].Own || second.chose(theirs[i]) || runtimeLibrary.MatchString(ours.Path) {
 			continue
 		}
-		if other := theirs[i]; other.Unused != "" {
-			return fmt.Errorf("the %s build loaded %s and not its own %s, though the %s build loaded its own; "+
-				"install the library in %s, or give the test an LD_LIBRARY_PATH in its env",
-				second.Role, other.Path, other.Unused, first.Role, filepath.Join(second.Prefix, "lib"))
+		switch other := theirs[i]; {
+		case ours.Own && other.Unused.Path != "":
+			return second.misled(other, ", though the "+first.Role+" build loaded its own")
+		case ours.Unused.Path != "" && other.Unused.Path != "" && ours.Unused.BuildID != other.Unused.BuildID:
+			return second.misled(other, "")
+		case !ours.Own || ours.Path == other.Path:
+		case !second.UsesBuild():
+			return fmt.Errorf("the %s build loaded %s and nothing of its own, though the %s build loaded its own; check that it installs that library in %s",
+				second.Role, other.Path, first.Role, filepath.Join(second.Prefix, "lib"))
+		default:
+			outside = append(outside, other.Path)
 		}
-		outside = append(outside, theirs[i].Path)
 	}
 	if outside != nil {
-		l.warn("the %s build loaded %s from outside its prefix, where the %s build loaded its own; a change to that code would not show",
+		l.warn("the %s build loaded %s from outside its prefix, where the %s build loaded its own",
 			second.Role, words.List(outside, 3), first.Role)
 	}
 	return nil
@@ -149,5 +169,5 @@ func (l *Log) Warnings() []string {
 		return l.warnings
 	}
 	return append(slices.Clone(l.warnings), "base and candidate are the same file, with the same libraries, in "+words.List(l.same, 3)+
-		": no change to the code can show there; if that is unexpected, check the prefixes and {prefix}")
+		", so the change does not reach that code")
 }

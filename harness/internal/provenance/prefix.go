@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,10 +27,12 @@ func LibraryDirs(prefix string) []string {
 // Library is a library that was loaded, and how it stands to a build's prefix.
 type Library struct {
 	record.Library
-	// Own says that it is the prefix's, even if a link leads out of the prefix.
+	// Own says that it is the prefix's: even if a link leads out of the prefix, or
+	// if it is an exact copy from elsewhere.
 	Own bool `json:"own,omitempty"`
-	// Unused is the prefix's file of the same name, where that was not the one loaded.
-	Unused string `json:"unused,omitempty"`
+	// Unused is the prefix's file of the same name, where a program of the build
+	// loaded this one in its place.
+	Unused record.Library `json:"unused,omitzero"`
 	// Overlooked says that Unused lies where the prefix's libraries are looked for.
 	Overlooked bool `json:"overlooked,omitempty"`
 }
@@ -40,24 +43,46 @@ func stem(path string) (name string, shared bool) {
 	return name, shared && (version == "" || version[0] == '.')
 }
 
-// locate sets a library, which the linker found at path, against a prefix.
-func locate(path, prefix string) Library {
-	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}}
-	if prefix == "" {
-		return l
+// inPrefix reports whether a file is part of the build at prefix, which may be "".
+func inPrefix(prefix, path string) bool {
+	if prefix == "" || path == "" {
+		return false
 	}
-	dirs := LibraryDirs(prefix)
-	l.Own = Within(prefix, path) || slices.ContainsFunc(append(dirs, prefix), func(dir string) bool { return Within(Resolve(dir), l.Path) })
-	if l.Own {
+	resolved := Resolve(path)
+	return Within(prefix, path) || slices.ContainsFunc(append(LibraryDirs(prefix), prefix), func(dir string) bool { return Within(Resolve(dir), resolved) })
+}
+
+// tie says how closely a program belongs to a build.
+type tie int
+
+const (
+	// unrelated is a tool that a script uses. It may load what it likes.
+	unrelated tie = iota
+	// directed is a program that was sent to the prefix for its libraries. It must
+	// take those that the prefix has under the very name that it needs.
+	directed
+	// member is a program of the build, which must take the prefix's in any version.
+	member
+)
+
+// runtimeLibrary matches the libraries that every program has from the system.
+var runtimeLibrary = regexp.MustCompile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
+
+// locate sets a library, which the linker found at path, against a prefix.
+func locate(path, prefix string, loader tie) Library {
+	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}, Own: inPrefix(prefix, path)}
+	if l.Own || loader == unrelated || runtimeLibrary.MatchString(path) {
 		return l
 	}
 	name, _ := stem(path)
 	for _, file := range sharedFiles(prefix)[name] {
-		if Resolve(file) == l.Path {
+		held, searched := record.Library{Path: file, BuildID: BuildID(file)}, slices.Contains(LibraryDirs(prefix), filepath.Dir(file))
+		switch {
+		case held.BuildID == l.BuildID:
 			return Library{Library: l.Library, Own: true}
-		}
-		if !l.Overlooked {
-			l.Unused, l.Overlooked = file, slices.Contains(dirs, filepath.Dir(file))
+		case l.Overlooked:
+		case loader == member, filepath.Base(file) == filepath.Base(path):
+			l.Unused, l.Overlooked = held, searched
 		}
 	}
 	return l

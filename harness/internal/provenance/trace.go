@@ -23,6 +23,18 @@ type Files struct {
 	Libraries []Library `json:"libraries,omitempty"`
 	// Inputs identifies what else it takes from the build, such as a script.
 	Inputs []string `json:"inputs,omitempty"`
+	// InBuild says that some program of the build ran. Where the benchmark left no
+	// trace, it says that the command was sent to the build's libraries.
+	InBuild bool `json:"in_build,omitempty"`
+}
+
+// Untraced gives what a command's own words say of the files that it uses.
+func Untraced(argv, env []string, prefix string) Files {
+	return Files{Benchmark: Program{Path: argv[0]}, InBuild: mentions(slices.Concat(argv, env), prefix)}
+}
+
+func mentions(texts []string, prefix string) bool {
+	return prefix != "" && slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, prefix) })
 }
 
 // Program is an executable file.
@@ -82,7 +94,9 @@ func (t Trace) Env() []string {
 }
 
 var (
-	traced = regexp.MustCompile(`(?m)^\s*\d+:\s+(calling init|initialize program): (.+)$`)
+	traced = regexp.MustCompile(`(?m)^\s*\d+:\s+(calling init: |initialize program: |search path=)(.+)$`)
+	// firstLibrary matches what the linker starts each new program with.
+	firstLibrary = regexp.MustCompile(`/(ld-|libc\.so)[^/]*$`)
 	// starter matches the programs that only start another.
 	starter = regexp.MustCompile(`^(mpirun|mpiexec|oshrun|orterun|orted|prterun|prted?|hydra_pmi_proxy|srun|jsrun|aprun|ssh|` +
 		`env|taskset|numactl|nice|chrt|setarch|stdbuf|timeout|sh|bash|dash)(\.|$)`)
@@ -90,10 +104,11 @@ var (
 
 func isStarter(path string) bool { return starter.MatchString(filepath.Base(path)) }
 
-// process is one process's log.
+// process is one program's part of a log. One that replaces itself is two.
 type process struct {
-	program   string // the last that it became
-	libraries []string
+	program    string
+	libraries  []string
+	searchPath []string // the folders of its LD_LIBRARY_PATH
 }
 
 func (t Trace) processes() []process {
@@ -101,11 +116,21 @@ func (t Trace) processes() []process {
 	for _, log := range t.logs() {
 		text, _ := os.ReadFile(log)
 		var p process
-		for _, match := range traced.FindAllSubmatch(text, -1) {
-			if string(match[1]) == "calling init" {
-				p.libraries = append(p.libraries, string(match[2]))
-			} else {
-				p.program, _ = exec.LookPath(string(match[2]))
+		var searchPath []string
+		for _, match := range traced.FindAllStringSubmatch(string(text), -1) {
+			switch event, subject := match[1], match[2]; event {
+			case "search path=":
+				if dirs, ok := strings.CutSuffix(subject, "\t\t(LD_LIBRARY_PATH)"); ok {
+					searchPath = filepath.SplitList(dirs)
+				}
+			case "calling init: ":
+				if p.program != "" && firstLibrary.MatchString(subject) {
+					all, p = append(all, p), process{}
+				}
+				p.libraries = append(p.libraries, subject)
+			default:
+				path, _ := exec.LookPath(subject)
+				p.program, p.searchPath = cmp.Or(path, subject), searchPath
 			}
 		}
 		all = append(all, p)
@@ -113,26 +138,46 @@ func (t Trace) processes() []process {
 	return all
 }
 
+// tieTo says how closely the process belongs to the build at prefix.
+func (p process) tieTo(prefix string) tie {
+	within := func(path string) bool { return inPrefix(prefix, path) }
+	switch {
+	case within(p.program):
+		return member
+	case slices.ContainsFunc(p.searchPath, within),
+		// Every program has libraries from the system's own prefix.
+		!inPrefix(prefix, "/usr/lib") && slices.ContainsFunc(p.libraries, within):
+		return directed
+	}
+	return unrelated
+}
+
 // Files says what a command of the build at prefix, which may be "", has used.
 func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	processes := t.processes()
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
-	if f.Benchmark.Path != argv[0] {
+	if f.InBuild = inPrefix(prefix, argv[0]); f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
 	}
-	paths := make(map[string]bool)
+	loaders := make(map[string]tie) // the closest, by library
 	for _, p := range processes {
 		// What a launcher loads for itself says nothing about the benchmark.
-		if f.Launcher.Path == "" || !isStarter(p.program) {
-			for _, path := range p.libraries {
-				paths[path] = true
+		if f.Launcher.Path != "" && isStarter(p.program) {
+			continue
+		}
+		loader := p.tieTo(prefix)
+		f.InBuild = f.InBuild || loader == member
+		for _, path := range p.libraries {
+			if loaders[path] = max(loaders[path], loader); f.Inputs != nil && communication.MatchString(path) {
+				loaders[path] = member // a command that names the build means its communication library
 			}
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		f.Libraries = append(f.Libraries, locate(path, prefix))
+	for _, path := range slices.Sorted(maps.Keys(loaders)) {
+		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
 	}
+	f.InBuild = f.InBuild || f.Libraries == nil && mentions(env, prefix)
 	return f
 }
 

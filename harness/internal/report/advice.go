@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -25,6 +23,8 @@ func plainVerdict(run *result.Run) string {
 		return "the run was stopped before it could finish"
 	case count[result.Error] > 0:
 		return cases(count[result.Error]) + " could not be measured"
+	case countIf(run, inSeriousDoubt) > 0:
+		return "a slowdown could be neither confirmed nor ruled out in " + cases(countIf(run, inSeriousDoubt))
 	case count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
 		return "nothing could be compared"
 	case countIf(run, waived) > 0:
@@ -35,12 +35,27 @@ func plainVerdict(run *result.Run) string {
 		return cases(count[result.Advisory]) + " got worse, which is not enforced here"
 	case count[result.Pass]+count[result.Improved] == 0:
 		return "the measurements were too noisy to tell"
+	case onlyLimits(run):
+		return "only limits were checked, since there was no baseline or base build to compare with"
 	case count[result.Inconclusive] > 0:
 		return "no slowdown was found, but the noise was too high to tell in " + cases(count[result.Inconclusive])
 	case count[result.Improved] > 0:
 		return "no slowdown was found, and " + cases(count[result.Improved]) + " improved"
 	}
 	return "no slowdown was found"
+}
+
+// onlyLimits reports whether the run compared nothing with a baseline or a base build.
+func onlyLimits(run *result.Run) bool {
+	return run.Fabric == nil && countIf(run, hasReference) == 0 && countIf(run, func(c *result.Case) bool { return c.Compared != result.ByLimits && judged(c) }) == 0
+}
+
+func longerBudget(run *result.Run) string {
+	budget := "a longer --budget"
+	if run.BudgetNeeded > 0 {
+		budget = "a --budget of at least " + words.Duration(run.BudgetNeeded)
+	}
+	return "A maintainer can give the job " + budget + ", or shorter benchmarks."
 }
 
 func gotSlower(c *result.Case) bool {
@@ -74,50 +89,6 @@ func introduction(run *result.Run) string {
 		optional(" and compares them with %s", words.List(against, len(against))), countIf(run, judged), words.Count(len(run.Cases), "case"), what)
 }
 
-// maxWaived bounds the waiver that is offered, which is one line of a commit message.
-const maxWaived = 8
-
-// waiverLine gives the commit trailer that would let the run's slowdowns and
-// removals through, or nothing where no waiver could.
-func waiverLine(run *result.Run) string {
-	var patterns []string
-	for _, f := range findings(run) {
-		c := f[0]
-		// Such an error has a figure and nothing to compare it with, as after a rename.
-		renamed := c.Verdict == result.Error && measured(c) && !c.TooFew && countIf(run, missing) > 0
-		if c.Compared == result.ByFleet || c.Verdict != result.Regression && !c.Missing && !renamed {
-			continue
-		}
-		pattern := c.ID
-		if len(f) > 1 {
-			pattern = seriesName(c)
-		}
-		// A comma parts a waiver's cases, so the name stops at the part before one.
-		if before, _, found := strings.Cut(pattern, ","); found {
-			pattern = cmp.Or(before[:strings.LastIndex(before, "/")+1], before+"*")
-		}
-		if !slices.ContainsFunc(patterns, func(p string) bool { return result.Matches(p, pattern) }) {
-			patterns = append(patterns, pattern)
-		}
-	}
-	if len(patterns) == 0 || run.Waivers == "off" || run.Fabric != nil {
-		return ""
-	}
-	if len(patterns) > maxWaived {
-		patterns = append(patterns[:maxWaived], "MORE CASES")
-	}
-	return words.Printable("Wiregauge-Waive: " + strings.Join(patterns, ", ") + " -- THE REASON")
-}
-
-// ifIntended introduces the waiver.
-func ifIntended(run *result.Run) string {
-	condition := "If this is intended"
-	if run.Count()[result.Regression] == 0 {
-		condition = "If you removed or renamed a benchmark on purpose"
-	}
-	return condition + ", end a commit message of the pull request with this line, and push again:"
-}
-
 // toRepeat introduces the command that repeats a case, which not everyone can run.
 func toRepeat(run *result.Run, c *result.Case) string {
 	switch {
@@ -127,22 +98,6 @@ func toRepeat(run *result.Run, c *result.Case) string {
 		return "The baselines hold only for CI's machines. To see it again, build on one of them and run:"
 	}
 	return "To see it for yourself, run this in your clone:"
-}
-
-// waiverAdvice is for a log, where only a pull request's author needs it.
-func waiverAdvice(run *result.Run) []string {
-	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
-		return []string{ifIntended(run) + "\n      " + line}
-	}
-	return nil
-}
-
-func longerBudget(run *result.Run) string {
-	budget := "a longer --budget"
-	if run.BudgetNeeded > 0 {
-		budget = "a --budget of at least " + words.Duration(run.BudgetNeeded)
-	}
-	return "A maintainer can give the job " + budget + ", or shorter benchmarks."
 }
 
 // step is one thing to do next, with the line to type.
@@ -166,11 +121,15 @@ func nextSteps(run *result.Run) (steps []step) {
 	if countIf(run, func(c *result.Case) bool { return c.TooFew }) > 0 {
 		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}
+	if countIf(run, inSeriousDoubt) > 0 && run.Fabric == nil {
+		steps = append(steps, step{text: "The check cannot be green while a large slowdown is possible, though your change may not be at fault. " +
+			"Run the job again when its machine is idle. If that does not help, a maintainer can act on the evidence below."})
+	}
 	switch {
 	case run.ExitCode() != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
 	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
-		steps = append(steps, step{text: "Nothing is needed: noise alone never fails this check. A longer --budget or a quieter machine would settle more." +
+		steps = append(steps, step{text: "Nothing is needed: a large slowdown is ruled out, or excused. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", reach(run))})
 	}
 	return steps

@@ -28,11 +28,19 @@ func worstFirst(run *result.Run) []*result.Case {
 // worse orders cases by verdict, and then by how much they changed. Those that
 // passed keep the suite's order: their changes are noise.
 func worse(a, b *result.Case) int {
-	order := cmp.Compare(slices.Index(result.WorstFirst, a.Verdict), slices.Index(result.WorstFirst, b.Verdict))
+	order := cmp.Compare(rank(a), rank(b))
 	if order != 0 || a.Verdict == result.Pass {
 		return order
 	}
 	return cmp.Compare(severity(b), severity(a))
+}
+
+// rank puts a serious doubt among the errors, which end a run in the same way.
+func rank(c *result.Case) int {
+	if c.SeriousDoubt {
+		return slices.Index(result.WorstFirst, result.Error)
+	}
+	return slices.Index(result.WorstFirst, c.Verdict)
 }
 
 func severity(c *result.Case) float64 {
@@ -234,6 +242,9 @@ func outcome(c *result.Case) string { return join(", ", movement(c), yardstick(c
 // that bore on it, and the baseline that it was set against.
 func reasons(run *result.Run, c *result.Case) []string {
 	lines := append([]string{c.Reason}, c.Evidence...)
+	if c.SeriousDoubt {
+		lines = append(lines, "this doubt is too serious for the check to pass")
+	}
 	if c.Excuse != nil {
 		lines = append(lines, excuseText(c.Excuse))
 	}

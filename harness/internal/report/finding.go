@@ -71,6 +71,8 @@ func together(a, b *result.Case) bool {
 	switch a.Verdict {
 	case result.Error:
 		return a.Reason == b.Reason || a.TooFew && b.TooFew
+	case result.Inconclusive:
+		return a.SeriousDoubt && b.SeriousDoubt
 	case result.Advisory:
 		return a.Excuse == b.Excuse || a.Excuse != nil && b.Excuse != nil && excuseText(a.Excuse) == excuseText(b.Excuse)
 	}
@@ -79,7 +81,7 @@ func together(a, b *result.Case) bool {
 
 // inconclusive reports whether all that can be said is that the noise was too high.
 func (f finding) inconclusive() bool {
-	return f[0].Verdict == result.Inconclusive && f[0].Explanation == nil
+	return f[0].Verdict == result.Inconclusive && !f[0].SeriousDoubt && f[0].Explanation == nil
 }
 
 // worst is the case that speaks for the finding.
@@ -159,7 +161,7 @@ func (f finding) reasons(run *result.Run) []string {
 func (f finding) details(run *result.Run, outputLines int) []string {
 	var lines []string
 	for _, c := range f {
-		if len(f) > 1 && measured(c) && c.Verdict != result.Inconclusive {
+		if len(f) > 1 && measured(c) && (c.Verdict != result.Inconclusive || c.SeriousDoubt) {
 			lines = append(lines, fmt.Sprintf("%8s  %s", c.Size, movement(c)))
 		}
 	}

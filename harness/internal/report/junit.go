@@ -82,7 +82,7 @@ func junitCase(run *result.Run, c *result.Case, name string) junit.Testcase {
 	switch {
 	case c.Verdict.Failed():
 		testcase.Failure = verdict
-	case c.Verdict == result.Error:
+	case unmeasured(c):
 		testcase.Error = verdict
 	case c.Verdict == result.Pass || c.Verdict == result.Improved:
 		testcase.SystemOut = &junit.Output{Data: body}

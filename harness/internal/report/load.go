@@ -17,7 +17,11 @@ import (
 
 const (
 	maxResultsBytes = 512 << 20
-	loadAdvice      = "give the results.json that a run wrote"
+	// An entry of a list takes far more memory than the few bytes that it may have
+	// in a file, so entries are counted before any is read.
+	maxCases   = 100_000
+	maxEntries = 2_000_000
+	loadAdvice = "give the results.json that a run wrote"
 )
 
 // Load reads a results.json, or the one in a folder of reports.
@@ -31,6 +35,9 @@ func Load(path string) (*result.Run, error) {
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, fmt.Errorf("%s: the file is empty; %s", path, loadAdvice)
+	}
+	if err := checkEntries(text); err != nil {
+		return nil, fmt.Errorf("%s: %w; %s", path, err, loadAdvice)
 	}
 	var run result.Run
 	err = json.Unmarshal(text, &run)
@@ -48,6 +55,35 @@ func Load(path string) (*result.Run, error) {
 		}
 	}
 	return &run, nil
+}
+
+// checkEntries refuses a file whose lists are too long. It takes the entries of
+// those at the top level for cases.
+func checkEntries(text []byte) error {
+	var open []byte // the brackets around this place
+	cases, entries, quoted := 0, 0, false
+	for i := 0; i < len(text); i++ {
+		switch b := text[i]; {
+		case quoted && b == '\\':
+			i++
+		case quoted || b == '"':
+			quoted = quoted != (b == '"')
+		case opens(b):
+			open = append(open, b)
+		case closes(b) && len(open) > 0:
+			open = open[:len(open)-1]
+		case b == ',' && len(open) > 0 && open[len(open)-1] == '[':
+			if entries++; len(open) == 2 {
+				cases++
+			}
+		}
+		if cases >= maxCases {
+			return fmt.Errorf("it has more than the limit of %d cases", maxCases)
+		} else if entries > maxEntries {
+			return fmt.Errorf("it has more than the limit of %d samples and other entries", maxEntries)
+		}
+	}
+	return nil
 }
 
 func decodeError(path string, text []byte, err error) error {

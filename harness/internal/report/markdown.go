@@ -54,7 +54,7 @@ func bullet(f finding) string {
 	switch {
 	case f.inconclusive():
 		news = "too noisy to tell"
-	case !measured(c) || c.Verdict == result.Error || c.Verdict == result.Corrupt || c.Compared == result.ByFleet:
+	case !measured(c) || unmeasured(c) || c.Verdict == result.Corrupt || c.Compared == result.ByFleet:
 		news = prose(words.Printable(c.Reason))
 	case len(f) == 1 && hasReference(c):
 		news = fmt.Sprintf("**%s**, from %s to %s", f.change(), prose(referenceText(c)), prose(valueText(c)))

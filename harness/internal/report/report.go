@@ -12,17 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
 // file is one report in the output folder.
@@ -32,15 +28,15 @@ type file struct {
 	write  func(io.Writer, *result.Run) error
 }
 
-const resultsName = "results.json"
-
-// BuildLog is the file in the output folder that gets what a build prints.
-const BuildLog = "build.log"
+const (
+	junitName   = "junit.xml"
+	resultsName = "results.json"
+)
 
 // files is in the order of writing: what CI needs comes first, in case the
 // program is killed half way.
 var files = []file{
-	{"junit.xml", "", writeJUnit},
+	{junitName, "", writeJUnit},
 	{resultsName, "", writeJSON},
 	{"summary.md", "", writeMarkdown},
 	{"status.txt", "", writeStatus},
@@ -51,9 +47,8 @@ var files = []file{
 	{"gobench.txt", "gobench", writeGoBench},
 }
 
-// CheckFormats refuses a name that Save would not know, so that a typing
-// mistake is found before the measuring and not after it.
-func CheckFormats(extra []string) error {
+// checkFormats refuses a name that Save would not know.
+func checkFormats(extra []string) error {
 	var known []string
 	for _, f := range files {
 		if f.format != "" {
@@ -71,69 +66,36 @@ func CheckFormats(extra []string) error {
 
 func formatName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
-// Clear removes an earlier run's reports from dir, since CI would read a stale
-// one as new. Other files stay.
-func Clear(dir string) error {
-	return remove(dir, func(name string) bool { return name == BuildLog || ours(name) })
+// chosenFiles gives those that are always written, and the extra formats.
+func chosenFiles(extra []string) []file {
+	return slices.DeleteFunc(slices.Clone(files), func(f file) bool {
+		return f.format != "" && !slices.ContainsFunc(extra, func(format string) bool { return formatName(format) == f.format })
+	})
 }
 
-func remove(dir string, stale func(name string) bool) error {
-	entries, err := os.ReadDir(dir)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case errors.Is(err, syscall.ENOTDIR):
-		return fmt.Errorf("%s is not a folder; name another with --out", dir)
-	case err != nil:
-		return fmt.Errorf("removing the old reports: %w", err)
+// masked gives a copy of the run without secrets. Every writer is given that.
+func masked(run *result.Run) *result.Run {
+	for _, c := range cases(run) {
+		secret.Exempt(c.ID)
 	}
-	var errs []error
-	for _, entry := range entries {
-		if !stale(entry.Name()) {
-			continue
-		}
-		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, fmt.Errorf("removing an old report: %w", err))
-		}
-	}
-	return errors.Join(errs...)
+	return secret.MaskAll(run)
 }
 
-// unfinished matches the temporary file that a killed run leaves behind.
-var unfinished = regexp.MustCompile(`^\.(.*\D)\d{6,}$`)
-
-func ours(name string) bool {
-	if match := unfinished.FindStringSubmatch(name); match != nil {
-		name = match[1]
-	}
-	return heatMapFile.MatchString(name) || slices.ContainsFunc(slices.Concat(files, operatorFiles), func(f file) bool { return f.name == name })
-}
-
-// Save replaces the reports in dir, and adds the extra formats. Each file
-// appears whole or not at all, and one that fails does not cost the others.
+// Save writes the reports into dir, with the extra formats. Each file takes the
+// place of its last version at once, and one that fails does not cost the others.
 func Save(dir string, run *result.Run, extra []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the reports: %w; name another folder with --out", err)
 	}
-	errs := []error{CheckFormats(extra), remove(dir, ours)}
-	for _, f := range slices.Concat(files, fabricFiles(run)) {
-		asked := slices.ContainsFunc(extra, func(format string) bool { return formatName(format) == f.format })
-		if f.format == "" || asked {
-			errs = append(errs, f.save(dir, run))
+	run = masked(run)
+	errs := []error{checkFormats(extra)}
+	for _, f := range append(chosenFiles(extra), fabricFiles(run)...) {
+		var content bytes.Buffer
+		if err := f.write(&content, run); err != nil {
+			errs = append(errs, fmt.Errorf("writing %s: %w", filepath.Join(dir, f.name), err))
+		} else {
+			errs = append(errs, WriteFile(dir, f.name, content.Bytes()))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func (f file) save(dir string, run *result.Run) error {
-	path := filepath.Join(dir, f.name)
-	var content bytes.Buffer
-	err := f.write(&content, run)
-	if err == nil {
-		err = renameio.WriteFile(path, content.Bytes(), 0o666, renameio.WithTempDir(dir))
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return nil
 }

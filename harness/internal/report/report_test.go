@@ -162,7 +162,7 @@ func TestOneFailedFileSparesTheRest(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	if err := CheckFormats([]string{"tap", "csv"}); err == nil || !strings.Contains(err.Error(), `"csv"; use tap, plot, gobench`) {
+	if err := checkFormats([]string{"tap", "csv"}); err == nil || !strings.Contains(err.Error(), `"csv"; use tap, plot, gobench`) {
 		t.Errorf("an unknown format: %v", err)
 	}
 	dir := saved(t, newRun())

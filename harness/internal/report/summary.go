@@ -20,7 +20,7 @@ func coverage(run *result.Run) string {
 // reach says what the budget could settle for the cases that it left open.
 func reach(run *result.Run) string {
 	slowdown, n := run.RulesOut()
-	if n == 0 || run.Budget == 0 {
+	if n == 0 || countIf(run, inSeriousDoubt) > 0 || run.Budget == 0 {
 		return ""
 	}
 	which := "the " + words.Count(n, "inconclusive case")
@@ -46,6 +46,11 @@ func waived(c *result.Case) bool {
 
 func judged(c *result.Case) bool { return c.Verdict.Judged() }
 
+func inSeriousDoubt(c *result.Case) bool { return c.SeriousDoubt }
+
+// unmeasured reports whether the case makes a run exit 3.
+func unmeasured(c *result.Case) bool { return c.Verdict == result.Error || c.SeriousDoubt }
+
 func missing(c *result.Case) bool { return c.Missing }
 
 // tally counts the verdicts: "2 regression, 28 pass".
@@ -58,6 +63,9 @@ func tally(run *result.Run) string {
 		}
 	}
 	var also []string
+	if n := countIf(run, inSeriousDoubt); n > 0 {
+		also = append(also, fmt.Sprintf("%d in serious doubt", n))
+	}
 	if n := countIf(run, missing); n > 0 {
 		also = append(also, fmt.Sprintf("%d missing", n))
 	}
@@ -77,9 +85,9 @@ func standing(run *result.Run) (string, result.Verdict) {
 	case run.Stopped != "":
 		return "Stopped early", result.Error
 	case code == result.ExitOK && count[result.Pass]+count[result.Improved]+count[result.Advisory] == 0,
-		count[result.Error] == 0 && run.Strict && count[result.Inconclusive] > 0:
+		countIf(run, unmeasured) == 0 && run.Strict && count[result.Inconclusive] > 0:
 		return "Inconclusive", result.Inconclusive
-	case count[result.Error] > 0:
+	case countIf(run, unmeasured) > 0:
 		return "Could not measure", result.Error
 	case code != result.ExitOK:
 		return "Nothing was judged", result.Error
@@ -87,6 +95,8 @@ func standing(run *result.Run) (string, result.Verdict) {
 		return "Incomplete", result.Inconclusive
 	case count[result.Inconclusive]+count[result.Advisory] > 0:
 		return "Nothing failed", result.Inconclusive
+	case onlyLimits(run):
+		return "Passed, but only limits were checked", result.Pass
 	}
 	return "Passed", result.Pass
 }
@@ -117,7 +127,11 @@ func setting(run *result.Run, libraries int) []fact {
 	}
 	facts = append(facts, fact{Label: "suite", Text: run.Suite}, fact{Label: "source", Text: sourceText(s)})
 	for _, w := range s.Waivers {
-		excuse := result.Excuse{Kind: strings.Join(w.Cases, ", "), Author: w.Author, Reason: w.Reason, Commit: w.Commit}
+		cases := strings.Join(w.Cases, ", ")
+		if w.UpTo > 0 {
+			cases += " up to " + words.ExactPercent(w.UpTo)
+		}
+		excuse := result.Excuse{Kind: cases, Author: w.Author, Reason: w.Reason, Commit: w.Commit}
 		facts = append(facts, fact{Label: "waiver", Text: excuseText(&excuse)})
 	}
 	for _, p := range run.Programs {

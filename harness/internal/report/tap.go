@@ -28,7 +28,7 @@ func writeTAP(w io.Writer, run *result.Run) error {
 		c := &run.Cases[i]
 		test, why := fmt.Sprintf("%d - %s", i+1, tapEscaper.Replace(name)), tapEscaper.Replace(oneLine(c))
 		switch {
-		case c.Verdict.Failed() || c.Verdict == result.Error:
+		case c.Verdict.Failed() || unmeasured(c):
 			fmt.Fprintf(out, "not ok %s\n  ---\n  message: %s\n  ...\n", test, strconv.Quote(oneLine(c)))
 			for _, line := range (finding{c}).details(run, tapOutputLines) {
 				fmt.Fprintf(out, "# %s\n", line)

@@ -37,7 +37,7 @@ type terminal struct {
 // Terminal prints the summary, a table with the worst case first, and each
 // finding. The findings and the result come last, where the eye lands in a log.
 func Terminal(w io.Writer, run *result.Run, colour bool) error {
-	t := terminal{bufio.NewWriter(w), colour}
+	t, run := terminal{bufio.NewWriter(w), colour}, masked(run)
 	fmt.Fprintln(t, coverage(run))
 	t.facts(setting(run, terminalLibraries))
 	t.table(worstFirst(run))

@@ -60,6 +60,13 @@ type Case struct {
 	// TooFew marks an Error whose only fault is that the budget gave it too few
 	// launches to confirm anything.
 	TooFew bool `json:"too_few_launches,omitempty"`
+	// SeriousDoubt marks an Inconclusive case that may be twice as slow, or looks
+	// slower in its whole interval. The run cannot be green with it.
+	SeriousDoubt bool `json:"serious_doubt,omitempty"`
+	// NeedsBaseline marks an Error whose only fault is that it has no baseline.
+	NeedsBaseline bool `json:"needs_baseline,omitempty"`
+	// Optional marks a case of a test that may be skipped.
+	Optional bool `json:"optional,omitempty"`
 	// Missing marks a case that the suite, the base or the baseline has, and that
 	// the candidate did not measure.
 	Missing     bool         `json:"missing,omitempty"`

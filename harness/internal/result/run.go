@@ -19,7 +19,7 @@ type Run struct {
 	// the inconclusive cases.
 	BudgetNeeded float64 `json:"budget_needed,omitempty"`
 	Strict       bool    `json:"strict,omitempty"`
-	// Waivers is named or off where the suite does not accept every waiver.
+	// Waivers is named or off, unless the suite accepts every waiver.
 	Waivers string `json:"waivers,omitempty"`
 	// Stopped says why the run ended early, as after a signal.
 	Stopped  string    `json:"stopped,omitempty"`

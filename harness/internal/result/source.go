@@ -22,11 +22,3 @@ type Source struct {
 	// Folder is the subfolder of the checkout in which the run was made.
 	Folder string `json:"folder,omitempty"`
 }
-
-// Waiver is a commit trailer that accepts a slowdown for one pull request.
-type Waiver struct {
-	Cases  []string `json:"cases"` // patterns, as Matches reads them
-	Reason string   `json:"reason"`
-	Author string   `json:"author"`
-	Commit string   `json:"commit"`
-}

@@ -28,6 +28,7 @@ type Point struct {
 type Stored struct {
 	Baseline *Baseline // nil where there is none
 	Missing  string    // then why, and the command that makes one
+	NewCase  bool      // then whether the store has none for the case under any conditions
 	Samples  []record.Sample
 	// Experiment is what a saved log said of the baseline's run.
 	Experiment string

@@ -76,6 +76,7 @@ func (r *Run) ExitCode() int {
 	case count[Regression]+count[Corrupt] > 0:
 		return ExitFailed
 	case count[Error] > 0, r.Stopped != "",
+		slices.ContainsFunc(r.Cases, func(c Case) bool { return c.SeriousDoubt }),
 		count[Skipped]+count[NoBaseline] == len(r.Cases),
 		r.Strict && count[Inconclusive] > 0:
 		return ExitUnmeasured

@@ -1,7 +1,7 @@
 // Package schedule decides what to launch next. Every job is launched once, and
 // then often enough to show a large slowdown. After that the budget goes to
 // those still in doubt, and most of all to suspects, whose confirmation decides
-// the build.
+// the build. A job in serious doubt goes first, and may run past the budget.
 package schedule
 
 import (
@@ -21,6 +21,9 @@ type Job interface {
 
 // suspectShare is how much more time a suspect gets than a job that is merely open.
 const suspectShare = 4
+
+// Overtime gives how long past the budget the jobs in serious doubt may go on.
+func Overtime(budget time.Duration) time.Duration { return budget / 2 }
 
 // Use is what one job took.
 type Use struct {
@@ -43,7 +46,7 @@ type Account struct {
 func (a Account) Reach(job int) int {
 	use := a.Jobs[job]
 	const share = suspectShare / 2
-	available := max(use.Spent+a.Budget-a.Spent, a.Budget*share/time.Duration(len(a.Jobs)-1+share))
+	available := max(use.Spent+max(a.Budget-a.Spent, 0), a.Budget*share/time.Duration(len(a.Jobs)-1+share))
 	return max(use.Steps, int(available/use.Cost()))
 }
 
@@ -78,6 +81,9 @@ func (t *turn) rank() int {
 	return 2
 }
 
+// urgent reports whether the run cannot be green unless the job has more launches.
+func (t *turn) urgent() bool { return t.state == judge.Serious || t.Steps < judge.FewestLaunches }
+
 func (t *turn) before(other *turn) bool {
 	if t.rank() == 1 && other.rank() == 1 {
 		// If the budget cannot measure them all, it measures suspects and then as
@@ -99,24 +105,31 @@ func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() tim
 	for i, job := range jobs {
 		turns[i] = turn{Use: &account.Jobs[i], state: job.State()}
 	}
-	for ctx.Err() == nil && account.Spent < budget {
-		next := -1
-		for i := range turns {
-			if turns[i].state != judge.Settled && (next < 0 || turns[i].before(&turns[next])) {
-				next = i
-			}
+	var preferred time.Duration // what was spent on jobs in serious doubt
+	for ctx.Err() == nil && account.Spent < budget+Overtime(budget) {
+		// They go first for only half the time, so that a hopeless one starves no other.
+		overtime, next := account.Spent >= budget, -1
+		if overtime || preferred <= account.Spent/2 {
+			next = first(turns, (*turn).urgent)
+		}
+		if next < 0 && !overtime {
+			next = first(turns, func(*turn) bool { return true })
 		}
 		if next < 0 {
 			break
 		}
 		t := &turns[next]
-		if t.state = jobs[next].State(); t.state == judge.Settled {
+		if state := jobs[next].State(); state != t.state {
+			t.state = state
 			continue
 		}
 		jobs[next].Step(ctx)
 		took := max(clock()-account.Spent, 1)
 		account.Spent, t.Steps, t.Spent = account.Spent+took, t.Steps+1, t.Spent+took
-		if t.state = jobs[next].State(); t.state == judge.Suspect {
+		if t.state == judge.Serious {
+			preferred += took
+		}
+		if t.state = jobs[next].State(); t.state >= judge.Suspect {
 			took /= suspectShare
 		}
 		t.charged += took
@@ -125,4 +138,15 @@ func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() tim
 		}
 	}
 	return account
+}
+
+// first gives the place of the next unsettled job among the eligible ones, or -1.
+func first(turns []turn, eligible func(*turn) bool) int {
+	next := -1
+	for i := range turns {
+		if t := &turns[i]; t.state != judge.Settled && eligible(t) && (next < 0 || t.before(&turns[next])) {
+			next = i
+		}
+	}
+	return next
 }

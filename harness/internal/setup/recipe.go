@@ -185,11 +185,6 @@ func shipped(name string) string {
 
 // suite gives the text of the first suite.
 func (r recipe) suite() string {
-	// The default lets one wildcard through the whole gate, which a new project has no need of.
-	const waivers = "waivers: named # a commit may accept a slowdown, but must name its cases\n"
-	if r.shipped != "" && !strings.Contains(r.shipped, "\nwaivers:") {
-		return strings.Replace(r.shipped, "\ntests:", "\n"+waivers+"tests:", 1)
-	}
 	if r.shipped != "" {
 		return r.shipped
 	}
@@ -199,7 +194,8 @@ func (r recipe) suite() string {
 # docs/suite.md lists the keys.
 version: 1
 threshold: 5% # the smallest slowdown that fails a pull request
-` + waivers + "tests:\n")
+tests:
+`)
 	all := r.benchmarks
 	if len(all) == 0 {
 		all = []benchmark{{name: "benchmark", command: []string{"{prefix}/bin/YOUR_BENCHMARK"}}}

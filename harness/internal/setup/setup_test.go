@@ -76,7 +76,7 @@ func TestEachSystemGetsItsFile(t *testing.T) {
 	} {
 		repo, said := start(t, files{sign: "mine", suitePath: "mine too", ".gitmodules": ""}, Options{Build: build})
 		job := repo.Read(file)
-		if !strings.Contains(said, "Wrote "+file) || !strings.Contains(strings.ReplaceAll(job, "$$", "$"), "--build '"+build+"' --require-all") || strings.Contains(job, "submodules: false") {
+		if !strings.Contains(said, "Wrote "+file) || !strings.Contains(strings.ReplaceAll(job, "$$", "$"), "--build '"+build+"'") || strings.Contains(job, "submodules: false") {
 			t.Errorf("%s: %s\n%s", sign, said, job)
 		}
 		if err := yaml.Unmarshal([]byte(job), new(yaml.Node)); err != nil && strings.HasSuffix(file, ".yml") {

@@ -25,6 +25,9 @@ func jenkinsJob() job {
 			j.branch = branchName(Env("BRANCH_NAME", "GERRIT_BRANCH", "GERRIT_REFNAME", "GIT_BRANCH", "GIT_LOCAL_BRANCH"))
 		}
 		j.pullRequest = cmp.Or(pullNumber(j.branch), pullNumber(branchName(Env("sha1"))), pullNumber(Env("GERRIT_REFSPEC")))
+		if j.pullRequest != "" {
+			j.merge = cmp.Or(mergeAt(j.branch, "HEAD"), mergeAt(Env("sha1"), Env("sha1")))
+		}
 		if Env("GERRIT_EVENT_TYPE") == "change-merged" {
 			j.pullRequest = ""
 		}
@@ -51,12 +54,13 @@ func jenkinsPullRequest() job {
 		return job{
 			pullRequest: Env("ghprbPullId"), target: Env("ghprbTargetBranch"), commit: Env("ghprbActualCommit"),
 			branch: Env("ghprbSourceBranch"), author: Env("ghprbTriggerAuthorLogin", "ghprbPullAuthorLogin"),
+			merge: mergeAt(Env("sha1"), Env("sha1")), fetchesChangeOnly: true,
 		}
 	case Env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID") != "" && Env("GERRIT_EVENT_TYPE") != "change-merged":
 		return job{
 			pullRequest: Env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID"), target: Env("GERRIT_BRANCH"),
 			commit: Env("GERRIT_PATCHSET_REVISION"), branch: Env("GERRIT_TOPIC"),
-			author: Env("GERRIT_PATCHSET_UPLOADER_NAME", "GERRIT_CHANGE_OWNER_NAME"),
+			author: Env("GERRIT_PATCHSET_UPLOADER_NAME", "GERRIT_CHANGE_OWNER_NAME"), fetchesChangeOnly: true,
 		}
 	case Env("gitlabMergeRequestIid") != "":
 		return job{

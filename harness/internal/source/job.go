@@ -24,6 +24,9 @@ type job struct {
 	// merge is the commit in which the server has merged the pull request into
 	// its target, which is its first parent.
 	merge string
+	// fetchesChangeOnly is set for the plugins that leave the target branch as an
+	// earlier build of the workspace had it.
+	fetchesChangeOnly bool
 
 	url       string
 	workspace string

@@ -49,9 +49,8 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 	if src.Target == "" && src.PullRequest == "" {
 		return src, nil
 	}
-	to := repo.jobTarget(ctx, j)
+	to := repo.findTarget(ctx, j, baseRef, head)
 	if baseRef != "" {
-		to = repo.namedTarget(ctx, baseRef)
 		src.Target = to.branch
 	}
 	src.TargetCommit = repo.newest(ctx, to.tips)

@@ -31,19 +31,55 @@ type Suite struct {
 // SuiteFromTarget reads the file at path, which is relative to dir, as the
 // target has it. It takes the target's newest version and not the merge
 // base's, so that an old branch cannot keep a gate that was tightened since.
+//
+// The path "" is the built-in suite. The Suite has no Name where the change cannot
+// reach the file, so that it is read as usual.
 func SuiteFromTarget(ctx context.Context, dir string, src result.Source, path string) (Suite, error) {
+	repo, noRepo := Open(ctx, dir)
+	if path == "" && noRepo == nil && repo.CheckBase(ctx, src) == nil {
+		path = repo.builtInSuite(ctx)
+	}
 	switch {
+	case path == "":
+		return Suite{}, nil
 	case src.PullRequest != "" || src.Target != "" || src.MergeBase != "":
 	case src.CI != "":
-		return ownSuite(dir, path, "")
+		return Suite{}, nil
 	default:
 		return ownSuite(dir, path, "--suite-from-target: this run has no target, so the checkout's own suite was used; name one with --base-ref")
 	}
-	suite, err := suiteAtTarget(ctx, dir, src, path)
+	if noRepo != nil {
+		here, _ := filepath.Abs(dir)
+		repo = &Repo{Root: cmp.Or(currentJob().workspace, here)}
+	}
+	tracked, inside := repo.fromTop(dir, path)
+	if resolved, err := filepath.EvalSymlinks(path); !inside && err == nil {
+		tracked, inside = repo.fromTop(dir, resolved)
+	}
+	if !inside {
+		return Suite{}, nil
+	}
+	suite, err := Suite{}, noRepo
+	if err == nil {
+		suite, err = repo.suiteAtTarget(ctx, dir, src, path, tracked)
+	}
 	if err != nil {
-		return Suite{}, fmt.Errorf("--suite-from-target: %w", err)
+		return Suite{}, fmt.Errorf("a change is held to its target's version of the suite, and that cannot be read: %w\n"+
+			"To trust the change's own %s, give --suite-from-target=false", err, path)
 	}
 	return suite, nil
+}
+
+// builtInSuite gives the built-in suite's file where the checkout holds wiregauge's
+// own source, so that the change may have built its own version in. Otherwise it is "".
+func (r *Repo) builtInSuite(ctx context.Context) string {
+	const program = "harness/cmd/wiregauge/main.go"
+	found, _ := r.git(ctx, "ls-files", "-z", "--", ":(glob)**/"+program)
+	if top, _, ok := strings.Cut(found, program); ok {
+		path, _ := filepath.Rel(filepath.Join(".", r.Subdir), filepath.Join(top, "ci", "default.yaml"))
+		return path
+	}
+	return ""
 }
 
 func ownSuite(dir, path, warning string) (Suite, error) {
@@ -55,37 +91,32 @@ func ownSuite(dir, path, warning string) (Suite, error) {
 	return Suite{Text: text, Name: path, Warning: warning}, err
 }
 
-func suiteAtTarget(ctx context.Context, dir string, src result.Source, path string) (Suite, error) {
-	repo, err := Open(ctx, dir)
-	if err != nil {
+func (r *Repo) suiteAtTarget(ctx context.Context, dir string, src result.Source, path, tracked string) (Suite, error) {
+	if err := r.CheckBase(ctx, src); err != nil {
 		return Suite{}, err
 	}
-	if err := repo.CheckBase(ctx, src); err != nil {
-		return Suite{}, err
-	}
-	tracked, inside := repo.fromTop(dir, path)
-	if !inside || strings.Contains(path, "\n") {
-		return Suite{}, fmt.Errorf("%s is outside the checkout, so no branch has it; leave the flag out", path)
+	if strings.Contains(path, "\n") {
+		return Suite{}, errors.New("its name has a line break")
 	}
 	name := cmp.Or(src.Target, words.ShortID(src.TargetCommit))
-	text, err := repo.readFile(ctx, src.TargetCommit, tracked)
+	text, err := r.readFile(ctx, src.TargetCommit, tracked)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return Suite{}, fmt.Errorf("%s on %s: %w", path, name, err)
 	case err == nil:
 		suite := Suite{Text: text, Name: path + "@" + name}
-		if repo.differs(ctx, src.MergeBase, "HEAD", tracked) {
+		if r.differs(ctx, src.MergeBase, "HEAD", tracked) {
 			suite.Warning = fmt.Sprintf("this branch changes %s; the version on %s was used, and the change takes effect once it is merged", path, name)
 		}
-		if repo.differs(ctx, src.MergeBase, src.TargetCommit, tracked) {
+		if r.differs(ctx, src.MergeBase, src.TargetCommit, tracked) {
 			// The file may be newer than the fork, which then had no tests.
-			old, _ := repo.readFile(ctx, src.MergeBase, tracked)
+			old, _ := r.readFile(ctx, src.MergeBase, tracked)
 			suite.AtFork = append([]byte{}, old...)
 		}
 		return suite, nil
 	}
 	// The pull request that brings the first suite has no gate to loosen.
-	if added, _ := repo.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=A", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); added != "" {
+	if added, _ := r.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=A", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); added != "" {
 		return ownSuite(dir, path, fmt.Sprintf("%s has no %s yet, so the one that this branch adds was used", name, path))
 	}
 	return Suite{}, fmt.Errorf("%s has no file %s; check the path, or commit the suite first", name, tracked)

@@ -1,12 +1,16 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -18,16 +22,72 @@ import (
 type target struct {
 	name   string   // as it was given
 	branch string   // "" for a tag or a commit
-	tips   []string // none if the clone lacks it
+	tips   []string // none if the clone lacks it, or has only an old copy
 }
 
-func (r *Repo) jobTarget(ctx context.Context, j job) target {
-	branch := branchName(j.target)
-	tips := []string{r.tip(ctx, branch), r.lookup(ctx, j.fork)}
-	if j.merge != "" && r.lookup(ctx, j.merge+"^2") != "" {
-		tips = append(tips, r.lookup(ctx, j.merge+"^1"))
+// findTarget gives the target that CI names, or else the one in baseRef.
+func (r *Repo) findTarget(ctx context.Context, j job, baseRef, head string) target {
+	branch, merged := branchName(j.target), r.mergedInto(ctx, j, head)
+	to := target{branch, branch, known(r.tip(ctx, branch), r.lookup(ctx, j.fork), merged)}
+	if baseRef != "" {
+		if to = r.namedTarget(ctx, baseRef); to.branch == "" || to.branch != cmp.Or(branch, to.branch) {
+			return to
+		}
+		// The clone's copy of a branch may be older than what the server merged into.
+		if tip := r.newest(ctx, to.tips); tip != "" && merged != "" && r.isAncestor(ctx, tip, merged) {
+			to.tips = append(to.tips, merged)
+		}
 	}
-	return target{branch, branch, known(tips...)}
+	if j.fetchesChangeOnly && merged == "" && len(to.tips) > 0 && !r.isCurrent(ctx, to, head) {
+		to.tips = nil
+	}
+	return to
+}
+
+// mergedInto gives the commit of the target that the pull request was merged into
+// for this build, or "".
+func (r *Repo) mergedInto(ctx context.Context, j job, head string) string {
+	if j.merge != "" && r.lookup(ctx, j.merge+"^2") != "" && (!j.fetchesChangeOnly || r.lookup(ctx, j.merge) == head) {
+		return r.lookup(ctx, j.merge+"^1")
+	}
+	// A merge of the pull request's own last commit is not the author's.
+	merge, _ := r.Show(ctx, head)
+	if own := slices.Index(merge.Parents, r.lookup(ctx, j.commit)); j.pullRequest != "" && len(merge.Parents) == 2 && own >= 0 {
+		return merge.Parents[1-own]
+	}
+	return ""
+}
+
+// askingLimit bounds the wait for a remote to say where a branch is.
+const askingLimit = 20 * time.Second
+
+// isCurrent reports whether the clone's copy of the target is new enough to tell the
+// change's own commits from those that were merged long ago.
+func (r *Repo) isCurrent(ctx context.Context, to target, head string) bool {
+	if own, err := r.Log(ctx, head, to.tips...); err == nil && len(own) <= 1 {
+		return true
+	}
+	remotes := slices.DeleteFunc(r.remotes(ctx), func(remote string) bool { return r.lookup(ctx, "refs/remotes/"+remote+"/"+to.branch) == "" })
+	if len(remotes) == 0 || r.justFetched(ctx, to) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, askingLimit)
+	defer cancel()
+	answer, _ := r.git(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
+	id, _, _ := strings.Cut(answer, "\t")
+	return slices.Contains(to.tips, id)
+}
+
+// justFetched reports whether the clone's last fetch took the target too.
+func (r *Repo) justFetched(ctx context.Context, to target) bool {
+	gitDir, _ := r.git(ctx, "rev-parse", "--absolute-git-dir")
+	fetched, _ := os.ReadFile(filepath.Join(gitDir, "FETCH_HEAD"))
+	for line := range strings.Lines(string(fetched)) {
+		if id, _, _ := strings.Cut(line, "\t"); slices.Contains(to.tips, id) && strings.Contains(line, "\tbranch '"+to.branch+"' of ") {
+			return true
+		}
+	}
+	return false
 }
 
 // namedTarget reads --base-ref. A branch stands for the local and the remote
@@ -115,7 +175,7 @@ func NoMergeBase(src result.Source) error {
 	if src.Shallow {
 		return fmt.Errorf("this shallow clone does not reach the merge base with %s; clone with full history, or run: git fetch --unshallow %s", src.Target, from)
 	}
-	return fmt.Errorf("no merge base with %s: this clone lacks it, or shares no history with it; check the name, or run: git fetch %s", src.Target, from)
+	return fmt.Errorf("no merge base with %s: this clone lacks it, has an old copy of it, or shares no history with it; check the name, or run: git fetch %s", src.Target, from)
 }
 
 // notBranch matches a revision that cannot be fetched by its name.

@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
 	waiverKey  = "Wiregauge-Waive"
-	waiverForm = waiverKey + ": CASE[, CASE...] -- REASON"
+	waiverForm = waiverKey + ": CASE[, CASE...] [up to N%] -- REASON"
 )
 
 // waiverLine matches a waiver with its indented continuation lines, and the
@@ -40,7 +42,7 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 	}
 	for _, c := range commits {
 		for _, line := range waiverLine.FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1) {
-			waiver, err := parseWaiver(line)
+			parsed, err := parseWaiver(line)
 			switch {
 			case cutOff && (src.PullRequest == "" || c.ID != src.Commit):
 				err = errors.New("this clone cannot tell whether it has been merged; fetch the target branch with full history")
@@ -51,33 +53,61 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 				warnings = append(warnings, fmt.Sprintf("the waiver in commit %s is ignored: %v", words.ShortID(c.ID), err))
 				continue
 			}
-			waiver.Author, waiver.Commit = c.Author, c.ID
-			waivers = append(waivers, waiver)
+			for _, waiver := range parsed {
+				waiver.Author, waiver.Commit = c.Author, c.ID
+				waivers = append(waivers, waiver)
+			}
 		}
 	}
 	return waivers, warnings
 }
 
-func parseWaiver(trailer string) (result.Waiver, error) {
+const quoted = `"[^"]*"|` + "`[^`]*`"
+
+var (
+	// waiverParts splits the cases from the reason. A case in quotes may hold any text.
+	waiverParts = regexp.MustCompile(`^((?:` + quoted + `|.)*?) -- (.+)$`)
+	listEntry   = regexp.MustCompile(`(?:` + quoted + `|[^,])+`)
+	entryParts  = regexp.MustCompile(`(?i)^((?:` + quoted + `|.)*?)(?: up ?to\b(.*))?$`)
+	percentage  = regexp.MustCompile(`^ *\+?(\d+(?:\.\d+)?) ?% *$`)
+)
+
+// parseWaiver gives a waiver for each size in a trailer. A size holds for the cases
+// between it and the size before.
+func parseWaiver(trailer string) (waivers []result.Waiver, err error) {
 	trailer = strings.Join(strings.Fields(trailer), " ")
+	refuse := func(fault string) error { return fmt.Errorf("%q %s; write '%s'", trailer, fault, waiverForm) }
 	key, value, _ := strings.Cut(trailer, ":")
-	cases, reason, _ := strings.Cut(" "+value+" ", " -- ")
-	waiver := result.Waiver{Reason: strings.TrimSpace(reason)}
-	for pattern := range strings.SplitSeq(cases, ",") {
-		if pattern = strings.Trim(pattern, " `'\""); pattern != "" {
-			waiver.Cases = append(waiver.Cases, pattern)
+	if !strings.EqualFold(strings.TrimSpace(key), waiverKey) {
+		return nil, refuse("does not start with " + waiverKey + " and a colon")
+	}
+	parts := waiverParts.FindStringSubmatch(" " + value)
+	if parts == nil {
+		return nil, refuse("gives no reason")
+	}
+	var cases []string
+	for _, entry := range listEntry.FindAllString(parts[1], -1) {
+		named := entryParts.FindStringSubmatch(" " + entry)
+		if pattern := strings.Trim(named[1], " `'\""); pattern != "" {
+			cases = append(cases, pattern)
 		}
+		if named[0] == named[1] {
+			continue
+		}
+		var percent float64
+		if size := percentage.FindStringSubmatch(named[2]); size != nil {
+			percent, _ = strconv.ParseFloat(size[1], 64)
+		}
+		if !record.Usable(percent) {
+			return nil, refuse("has a size that is not a percentage above 0")
+		}
+		waivers, cases = append(waivers, result.Waiver{Cases: cases, UpTo: percent / 100, Reason: parts[2]}), nil
 	}
-	var fault string
-	switch {
-	case !strings.EqualFold(strings.TrimSpace(key), waiverKey):
-		fault = "does not start with " + waiverKey + " and a colon"
-	case len(waiver.Cases) == 0:
-		fault = "names no case"
-	case waiver.Reason == "":
-		fault = "gives no reason"
-	default:
-		return waiver, nil
+	if cases != nil || waivers == nil {
+		waivers = append(waivers, result.Waiver{Cases: cases, Reason: parts[2]})
 	}
-	return result.Waiver{}, fmt.Errorf("%q %s; write '%s'", trailer, fault, waiverForm)
+	if slices.ContainsFunc(waivers, func(w result.Waiver) bool { return w.Cases == nil }) {
+		return nil, refuse("names no case")
+	}
+	return waivers, nil
 }

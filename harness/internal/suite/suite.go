@@ -70,6 +70,7 @@ type Test struct {
 	Hosts    []string // the server's, then the client's
 	Launcher []string // its name, then its own arguments
 	Timeout  time.Duration
+	Optional bool // it may be skipped where its adapter, GPU or transport is absent
 
 	Metrics   []string // gated against a baseline or base build; nil leaves it to the output
 	Threshold float64
@@ -100,7 +101,7 @@ func Parse(path, name string, text []byte) (*Suite, error) {
 
 // Empty gives a suite with no tests and the default settings.
 func Empty() *Suite {
-	return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults(), Waivers: AnyWaiver}
+	return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults(), Waivers: NamedWaivers}
 }
 
 // Digest identifies what the test measures. It leaves out what can change

@@ -29,6 +29,7 @@ func readTest(n node) (*Test, error) {
 		"hosts":     into(&t.Hosts, listOf(node.text)),
 		"launcher":  into(&t.Launcher, node.arguments),
 		"timeout":   into(&t.Timeout, node.duration),
+		"optional":  into(&t.Optional, node.flag),
 		"metric":    later(&metrics),
 		"threshold": into(&t.Threshold, node.threshold),
 		"limits":    later(&limits),

@@ -31,6 +31,8 @@ const (
 	IndexName = "index.html"
 	styleName = "dashboard.css"
 	casesDir  = "cases"
+	// indexTitle is in the index's template, and tells it from another site's.
+	indexTitle = "<title>Performance history – wiregauge</title>"
 )
 
 var (
@@ -56,6 +58,9 @@ type Written struct {
 // Write makes the dashboard in dir. It replaces an earlier one there, and leaves
 // other files alone.
 func Write(ctx context.Context, dir string, l *ledger.Ledger, opt history.Options) (Written, error) {
+	if err := checkRoom(dir); err != nil {
+		return Written{}, err
+	}
 	var mu sync.Mutex
 	var rows []row
 	pages, commits := make(map[string]bool), openCommits(ctx)
@@ -75,10 +80,25 @@ func Write(ctx context.Context, dir string, l *ledger.Ledger, opt history.Option
 	}
 	written := Written{Cases: len(pages), Warnings: commits.warnings()}
 	return written, errors.Join(
-		os.WriteFile(filepath.Join(dir, styleName), style, 0o666),
 		writePage(filepath.Join(dir, IndexName), "index", indexOf(rows, written)),
+		os.WriteFile(filepath.Join(dir, styleName), style, 0o666),
 		removeOldPages(filepath.Join(dir, casesDir), pages),
 	)
+}
+
+// checkRoom refuses a folder that holds another site.
+func checkRoom(dir string) error {
+	index, _ := os.ReadFile(filepath.Join(dir, IndexName))
+	if bytes.Contains(index, []byte(indexTitle)) {
+		return nil
+	}
+	for _, name := range []string{IndexName, styleName} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s is not part of a wiregauge dashboard, so it is not replaced; give --html a folder of its own, such as %s",
+				filepath.Join(dir, name), filepath.Join(dir, "performance"))
+		}
+	}
+	return nil
 }
 
 // fileOf names a case's page. The digest keeps ids apart that differ only in
@@ -102,7 +122,10 @@ func writePage[Page any](path, name string, page Page) error {
 func removeOldPages(dir string, keep map[string]bool) error {
 	files, err := os.ReadDir(dir)
 	for _, f := range slices.DeleteFunc(files, func(f os.DirEntry) bool { return keep[f.Name()] || !ownPage.MatchString(f.Name()) }) {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, f.Name())))
+		path := filepath.Join(dir, f.Name())
+		if page, _ := os.ReadFile(path); bytes.Contains(page, []byte("wiregauge</title>")) {
+			err = errors.Join(err, os.Remove(path))
+		}
 	}
 	return err
 }

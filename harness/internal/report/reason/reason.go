@@ -4,6 +4,7 @@ package reason
 import (
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
@@ -24,10 +25,22 @@ func Write(c *result.Case, g judge.Grounds) {
 	default:
 		t.comparison()
 	}
+	if g.Quota > 0 {
+		c.Reason = fmt.Sprintf("a quota of %s CPU held the launches back; raise the CPU limit of this job's container or cgroup. %s",
+			strconv.FormatFloat(g.Quota, 'g', 3, 64), t.unsettled())
+	}
 	if best, _ := c.Limits.Best(c.Kind()); g.Limit.Better {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s is better than its range, which ends at %s; check the test, or move the limits",
 			t.figure(c.Value), t.figure(best)))
 	}
+}
+
+// unsettled says what a case reads as, for a cause that says nothing else of it.
+func (t teller) unsettled() string {
+	if t.Compared == result.ByLimits {
+		return "As it is, " + t.pastLimit()
+	}
+	return "As it is, " + t.left()
 }
 
 // NotMeasured is the reason of a case that had too few launches, or none.
@@ -81,13 +94,15 @@ func (t teller) reference() string {
 }
 
 func (t teller) comparison() {
-	switch t.Verdict {
-	case result.Regression:
+	switch {
+	case t.Cause == judge.Stalls:
+		t.stalls()
+	case t.Verdict == result.Regression:
 		t.Reason = t.timed("slower", "worse") + " than " + t.reference()
 		t.confirmation()
-	case result.Improved:
+	case t.Verdict == result.Improved:
 		t.Reason = fmt.Sprintf("%s than %s, confirmed on %s", t.timed("faster", "better"), t.reference(), t.steps())
-	case result.Pass:
+	case t.Verdict == result.Pass:
 		t.Reason = fmt.Sprintf("a %s of %s is ruled out, on %s", t.timed("slowdown", "loss"), words.ExactPercent(t.Threshold), t.steps())
 	default:
 		t.doubt()
@@ -108,6 +123,15 @@ func (t teller) comparison() {
 	if t.Limit.Broken && t.Verdict == result.Regression {
 		t.say("%s", t.pastLimit())
 	}
+}
+
+func (t teller) stalls() {
+	t.Reason = fmt.Sprintf("some launches are far %s than the rest, which those of %s seldom or never are: %d in %s",
+		t.timed("slower", "worse"), t.reference(), t.Stalls, t.steps())
+	if t.Verdict == result.Inconclusive {
+		t.Reason += ", too few to confirm"
+	}
+	t.say("the change is that of the mean, since the median does not show them")
 }
 
 func (t teller) confirmation() {
@@ -132,14 +156,19 @@ func (t teller) machine() string {
 	return "; the machine's own speed did not change"
 }
 
+// left says how much doubt the launches leave.
+func (t teller) left() string {
+	switch {
+	case t.Interval == nil:
+		return t.steps() + " can rule nothing out"
+	case t.Interval.Low >= t.Threshold:
+		return fmt.Sprintf("it looks %s, but %s did not confirm that", t.timed("slower", "worse"), t.steps())
+	}
+	return fmt.Sprintf("%s can rule out only a %s past %s", t.steps(), t.timed("slowdown", "loss"), words.Percent(max(t.Interval.High, t.Threshold)))
+}
+
 func (t teller) doubt() {
-	left := t.steps() + " can rule nothing out"
-	if t.Interval != nil {
-		left = fmt.Sprintf("%s can rule out only a %s past %s", t.steps(), t.timed("slowdown", "loss"), words.Percent(max(t.Interval.High, t.Threshold)))
-	}
-	if t.Interval != nil && t.Interval.Low >= t.Threshold {
-		left = fmt.Sprintf("it looks %s, but %s did not confirm that", t.timed("slower", "worse"), t.steps())
-	}
+	left := t.left()
 	switch t.Cause {
 	case judge.TooFewDigits:
 		t.Reason = "the figure is printed with too few digits to show a change of " + words.ExactPercent(t.Threshold)
@@ -150,6 +179,8 @@ func (t teller) doubt() {
 		t.Reason = fmt.Sprintf("the machine itself changed: its own speed moved by %s; %s", words.Percent(*t.Drift), left)
 	case judge.OtherLoad:
 		t.Reason = "other processes were using the CPUs, which they were not in the baseline; " + left
+	case judge.CrowdedBaseline:
+		t.Reason = "other processes were using the CPUs when the baseline was made, so it is too slow to compare with; refresh it on an idle machine"
 	case judge.TooFewSaved:
 		t.Reason = "too little to tell; " + left
 	case judge.RunsDiffer:

@@ -120,7 +120,7 @@ func (b *Baselines) Lookup(key record.Key, kind record.Metric) (stored result.St
 	case err != nil:
 		return stored, err
 	case chosen.Entry == nil:
-		stored.Missing, err = b.whyMissing(key)
+		stored.Missing, stored.NewCase, err = b.whyMissing(key)
 		return stored, err
 	case kind != record.Metric{} && has != kind:
 		stored.Missing = b.advise(fmt.Sprintf("the baseline is in %q with %s better, and this run is in %q with %s better",
@@ -219,6 +219,22 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 // branch, it may be any.
 func sameBranch(a, b string) bool { return a == b || a == "" || b == "" }
 
+// Empty reports whether the store has no baseline at all, or does not exist.
+func (b *Baselines) Empty() bool {
+	known, _ := b.known() // Keys reports any error
+	return len(known) == 0
+}
+
+// VersionOf gives the version that holds the baseline of one of the Keys.
+func (b *Baselines) VersionOf(key record.Key) int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if c, _ := b.choose(key); c.Entry != nil {
+		return c.Entry.Version
+	}
+	return 0
+}
+
 // Keys lists the cases that the build should have, going by the baselines of a
 // machine class, with or without an adapter.
 func (b *Baselines) Keys(class string) ([]record.Key, error) {
@@ -237,7 +253,7 @@ func (b *Baselines) Keys(class string) ([]record.Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		if place := (record.Key{ID: key.ID, Metric: key.Metric, Class: key.Class, Placement: key.Placement}); c.better(best[place]) {
+		if place := (record.Key{ID: key.ID, Metric: key.Metric, Class: key.Class, Placement: key.Placement, Params: key.Params}); c.better(best[place]) {
 			best[place], closest = c, min(closest, c.fit)
 		}
 	}

@@ -12,10 +12,16 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
 
+// The reasons for a refresh that only adds to the store.
+const (
+	newCase   = "new case"
+	newMetric = "new metric"
+)
+
 // whyMissing says why a key has no baseline, and how to make one.
-func (b *Baselines) whyMissing(key record.Key) (string, error) {
+func (b *Baselines) whyMissing(key record.Key) (why string, isNew bool, err error) {
 	cause, reason, err := b.cause(key)
-	return b.advise(cause, reason), err
+	return b.advise(cause, reason), reason == newCase || reason == newMetric, err
 }
 
 // advise adds to a cause the command that makes a baseline.
@@ -44,11 +50,11 @@ func (b *Baselines) cause(key record.Key) (cause, reason string, err error) {
 	case near.Entry == nil && len(known) == 0:
 		return b.ledger.Path + " holds no baselines", "first baseline", nil
 	case near.Entry == nil:
-		return "this case has no baseline", "new case", nil
-	case near.Class != key.Class:
+		return "this case has no baseline", newCase, nil
+	case near.Class != key.Class && near.Metric == key.Metric:
 		return fmt.Sprintf("machine class %s is new: the case has a baseline for %s", key.Class, near.Class), "new machine class", nil
 	case near.Metric != key.Metric:
-		return fmt.Sprintf("the case has a baseline for %s, and none for %s", near.Metric, key.Metric), "new metric", nil
+		return fmt.Sprintf("the case has a baseline for %s, and none for %s", near.Metric, key.Metric), newMetric, nil
 	case near.Placement != key.Placement:
 		return fmt.Sprintf("the baseline is for placement %s, and this run's is %s", near.Placement, key.Placement), "new placement", nil
 	case near.Key == key:
@@ -81,9 +87,9 @@ func (b *Baselines) nearest(key record.Key) (near baselines.Summary, err error) 
 
 func distance(a, b record.Key) int {
 	switch {
-	case a.Class != b.Class:
-		return 4
 	case a.Metric != b.Metric:
+		return 4
+	case a.Class != b.Class:
 		return 3
 	case a.Placement != b.Placement:
 		return 2

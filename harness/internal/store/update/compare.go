@@ -29,6 +29,9 @@ type Move struct {
 	// so it need not be that of the medians.
 	Change  float64
 	Verdict result.Verdict
+	// Doubtful says that it is not confirmed worse, but reads twice as slow or has
+	// its whole interval past the threshold.
+	Doubtful bool
 }
 
 // compare judges a series as a check would, as one of a number of cases.
@@ -41,6 +44,7 @@ func compare(series baselines.Series, stored result.Stored, threshold float64, c
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
 	c := judge.Compare(stored, stats.Thin(series.Samples, comparedLaunches), series.Kind(), cmp.Or(threshold, usualThreshold), cases)
 	m.Change, m.Verdict = ledger.Change(series.Kind(), m.Old, series.Median()), c.Verdict
+	m.Doubtful = c.SeriousDoubt || c.Verdict == result.Inconclusive && c.Interval != nil && c.Interval.Low >= c.Threshold && series.Params != ""
 	if c.Change != nil {
 		m.Change = *c.Change
 	}

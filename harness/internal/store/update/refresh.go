@@ -54,20 +54,27 @@ func (w Writer) Adopt(ctx context.Context, run *result.Run) (*Update, error) {
 }
 
 func (w Writer) refresh(ctx context.Context, u *Update) error {
-	var worse, doubtful []string
+	var worse, doubtful, unsure []string
 	for _, m := range u.Cases {
-		if m.Verdict == result.Regression {
+		switch {
+		case m.Verdict == result.Regression:
 			worse = append(worse, m.ID)
-		} else if m.Verdict == result.Inconclusive && m.Change >= usualThreshold {
+		case m.Doubtful:
 			doubtful = append(doubtful, m.ID)
+		case m.Verdict == result.Inconclusive && m.Change >= usualThreshold:
+			unsure = append(unsure, m.ID)
 		}
 	}
-	if len(doubtful) > 0 {
-		u.Warnings = append(u.Warnings, some(doubtful)+": measured worse than the current baseline, though not confirmed; 'wiregauge baseline rollback' undoes a refresh")
+	if len(unsure) > 0 {
+		u.Warnings = append(u.Warnings, some(unsure)+": measured worse than the current baseline, though within the noise; 'wiregauge baseline rollback' undoes a refresh")
 	}
 	if len(worse) > 0 && !w.Force {
 		return &Refusal{Found: true, Why: fmt.Sprintf(
 			"nothing was stored: confirmed worse than the current baseline: %s; if that is intended, run again with --force", some(worse))}
+	}
+	if len(doubtful) > 0 && !w.Force {
+		return &Refusal{Why: fmt.Sprintf("nothing was stored: far worse than the current baseline, though the machine may be the cause: %s; "+
+			"measure again when it is idle or, if that is intended, run again with --force", some(doubtful))}
 	}
 	_, err := w.append(ctx, u.Entry)
 	return err
@@ -112,6 +119,9 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 		return nil, err
 	}
 	defer l.Close()
+	if kind == baselines.Record && !l.Store.Exists() && slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.NeedsBaseline }) {
+		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + ", and the run needed one; restore it, or make it with 'wiregauge baseline refresh'"}
+	}
 	u := &Update{Entry: w.entry(kind)}
 	e := u.Entry
 	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
@@ -161,7 +171,7 @@ func (u *Update) gather(run *result.Run) map[record.Key]float64 {
 	warned := make(map[string][]string)
 	var warnings []string
 	for _, c := range run.Cases {
-		if failed(c) || c.Verdict == result.Skipped {
+		if failed(c) || c.Verdict == result.Skipped || c.Missing {
 			u.Left = append(u.Left, c)
 			continue
 		}
@@ -208,9 +218,9 @@ func caseWarnings(c result.Case) []string {
 }
 
 // failed reports whether a case's launches are not to be kept. Those that were
-// only too few for a verdict are sound.
+// only too few for a verdict, or had no baseline, are sound.
 func failed(c result.Case) bool {
-	return c.Verdict == result.Corrupt || c.Verdict == result.Error && (!c.TooFew || len(c.Samples) == 0)
+	return c.Verdict == result.Corrupt || c.Verdict == result.Error && (!c.TooFew && !c.NeedsBaseline || len(c.Samples) == 0)
 }
 
 // complete refuses a run that would pass for the whole truth and is not.
@@ -218,7 +228,7 @@ func (w Writer) complete(run *result.Run, u *Update) error {
 	var ids []string
 	corrupt := false
 	for _, c := range u.Left {
-		if failed(c) {
+		if failed(c) && (!c.Missing || c.Output != "") {
 			ids = append(ids, c.ID)
 		}
 		corrupt = corrupt || c.Verdict == result.Corrupt

@@ -1,0 +1,184 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/naming"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+// needsBaseline reports whether it is an error that a case has nothing to be
+// compared with. Once there is a store, only a case that is new to it may lack that.
+func (ch *checker) needsBaseline(id string, stored result.Stored) bool {
+	switch {
+	case ch.RequireBaseline && !ch.waivesBaseline(id):
+		return true
+	case ch.store == nil || ch.Paired() || !ch.DBNamed && ch.store.Empty():
+		return false
+	}
+	return !stored.NewCase || len(ch.keys) == 0
+}
+
+// lackOfBaseline makes an error of a case that needs a baseline.
+func (ch *checker) lackOfBaseline(c *result.Case, why string) {
+	if c.Verdict, c.Reason = result.Error, why; ch.RequireBaseline {
+		c.Reason = "--require-baseline: " + why
+	}
+	c.NeedsBaseline, c.TooFew, c.SeriousDoubt = true, false, false
+}
+
+// require makes an error of a case that was not measured, unless it has an excuse.
+func (ch *checker) require(c *result.Case) {
+	skipped := c.Verdict == result.Skipped && !c.Missing
+	if skipped && c.Optional || !skipped && !c.Missing {
+		return
+	}
+	c.Missing = true
+	switch c.Excuse = ch.removalWaiver(c.ID); {
+	case c.Excuse != nil:
+		c.Verdict = result.Skipped
+	case ch.store != nil && ch.store.Retired(c.ID):
+		c.Verdict, c.Reason = result.Skipped, "retired: "+c.Reason
+	case ch.RequireAll && c.Verdict == result.Skipped:
+		if c.Verdict, c.Reason = result.Error, "not measured: "+c.Reason; skipped {
+			c.Evidence = append(c.Evidence, "if this test need not run everywhere, give it 'optional: true' in the suite")
+		}
+	}
+}
+
+// addAbsent shows the cases that have a baseline but gave no result, so that
+// none drops out of the gate unseen.
+func (ch *checker) addAbsent(run *result.Run, baselines *naming.Finder) {
+	type name struct{ id, metric string }
+	present := make(map[name]bool)
+	var unmeasured []result.Case // those that have already said why they have no result
+	for _, c := range run.Cases {
+		present[name{c.ID, c.Metric}] = true
+		if len(c.Samples) == 0 && c.Row == "" && c.Verdict != result.Pass {
+			unmeasured = append(unmeasured, c)
+		}
+	}
+	for _, owed := range ch.owed(run) {
+		key := owed.key
+		explained := slices.ContainsFunc(unmeasured, func(c result.Case) bool { return under(key.ID, c.Test) && ofSize(key.ID, c.Size) })
+		if present[name{key.ID, key.Metric}] || baselines.Taken(key) || explained || !ch.Filter.Matches(owed.test, key.ID) {
+			continue
+		}
+		present[name{key.ID, key.Metric}] = true
+		run.Cases = append(run.Cases, result.Case{
+			Key: key, Test: key.ID, Unit: record.UnitOf(key.Metric), Verdict: result.Skipped, Compared: result.ByStored, Missing: true,
+			Reason: "has a baseline, but this run gave no result for it; if it is gone for good, see 'wiregauge baseline retire' or 'rename'",
+		})
+	}
+}
+
+func under(id, test string) bool { return strings.HasPrefix(id+"/", test+"/") }
+
+func ofSize(id string, size record.Size) bool {
+	return !size.Known() || strings.HasSuffix(id, "/"+size.Digits())
+}
+
+// owedCase is a baseline for which the run should have a result.
+type owedCase struct {
+	key  result.Key
+	test string
+}
+
+// owed picks this suite's baselines, from a store that may serve others too.
+func (ch *checker) owed(run *result.Run) (owed []owedCase) {
+	if ch.Results != nil {
+		return ch.owedBySaved(run)
+	}
+	ofTest := make(map[*suite.Test][]result.Key)
+	for _, key := range ch.keys {
+		if test := ch.testOf(key); test != nil && key.Params != "" {
+			ofTest[test] = append(ofTest[test], key)
+		}
+	}
+	for _, test := range ch.Suite.Tests {
+		// Baselines of other parameters count only until the test is refreshed.
+		keys, digest := ofTest[test], test.Digest()
+		refreshed := slices.ContainsFunc(keys, func(key result.Key) bool { return key.Params == digest })
+		for _, key := range keys {
+			if key.Params == digest || !refreshed {
+				owed = append(owed, owedCase{key, test.Name})
+			}
+		}
+	}
+	return owed
+}
+
+// owedBySaved is owed for saved output. With no suite to say what the files should
+// hold, they owe the other rows of their tests, and whatever was stored with those.
+func (ch *checker) owedBySaved(run *result.Run) (owed []owedCase) {
+	tests, versions := make(map[string]bool), make(map[int64]bool)
+	for _, c := range run.Cases {
+		if tests[c.Test] = true; c.Baseline != nil {
+			versions[c.Baseline.Version] = true
+		}
+	}
+	for _, key := range ch.keys {
+		if key.Params != "" {
+			continue
+		}
+		name := key.ID
+		for test := range tests {
+			if under(key.ID, test) {
+				name = test
+			}
+		}
+		if ch.testOf(key) != nil || ch.Suite.Tests == nil && (tests[name] || versions[ch.store.VersionOf(key)]) {
+			owed = append(owed, owedCase{key, name})
+		}
+	}
+	return owed
+}
+
+// testOf gives the suite's test that would measure a key, or nil.
+func (ch *checker) testOf(key result.Key) (owner *suite.Test) {
+	longest := 0
+	for _, test := range ch.Suite.Tests {
+		if !under(key.ID, test.Name) || len(test.Name) < longest {
+			continue
+		}
+		if len(test.Name) > longest {
+			owner, longest = nil, len(test.Name)
+		}
+		sized := test.Sizes == nil || slices.ContainsFunc(test.Sizes, func(size record.Size) bool { return ofSize(key.ID, size) })
+		if sized && gates(test, key.Metric) {
+			owner = test
+		}
+	}
+	return owner
+}
+
+// gates reports whether a test may be judged on a metric.
+func gates(test *suite.Test, metric string) bool {
+	return test.Metrics == nil || slices.ContainsFunc(test.Metrics, func(name string) bool { return strings.EqualFold(name, metric) })
+}
+
+// requireBuilds fails a run of two builds that has shown nothing about them.
+func (s *session) requireBuilds(run *result.Run) {
+	if !s.namesTwoBuilds() {
+		return
+	}
+	var why string
+	lacksProgram := func(j *job) bool { return j.baseLacks }
+	hasBase := func(c result.Case) bool { return len(c.ReferenceSamples) > 0 }
+	switch {
+	case !s.runner.MeasuredBuilds():
+		why = "no test of this run uses the two builds, so no change to them could show; put {prefix} in a test's command, or in its env as LD_LIBRARY_PATH"
+	case !s.Built && slices.ContainsFunc(s.jobs, lacksProgram) && !slices.ContainsFunc(run.Cases, hasBase):
+		why = "the base build has none of the benchmarks; check that --base names the prefix that it was installed in"
+	default:
+		return
+	}
+	for i := range run.Cases {
+		if c := &run.Cases[i]; len(c.Samples) > 0 && c.Verdict != result.Corrupt && (c.Verdict != result.Regression || c.Compared == result.ByPairs) {
+			c.Verdict, c.Reason, c.Again, c.Evidence, c.SeriousDoubt = result.Error, why, s.again(c.ID), nil, false
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+// waiverBytes keeps the waiver that is offered within a comment's size.
+const waiverBytes = 12000
+
+// needsQuotes matches an id that a waiver would otherwise read as several things.
+var needsQuotes = regexp.MustCompile(`(?i),| --( |$)| up to `)
+
+// waiverLine gives the commit trailer that would let the run's slowdowns and
+// removals through and no others, or nothing where no waiver could.
+func waiverLine(run *result.Run) string {
+	bySize := waivable(run)
+	if len(bySize) == 0 || run.Waivers == "off" || run.Fabric != nil {
+		return ""
+	}
+	var groups []string
+	room := waiverBytes
+	// A size holds for the cases before it, so the removals come last.
+	for _, size := range slices.Backward(slices.Sorted(maps.Keys(bySize))) {
+		var upTo string
+		if size > 0 {
+			upTo = " up to " + words.ExactPercent(size)
+		}
+		var ids []string
+		for _, id := range bySize[size] {
+			if needsQuotes.MatchString(id) {
+				id = `"` + id + `"`
+			}
+			if room -= len(id) + len(", "); room > 0 {
+				ids = append(ids, words.Printable(id))
+			}
+		}
+		if room -= len(upTo); ids != nil {
+			groups = append(groups, strings.Join(ids, ", ")+upTo)
+		}
+	}
+	if room <= 0 {
+		groups = append(groups, "MORE CASES")
+	}
+	return "Wiregauge-Waive: " + strings.Join(groups, ", ") + " -- THE REASON"
+}
+
+// waivable gives the ids that need a waiver, by its size. That of a removal is 0.
+func waivable(run *result.Run) map[float64][]string {
+	// An id may stand for several metrics and instances, of which the worst counts.
+	sizes, bySize := make(map[string]float64), make(map[float64][]string)
+	renames := countIf(run, missing) > 0
+	for _, c := range cases(run) {
+		if c.Verdict == result.Regression {
+			sizes[c.ID] = max(sizes[c.ID], c.WaiverSize())
+		}
+	}
+	for _, c := range cases(run) {
+		size := sizes[c.ID]
+		if c.Missing && !waived(c) || renames && c.NeedsBaseline {
+			size = 0
+		} else if c.Verdict != result.Regression {
+			continue
+		}
+		if !slices.Contains(bySize[size], c.ID) {
+			bySize[size] = append(bySize[size], c.ID)
+		}
+	}
+	return bySize
+}
+
+// ifIntended introduces the waiver.
+func ifIntended(run *result.Run) string {
+	condition := "If this is intended"
+	if run.Count()[result.Regression] == 0 {
+		condition = "If you removed or renamed a benchmark on purpose"
+	}
+	return condition + ", end a commit message of the pull request with this line, and push again:"
+}
+
+// waiverAdvice is for a log, where only a pull request's author needs it.
+func waiverAdvice(run *result.Run) []string {
+	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
+		return []string{ifIntended(run) + "\n      " + line}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// tokenLength is the length from which a user's name in an address is taken for a token.
+const tokenLength = 16
+
+var (
+	// secretName matches a name whose value is a secret, and keyName one whose value
+	// is a secret if it looks random.
+	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|credentials?|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pass|pwd|psw)$`)
+	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
+	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
+	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|len|length|count|rate|ttl)$`)
+	// harmless matches a switch, a small number, and a reference to a variable.
+	harmless  = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
+	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,10}$`)
+)
+
+func isSecret(name, value string) bool {
+	if harmless.MatchString(value) {
+		return false
+	}
+	random := len(value) >= 8 && !plainWord.MatchString(value)
+	return secretName.MatchString(name) && !aboutSecret.MatchString(name) || keyName.MatchString(name) && random
+}
+
+// A value is in quotes, or runs to the end of its word. It never takes the quote
+// that ends a JSON string.
+const value = `(?:"([^"\s,:}\]][^"\n]*)"|'([^'\s][^'\n]*)'|((?:\\[^"nt]|[^\s"'&;\\])+))`
+
+// A sign is text that gives a secret away. The secret is its last group that matched.
+type sign struct {
+	pattern *regexp.Regexp
+	// holds, if set, says whether a match is one, given its first group.
+	holds func(name, value string) bool
+}
+
+var signs = []sign{
+	{pattern: regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`)},
+	{pattern: regexp.MustCompile(`(?i)\bhttps?://([^/\s"'?#]+)@|://[^/\s:@"']*:([^/\s"']+)@`)},
+	{pattern: regexp.MustCompile(`(?i)authorization["']?(?:: ?|=)["']?(?:\w+\\? )?([\w.~+/=-]{6,})|\bbearer\\? ([\w.~+/=-]{12,})`)},
+	{pattern: regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|gl(?:pat|cbt|rt|dt)-|xox[abpr]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)`)},
+	{pattern: regexp.MustCompile(`\s(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']{4,})`)},
+	// After a slash, NAME=VALUE is part of a case's id.
+	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)=` + value), isSecret},
+	{regexp.MustCompile(`(?:^|[\s"'])(--?[\w-]*(?i:` + nameWords + `)[\w-]*) ` + value), func(name, value string) bool {
+		return isSecret(name, value) && len(value) > 3 && value[0] != '-'
+	}},
+	// This may also be a sentence, or a line of a benchmark's figures.
+	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)["']?: ?` + value), func(name, value string) bool {
+		return isSecret(name, value) && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
+	}},
+}
+
+var figure = regexp.MustCompile(`^\d+\.\d+`)
+
+// nameWords are those of which every secret's name has one.
+const nameWords = "token|secret|pass|credential|jwt|key|pwd|psw|pat|auth|cookie|sig|webhook"
+
+// clues are in all text that some sign matches. Most text has none, and is spared the search.
+var clues = append(strings.Split(nameWords, "|"), "@", "bearer", "-u", "gh", "gl", "xox", "kia", "sia", "eyj")
+
+// replaceRevealed puts what replace gives in place of each secret that text gives away.
+func replaceRevealed(text string, replace func(value string) string) string {
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+		return text
+	}
+	for _, s := range signs {
+		var out strings.Builder
+		done := 0
+		for _, groups := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+			last := len(groups) - 2
+			for groups[last] < 0 {
+				last -= 2
+			}
+			from, to := groups[last], groups[last+1]
+			if found := text[from:to]; s.holds == nil || s.holds(text[groups[2]:groups[3]], found) {
+				out.WriteString(text[done:from] + replace(found))
+				done = to
+			}
+		}
+		text = out.String() + text[done:]
+	}
+	return text
+}

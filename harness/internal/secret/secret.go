@@ -1,0 +1,105 @@
+// Package secret keeps passwords and tokens out of what wiregauge prints and
+// saves. Every log and report passes through Mask.
+//
+// A secret is found in two ways. Some text gives it away, as in API_TOKEN=... or
+// an address with a password. And one that has been learnt, from the environment
+// or from what the user typed, is known wherever it turns up again.
+package secret
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// mask stands in for a secret.
+const mask = "***"
+
+// shortest is the length under which a value is too likely to be other text as well.
+const shortest = 6
+
+// known holds the secrets that have been learnt, the longest first.
+var known struct {
+	sync.RWMutex
+	values []string
+}
+
+var learnEnvironment = sync.OnceFunc(func() { LearnSettings(os.Environ()...) })
+
+// LearnCommand takes note of the secrets that a command's arguments give away.
+func LearnCommand(args []string) {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+			value = args[i+1]
+		}
+		if strings.HasPrefix(name, "-") && isSecret(name, value) {
+			learn(value)
+		}
+		learnRevealed(arg)
+	}
+}
+
+func learnRevealed(text string) {
+	replaceRevealed(text, func(value string) string {
+		user, password, _ := strings.Cut(value, ":")
+		if learn(value); len(user) >= tokenLength {
+			learn(user)
+		}
+		learn(password)
+		return value
+	})
+}
+
+// LearnSettings is LearnCommand for variables, as NAME=VALUE.
+func LearnSettings(settings ...string) {
+	for _, setting := range settings {
+		if name, value, _ := strings.Cut(setting, "="); isSecret(name, value) {
+			for line := range strings.Lines(value) {
+				learn(strings.TrimSpace(line))
+			}
+		}
+		learnRevealed(setting)
+	}
+}
+
+// learn also keeps the forms that a value takes when it is quoted.
+func learn(value string) {
+	if len(value) < shortest {
+		return
+	}
+	known.Lock()
+	defer known.Unlock()
+	for _, form := range []string{value, strings.Trim(strconv.Quote(value), `"`), strings.Trim(shellquote.Join(value), "'"), url.QueryEscape(value)} {
+		if len(form) >= shortest && !slices.Contains(known.values, form) {
+			known.values = append(known.values, form)
+		}
+	}
+	slices.SortFunc(known.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+// Exempt forgets the plain words that a public name holds. A database whose
+// password is "postgres" must not cost its benchmarks their names.
+func Exempt(name string) {
+	learnEnvironment()
+	known.Lock()
+	defer known.Unlock()
+	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord.MatchString(value) })
+}
+
+// Mask gives text without its secrets.
+func Mask(text string) string {
+	learnEnvironment()
+	known.RLock()
+	defer known.RUnlock()
+	for _, value := range known.values {
+		text = strings.ReplaceAll(text, value, mask)
+	}
+	return replaceRevealed(text, func(string) string { return mask })
+}
