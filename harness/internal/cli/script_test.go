@@ -25,6 +25,8 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+type testKey struct{}
+
 func runScripts(t *testing.T, dir string) {
 	t.Parallel()
 	testenv.Need(t, "git", "git")
@@ -42,9 +44,20 @@ func runScripts(t *testing.T, dir string) {
 				env.Setenv("GIT_"+role+"_NAME", "test")
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.com")
 			}
+			env.Values[testKey{}] = env.T()
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// "need REASON COMMAND..." ends the script as testenv.Missing does, if the command fails.
+			"need": func(ts *testscript.TestScript, _ bool, args []string) {
+				if ts.Exec(args[1], args[2:]...) == nil {
+					return
+				}
+				if os.Getenv("CI") == "true" {
+					ts.Fatalf("missing in CI: needs %s", args[0])
+				}
+				ts.Value(testKey{}).(testscript.T).Skip("needs " + args[0])
+			},
 			// "status N ARG..." runs wiregauge, which must exit with N.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
 				code := 0

@@ -44,7 +44,7 @@ func TestStoredBaseline(t *testing.T) {
 	p.want(run, "b/A", result.Pass, "ruled out")
 	p.want(run, "b/C", result.Improved, "")
 	p.want(run, "b/New", result.NoBaseline, "")
-	p.want(run, "b/Gone", result.Skipped, "has a baseline")
+	p.want(run, "b/Gone", result.Error, "has a baseline")
 	if c := p.want(run, "b/B", result.Regression, "confirmed on"); *c.Change != 1 || c.Compared != result.ByStored || c.Detectable == nil {
 		t.Errorf("twice as slow is reported as %+v", c)
 	}
@@ -54,9 +54,9 @@ func TestStoredBaseline(t *testing.T) {
 	}
 
 	p.run(0, "baseline", "mute", "b/BenchmarkB", "--reason", "known", "--until", "2d")
-	p.want(p.check(0), "b/B", result.Advisory, "")
+	p.want(p.check(0, "--require-all=false"), "b/B", result.Advisory, "")
 	p.write("suite.yaml", "tests: [{name: b, command: [./bench, --other]}]")
-	p.want(p.check(3), "b/A", result.NoBaseline, "parameters")
+	p.want(p.check(3), "b/A", result.Error, "parameters")
 }
 
 func TestPairedBuilds(t *testing.T) {
@@ -68,7 +68,7 @@ func TestPairedBuilds(t *testing.T) {
 	run := p.check(1, "--base", "old dir", "--candidate", "new")
 	p.want(run, "b/Same", result.Pass, "")
 	p.want(run, "b/New", result.NoBaseline, "base build")
-	p.want(run, "b/Gone", result.Skipped, "candidate gave no result")
+	p.want(run, "b/Gone", result.Error, "candidate gave no result")
 	if c := p.want(run, "b/Slow", result.Regression, "confirmed on"); math.Abs(*c.Change-0.06) > 1e-6 || c.Compared != result.ByPairs {
 		t.Errorf("got %+v", c)
 	}

@@ -98,7 +98,7 @@ func (j *job) unpair(c *draftCase, why string) {
 	case sofar.Verdict.Failed():
 		c.Case = sofar
 		return
-	case sofar.SeriousDoubt || sofar.TooFew:
+	case sofar.SeriousDoubt, sofar.TooFew && sofar.Loss() >= sofar.Threshold:
 		c.settle(result.Error, why+", before a large slowdown could be ruled out")
 		return
 	}

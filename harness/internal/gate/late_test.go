@@ -38,7 +38,7 @@ func TestAWaivedSlowdownHidesNoCrash(t *testing.T) {
 	const allocations = `"metric": "allocs", "unit": "", "better": "lower", "value": `
 	p.write("old/bench", "#!/bin/sh\n"+row("a", allocations+"1"))
 	p.changing("new/bench", 2, row("a", allocations+"2"), "kill -SEGV $$")
-	p.commit("Allocate\n\nWiregauge-Waive: b -- meant")
+	p.commit("Allocate\n\nWiregauge-Waive: b up to 100% -- meant")
 	p.want(p.check(3, pullRequest...), "b/a", result.Error, "SIGSEGV")
 }
 

@@ -114,7 +114,7 @@ func TestTheEngine(t *testing.T) {
 	if c := p.want(run, "lat/8", result.Pass, ""); c.Method == 0 || c.Samples[0].Before.PingPong == 0 || c.Others["latency_p99"] == 0 {
 		t.Errorf("got %+v", c)
 	}
-	p.want(p.check(3, "--filter", "lat", "--cpus", strconv.Itoa(run.Machine.CPUs[0])), "lat/8", result.Skipped, "CPU")
+	p.want(p.check(3, "--filter", "lat", "--cpus", strconv.Itoa(run.Machine.CPUs[0])), "lat/8", result.Error, "CPU")
 }
 
 func TestRelaxation(t *testing.T) {

@@ -47,6 +47,7 @@ func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
 		return false
 	case s.paired && j.absentProgram(s.Base, theirs) == absent:
 		j.end(result.Skipped, "neither build has "+absent+"; check its path in the suite", "")
+		j.cases[0].Missing = !j.Test.Optional
 	default:
 		j.end(result.Error, j.failed(measure.Candidate, ours), ours.Output)
 		j.cases[0].Missing = true
@@ -77,7 +78,7 @@ func (s *session) noteUnsaved() {
 			target.Size = size
 			if j := s.newJob(target); j.chosen() && !failed[test.Name] && !present[sized{test.Name, size}] {
 				j.end(result.Skipped, "the suite has this case, but no --results file does", "")
-				j.cases[0].Missing = present[sized{test: test.Name}] // a test that ran has all its sizes, optional or not
+				j.cases[0].Missing = !test.Optional || present[sized{test: test.Name}] // a test that ran has all its sizes, optional or not
 				s.jobs = append(s.jobs, j)
 			}
 		}

@@ -28,17 +28,17 @@ func TestAVanishedRowIsNeverPassedOver(t *testing.T) {
 	p.bench("old/bench", "Same", 100, "Gone", 100)
 	p.bench("new/bench", "Same", 100, "Renamed", 100)
 	p.commit("Rename a benchmark")
-	p.check(0, pullRequest...)
+	p.check(0, append(slices.Clone(pullRequest), "--require-all=false")...)
 	p.contains("status.txt", p.read("wiregauge-out/status.txt"), "Incomplete", "1 missing")
 
-	required := append(slices.Clone(pullRequest), "--require-all", "--require-baseline")
+	required := append(slices.Clone(pullRequest), "--require-baseline")
 	run := p.check(3, required...)
-	p.want(run, "b/Gone", result.Error, "--require-all")
+	p.want(run, "b/Gone", result.Error, "not measured")
 	p.want(run, "b/Renamed", result.Error, "--require-baseline")
 
 	p.commit("Waive\n\nWiregauge-Waive: * -- everything")
 	p.want(p.check(3, required...), "b/Renamed", result.Error, "--require-baseline")
-	p.commit("Waive\n\nWiregauge-Waive: b/BenchmarkRenamed -- its new name")
+	p.commit("Waive\n\nWiregauge-Waive: b/BenchmarkGone, b/BenchmarkRenamed -- its new name")
 	p.want(p.check(0, required...), "b/Gone", result.Skipped, "")
 	p.contains("status.txt", p.read("wiregauge-out/status.txt"), "1 waived")
 }
@@ -52,14 +52,14 @@ func TestABenchmarkThatABuildLacks(t *testing.T) {
 	}
 	p.write("new/crashes", "#!/bin/sh\nkill -SEGV $$\n")
 	p.commit("Change the benchmarks")
-	run := p.check(3, append(pullRequest, "--require-all")...)
+	run := p.check(3, pullRequest...)
 	p.want(run, "added/A", result.NoBaseline, "")
-	p.want(run, "future", result.NoBaseline, "neither build has future")
-	p.want(run, "script", result.NoBaseline, "neither build has future")
+	p.want(run, "future", result.Error, "neither build has future")
+	p.want(run, "script", result.Error, "neither build has future")
 	p.want(run, "removed", result.Error, "")
 
 	p.commit("Waive\n\nWiregauge-Waive: removed, crashes -- intended")
-	run = p.check(3, append(pullRequest, "--require-all")...)
+	run = p.check(3, pullRequest...)
 	p.want(run, "removed", result.Skipped, "")
 	p.want(run, "crashes", result.Error, "SIGSEGV")
 }
@@ -67,8 +67,8 @@ func TestABenchmarkThatABuildLacks(t *testing.T) {
 func TestEverySavedTestIsRequired(t *testing.T) {
 	p := newProject(t, "tests: [{name: osu_bw, sizes: [8, 16], limits: {bandwidth: {min: 1MB/s}}}, {name: osu_latency}]")
 	p.write("bw.log", "# OSU MPI Bandwidth Test v7.1\n# Size Bandwidth (MB/s)\n8 2500.25\n")
-	p.check(0, "--results", "bw.log")
-	run := p.check(3, "--results", "bw.log", "--require-all")
+	p.check(0, "--results", "bw.log", "--require-all=false")
+	run := p.check(3, "--results", "bw.log")
 	p.want(run, "osu_bw/8", result.Pass, "")
 	p.want(run, "osu_bw/16", result.Error, "no --results file")
 	p.want(run, "osu_latency", result.Error, "no --results file")
@@ -79,9 +79,9 @@ func TestRetiringLetsARemovalThrough(t *testing.T) {
 	p.bench("bench", "A", 100, "Gone", 100)
 	p.refresh()
 	p.bench("bench", "A", 100)
-	p.want(p.check(3, "--require-all"), "b/Gone", result.Error, "has a baseline")
+	p.want(p.check(3), "b/Gone", result.Error, "has a baseline")
 	p.run(0, "baseline", "retire", "b/BenchmarkGone", "--reason", "removed")
-	p.check(0, "--require-all")
+	p.check(0)
 }
 
 func TestTheTargetsSuiteDecidesWhichWaiversCount(t *testing.T) {
@@ -93,7 +93,7 @@ func TestTheTargetsSuiteDecidesWhichWaiversCount(t *testing.T) {
 	p.check(0, pullRequest...)
 	trusted := append(slices.Clone(pullRequest), "--suite-from-target")
 	p.contains("warnings", strings.Join(p.check(1, trusted...).Warnings, " "), "waivers: named")
-	p.commit("Name it\n\nWiregauge-Waive: b/BenchmarkA -- adds a checksum")
+	p.commit("Name it\n\nWiregauge-Waive: b/BenchmarkA up to 100% -- adds a checksum")
 	p.want(p.check(0, trusted...), "b/A", result.Advisory, "")
 
 	p.write("suite.yaml", "waivers: off\n"+prefixed)

@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -41,14 +42,13 @@ func TestWhatTheTwoSidesLoadedIsCompared(t *testing.T) {
 	for candidate, want := range map[string]struct{ err, warning string }{
 		"linked":    {},
 		"good":      {warning: "are the same file"},
-		"empty":     {warning: "system/libf.so from outside its prefix"},
+		"empty":     {err: "system/libf.so and nothing of its own"},
 		"misplaced": {err: "system/libf.so and not its own " + dir + "/misplaced/lib/extra/libf.so"},
 	} {
 		var log Log
 		s := side("candidate", candidate)
-		log.Add(s)
 		var got string
-		if err := log.Compare("test", base, s); err != nil {
+		if err := cmp.Or(log.Add(s), log.Compare("test", base, s)); err != nil {
 			got = err.Error()
 		}
 		warnings := strings.Join(log.Warnings(), "\n")

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -92,12 +94,16 @@ func TestStandingNeverOverstates(t *testing.T) {
 	strict, stopped := of(result.Pass, result.Inconclusive), of(result.Pass)
 	incomplete := of(result.Pass, result.Skipped)
 	incomplete.Cases[1].Missing = true
+	compared, doubtful := of(result.Pass), of(result.Inconclusive)
+	compared.Cases[0].Compared, doubtful.Cases[0].SeriousDoubt = result.ByPairs, true
 	strict.Strict, stopped.Stopped = true, "SIGTERM"
 	for _, test := range []struct {
 		run  *result.Run
 		want string
 	}{
-		{of(result.Pass, result.Improved, result.Skipped), "Passed"},
+		{of(result.Pass, result.Improved, result.Skipped), "Passed, but only limits were checked"},
+		{compared, "Passed"},
+		{doubtful, "Could not measure"},
 		{of(result.Pass, result.Inconclusive), "Nothing failed"},
 		{of(result.Advisory), "Nothing failed"},
 		{of(result.Inconclusive), "Inconclusive"},
@@ -132,10 +138,10 @@ func TestOnlyOurFilesAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := Save(dir, everyVerdict(), []string{" TAP"}); err != nil {
+	if err := errors.Join(Clear(dir), Save(dir, everyVerdict(), []string{" TAP"})); err != nil {
 		t.Fatal(err)
 	}
-	want := append([]string{"junit.xml", "report.css", "report.html", "results.json", "results.tap", "status.txt", "summary.md"}, theirs...)
+	want := append([]string{listName, "junit.xml", "report.css", "report.html", "results.json", "results.tap", "status.txt", "summary.md"}, theirs...)
 	slices.Sort(want)
 	if got := listing(t, dir); !slices.Equal(got, want) {
 		t.Errorf("after Save: %q, want %q", got, want)
@@ -156,7 +162,7 @@ func TestOneFailedFileSparesTheRest(t *testing.T) {
 	if err := Save(dir, everyVerdict(), nil); err == nil || !strings.Contains(err.Error(), "junit.xml") {
 		t.Errorf("error %v does not name junit.xml", err)
 	}
-	if got, want := listing(t, dir), []string{"junit.xml", "report.css", "report.html", "results.json", "status.txt", "summary.md"}; !slices.Equal(got, want) {
+	if got, want := listing(t, dir), []string{listName, "junit.xml", "report.css", "report.html", "results.json", "status.txt", "summary.md"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -259,5 +265,24 @@ func TestAdviceFitsItsReader(t *testing.T) {
 		if text := read(t, saved(t, test.run), "summary.md"); !strings.Contains(text, test.want) || regexp.MustCompile(test.unwanted).MatchString(text) {
 			t.Errorf("want %q and not %q in:\n%s", test.want, test.unwanted, text)
 		}
+	}
+}
+
+func TestAnInterimSaveNeverLeavesAReportMissing(t *testing.T) {
+	dir := saved(t, everyVerdict())
+	watch, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(watch)
+	if _, err := unix.InotifyAddWatch(watch, dir, unix.IN_DELETE); err != nil {
+		t.Fatal(err)
+	}
+	if err := Save(dir, everyVerdict(), nil); err != nil {
+		t.Fatal(err)
+	}
+	events := make([]byte, 1<<16)
+	if n, _ := unix.Read(watch, events); n > 0 {
+		t.Errorf("files were removed: %q", events[:n])
 	}
 }

@@ -107,13 +107,14 @@ func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() tim
 	}
 	var preferred time.Duration // what was spent on jobs in serious doubt
 	for ctx.Err() == nil && account.Spent < budget+Overtime(budget) {
-		// They go first for only half the time, so that a hopeless one starves no other.
-		overtime, next := account.Spent >= budget, -1
-		if overtime || preferred <= account.Spent/2 {
+		var next int
+		switch {
+		case account.Spent >= budget:
 			next = first(turns, (*turn).urgent)
-		}
-		if next < 0 && !overtime {
-			next = first(turns, func(*turn) bool { return true })
+		case preferred <= account.Spent/2:
+			next = firstPreferring(turns, (*turn).urgent)
+		default: // a hopeless doubt must not starve the other jobs
+			next = firstPreferring(turns, func(t *turn) bool { return t.state != judge.Serious })
 		}
 		if next < 0 {
 			break
@@ -149,4 +150,12 @@ func first(turns []turn, eligible func(*turn) bool) int {
 		}
 	}
 	return next
+}
+
+// firstPreferring is first, but takes any job if none is preferred.
+func firstPreferring(turns []turn, preferred func(*turn) bool) int {
+	if next := first(turns, preferred); next >= 0 {
+		return next
+	}
+	return first(turns, func(*turn) bool { return true })
 }

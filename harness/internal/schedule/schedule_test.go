@@ -51,8 +51,20 @@ func TestAQuietRunEndsEarly(t *testing.T) {
 func TestASlowJobIsMeasuredBeforeAQuickOneIsRefined(t *testing.T) {
 	var now time.Duration
 	quick, slow, slower := &fake{&now, 1, judge.Open, 0, 1e9}, &fake{&now, 100, judge.Open, 0, 1e9}, &fake{&now, 150, judge.Open, 0, 1e9}
-	Run(t.Context(), []Job{quick, slower, slow}, 600, func() time.Duration { return now }, nil)
+	Run(t.Context(), []Job{quick, slower, slow}, 400, func() time.Duration { return now }, nil)
 	if quick.steps != judge.FewestLaunches || slow.steps != judge.FewestLaunches || slower.steps != 2 {
 		t.Errorf("steps: quick %d, slow %d, slower %d", quick.steps, slow.steps, slower.steps)
+	}
+}
+
+func TestSeriousDoubtGoesFirstAndAloneRunsOvertime(t *testing.T) {
+	var now time.Duration
+	jobs := []Job{&fake{&now, 1, judge.Serious, 0, 1e9}}
+	for range 20 {
+		jobs = append(jobs, &fake{&now, 1, judge.Open, 0, 1e9})
+	}
+	account := Run(t.Context(), jobs, 1000, func() time.Duration { return now }, nil)
+	if serious, open := account.Jobs[0].Steps, account.Jobs[1].Steps; account.Spent != 1500 || serious < 1000 || open < 20 {
+		t.Errorf("spent %d: %d on the doubt, and %d on another", account.Spent, serious, open)
 	}
 }

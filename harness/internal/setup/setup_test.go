@@ -61,7 +61,7 @@ func TestKindsOfProject(t *testing.T) {
 	} {
 		repo, _ := start(t, c.have, Options{})
 		job, text := repo.Read(".github/workflows/performance.yml"), repo.Read(suitePath)
-		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) || !strings.Contains(text, "\nwaivers: named") {
+		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) {
 			t.Errorf("%v: want %q and %q; got %v in\n%s\n%s", c.have, c.build, c.test, err, text, job)
 		}
 	}

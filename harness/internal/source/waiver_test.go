@@ -1,6 +1,7 @@
 package source
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -21,6 +22,9 @@ func TestWaiverForms(t *testing.T) {
 		"quoted":            {body: "Wiregauge-Waive: `a/8`, \"b c\" -- costs 7% -- sadly"},
 		"folded, CRLF":      {body: "Wiregauge-Waive: a/8,\r\n  b c -- costs 7%\r\n\t-- sadly\r\nSigned-off-by: x"},
 		"earlier paragraph": {body: "Wiregauge-Waive: a/8, b c -- costs 7% -- sadly\n\nSigned-off-by: x"},
+		"no percentage":     {"Wiregauge-Waive: a/8 up to 2x -- because", "not a percentage"},
+		"no size":           {"Wiregauge-Waive: a/8 up to 0% -- because", "not a percentage"},
+		"only a size":       {"Wiregauge-Waive: up to 5% -- because", "names no case"},
 		"no reason":         {"Wiregauge-Waive: a/8", "gives no reason"},
 		"empty reason":      {"Wiregauge-Waive: a/8 --", "gives no reason"},
 		"no case":           {"Wiregauge-Waive: -- because", "names no case"},
@@ -37,6 +41,19 @@ func TestWaiverForms(t *testing.T) {
 			}
 			expect(t, repo.Dir, "main", want, c.warning)
 		})
+	}
+}
+
+func TestASizeHoldsForTheCasesBeforeIt(t *testing.T) {
+	got, err := parseWaiver(`Wiregauge-Waive: a, b UP TO 7.5 %, "c, up to -- d", up to 60%, e -- up to you, "really"`)
+	const reason = `up to you, "really"`
+	want := []result.Waiver{
+		{Cases: []string{"a", "b"}, UpTo: 0.075, Reason: reason},
+		{Cases: []string{"c, up to -- d"}, UpTo: 0.6, Reason: reason},
+		{Cases: []string{"e"}, Reason: reason},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -150,7 +150,7 @@ func TestKeysOfAMixedPool(t *testing.T) {
 	p.refresh(onMain, with("a", "zen3", "p"))
 	p.refresh(result.Source{Branch: "feature"}, with("new", "zen3", "p"))
 	must(p.Retire(t.Context(), "gone"))(t)
-	want := []record.Key{keyOf("a"), with("ib", "zen3+cx6", "p").Key}
+	want := []record.Key{with("a", "zen3", "old").Key, keyOf("a"), with("ib", "zen3+cx6", "p").Key}
 	if got := must(p.open(onMain).Keys("zen3"))(t); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
