@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"time"
 
@@ -54,8 +55,12 @@ type Journal struct {
 // Create starts a journal. An unfinished one in its place may be hours of
 // work, so it is moved, and setAside says where to.
 func Create(path, run string) (j *Journal, setAside string, err error) {
-	if exists, finished := state(path); exists && !finished {
-		setAside = path + ".old"
+	unfinished, err := inspect(path)
+	if err != nil {
+		return nil, "", err
+	}
+	if unfinished {
+		setAside = freeName(path + ".old")
 		if err := os.Rename(path, setAside); err != nil {
 			return nil, "", err
 		}
@@ -72,23 +77,53 @@ func Create(path, run string) (j *Journal, setAside string, err error) {
 	return j, setAside, nil
 }
 
-func state(path string) (exists, finished bool) {
+// inspect reports whether path holds an unfinished journal. It is an error if
+// it holds anything but a journal, since that is the user's.
+func inspect(path string) (unfinished bool, err error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	foreign := fmt.Errorf("%s is not the journal of a fabric run; move it, or choose another --out", path)
+	if !info.Mode().IsRegular() {
+		return false, foreign
+	}
+	if info.Size() == 0 { // the run was killed before its first line
+		return false, nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
-		return false, false
+		return false, err
 	}
 	defer file.Close()
-	if _, err := file.Seek(-int64(len(lastLine)), io.SeekEnd); err != nil {
-		return false, false
+	var head header
+	if line, err := bufio.NewReader(file).ReadSlice('\n'); err != nil || json.Unmarshal(line, &head) != nil || head.Run == "" || head.Started.IsZero() {
+		return false, foreign
 	}
-	tail, _ := io.ReadAll(file)
-	return true, string(tail) == lastLine
+	tail := make([]byte, len(lastLine))
+	_, err = file.ReadAt(tail, info.Size()-int64(len(tail)))
+	return string(tail) != lastLine, err
+}
+
+// freeName numbers a name that is taken.
+func freeName(path string) string {
+	name := path
+	for number := 2; ; number++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s.%d", path, number)
+	}
 }
 
 // Resume continues a journal, or starts one where there is none. A finished
 // one is never continued, since its figures say nothing of the fabric today.
 func Resume(path, run string) (*Journal, error) {
-	if exists, finished := state(path); !exists || finished {
+	if unfinished, err := inspect(path); err != nil {
+		return nil, err
+	} else if !unfinished {
 		j, _, err := Create(path, run)
 		return j, err
 	}
