@@ -88,6 +88,10 @@ func TestAMadeUpDGXFleet(t *testing.T) {
 		t.Errorf("%v, %q, %q", run.Count(), fleet.Reason, run.Warnings)
 	}
 
+	if id := d.check("--device", "mlx5_1").expect(0, nil).Cases[0].ID; id != "fabric/ib_write_bw/100g-ethernet/65536" {
+		t.Errorf("alone, the Ethernet port has the id %s", id)
+	}
+
 	d.set(2, "mlx5_3", "rate=200 Gb/sec", "event=echo 19 >counters/symbol_error")
 	d.write("node2/pci/0000:40:00.0/current_link_width", "8\n")
 	run = d.check("--device", "all").expect(1, map[string]string{"node2": "adapter mlx5_3 of node2 sends at 50% of the fleet median"})

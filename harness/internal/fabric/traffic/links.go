@@ -60,10 +60,9 @@ func (f *Fleet) kindOf(name string, t Test) linkKind {
 	})
 }
 
-// sortLinks puts the adapters into kinds, the one with the most first.
-func (f *Fleet) sortLinks(adapters []string) {
-	var kinds []linkKind
-	members := make(map[linkKind][]string)
+// byKind puts adapters into kinds, the one with the most first.
+func (f *Fleet) byKind(adapters []string) (kinds []linkKind, members map[linkKind][]string) {
+	members = make(map[linkKind][]string)
 	for _, name := range adapters {
 		kind := f.kindOf(name, Test{})
 		if members[kind] = append(members[kind], name); len(members[kind]) == 1 {
@@ -73,14 +72,30 @@ func (f *Fleet) sortLinks(adapters []string) {
 	slices.SortStableFunc(kinds, func(a, b linkKind) int {
 		return cmp.Or(len(members[b])-len(members[a]), cmp.Compare(b.rate, a.rate))
 	})
-	f.Links = []Links{{Adapters: members[kinds[0]]}}
-	for _, kind := range kinds[1:] {
+	return kinds, members
+}
+
+// sortLinks names each kind of the adapters, except for the fleet's main one.
+func (f *Fleet) sortLinks(adapters []string) {
+	kinds, members := f.byKind(adapters)
+	// Some adapters alone must not take the id, and so the baseline, of the same
+	// chip's other network. A rate is no such sign: a link may have trained too low.
+	main := kinds[0]
+	about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ",") })
+	if all, _ := f.byKind(about.Adapters); len(all) > 0 && all[0].model == main.model && main.layer != "" && all[0].layer != main.layer {
+		main = all[0]
+	}
+	for _, kind := range kinds {
+		if kind == main {
+			f.Links = append(f.Links, Links{Adapters: members[kind]})
+			continue
+		}
 		name := strings.ToLower(strings.NewReplacer(" Gb/s ", "g-", "/", "-").Replace(kind.String()))
 		if slices.ContainsFunc(f.Links, func(l Links) bool { return l.Name == name }) {
 			name += "-" + strings.ToLower(kind.model)
 		}
 		f.Links = append(f.Links, Links{name, members[kind]})
-		if main := kinds[0]; kind.model == main.model && kind.layer == main.layer {
+		if len(members[main]) > 0 && kind.model == main.model && kind.layer == main.layer {
 			f.warn("on most hosts the link of %s is %v, and that of %s is %v; they are judged apart, so make sure that this is meant",
 				words.List(members[kind], 4), kind, members[main][0], main)
 		}
