@@ -82,7 +82,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards (default: any free one)")
 	flags.StringVar(&f.threshold, "threshold", "10%", "the smallest slowdown that matters, as a `PERCENTAGE`")
 	flags.StringVar(&f.minLinkShare, "min-link-share", "50%", "RDMA bandwidth under this `PERCENTAGE` of the link's rate is a regression")
-	flags.IntVar(&f.groupSize, "group-size", 0, "run the COMMAND on `N` hosts at a time (default 8, or half of a smaller fleet)")
+	flags.IntVar(&f.groupSize, "group-size", 0, "run the COMMAND on `N` hosts at a time, and then on fewer (default 8, or half of a smaller fleet)")
 	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test; 1h for regrouping")
 	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the run that was interrupted in --out")
 	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if a case is inconclusive")

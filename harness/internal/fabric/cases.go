@@ -62,6 +62,9 @@ func (o outcome) cases() []result.Case {
 	for host := range o.Plan.Hosts {
 		o.ports.attach(&cases[1+host], host)
 	}
+	if reason := o.whyInDoubt(cases); reason != "" {
+		cases = append(cases, doubtCase(o.blank, reason))
+	}
 	return cases
 }
 

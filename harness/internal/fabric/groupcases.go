@@ -3,6 +3,7 @@ package fabric
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -30,38 +31,80 @@ func (o groupOutcome) describe(run *result.Run) {
 		blank.Metric, blank.Unit, blank.Better = f.Metric, f.Unit, f.Better
 	}
 	blank.ID = record.CaseID(blank.Test, blank.Row, blank.Size)
-	fleet := blank
-	fleet.Instance = fleetInstance
-	if o.Usual > 0 {
-		for number := range o.Hosts {
-			run.Cases = append(run.Cases, o.hostCase(blank, number))
+	var doubtful []string
+	for number, h := range o.Hosts {
+		if h.Scale.Usual == 0 {
+			continue
 		}
-		run.Notes = append(run.Notes, fmt.Sprintf("Ran %s of %d hosts in %s. A healthy group reached %s.",
-			words.Count(len(o.Readings), "group"), o.check.GroupSize, words.Count(o.Rounds, "round"), record.FormatValue(o.Usual, blank.Unit)))
+		c := o.hostCase(blank, number)
+		if run.Cases = append(run.Cases, c); inSeriousDoubt(h, c) {
+			doubtful = append(doubtful, c.Instance)
+		}
 	}
-	if o.Detectable > noisy*o.check.Threshold {
+	if len(run.Cases) > 0 {
+		o.remark(run, blank.Unit)
+	}
+	if fleet := o.fleetCase(blank); fleet.Verdict != "" {
+		run.Cases = append(run.Cases, fleet)
+	}
+	if len(doubtful) > 0 && !slices.ContainsFunc(run.Cases, hasFailed) {
+		run.Cases = append(run.Cases, doubtCase(blank, o.whyInDoubt(doubtful)))
+	}
+}
+
+// scales lists those that hosts were judged by, the largest groups first.
+func (o groupOutcome) scales() (scales []*regroup.Scale) {
+	for _, h := range o.Hosts {
+		if h.Scale.Usual > 0 && !slices.Contains(scales, h.Scale) {
+			scales = append(scales, h.Scale)
+		}
+	}
+	slices.SortFunc(scales, func(a, b *regroup.Scale) int { return b.Size - a.Size })
+	return scales
+}
+
+// remark says what was run, and what that could not show.
+func (o groupOutcome) remark(run *result.Run, unit string) {
+	sizes := slices.Compact([]string{strconv.Itoa(o.check.GroupSize), strconv.Itoa(o.Smallest)})
+	note := fmt.Sprintf("Ran %s of %s hosts in %s.", words.Count(len(o.Readings), "group"), strings.Join(sizes, " down to "), words.Count(o.Rounds, "round"))
+	least := 0.0
+	for _, scale := range o.scales() {
+		note += fmt.Sprintf(" A healthy group of %d reached %s.", scale.Size, record.FormatValue(scale.Usual, unit))
+		least = max(least, scale.Detectable)
+	}
+	run.Notes = append(run.Notes, note)
+	if least > noisy*o.check.Threshold {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("the groups' figures are noisy: a host would have to be %s slower to be sure of being named; try a longer run of the command, or --max-pairs",
-			words.Percent(o.Detectable)))
+			words.Percent(least)))
 	}
+	if at := slices.IndexFunc(o.Readings, func(r regroup.Reading) bool { return len(r.Hosts) == o.Smallest-1 && r.Failure != nil }); at >= 0 {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("the command fails on fewer than %d hosts, so slow hosts show only if some group of %[1]d has none: %s",
+			o.Smallest, o.Readings[at].Failure.Cause))
+	}
+}
+
+// fleetCase has no verdict unless groups failed, and no host accounts for it.
+func (o groupOutcome) fleetCase(fleet result.Case) result.Case {
+	fleet.Instance = fleetInstance
 	failed := slices.DeleteFunc(slices.Clone(o.Readings), func(r regroup.Reading) bool {
-		return r.Failure == nil || slices.ContainsFunc(r.Hosts, func(number int) bool { return o.accountsFor(number, r) })
+		// The command need not work at a size that was only tried.
+		tried := len(r.Hosts) != o.check.GroupSize && !o.Judged(len(r.Hosts))
+		return r.Failure == nil || tried && !isCorrupt(r) || slices.ContainsFunc(r.Hosts, func(number int) bool { return o.accountsFor(number, r) })
 	})
 	switch corrupt := slices.IndexFunc(failed, isCorrupt); {
 	case corrupt >= 0:
 		o.fail(&fleet, "the group of "+o.members(failed[corrupt]), failed[corrupt])
-	case o.Usual == 0 && len(failed) > 0:
+	case o.Smallest == 0 && len(failed) > 0:
 		o.fail(&fleet, "every group", failed[0])
-	case o.Usual == 0:
-		fleet.Verdict, fleet.Reason = result.Error, fmt.Sprint("no group was run: ", o.Stopped)
+	case len(o.scales()) == 0:
+		fleet.Verdict, fleet.Reason = result.Error, fmt.Sprint("no host was judged: ", o.Stopped)
 	case len(failed) > 0:
 		o.fail(&fleet, fmt.Sprintf("no one host accounts for %d of %d groups; that of %s", len(failed), len(o.Readings), o.members(failed[0])), failed[0])
 		if len(failed) == 1 { // it did not happen again
 			fleet.Verdict = result.Inconclusive
 		}
 	}
-	if fleet.Verdict != "" {
-		run.Cases = append(run.Cases, fleet)
-	}
+	return fleet
 }
 
 func isCorrupt(r regroup.Reading) bool { return r.Failure != nil && r.Failure.Corrupt }
@@ -86,10 +129,20 @@ func (o groupOutcome) fail(c *result.Case, subject string, r regroup.Reading) {
 
 // again gives the command of one group.
 func (o groupOutcome) again(r regroup.Reading) string {
-	const file = "group-hosts"
-	command := shellquote.Join(o.check.job(r.Hosts, file).Argv...)
-	if (host.Job{Argv: o.check.Command}).Mentions(hostfilePlaceholder) {
-		return fmt.Sprintf(`printf '%%s\n' %s > %s && %s`, shellquote.Join(o.check.names(r.Hosts)...), file, command)
+	argv := o.check.job(r.Hosts, hostfilePlaceholder).Argv
+	if !(host.Job{Argv: argv}).Mentions(hostfilePlaceholder) {
+		return shellquote.Join(argv...)
+	}
+	// A file with a fixed name could be one of the user's.
+	command := fmt.Sprintf(`group=$(mktemp) && printf '%%s\n' %s > "$group" &&`, shellquote.Join(o.check.names(r.Hosts)...))
+	for _, arg := range argv {
+		parts := strings.Split(arg, hostfilePlaceholder)
+		for i, part := range parts {
+			if part != "" || arg == "" {
+				parts[i] = shellquote.Join(part)
+			}
+		}
+		command += " " + strings.Join(parts, `"$group"`)
 	}
 	return command
 }
@@ -100,27 +153,27 @@ func (o groupOutcome) hostCase(c result.Case, number int) result.Case {
 	trial := figuresOf(h.Trial)
 	if h.State != regroup.Cleared && len(trial) > 0 {
 		c.Value = stats.Median(trial)
-		c.Evidence = []string{fmt.Sprintf("as the only suspect of %s: %s; groups without it, at the same time: %s",
-			words.Count(len(trial), "group"), rangeOf(trial, c.Unit), rangeOf(figuresOf(o.Controls), c.Unit))}
+		c.Evidence = []string{fmt.Sprintf("as the only suspect of %s of %d: %s; groups without it, at the same time: %s",
+			words.Count(len(trial), "group"), h.Scale.Size, rangeOf(trial, c.Unit), rangeOf(figuresOf(h.Scale.Controls), c.Unit))}
 	}
 	if c.Value > 0 {
-		change, _ := result.Change(c.Kind(), o.Usual, c.Value)
-		c.Reference, c.Change = o.Usual, &change
+		change, _ := result.Change(c.Kind(), h.Scale.Usual, c.Value)
+		c.Reference, c.Change = h.Scale.Usual, &change
 	}
 	switch {
 	case h.State == regroup.Cleared:
 		c.Verdict, c.Reason = result.Pass, fmt.Sprintf("the best of its %s was as fast as the others", words.Count(h.Groups, "group"))
-		c.Detectable = detectable(o.Detectable)
+		c.Detectable = detectable(h.Scale.Detectable)
 	case h.State == regroup.Guilty && len(trial) == 0:
 		o.fail(&c, "every group with "+name, h.Trial[0])
 	case h.State == regroup.Guilty:
-		slowness := fmt.Sprintf("takes %.2f times as long as", c.Value/o.Usual)
+		slowness := fmt.Sprintf("takes %.2f times as long as", c.Value/h.Scale.Usual)
 		if c.Kind().Higher() {
-			slowness = "reaches " + words.Percent(c.Value/o.Usual) + " of the speed of"
+			slowness = "reaches " + words.Percent(c.Value/h.Scale.Usual) + " of the speed of"
 		}
 		c.Verdict, c.Reason, c.Again = result.Regression, fmt.Sprintf("a group with %s %s one without it", name, slowness), o.again(h.Trial[0])
-	case h.Groups == 0:
-		c.Verdict, c.Reason = result.Skipped, "the run was stopped before it was measured"
+	case h.Scale.Outnumbered:
+		c.Verdict, c.Reason = result.Inconclusive, "it was in no fast group, but nor was most of the fleet"
 	case h.State == regroup.Suspect:
 		c.Verdict, c.Reason = result.Inconclusive, fmt.Sprintf("it was in no fast group, and that is not confirmed: %v", o.Stopped)
 	default:

@@ -36,14 +36,19 @@ const (
 const (
 	usualGroupSize = 8
 	groupTimeout   = 5 * time.Minute
+	// Every group's command starts on this machine. Smaller groups are more of
+	// them, so they wait their turn past this many, or as many as the full size has.
+	usualAtOnce = 64
 )
+
+var errBudget = errors.New("the budget for regrouping ended")
 
 // GroupOptions says what to run on groups of hosts.
 type GroupOptions struct {
 	Hosts     []string
 	Command   []string    // it runs on this machine, and reaches the hosts by itself
 	GroupSize int         // 0 derives it from the fleet's
-	AtOnce    int         // the most groups to run at once; 0 is all
+	AtOnce    int         // the most groups to run at once; 0 derives it from the fleet's size
 	Size      record.Size // the row to judge, if not the largest
 	Timeout   time.Duration
 
@@ -68,6 +73,7 @@ func (o GroupOptions) resolve() (GroupOptions, error) {
 	case o.Timeout < 0:
 		return o, fmt.Errorf("--timeout %v is not above zero", o.Timeout)
 	}
+	o.AtOnce = cmp.Or(o.AtOnce, max(usualAtOnce, len(o.Hosts)/o.GroupSize))
 	return o, checkLimits(o.Threshold, o.Budget)
 }
 
@@ -79,6 +85,9 @@ type groupCheck struct {
 	deadline time.Time
 	// figure is the row that is judged, as the first output had it.
 	figure *record.Record
+	// rows has it for each size of group, since a collective may round its
+	// messages to the number of ranks.
+	rows map[int]*record.Record
 }
 
 // RunGroups runs a command on groups of hosts, and names the hosts that slow
@@ -88,7 +97,7 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &groupCheck{GroupOptions: o}
+	g := &groupCheck{GroupOptions: o, rows: make(map[int]*record.Record)}
 	if g.dir, err = os.MkdirTemp("", "wiregauge-groups-"); err != nil {
 		return nil, err
 	}
@@ -100,7 +109,7 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 		Higher:   func() bool { return g.figure.Kind().Higher() },
 		Screened: func() { g.deadline = time.Now().Add(o.Budget) },
 	})
-	if ctx.Err() != nil || slices.ContainsFunc(found.Hosts, func(h regroup.Host) bool { return h.Groups == 0 }) {
+	if ctx.Err() != nil || found.Stopped != nil && (!errors.Is(found.Stopped, errBudget) || !found.Judged(o.GroupSize)) {
 		run.Stopped = fmt.Sprint(cmp.Or(context.Cause(ctx), found.Stopped))
 	}
 	groupOutcome{g, found}.describe(run)
@@ -111,13 +120,13 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 
 func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Reading, error) {
 	if !g.deadline.IsZero() && time.Now().After(g.deadline) {
-		return nil, fmt.Errorf("the budget of %v for regrouping ended; raise --budget", g.Budget)
+		return nil, fmt.Errorf("%w after %v; raise --budget", errBudget, g.Budget)
 	}
 	g.rounds++
-	fmt.Fprintf(g.Log, "round %d: %s of %d hosts\n", g.rounds, words.Count(len(groups), "group"), g.GroupSize)
+	fmt.Fprintf(g.Log, "round %d: %s of %d hosts\n", g.rounds, words.Count(len(groups), "group"), len(groups[0]))
 	outputs, errs := make([]pair.Result, len(groups)), make([]error, len(groups))
 	var launches errgroup.Group
-	launches.SetLimit(cmp.Or(g.AtOnce, -1))
+	launches.SetLimit(g.AtOnce)
 	for i, members := range groups {
 		launches.Go(func() error {
 			path := filepath.Join(g.dir, "hosts-"+strconv.Itoa(i))
@@ -135,7 +144,7 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 	}
 	readings := make([]regroup.Reading, len(groups))
 	for i, members := range groups {
-		readings[i] = g.read(outputs[i].Records, errs[i])
+		readings[i] = g.read(len(members), outputs[i].Records, errs[i])
 		readings[i].Hosts = members
 	}
 	return readings, nil
@@ -155,24 +164,26 @@ func (g *groupCheck) job(members []int, path string) host.Job {
 }
 
 // read takes a group's figure from its launch.
-func (g *groupCheck) read(records []record.Record, err error) regroup.Reading {
+func (g *groupCheck) read(hosts int, records []record.Record, err error) regroup.Reading {
 	if failure := flow.FailureOf(records, err); failure != nil {
 		return regroup.Reading{Failure: failure}
 	}
 	records = slices.DeleteFunc(records, func(r record.Record) bool {
-		return !r.Primary || r.Status != record.Measured || !record.Usable(r.Value) || g.Size.Known() && r.Size != g.Size
+		return !r.Primary || r.Status != record.Measured || !record.Usable(r.Value) || g.Size.Known() && r.Size != g.Size ||
+			g.figure != nil && (r.Test != g.figure.Test || r.Metric != g.figure.Metric)
 	})
-	if g.figure == nil && len(records) > 0 {
+	if g.rows[hosts] == nil && len(records) > 0 {
 		largest := slices.MaxFunc(records, func(a, b record.Record) int { return cmp.Compare(a.Size.Int64(), b.Size.Int64()) })
-		g.figure = &largest
+		g.figure, g.rows[hosts] = cmp.Or(g.figure, &largest), &largest
 	}
+	row := g.rows[hosts]
 	for _, r := range records {
-		if r.Test == g.figure.Test && r.Row == g.figure.Row && r.Size == g.figure.Size && r.Metric == g.figure.Metric {
+		if r.Row == row.Row && r.Size == row.Size {
 			return regroup.Reading{Value: r.Value}
 		}
 	}
 	cause := "the command printed no figure"
-	if size := cmp.Or(g.figure, &record.Record{Size: g.Size}).Size; size.Known() {
+	if size := cmp.Or(row, &record.Record{Size: g.Size}).Size; size.Known() {
 		cause += " for " + size.String()
 	}
 	return regroup.Reading{Failure: &flow.Failure{Cause: cause}}

@@ -10,22 +10,22 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func TestACollectiveNamesTheOneThrottledHostOfEight(t *testing.T) {
+func TestACollectiveNamesTheOneThrottledHostOfFour(t *testing.T) {
 	testenv.Need(t, "mpirun.openmpi", "openmpi-bin")
-	s := newCluster(t, cluster.Options{Hosts: 8})
+	s := newCluster(t, cluster.Options{Hosts: 4})
 	program := filepath.Join(s.dir, "allreduce")
 	if out := testenv.Run(t, ".", nil, "mpicc.openmpi", "-Wall", "-Wextra", "-Werror", "-o", program, "testdata/allreduce.c"); out.Code != 0 {
 		testenv.Missing(t, "needs libopenmpi-dev: "+out.Stderr)
 	}
-	s.must(s.Hosts[5].Throttle(throttled / 10))
-	// Eight ranks share this machine's few CPUs, so they must not spin, and a healthy group's time varies much.
+	s.must(s.Hosts[2].Throttle(throttled / 10))
+	// The ranks share this machine's few CPUs, so they must not spin, and a healthy group's time varies much.
 	run := s.launch("--threshold", "90%", "--", "mpirun.openmpi", "-np", "{count}", "--host", "{hosts}", "--bind-to", "none",
 		"--mca", "pml", "ob1", "--mca", "osc", "pt2pt", "--mca", "coll", "basic,tuned,libnbc", "--mca", "btl", "tcp,self", "--mca", "mpi_yield_when_idle", "1", program,
-	).expect(1, map[string]string{"node5": "a group with node5 takes "})
-	if c := caseOf(run, "node5"); c.ID != "fabric/groups/allreduce/262144" || !strings.Contains(c.Again, "node5") {
+	).expect(1, map[string]string{"node2": "a group with node2 takes "})
+	if c := caseOf(run, "node2"); c.ID != "fabric/groups/allreduce/262144" || !strings.Contains(c.Again, "node2") {
 		t.Errorf("%+v", c)
 	}
-	if list := s.read("wiregauge-out/drain.txt"); !strings.HasPrefix(list, "node5 wiregauge: a group with node5") || strings.Count(list, "\n") != 1 {
+	if list := s.read("wiregauge-out/drain.txt"); !strings.HasPrefix(list, "node2 wiregauge: a group with node2") || strings.Count(list, "\n") != 1 {
 		t.Error(list)
 	}
 	s.expectIdle()

@@ -134,10 +134,15 @@ func (r running) expect(code int, blamed map[string]string) *result.Run {
 		r.Fatal("the run does not end")
 	}
 	run, err := report.Load(filepath.Join(r.dir, "wiregauge-out", "results.json"))
+	// Real traffic on a busy machine can leave a doubt. The command's scripts test that with made-up figures.
+	inDoubt := func(c result.Case) bool { return c.Instance == "in doubt" }
+	if err == nil && code == 0 && slices.ContainsFunc(run.Cases, inDoubt) {
+		code = 3
+	}
 	if got := r.cmd.ProcessState.ExitCode(); got != code || err != nil {
 		r.Fatalf("exit %d, want %d; %v\n%s", got, code, err, r.output)
 	}
-	failed := slices.DeleteFunc(slices.Clone(run.Cases), func(c result.Case) bool { return !c.Verdict.Failed() && c.Verdict != result.Error })
+	failed := slices.DeleteFunc(slices.Clone(run.Cases), func(c result.Case) bool { return inDoubt(c) || !c.Verdict.Failed() && c.Verdict != result.Error })
 	unexpected := func(c result.Case) bool {
 		return blamed[c.Instance] == "" || !strings.Contains(c.Reason, blamed[c.Instance])
 	}

@@ -65,6 +65,9 @@ type Diagnosis struct {
 	// Controls are healthy flows that ran alone. They stand for the fleet in
 	// a baseline, since they depend on neither the pattern nor the cap.
 	Controls []flow.Reading
+	// Faster lists the few hosts, if any, that are twice as fast as the median,
+	// which is then itself in doubt.
+	Faster   []int
 	Findings []Finding
 	Hosts    []HostSummary
 	Cleared  int // readings that were slow or failed in their round, but not alone
@@ -134,6 +137,7 @@ func Run(ctx context.Context, f Fabric) Diagnosis {
 		d.explain(ctx, Failed)
 		d.explain(ctx, Slow)
 		d.holdToFloor(ctx)
+		d.findFaster(ctx)
 		d.blameLost() // some may have gone during the trials
 	} else {
 		d.blameEverything()

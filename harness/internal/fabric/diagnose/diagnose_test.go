@@ -136,6 +136,23 @@ func TestOneCulpritIsOneFinding(t *testing.T) {
 	}
 }
 
+func TestAFewFastHostsPutTheMedianInDoubt(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault simulate.Fault
+		want  []int
+	}{
+		"28 of 32 are slow":     {simulate.Where(0.1, func(f flow.Flow) bool { return max(f.From, f.To) >= 4 }), []int{0, 1, 2, 3}},
+		"only in sending":       {simulate.Where(0.1, func(f flow.Flow) bool { return f.From >= 2 }), []int{0, 1}},
+		"neighbours are faster": {onLeaves(0.3, func(a, b int) bool { return a != b }), nil},
+		"congestion":            {inRounds(simulate.Where(0.1, func(f flow.Flow) bool { return max(f.From, f.To) >= 4 })), nil},
+	} {
+		cluster := simulate.Cluster{Hosts: 32, Noise: 0.02, Faults: faults{c.fault}}
+		if d := diagnose.Run(t.Context(), measure(t, cluster, pattern.OneToOne)); !slices.Equal(d.Faster, c.want) {
+			t.Errorf("%s: %v", name, d.Faster)
+		}
+	}
+}
+
 func TestThreeFaultsAmong1024Hosts(t *testing.T) {
 	c := simulate.Cluster{Hosts: 1024, PerLeaf: 32, Spines: 8, Noise: 0.02, Faults: faults{
 		sends(707, 0.41), link(12, 900, 0.6),

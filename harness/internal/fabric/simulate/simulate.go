@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
@@ -23,6 +24,7 @@ import (
 const (
 	Bandwidth  = 24e9
 	hopLatency = 0.3e-6
+	withinLeaf = 1.5 // how much faster a group is that needs no spine
 )
 
 // Fault gives the share of its speed that a flow keeps. Zero fails the flow,
@@ -102,7 +104,8 @@ func (c Cluster) Measure(plan pattern.Plan, dir string) (diagnose.Fabric, error)
 }
 
 // Groups gives a fleet whose groups are as fast as their slowest host. A host in
-// keeps has that share of its speed; with a share of 0, its groups fail.
+// keeps has that share of its speed; with a share of 0, its groups fail. As in a
+// collective, a smaller group is faster, and so is one that shares a leaf.
 func (c Cluster) Groups(size int, keeps map[int]float64) regroup.Fleet {
 	random := rand.New(rand.NewPCG(c.Seed, 1))
 	read := func(hosts []int) regroup.Reading {
@@ -112,7 +115,11 @@ func (c Cluster) Groups(size int, keeps map[int]float64) regroup.Fleet {
 				slowest = min(slowest, share)
 			}
 		}
-		switch speed := slowest * math.Exp(c.Noise*random.NormFloat64()); {
+		speed := slowest * math.Exp(c.Noise*random.NormFloat64()) / math.Log2(float64(len(hosts)))
+		if c.PerLeaf > 0 && slices.Min(hosts)/c.PerLeaf == slices.Max(hosts)/c.PerLeaf {
+			speed *= withinLeaf
+		}
+		switch {
 		case speed == 0:
 			return regroup.Reading{Hosts: hosts, Failure: &flow.Failure{Cause: "simulated"}}
 		case c.Latency:
