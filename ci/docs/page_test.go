@@ -52,7 +52,7 @@ func manual(t *testing.T) []page {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no page in docs: %v", err)
 	}
-	pages := []page{readPage(t, testenv.Root(), "README.md")}
+	pages := []page{readPage(t, testenv.Root(), "README.md"), readPage(t, testenv.Root(), "CHANGELOG.md")}
 	for _, path := range paths {
 		pages = append(pages, readPage(t, testenv.Root(), "docs/"+filepath.Base(path)))
 	}

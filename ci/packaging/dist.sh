@@ -47,7 +47,7 @@ debian_tree() {
 	mv "$1/usr/share/zsh/site-functions" "$1/usr/share/zsh/vendor-completions"
 	mkdir -p "$1/usr/share/doc/wiregauge"
 	cat LICENSE "$1/usr/share/wiregauge/THIRD-PARTY-LICENSES" >"$1/usr/share/doc/wiregauge/copyright"
-	ln -s ../../wiregauge/README.md ../../wiregauge/docs "$1/usr/share/doc/wiregauge/"
+	ln -s ../../wiregauge/README.md ../../wiregauge/CHANGELOG.md ../../wiregauge/docs "$1/usr/share/doc/wiregauge/"
 	(cd "$1" && find usr -type f -exec md5sum {} + | LC_ALL=C sort -k 2 >DEBIAN/md5sums)
 }
 

@@ -24,7 +24,7 @@ case $root in -*) root=./$root ;; esac
 # shared_files lists what goes to share/wiregauge. It keeps the source tree's
 # layout, so that the manual's links and paths hold there too.
 shared_files() {
-	find README.md LICENSE docs ci/default.yaml ci/suites ci/examples ci/Jenkinsfile* scripts -type f ! -name '*_test.go'
+	find README.md CHANGELOG.md LICENSE docs ci/default.yaml ci/suites ci/examples ci/Jenkinsfile* scripts -type f ! -name '*_test.go'
 }
 
 # each_file ACTION calls ACTION TARGET MODE COMMAND... for every file of an

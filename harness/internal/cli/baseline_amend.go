@@ -82,7 +82,7 @@ func retireCommand() *cobra.Command {
 		Use:   "retire CASE --reason TEXT",
 		Short: "Say that a test was removed on purpose",
 		Long: `Say that cases are gone for good. Their baselines stop applying, on every machine
-class and branch, and 'check --require-all' no longer asks for them. Their
+class and branch, and 'check' no longer asks for them. Their
 history stays.`,
 		Example: `  wiregauge baseline retire tcp/old_test --reason 'the test was removed'`,
 		Args:    needArgs(1, 1),

@@ -47,8 +47,8 @@ func refreshCommand() *cobra.Command {
 measured, as with --filter, keep their baselines. Given --results, or the
 results.json of an earlier run, it launches nothing.
 
-Nothing is stored if a case is confirmed worse than its baseline (exit 1), or if
-a case fails or the run is interrupted (exit 3).`,
+Nothing is stored if a case is confirmed worse than its baseline (exit 1). Nor is
+anything if a case reads far worse or fails, or the run is interrupted (exit 3).`,
 		Example: `  wiregauge baseline refresh --reason 'first baseline'
   wiregauge baseline refresh --reason 'new firmware' --suite perf.yaml --filter '^ib/' --force
   wiregauge baseline refresh --reason 'acceptance run' --results osu_bw.log`,
@@ -67,7 +67,7 @@ a case fails or the run is interrupted (exit 3).`,
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is confirmed worse than the current baseline")
+	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is worse than the current baseline")
 	cmd.Flags().BoolVar(&f.Partial, "partial", false, "store the cases that were measured even if others failed")
 	return cmd
 }

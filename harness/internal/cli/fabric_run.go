@@ -87,7 +87,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test; 1h for regrouping")
 	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the run that was interrupted in --out")
 	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if a case is inconclusive")
-	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error")
+	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error even with no store, or in a new test")
 	f.db = dbFlag(cmd)
 	f.reports.register(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(traffic.Tests, cobra.ShellCompDirectiveNoFileComp))
@@ -114,7 +114,7 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) erro
 		return err
 	}
 	defer o.Baselines.Close()
-	o.Baselines.RefreshArgs = append(given(cmd, "db"), filepath.Join(o.Out, "results.json"))
+	o.Baselines.RefreshArgs, o.Baselines.Named = append(given(cmd, "db"), filepath.Join(o.Out, "results.json")), storeNamed(cmd)
 	if f.launcher == "local" {
 		unlock, err := lockOwnCPUs(cmd)
 		if err != nil {

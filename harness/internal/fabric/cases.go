@@ -102,8 +102,8 @@ func (o outcome) fleetCase() result.Case {
 	c.Value = stats.Median(judge.Values(c.Samples))
 	if len(o.stored.Samples) > 0 {
 		o.compareWithBaseline(&c)
-	} else if c.Verdict, c.Reason = result.NoBaseline, o.stored.Missing; o.RequireBaseline {
-		c.Verdict = result.Error
+	} else if c.Verdict, c.Reason = result.NoBaseline, o.stored.Missing; o.RequireBaseline || o.Baselines.Expected(o.stored) {
+		c.Verdict, c.NeedsBaseline = result.Error, true
 	}
 	if o.fabric.Floor > 0 {
 		o.compareWithFloor(&c)

@@ -15,7 +15,7 @@ const doubtInstance = "in doubt"
 // doubtCase keeps a run from passing while something may be far too slow. It is
 // a case apart, since a host that is only in doubt must not be drained.
 func doubtCase(blank result.Case, reason string) result.Case {
-	blank.Instance, blank.Verdict, blank.Reason = doubtInstance, result.Error, reason
+	blank.Instance, blank.Verdict, blank.SeriousDoubt, blank.Reason = doubtInstance, result.Inconclusive, true, reason
 	return blank
 }
 

@@ -28,7 +28,7 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 			return nil, err
 		}
 		defer c.store.Close()
-		c.store.RefreshArgs = opt.RefreshFlags
+		c.store.RefreshArgs, c.store.Named = opt.RefreshFlags, opt.DBNamed
 		if !opt.Paired() {
 			opt.Method = c.store.Method
 		}

@@ -11,15 +11,16 @@ import (
 )
 
 // needsBaseline reports whether it is an error that a case has nothing to be
-// compared with. Once there is a store, only a case that is new to it may lack that.
+// compared with.
 func (ch *checker) needsBaseline(id string, stored result.Stored) bool {
 	switch {
 	case ch.RequireBaseline && !ch.waivesBaseline(id):
 		return true
-	case ch.store == nil || ch.Paired() || !ch.DBNamed && ch.store.Empty():
+	case ch.store == nil || ch.Paired():
 		return false
 	}
-	return !stored.NewCase || len(ch.keys) == 0
+	// On a class of machine that the store does not know, no case counts as new.
+	return ch.store.Expected(stored) || ch.store.InUse() && len(ch.keys) == 0
 }
 
 // lackOfBaseline makes an error of a case that needs a baseline.

@@ -35,6 +35,8 @@ type Baselines struct {
 	// what this run does, such as --suite FILE and --db FILE. They go into the
 	// command that a case with no baseline is told to run.
 	RefreshArgs []string
+	// Named says that the user chose the store, and so expects it to hold baselines.
+	Named bool
 
 	*chooser
 	known func() ([]record.Key, error) // every key that may have a baseline today
@@ -219,11 +221,15 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 // branch, it may be any.
 func sameBranch(a, b string) bool { return a == b || a == "" || b == "" }
 
-// Empty reports whether the store has no baseline at all, or does not exist.
-func (b *Baselines) Empty() bool {
-	known, _ := b.known() // Keys reports any error
-	return len(known) == 0
+// InUse reports whether the store was named, or holds some baseline.
+func (b *Baselines) InUse() bool {
+	known, _ := b.known() // a lookup reports any error
+	return b.Named || len(known) > 0
 }
+
+// Expected reports whether a baseline that a lookup did not find should have been
+// there. Once a store is in use, only a case that is new to it may lack one.
+func (b *Baselines) Expected(missing result.Stored) bool { return b.InUse() && !missing.NewCase }
 
 // VersionOf gives the version that holds the baseline of one of the Keys.
 func (b *Baselines) VersionOf(key record.Key) int64 {

@@ -220,7 +220,7 @@ func caseWarnings(c result.Case) []string {
 // failed reports whether a case's launches are not to be kept. Those that were
 // only too few for a verdict, or had no baseline, are sound.
 func failed(c result.Case) bool {
-	return c.Verdict == result.Corrupt || c.Verdict == result.Error && (!c.TooFew && !c.NeedsBaseline || len(c.Samples) == 0)
+	return c.Verdict == result.Corrupt || c.SeriousDoubt && len(c.Samples) == 0 || c.Verdict == result.Error && (!c.TooFew && !c.NeedsBaseline || len(c.Samples) == 0)
 }
 
 // complete refuses a run that would pass for the whole truth and is not.
