@@ -109,15 +109,22 @@ func (s *Store) detach(ctx context.Context) error {
 	})
 }
 
+// TempDir makes the folder in which a private copy of a store is prepared. A
+// program that can clean up after being killed may set it before opening a store.
+var TempDir = func(prefix string) (dir string, remove func(), err error) {
+	dir, err = os.MkdirTemp("", prefix)
+	return dir, func() { os.RemoveAll(dir) }, err
+}
+
 // switchToCopy has fill make a database at a temporary path and, if it reports
 // one, migrates that and reads from it from now on. The file is unlinked once
 // it is open, so that nothing is left if the process is killed.
 func (s *Store) switchToCopy(ctx context.Context, fill func(path string) (bool, error)) error {
-	dir, err := os.MkdirTemp("", "wiregauge-store-")
+	dir, remove, err := TempDir("wiregauge-store-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	path := filepath.Join(dir, "copy.db")
 	if made, err := fill(path); !made || err != nil {
 		return err

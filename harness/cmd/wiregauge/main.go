@@ -8,11 +8,13 @@ import (
 	"syscall"
 
 	"github.com/wiregauge/wiregauge/harness/internal/cli"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	code := cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	launch.Sweep()
 	stop()
 	os.Exit(code)
 }

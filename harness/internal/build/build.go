@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -152,6 +153,7 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 // fill builds into an entry that is locked exclusively.
 func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
+	defer launch.RemoveIfKilled(launch.Litter{Path: string(e), Lock: e.lockFile()})()
 	b.cache.evict()
 	if err := errors.Join(e.clear(), os.MkdirAll(e.prefix(), 0o755)); err != nil {
 		return err
@@ -168,7 +170,7 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(
 		return &Error{what: what, cause: fmt.Errorf("it has no folder %s", b.Repo.Subdir)}
 	}
 	command := strings.ReplaceAll(b.opt.Command, placeholder, e.prefix())
-	output, err := run(ctx, command, dir, b.logOf(what, command))
+	output, err := run(ctx, command, dir, nil, b.logOf(what, command))
 	if installed, _ := os.ReadDir(e.prefix()); err == nil && len(installed) == 0 {
 		err = errors.New("the command installed nothing into {prefix}")
 	}

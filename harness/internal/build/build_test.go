@@ -175,7 +175,7 @@ func TestConcurrentRunsShareOneBase(t *testing.T) {
 func TestFailedBuilds(t *testing.T) {
 	c := newChange(t)
 	for command, want := range map[string]string{
-		"echo no such header; false; touch {prefix}/x": "building the working tree failed: exit status 1: no such header",
+		"echo no such header; false; touch {prefix}/x": "building the working tree failed: exited with status 1: no such header",
 		"touch {prefix}/x; grep edited version":        "building the merge base " + c.Source.MergeBase[:12] + " failed",
 		"echo {prefix}":                                "installed nothing",
 	} {

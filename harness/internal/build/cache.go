@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // keptBuilds is how many builds the cache holds, besides those in use.
@@ -29,8 +31,9 @@ var (
 type cache struct {
 	dir  string // a plain path
 	real string // the same folder, without links
-	// private is the temporary folder that stands in for a cache, if any.
-	private string
+	// private is set where a temporary folder stands in for a cache.
+	private bool
+	undo    []func() // what close does
 }
 
 // noCache is the value of $WIREGAUGE_CACHE with which a run shares no build
@@ -38,16 +41,23 @@ type cache struct {
 // behind, for itself or for the next pull request.
 const noCache = "none"
 
-func openCache() (c *cache, err error) {
-	c = new(cache)
+func openCache() (_ *cache, err error) {
+	c := new(cache)
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
 	root := os.Getenv("WIREGAUGE_CACHE")
 	switch root {
 	case "":
 		root, err = os.UserCacheDir()
 		root = filepath.Join(root, "wiregauge")
 	case noCache:
-		c.private, err = os.MkdirTemp("", "wiregauge-")
-		root = c.private
+		var remove func()
+		if root, remove, err = launch.TempDir("wiregauge-"); err == nil {
+			c.private, c.undo = true, []func(){remove}
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -64,17 +74,20 @@ func openCache() (c *cache, err error) {
 	if c.real, err = filepath.EvalSymlinks(c.dir); err != nil {
 		return nil, err
 	}
-	if !plainPath.MatchString(c.dir) {
-		c.dir, err = plainLink(c.dir)
+	if plainPath.MatchString(c.dir) {
+		return c, nil
+	}
+	if c.dir, err = plainLink(c.dir); err == nil && c.private {
+		c.undo = append(c.undo, func() { os.Remove(c.dir) }, launch.RemoveIfKilled(launch.Litter{Path: c.dir}))
 	}
 	return c, err
 }
 
 func (c *cache) close() {
-	if c.private != "" {
-		os.Remove(c.dir) // the plain link, if there is one
-		_ = removeTree(c.private)
+	for _, undo := range c.undo {
+		undo()
 	}
+	c.undo = nil
 }
 
 // plainLink gives a plain path that leads to dir. Quoting {prefix} would not

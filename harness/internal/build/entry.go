@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // entry is the folder of one build. Its lock is held exclusively to build or
@@ -39,7 +40,7 @@ func (e entry) finished() bool {
 
 // finish marks the build as whole. The mark lists the LFS files that it had no data for.
 func (e entry) finish(pointers []string) error {
-	return renameio.WriteFile(e.mark(), []byte(strings.Join(pointers, "\x00")), 0o644)
+	return renameio.WriteFile(e.mark(), []byte(strings.Join(pointers, "\x00")), 0o644, renameio.WithTempDir(string(e)))
 }
 
 // version describes a finished build.
@@ -144,20 +145,5 @@ func (e entry) clear() error {
 	if err := os.RemoveAll(e.mark()); err != nil {
 		return err
 	}
-	return removeTree(string(e))
-}
-
-// removeTree also removes folders that even their owner may not write to,
-// which some builds leave.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			err = os.Chmod(path, 0o755)
-		}
-		return err
-	})
-	return os.RemoveAll(dir)
+	return launch.RemoveTree(string(e))
 }

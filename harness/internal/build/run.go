@@ -2,49 +2,31 @@ package build
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
-
-// grace is how long a stopped build may take to end. Jenkins allows about
-// five seconds, and the report has to be written after it.
-const grace = 2 * time.Second
 
 // run runs a shell command, and gives the end of its output. Nothing that it
 // started outlives it, to disturb the measurement or to write to the prefix.
-func run(ctx context.Context, command, dir string, log io.Writer) (output string, err error) {
-	end := tail{log: log}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", command)
-	cmd.Dir = dir
-	cmd.Env = append(source.Environ(), "PWD="+dir)
-	cmd.Stdout = &end
-	cmd.Stderr = cmd.Stdout
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = grace
-	if err := cmd.Start(); err != nil {
-		return "", err
+func run(ctx context.Context, command, dir string, env []string, log io.Writer) (output string, err error) {
+	end := &tail{log: log}
+	out := launch.Run(ctx, launch.Spec{
+		Argv: []string{"/bin/sh", "-ec", command}, Role: launch.Build, Dir: dir,
+		Env: env, Unset: gitrun.CheckoutVariables, Watch: end, WatchStderr: end,
+	})
+	if ctx.Err() != nil {
+		out.Err = context.Cause(ctx)
 	}
-	err = cmd.Wait()
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually nothing is left
-	switch {
-	case ctx.Err() != nil:
-		err = context.Cause(ctx)
-	case errors.Is(err, exec.ErrWaitDelay): // it succeeded, but left a daemon holding its output
-		err = nil
-	}
-	return string(end.text), err
+	return string(end.text), out.Err
 }
 
 // tail keeps the end of what is written to it, and copies all of it to a log.

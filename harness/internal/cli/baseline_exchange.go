@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/display"
 	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
@@ -111,11 +112,11 @@ are for that alone.`,
 			if kind != "" && kind != textExport && kind != superbenchExport {
 				return fmt.Errorf("unknown --format %q; use %s or %s", kind, textExport, superbenchExport)
 			}
-			dir, err := os.MkdirTemp("", "wiregauge-import-")
+			dir, remove, err := launch.TempDir("wiregauge-import-")
 			if err != nil {
 				return err
 			}
-			defer os.RemoveAll(dir)
+			defer remove()
 			if i := slices.Index(args, "-"); i >= 0 {
 				args[i] = filepath.Join(dir, "stdin")
 				if err := spool(args[i], cmd.InOrStdin()); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/pair"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -89,10 +90,11 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 		return nil, err
 	}
 	g := &groupCheck{GroupOptions: o}
-	if g.dir, err = os.MkdirTemp("", "wiregauge-groups-"); err != nil {
+	var remove func()
+	if g.dir, remove, err = launch.TempDir("wiregauge-groups-"); err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(g.dir)
+	defer remove()
 	run := newRun(o.Strict, o.Source)
 	run.Machine.Host = words.List(o.Hosts, shownHosts)
 	found := regroup.Search(ctx, regroup.Fleet{

@@ -1,6 +1,7 @@
 // Package launch starts and stops children. Each runs in a process group of
 // its own, which ends with it. Whatever leaves that group ends with the
-// harness, however the harness ends.
+// harness, however the harness ends, and so do its temporary files. Role says
+// how builds and git differ from that.
 package launch
 
 import (
@@ -51,6 +52,9 @@ type Spec struct {
 	Watch     io.Writer // if set, gets standard output as it comes, and Outcome does not
 	// Filter, if set, stands between standard output and wherever that goes.
 	Filter func(io.Writer) io.Writer
+	// WatchStderr is Watch for standard error. The two may be one writer.
+	WatchStderr io.Writer
+	Role        Role
 }
 
 // Outcome is how a child ended.
@@ -66,6 +70,7 @@ type Outcome struct {
 // Process is a running child.
 type Process struct {
 	pid     int
+	family  family
 	began   time.Time
 	stop    context.CancelCauseFunc
 	done    chan struct{}
@@ -95,7 +100,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(spec.Unset, name)
 	})
-	cmd.Env = slices.Concat(inherited, spec.Env, []string{ownMark.variable()})
+	cmd.Env = slices.Concat(inherited, spec.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, stdout, stderr
 	if spec.HoldInput {
 		if _, err := cmd.StdinPipe(); err != nil {
@@ -109,18 +114,22 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	if spec.Filter != nil {
 		cmd.Stdout = spec.Filter(cmd.Stdout)
 	}
-	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	began, err := spawn(cmd, spec.CPUs)
+	if spec.WatchStderr != nil {
+		cmd.Stderr = spec.WatchStderr
+	}
+	family := spec.Role.prepare(cmd)
+	began, err := spawn(cmd, spec.CPUs, family.mark)
 	if err != nil {
+		family.forget()
 		stop(nil)
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], cause(err))
 	}
-	p := &Process{pid: cmd.Process.Pid, began: began, stop: stop, done: make(chan struct{})}
+	p := &Process{pid: cmd.Process.Pid, family: family, began: began, stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
 		defer stop(nil)
 		ended := p.supervise(ctx, spec.Timeout)
+		family.finish(ended != nil)
 		p.outcome.Code, p.outcome.Err = -1, cmd.Wait()
 		if printed.Load() > MaxOutput {
 			ended = ErrFlood // even if it had finished by then
@@ -171,7 +180,7 @@ func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended e
 	case <-exited:
 	case <-ctx.Done():
 		ended = context.Cause(ctx)
-		_ = unix.Kill(-p.pid, unix.SIGTERM)
+		p.family.terminate(p.pid)
 		select {
 		case <-exited:
 		case <-time.After(grace):

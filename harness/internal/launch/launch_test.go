@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -58,6 +60,76 @@ func TestNothingOutlivesAChild(t *testing.T) {
 	daemon := Run(t.Context(), shell(`setsid sh -c 'echo $$; exec sleep 300 >&- 2>&-' | head -n 1 & sleep 1`))
 	Sweep()
 	wantGone(t, daemon.Stdout)
+}
+
+func TestWhatMayOutliveABuildOrGit(t *testing.T) {
+	// Each prints its id once it is what it will stay.
+	const (
+		helper = `(sh -c 'echo $$; exec sleep 300 >&- 2>&-' 2>&- &) | head -n 1; `
+		daemon = `(setsid sh -c 'echo $$; exec sleep 300 >&- 2>&-' 2>&- &) | head -n 1; `
+	)
+	for name, c := range map[string]struct {
+		role                     Role
+		stopped                  bool
+		helperStays, daemonStays bool
+	}{
+		"build": {role: Build}, "git": {role: Git, helperStays: true, daemonStays: true},
+		"stopped git": {role: Git, stopped: true, daemonStays: true},
+	} {
+		printed, w := io.Pipe()
+		spec := shell(helper + daemon + "exec cat")
+		spec.Role, spec.Watch, spec.HoldInput = c.role, w, c.stopped
+		p, err := Start(t.Context(), spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var pids [2]int
+		if _, err := fmt.Fscan(bufio.NewReader(printed), &pids[0], &pids[1]); err != nil {
+			t.Fatal(err)
+		}
+		if c.stopped {
+			p.Stop()
+		}
+		p.Wait()
+		Sweep()
+		for i, stays := range []bool{c.helperStays, c.daemonStays} {
+			if !stays {
+				wantGone(t, []byte(strconv.Itoa(pids[i])))
+			} else if isZombie(pids[i]) || unix.Kill(pids[i], unix.SIGKILL) != nil {
+				t.Errorf("%s: descendant %d was ended", name, i)
+			}
+		}
+	}
+}
+
+func TestASweepKeepsTheWatchdogWhileItHasADuty(t *testing.T) {
+	_, remove, err := TempDir("wiregauge-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if Sweep(); watchdog == nil {
+		t.Error("nothing would remove the folder")
+	}
+	remove()
+	if Sweep(); watchdog != nil {
+		t.Error("the watchdog would outlive the harness")
+	}
+}
+
+func TestLitterThatAnotherRunHasLockedStays(t *testing.T) {
+	l := Litter{Path: t.TempDir(), Lock: t.TempDir() + "/lock"}
+	lock, err := os.Create(l.Lock)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_SH); err != nil {
+		t.Fatal(err)
+	}
+	l.remove()
+	if _, err := os.Stat(l.Path); err != nil {
+		t.Error(err)
+	}
 }
 
 // TestMain lets this binary stand for a harness that runs one script.

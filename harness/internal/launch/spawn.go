@@ -29,16 +29,24 @@ var spawner = sync.OnceValue(func() chan<- func() {
 	return work
 })
 
-// spawn starts cmd, and gives the moment just before it did.
-func spawn(cmd *exec.Cmd, cpus []int) (began time.Time, err error) {
-	done := make(chan error)
+// onSpawner runs f on that thread, and waits for it.
+func onSpawner(f func()) {
+	done := make(chan struct{})
 	spawner() <- func() {
-		startWatchdog()
-		defer ownMark.lend()()
-		began = time.Now()
-		done <- startOn(cmd, cpus)
+		defer close(done)
+		f()
 	}
-	err = <-done
+	<-done
+}
+
+// spawn starts cmd with a mark, and gives the moment just before it did.
+func spawn(cmd *exec.Cmd, cpus []int, m mark) (began time.Time, err error) {
+	onSpawner(func() {
+		startWatchdog()
+		defer m.lend()()
+		began = time.Now()
+		err = startOn(cmd, cpus)
+	})
 	return began, err
 }
 

@@ -1,86 +1,74 @@
 package launch
 
 import (
-	"bytes"
+	"encoding/gob"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
 	"strconv"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// mark is a number that every descendant of one harness's children carries, so
-// that they can be found after they have left their group or lost their parent.
-// They carry it twice: in their environment, and as their limit on file locks,
-// which Linux has long ignored and which survives "env -i".
-type mark uint64
+// watchdog is a second process that cleans up for a harness that could not, as
+// after SIGKILL. It reads its duties from a pipe, which the kernel closes when
+// the harness ends. Only the spawner uses these variables.
+var (
+	watchdog   *exec.Cmd
+	toWatchdog *gob.Encoder
+	duties     = make(map[duty]bool)
+)
 
-var ownMark = mark(1<<40 + rand.Uint64N(1<<60))
+const watchdogName = "wiregauge-watchdog"
 
-func (m mark) variable() string { return fmt.Sprintf("WIREGAUGE_RUN_%d=1", m) }
-
-// lend marks the children that are started before restore is called.
-func (m mark) lend() (restore func()) {
-	var own unix.Rlimit
-	if unix.Prlimit(0, unix.RLIMIT_LOCKS, nil, &own) != nil {
-		return func() {}
-	}
-	// Under a lower hard limit this fails, and the environment has to do.
-	_ = unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: own.Max}, nil)
-	return func() { _ = unix.Prlimit(0, unix.RLIMIT_LOCKS, &own, nil) }
+// duty is a family of processes to end, or else litter to remove.
+type duty struct {
+	Mark    mark
+	Session int
+	Litter  Litter
 }
 
-func (m mark) isOn(pid int) bool {
-	var limit unix.Rlimit
-	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && mark(limit.Cur) == m {
-		return true
-	}
-	env, _ := os.ReadFile(procPath(pid, "environ"))
-	return bytes.Contains(env, []byte(m.variable()))
+// order gives the watchdog a duty, or takes it back.
+type order struct {
+	Duty      duty
+	Cancelled bool
 }
 
-// killAll looks again after each kill, since a process may have forked just then.
-func (m mark) killAll() {
-	killed := map[int]bool{os.Getpid(): true}
-	for found, deadline := true, time.Now().Add(grace); found && time.Now().Before(deadline); {
-		found = false
-		for _, pid := range processes() {
-			if !killed[pid] && m.isOn(pid) {
-				_ = unix.Kill(pid, unix.SIGKILL)
-				killed[pid], found = true, true
-			}
-		}
+// entrust leaves a duty to the watchdog, until cancel is called.
+func entrust(d duty) (cancel func()) {
+	onSpawner(func() {
+		startWatchdog()
+		duties[d] = true
+		tell(order{Duty: d})
+	})
+	return func() {
+		onSpawner(func() {
+			delete(duties, d)
+			tell(order{Duty: d, Cancelled: true})
+		})
 	}
 }
 
-// Sweep kills every process that descends from a child of this harness, such
-// as a server that made itself a daemon. Call it when no child should be left.
+func tell(o order) {
+	if watchdog != nil {
+		_ = toWatchdog.Encode(o) // the harness works without one that has been killed
+	}
+}
+
+// Sweep kills every process that descends from a benchmark of this harness,
+// such as a server that made itself a daemon. Call it when no benchmark should
+// be left. The watchdog ends too, unless it still has a duty.
 func Sweep() {
-	done := make(chan struct{})
-	spawner() <- func() {
-		defer close(done)
-		ownMark.killAll()
-		if watchdog != nil {
+	onSpawner(func() {
+		ownMark.killAll(0)
+		if watchdog != nil && len(duties) == 0 {
 			_ = watchdog.Process.Kill()
 			_ = watchdog.Wait()
 			watchdog = nil
 		}
-	}
-	<-done
+	})
 }
-
-// watchdog is a second process that sweeps for a harness that could not, as
-// after SIGKILL. It sleeps on a pipe, which the kernel closes when the harness
-// ends. Only the spawner uses this variable.
-var watchdog *exec.Cmd
-
-const watchdogName = "wiregauge-watchdog"
 
 // startWatchdog runs this same program under another name. If that fails,
 // children still get their parent-death signal.
@@ -88,12 +76,17 @@ func startWatchdog() {
 	if watchdog != nil {
 		return
 	}
-	watchdog = &exec.Cmd{
+	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{watchdogName, fmt.Sprint(ownMark)}, Dir: "/",
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if _, err := watchdog.StdinPipe(); err != nil || watchdog.Start() != nil {
-		watchdog = nil
+	pipe, err := cmd.StdinPipe()
+	if err != nil || cmd.Start() != nil {
+		return
+	}
+	watchdog, toWatchdog = cmd, gob.NewEncoder(pipe)
+	for d := range duties {
+		tell(order{Duty: d})
 	}
 }
 
@@ -105,8 +98,33 @@ func init() {
 	}
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	if m, err := strconv.ParseUint(os.Args[1], 10, 64); err == nil {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		mark(m).killAll()
+		watch(mark(m), os.Stdin)
 	}
 	os.Exit(0)
+}
+
+// watch waits for the harness to end, and then does the duties that are left.
+func watch(benchmarks mark, harness io.Reader) {
+	left := make(map[duty]bool)
+	for orders := gob.NewDecoder(harness); ; {
+		var o order
+		if orders.Decode(&o) != nil {
+			break
+		}
+		if left[o.Duty] = true; o.Cancelled {
+			delete(left, o.Duty)
+		}
+	}
+	// The processes go first, or they would write their files again.
+	benchmarks.killAll(0)
+	for d := range left {
+		if d.Mark != 0 {
+			d.Mark.endAll(d.Session)
+		}
+	}
+	for d := range left {
+		if d.Mark == 0 {
+			d.Litter.remove()
+		}
+	}
 }

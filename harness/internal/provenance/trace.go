@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // Files is what one command ran and loaded.
@@ -44,7 +45,10 @@ func (f *Files) Loaded() []record.Library {
 // Trace records the programs that a launch runs and the libraries that they
 // load, those opened at run time too. It asks the GNU dynamic linker, which
 // slows only the loading; under another linker it finds none.
-type Trace struct{ path string } // each process adds a dot and its id
+type Trace struct {
+	path   string // each process adds a dot and its id
+	cancel func() // of the files' removal after SIGKILL
+}
 
 // NewTrace prepares a trace, which must be closed. Its files lie in /tmp itself:
 // srun and MPICH pass the environment on to ranks on other hosts, and a linker
@@ -55,7 +59,7 @@ func NewTrace() Trace {
 		return Trace{}
 	}
 	f.Close()
-	return Trace{f.Name()}
+	return Trace{f.Name(), launch.RemoveIfKilled(launch.Litter{Path: f.Name(), Numbered: true})}
 }
 
 func (t Trace) logs() []string {
@@ -68,6 +72,10 @@ func (t Trace) logs() []string {
 
 // Close removes the trace's files.
 func (t Trace) Close() {
+	if t.path == "" {
+		return
+	}
+	defer t.cancel()
 	for _, path := range append(t.logs(), t.path) {
 		_ = os.Remove(path)
 	}

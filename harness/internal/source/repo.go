@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
 )
 
 // ErrNoRepo is what Open gives outside a git checkout, or without git.
@@ -73,39 +72,17 @@ type git struct {
 	env   []string
 	stdin string
 	out   io.Writer // if set, it gets the output in place of the caller
+	// remote names what the command waits for, if it uses the network.
+	remote string
 }
 
 // run gives the command's output without its last newline.
 func (g git) run(ctx context.Context, args ...string) (string, error) {
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = g.dir
-	cmd.Env = slices.Concat(Environ(), []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, g.env)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
-	if g.out != nil {
-		cmd.Stdout = g.out
+	out, err := gitrun.Command{Dir: g.dir, Env: g.env, Stdin: strings.NewReader(g.stdin), Out: g.out, Remote: g.remote}.Run(ctx, args...)
+	if err != nil && ctx.Err() != nil {
+		return "", ctx.Err()
 	}
-	cmd.WaitDelay = time.Second // a helper that git started may hold the pipes after an abort
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		if said := strings.Join(strings.Fields(stderr.String()), " "); said != "" {
-			return "", fmt.Errorf("git: %s", strings.TrimPrefix(said, "fatal: "))
-		}
-		return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), err)
-	}
-	return strings.TrimSuffix(stdout.String(), "\n"), nil
-}
-
-// Environ is the environment without the variables that tie git to one
-// checkout. Git sets them for its hooks, and they would turn a command that is
-// meant for a copy against the user's own files.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, name)
-	})
+	return out, err
 }
 
 // split cuts git's output at a separator, and drops what is empty.

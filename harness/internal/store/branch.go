@@ -40,7 +40,6 @@ const (
 // branch is a store on a branch of a git remote.
 type branch struct {
 	*remote
-	db    string
 	files map[string]bool // the entries' files, as last loaded
 }
 
@@ -49,7 +48,7 @@ func fetchBranch(ctx context.Context, db string) (*branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &branch{remote: r, db: db}
+	b := &branch{remote: r}
 	if err := b.fetch(ctx); err != nil {
 		b.close()
 		return nil, fmt.Errorf("%s: %w", db, err)

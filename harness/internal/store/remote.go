@@ -11,17 +11,18 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// gitLimit bounds one git command, so that a silent server cannot hang a build.
+// gitLimit bounds one git command, so that a server that only trickles cannot hang a build.
 const gitLimit = 10 * time.Minute
+
+var errTooLong = fmt.Errorf("did not finish in %v", gitLimit)
 
 var (
 	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
@@ -39,9 +40,11 @@ func onBranch(db string) bool {
 // project's checkout lends its remotes and credentials, and is never changed:
 // a shallow fetch there would make the whole checkout count as shallow.
 type remote struct {
+	db        string // as the user wrote it
 	name, ref string
 	root      string // the checkout's, which a remote's path may be relative to
 	dir       string
+	close     func() // removes dir
 	env       []string
 	tip       string // as last fetched; "" if the branch does not exist
 }
@@ -55,9 +58,11 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	if credentials.MatchString(db) {
 		return nil, errors.New("--db holds a password or a token, which reports would show; put the address in a git remote, and give git:REMOTE#BRANCH")
 	}
-	r := &remote{name: name, ref: "refs/heads/" + strings.TrimPrefix(branch, "refs/heads/"), env: source.Environ()}
+	r := &remote{db: db, name: name, ref: "refs/heads/" + strings.TrimPrefix(branch, "refs/heads/")}
 	if _, err := r.git(ctx, nil, "check-ref-format", r.ref); errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("%s: a store on a branch needs git, which is not installed", db)
+	} else if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	} else if err != nil || name == "" {
 		return nil, fmt.Errorf("%q names no branch; write git:BRANCH for a branch of origin, or git:REMOTE#BRANCH", db)
 	}
@@ -72,10 +77,10 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 			db, name, cmp.Or(outside, errors.New("this checkout has none of that name")))
 	}
 	var err error
-	if r.dir, err = os.MkdirTemp("", "wiregauge-store-"); err != nil {
+	if r.dir, r.close, err = launch.TempDir("wiregauge-store-"); err != nil {
 		return nil, err
 	}
-	r.env = slices.Concat(r.env, borrow(settings), []string{"GIT_DIR=" + r.dir, "GIT_DEFAULT_HASH=" + cmp.Or(format, "sha1")})
+	r.env = append(borrow(settings), "GIT_DIR="+r.dir, "GIT_DEFAULT_HASH="+cmp.Or(format, "sha1"))
 	if _, err := r.git(ctx, nil, "init", "--quiet", "--bare", "--template="); err != nil {
 		r.close()
 		return nil, err
@@ -83,29 +88,25 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	return r, nil
 }
 
-// borrow passes a checkout's access settings on in the environment, so that a
-// token among them is never on a command line or in another file.
+// borrow passes a checkout's access settings on.
 func borrow(settings string) (env []string) {
-	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	var access []gitrun.Setting
 	for setting := range strings.SplitSeq(settings, "\x00") {
 		key, value, hasValue := strings.Cut(setting, "\n")
 		if !hasValue {
 			value = "true"
 		}
 		if accessSettings.MatchString(key) {
-			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
-			count++
+			access = append(access, gitrun.Setting{Key: key, Value: value})
 		}
 	}
-	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", count))
+	return gitrun.Environ(access)
 }
-
-func (r *remote) close() { os.RemoveAll(r.dir) }
 
 // fetch takes the branch's newest commit alone.
 func (r *remote) fetch(ctx context.Context) (err error) {
 	const local = "refs/heads/fetched"
-	_, err = r.git(ctx, nil, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.name, "+"+r.ref+":"+local)
+	_, err = r.git(ctx, nil, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.name, "+"+r.ref+":"+local)
 	switch {
 	case err == nil:
 		r.tip, err = r.git(ctx, nil, "rev-parse", local)
@@ -142,29 +143,22 @@ func (r *remote) commit(ctx context.Context, author, subject string, files map[s
 }
 
 func (r *remote) push(ctx context.Context, commit string, options ...string) error {
-	_, err := r.git(ctx, nil, slices.Concat([]string{"push", "--quiet", "--no-verify"}, options, []string{"--", r.name, commit + ":" + r.ref})...)
+	_, err := r.git(ctx, nil, slices.Concat([]string{"push", "--quiet", "--progress", "--no-verify"}, options, []string{"--", r.name, commit + ":" + r.ref})...)
 	return err
 }
 
 // git runs one command, and gives its output without the last newline.
 func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s did not finish in %v", args[0], gitLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s %w", args[0], errTooLong))
 	defer cancel()
-	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args)...)
-	cmd.Dir, cmd.Env = r.root, slices.Concat(r.env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"})
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
-	// Git passes SIGTERM on to its helpers, which SIGKILL would leave running.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
-	err := cmd.Run()
-	said := credentials.ReplaceAllString(strings.Join(strings.Fields(stderr.String()), " "), "$1")
-	switch {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay): // an ssh master may outlive git
-		return strings.TrimSuffix(stdout.String(), "\n"), nil
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case said != "":
-		return "", errors.New("git: " + words.Printable(strings.TrimPrefix(said, "fatal: ")))
+	command := gitrun.Command{Dir: r.root, Env: r.env, Stdin: stdin}
+	if args[0] == "fetch" || args[0] == "push" {
+		command.Remote = fmt.Sprintf("%s (git %s)", r.db, args[0])
 	}
-	return "", err
+	// Only an indexed pack shows its progress outside a terminal.
+	out, err := command.Run(ctx, slices.Concat([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"}, args)...)
+	if err == nil || ctx.Err() != nil || errors.Is(err, gitrun.ErrSilent) || errors.Is(err, exec.ErrNotFound) {
+		return out, err
+	}
+	return "", errors.New(words.Printable(credentials.ReplaceAllString(err.Error(), "$1")))
 }

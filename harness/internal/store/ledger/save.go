@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // SaveAs writes an export. An older one at that path is replaced only once the
@@ -28,6 +30,7 @@ func (l *Ledger) SaveAs(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
+	defer launch.RemoveIfKilled(launch.Litter{Path: file.Name()})()
 	defer os.Remove(file.Name())
 	buffered := bufio.NewWriter(file)
 	if err = write(buffered); err == nil {

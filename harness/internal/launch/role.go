@@ -1,0 +1,67 @@
+package launch
+
+import (
+	"os/exec"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Role says what a child is for, which decides how long its descendants may live.
+type Role int
+
+const (
+	// Benchmark leaves whatever has left its process group to the next Sweep.
+	Benchmark Role = iota
+	// Build takes all its descendants with it, daemons too.
+	Build
+	// Git stays in the harness's process group, where ssh may ask the terminal
+	// for a passphrase. If it ends by itself, what it started may stay, as a
+	// credential daemon does. Otherwise only what has made a session of its own
+	// may stay, as an ssh master does, which other jobs may be using.
+	Git
+)
+
+// family is a child with its descendants.
+type family struct {
+	role    Role
+	mark    mark
+	session int    // if not 0, only the processes in this session belong to it
+	forget  func() // tells the watchdog that the family is no longer its concern
+}
+
+// prepare sets a command up for its role.
+func (r Role) prepare(cmd *exec.Cmd) family {
+	f := family{role: r, mark: ownMark, forget: func() {}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: r != Git, Pdeathsig: syscall.SIGKILL}
+	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
+	if r == Git {
+		f.session, _ = unix.Getsid(0)
+	}
+	if r != Benchmark {
+		// With a mark of its own, it ends apart from the others.
+		f.mark = newMark()
+		f.forget = entrust(duty{Mark: f.mark, Session: f.session})
+		cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
+		cmd.WaitDelay = time.Second // a busy machine must not cut its output short
+	}
+	cmd.Env = append(cmd.Env, f.mark.variable())
+	return f
+}
+
+// terminate asks the child, and its group if it has one, to end.
+func (f family) terminate(child int) {
+	if f.role != Git {
+		child = -child
+	}
+	_ = unix.Kill(child, unix.SIGTERM)
+}
+
+// finish ends what may not outlive the child, which has exited.
+func (f family) finish(stopped bool) {
+	if f.role == Build || f.role == Git && stopped {
+		f.mark.endAll(f.session)
+	}
+	f.forget()
+}
