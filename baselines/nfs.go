@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/baselines/mounts"
 )
 
 // ErrNoLocks is the error of a file system on which processes cannot take turns.
@@ -64,25 +64,11 @@ func probeLocks(ctx context.Context, path string) error {
 	}
 }
 
-// refuseLocalLocks refuses a folder on an NFS mount whose locks stop at this
-// host. They would all succeed, and two hosts would overwrite each other.
+// refuseLocalLocks refuses a folder in which every lock would succeed, and two
+// writers would overwrite each other.
 func refuseLocalLocks(dir string) error {
-	var stat unix.Stat_t
-	mounts, err := os.ReadFile("/proc/self/mountinfo")
-	if err != nil || unix.Stat(dir, &stat) != nil {
-		return nil
-	}
-	device := fmt.Sprintf("%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))
-	for line := range strings.Lines(string(mounts)) {
-		fields := strings.Fields(line)
-		if len(fields) < 3 || fields[2] != device {
-			continue
-		}
-		for option := range strings.SplitSeq(fields[len(fields)-1], ",") {
-			if slices.Contains([]string{"nolock", "local_lock=all", "local_lock=posix"}, option) {
-				return noLocks(fmt.Errorf("it is mounted with %s, so other hosts would not see them", option))
-			}
-		}
+	if err := mounts.CheckLocks(dir, mounts.Posix); err != nil {
+		return noLocks(err)
 	}
 	return nil
 }
