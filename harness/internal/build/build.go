@@ -43,8 +43,9 @@ type Builder struct {
 	opt    Options
 	cache  *cache
 	output *os.File // the LogFile, once a build has begun
-	// surroundings is all that shapes a commit's build, besides the commit.
+	// surroundings is what shapes the build of every commit alike.
 	surroundings []string
+	outside      outside
 	// first is the build that the others are compared with, so they must be made like it.
 	first *version
 }
@@ -68,7 +69,7 @@ func New(ctx context.Context, opt Options) (*Builder, error) {
 		return nil, fmt.Errorf("no place for builds: %w; set WIREGAUGE_CACHE to a folder that you may write to, or to none", err)
 	}
 	opt.Log = cmp.Or(opt.Log, io.Discard)
-	return &Builder{Repo: repo, opt: opt, cache: cache, surroundings: append(submodules, opt.Command, repo.Subdir, toolchain())}, nil
+	return &Builder{Repo: repo, opt: opt, cache: cache, outside: make(outside), surroundings: append(submodules, opt.Command, repo.Subdir)}, nil
 }
 
 // Close removes the builds that are not to be cached.
@@ -86,7 +87,8 @@ func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) 
 	if err := b.Repo.CheckBase(ctx, b.opt.Source); err != nil {
 		return "", "", stopped(ctx, "the working tree", fmt.Errorf("--build needs a base: %w", err))
 	}
-	// The working tree goes first, as it is the one likely to be broken.
+	// The working tree goes first. It is the one likely to be broken, and whatever
+	// its build does to a cached base is then seen.
 	if candidate, err = b.workTree(ctx); err != nil {
 		return "", "", err
 	}
@@ -104,12 +106,14 @@ func (b *Builder) Commit(ctx context.Context, id string) (prefix string, err err
 }
 
 func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
-	e := b.entryOf(id)
-	held, err := e.finishedOrMine(ctx, func() { fmt.Fprintf(b.opt.Log, "waiting for another run that is building %s\n", what) })
+	e, held, found, err := b.claim(ctx, id, what)
 	if err != nil {
 		return "", stopped(ctx, what, err)
 	}
-	if !e.finished() {
+	if found == spoiled {
+		fmt.Fprintf(b.opt.Log, "the cached build of %s was changed after it was built\n", what)
+	}
+	if found != intact {
 		return e.keep(ctx, held, b.fill(ctx, e, what, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) }))
 	}
 	if err := b.admit(e.version(what)); err != nil {
@@ -122,14 +126,34 @@ func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
 	return e.keep(ctx, held, nil)
 }
 
-// entryOf gives the place of a commit's build. One that lacked LFS data has
-// another place than one made after that data has been fetched.
-func (b *Builder) entryOf(id string) entry {
+// claim locks the place of a commit's build. If that is spoiled and another run
+// is measuring it, the build gets a second place.
+func (b *Builder) claim(ctx context.Context, id, what string) (e entry, held *os.File, found state, err error) {
+	key, err := b.keyOf(ctx, id)
+	if err != nil {
+		return "", nil, absent, err
+	}
+	for slot := 0; ; slot++ {
+		e = b.cache.entry(key, strconv.Itoa(slot))
+		held, found, err = e.intactOrMine(ctx, func() { fmt.Fprintf(b.opt.Log, "waiting for another run that is building %s\n", what) })
+		if !errors.Is(err, errBusy) {
+			return e, held, found, err
+		}
+	}
+}
+
+// keyOf stands for all that shapes a commit's build. One that lacked LFS data
+// has another key than one made after that data has been fetched.
+func (b *Builder) keyOf(ctx context.Context, id string) (key string, err error) {
 	var lacking []string
 	if b.first != nil && b.opt.Source.MergeBase == id {
 		lacking = b.first.pointers
 	}
-	return b.cache.entry(slices.Concat([]string{id}, b.surroundings, lacking)...)
+	var inputs string
+	if !b.cache.private {
+		inputs, err = b.inputs(ctx, id)
+	}
+	return digest(slices.Concat([]string{id, inputs}, b.surroundings, lacking)...), err
 }
 
 // workTree builds the working tree afresh, in the first of this checkout's
@@ -170,14 +194,17 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(
 		return &Error{what: what, cause: fmt.Errorf("it has no folder %s", b.Repo.Subdir)}
 	}
 	command := strings.ReplaceAll(b.opt.Command, placeholder, e.prefix())
-	output, err := run(ctx, command, dir, nil, b.logOf(what, command))
+	output, err := run(ctx, command, dir, copied.Environ(), b.logOf(what, command))
 	if installed, _ := os.ReadDir(e.prefix()); err == nil && len(installed) == 0 {
 		err = errors.New("the command installed nothing into {prefix}")
 	}
 	if err != nil {
 		return &Error{what: what, cause: err, Output: output}
 	}
-	return e.finish(copied.Pointers)
+	if err := e.dropRepositories(); err != nil {
+		return err
+	}
+	return stopped(ctx, what, e.finish(ctx, copied.Pointers))
 }
 
 // logOf starts a build's part of the log file. A log that cannot be written
@@ -196,7 +223,7 @@ func (b *Builder) logOf(what, command string) io.Writer {
 
 // stopped tells an abort, which deserves a report, from bad input.
 func stopped(ctx context.Context, what string, err error) error {
-	if ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil {
 		return &Error{what: what, cause: context.Cause(ctx)}
 	}
 	return err

@@ -137,7 +137,12 @@ func TestOutputGoesToTheLogFile(t *testing.T) {
 
 func TestBuildThatWasKilledIsMadeAgain(t *testing.T) {
 	c := newChange(t)
-	left := newBuilder(t, c.Options).entryOf(c.Source.MergeBase).prefix()
+	e, held, _, err := newBuilder(t, c.Options).claim(t.Context(), c.Source.MergeBase, "the base")
+	if err != nil {
+		t.Fatal(err)
+	}
+	held.Close()
+	left := e.prefix()
 	if err := errors.Join(os.MkdirAll(left, 0o755), os.WriteFile(left+"/half", nil, 0o644)); err != nil {
 		t.Fatal(err)
 	}

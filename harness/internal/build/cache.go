@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wiregauge/wiregauge/baselines/mounts"
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
@@ -37,8 +38,8 @@ type cache struct {
 }
 
 // noCache is the value of $WIREGAUGE_CACHE with which a run shares no build
-// with any other. A pull request's code could otherwise leave a slow base
-// behind, for itself or for the next pull request.
+// with any other. Code that is out to cheat runs as the cache's owner, and could
+// otherwise forge a slow base together with its mark.
 const noCache = "none"
 
 func openCache() (_ *cache, err error) {
@@ -62,7 +63,7 @@ func openCache() (_ *cache, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.dir, err = filepath.Abs(filepath.Join(root, "builds")); err != nil {
+	if c.dir, err = filepath.Abs(filepath.Join(root, buildsFolder(root))); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(c.dir, 0o755); err != nil {
@@ -81,6 +82,15 @@ func openCache() (_ *cache, err error) {
 		c.undo = append(c.undo, func() { os.Remove(c.dir) }, launch.RemoveIfKilled(launch.Litter{Path: c.dir}))
 	}
 	return c, err
+}
+
+// buildsFolder gives each host its own builds where they cannot take turns.
+func buildsFolder(root string) string {
+	if os.MkdirAll(root, 0o755) != nil || mounts.CheckLocks(root, mounts.Flock) == nil {
+		return "builds"
+	}
+	host, _ := os.Hostname()
+	return "builds-" + host
 }
 
 func (c *cache) close() {
@@ -122,7 +132,8 @@ func (c *cache) entry(key ...string) entry {
 	return entry(filepath.Join(c.dir, digest(append(key, c.dir)...)))
 }
 
-// evict removes the builds that have gone unused longest. What cannot be
+// evict removes the builds that have gone unused longest, and those that were
+// abandoned with their repository, which may hold a password. What cannot be
 // removed now is tried again by the next build.
 func (c *cache) evict() {
 	files, _ := os.ReadDir(c.dir)
@@ -135,9 +146,17 @@ func (c *cache) evict() {
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return used[b].Compare(used[a]) })
-	for _, e := range entries[min(len(entries), keptBuilds):] {
-		if held, err := e.tryLock(exclusive); err == nil {
+	for i, e := range entries {
+		if i < keptBuilds && !e.hasRepository() {
+			continue
+		}
+		held, err := e.tryLock(exclusive)
+		switch {
+		case err != nil:
+		case i >= keptBuilds || e.hasRepository():
 			e.discard(held)
+		default: // it was finished just now
+			held.Close()
 		}
 	}
 }

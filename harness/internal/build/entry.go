@@ -5,11 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
@@ -31,23 +28,6 @@ func (e entry) lockFile() string { return string(e) + ".lock" }
 
 // source stays beside the prefix, which may hold links or rpaths into it.
 func (e entry) source() string { return filepath.Join(string(e), "source") }
-
-func (e entry) finished() bool {
-	_, err := os.Stat(e.mark())
-	installed, _ := os.ReadDir(e.prefix())
-	return err == nil && len(installed) > 0
-}
-
-// finish marks the build as whole. The mark lists the LFS files that it had no data for.
-func (e entry) finish(pointers []string) error {
-	return renameio.WriteFile(e.mark(), []byte(strings.Join(pointers, "\x00")), 0o644, renameio.WithTempDir(string(e)))
-}
-
-// version describes a finished build.
-func (e entry) version(what string) *version {
-	list, _ := os.ReadFile(e.mark())
-	return &version{what, e, strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })}
-}
 
 func (e entry) lastUsed() time.Time {
 	info, err := os.Stat(e.lockFile())
@@ -84,28 +64,34 @@ func stillNamed(f *os.File) bool {
 	return err == nil && os.SameFile(opened, named)
 }
 
-// finishedOrMine locks the entry once it is either finished, or free to be
-// built. It polls, because a wait for the exclusive lock would last until the
-// run that is building has also done its measuring.
-func (e entry) finishedOrMine(ctx context.Context, sayWaiting func()) (*os.File, error) {
+// intactOrMine locks the entry once it is either intact, or free to be built.
+// It polls, because a wait for the exclusive lock would last until the run that
+// is building has also done its measuring. A spoiled entry that another run is
+// using gives errBusy.
+func (e entry) intactOrMine(ctx context.Context, sayWaiting func()) (held *os.File, found state, err error) {
 	for tries := 0; ; tries++ {
-		held, err := e.tryLock(shared)
-		if err == nil {
-			if e.finished() {
-				return held, nil
+		if held, err = e.tryLock(shared); err == nil {
+			if found = e.state(ctx); found == intact {
+				return held, found, nil
 			}
 			held.Close()
-			held, err = e.tryLock(exclusive)
+			if ctx.Err() != nil { // the check was cut short
+				return nil, absent, ctx.Err()
+			}
+			// Another run may have built it between the two locks.
+			if held, err = e.tryLock(exclusive); err == nil && found == absent {
+				found = e.state(ctx)
+			}
 		}
-		if !errors.Is(err, errBusy) {
-			return held, err
+		if !errors.Is(err, errBusy) || found == spoiled {
+			return held, found, err
 		}
 		if tries == 1 {
 			sayWaiting()
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, absent, ctx.Err()
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -2,14 +2,7 @@ package build
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"runtime"
-	"strings"
-
-	"github.com/klauspost/cpuid/v2"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
 	"github.com/wiregauge/wiregauge/harness/internal/launch"
@@ -41,23 +34,4 @@ func (t *tail) Write(p []byte) (int, error) {
 	t.text = t.text[max(0, len(t.text)-keep):]
 	_, _ = t.log.Write(p) // a full disk under the log must not break the build's pipe
 	return len(p), nil
-}
-
-// toolchain describes what, besides the commit and the command, commonly
-// changes a build. A base that an older compiler made would have its
-// difference blamed on the pull request.
-func toolchain() string {
-	// With -march=native the CPU shapes the code, and agents may share a home.
-	cpu := cpuid.CPU
-	facts := append([]string{runtime.GOARCH, fmt.Sprint(cpu.VendorString, cpu.BrandName, cpu.Family, cpu.Model)}, cpu.FeatureSet()...)
-	for _, name := range []string{"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "GOFLAGS", "RUSTFLAGS"} {
-		facts = append(facts, os.Getenv(name))
-	}
-	for _, name := range []string{os.Getenv("CC"), os.Getenv("CXX"), "cc", "c++", "gcc", "clang", "mpicc", "go", "rustc"} {
-		path, _ := exec.LookPath(name)
-		if info, err := os.Stat(path); err == nil {
-			facts = append(facts, fmt.Sprint(path, info.Size(), info.ModTime().Unix()))
-		}
-	}
-	return strings.Join(facts, "\x00")
 }

@@ -22,6 +22,9 @@ import (
 // they would turn a command that is meant for a copy against the user's own files.
 var CheckoutVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
+// ErrNo is how git answers no, as when a search finds nothing.
+var ErrNo = errors.New("exited with status 1")
+
 // Command is how one git command is run.
 type Command struct {
 	Dir   string
@@ -56,6 +59,8 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 		return "", context.Cause(ctx)
 	case said != "":
 		return "", errors.New("git: " + strings.TrimPrefix(said, "fatal: "))
+	case out.Code == 1:
+		out.Err = ErrNo
 	}
 	return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), out.Err)
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
 )
 
 // Copy is a folder that holds one version of the source. It is a repository of
@@ -20,6 +22,7 @@ type Copy struct {
 	Dir string
 	// Pointers are the Git LFS files whose data could not be had, relative to Dir.
 	Pointers []string
+	logins   []gitrun.Setting
 }
 
 // CopyCommit checks a commit out into a new folder, with its submodules and
@@ -29,7 +32,7 @@ func (r *Repo) CopyCommit(ctx context.Context, id string, to *Copy) error {
 }
 
 func (r *Repo) copyCommit(ctx context.Context, id, dst string, whole *Copy) error {
-	if err := r.borrow(ctx, id, dst, "-u"); err != nil {
+	if err := r.borrow(ctx, id, dst, whole, "-u"); err != nil {
 		return err
 	}
 	if err := r.fillLFS(ctx, dst, whole); err != nil {
@@ -45,7 +48,7 @@ func (r *Repo) CopyWorkTree(ctx context.Context, skip string, to *Copy) error {
 }
 
 func (r *Repo) copyWorkTree(ctx context.Context, skip, dst string, whole *Copy) error {
-	if err := r.borrow(ctx, "HEAD", dst); err != nil {
+	if err := r.borrow(ctx, "HEAD", dst, whole); err != nil {
 		return err
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -75,6 +78,20 @@ func (r *Repo) copyWorkTree(ctx context.Context, skip, dst string, whole *Copy) 
 	return r.fillLFS(ctx, dst, whole)
 }
 
+// TextOf gives the lines of a commit's text files that match one of the
+// patterns, in which ** stands for any folders.
+func (r *Repo) TextOf(ctx context.Context, id string, patterns []string) (string, error) {
+	args := []string{"grep", "-h", "-I", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "-G", "-e", ".", id, "--"}
+	for _, pattern := range patterns {
+		args = append(args, ":(glob)"+pattern)
+	}
+	text, err := r.git(ctx, args...)
+	if errors.Is(err, gitrun.ErrNo) {
+		return "", nil
+	}
+	return text, err
+}
+
 // fillSparse adds the files that a sparse checkout leaves out, since the copy
 // of a commit has them.
 func (r *Repo) fillSparse(ctx context.Context, dst string) error {
@@ -96,7 +113,7 @@ func (r *Repo) fillSparse(ctx context.Context, dst string) error {
 
 // borrow makes dst a repository whose HEAD and index are at a commit, with
 // this one's tags, so that a build that asks git for its version works there.
-func (r *Repo) borrow(ctx context.Context, revision, dst string, readTreeFlags ...string) error {
+func (r *Repo) borrow(ctx context.Context, revision, dst string, whole *Copy, readTreeFlags ...string) error {
 	out, err := r.git(ctx, "rev-parse", "--show-object-format", revision)
 	if err != nil {
 		return err
@@ -124,7 +141,7 @@ func (r *Repo) borrow(ctx context.Context, revision, dst string, readTreeFlags .
 	if _, err := (git{dir: dst, stdin: strings.Join(refs, "\n")}).run(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	if err := r.lendRemote(ctx, dst); err != nil {
+	if err := r.lendRemote(ctx, dst, whole); err != nil {
 		return err
 	}
 	return r.writeFiles(ctx, dst, "", slices.Concat([]string{"read-tree", "--reset", "--no-recurse-submodules"}, readTreeFlags, []string{id})...)
@@ -149,16 +166,12 @@ func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string
 
 // lendRemote gives the copy in dst the checkout's remote. Git resolves a
 // submodule's relative URL against it.
-func (r *Repo) lendRemote(ctx context.Context, dst string) error {
+func (r *Repo) lendRemote(ctx context.Context, dst string, whole *Copy) error {
 	address := cmp.Or(r.RemoteAddress(ctx), r.Root)
 	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
 		address = filepath.Join(r.Root, address)
 	}
-	// The address may hold a token.
-	if err := os.Chmod(filepath.Join(dst, ".git", "config"), 0o600); err != nil {
-		return err
-	}
-	_, err := git{dir: dst}.run(ctx, "config", "remote.origin.url", address)
+	_, err := git{dir: dst}.run(ctx, "config", "remote.origin.url", whole.hideLogin(address))
 	return err
 }
 

@@ -48,7 +48,7 @@ func (r *Repo) fillLFS(ctx context.Context, dst string, whole *Copy) error {
 		}
 		if !exists(data) && reachable {
 			// After one failure the rest are not tried, as each may take a minute.
-			reachable = r.download(ctx, path, string(pointer), data) == nil
+			reachable = r.download(ctx, path, string(pointer), data, whole) == nil
 		}
 		// The time is kept, since make decides from it what to generate again.
 		if err := os.Rename(data, file); errors.Is(err, fs.ErrNotExist) {
@@ -61,13 +61,14 @@ func (r *Repo) fillLFS(ctx context.Context, dst string, whole *Copy) error {
 }
 
 // download has git-lfs write the data that a pointer stands for into the file to.
-func (r *Repo) download(ctx context.Context, path, pointer, to string) error {
+func (r *Repo) download(ctx context.Context, path, pointer, to string, whole *Copy) error {
 	f, err := os.Create(to)
 	if err != nil {
 		return err
 	}
 	// With any of these settings, git-lfs would hand the pointer back and report success.
-	_, err = git{dir: r.Root, stdin: pointer, out: f, env: []string{"GIT_LFS_SKIP_SMUDGE=0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS=0"}}.run(ctx,
+	env := append(whole.Environ(), "GIT_LFS_SKIP_SMUDGE=0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS=0")
+	_, err = git{dir: r.Root, stdin: pointer, out: f, env: env, remote: "the Git LFS data of " + path}.run(ctx,
 		"-c", "lfs.skipDownloadErrors=false", "-c", "lfs.fetchInclude=", "-c", "lfs.fetchExclude=",
 		"-c", "core.hooksPath="+filepath.Join(filepath.Dir(to), "lfs-hooks"), // it installs hooks whenever it runs
 		"lfs", "smudge", "--", path)

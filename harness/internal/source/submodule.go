@@ -108,17 +108,18 @@ func (r *Repo) cloneSubmodule(ctx context.Context, dst string, sub submodule, wh
 	if err != nil {
 		return err
 	}
-	update := []string{"submodule", "update", "--quiet", "--init", "--checkout", "--", ":(literal)" + sub.path}
+	update := []string{"submodule", "update", "--progress", "--init", "--checkout", "--", ":(literal)" + sub.path}
 	kept := filepath.Join(common, "modules", sub.name)
 	if _, err := r.git(ctx, "--git-dir="+kept, "--work-tree="+dst, "cat-file", "-e", sub.commit); err == nil && filepath.IsLocal(sub.name) {
 		update = append([]string{"-c", "protocol.file.allow=always", "-c", "submodule." + sub.name + ".url=" + kept}, update...)
 	}
-	if _, err := (git{dir: dst, env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}).run(ctx, update...); err != nil {
+	remote := "the submodule " + sub.path
+	if _, err := (git{dir: dst, env: append(whole.Environ(), "GIT_LFS_SKIP_SMUDGE=1"), remote: remote}).run(ctx, update...); err != nil {
 		return fmt.Errorf("%w: this clone lacks commit %s of %s, and its URL did not give it. "+
 			"Fetch that commit into the submodule, or check submodules out with full history (%w)", ErrSubmodule, words.ShortID(sub.commit), sub.path, err)
 	}
 	clone := &Repo{Root: filepath.Join(dst, sub.path)}
-	if _, err := clone.git(ctx, "submodule", "update", "--quiet", "--init", "--checkout", "--recursive"); err != nil {
+	if _, err := (git{dir: clone.Root, env: whole.Environ(), remote: remote}).run(ctx, "submodule", "update", "--progress", "--init", "--checkout", "--recursive"); err != nil {
 		return fmt.Errorf("%w in %s: %w", ErrSubmodule, sub.path, err)
 	}
 	return clone.fillLFS(ctx, clone.Root, whole)
