@@ -48,7 +48,8 @@ measured, as with --filter, keep their baselines. Given --results, or the
 results.json of an earlier run, it launches nothing.
 
 Nothing is stored if a case is confirmed worse than its baseline (exit 1), or if
-a case fails or the run is interrupted (exit 3).`,
+a case fails or the run is interrupted (exit 3). If the store cannot be written,
+the run is kept in a file, and the error gives the command that stores it.`,
 		Example: `  wiregauge baseline refresh --reason 'first baseline'
   wiregauge baseline refresh --reason 'new firmware' --suite perf.yaml --filter '^ib/' --force
   wiregauge baseline refresh --reason 'acceptance run' --results osu_bw.log`,
@@ -63,7 +64,7 @@ a case fails or the run is interrupted (exit 3).`,
 				return err
 			}
 			u, err := w.Refresh(cmd.Context(), run)
-			return printUpdate(cmd, w, u, err)
+			return printUpdate(cmd, w, u, keepUnstored(cmd, w, run, err))
 		},
 	}
 	f.register(cmd)
@@ -97,6 +98,9 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 			}
 			run.Source.Author = cmp.Or(f.author, run.Source.Author)
 			u, err := w.Record(cmd.Context(), run)
+			if run.Source.PullRequest == "" { // a pull request's run is never recorded
+				err = keepUnstored(cmd, w, run, err)
+			}
 			return printUpdate(cmd, w, u, err)
 		},
 	}

@@ -139,25 +139,18 @@ func (b *branch) unwritable(cause error) error {
 func (b *branch) change(ctx context.Context, change func(*baselines.Store) error) error {
 	for began, refused := time.Now(), 0; ; {
 		attempt, before := time.Now(), b.tip
-		commit, added, err := b.prepare(ctx, change)
-		if err != nil || commit == "" {
+		p, err := b.prepare(ctx, change)
+		if err != nil || p.commit == "" {
 			return err
 		}
-		failure := b.push(ctx, commit)
+		failure, err := b.send(ctx, p, func() {
+			// A random pause, in scale with an attempt, spreads out those who lost.
+			select {
+			case <-ctx.Done():
+			case <-time.After(rand.N(min(2*time.Since(attempt)+100*time.Millisecond, 30*time.Second))):
+			}
+		})
 		if failure == nil {
-			return nil
-		}
-		// A random pause, in scale with an attempt, spreads out those who lost.
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(rand.N(min(2*time.Since(attempt)+100*time.Millisecond, 30*time.Second))):
-		}
-		if err := b.fetch(ctx); err != nil {
-			return fmt.Errorf("%s: %w", b.db, err)
-		}
-		// The push may have arrived and only its answer been lost.
-		if files, err := b.list(ctx); err != nil || len(added) > 0 && !slices.ContainsFunc(added, func(name string) bool { return !slices.Contains(files, name) }) {
 			return err
 		}
 		if refused++; b.tip != before {
@@ -169,24 +162,23 @@ func (b *branch) change(ctx context.Context, change func(*baselines.Store) error
 	}
 }
 
-// prepare commits what change does to the fetched store, and names the files
-// that it added. The commit is "" if nothing changed.
-func (b *branch) prepare(ctx context.Context, change func(*baselines.Store) error) (commit string, added []string, err error) {
+// prepare commits what change does to the fetched store.
+func (b *branch) prepare(ctx context.Context, change func(*baselines.Store) error) (p proposal, err error) {
 	s, err := b.load(ctx)
 	if err != nil {
-		return "", nil, err
+		return p, err
 	}
 	defer s.Close()
 	before, err := entriesOf(ctx, s)
 	if err != nil {
-		return "", nil, err
+		return p, err
 	}
 	if err := change(s); err != nil {
-		return "", nil, err
+		return p, err
 	}
 	after, err := entriesOf(ctx, s)
 	if err != nil {
-		return "", nil, err
+		return p, err
 	}
 	edits := make(map[string][]byte)
 	for name := range before {
@@ -199,21 +191,21 @@ func (b *branch) prepare(ctx context.Context, change func(*baselines.Store) erro
 		if e := after[name]; before[name] == nil {
 			var text bytes.Buffer
 			if err := s.ExportEntry(ctx, &text, e.ID); err != nil {
-				return "", nil, err
+				return p, err
 			}
-			edits[name], added = text.Bytes(), append(added, name)
+			edits[name], p.added = text.Bytes(), append(p.added, name)
 			author, subject = e.Author, fmt.Sprintf("%s: %s", e.Kind, cmp.Or(e.Reason, words.ShortID(e.Commit), e.ID))
 		}
 	}
 	if len(edits) == 0 {
-		return "", nil, nil
+		return p, nil
 	}
-	if len(added) > 1 {
-		author, subject = "", "Import "+words.Count(len(added), "entry")
+	if len(p.added) > 1 {
+		author, subject = "", "Import "+words.Count(len(p.added), "entry")
 	}
 	edits[markerName] = []byte(markerText)
-	commit, err = b.commit(ctx, author, subject, edits)
-	return commit, added, err
+	p.commit, err = b.commit(ctx, author, subject, edits)
+	return p, err
 }
 
 // entriesOf gives a store's entries by the names of their files.

@@ -32,7 +32,8 @@ var (
 	accessSettings = regexp.MustCompile(`^((http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$|remote\..+\.(url|pushurl|proxy|uploadpack|receivepack)$)`)
 )
 
-func onBranch(db string) bool {
+// OnBranch reports whether db names a branch, and not a file.
+func OnBranch(db string) bool {
 	return strings.HasPrefix(db, "git:") && !strings.HasPrefix(db, "git://")
 }
 

@@ -18,7 +18,7 @@ func init() { baselines.TempDir = launch.TempDir }
 
 // Open opens a store for reading. One that does not exist reads as empty.
 func Open(ctx context.Context, db string) (*baselines.Store, error) {
-	if !onBranch(db) {
+	if !OnBranch(db) {
 		return baselines.Open(ctx, db)
 	}
 	b, err := fetchBranch(ctx, db)
@@ -31,7 +31,7 @@ func Open(ctx context.Context, db string) (*baselines.Store, error) {
 
 // CheckWritable reports why Change would fail, and changes nothing.
 func CheckWritable(ctx context.Context, db string) error {
-	if !onBranch(db) {
+	if !OnBranch(db) {
 		return baselines.CheckWritable(ctx, db)
 	}
 	b, err := fetchBranch(ctx, db)
@@ -45,7 +45,7 @@ func CheckWritable(ctx context.Context, db string) error {
 // Change passes change a writable store, and keeps what it does. If another
 // writer gets to a branch first, change runs again on what that one left.
 func Change(ctx context.Context, db string, change func(*baselines.Store) error) error {
-	if !onBranch(db) {
+	if !OnBranch(db) {
 		s, err := baselines.OpenForWriting(ctx, db)
 		if err != nil {
 			return err
