@@ -2,6 +2,7 @@ package launch
 
 import (
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,6 +24,9 @@ const (
 	Git
 )
 
+// hasBenchmarked spares a command that launched no benchmark the search of all processes.
+var hasBenchmarked atomic.Bool
+
 // family is a child with its descendants.
 type family struct {
 	role    Role
@@ -39,7 +43,9 @@ func (r Role) prepare(cmd *exec.Cmd) family {
 	if r == Git {
 		f.session, _ = unix.Getsid(0)
 	}
-	if r != Benchmark {
+	if r == Benchmark {
+		hasBenchmarked.Store(true)
+	} else {
 		// With a mark of its own, it ends apart from the others.
 		f.mark = newMark()
 		f.forget = entrust(duty{Mark: f.mark, Session: f.session})

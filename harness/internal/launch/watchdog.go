@@ -61,7 +61,9 @@ func tell(o order) {
 // be left. The watchdog ends too, unless it still has a duty.
 func Sweep() {
 	onSpawner(func() {
-		ownMark.killAll(0)
+		if hasBenchmarked.Load() {
+			ownMark.killAll(0)
+		}
 		if watchdog != nil && len(duties) == 0 {
 			_ = watchdog.Process.Kill()
 			_ = watchdog.Wait()
