@@ -89,6 +89,12 @@ func TestNFS(t *testing.T) {
 		expect(t, 0, nil, "wiregauge check --results run.jsonl --require-baseline --db /mnt/nolock/old.db")
 	})
 
+	t.Run("TwoCaches", func(t *testing.T) {
+		expect(t, 0, nil, "sh -ec", "mkdir /mnt/twin; mount -t nfs -o vers=4.1,nosharecache 127.0.0.1:/ /mnt/twin")
+		says(t, expect(t, 2, nil, refresh+" /mnt/v4a/old.db"), "under /mnt/twin")
+		expect(t, 0, nil, "umount /mnt/twin")
+	})
+
 	// The client asks its rpc.statd when it first locks at a server's address.
 	expect(t, 0, nil, "sh -ec", `
 		exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 10.77.0.1:/srv/nfs
