@@ -116,7 +116,7 @@ func TestPairedJenkinsfile(t *testing.T) {
 
 	// The GitHub Branch Source plugin fetches the head alone. A waiver must outlast the next commit.
 	r.Git("checkout", "-q", r.head)
-	r.Commit("Explain\n\nWiregauge-Waive: send -- safety first")
+	r.Commit("Explain\n\nWiregauge-Waive: send up to 100% -- safety first")
 	r.Git("update-ref", "refs/pull/7/head", r.Commit("Answer the review"))
 	agent = r.Fetch(t, "+refs/pull/7/head:refs/remotes/origin/PR-7")
 	env = strings.Fields("BUILD_NUMBER=4 BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main WIREGAUGE_UNSTABLE=waived WIREGAUGE_CREDENTIAL=bot CHANGE_URL=" + r.api.URL + "/o/r/pull/7")

@@ -40,7 +40,7 @@ func onPath(t *testing.T) {
 func newProject(t *testing.T) project {
 	onPath(t)
 	p := project{Repo: gitrepo.New(t)}
-	p.Write("perf.yaml", "version: 1\nwaivers: named\ntests:\n")
+	p.Write("perf.yaml", "version: 1\ntests:\n")
 	p.Write(".gitignore", "wiregauge-out\n")
 	p.add(t, "send")
 	p.Commit("Start")
@@ -67,10 +67,10 @@ func (p project) gate(t *testing.T, code int, says ...string) (summary string) {
 	agent := p.Fetch(t, "+refs/heads/pull:refs/remotes/origin/PR-7", "+refs/heads/main:refs/remotes/origin/main")
 	flags := []string{"--build", "cp -R * {prefix}"}
 	if p.store != "" {
-		flags = []string{"--candidate", ".", "--db", p.store, "--require-baseline"}
+		flags = []string{"--candidate", ".", "--db", p.store}
 	}
 	expect(t, testenv.Run(t, agent.Dir, strings.Fields("BUILD_NUMBER=3 CHANGE_ID=7 CHANGE_TARGET=main"),
-		append(strings.Fields("wiregauge check --suite perf.yaml --suite-from-target --require-all --no-explain"), flags...)...), code, says...)
+		append(strings.Fields("wiregauge check --suite perf.yaml --no-explain"), flags...)...), code, says...)
 	return agent.Read("wiregauge-out/summary.md")
 }
 

@@ -112,7 +112,8 @@ func (w workspace) expectReport(t *testing.T, text string) {
 // TestScripts builds the project once, and goes on in that workspace.
 func TestScripts(t *testing.T) {
 	w := newWorkspace(t)
-	w.sh(t, nil, "scripts/test_jenkins.sh", 0, "manual build")
+	w.sh(t, []string{"WIREGAUGE_DB="}, "scripts/test_jenkins.sh", 0, "manual build", "only limits were checked")
+	w.sh(t, nil, "scripts/test_jenkins.sh", 3, "there is no baseline store")
 	w.sh(t, nil, "scripts/refresh_baselines.sh --reason 'the first one'", 0)
 
 	t.Run("kinds of build", w.testKinds)

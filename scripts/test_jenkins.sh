@@ -50,25 +50,27 @@ remove_old_reports() {
 	done
 }
 
-# leave NAME writes its input as a report, unless a file has that name.
+# leave NAME LINE... writes a report, unless a file has that name.
 leave() {
-	if [ -e "$out/$1" ] || [ -L "$out/$1" ]; then return 0; fi
-	cat >"$out/$1"
-	(cd -- "$out" && sha256sum "$1" >>"$list")
+	name=$1
+	shift
+	if [ -e "$out/$name" ] || [ -L "$out/$name" ]; then return 0; fi
+	printf '%s\n' "$@" >"$out/$name"
+	(cd -- "$out" && sha256sum "$name" >>"$list") || :
 }
 
 # no_result CAUSE leaves a report of one error, for a run that wrote none.
 no_result() {
 	say "$1"
 	mkdir -p -- "$out"
-	printf '**wiregauge measured nothing:** %s.\n' "$1" | leave summary.md
-	echo 'Nothing was measured' | leave status.txt
-	printf '%s\n' '<?xml version="1.0" encoding="UTF-8"?>' \
+	leave summary.md "**wiregauge measured nothing:** $1."
+	leave status.txt 'Nothing was measured'
+	leave junit.xml '<?xml version="1.0" encoding="UTF-8"?>' \
 		'<testsuites name="wiregauge" tests="1" errors="1">' \
 		'<testsuite name="wiregauge" tests="1" failures="0" errors="1">' \
 		'<testcase classname="wiregauge.run" name="the run finishes">' \
 		"<error type=\"error\" message=\"$1\">$1</error>" \
-		'</testcase></testsuite></testsuites>' | leave junit.xml
+		'</testcase></testsuite></testsuites>'
 }
 
 # Jenkins fetches only the change, so in a reused workspace the target branch is as

@@ -104,7 +104,7 @@ func TestAJobReadsTheSameReports(t *testing.T) {
 		args string
 		exit int
 	}{
-		{"--suite s.yaml --base 100 --candidate 100 --filter codec|sweep|absent", 0},
+		{"--suite s.yaml --base 100 --candidate 100 --filter codec|sweep", 0},
 		{"--suite s.yaml --base 100 --candidate 200 --filter codec|crash", 1},
 		{"--suite s.yaml --candidate 5000 --filter codec", 1},
 		{"--suite s.yaml --candidate 100 --filter crash", 3},

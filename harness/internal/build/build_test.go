@@ -137,7 +137,12 @@ func TestOutputGoesToTheLogFile(t *testing.T) {
 
 func TestBuildThatWasKilledIsMadeAgain(t *testing.T) {
 	c := newChange(t)
-	left := newBuilder(t, c.Options).entryOf(c.Source.MergeBase).prefix()
+	e, held, _, err := newBuilder(t, c.Options).claim(t.Context(), c.Source.MergeBase, "the base")
+	if err != nil {
+		t.Fatal(err)
+	}
+	held.Close()
+	left := e.prefix()
 	if err := errors.Join(os.MkdirAll(left, 0o755), os.WriteFile(left+"/half", nil, 0o644)); err != nil {
 		t.Fatal(err)
 	}
@@ -175,7 +180,7 @@ func TestConcurrentRunsShareOneBase(t *testing.T) {
 func TestFailedBuilds(t *testing.T) {
 	c := newChange(t)
 	for command, want := range map[string]string{
-		"echo no such header; false; touch {prefix}/x": "building the working tree failed: exit status 1: no such header",
+		"echo no such header; false; touch {prefix}/x": "building the working tree failed: exited with status 1: no such header",
 		"touch {prefix}/x; grep edited version":        "building the merge base " + c.Source.MergeBase[:12] + " failed",
 		"echo {prefix}":                                "installed nothing",
 	} {

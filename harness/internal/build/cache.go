@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/baselines/mounts"
+	"github.com/wiregauge/wiregauge/harness/internal/launch"
 )
 
 // keptBuilds is how many builds the cache holds, besides those in use.
@@ -29,30 +32,38 @@ var (
 type cache struct {
 	dir  string // a plain path
 	real string // the same folder, without links
-	// private is the temporary folder that stands in for a cache, if any.
-	private string
+	// private is set where a temporary folder stands in for a cache.
+	private bool
+	undo    []func() // what close does
 }
 
 // noCache is the value of $WIREGAUGE_CACHE with which a run shares no build
-// with any other. A pull request's code could otherwise leave a slow base
-// behind, for itself or for the next pull request.
+// with any other. Code that is out to cheat runs as the cache's owner, and could
+// otherwise forge a slow base together with its mark.
 const noCache = "none"
 
-func openCache() (c *cache, err error) {
-	c = new(cache)
+func openCache() (_ *cache, err error) {
+	c := new(cache)
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
 	root := os.Getenv("WIREGAUGE_CACHE")
 	switch root {
 	case "":
 		root, err = os.UserCacheDir()
 		root = filepath.Join(root, "wiregauge")
 	case noCache:
-		c.private, err = os.MkdirTemp("", "wiregauge-")
-		root = c.private
+		var remove func()
+		if root, remove, err = launch.TempDir("wiregauge-"); err == nil {
+			c.private, c.undo = true, []func(){remove}
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if c.dir, err = filepath.Abs(filepath.Join(root, "builds")); err != nil {
+	if c.dir, err = filepath.Abs(filepath.Join(root, buildsFolder(root))); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(c.dir, 0o755); err != nil {
@@ -64,17 +75,29 @@ func openCache() (c *cache, err error) {
 	if c.real, err = filepath.EvalSymlinks(c.dir); err != nil {
 		return nil, err
 	}
-	if !plainPath.MatchString(c.dir) {
-		c.dir, err = plainLink(c.dir)
+	if plainPath.MatchString(c.dir) {
+		return c, nil
+	}
+	if c.dir, err = plainLink(c.dir); err == nil && c.private {
+		c.undo = append(c.undo, func() { os.Remove(c.dir) }, launch.RemoveIfKilled(launch.Litter{Path: c.dir}))
 	}
 	return c, err
 }
 
-func (c *cache) close() {
-	if c.private != "" {
-		os.Remove(c.dir) // the plain link, if there is one
-		_ = removeTree(c.private)
+// buildsFolder gives each host its own builds where they cannot take turns.
+func buildsFolder(root string) string {
+	if os.MkdirAll(root, 0o755) != nil || mounts.CheckLocks(root, mounts.Flock) == nil {
+		return "builds"
 	}
+	host, _ := os.Hostname()
+	return "builds-" + host
+}
+
+func (c *cache) close() {
+	for _, undo := range c.undo {
+		undo()
+	}
+	c.undo = nil
 }
 
 // plainLink gives a plain path that leads to dir. Quoting {prefix} would not
@@ -109,7 +132,8 @@ func (c *cache) entry(key ...string) entry {
 	return entry(filepath.Join(c.dir, digest(append(key, c.dir)...)))
 }
 
-// evict removes the builds that have gone unused longest. What cannot be
+// evict removes the builds that have gone unused longest, and those that were
+// abandoned with their repository, which may hold a password. What cannot be
 // removed now is tried again by the next build.
 func (c *cache) evict() {
 	files, _ := os.ReadDir(c.dir)
@@ -122,9 +146,17 @@ func (c *cache) evict() {
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return used[b].Compare(used[a]) })
-	for _, e := range entries[min(len(entries), keptBuilds):] {
-		if held, err := e.tryLock(exclusive); err == nil {
+	for i, e := range entries {
+		if i < keptBuilds && !e.hasRepository() {
+			continue
+		}
+		held, err := e.tryLock(exclusive)
+		switch {
+		case err != nil:
+		case i >= keptBuilds || e.hasRepository():
 			e.discard(held)
+		default: // it was finished just now
+			held.Close()
 		}
 	}
 }

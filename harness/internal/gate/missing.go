@@ -38,14 +38,15 @@ func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
 	s := j.session
 	absent := j.absentProgram(s.Candidate, ours)
 	exited := func(f *pair.Failure) bool { return f != nil && f.Kind == pair.Exited }
+	inNeither := absent != "" && s.paired && j.absentProgram(s.Base, theirs) == absent
 	switch {
 	case j.steps > 0:
 		return false
-	case slices.Contains(s.NewerTests, j.Test.Name) && (absent != "" && !s.paired || exited(ours) && exited(theirs)):
+	case slices.Contains(s.NewerTests, j.Test.Name) && (absent != "" && !s.paired || inNeither || exited(ours) && exited(theirs)):
 		j.end(result.NoBaseline, "the target gained this benchmark after this branch left it; rebase to have it measured", "")
 	case absent == "":
 		return false
-	case s.paired && j.absentProgram(s.Base, theirs) == absent:
+	case inNeither:
 		j.end(result.Skipped, "neither build has "+absent+"; check its path in the suite", "")
 		j.cases[0].Missing = !j.Test.Optional
 	default:

@@ -5,16 +5,26 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
 // The child spins until its limit of a second of CPU time kills it.
 func TestTheTimeOfAChildThatNobodyWaitsForCounts(t *testing.T) {
-	done := filepath.Join(t.TempDir(), "done")
-	const script = `(sh -c 'ulimit -t 1; while :; do :; done'; : >"$0") & exit`
+	// A process that adopts orphans may start no child in another way, so this one is new.
+	if os.Getenv("ADOPTING") == "" {
+		if out := testenv.Run(t, "", []string{"ADOPTING=yes"}, os.Args[0], "-test.run=^"+t.Name()+"$"); out.Code != 0 {
+			t.Error(out)
+		}
+		return
+	}
+	AdoptOrphans()
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	const script = `(ulimit -t 1; while :; do :; done) & echo $! >"$0"`
 	before := CPUTime()
-	Run(t.Context(), Spec{Argv: []string{"sh", "-c", `sh -c "$1" "$0"; until [ -e "$0" ]; do sleep 0.1; done`, done, script}, Timeout: time.Minute})
-	if _, err := os.Stat(done); err != nil {
-		t.Fatal(err)
+	out := Run(t.Context(), Spec{Argv: []string{"sh", "-c", `sh -c "$1" "$0"; while kill -0 "$(cat "$0")"; do sleep 0.1; done`, pidFile, script}, Timeout: time.Minute})
+	if out.Err != nil {
+		t.Fatal("the orphan was never collected: ", out.Err)
 	}
 	if took := CPUTime() - before; took < 900*time.Millisecond {
 		t.Errorf("counted %v of a second", took)

@@ -29,21 +29,26 @@ var spawner = sync.OnceValue(func() chan<- func() {
 	return work
 })
 
-// spawn starts cmd, and gives the moment just before it did.
-func spawn(cmd *exec.Cmd, cpus []int) (began time.Time, err error) {
-	done := make(chan error)
+// onSpawner runs f on that thread, and waits for it.
+func onSpawner(f func()) {
+	done := make(chan struct{})
 	spawner() <- func() {
+		defer close(done)
+		f()
+	}
+	<-done
+}
+
+// spawn starts cmd with a mark, and gives the moment just before it did.
+func spawn(cmd *exec.Cmd, cpus []int, m mark) (began time.Time, err error) {
+	onSpawner(func() {
 		startWatchdog()
-		defer ownMark.lend()()
-		adoptOrphans()
+		defer m.lend()()
 		began = time.Now()
-		err := startOn(cmd, cpus)
-		if err == nil {
+		if err = startOn(cmd, cpus); err == nil {
 			awaited.Store(cmd.Process.Pid, nil)
 		}
-		done <- err
-	}
-	err = <-done
+	})
 	return began, err
 }
 

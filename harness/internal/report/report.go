@@ -73,8 +73,8 @@ func chosenFiles(extra []string) []file {
 	})
 }
 
-// masked gives a copy of the run without secrets. Every writer is given that.
-func masked(run *result.Run) *result.Run {
+// Masked gives a copy of the run without secrets. Every writer is given that.
+func Masked(run *result.Run) *result.Run {
 	for _, c := range cases(run) {
 		secret.Exempt(c.ID)
 	}
@@ -87,7 +87,7 @@ func Save(dir string, run *result.Run, extra []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the reports: %w; name another folder with --out", err)
 	}
-	run = masked(run)
+	run = Masked(run)
 	errs := []error{checkFormats(extra)}
 	for _, f := range append(chosenFiles(extra), fabricFiles(run)...) {
 		var content bytes.Buffer

@@ -73,7 +73,7 @@ func (r *Repo) isCurrent(ctx context.Context, to target, head string) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, askingLimit)
 	defer cancel()
-	answer, _ := r.git(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
+	answer, _ := git{dir: r.Root, remote: remotes[0]}.run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
 	id, _, _ := strings.Cut(answer, "\t")
 	return slices.Contains(to.tips, id)
 }
