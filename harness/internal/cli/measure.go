@@ -16,7 +16,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -54,7 +53,6 @@ func (m *measureFlags) options(cmd *cobra.Command) (gate.Options, error) {
 }
 
 func (m *measureFlags) optionsWith(cmd *cobra.Command, load func(path string) (*suite.Suite, error)) (opt gate.Options, err error) {
-	launch.AdoptOrphans() // so that a benchmark's own children are never taken for load
 	opt = gate.Options{Budget: m.budget, Sysroot: m.sysroot, Results: m.results, Format: m.format, Log: cmd.ErrOrStderr()}
 	switch {
 	case cmd.Flags().Changed("budget") && m.budget <= 0:
