@@ -26,7 +26,7 @@ END
 }
 
 # is_ours NAME says whether a file in $out is a report that wiregauge wrote. The
-# program keeps the same list, and follows the same rules.
+# program keeps the list, and later removes the rest of what it wrote.
 is_ours() {
 	case $1:/${out%/} in
 	results.tap:* | plot.csv:* | gobench.txt:*) ;;
@@ -35,7 +35,7 @@ is_ours() {
 	if [ -f "$out/$list" ]; then
 		[ -f "$out/$1" ] && grep -qxF -- "$(cd -- "$out" && sha256sum "$1")" "$out/$list"
 	else
-		grep -qs '^<testsuites name="wiregauge"' "$out/junit.xml"
+		grep -qsE '^(<testsuites name="wiregauge"|## wiregauge: |\*\*wiregauge measured nothing)' "$out/$1"
 	fi
 }
 

@@ -146,15 +146,15 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 	}
 	src, warnings := source.Detect(cmd.Context(), "", c.baseRef)
 	src.ReportURL = source.ReportURL(c.out)
-	load, atFork := suite.Load, []byte(nil)
+	load, file := suite.Load, source.Suite{}
 	if !cmd.Flags().Changed("suite-from-target") && src.PullRequest != "" {
 		// As if it were given, so that the command which repeats a case has it too.
 		_ = cmd.Flags().Set("suite-from-target", "true")
 	}
 	if c.suiteFromTarget {
 		load = func(path string) (*suite.Suite, error) {
-			file, err := source.SuiteFromTarget(cmd.Context(), "", src, path)
-			switch {
+			var err error
+			switch file, err = source.SuiteFromTarget(cmd.Context(), "", src, path); {
 			case err != nil:
 				return nil, err
 			case file.Name == "":
@@ -163,15 +163,14 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 			if file.Warning != "" {
 				warnings = append(warnings, file.Warning)
 			}
-			atFork = file.AtFork
 			return suite.Parse(path, file.Name, file.Text)
 		}
 	}
 	if opt, err = c.optionsWith(cmd, load); err != nil {
 		return opt, nil, err
 	}
-	if atFork != nil {
-		opt.NewerTests = testsNotIn(atFork, opt.Suite)
+	if opt.FirstSuite = file.First; file.AtFork != nil {
+		opt.NewerTests = testsNotIn(file.AtFork, opt.Suite)
 	}
 	if cmd.Flags().Changed("threshold") {
 		if opt.Threshold, err = suite.ParseThreshold(c.threshold); err != nil {

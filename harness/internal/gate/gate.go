@@ -141,7 +141,7 @@ func (s *session) interim() {
 func (s *session) conclude(stopped string) *result.Run {
 	run := &result.Run{
 		Schema: result.Schema, Version: record.Version(), Started: s.started.UTC(), Seconds: time.Since(s.started).Seconds(),
-		Suite: s.Suite.Path, Strict: s.Strict, Stopped: stopped, Machine: s.machine(), Source: s.Source,
+		Suite: s.Suite.Path, Strict: s.Strict, FirstSuite: s.FirstSuite, Stopped: stopped, Machine: s.machine(), Source: s.Source,
 		Programs: s.runner.Programs(), Warnings: slices.Concat(s.warnings, s.runner.Warnings()),
 	}
 	for _, j := range s.jobs {

@@ -29,6 +29,7 @@ type Options struct {
 	// NewerTests names the tests that the target's suite has gained since the
 	// merge base. The change under test may be too old to have their programs.
 	NewerTests []string
+	FirstSuite bool // the change under test adds the suite
 	// Threshold, if set, replaces the suite's thresholds.
 	Threshold float64
 	// Method, if set, finds how a case's stored baseline was measured, so that the

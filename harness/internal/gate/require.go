@@ -172,7 +172,7 @@ func (s *session) requireBuilds(run *result.Run) {
 	switch {
 	case !s.runner.MeasuredBuilds():
 		why = "no test of this run uses the two builds, so no change to them could show; put {prefix} in a test's command, or in its env as LD_LIBRARY_PATH"
-	case !s.Built && slices.ContainsFunc(s.jobs, lacksProgram) && !slices.ContainsFunc(run.Cases, hasBase):
+	case !s.Built && !s.FirstSuite && slices.ContainsFunc(s.jobs, lacksProgram) && !slices.ContainsFunc(run.Cases, hasBase):
 		why = "the base build has none of the benchmarks; check that --base names the prefix that it was installed in"
 	default:
 		return

@@ -52,8 +52,8 @@ func (s *stalls) suspected(b bar) (count int) {
 	return count
 }
 
-// serious reports whether repeated stalls make the case twice as slow on average.
-func (s *stalls) serious(b bar) bool { return s.suspected(b) >= 2 && s.mean() >= twofold }
+// serious reports whether stalls make the case twice as slow on average.
+func (s *stalls) serious(b bar) bool { return s.suspected(b) > 0 && s.mean() >= twofold }
 
 // describe puts the mean in place of an estimate that does not see the stalls.
 func (s *stalls) describe(o *outcome, b bar) {

@@ -231,11 +231,11 @@ func (s *stored) stallsConfirmed(last bool) bool {
 	return false
 }
 
-// stalling reports whether stalls keep the case from passing. One in saved output
-// does not, since no further launch could show that it is rare.
+// stalling reports whether stalls keep the case from passing. A lone one in saved
+// output must be serious, since no further launch could show that it is rare.
 func (s *stored) stalling() bool {
 	count := s.stalls.suspected(s.bar)
-	return count > 1 || count == 1 && !s.spec.Saved
+	return count > 1 || count == 1 && !s.spec.Saved || s.stalls.serious(s.bar)
 }
 
 func (s *stored) addLarge(slowdown, at float64, isCrowded bool) {

@@ -33,7 +33,7 @@ type Library struct {
 	// Unused is the prefix's file of the same name, where a program of the build
 	// loaded this one in its place.
 	Unused record.Library `json:"unused,omitzero"`
-	// Overlooked says that Unused lies where the prefix's libraries are looked for.
+	// Overlooked says that Unused has the very name, and lies where the prefix's libraries are looked for.
 	Overlooked bool `json:"overlooked,omitempty"`
 }
 
@@ -61,12 +61,16 @@ const (
 	// directed is a program that was sent to the prefix for its libraries. It must
 	// take those that the prefix has under the very name that it needs.
 	directed
-	// member is a program of the build, which must take the prefix's in any version.
+	// member is a program of the build, for which the prefix's count in any version.
 	member
 )
 
 // runtimeLibrary matches the libraries that every program has from the system.
 var runtimeLibrary = regexp.MustCompile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
+
+// standIn matches a library that is there to be linked against or fallen back on,
+// as CUDA's are.
+var standIn = regexp.MustCompile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
 
 // locate sets a library, which the linker found at path, against a prefix.
 func locate(path, prefix string, loader tie) Library {
@@ -80,9 +84,11 @@ func locate(path, prefix string, loader tie) Library {
 		switch {
 		case held.BuildID == l.BuildID:
 			return Library{Library: l.Library, Own: true}
-		case l.Overlooked:
-		case loader == member, filepath.Base(file) == filepath.Base(path):
+		case l.Overlooked, standIn.MatchString(file):
+		case filepath.Base(file) == filepath.Base(path):
 			l.Unused, l.Overlooked = held, searched
+		case loader == member && l.Unused.Path == "":
+			l.Unused = held
 		}
 	}
 	return l

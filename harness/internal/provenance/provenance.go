@@ -47,6 +47,17 @@ func BuildID(path string) string {
 	return "sha256:" + hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
+// linking says whether a program is an ELF file, and whether it is one that no
+// dynamic linker starts.
+func linking(path string) (binary, static bool) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false, false
+	}
+	defer file.Close()
+	return true, !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+}
+
 // communication matches the libraries that a gate is usually about.
 var communication = regexp.MustCompile(`/lib(uc[pts]|ibverbs|mpi|fabric|nccl)[^/]*$`)
 

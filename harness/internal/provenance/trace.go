@@ -25,7 +25,7 @@ type Files struct {
 	// Inputs identifies what else it takes from the build, such as a script.
 	Inputs []string `json:"inputs,omitempty"`
 	// InBuild says that some program of the build ran. Where the benchmark left no
-	// trace, it says that the command was sent to the build's libraries.
+	// trace, it says that the command was sent to the build.
 	InBuild bool `json:"in_build,omitempty"`
 }
 
@@ -185,7 +185,14 @@ func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Fi
 	for _, path := range slices.Sorted(maps.Keys(loaders)) {
 		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
 	}
-	f.InBuild = f.InBuild || f.Libraries == nil && mentions(env, prefix)
+	// A script may find the build through PATH, and ranks on other hosts through
+	// LD_LIBRARY_PATH, with no trace here.
+	binary, static := linking(argv[0])
+	searchPaths := func(name string) []string {
+		return slices.DeleteFunc(slices.Clone(env), func(setting string) bool { return !strings.HasPrefix(setting, name+"=") })
+	}
+	f.InBuild = f.InBuild || (!binary || isStarter(argv[0])) && mentions(searchPaths("PATH"), prefix) ||
+		f.Libraries == nil && !static && mentions(searchPaths("LD_LIBRARY_PATH"), prefix)
 	return f
 }
 
@@ -221,7 +228,7 @@ func benchmark(argv []string, processes []process, prefix string) string {
 func inputs(texts []string, prefix string) []string {
 	var ids []string
 	for _, text := range texts {
-		if prefix != "" && strings.Contains(text, prefix) && !strings.HasPrefix(text, "LD_LIBRARY_PATH=") {
+		if prefix != "" && strings.Contains(text, prefix) && !strings.HasPrefix(text, "LD_LIBRARY_PATH=") && !strings.HasPrefix(text, "PATH=") {
 			ids = append(ids, cmp.Or(BuildID(text), strings.ReplaceAll(text, prefix, Resolve(prefix))))
 		}
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -82,12 +81,26 @@ func (f folder) wrote(name string) bool {
 		return string(f.start(name, int64(len(buildLogStart)))) == buildLogStart
 	case !isReport(name):
 		return false
-	case always && filepath.Base(f.dir) == DefaultFolder:
+	case filepath.Base(f.dir) == DefaultFolder && (always || f.list == nil && f.looksOurs(junitName)):
 		return true
 	case f.list == nil: // it may have been lost, as hidden files are from an artifact
-		return bytes.Contains(f.start(junitName, 200), []byte(`<testsuites name="`+junitSuite+`"`))
+		return f.looksOurs(name)
 	}
 	return slices.Contains(f.list, listLine(name, f.start(name, maxResultsBytes)))
+}
+
+// openings holds how the reports begin that nobody else's file would begin like.
+var openings = map[string]*regexp.Regexp{
+	junitName:     regexp.MustCompile(`^<\?xml .*\n<testsuites name="wiregauge"`),
+	resultsName:   regexp.MustCompile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
+	"summary.md":  regexp.MustCompile(`^(## wiregauge: |\*\*wiregauge measured nothing)`),
+	"status.txt":  regexp.MustCompile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|advisory|skipped|error)\b|Nothing was measured)`),
+	"report.html": regexp.MustCompile(`<title>[^<]*wiregauge[^<]*</title>\s+<link rel="stylesheet" href="report.css">`),
+	"report.css":  regexp.MustCompile(`^/\* The style sheet of wiregauge's report`),
+}
+
+func (f folder) looksOurs(name string) bool {
+	return openings[name] != nil && openings[name].Match(f.start(name, 1024))
 }
 
 func (f folder) holds(name string) bool {

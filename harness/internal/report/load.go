@@ -18,10 +18,12 @@ import (
 const (
 	maxResultsBytes = 512 << 20
 	// An entry of a list takes far more memory than the few bytes that it may have
-	// in a file, so entries are counted before any is read.
-	maxCases   = 100_000
-	maxEntries = 2_000_000
-	loadAdvice = "give the results.json that a run wrote"
+	// in a file, so entries are counted before any is read. A long list in a real
+	// file has at least entryBytes for each.
+	maxCases     = 100_000
+	entryBytes   = 32
+	shortEntries = 100_000
+	loadAdvice   = "give the results.json that a run wrote"
 )
 
 // Load reads a results.json, or the one in a folder of reports.
@@ -79,8 +81,8 @@ func checkEntries(text []byte) error {
 		}
 		if cases >= maxCases {
 			return fmt.Errorf("it has more than the limit of %d cases", maxCases)
-		} else if entries > maxEntries {
-			return fmt.Errorf("it has more than the limit of %d samples and other entries", maxEntries)
+		} else if entries > shortEntries+len(text)/entryBytes {
+			return errors.New("its lists have too many entries that are all but empty")
 		}
 	}
 	return nil

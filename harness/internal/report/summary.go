@@ -84,6 +84,8 @@ func standing(run *result.Run) (string, result.Verdict) {
 		return "Failed", result.Regression
 	case run.Stopped != "":
 		return "Stopped early", result.Error
+	case code == result.ExitOK && count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
+		return "Nothing to compare with yet", result.Inconclusive
 	case code == result.ExitOK && count[result.Pass]+count[result.Improved]+count[result.Advisory] == 0,
 		countIf(run, unmeasured) == 0 && run.Strict && count[result.Inconclusive] > 0:
 		return "Inconclusive", result.Inconclusive

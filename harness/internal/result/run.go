@@ -21,6 +21,8 @@ type Run struct {
 	Strict       bool    `json:"strict,omitempty"`
 	// Waivers is named or off, unless the suite accepts every waiver.
 	Waivers string `json:"waivers,omitempty"`
+	// FirstSuite says that the change brings the suite, so nothing need be comparable yet.
+	FirstSuite bool `json:"first_suite,omitempty"`
 	// Stopped says why the run ended early, as after a signal.
 	Stopped  string    `json:"stopped,omitempty"`
 	Machine  Machine   `json:"machine"`

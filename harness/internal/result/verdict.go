@@ -77,7 +77,7 @@ func (r *Run) ExitCode() int {
 		return ExitFailed
 	case count[Error] > 0, r.Stopped != "",
 		slices.ContainsFunc(r.Cases, func(c Case) bool { return c.SeriousDoubt }),
-		count[Skipped]+count[NoBaseline] == len(r.Cases),
+		count[Skipped]+count[NoBaseline] == len(r.Cases) && (!r.FirstSuite || count[NoBaseline] == 0),
 		r.Strict && count[Inconclusive] > 0:
 		return ExitUnmeasured
 	}

@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// tokenLength is the length from which a user's name in an address is taken for a token.
-const tokenLength = 16
-
 var (
 	// secretName matches a name whose value is a secret, and keyName one whose value
 	// is a secret if it looks random.
-	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|credentials?|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pass|pwd|psw)$`)
-	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
+	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|credentials?|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$`)
+	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
 	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
 	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|len|length|count|rate|ttl)$`)
 	// harmless matches a switch, a small number, and a reference to a variable.
-	harmless  = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
+	harmless = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
+	// likeToken matches what is too long and too odd for the user's name in an address.
+	likeToken = regexp.MustCompile(`^[\w.-]{20,}$`)
+	number    = regexp.MustCompile(`^\d{1,11}$`)
 	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,10}$`)
 )
 
@@ -53,7 +53,7 @@ var signs = []sign{
 	}},
 	// This may also be a sentence, or a line of a benchmark's figures.
 	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)["']?: ?` + value), func(name, value string) bool {
-		return isSecret(name, value) && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
+		return isSecret(name, value) && name != "PASS" && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
 	}},
 }
 

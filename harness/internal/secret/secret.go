@@ -28,6 +28,7 @@ const shortest = 6
 var known struct {
 	sync.RWMutex
 	values []string
+	public []string // parts of names that only look like secrets
 }
 
 var learnEnvironment = sync.OnceFunc(func() { LearnSettings(os.Environ()...) })
@@ -42,17 +43,22 @@ func LearnCommand(args []string) {
 		if strings.HasPrefix(name, "-") && isSecret(name, value) {
 			learn(value)
 		}
-		learnRevealed(arg)
+		if name != "--filter" && (i == 0 || args[i-1] != "--filter") { // which names cases
+			learnRevealed(arg)
+		}
 	}
 }
 
 func learnRevealed(text string) {
 	replaceRevealed(text, func(value string) string {
+		if !strings.Contains(text, "//"+value+"@") {
+			learn(value)
+			return value
+		}
 		user, password, _ := strings.Cut(value, ":")
-		if learn(value); len(user) >= tokenLength {
+		if learn(password); likeToken.MatchString(user) && strings.ContainsAny(user, "0123456789") {
 			learn(user)
 		}
-		learn(password)
 		return value
 	})
 }
@@ -71,7 +77,7 @@ func LearnSettings(settings ...string) {
 
 // learn also keeps the forms that a value takes when it is quoted.
 func learn(value string) {
-	if len(value) < shortest {
+	if len(value) < shortest || number.MatchString(value) {
 		return
 	}
 	known.Lock()
@@ -84,13 +90,22 @@ func learn(value string) {
 	slices.SortFunc(known.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
-// Exempt forgets the plain words that a public name holds. A database whose
-// password is "postgres" must not cost its benchmarks their names.
+// Exempt keeps a case's id whole, where it only seems to hold a secret: a plain word
+// that is also a password, such as "postgres", or a parameter, such as key=rsa2048-pss.
+// An id that is a command line or an address may well hold a real one.
 func Exempt(name string) {
 	learnEnvironment()
 	known.Lock()
 	defer known.Unlock()
 	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord.MatchString(value) })
+	if !strings.ContainsAny(name, " ?@") {
+		replaceRevealed(name, func(value string) string {
+			if !slices.Contains(known.public, value) {
+				known.public = append(known.public, value)
+			}
+			return value
+		})
+	}
 }
 
 // Mask gives text without its secrets.
@@ -101,5 +116,10 @@ func Mask(text string) string {
 	for _, value := range known.values {
 		text = strings.ReplaceAll(text, value, mask)
 	}
-	return replaceRevealed(text, func(string) string { return mask })
+	return replaceRevealed(text, func(value string) string {
+		if slices.Contains(known.public, strings.TrimRight(value, "$,:")) {
+			return value
+		}
+		return mask
+	})
 }

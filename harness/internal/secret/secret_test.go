@@ -7,19 +7,20 @@ import (
 
 func TestTextThatGivesASecretAway(t *testing.T) {
 	for text, want := range map[string]string{
-		"API_TOKEN=abc make install":                     "API_TOKEN=*** make install",
-		`make PGPASSWORD='a b' X=1`:                      `make PGPASSWORD='***' X=1`,
-		"cmake -DLICENSE_KEY=7Hq2-99Zk .":                "cmake -DLICENSE_KEY=*** .",
-		"bench --password swordfish --size 8":            "bench --password *** --size 8",
-		"bench --api-key=abcd":                           "bench --api-key=***",
-		"https://ci:p@ss@example.org/x.git":              "https://***@example.org/x.git",
-		"redis://:hunter2@db/0":                          "redis://:***@db/0",
-		"https://example.org/a?b=1&access_token=zz9&c=2": "https://example.org/a?b=1&access_token=***&c=2",
-		"curl -H 'Authorization: Basic dXNlcjpwdw==' x":  "curl -H 'Authorization: Basic ***' x",
-		"curl -u me:opensesame x":                        "curl -u me:*** x",
-		`{"client_secret": "a1b2c3d4", "n": 1}`:          `{"client_secret": "***", "n": 1}`,
-		"using ghp_" + strings.Repeat("a1", 18):          "using ***",
-		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":       "CI_JOB_JWT_V2=***",
+		"API_TOKEN=abc make install":                           "API_TOKEN=*** make install",
+		`make PGPASSWORD='a b' X=1`:                            `make PGPASSWORD='***' X=1`,
+		"cmake -DLICENSE_KEY=7Hq2-99Zk .":                      "cmake -DLICENSE_KEY=*** .",
+		"bench --password swordfish --size 8":                  "bench --password *** --size 8",
+		"SSHPASS=a PASS=b DB_PASS_PROD=c LICENSEKEY=7Hq2-99Zk": "SSHPASS=*** PASS=*** DB_PASS_PROD=*** LICENSEKEY=***",
+		"bench --api-key=abcd":                                 "bench --api-key=***",
+		"https://ci:p@ss@example.org/x.git":                    "https://***@example.org/x.git",
+		"redis://:hunter2@db/0":                                "redis://:***@db/0",
+		"https://example.org/a?b=1&access_token=zz9&c=2":       "https://example.org/a?b=1&access_token=***&c=2",
+		"curl -H 'Authorization: Basic dXNlcjpwdw==' x":        "curl -H 'Authorization: Basic ***' x",
+		"curl -u me:opensesame x":                              "curl -u me:*** x",
+		`{"client_secret": "a1b2c3d4", "n": 1}`:                `{"client_secret": "***", "n": 1}`,
+		"using ghp_" + strings.Repeat("a1", 18):                "using ***",
+		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":             "CI_JOB_JWT_V2=***",
 	} {
 		if got := Mask(text); got != want || Mask(got) != got {
 			t.Errorf("got %s, want %s", got, want)
@@ -64,5 +65,16 @@ func TestMaskAllLeavesTheOriginal(t *testing.T) {
 	masked := MaskAll(original).Next
 	if masked.Lines[0] != "SECRET=***" || masked.Named["a"] != "SECRET=***" || original.Next.Lines[0] != text || original.Next.Named["a"] != text {
 		t.Errorf("got %+v from %+v", masked, original.Next)
+	}
+}
+
+func TestNamesAndSizesAreNotTakenForSecrets(t *testing.T) {
+	LearnSettings("TOKEN_BUCKET_BYTES=131072", "GIT_URL=https://jenkins@git.example.org/x.git")
+	const id = "BenchmarkSign/alg=rsa,key=rsa2048-pss"
+	Exempt(id)
+	for _, text := range []string{id, "--filter '^" + id + "$'", "shaper/131072", "https://jenkins.example.org/job/1"} {
+		if got := Mask(text); got != text {
+			t.Errorf("%s became %s", text, got)
+		}
 	}
 }

@@ -26,6 +26,8 @@ type Suite struct {
 	Warning string
 	// AtFork is the merge base's version, where the target has changed the file since.
 	AtFork []byte
+	// First says that the target has none, so this is the change's own.
+	First bool
 }
 
 // SuiteFromTarget reads the file at path, which is relative to dir, as the
@@ -117,7 +119,9 @@ func (r *Repo) suiteAtTarget(ctx context.Context, dir string, src result.Source,
 	}
 	// The pull request that brings the first suite has no gate to loosen.
 	if added, _ := r.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=A", src.MergeBase, "HEAD", "--", ":(literal)"+tracked); added != "" {
-		return ownSuite(dir, path, fmt.Sprintf("%s has no %s yet, so the one that this branch adds was used", name, path))
+		suite, err := ownSuite(dir, path, fmt.Sprintf("%s has no %s yet, so the one that this branch adds was used", name, path))
+		suite.First = true
+		return suite, err
 	}
 	return Suite{}, fmt.Errorf("%s has no file %s; check the path, or commit the suite first", name, tracked)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -119,8 +120,8 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 		return nil, err
 	}
 	defer l.Close()
-	if kind == baselines.Record && !l.Store.Exists() && slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.NeedsBaseline }) {
-		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + ", and the run needed one; restore it, or make it with 'wiregauge baseline refresh'"}
+	if kind == baselines.Record && !l.Store.Exists() && !w.mayStartStore(run) {
+		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + "; restore it, or make it with 'wiregauge baseline refresh'"}
 	}
 	u := &Update{Entry: w.entry(kind)}
 	e := u.Entry
@@ -148,6 +149,16 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	return u, nil
 }
 
+// mayStartStore reports whether recording a run may make a store. A store that was
+// lost must stay missing, so that it is noticed and can be restored.
+func (w Writer) mayStartStore(run *result.Run) bool {
+	has := func(test func(result.Case) bool) bool { return slices.ContainsFunc(run.Cases, test) }
+	if store.OnBranch(w.Path) {
+		return has(func(c result.Case) bool { return c.Compared == result.ByPairs })
+	}
+	return !has(func(c result.Case) bool { return c.NeedsBaseline })
+}
+
 // origin gives the branch and commit that a run's figures stand for.
 func (w Writer) origin(measured result.Source) (branch, commit string) {
 	if measured.PullRequest == "" {
@@ -171,7 +182,7 @@ func (u *Update) gather(run *result.Run) map[record.Key]float64 {
 	warned := make(map[string][]string)
 	var warnings []string
 	for _, c := range run.Cases {
-		if failed(c) || c.Verdict == result.Skipped || c.Missing {
+		if failed(c) || c.Verdict == result.Skipped {
 			u.Left = append(u.Left, c)
 			continue
 		}
@@ -228,7 +239,7 @@ func (w Writer) complete(run *result.Run, u *Update) error {
 	var ids []string
 	corrupt := false
 	for _, c := range u.Left {
-		if failed(c) && (!c.Missing || c.Output != "") {
+		if failed(c) {
 			ids = append(ids, c.ID)
 		}
 		corrupt = corrupt || c.Verdict == result.Corrupt

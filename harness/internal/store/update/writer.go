@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
 )
@@ -103,5 +104,5 @@ func (w Writer) append(ctx context.Context, e *baselines.Entry) (added bool, err
 }
 
 func (w Writer) entry(kind baselines.Kind) *baselines.Entry {
-	return &baselines.Entry{Kind: kind, Author: w.Source.Author, Reason: strings.TrimSpace(w.Reason)}
+	return &baselines.Entry{Kind: kind, Author: w.Source.Author, Reason: secret.Mask(strings.TrimSpace(w.Reason))}
 }
