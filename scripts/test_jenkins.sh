@@ -73,10 +73,13 @@ no_result() {
 		'</testcase></testsuite></testsuites>'
 }
 
-# Jenkins fetches only the change, so in a reused workspace the target branch is as
-# an earlier build left it. A merge commit names the target itself.
+# fetch_target ARGUMENT... is needed because Jenkins fetches only the change, so that
+# a reused workspace has the target as an earlier build left it. A merge commit
+# names the target itself.
 fetch_target() {
 	target=${GERRIT_BRANCH:-${CHANGE_TARGET:-${ghprbTargetBranch:-${gitlabTargetBranch:-}}}}
+	target=$(option --base-ref "$target" "$@")
+	target=${target#origin/}
 	if [ -z "$target" ] || ! remotes=$(git remote 2>/dev/null) || [ -z "$remotes" ]; then return 0; fi
 	if [ -n "${ghprbActualCommit:-}" ] && [ "$(git rev-parse -q --verify 'HEAD^2')" = "$ghprbActualCommit" ]; then return 0; fi
 	remote=$(git remote | grep -x upstream || git remote | grep -x origin || git remote | sed 1q)
@@ -133,7 +136,7 @@ if [ "$kind" = pull-request ] && [ -f "$store" ] && { [ -w "$store" ] || [ -w "$
 	say "warning: this agent may write to $store, and so may the pull request's code; give it read access only"
 fi
 
-if [ "$kind" = pull-request ]; then fetch_target; fi
+if [ "$kind" = pull-request ]; then fetch_target "$@"; fi
 
 if ! build_programs; then
 	if [ -n "$aborted" ]; then

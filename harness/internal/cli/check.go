@@ -29,6 +29,9 @@ type checkFlags struct {
 	build, baseRef, threshold string
 	baseEnv, candidateEnv     []string
 
+	// brokenSuite says why the change's own version of the suite cannot be read.
+	brokenSuite error
+
 	noExplain, suiteFromTarget, requireBaseline, requireAll, strict bool
 }
 
@@ -114,6 +117,12 @@ func (c *checkFlags) measure(cmd *cobra.Command, finish func(*result.Run, gate.O
 		return errors.Join(err, report.Clear(c.out, c.results...))
 	}
 	run.Warnings = append(warnings, run.Warnings...)
+	if c.brokenSuite != nil {
+		run.Cases = append(run.Cases, result.Case{
+			Key: result.Key{ID: "suite"}, Test: "suite", Compared: result.ByLimits, Verdict: result.Error,
+			Reason: "once this change is merged, no check could read the suite: " + c.brokenSuite.Error(),
+		})
+	}
 	return finish(run, opt)
 }
 
@@ -127,6 +136,8 @@ func (c *checkFlags) conflict(has func(flag string) bool) error {
 		}
 	}
 	switch {
+	case *c.db == "":
+		return errors.New("--db is empty, as from a variable that is not set; name the store, or leave the flag out")
 	case has("build") && c.build == "":
 		return errors.New("--build is empty; give the command that installs into {prefix}")
 	case has("build") && (has("base") || has("candidate")):
@@ -163,7 +174,17 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 			if file.Warning != "" {
 				warnings = append(warnings, file.Warning)
 			}
-			return suite.Parse(path, file.Name, file.Text)
+			trusted, err := suite.Parse(path, file.Name, file.Text)
+			if !file.Edited {
+				return trusted, err
+			}
+			own, ownErr := suite.Load(path)
+			if err != nil && ownErr == nil {
+				warnings = append(warnings, "the target's suite cannot be read, so this branch's was used after all: "+err.Error())
+				return own, nil
+			}
+			c.brokenSuite = ownErr
+			return trusted, err
 		}
 	}
 	if opt, err = c.optionsWith(cmd, load); err != nil {

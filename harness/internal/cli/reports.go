@@ -35,6 +35,9 @@ func writesReports(cmd *cobra.Command) { cmd.Annotations = map[string]string{rep
 // clearReports comes before the command line is checked, so that not even a bad
 // flag leaves an old report to be read as new.
 func clearReports(root *cobra.Command, args []string) error {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-h" && args[0] != "--help" {
+		args = args[1:] // cobra would take the command's name for this flag's value
+	}
 	cmd, args, _ := root.Find(args)
 	if _, writes := cmd.Annotations[reportsAnnotation]; !writes {
 		return nil

@@ -56,6 +56,12 @@ type Options struct {
 // Paired reports whether the run has two sides: two builds, or two environments.
 func (o *Options) Paired() bool { return o.Base != "" || len(o.BaseEnv)+len(o.CandidateEnv) > 0 }
 
+// namesOneBuild reports whether a whole suite is launched for a single build. Any
+// test may use a build that holds the current folder.
+func (o *Options) namesOneBuild() bool {
+	return o.Candidate != "" && !o.Paired() && o.Results == nil && o.Filter == nil && !provenance.Within(provenance.Resolve(o.Candidate), provenance.Resolve("."))
+}
+
 // namesTwoBuilds reports whether the builds are all that differs between the sides.
 func (o *Options) namesTwoBuilds() bool {
 	return o.Base != "" && provenance.Resolve(o.Base) != provenance.Resolve(o.Candidate) && slices.Equal(o.BaseEnv, o.CandidateEnv)

@@ -45,9 +45,16 @@ func (ch *checker) require(c *result.Case) {
 		c.Verdict, c.Reason = result.Skipped, "retired: "+c.Reason
 	case ch.RequireAll && c.Verdict == result.Skipped:
 		if c.Verdict, c.Reason = result.Error, "not measured: "+c.Reason; skipped {
-			c.Evidence = append(c.Evidence, "if this test need not run everywhere, give it 'optional: true' in the suite")
+			c.Evidence = append(c.Evidence, ch.howToSkip())
 		}
 	}
+}
+
+func (ch *checker) howToSkip() string {
+	if ch.Suite.Path == "" {
+		return "to check only what can run here, give --require-all=false"
+	}
+	return "if this test need not run everywhere, give it 'optional: true' in the suite"
 }
 
 // addAbsent shows the cases that have a baseline but gave no result, so that
@@ -93,15 +100,19 @@ func (ch *checker) owed(run *result.Run) (owed []owedCase) {
 	if ch.Results != nil {
 		return ch.owedBySaved(run)
 	}
-	ofTest := make(map[*suite.Test][]result.Key)
+	ofTest, versions := make(map[*suite.Test][]result.Key), versionsUsed(run)
 	for _, key := range ch.keys {
-		if test := ch.testOf(key); test != nil && key.Params != "" {
+		if test := ch.testOf(key); key.Params != "" && (test != nil || versions[ch.store.VersionOf(key)]) {
 			ofTest[test] = append(ofTest[test], key)
 		}
 	}
 	for _, test := range ch.Suite.Tests {
 		// Baselines of other parameters count only until the test is refreshed.
 		keys, digest := ofTest[test], test.Digest()
+		if keys == nil {
+			// A baseline that was stored with this suite's, and has no test, may be of its old name.
+			keys = slices.DeleteFunc(slices.Clone(ofTest[nil]), func(key result.Key) bool { return key.Params != digest || ch.hasTestNamed(key.ID) })
+		}
 		refreshed := slices.ContainsFunc(keys, func(key result.Key) bool { return key.Params == digest })
 		for _, key := range keys {
 			if key.Params == digest || !refreshed {
@@ -115,11 +126,9 @@ func (ch *checker) owed(run *result.Run) (owed []owedCase) {
 // owedBySaved is owed for saved output. With no suite to say what the files should
 // hold, they owe the other rows of their tests, and whatever was stored with those.
 func (ch *checker) owedBySaved(run *result.Run) (owed []owedCase) {
-	tests, versions := make(map[string]bool), make(map[int64]bool)
+	tests, versions := make(map[string]bool), versionsUsed(run)
 	for _, c := range run.Cases {
-		if tests[c.Test] = true; c.Baseline != nil {
-			versions[c.Baseline.Version] = true
-		}
+		tests[c.Test] = true
 	}
 	for _, key := range ch.keys {
 		if key.Params != "" {
@@ -136,6 +145,21 @@ func (ch *checker) owedBySaved(run *result.Run) (owed []owedCase) {
 		}
 	}
 	return owed
+}
+
+// versionsUsed gives the store's versions that the run's baselines come from.
+func versionsUsed(run *result.Run) map[int64]bool {
+	versions := make(map[int64]bool)
+	for _, c := range run.Cases {
+		if c.Baseline != nil {
+			versions[c.Baseline.Version] = true
+		}
+	}
+	return versions
+}
+
+func (ch *checker) hasTestNamed(id string) bool {
+	return slices.ContainsFunc(ch.Suite.Tests, func(test *suite.Test) bool { return under(id, test.Name) })
 }
 
 // testOf gives the suite's test that would measure a key, or nil.
@@ -161,17 +185,19 @@ func gates(test *suite.Test, metric string) bool {
 	return test.Metrics == nil || slices.ContainsFunc(test.Metrics, func(name string) bool { return strings.EqualFold(name, metric) })
 }
 
-// requireBuilds fails a run of two builds that has shown nothing about them.
+// requireBuilds fails a run that has shown nothing about the builds that it names.
 func (s *session) requireBuilds(run *result.Run) {
-	if !s.namesTwoBuilds() {
-		return
-	}
+	const advice = "; put {prefix} in a test's command, or in its env as LD_LIBRARY_PATH"
 	var why string
 	lacksProgram := func(j *job) bool { return j.baseLacks }
 	hasBase := func(c result.Case) bool { return len(c.ReferenceSamples) > 0 }
 	switch {
+	case s.namesOneBuild() && !s.runner.MeasuredBuilds():
+		why = "no test of this run uses the build that --candidate names, so no change to it could show" + advice
+	case !s.namesTwoBuilds():
+		return
 	case !s.runner.MeasuredBuilds():
-		why = "no test of this run uses the two builds, so no change to them could show; put {prefix} in a test's command, or in its env as LD_LIBRARY_PATH"
+		why = "no test of this run uses the two builds, so no change to them could show" + advice
 	case !s.Built && !s.FirstSuite && slices.ContainsFunc(s.jobs, lacksProgram) && !slices.ContainsFunc(run.Cases, hasBase):
 		why = "the base build has none of the benchmarks; check that --base names the prefix that it was installed in"
 	default:

@@ -24,7 +24,7 @@ type Files struct {
 	Libraries []Library `json:"libraries,omitempty"`
 	// Inputs identifies what else it takes from the build, such as a script.
 	Inputs []string `json:"inputs,omitempty"`
-	// InBuild says that some program of the build ran. Where the benchmark left no
+	// InBuild says that some file of the build ran, or was an argument. Where the benchmark left no
 	// trace, it says that the command was sent to the build.
 	InBuild bool `json:"in_build,omitempty"`
 }
@@ -32,6 +32,11 @@ type Files struct {
 // Untraced gives what a command's own words say of the files that it uses.
 func Untraced(argv, env []string, prefix string) Files {
 	return Files{Benchmark: Program{Path: argv[0]}, InBuild: mentions(slices.Concat(argv, env), prefix)}
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 func mentions(texts []string, prefix string) bool {
@@ -165,7 +170,7 @@ func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Fi
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	processes := t.processes()
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
-	if f.InBuild = inPrefix(prefix, argv[0]); f.Benchmark.Path != argv[0] {
+	if f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) }); f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
 	}
 	loaders := make(map[string]tie) // the closest, by library

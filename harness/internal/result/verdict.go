@@ -69,6 +69,12 @@ func (r *Run) RulesOut() (slowdown float64, cases int) {
 	return highs[cases-1], cases
 }
 
+// nothingWasDue reports whether a run that judged no case was right not to: the
+// change brings the first suite, or its waivers remove the cases.
+func (r *Run) nothingWasDue() bool {
+	return slices.ContainsFunc(r.Cases, func(c Case) bool { return r.FirstSuite && c.Verdict == NoBaseline || c.Missing && c.Excuse != nil })
+}
+
 // ExitCode gives the status that the run ends the program with.
 func (r *Run) ExitCode() int {
 	count := r.Count()
@@ -77,7 +83,7 @@ func (r *Run) ExitCode() int {
 		return ExitFailed
 	case count[Error] > 0, r.Stopped != "",
 		slices.ContainsFunc(r.Cases, func(c Case) bool { return c.SeriousDoubt }),
-		count[Skipped]+count[NoBaseline] == len(r.Cases) && (!r.FirstSuite || count[NoBaseline] == 0),
+		count[Skipped]+count[NoBaseline] == len(r.Cases) && !r.nothingWasDue(),
 		r.Strict && count[Inconclusive] > 0:
 		return ExitUnmeasured
 	}

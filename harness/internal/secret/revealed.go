@@ -9,7 +9,7 @@ import (
 var (
 	// secretName matches a name whose value is a secret, and keyName one whose value
 	// is a secret if it looks random.
-	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|credentials?|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$`)
+	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
 	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
 	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
 	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|len|length|count|rate|ttl)$`)
@@ -42,7 +42,7 @@ type sign struct {
 
 var signs = []sign{
 	{pattern: regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`)},
-	{pattern: regexp.MustCompile(`(?i)\bhttps?://([^/\s"'?#]+)@|://[^/\s:@"']*:([^/\s"']+)@`)},
+	{pattern: regexp.MustCompile(`(?i)\bhttps?://([^/\s"'?#]+|[^/\s:@"']*:\d*[^\d/\s"'][^\s"']*)@|://[^/\s:@"']*:([^/\s"']+)@`)},
 	{pattern: regexp.MustCompile(`(?i)authorization["']?(?:: ?|=)["']?(?:\w+\\? )?([\w.~+/=-]{6,})|\bbearer\\? ([\w.~+/=-]{12,})`)},
 	{pattern: regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|gl(?:pat|cbt|rt|dt)-|xox[abpr]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)`)},
 	{pattern: regexp.MustCompile(`\s(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']{4,})`)},
@@ -60,7 +60,7 @@ var signs = []sign{
 var figure = regexp.MustCompile(`^\d+\.\d+`)
 
 // nameWords are those of which every secret's name has one.
-const nameWords = "token|secret|pass|credential|jwt|key|pwd|psw|pat|auth|cookie|sig|webhook"
+const nameWords = "token|secret|pass|cred|jwt|key|pwd|psw|pat|auth|cookie|sig|webhook"
 
 // clues are in all text that some sign matches. Most text has none, and is spared the search.
 var clues = append(strings.Split(nameWords, "|"), "@", "bearer", "-u", "gh", "gl", "xox", "kia", "sia", "eyj")

@@ -7,20 +7,21 @@ import (
 
 func TestTextThatGivesASecretAway(t *testing.T) {
 	for text, want := range map[string]string{
-		"API_TOKEN=abc make install":                           "API_TOKEN=*** make install",
-		`make PGPASSWORD='a b' X=1`:                            `make PGPASSWORD='***' X=1`,
-		"cmake -DLICENSE_KEY=7Hq2-99Zk .":                      "cmake -DLICENSE_KEY=*** .",
-		"bench --password swordfish --size 8":                  "bench --password *** --size 8",
-		"SSHPASS=a PASS=b DB_PASS_PROD=c LICENSEKEY=7Hq2-99Zk": "SSHPASS=*** PASS=*** DB_PASS_PROD=*** LICENSEKEY=***",
-		"bench --api-key=abcd":                                 "bench --api-key=***",
-		"https://ci:p@ss@example.org/x.git":                    "https://***@example.org/x.git",
-		"redis://:hunter2@db/0":                                "redis://:***@db/0",
-		"https://example.org/a?b=1&access_token=zz9&c=2":       "https://example.org/a?b=1&access_token=***&c=2",
-		"curl -H 'Authorization: Basic dXNlcjpwdw==' x":        "curl -H 'Authorization: Basic ***' x",
-		"curl -u me:opensesame x":                              "curl -u me:*** x",
-		`{"client_secret": "a1b2c3d4", "n": 1}`:                `{"client_secret": "***", "n": 1}`,
-		"using ghp_" + strings.Repeat("a1", 18):                "using ***",
-		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":             "CI_JOB_JWT_V2=***",
+		"API_TOKEN=abc make install":                                        "API_TOKEN=*** make install",
+		`make PGPASSWORD='a b' X=1`:                                         `make PGPASSWORD='***' X=1`,
+		"cmake -DLICENSE_KEY=7Hq2-99Zk .":                                   "cmake -DLICENSE_KEY=*** .",
+		"bench --password swordfish --size 8":                               "bench --password *** --size 8",
+		"SSHPASS=a PASS=b DB_PASS_PROD=c LICENSEKEY=7Hq2-99Zk":              "SSHPASS=*** PASS=*** DB_PASS_PROD=*** LICENSEKEY=***",
+		"Server=x;Pwd=a1;NEXUS_CREDS=bob:b2 https://bob:c/d@e@example.org/": "Server=x;Pwd=***;NEXUS_CREDS=*** https://***@example.org/",
+		"bench --api-key=abcd":                                              "bench --api-key=***",
+		"https://ci:p@ss@example.org/x.git":                                 "https://***@example.org/x.git",
+		"redis://:hunter2@db/0":                                             "redis://:***@db/0",
+		"https://example.org/a?b=1&access_token=zz9&c=2":                    "https://example.org/a?b=1&access_token=***&c=2",
+		"curl -H 'Authorization: Basic dXNlcjpwdw==' x":                     "curl -H 'Authorization: Basic ***' x",
+		"curl -u me:opensesame x":                                           "curl -u me:*** x",
+		`{"client_secret": "a1b2c3d4", "n": 1}`:                             `{"client_secret": "***", "n": 1}`,
+		"using ghp_" + strings.Repeat("a1", 18):                             "using ***",
+		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":                          "CI_JOB_JWT_V2=***",
 	} {
 		if got := Mask(text); got != want || Mask(got) != got {
 			t.Errorf("got %s, want %s", got, want)
@@ -31,7 +32,7 @@ func TestTextThatGivesASecretAway(t *testing.T) {
 func TestOrdinaryTextStays(t *testing.T) {
 	for _, text := range []string{
 		"gobench/BenchmarkParse/token=identifier/key=0123456789", "UCX_IB_PKEY=0x80018001 max_tokens=4096 PWD=/home/ci/work",
-		"--- PASS: TestLatency1 (0.01s)", "ssh://git@example.org/x.git", "make TOKEN=$TOKEN TOKEN_FILE=/run/token1",
+		"--- PASS: TestLatency1 (0.01s)", "ssh://git@example.org/x.git", "http://ci.example.org:8080/job/a@2/ws", "make TOKEN=$TOKEN TOKEN_FILE=/run/token1",
 		"the job token is wrong; give both ends the same --token or $WIREGAUGE_JOB_TOKEN", "latency per token: 12.3456 ms",
 		"LD_LIBRARY_PATH=/opt/ucx1/lib --key small", `{"a": "PASSWORD=", "b": "c"}`,
 	} {

@@ -14,6 +14,7 @@ var gerritBranch = regexp.MustCompile(`^(?:(?:refs/)?changes/)?\d\d/(\d+)/\d+$`)
 // would let it write to the store.
 func jenkinsJob() job {
 	j := jenkinsPullRequest()
+	j.reusesClone = true
 	if Env("BUILD_NUMBER") == "" {
 		return j
 	}

@@ -24,9 +24,9 @@ type job struct {
 	// merge is the commit in which the server has merged the pull request into
 	// its target, which is its first parent.
 	merge string
-	// fetchesChangeOnly is set for the plugins that leave the target branch as an
-	// earlier build of the workspace had it.
-	fetchesChangeOnly bool
+	// reusesClone is set where the target branch may be as an earlier build left it,
+	// and fetchesChangeOnly for the plugins under which it usually is.
+	reusesClone, fetchesChangeOnly bool
 
 	url       string
 	workspace string

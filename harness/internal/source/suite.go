@@ -26,6 +26,8 @@ type Suite struct {
 	Warning string
 	// AtFork is the merge base's version, where the target has changed the file since.
 	AtFork []byte
+	// Edited says that the change has another version of the file.
+	Edited bool
 	// First says that the target has none, so this is the change's own.
 	First bool
 }
@@ -108,6 +110,7 @@ func (r *Repo) suiteAtTarget(ctx context.Context, dir string, src result.Source,
 	case err == nil:
 		suite := Suite{Text: text, Name: path + "@" + name}
 		if r.differs(ctx, src.MergeBase, "HEAD", tracked) {
+			suite.Edited = exists(filepath.Join(r.Root, tracked))
 			suite.Warning = fmt.Sprintf("this branch changes %s; the version on %s was used, and the change takes effect once it is merged", path, name)
 		}
 		if r.differs(ctx, src.MergeBase, src.TargetCommit, tracked) {

@@ -38,7 +38,7 @@ func (r *Repo) findTarget(ctx context.Context, j job, baseRef, head string) targ
 			to.tips = append(to.tips, merged)
 		}
 	}
-	if j.fetchesChangeOnly && merged == "" && len(to.tips) > 0 && !r.isCurrent(ctx, to, head) {
+	if j.reusesClone && j.pullRequest != "" && merged == "" && len(to.tips) > 0 && !r.isCurrent(ctx, j, to, head) {
 		to.tips = nil
 	}
 	return to
@@ -63,7 +63,7 @@ const askingLimit = 20 * time.Second
 
 // isCurrent reports whether the clone's copy of the target is new enough to tell the
 // change's own commits from those that were merged long ago.
-func (r *Repo) isCurrent(ctx context.Context, to target, head string) bool {
+func (r *Repo) isCurrent(ctx context.Context, j job, to target, head string) bool {
 	if own, err := r.Log(ctx, head, to.tips...); err == nil && len(own) <= 1 {
 		return true
 	}
@@ -75,7 +75,7 @@ func (r *Repo) isCurrent(ctx context.Context, to target, head string) bool {
 	defer cancel()
 	answer, _ := git{dir: r.Root, remote: remotes[0]}.run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
 	id, _, _ := strings.Cut(answer, "\t")
-	return slices.Contains(to.tips, id)
+	return slices.Contains(to.tips, id) || id == "" && !j.fetchesChangeOnly
 }
 
 // justFetched reports whether the clone's last fetch took the target too.
