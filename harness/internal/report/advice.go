@@ -129,7 +129,7 @@ func nextSteps(run *result.Run) (steps []step) {
 	case run.ExitCode() != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
 	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
-		steps = append(steps, step{text: "Nothing is needed: a large slowdown is ruled out, or excused. A longer --budget or a quieter machine would settle more." +
+		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", reach(run))})
 	}
 	return steps

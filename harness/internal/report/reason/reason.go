@@ -26,7 +26,7 @@ func Write(c *result.Case, g judge.Grounds) {
 		t.comparison()
 	}
 	if g.Quota > 0 {
-		c.Reason = fmt.Sprintf("a quota of %s CPU held the launches back; raise the CPU limit of this job's container or cgroup. %s",
+		c.Reason = fmt.Sprintf("a quota of %s CPU held the launches back; raise the CPU limit of this job's container or cgroup; %s",
 			strconv.FormatFloat(g.Quota, 'g', 3, 64), t.unsettled())
 	}
 	if best, _ := c.Limits.Best(c.Kind()); g.Limit.Better {
@@ -38,9 +38,9 @@ func Write(c *result.Case, g judge.Grounds) {
 // unsettled says what a case reads as, for a cause that says nothing else of it.
 func (t teller) unsettled() string {
 	if t.Compared == result.ByLimits {
-		return "As it is, " + t.pastLimit()
+		return t.pastLimit()
 	}
-	return "As it is, " + t.left()
+	return t.left()
 }
 
 // NotMeasured is the reason of a case that had too few launches, or none.
