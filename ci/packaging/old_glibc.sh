@@ -48,6 +48,6 @@ unshare --map-root-user --mount sh -ec '
 	for dir in proc sys dev; do mount --rbind "/$dir" "$1/$dir"; done
 	inside() { env TMPDIR=/tmp unshare --root "$root" --wd /tmp /opt/bin/wiregauge "$@"; }
 	root=$1
+	inside check --suite suite.yaml --budget 2s
 	inside baseline refresh --suite suite.yaml --budget 2s --reason "old C library"
-	inside check --suite suite.yaml --budget 2s --db none.db
 ' sh "$root" || fail "the programs did not work with the C library of $sysroot"
