@@ -20,9 +20,9 @@ tools:
 	@GO='$(GO)' MAKE='$(MAKE)' scripts/check_tools.sh
 
 # With a seed, a property test that fails does so every time. Many tests only
-# wait, so one more package runs than there are CPUs.
+# wait, so one more package runs than there are CPUs. Vetting is lint's job.
 test: tools
-	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -p $$(($$(nproc) + 1)) -count=1 -timeout 15m ./...
+	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -p $$(($$(nproc) + 1)) -vet=off -count=1 -timeout 15m ./...
 
 lint: vet lint-go lint-scripts lint-c
 
