@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +25,7 @@ tests:
 func TestASuiteRunsUCTOnItsAdapter(t *testing.T) {
 	fullPassOnly(t)
 	g, before, idle := newGate(t, namedAdapters, "uct"), packets(t, "rxe0"), packets(t, "rxe1")
+	g.flags = []string{"--suite", filepath.Join(g.dir, "suite.yaml"), "--filter", "uct", "--candidate", "/usr"} // limits alone, so no store
 	g.untilMeasured(time.Millisecond, func(flag string) bool {
 		_, cases := g.check(nil, flag)
 		return cases[0].Verdict == "pass"
