@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Any variable can shape a build, so these list the ones that do not: a name
@@ -44,8 +45,10 @@ var (
 	isSwitch = anyOf(`(?i:\d|on|off|y|n|yes|no|true|false)`)
 )
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`^(?:` + strings.Join(patterns, "|") + `)$`)
+// anyOf compiles its pattern at the first use, since most commands build nothing.
+func anyOf(patterns ...string) func(string) bool {
+	whole := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + strings.Join(patterns, "|") + `)$`) })
+	return func(text string) bool { return whole().MatchString(text) }
 }
 
 // environment gives, in order, the variables that may shape a build. One that
@@ -57,9 +60,9 @@ func environment(command, scripts string) []string {
 		switch {
 		case name == "PWD": // the build gets its own
 			return true
-		case ofSession.MatchString(name), ofSecret.MatchString(name) && !isSwitch.MatchString(value):
+		case ofSession(name), ofSecret(name) && !isSwitch(value):
 			return !mentions(command, name)
-		case ofJob.MatchString(name):
+		case ofJob(name):
 			return !mentions(command, name) && !mentions(scripts, name)
 		}
 		return false

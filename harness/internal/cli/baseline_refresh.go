@@ -199,7 +199,7 @@ branch.`,
 	c.registerSigned(cmd, dbFlag(cmd))
 	c.registerBranch(cmd)
 	choice.register(cmd)
-	cmd.Flags().StringVar(&from, "results", filepath.Join("wiregauge-out", resultsName), "the run's results.json, a `FILE`")
+	cmd.Flags().StringVar(&from, "results", filepath.Join(report.DefaultFolder, resultsName), "the run's results.json, a `FILE`")
 	cmd.Flags().BoolVar(&all, "all", false, "accept every case of the run")
 	cmd.Flags().BoolVar(&c.Partial, "partial", false, "store the chosen cases that were measured even if others failed")
 	return cmd

@@ -165,32 +165,19 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 	if c.suiteFromTarget {
 		load = func(path string) (*suite.Suite, error) {
 			var err error
-			switch file, err = source.SuiteFromTarget(cmd.Context(), "", src, path); {
-			case err != nil:
+			if file, err = source.SuiteFromTarget(cmd.Context(), "", src, path); err != nil {
 				return nil, err
-			case file.Name == "":
-				return suite.Load(path)
 			}
-			if file.Warning != "" {
-				warnings = append(warnings, file.Warning)
-			}
-			trusted, err := suite.Parse(path, file.Name, file.Text)
-			if !file.Edited {
-				return trusted, err
-			}
-			own, ownErr := suite.Load(path)
-			if err != nil && ownErr == nil {
-				warnings = append(warnings, "the target's suite cannot be read, so this branch's was used after all: "+err.Error())
-				return own, nil
-			}
-			c.brokenSuite = ownErr
-			return trusted, err
+			chosen, notes, err := c.trustedSuite(path, file)
+			warnings = append(warnings, notes...)
+			return chosen, err
 		}
 	}
 	if opt, err = c.optionsWith(cmd, load); err != nil {
 		return opt, nil, err
 	}
-	if opt.FirstSuite = file.First; file.AtFork != nil {
+	opt.FirstSuite = file.First
+	if file.AtFork != nil {
 		opt.NewerTests = testsNotIn(file.AtFork, opt.Suite)
 	}
 	if cmd.Flags().Changed("threshold") {
@@ -207,6 +194,28 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 		"results", "format", "cpus", "sysroot", "db", "require-baseline", "require-all"))
 	opt.Base, err = prefixFlag(cmd, "base")
 	return opt, warnings, err
+}
+
+// trustedSuite reads the target's version of the suite at path. The change's own
+// serves only where it mends one that cannot be read.
+func (c *checkFlags) trustedSuite(path string, file source.Suite) (s *suite.Suite, warnings []string, err error) {
+	if file.Name == "" {
+		s, err = suite.Load(path)
+		return s, nil, err
+	}
+	if file.Warning != "" {
+		warnings = append(warnings, file.Warning)
+	}
+	s, err = suite.Parse(path, file.Name, file.Text)
+	if !file.Edited {
+		return s, warnings, err
+	}
+	own, ownErr := suite.Load(path)
+	if err != nil && ownErr == nil {
+		return own, append(warnings, "the target's suite cannot be read, so this branch's was used after all: "+err.Error()), nil
+	}
+	c.brokenSuite = ownErr
+	return s, warnings, err
 }
 
 // testsNotIn names the tests of a suite that an earlier text of it lacks. Of a

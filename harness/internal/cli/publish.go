@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/publish"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 )
@@ -43,7 +44,7 @@ no report to post; 3 the post failed and --strict is given.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&p.out, "out", "wiregauge-out", "the `DIR` that holds the reports")
+	f.StringVar(&p.out, "out", report.DefaultFolder, "the `DIR` that holds the reports")
 	f.StringVar(&p.page, "pull-request", "", "the `URL` of the pull request's page (default: the one that CI names)")
 	f.StringVar(&p.api, "api", "", "the `URL` of the server's API, where it is not the usual one")
 	f.StringVar(&p.Name, "name", "wiregauge", "a `NAME` for this job's comment and status; each name has its own")

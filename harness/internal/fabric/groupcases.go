@@ -37,7 +37,8 @@ func (o groupOutcome) describe(run *result.Run) {
 			continue
 		}
 		c := o.hostCase(blank, number)
-		if run.Cases = append(run.Cases, c); inSeriousDoubt(h, c) {
+		run.Cases = append(run.Cases, c)
+		if inSeriousDoubt(h, c) {
 			doubtful = append(doubtful, c.Instance)
 		}
 	}

@@ -19,7 +19,8 @@ func (j *job) findBaseline(d *draftCase, name naming.Name) error {
 	if found.Doubt != "" {
 		j.session.warn(found.Doubt)
 		// The first release had a baseline for it, so --require-baseline must not fail it.
-		if d.spec.Stored.NewCase = true; found.Baseline == nil && d.spec.Limits == (result.Limits{}) {
+		d.spec.Stored.NewCase = true
+		if found.Baseline == nil && d.spec.Limits == (result.Limits{}) {
 			d.settle(result.Inconclusive, found.Doubt)
 		}
 	}

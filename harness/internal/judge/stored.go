@@ -210,7 +210,8 @@ func (s *stored) countStall(residual, at float64, isCrowded bool) {
 		// Half a stall stands for those that the baseline was too short to meet.
 		st.counts[i].reference += share * (own.counts[i].reference + 0.5)
 		b, began := &s.bursts[i], residual > size && !s.bursts[i].ongoing
-		if b.ongoing = residual > size; !began {
+		b.ongoing = residual > size
+		if !began {
 			continue
 		}
 		if st.counts[i].candidate++; !isCrowded {

@@ -207,7 +207,8 @@ func (t *Trial) Conclude(c *result.Case, reach int) Grounds {
 	}
 	c.Verdict, o.Saved = o.verdict, t.spec.Saved
 	if o.verdict == result.Inconclusive {
-		if c.SeriousDoubt = t.serious(); o.Cause == TooFewDigits {
+		c.SeriousDoubt = t.serious()
+		if o.Cause == TooFewDigits {
 			c.SeriousDoubt = !t.spec.Saved && t.roundingHidesTwofold(c)
 		}
 		if t.throttled.usual(len(t.samples)) {

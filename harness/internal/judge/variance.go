@@ -61,7 +61,8 @@ func (b *baseline) variance(s scale, runs [][]record.Sample) variance {
 	v.run = max(runShare*v.launch, drift)
 	own := 3 * max(math.Hypot(v.run, v.launch), 2*runFloor)
 	steps := noiseSteps(offsets, own, own)
-	if v.runs = len(steps); len(steps) > 0 {
+	v.runs = len(steps)
+	if len(steps) > 0 {
 		n := float64(len(steps))
 		v.run = math.Sqrt((priorRuns*v.run*v.run + n*math.Pow(typical(steps), 2)) / (priorRuns + n))
 	}

@@ -113,7 +113,8 @@ func watch(benchmarks mark, harness io.Reader) {
 		if orders.Decode(&o) != nil {
 			break
 		}
-		if left[o.Duty] = true; o.Cancelled {
+		left[o.Duty] = true
+		if o.Cancelled {
 			delete(left, o.Duty)
 		}
 	}

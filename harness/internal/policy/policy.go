@@ -86,7 +86,8 @@ func (e Effect) Enforce(c *result.Case) {
 	case c.Excuse == nil:
 		return
 	}
-	if c.SeriousDoubt = false; c.Verdict == result.Regression {
+	c.SeriousDoubt = false
+	if c.Verdict == result.Regression {
 		c.Verdict = result.Advisory
 	}
 }

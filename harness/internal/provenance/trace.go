@@ -170,7 +170,8 @@ func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Fi
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	processes := t.processes()
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
-	if f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) }); f.Benchmark.Path != argv[0] {
+	f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) })
+	if f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
 	}
 	loaders := make(map[string]tie) // the closest, by library
@@ -182,7 +183,8 @@ func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Fi
 		loader := p.tieTo(prefix)
 		f.InBuild = f.InBuild || loader == member
 		for _, path := range p.libraries {
-			if loaders[path] = max(loaders[path], loader); f.Inputs != nil && communication.MatchString(path) {
+			loaders[path] = max(loaders[path], loader)
+			if f.Inputs != nil && communication.MatchString(path) {
 				loaders[path] = member // a command that names the build means its communication library
 			}
 		}

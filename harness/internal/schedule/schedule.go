@@ -130,7 +130,8 @@ func Run(ctx context.Context, jobs []Job, budget time.Duration, clock func() tim
 		if t.state == judge.Serious {
 			preferred += took
 		}
-		if t.state = jobs[next].State(); t.state >= judge.Suspect {
+		t.state = jobs[next].State()
+		if t.state >= judge.Suspect {
 			took /= suspectShare
 		}
 		t.charged += took

@@ -40,7 +40,8 @@ func (l *Lines) Write(p []byte) (int, error) {
 		end = len(p)
 	}
 	var err error
-	if l.held = append(l.held, p[:end]...); end > 0 {
+	l.held = append(l.held, p[:end]...)
+	if end > 0 {
 		err = l.Flush()
 	}
 	l.held = append(l.held, p[end:]...)

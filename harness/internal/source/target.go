@@ -28,9 +28,12 @@ type target struct {
 // findTarget gives the target that CI names, or else the one in baseRef.
 func (r *Repo) findTarget(ctx context.Context, j job, baseRef, head string) target {
 	branch, merged := branchName(j.target), r.mergedInto(ctx, j, head)
-	to := target{branch, branch, known(r.tip(ctx, branch), r.lookup(ctx, j.fork), merged)}
-	if baseRef != "" {
-		if to = r.namedTarget(ctx, baseRef); to.branch == "" || to.branch != cmp.Or(branch, to.branch) {
+	var to target
+	if baseRef == "" {
+		to = target{branch, branch, known(r.tip(ctx, branch), r.lookup(ctx, j.fork), merged)}
+	} else {
+		to = r.namedTarget(ctx, baseRef)
+		if to.branch == "" || to.branch != cmp.Or(branch, to.branch) {
 			return to
 		}
 		// The clone's copy of a branch may be older than what the server merged into.
@@ -50,9 +53,12 @@ func (r *Repo) mergedInto(ctx context.Context, j job, head string) string {
 	if j.merge != "" && r.lookup(ctx, j.merge+"^2") != "" && (!j.fetchesChangeOnly || r.lookup(ctx, j.merge) == head) {
 		return r.lookup(ctx, j.merge+"^1")
 	}
+	if j.pullRequest == "" {
+		return ""
+	}
 	// A merge of the pull request's own last commit is not the author's.
 	merge, _ := r.Show(ctx, head)
-	if own := slices.Index(merge.Parents, r.lookup(ctx, j.commit)); j.pullRequest != "" && len(merge.Parents) == 2 && own >= 0 {
+	if own := slices.Index(merge.Parents, r.lookup(ctx, j.commit)); len(merge.Parents) == 2 && own >= 0 {
 		return merge.Parents[1-own]
 	}
 	return ""

@@ -45,7 +45,8 @@ func (s *search) run(ctx context.Context, groups [][]int) []Reading {
 		return nil
 	}
 	readings, err := s.Round(ctx, groups)
-	if s.out.Stopped = err; err != nil {
+	s.out.Stopped = err
+	if err != nil {
 		return nil
 	}
 	s.out.Rounds++
@@ -157,7 +158,8 @@ func (s *search) settle(ctx context.Context) {
 		s.scale.Usual = s.speed(Reading{Value: s.usual}) // a speed and a figure turn into each other alike
 		noise := stats.Spread(s.healthyLogs())
 		least := s.bar() * math.Exp(-trialMargin*noise)
-		if s.scale.Detectable = 1/least - 1; s.Higher() {
+		s.scale.Detectable = 1/least - 1
+		if s.Higher() {
 			s.scale.Detectable = 1 - least
 		}
 		s.scale.Blind = s.bar() > 0.5 && math.Sqrt(s.bar())*math.Exp(-blindMargin*noise) < 0.5

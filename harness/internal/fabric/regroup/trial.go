@@ -39,7 +39,8 @@ func (s *search) try(ctx context.Context) {
 				s.mingle(ctx, suspects)
 				continue
 			}
-			if s.scale.Outnumbered = s.outnumbered(suspects); s.scale.Outnumbered {
+			s.scale.Outnumbered = s.outnumbered(suspects)
+			if s.scale.Outnumbered {
 				return
 			}
 		}
