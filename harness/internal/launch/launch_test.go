@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
 func shell(script string) Spec { return Spec{Argv: []string{"sh", "-c", script}} }
@@ -99,6 +101,20 @@ func TestWhatMayOutliveABuildOrGit(t *testing.T) {
 				t.Errorf("%s: descendant %d was ended", name, i)
 			}
 		}
+	}
+}
+
+// In a container, the leader of the harness's session is often outside.
+func TestWhatMayOutliveThemInAContainer(t *testing.T) {
+	testenv.NeedRoot(t)
+	unshare := testenv.Need(t, "unshare", "util-linux")
+	if out, err := exec.Command(unshare, "--pid", "--fork", "--mount-proc", "true").CombinedOutput(); err != nil {
+		testenv.Missing(t, fmt.Sprintf("a PID namespace cannot be made: %s", out))
+	}
+	const test = "TestWhatMayOutliveABuildOrGit"
+	out, _ := exec.Command(unshare, "--pid", "--fork", "--mount-proc", os.Args[0], "-test.v", "-test.run", test).CombinedOutput()
+	if !strings.Contains(string(out), "--- PASS: "+test) {
+		t.Errorf("%s", out)
 	}
 }
 

@@ -48,11 +48,15 @@ func (m mark) isOn(pid int) bool {
 	return bytes.Contains(env, []byte(m.variable()))
 }
 
-// bearers lists the live processes that carry the mark. With a session other
-// than 0, it leaves out those that are not in it.
+// anySession is no session's id. Zero would not do: in a container, that is the
+// id of a session whose leader is outside.
+const anySession = -1
+
+// bearers lists the live processes of a session that carry the mark.
 func (m mark) bearers(session int) []int {
 	return slices.DeleteFunc(processes(), func(pid int) bool {
-		if own, _ := unix.Getsid(pid); pid == os.Getpid() || session != 0 && own != session {
+		own, _ := unix.Getsid(pid)
+		if pid == os.Getpid() || session != anySession && own != session {
 			return true
 		}
 		return !m.isOn(pid) || isZombie(pid)

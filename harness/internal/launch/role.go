@@ -31,13 +31,13 @@ var hasBenchmarked atomic.Bool
 type family struct {
 	role    Role
 	mark    mark
-	session int    // if not 0, only the processes in this session belong to it
+	session int    // only the processes in this session belong to it
 	forget  func() // tells the watchdog that the family is no longer its concern
 }
 
 // prepare sets a command up for its role.
 func (r Role) prepare(cmd *exec.Cmd) family {
-	f := family{role: r, mark: ownMark, forget: func() {}}
+	f := family{role: r, mark: ownMark, session: anySession, forget: func() {}}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: r != Git, Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
 	if r == Git {

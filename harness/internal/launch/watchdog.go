@@ -62,7 +62,7 @@ func tell(o order) {
 func Sweep() {
 	onSpawner(func() {
 		if hasBenchmarked.Load() {
-			ownMark.killAll(0)
+			ownMark.killAll(anySession)
 		}
 		if watchdog != nil && len(duties) == 0 {
 			_ = watchdog.Process.Kill()
@@ -119,7 +119,7 @@ func watch(benchmarks mark, harness io.Reader) {
 		}
 	}
 	// The processes go first, or they would write their files again.
-	benchmarks.killAll(0)
+	benchmarks.killAll(anySession)
 	for d := range left {
 		if d.Mark != 0 {
 			d.Mark.endAll(d.Session)
