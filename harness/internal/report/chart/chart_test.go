@@ -28,6 +28,14 @@ func TestTicksAreRound(t *testing.T) {
 	}
 }
 
+func TestTheLargestNumberHasAFiniteScale(t *testing.T) {
+	for _, low := range []float64{1, math.MaxFloat64} {
+		if s := valueScale(low, math.MaxFloat64, 0, 1); math.IsInf(s.high, 0) {
+			t.Errorf("from %v: got %+v", low, s)
+		}
+	}
+}
+
 func TestAStragglerDoesNotSquashTheRest(t *testing.T) {
 	cloud := Series{Colour: Blue, Points: []Point{{X: 0, Y: 5000, Tip: "5000"}}}
 	for i := range 20 {

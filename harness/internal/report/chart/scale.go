@@ -39,10 +39,10 @@ func valueScale(low, high, from, to float64) scale {
 		return scale{0, 1, from, to, false}
 	}
 	if low > 0 && high > 10*low {
-		return scale{low / 1.4, high * 1.4, from, to, true}
+		return scale{low / 1.4, min(high*1.4, math.MaxFloat64), from, to, true}
 	}
 	margin := max((high-low)*0.1, (high*0.1-(high-low))/2)
-	return scale{max(low-margin, 0), high + margin, from, to, false}
+	return scale{max(low-margin, 0), min(high+margin, math.MaxFloat64), from, to, false}
 }
 
 const maxTicks = 6
