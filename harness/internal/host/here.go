@@ -71,6 +71,9 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 	if job.Serves && awaitReady(ctx, job, p, func(ctx context.Context) error { return p.WaitReady(ctx, port) }) {
 		notify(event{Number: port})
 	}
+	if job.Trace {
+		trace.Watch(p)
+	}
 	exit := job.exit(ctx, p.Wait())
 	exit.AdapterIdle = exit.Ending == Succeeded && idle(ctx)
 	if job.Trace {

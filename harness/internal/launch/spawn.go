@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -84,6 +85,22 @@ func (p *Process) members() []int {
 		group, err := unix.Getpgid(pid)
 		return err != nil || group != p.pid
 	})
+}
+
+// Tree lists the child and its descendants, but for those whose parent has gone.
+func (p *Process) Tree() []int {
+	pids := []int{p.pid}
+	for i := 0; i < len(pids); i++ {
+		lists, _ := filepath.Glob(procPath(pids[i], "task/*/children"))
+		for _, list := range lists {
+			text, _ := os.ReadFile(list)
+			for child := range strings.FieldsSeq(string(text)) {
+				pid, _ := strconv.Atoi(child)
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
 }
 
 func procPath(pid int, name string) string {

@@ -63,8 +63,9 @@ func (f *Files) Loaded() []record.Library {
 // load, those opened at run time too. It asks the GNU dynamic linker, which
 // slows only the loading; under another linker it finds none.
 type Trace struct {
-	path   string // each process adds a dot and its id
-	cancel func() // of the files' removal after SIGKILL
+	path    string    // each process adds a dot and its id
+	cancel  func()    // of the files' removal after SIGKILL
+	watched []process // what Watch has seen
 }
 
 // NewTrace prepares a trace, which must be closed. Its files lie in /tmp itself:
@@ -76,10 +77,10 @@ func NewTrace() Trace {
 		return Trace{}
 	}
 	f.Close()
-	return Trace{f.Name(), launch.RemoveIfKilled(launch.Litter{Path: f.Name(), Numbered: true})}
+	return Trace{path: f.Name(), cancel: launch.RemoveIfKilled(launch.Litter{Path: f.Name(), Numbered: true})}
 }
 
-func (t Trace) logs() []string {
+func (t *Trace) logs() []string {
 	if t.path == "" {
 		return nil
 	}
@@ -88,7 +89,7 @@ func (t Trace) logs() []string {
 }
 
 // Close removes the trace's files.
-func (t Trace) Close() {
+func (t *Trace) Close() {
 	if t.path == "" {
 		return
 	}
@@ -99,12 +100,14 @@ func (t Trace) Close() {
 }
 
 // Env gives the environment that turns the trace on.
-func (t Trace) Env() []string {
+func (t *Trace) Env() []string {
 	if t.path == "" {
 		return nil
 	}
-	return []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + t.path}
+	return []string{"LD_DEBUG=libs", t.logSetting()}
 }
+
+func (t *Trace) logSetting() string { return "LD_DEBUG_OUTPUT=" + t.path }
 
 var (
 	traced = regexp.MustCompile(`(?m)^\s*\d+:\s+(calling init: |initialize program: |search path=)(.+)$`)
@@ -124,7 +127,7 @@ type process struct {
 	searchPath []string // the folders of its LD_LIBRARY_PATH
 }
 
-func (t Trace) processes() []process {
+func (t *Trace) processes() []process {
 	var all []process
 	for _, log := range t.logs() {
 		text, _ := os.ReadFile(log)
@@ -148,7 +151,7 @@ func (t Trace) processes() []process {
 		}
 		all = append(all, p)
 	}
-	return all
+	return append(all, t.watched...)
 }
 
 // tieTo says how closely the process belongs to the build at prefix.
@@ -166,7 +169,7 @@ func (p process) tieTo(prefix string) tie {
 }
 
 // Files says what a command of the build at prefix, which may be "", has used.
-func (t Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
+func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	processes := t.processes()
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
