@@ -77,7 +77,7 @@ func LearnSettings(settings ...string) {
 
 // learn also keeps the forms that a value takes when it is quoted.
 func learn(value string) {
-	if len(value) < shortest || number.MatchString(value) {
+	if len(value) < shortest {
 		return
 	}
 	known.Lock()
@@ -91,13 +91,15 @@ func learn(value string) {
 }
 
 // Exempt keeps a case's id whole, where it only seems to hold a secret: a plain word
-// that is also a password, such as "postgres", or a parameter, such as key=rsa2048-pss.
-// An id that is a command line or an address may well hold a real one.
+// or a size that is also a password, such as "postgres", or a parameter, such as
+// key=rsa2048-pss. An id that is a command line or an address may well hold a real one.
 func Exempt(name string) {
 	learnEnvironment()
 	known.Lock()
 	defer known.Unlock()
-	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord.MatchString(value) })
+	known.values = slices.DeleteFunc(known.values, func(value string) bool {
+		return strings.Contains(name, value) && (plainWord.MatchString(value) || number.MatchString(value))
+	})
 	if !strings.ContainsAny(name, " ?@") {
 		replaceRevealed(name, func(value string) string {
 			if !slices.Contains(known.public, value) {

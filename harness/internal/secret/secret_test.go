@@ -44,13 +44,14 @@ func TestOrdinaryTextStays(t *testing.T) {
 
 func TestALearntSecretIsKnownAnywhere(t *testing.T) {
 	LearnSettings("DB_PASSWORD=two $words", "MIRROR=https://ci:c0rrect-horse@example.org", "POSTGRES_PASSWORD=postgres", "MODE=unrelated")
-	Exempt("postgres/select")
+	LearnSettings("DB_PASSWORD=84920175", "MAX_TOKEN=262144")
+	Exempt("postgres/select/262144")
 	var log strings.Builder
 	lines := &Lines{To: &log}
-	for _, piece := range []string{"two $wo", "rds; postgres unrelated\nc0rrect", "-horse"} {
+	for _, piece := range []string{"two $wo", "rds; postgres 84920175 262144 unrelated\nc0rrect", "-horse"} {
 		_, _ = lines.Write([]byte(piece))
 	}
-	if err := lines.Flush(); err != nil || log.String() != "***; postgres unrelated\n***" {
+	if err := lines.Flush(); err != nil || log.String() != "***; postgres *** 262144 unrelated\n***" {
 		t.Errorf("got %q, %v", log.String(), err)
 	}
 }
