@@ -79,10 +79,13 @@ no_result() {
 fetch_target() {
 	target=${GERRIT_BRANCH:-${CHANGE_TARGET:-${ghprbTargetBranch:-${gitlabTargetBranch:-}}}}
 	target=$(option --base-ref "$target" "$@")
-	target=${target#origin/}
 	if [ -z "$target" ] || ! remotes=$(git remote 2>/dev/null) || [ -z "$remotes" ]; then return 0; fi
 	if [ -n "${ghprbActualCommit:-}" ] && [ "$(git rev-parse -q --verify 'HEAD^2')" = "$ghprbActualCommit" ]; then return 0; fi
-	remote=$(git remote | grep -x upstream || git remote | grep -x origin || git remote | sed 1q)
+	if remote=$(git remote | grep -Fx -- "${target%%/*}"); then
+		target=${target#*/}
+	else
+		remote=$(git remote | grep -x upstream || git remote | grep -x origin || git remote | sed 1q)
+	fi
 	set --
 	if [ "$(git rev-parse --is-shallow-repository)" = true ]; then set -- --unshallow; fi
 	say "fetching $target from $remote"

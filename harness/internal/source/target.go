@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,7 +88,13 @@ func (r *Repo) isCurrent(ctx context.Context, j job, to target, head string) boo
 // justFetched reports whether the clone's last fetch took the target too.
 func (r *Repo) justFetched(ctx context.Context, to target) bool {
 	gitDir, _ := r.git(ctx, "rev-parse", "--absolute-git-dir")
-	fetched, _ := os.ReadFile(filepath.Join(gitDir, "FETCH_HEAD"))
+	fetched, err := os.ReadFile(filepath.Join(gitDir, "FETCH_HEAD"))
+	if errors.Is(err, fs.ErrNotExist) {
+		// It came with the cloning, as the change did. Only a linked worktree, which
+		// has this file, leaves its fetching to another.
+		_, err := os.Stat(filepath.Join(gitDir, "commondir"))
+		return err != nil
+	}
 	for line := range strings.Lines(string(fetched)) {
 		if id, _, _ := strings.Cut(line, "\t"); slices.Contains(to.tips, id) && strings.Contains(line, "\tbranch '"+to.branch+"' of ") {
 			return true
