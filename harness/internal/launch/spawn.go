@@ -80,24 +80,30 @@ func processes() []int {
 }
 
 // members lists the processes in the child's group.
-func (p *Process) members() []int {
-	return slices.DeleteFunc(processes(), func(pid int) bool {
-		group, err := unix.Getpgid(pid)
-		return err != nil || group != p.pid
-	})
+func (p *Process) members() []int { return slices.DeleteFunc(processes(), p.isOutside) }
+
+func (p *Process) isOutside(pid int) bool {
+	group, err := unix.Getpgid(pid)
+	return err != nil || group != p.pid
 }
 
-// Tree lists the child and its descendants, but for those whose parent has gone.
+// Tree lists the child, the adopted orphans in its group, and their descendants.
+// It does not search all processes, so it is quick enough to use while measuring.
 func (p *Process) Tree() []int {
-	pids := []int{p.pid}
+	pids := slices.DeleteFunc(children(os.Getpid()), p.isOutside)
 	for i := 0; i < len(pids); i++ {
-		lists, _ := filepath.Glob(procPath(pids[i], "task/*/children"))
-		for _, list := range lists {
-			text, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(text)) {
-				pid, _ := strconv.Atoi(child)
-				pids = append(pids, pid)
-			}
+		pids = append(pids, children(pids[i])...)
+	}
+	return pids
+}
+
+func children(parent int) (pids []int) {
+	lists, _ := filepath.Glob(procPath(parent, "task/*/children"))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(text)) {
+			pid, _ := strconv.Atoi(child)
+			pids = append(pids, pid)
 		}
 	}
 	return pids

@@ -75,7 +75,8 @@ var standIn = regexp.MustCompile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
 // locate sets a library, which the linker found at path, against a prefix.
 func locate(path, prefix string, loader tie) Library {
 	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}, Own: inPrefix(prefix, path)}
-	if l.Own || loader == unrelated || runtimeLibrary.MatchString(path) {
+	// A file that is not here was loaded inside a container, and may well be the build's.
+	if l.Own || l.BuildID == "" || loader == unrelated || runtimeLibrary.MatchString(path) {
 		return l
 	}
 	name, _ := stem(path)

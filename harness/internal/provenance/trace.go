@@ -187,12 +187,14 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 		f.InBuild = f.InBuild || loader == member
 		for _, path := range p.libraries {
 			loaders[path] = max(loaders[path], loader)
-			if f.Inputs != nil && communication.MatchString(path) {
-				loaders[path] = member // a command that names the build means its communication library
-			}
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(loaders)) {
+	loaded := slices.Sorted(maps.Keys(loaders))
+	for _, path := range loaded {
+		// A command that names the build means its communication library.
+		if f.Inputs != nil && communication.MatchString(path) && !includesOwn(loaded, path, prefix) {
+			loaders[path] = member
+		}
 		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
 	}
 	// A script may find the build through PATH, and ranks on other hosts through
@@ -204,6 +206,15 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	f.InBuild = f.InBuild || (!binary || isStarter(argv[0])) && mentions(searchPaths("PATH"), prefix) ||
 		f.Libraries == nil && !static && mentions(searchPaths("LD_LIBRARY_PATH"), prefix)
 	return f
+}
+
+// includesOwn reports whether one of the paths is the prefix's own copy of a library.
+func includesOwn(paths []string, library, prefix string) bool {
+	want, _ := stem(library)
+	return slices.ContainsFunc(paths, func(path string) bool {
+		name, _ := stem(path)
+		return name == want && inPrefix(prefix, path)
+	})
 }
 
 // benchmark finds the program that a launcher or a shell started. Ranks on other

@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 // has cleared their environment. It looks ever more seldom, so that it hardly
 // disturbs the benchmark.
 func (t *Trace) Watch(command *launch.Process) {
+	defer t.nameLibraries()
 	for began := time.Now(); ; {
 		select {
 		case <-command.Done():
@@ -30,12 +32,26 @@ func (t *Trace) Watch(command *launch.Process) {
 	}
 }
 
-// untraced describes a running process, if it lacks the trace's variables.
+// nameLibraries opens the libraries that were seen, so it waits for the command's end.
+func (t *Trace) nameLibraries() {
+	names := make(map[string]string)
+	for _, p := range t.watched {
+		for i, path := range p.libraries {
+			if names[path] == "" {
+				names[path] = asLinked(path)
+			}
+			p.libraries[i] = names[path]
+		}
+	}
+}
+
+// untraced describes a running process, if it lacks the trace's variables. One
+// in a container is left out, since its paths mean other files here.
 func (t *Trace) untraced(pid int) (p process, ok bool) {
 	dir := fmt.Sprintf("/proc/%d/", pid)
 	environ, err := os.ReadFile(dir + "environ")
 	env := strings.Split(string(environ), "\x00")
-	if err != nil || slices.Contains(env, t.logSetting()) {
+	if err != nil || slices.Contains(env, t.logSetting()) || link(dir+"ns/mnt") != link("/proc/self/ns/mnt") {
 		return p, false
 	}
 	for _, setting := range env {
@@ -43,7 +59,7 @@ func (t *Trace) untraced(pid int) (p process, ok bool) {
 			p.searchPath = filepath.SplitList(dirs)
 		}
 	}
-	p.program, _ = os.Readlink(dir + "exe")
+	p.program = link(dir + "exe")
 	mappings, _ := os.ReadFile(dir + "maps")
 	for line := range strings.Lines(string(mappings)) {
 		// A line ends with the file's path, which may hold spaces.
@@ -53,6 +69,27 @@ func (t *Trace) untraced(pid int) (p process, ok bool) {
 		}
 	}
 	// If it has become another program meanwhile, the libraries may be that one's.
-	still, _ := os.Readlink(dir + "exe")
-	return p, p.libraries != nil && still == p.program
+	return p, p.libraries != nil && link(dir+"exe") == p.program
+}
+
+func link(path string) string {
+	target, _ := os.Readlink(path)
+	return target
+}
+
+// asLinked gives the path by which the linker found a library. The memory map has
+// only the file that it leads to, such as libucp.so.0.0.0 for libucp.so.0.
+func asLinked(path string) string {
+	file, err := elf.Open(path)
+	if err != nil {
+		return path
+	}
+	defer file.Close()
+	names, _ := file.DynString(elf.DT_SONAME)
+	for _, name := range names {
+		if linked := filepath.Join(filepath.Dir(path), name); Resolve(linked) == path {
+			return linked
+		}
+	}
+	return path
 }
