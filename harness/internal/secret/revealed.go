@@ -12,12 +12,12 @@ var (
 	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
 	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
 	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
-	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|bytes|len|length|count|rate|ttl)$`)
+	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|bytes|limit|len|length|count|rate|ttl)$`)
 	// harmless matches a switch, a small number, and a reference to a variable.
 	harmless = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
 	// likeToken matches what is too long and too odd for the user's name in an address.
 	likeToken = regexp.MustCompile(`^[\w.-]{20,}$`)
-	number    = regexp.MustCompile(`^\d{1,11}$`)
+	digits    = regexp.MustCompile(`\d+`)
 	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,10}$`)
 )
 
@@ -52,7 +52,7 @@ var signs = []sign{
 		return isSecret(name, value) && len(value) > 3 && value[0] != '-'
 	}},
 	// This may also be a sentence, or a line of a benchmark's figures.
-	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)["']?: ?` + value), func(name, value string) bool {
+	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)(?:\\?["'])?: ?(?:\\")?` + value), func(name, value string) bool {
 		return isSecret(name, value) && name != "PASS" && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
 	}},
 }

@@ -27,8 +27,9 @@ const shortest = 6
 // known holds the secrets that have been learnt, the longest first.
 var known struct {
 	sync.RWMutex
-	values []string
-	public []string // parts of names that only look like secrets
+	values  []string
+	numbers []string // kept apart, since one is no secret inside a longer number
+	public  []string // parts of names that only look like secrets
 }
 
 var learnEnvironment = sync.OnceFunc(func() { LearnSettings(os.Environ()...) })
@@ -82,6 +83,10 @@ func learn(value string) {
 	}
 	known.Lock()
 	defer known.Unlock()
+	if digits.FindString(value) == value {
+		known.numbers = append(known.numbers, value)
+		return
+	}
 	for _, form := range []string{value, strings.Trim(strconv.Quote(value), `"`), strings.Trim(shellquote.Join(value), "'"), url.QueryEscape(value)} {
 		if len(form) >= shortest && !slices.Contains(known.values, form) {
 			known.values = append(known.values, form)
@@ -97,9 +102,8 @@ func Exempt(name string) {
 	learnEnvironment()
 	known.Lock()
 	defer known.Unlock()
-	known.values = slices.DeleteFunc(known.values, func(value string) bool {
-		return strings.Contains(name, value) && (plainWord.MatchString(value) || number.MatchString(value))
-	})
+	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord.MatchString(value) })
+	known.numbers = slices.DeleteFunc(known.numbers, func(number string) bool { return slices.Contains(strings.Split(name, "/"), number) })
 	if !strings.ContainsAny(name, " ?@") {
 		replaceRevealed(name, func(value string) string {
 			if !slices.Contains(known.public, value) {
@@ -117,6 +121,14 @@ func Mask(text string) string {
 	defer known.RUnlock()
 	for _, value := range known.values {
 		text = strings.ReplaceAll(text, value, mask)
+	}
+	if len(known.numbers) > 0 {
+		text = digits.ReplaceAllStringFunc(text, func(number string) string {
+			if slices.Contains(known.numbers, number) {
+				return mask
+			}
+			return number
+		})
 	}
 	return replaceRevealed(text, func(value string) string {
 		if slices.Contains(known.public, strings.TrimRight(value, "$,:")) {

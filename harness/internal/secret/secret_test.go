@@ -20,6 +20,7 @@ func TestTextThatGivesASecretAway(t *testing.T) {
 		"curl -H 'Authorization: Basic dXNlcjpwdw==' x":                     "curl -H 'Authorization: Basic ***' x",
 		"curl -u me:opensesame x":                                           "curl -u me:*** x",
 		`{"client_secret": "a1b2c3d4", "n": 1}`:                             `{"client_secret": "***", "n": 1}`,
+		`echo "{\"password\": \"a1b2c3d4\", \"secret\": 66778899 }"`:        `echo "{\"password\": \"***\", \"secret\": *** }"`,
 		"using ghp_" + strings.Repeat("a1", 18):                             "using ***",
 		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":                          "CI_JOB_JWT_V2=***",
 	} {
@@ -45,13 +46,13 @@ func TestOrdinaryTextStays(t *testing.T) {
 func TestALearntSecretIsKnownAnywhere(t *testing.T) {
 	LearnSettings("DB_PASSWORD=two $words", "MIRROR=https://ci:c0rrect-horse@example.org", "POSTGRES_PASSWORD=postgres", "MODE=unrelated")
 	LearnSettings("DB_PASSWORD=84920175", "MAX_TOKEN=262144")
-	Exempt("postgres/select/262144")
+	Exempt("postgres/select/pw=84920175/262144")
 	var log strings.Builder
 	lines := &Lines{To: &log}
-	for _, piece := range []string{"two $wo", "rds; postgres 84920175 262144 unrelated\nc0rrect", "-horse"} {
+	for _, piece := range []string{"two $wo", "rds; postgres 84920175 849201756 262144 unrelated\nc0rrect", "-horse"} {
 		_, _ = lines.Write([]byte(piece))
 	}
-	if err := lines.Flush(); err != nil || log.String() != "***; postgres *** 262144 unrelated\n***" {
+	if err := lines.Flush(); err != nil || log.String() != "***; postgres *** 849201756 262144 unrelated\n***" {
 		t.Errorf("got %q, %v", log.String(), err)
 	}
 }
