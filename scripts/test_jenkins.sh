@@ -79,6 +79,8 @@ no_result() {
 fetch_target() {
 	target=${GERRIT_BRANCH:-${CHANGE_TARGET:-${ghprbTargetBranch:-${gitlabTargetBranch:-}}}}
 	target=$(option --base-ref "$target" "$@")
+	target=${target#refs/remotes/}
+	target=${target#refs/heads/}
 	if [ -z "$target" ] || ! remotes=$(git remote 2>/dev/null) || [ -z "$remotes" ]; then return 0; fi
 	if [ -n "${ghprbActualCommit:-}" ] && [ "$(git rev-parse -q --verify 'HEAD^2')" = "$ghprbActualCommit" ]; then return 0; fi
 	if remote=$(git remote | grep -Fx -- "${target%%/*}"); then
@@ -92,7 +94,7 @@ fetch_target() {
 	# Git's own messages may repeat an address with its password.
 	supervise env GIT_TERMINAL_PROMPT=0 timeout 600 git fetch --quiet --no-tags --no-recurse-submodules --append "$@" -- \
 		"$remote" "+refs/heads/$target:refs/remotes/$remote/$target" 2>/dev/null ||
-		say "$target could not be fetched; if the repository is private, fetch it in an earlier step that has the credentials"
+		say "$target could not be fetched as a branch; if it is one and the repository is private, fetch it in an earlier step that has the credentials"
 }
 
 print_links() {
