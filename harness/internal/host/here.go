@@ -71,7 +71,7 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 	if job.Serves && awaitReady(ctx, job, p, func(ctx context.Context) error { return p.WaitReady(ctx, port) }) {
 		notify(event{Number: port})
 	}
-	if job.Trace {
+	if job.Trace && job.Name() != catalog.Program { // the engine keeps its environment
 		trace.Watch(p)
 	}
 	exit := job.exit(ctx, p.Wait())

@@ -116,6 +116,8 @@ var (
 	// starter matches the programs that only start another.
 	starter = regexp.MustCompile(`^(mpirun|mpiexec|oshrun|orterun|orted|prterun|prted?|hydra_pmi_proxy|srun|jsrun|aprun|ssh|` +
 		`env|taskset|numactl|nice|chrt|setarch|stdbuf|timeout|sh|bash|dash)(\.|$)`)
+	// infoTool matches the programs that load a communication library only to describe it.
+	infoTool = regexp.MustCompile(`(^|/)((ucx|fi|ompi|oshmem)_info|mpichversion|mpivars|ibv_devinfo|ibv_devices)$`)
 )
 
 func isStarter(path string) bool { return starter.MatchString(filepath.Base(path)) }
@@ -171,7 +173,8 @@ func (p process) tieTo(prefix string) tie {
 // Files says what a command of the build at prefix, which may be "", has used.
 func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
-	processes := t.processes()
+	// A script that logs a version does not measure that version.
+	processes := slices.DeleteFunc(t.processes(), func(p process) bool { return p.program != argv[0] && infoTool.MatchString(p.program) })
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
 	f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) })
 	if f.Benchmark.Path != argv[0] {

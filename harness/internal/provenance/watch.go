@@ -22,7 +22,7 @@ func (t *Trace) Watch(command *launch.Process) {
 		select {
 		case <-command.Done():
 			return
-		case <-time.After(max(2*time.Millisecond, time.Since(began)/2)):
+		case <-time.After(max(3*time.Millisecond, time.Since(began)/50)):
 		}
 		for _, pid := range command.Tree() {
 			if p, ok := t.untraced(pid); ok {
