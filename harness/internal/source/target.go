@@ -90,8 +90,8 @@ func (r *Repo) justFetched(ctx context.Context, to target) bool {
 	gitDir, _ := r.git(ctx, "rev-parse", "--absolute-git-dir")
 	fetched, err := os.ReadFile(filepath.Join(gitDir, "FETCH_HEAD"))
 	if errors.Is(err, fs.ErrNotExist) {
-		// It came with the cloning, as the change did. Only a linked worktree, which
-		// has this file, leaves its fetching to another.
+		// Nothing was fetched since the cloning, which brought both the target and the
+		// change. A linked worktree, known by its commondir, cannot tell that.
 		_, err := os.Stat(filepath.Join(gitDir, "commondir"))
 		return err != nil
 	}
