@@ -70,9 +70,10 @@ func (h host) localLocks(m mount, lock Lock) error {
 		local = []string{"localflocks"}
 	case "lustre":
 		// Before 2.13, a mount without any locks names none of the three options.
-		if local = []string{"localflock"}; !m.has("flock") && !m.has("localflock") {
+		if !m.has("flock") && !m.has("localflock") {
 			return errors.New("it is Lustre mounted without flock")
 		}
+		local = []string{"localflock"}
 	case "beegfs":
 		if !h.beegfsLocksGlobally(m) {
 			return errors.New("it is BeeGFS without tuneUseGlobalFileLocks = true")

@@ -79,7 +79,7 @@ func openCache() (_ *cache, err error) {
 		return c, nil
 	}
 	if c.dir, err = plainLink(c.dir); err == nil && c.private {
-		c.undo = append(c.undo, func() { os.Remove(c.dir) }, launch.RemoveIfKilled(launch.Litter{Path: c.dir}))
+		c.undo = append(c.undo, launch.RemoveLater(launch.Litter{Path: c.dir}))
 	}
 	return c, err
 }

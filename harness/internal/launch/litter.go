@@ -32,6 +32,16 @@ func RemoveIfKilled(l Litter) (cancel func()) {
 	return entrust(duty{Litter: l})
 }
 
+// RemoveLater gives the function that removes litter. The watchdog does so if the
+// harness ends before that is called.
+func RemoveLater(l Litter) (remove func()) {
+	cancel := RemoveIfKilled(l)
+	return func() {
+		l.remove()
+		cancel()
+	}
+}
+
 // TempDir makes a private temporary folder, which goes when remove is called
 // or the harness is killed.
 func TempDir(prefix string) (dir string, remove func(), err error) {

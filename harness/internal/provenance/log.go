@@ -98,11 +98,7 @@ func (s Side) libraries() []Library {
 }
 
 func indexByName(libraries []Library, like Library) int {
-	want, _ := stem(like.Path)
-	return slices.IndexFunc(libraries, func(l Library) bool {
-		name, _ := stem(l.Path)
-		return name == want
-	})
+	return slices.IndexFunc(libraries, func(l Library) bool { return sameStem(l.Path, like.Path) })
 }
 
 // Compare sets the two sides of a test against each other. It gives an error if

@@ -43,6 +43,12 @@ func stem(path string) (name string, shared bool) {
 	return name, shared && (version == "" || version[0] == '.')
 }
 
+func sameStem(a, b string) bool {
+	first, _ := stem(a)
+	second, _ := stem(b)
+	return first == second
+}
+
 // inPrefix reports whether a file is part of the build at prefix, which may be "".
 func inPrefix(prefix, path string) bool {
 	if prefix == "" || path == "" {

@@ -64,7 +64,7 @@ func (f *Files) Loaded() []record.Library {
 // slows only the loading; under another linker it finds none.
 type Trace struct {
 	path    string    // each process adds a dot and its id
-	cancel  func()    // of the files' removal after SIGKILL
+	remove  func()    // removes its files
 	watched []process // what Watch has seen
 }
 
@@ -77,7 +77,7 @@ func NewTrace() Trace {
 		return Trace{}
 	}
 	f.Close()
-	return Trace{path: f.Name(), cancel: launch.RemoveIfKilled(launch.Litter{Path: f.Name(), Numbered: true})}
+	return Trace{path: f.Name(), remove: launch.RemoveLater(launch.Litter{Path: f.Name(), Numbered: true})}
 }
 
 func (t *Trace) logs() []string {
@@ -90,12 +90,8 @@ func (t *Trace) logs() []string {
 
 // Close removes the trace's files.
 func (t *Trace) Close() {
-	if t.path == "" {
-		return
-	}
-	defer t.cancel()
-	for _, path := range append(t.logs(), t.path) {
-		_ = os.Remove(path)
+	if t.path != "" {
+		t.remove()
 	}
 }
 
@@ -195,29 +191,24 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	loaded := slices.Sorted(maps.Keys(loaders))
 	for _, path := range loaded {
 		// A command that names the build means its communication library.
-		if f.Inputs != nil && communication.MatchString(path) && !includesOwn(loaded, path, prefix) {
+		isOwnCopy := func(other string) bool { return sameStem(other, path) && inPrefix(prefix, other) }
+		if f.Inputs != nil && communication.MatchString(path) && !slices.ContainsFunc(loaded, isOwnCopy) {
 			loaders[path] = member
 		}
 		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
 	}
-	// A script may find the build through PATH, and ranks on other hosts through
-	// LD_LIBRARY_PATH, with no trace here.
-	binary, static := linking(argv[0])
-	searchPaths := func(name string) []string {
-		return slices.DeleteFunc(slices.Clone(env), func(setting string) bool { return !strings.HasPrefix(setting, name+"=") })
-	}
-	f.InBuild = f.InBuild || (!binary || isStarter(argv[0])) && mentions(searchPaths("PATH"), prefix) ||
-		f.Libraries == nil && !static && mentions(searchPaths("LD_LIBRARY_PATH"), prefix)
+	f.InBuild = f.InBuild || f.sentToBuild(argv[0], env, prefix)
 	return f
 }
 
-// includesOwn reports whether one of the paths is the prefix's own copy of a library.
-func includesOwn(paths []string, library, prefix string) bool {
-	want, _ := stem(library)
-	return slices.ContainsFunc(paths, func(path string) bool {
-		name, _ := stem(path)
-		return name == want && inPrefix(prefix, path)
-	})
+// sentToBuild reports whether a command may have used the build with no trace here.
+// A script may find it through PATH, and ranks on other hosts through LD_LIBRARY_PATH.
+func (f *Files) sentToBuild(program string, env []string, prefix string) bool {
+	leadsThere := func(variable string) bool {
+		return mentions(slices.DeleteFunc(slices.Clone(env), func(setting string) bool { return !strings.HasPrefix(setting, variable+"=") }), prefix)
+	}
+	binary, static := linking(program)
+	return (!binary || isStarter(program)) && leadsThere("PATH") || f.Libraries == nil && !static && leadsThere("LD_LIBRARY_PATH")
 }
 
 // benchmark finds the program that a launcher or a shell started. Ranks on other

@@ -25,22 +25,22 @@ func (t *Trace) Watch(command *launch.Process) {
 		case <-time.After(max(3*time.Millisecond, time.Since(began)/50)):
 		}
 		for _, pid := range command.Tree() {
-			if p, ok := t.untraced(pid); ok {
+			if p, ok := t.untraced(pid); ok && !slices.ContainsFunc(t.watched, p.equal) {
 				t.watched = append(t.watched, p)
 			}
 		}
 	}
 }
 
+func (p process) equal(other process) bool {
+	return p.program == other.program && slices.Equal(p.libraries, other.libraries) && slices.Equal(p.searchPath, other.searchPath)
+}
+
 // nameLibraries opens the libraries that were seen, so it waits for the command's end.
 func (t *Trace) nameLibraries() {
-	names := make(map[string]string)
 	for _, p := range t.watched {
 		for i, path := range p.libraries {
-			if names[path] == "" {
-				names[path] = asLinked(path)
-			}
-			p.libraries[i] = names[path]
+			p.libraries[i] = asLinked(path)
 		}
 	}
 }

@@ -57,7 +57,8 @@ func learnRevealed(text string) {
 			return value
 		}
 		user, password, _ := strings.Cut(value, ":")
-		if learn(password); likeToken.MatchString(user) && strings.ContainsAny(user, "0123456789") {
+		learn(password)
+		if likeToken.MatchString(user) && strings.ContainsAny(user, "0123456789") {
 			learn(user)
 		}
 		return value

@@ -138,7 +138,7 @@ func (r *Repo) borrow(ctx context.Context, revision, dst string, whole *Copy, re
 		return err
 	}
 	refs := append(split(tags, '\n'), "option no-deref", "update HEAD "+id, "")
-	if _, err := (git{dir: dst, stdin: strings.Join(refs, "\n")}).run(ctx, "update-ref", "--stdin"); err != nil {
+	if _, err := (git{Dir: dst, Stdin: strings.NewReader(strings.Join(refs, "\n"))}).run(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
 	if err := r.lendRemote(ctx, dst, whole); err != nil {
@@ -160,7 +160,7 @@ func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string
 		command = append(command, "-c", setting)
 	}
 	index := "GIT_INDEX_FILE=" + filepath.Join(dst, ".git", "index")
-	_, err := git{dir: r.Root, env: []string{index}, stdin: stdin}.run(ctx, append(command, args...)...)
+	_, err := git{Dir: r.Root, Env: []string{index}, Stdin: strings.NewReader(stdin)}.run(ctx, append(command, args...)...)
 	return err
 }
 
@@ -171,7 +171,7 @@ func (r *Repo) lendRemote(ctx context.Context, dst string, whole *Copy) error {
 	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
 		address = filepath.Join(r.Root, address)
 	}
-	_, err := git{dir: dst}.run(ctx, "config", "remote.origin.url", whole.hideLogin(address))
+	_, err := git{Dir: dst}.run(ctx, "config", "remote.origin.url", whole.hideLogin(address))
 	return err
 }
 

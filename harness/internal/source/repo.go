@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +26,7 @@ type Repo struct {
 
 // Open finds the checkout that holds dir; "" is the current folder.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	out, err := git{dir: dir}.run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
+	out, err := git{Dir: dir}.run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf("%w: git is not installed", ErrNoRepo)
@@ -63,22 +62,15 @@ func exists(path string) bool {
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return git{dir: r.Root}.run(ctx, args...)
+	return git{Dir: r.Root}.run(ctx, args...)
 }
 
 // git is how one git command is run.
-type git struct {
-	dir   string
-	env   []string
-	stdin string
-	out   io.Writer // if set, it gets the output in place of the caller
-	// remote names what the command waits for, if it uses the network.
-	remote string
-}
+type git gitrun.Command
 
 // run gives the command's output without its last newline.
 func (g git) run(ctx context.Context, args ...string) (string, error) {
-	out, err := gitrun.Command{Dir: g.dir, Env: g.env, Stdin: strings.NewReader(g.stdin), Out: g.out, Remote: g.remote}.Run(ctx, args...)
+	out, err := gitrun.Command(g).Run(ctx, args...)
 	if err != nil && ctx.Err() != nil {
 		return "", ctx.Err()
 	}

@@ -69,7 +69,7 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 
 // localAuthor names the person at the keyboard.
 func localAuthor(ctx context.Context, dir string) string {
-	if name, _ := (git{dir: dir}).run(ctx, "config", "user.name"); name != "" {
+	if name, _ := (git{Dir: dir}).run(ctx, "config", "user.name"); name != "" {
 		return name
 	}
 	if account, err := user.Current(); err == nil {

@@ -152,7 +152,7 @@ func (r *Repo) fromTop(dir, path string) (tracked string, inside bool) {
 
 // readFile gives a file of a commit, following that commit's links.
 func (r *Repo) readFile(ctx context.Context, commit, path string) ([]byte, error) {
-	found, err := git{dir: r.Root, stdin: commit + ":" + path + "\n"}.run(ctx, "cat-file", "--batch-check", "--follow-symlinks")
+	found, err := git{Dir: r.Root, Stdin: strings.NewReader(commit + ":" + path + "\n")}.run(ctx, "cat-file", "--batch-check", "--follow-symlinks")
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (r *Repo) readFile(ctx context.Context, commit, path string) ([]byte, error
 		return nil, fmt.Errorf("it has %d bytes, which is too many for a suite", size)
 	}
 	var raw bytes.Buffer
-	if _, err := (git{dir: r.Root, out: &raw}).run(ctx, "cat-file", "blob", fields[0]); err != nil {
+	if _, err := (git{Dir: r.Root, Out: &raw}).run(ctx, "cat-file", "blob", fields[0]); err != nil {
 		return nil, err
 	}
 	return textfile.ReadAll(path, &raw, maxSuiteBytes)

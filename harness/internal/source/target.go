@@ -80,7 +80,7 @@ func (r *Repo) isCurrent(ctx context.Context, j job, to target, head string) boo
 	}
 	ctx, cancel := context.WithTimeout(ctx, askingLimit)
 	defer cancel()
-	answer, _ := git{dir: r.Root, remote: remotes[0]}.run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
+	answer, _ := git{Dir: r.Root, Remote: remotes[0]}.run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
 	id, _, _ := strings.Cut(answer, "\t")
 	return slices.Contains(to.tips, id) || id == "" && !j.fetchesChangeOnly
 }

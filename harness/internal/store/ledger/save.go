@@ -30,8 +30,7 @@ func (l *Ledger) SaveAs(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer launch.RemoveIfKilled(launch.Litter{Path: file.Name()})()
-	defer os.Remove(file.Name())
+	defer launch.RemoveLater(launch.Litter{Path: file.Name()})()
 	buffered := bufio.NewWriter(file)
 	if err = write(buffered); err == nil {
 		err = errors.Join(buffered.Flush(), file.Sync())
