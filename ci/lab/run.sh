@@ -69,13 +69,14 @@ write_command() {
 }
 
 # Each interface hangs off its own socket's PCI bridge, and its hub leads
-# nowhere: nothing that the guest sends reaches the host's network.
-boot() {
+# nowhere: nothing that the guest sends reaches the host's network. The file
+# init says why the kernel starts on one CPU, and without broadcast interrupts.
+start_guest() {
 	local n node args=(
 		-M q35 -accel tcg -cpu 'SandyBridge,model=45' -smp '4,sockets=2,cores=2' -m 2G
 		-nodefaults -display none -no-reboot
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs.cpio"
-		-append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check'
+		-append 'console=ttyS0 panic=-1 mitigations=off cryptomgr.notests no_timer_check maxcpus=1 no_ipi_broadcast=1'
 		-serial "file:$work/console" -serial stdio
 		-fsdev 'local,id=host,path=/,security_model=none,readonly=on,multidevs=remap'
 		-device 'virtio-9p-pci,fsdev=host,mount_tag=host,bus=pcie.0'
@@ -97,17 +98,41 @@ boot() {
 	# In the background, so that a signal to this script is handled at once.
 	timeout --foreground --kill-after 5 "$limit" qemu-system-x86_64 "${args[@]}" </dev/null 2>"$work/qemu" &
 	guest=$!
-	wait "$guest" || ended=$?
-	guest=
 }
 
-# shellcheck disable=SC2317 # the trap calls it
-clean_up() {
-	if [[ $guest ]]; then
-		kill "$guest" 2>/dev/null || true
-		wait "$guest" || true
+stop_guest() {
+	[[ $guest ]] || return 0
+	kill "$guest" 2>/dev/null || true
+	wait "$guest" || true
+}
+
+# await_boot fails if the guest has neither booted nor ended in the given seconds.
+await_boot() {
+	local deadline=$((SECONDS + $1))
+	while [[ ! -e $work/share/booted ]] && kill -0 "$guest" 2>/dev/null; do
+		((SECONDS < deadline)) || return 1
+		sleep 0.2
+	done
+}
+
+last_words() {
+	grep -v 'warning:' "$work/qemu" || true
+	tail -n 30 "$work/console" || true
+}
+
+# A boot that hangs is the emulator's fault, and no check has run yet, so it gets
+# a second try. That one has the whole time limit, in case the host is only slow.
+run_guest() {
+	local boot_limit=120
+	start_guest
+	if ! await_boot "$boot_limit"; then
+		stop_guest
+		last_words >&2
+		echo "lab: the guest did not boot in $boot_limit s; trying once more" >&2
+		start_guest
 	fi
-	rm -rf "$work"
+	wait "$guest" || ended=$?
+	guest=
 }
 
 bin=$src/bin out='' limit=1200 checks=(-test.v) command=()
@@ -145,7 +170,7 @@ kernel=${WIREGAUGE_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiregauge/lab}/$(b
 "$here/kernel.sh" "$kernel"
 
 work=$(mktemp -d) guest='' ended=0
-trap clean_up EXIT
+trap 'stop_guest; rm -rf "$work"' EXIT
 trap 'exit 3' INT TERM HUP
 mkdir -p "$work/share/out"
 if ((${#command[@]} == 0)); then
@@ -155,14 +180,14 @@ if ((${#command[@]} == 0)); then
 fi
 make_initramfs
 write_command "${command[@]}"
-boot
+run_guest
 
 if [[ $out ]]; then
 	mkdir -p "$out"
 	cp -r "$work/share/out/." "$out"
 fi
 if [[ ! -s $work/share/status ]]; then
-	{ grep -v 'warning:' "$work/qemu"; tail -n 30 "$work/console"; } >&2 || true
+	last_words >&2
 	((ended != 124)) || fail 3 "the guest was stopped after $limit s; raise --timeout if it was only slow"
 	fail 3 "the guest ended without a result; its last words are above"
 fi
