@@ -17,7 +17,7 @@ var (
 	harmless = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
 	// likeToken matches what is too long and too odd for the user's name in an address.
 	likeToken = regexp.MustCompile(`^[\w.-]{20,}$`)
-	digits    = regexp.MustCompile(`\d+`)
+	digits    = regexp.MustCompile(`(?:%|\\[ux]?)[[:xdigit:]]+|\d+`)
 	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,10}$`)
 )
 
@@ -29,9 +29,9 @@ func isSecret(name, value string) bool {
 	return secretName.MatchString(name) && !aboutSecret.MatchString(name) || keyName.MatchString(name) && random
 }
 
-// A value is in quotes, or runs to the end of its word. It never takes the quote
-// that ends a JSON string.
-const value = `(?:"([^"\s,:}\]][^"\n]*)"|'([^'\s][^'\n]*)'|((?:\\[^"nt]|[^\s"'&;\\])+))`
+// A value is in quotes, which may be escaped, or runs to the end of its word. It
+// never takes the quote that ends a JSON string.
+const value = `(?:\\"([^"\\\s,:}\]](?:\\[^"nt]|[^"\\\n])*)\\"|"([^"\s,:}\]][^"\n]*)"|'([^'\s][^'\n]*)'|((?:\\[^"nt]|[^\s"'&;\\])+))`
 
 // A sign is text that gives a secret away. The secret is its last group that matched.
 type sign struct {
@@ -52,7 +52,7 @@ var signs = []sign{
 		return isSecret(name, value) && len(value) > 3 && value[0] != '-'
 	}},
 	// This may also be a sentence, or a line of a benchmark's figures.
-	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)(?:\\?["'])?: ?(?:\\")?` + value), func(name, value string) bool {
+	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)(?:\\?["'])?: ?(?:\\")??` + value), func(name, value string) bool {
 		return isSecret(name, value) && name != "PASS" && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
 	}},
 }

@@ -84,7 +84,7 @@ func learn(value string) {
 	}
 	known.Lock()
 	defer known.Unlock()
-	if digits.FindString(value) == value {
+	if strings.Trim(value, "0123456789") == "" {
 		known.numbers = append(known.numbers, value)
 		return
 	}
@@ -115,6 +115,18 @@ func Exempt(name string) {
 	}
 }
 
+// maskNumbers masks a run of digits that is a secret. One that starts with an escape,
+// such as %22, does not show where its number begins, so any part of it may be one.
+func maskNumbers(run string) string {
+	escaped := strings.ContainsAny(run, `%\`)
+	for _, number := range known.numbers {
+		if escaped || run == number {
+			run = strings.ReplaceAll(run, number, mask)
+		}
+	}
+	return run
+}
+
 // Mask gives text without its secrets.
 func Mask(text string) string {
 	learnEnvironment()
@@ -124,12 +136,7 @@ func Mask(text string) string {
 		text = strings.ReplaceAll(text, value, mask)
 	}
 	if len(known.numbers) > 0 {
-		text = digits.ReplaceAllStringFunc(text, func(number string) string {
-			if slices.Contains(known.numbers, number) {
-				return mask
-			}
-			return number
-		})
+		text = digits.ReplaceAllStringFunc(text, maskNumbers)
 	}
 	return replaceRevealed(text, func(value string) string {
 		if slices.Contains(known.public, strings.TrimRight(value, "$,:")) {

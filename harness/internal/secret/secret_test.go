@@ -21,6 +21,8 @@ func TestTextThatGivesASecretAway(t *testing.T) {
 		"curl -u me:opensesame x":                                           "curl -u me:*** x",
 		`{"client_secret": "a1b2c3d4", "n": 1}`:                             `{"client_secret": "***", "n": 1}`,
 		`echo "{\"password\": \"a1b2c3d4\", \"secret\": 66778899 }"`:        `echo "{\"password\": \"***\", \"secret\": *** }"`,
+		`"{\"password\": \"ab&c d;ef1\", \"n\": \"x\"}"`:                    `"{\"password\": \"***\", \"n\": \"x\"}"`,
+		`["API_TOKEN=\"ab cd12\" x", "TOKEN=\"ab\\", "y"]`:                  `["API_TOKEN=\"***\" x", "TOKEN=\"ab\\", "y"]`,
 		"using ghp_" + strings.Repeat("a1", 18):                             "using ***",
 		"CI_JOB_JWT_V2=eyJhbGciOiJ9.eyJzdWIi.c2ln":                          "CI_JOB_JWT_V2=***",
 	} {
@@ -54,6 +56,11 @@ func TestALearntSecretIsKnownAnywhere(t *testing.T) {
 	}
 	if err := lines.Flush(); err != nil || log.String() != "***; postgres *** 849201756 262144 unrelated\n***" {
 		t.Errorf("got %q, %v", log.String(), err)
+	}
+	for _, before := range []string{"%22", "%2F", "100%", `\u0027`, `\x22`, `\042`} {
+		if got := Mask(before + "84920175"); got != before+"***" {
+			t.Errorf("after %s: got %q", before, got)
+		}
 	}
 }
 
