@@ -66,6 +66,8 @@ type Trace struct {
 	path    string    // each process adds a dot and its id
 	remove  func()    // removes its files
 	watched []process // what Watch has seen
+	// folders holds where Watch last saw each process work, by the name of its log.
+	folders map[string]string
 }
 
 // NewTrace prepares a trace, which must be closed. Its files lie in /tmp itself:
@@ -125,24 +127,44 @@ type process struct {
 	searchPath []string // the folders of its LD_LIBRARY_PATH
 }
 
+// from gives the file that a path names for a process in the folder, which may be "".
+// The linker logs paths as they were given, and a script may have changed its folder.
+func from(folder, path string) string {
+	if folder == "" || filepath.IsAbs(path) {
+		return path
+	}
+	joined := filepath.Join(folder, path)
+	if _, err := os.Stat(joined); err != nil {
+		return path
+	}
+	return joined
+}
+
 func (t *Trace) processes() []process {
 	var all []process
 	for _, log := range t.logs() {
 		text, _ := os.ReadFile(log)
 		var p process
 		var searchPath []string
+		folder := t.folders[log]
 		for _, match := range traced.FindAllStringSubmatch(string(text), -1) {
 			switch event, subject := match[1], match[2]; event {
 			case "search path=":
 				if dirs, ok := strings.CutSuffix(subject, "\t\t(LD_LIBRARY_PATH)"); ok {
-					searchPath = filepath.SplitList(dirs)
+					searchPath = nil
+					for _, dir := range filepath.SplitList(dirs) {
+						searchPath = append(searchPath, from(folder, dir))
+					}
 				}
 			case "calling init: ":
 				if p.program != "" && firstLibrary.MatchString(subject) {
 					all, p = append(all, p), process{}
 				}
-				p.libraries = append(p.libraries, subject)
+				p.libraries = append(p.libraries, from(folder, subject))
 			default:
+				if strings.Contains(subject, "/") { // a bare name was found through PATH
+					subject = from(folder, subject)
+				}
 				path, _ := exec.LookPath(subject)
 				p.program, p.searchPath = cmp.Or(path, subject), searchPath
 			}

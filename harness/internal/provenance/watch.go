@@ -14,10 +14,12 @@ import (
 
 // Watch returns when the command has ended. Until then it looks now and then for
 // programs that the linker will not report, because a wrapper such as "env -i"
-// has cleared their environment. It looks ever more seldom, so that it hardly
-// disturbs the benchmark.
+// has cleared their environment, and for those that work in another folder. It looks
+// ever more seldom, so that it hardly disturbs the benchmark.
 func (t *Trace) Watch(command *launch.Process) {
 	defer t.nameLibraries()
+	here := link("/proc/self/cwd")
+	t.folders = make(map[string]string)
 	for began := time.Now(); ; {
 		select {
 		case <-command.Done():
@@ -25,6 +27,10 @@ func (t *Trace) Watch(command *launch.Process) {
 		case <-time.After(max(3*time.Millisecond, time.Since(began)/50)):
 		}
 		for _, pid := range command.Tree() {
+			folder := link(fmt.Sprintf("/proc/%d/cwd", pid))
+			if folder != "" && folder != here {
+				t.folders[fmt.Sprintf("%s.%d", t.path, pid)] = folder
+			}
 			if p, ok := t.untraced(pid); ok && !slices.ContainsFunc(t.watched, p.equal) {
 				t.watched = append(t.watched, p)
 			}
