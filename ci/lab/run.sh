@@ -69,8 +69,8 @@ write_command() {
 }
 
 # Each interface hangs off its own socket's PCI bridge, and its hub leads
-# nowhere: nothing that the guest sends reaches the host's network. The file
-# init says why the kernel starts on one CPU, and without broadcast interrupts.
+# nowhere: nothing that the guest sends reaches the host's network. See
+# ci/lab/init for the reason behind maxcpus and no_ipi_broadcast.
 start_guest() {
 	local n node args=(
 		-M q35 -accel tcg -cpu 'SandyBridge,model=45' -smp '4,sockets=2,cores=2' -m 2G
@@ -129,13 +129,14 @@ run_guest() {
 		stop_guest
 		last_words >&2
 		echo "lab: the guest did not boot in $boot_limit s; trying once more" >&2
+		rm -f "$work/share/booted" "$work/share/status"
 		start_guest
 	fi
 	wait "$guest" || ended=$?
 	guest=
 }
 
-bin=$src/bin out='' limit=1200 checks=(-test.v) command=()
+bin=$src/bin out='' limit=1200 names=. short=false command=()
 while (($#)); do
 	case $1 in
 	--bin | --out | --run | --timeout)
@@ -143,12 +144,12 @@ while (($#)); do
 		case $1 in
 		--bin) bin=$2 ;;
 		--out) out=$2 ;;
-		--run) checks+=(-test.run "$2") ;;
+		--run) names=$2 ;;
 		--timeout) limit=$2 ;;
 		esac
 		shift
 		;;
-	--short) checks+=(-test.short) ;;
+	--short) short=true ;;
 	-h | --help)
 		usage
 		exit 0
@@ -163,6 +164,10 @@ while (($#)); do
 	shift
 done
 [[ $limit =~ ^[1-9][0-9]*$ ]] || fail 2 "--timeout takes whole seconds, not '$limit'"
+[[ ${#command[@]} == 0 || $names == . && $short == false ]] || fail 2 "--short and --run choose checks, and cannot go with a command"
+grep -qP -- "${names%%/*}" < <(sed -n 's/^func \(Test\w*\)(t .*/\1/p' "$here"/*_test.go) ||
+	fail 2 "no check matches '$names'; docs/lab.md lists them"
+[[ -z $out ]] || mkdir -p "$out" || fail 2 "cannot make the folder '$out' for --out"
 
 check_host
 # The script's checksum is in the name, so that a new list of modules is fetched.
@@ -171,24 +176,23 @@ kernel=${WIREGAUGE_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiregauge/lab}/$(b
 
 work=$(mktemp -d) guest='' ended=0
 trap 'stop_guest; rm -rf "$work"' EXIT
-trap 'exit 3' INT TERM HUP
+trap 'fail 3 "stopped by a signal"' INT TERM HUP
 mkdir -p "$work/share/out"
 if ((${#command[@]} == 0)); then
 	need go:golang cc:gcc
 	(cd "$src" && go test -c -buildvcs=false -tags lab -o "$work/checks" ./ci/lab) || fail 3 "could not build the checks"
-	command=("$work/checks" "${checks[@]}")
+	command=("$work/checks" -test.v -test.run "$names" "-test.short=$short")
 fi
 make_initramfs
 write_command "${command[@]}"
 run_guest
 
-if [[ $out ]]; then
-	mkdir -p "$out"
-	cp -r "$work/share/out/." "$out"
-fi
+[[ -z $out ]] || cp -r "$work/share/out/." "$out" || fail 3 "could not copy the guest's files to '$out'"
 if [[ ! -s $work/share/status ]]; then
 	last_words >&2
-	((ended != 124)) || fail 3 "the guest was stopped after $limit s; raise --timeout if it was only slow"
-	fail 3 "the guest ended without a result; its last words are above"
+	when='during its boot'
+	[[ ! -e $work/share/booted ]] || when='after it had booted'
+	((ended != 124)) || fail 3 "the guest reached the limit of $limit s $when; raise --timeout if it was only slow"
+	fail 3 "the guest ended $when, without a result; its last words are above"
 fi
 exit "$(<"$work/share/status")"
