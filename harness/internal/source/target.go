@@ -92,8 +92,7 @@ func (r *Repo) justFetched(ctx context.Context, to target) bool {
 	if errors.Is(err, fs.ErrNotExist) {
 		// Nothing was fetched since the cloning, which brought both the target and the
 		// change. A linked worktree, known by its commondir, cannot tell that.
-		_, err := os.Stat(filepath.Join(gitDir, "commondir"))
-		return err != nil
+		return !exists(filepath.Join(gitDir, "commondir"))
 	}
 	for line := range strings.Lines(string(fetched)) {
 		if id, _, _ := strings.Cut(line, "\t"); slices.Contains(to.tips, id) && strings.Contains(line, "\tbranch '"+to.branch+"' of ") {
