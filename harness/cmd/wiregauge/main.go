@@ -9,17 +9,17 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/cli"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	// A benchmark's own children must not be taken for load. The observer waits for them itself.
 	if len(os.Args) < 2 || os.Args[1] != observe.Command {
-		launch.AdoptOrphans()
+		proc.AdoptOrphans()
 	}
 	code := cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	launch.Sweep()
+	proc.Sweep()
 	stop()
 	os.Exit(code)
 }

@@ -18,7 +18,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
@@ -178,7 +178,7 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 // fill builds into an entry that is locked exclusively.
 func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
-	defer launch.RemoveIfKilled(launch.Litter{Path: string(e), Lock: e.lockFile()})()
+	defer proc.RemoveIfKilled(proc.Litter{Path: string(e), Lock: e.lockFile()})()
 	b.cache.evict()
 	if err := errors.Join(e.clear(), os.MkdirAll(e.prefix(), 0o755)); err != nil {
 		return err

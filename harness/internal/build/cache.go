@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wiregauge/wiregauge/baselines/mounts"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // keptBuilds is how many builds the cache holds, besides those in use.
@@ -56,7 +56,7 @@ func openCache() (_ *cache, err error) {
 		root = filepath.Join(root, "wiregauge")
 	case noCache:
 		var remove func()
-		if root, remove, err = launch.TempDir("wiregauge-"); err == nil {
+		if root, remove, err = proc.TempDir("wiregauge-"); err == nil {
 			c.private, c.undo = true, []func(){remove}
 		}
 	}
@@ -79,7 +79,7 @@ func openCache() (_ *cache, err error) {
 		return c, nil
 	}
 	if c.dir, err = plainLink(c.dir); err == nil && c.private {
-		c.undo = append(c.undo, launch.RemoveLater(launch.Litter{Path: c.dir}))
+		c.undo = append(c.undo, proc.RemoveLater(proc.Litter{Path: c.dir}))
 	}
 	return c, err
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // entry is the folder of one build. Its lock is held exclusively to build or
@@ -131,5 +131,5 @@ func (e entry) clear() error {
 	if err := os.RemoveAll(e.mark()); err != nil {
 		return err
 	}
-	return launch.RemoveTree(string(e))
+	return proc.RemoveTree(string(e))
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
@@ -15,14 +15,14 @@ func run(ctx context.Context, command, dir string, env []string, log io.Writer) 
 	masked := &secret.Lines{To: log}
 	defer masked.Flush()
 	end := &tail{log: masked}
-	out := launch.Run(ctx, launch.Spec{
-		Argv: []string{"/bin/sh", "-ec", command}, Role: launch.Build, Dir: dir,
-		Env: env, Unset: gitrun.CheckoutVariables, Watch: end, WatchStderr: end,
+	out := proc.Run(ctx, proc.Spec{
+		Argv: []string{"/bin/sh", "-ec", command}, Role: proc.Build, Dir: dir,
+		Env: env, Unset: git.CheckoutVariables, Watch: end, WatchStderr: end,
 	})
 	if ctx.Err() != nil {
-		out.Err = context.Cause(ctx)
+		return string(end.text), context.Cause(ctx)
 	}
-	return string(end.text), out.Err
+	return string(end.text), out.Err()
 }
 
 // tail keeps the end of what is written to it, and copies all of it to a log.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // state is what an entry turns out to hold.
@@ -97,7 +97,7 @@ func (e entry) dropRepositories() error {
 		if err != nil || !slices.Contains([]string{".git", ".gitmodules", ".lfsconfig"}, d.Name()) {
 			return nil
 		}
-		if err := launch.RemoveTree(path); err != nil || !d.IsDir() {
+		if err := proc.RemoveTree(path); err != nil || !d.IsDir() {
 			return err
 		}
 		return fs.SkipDir

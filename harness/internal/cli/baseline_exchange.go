@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/store/display"
@@ -113,7 +113,7 @@ are for that alone.`,
 			if kind != "" && kind != textExport && kind != superbenchExport {
 				return fmt.Errorf("unknown --format %q; use %s or %s", kind, textExport, superbenchExport)
 			}
-			dir, remove, err := launch.TempDir("wiregauge-import-")
+			dir, remove, err := proc.TempDir("wiregauge-import-")
 			if err != nil {
 				return err
 			}

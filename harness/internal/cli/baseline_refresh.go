@@ -15,7 +15,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
@@ -60,7 +59,7 @@ command that stores it.`,
 			if err := w.NeedReason(); err != nil {
 				return err
 			}
-			run, err := f.obtain(cmd, w, args, nil)
+			run, err := f.obtain(cmd, w, args)
 			if err != nil {
 				return err
 			}
@@ -87,13 +86,7 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w := f.writer(cmd)
-			// The run joins the history of its baseline only if it is measured alike.
-			stored, err := lookup.Open(cmd.Context(), w.Path, w.Source)
-			if err != nil {
-				return err
-			}
-			defer stored.Close()
-			run, err := f.obtain(cmd, w, args, stored)
+			run, err := f.obtain(cmd, w, args)
 			if err != nil {
 				return err
 			}
@@ -109,9 +102,8 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 	return cmd
 }
 
-// obtain gives the run to store: an earlier one, or a new measurement. That
-// uses the methods of the given baselines, or else the newest.
-func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string, like *lookup.Baselines) (*result.Run, error) {
+// obtain gives the run to store: an earlier one, or a new measurement.
+func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*result.Run, error) {
 	if len(args) > 0 && f.results != nil {
 		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
 	}
@@ -133,9 +125,7 @@ func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string, li
 		return nil, err
 	}
 	if run == nil {
-		if opt.Source = w.Source; like != nil {
-			opt.Method = like.Method
-		}
+		opt.Source = w.Source
 		run, err = gate.Sample(cmd.Context(), opt)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{result.ExitUnmeasured, errors.New("nothing was stored: the run was interrupted")}

@@ -17,8 +17,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
@@ -96,7 +95,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 }
 
 func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) error {
-	defer launch.Sweep()
+	defer proc.Sweep()
 	if err := report.CheckRoom(f.reports.out, f.reports.extra, true); err != nil {
 		return err
 	}
@@ -224,7 +223,7 @@ func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err erro
 	if o, err = o.Resolve(); err != nil {
 		return o, err
 	}
-	o.Launcher, err = remote.New(f.launcher, launcherArgs)
+	o.Launcher, err = host.NewRemote(f.launcher, launcherArgs)
 	return o, err
 }
 

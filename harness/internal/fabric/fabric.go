@@ -26,9 +26,9 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/policy"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -48,7 +48,7 @@ const (
 // Options says what to run.
 type Options struct {
 	Plan      *Plan
-	Launcher  *remote.Launcher
+	Launcher  *host.Remote
 	Tests     []traffic.Test
 	OneWay    bool          // run each pair as planned only, and not reversed too
 	Timeout   time.Duration // of each pair; 0 derives it from the tests

@@ -11,6 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -131,7 +132,7 @@ func (o groupOutcome) fail(c *result.Case, subject string, r regroup.Reading) {
 // again gives the command of one group.
 func (o groupOutcome) again(r regroup.Reading) string {
 	argv := o.check.job(r.Hosts, hostfilePlaceholder).Argv
-	if !(host.Job{Argv: argv}).Mentions(hostfilePlaceholder) {
+	if !(host.Job{Spec: proc.Spec{Argv: argv}}).Mentions(hostfilePlaceholder) {
 		return shellquote.Join(argv...)
 	}
 	// A file with a fixed name could be one of the user's.

@@ -21,8 +21,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -63,7 +63,7 @@ type GroupOptions struct {
 func (o GroupOptions) resolve() (GroupOptions, error) {
 	o.GroupSize = cmp.Or(o.GroupSize, min(usualGroupSize, max(2, len(o.Hosts)/2)))
 	o.Timeout = cmp.Or(o.Timeout, groupTimeout)
-	switch job := (host.Job{Argv: o.Command}); {
+	switch job := (host.Job{Spec: proc.Spec{Argv: o.Command}}); {
 	case !job.Mentions(hostsPlaceholder) && !job.Mentions(hostfilePlaceholder):
 		return o, fmt.Errorf("the command must say where it runs, with %s or %s, as in: mpirun -np %s --host %[1]s osu_allreduce",
 			hostsPlaceholder, hostfilePlaceholder, countPlaceholder)
@@ -100,7 +100,7 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 	}
 	g := &groupCheck{GroupOptions: o, rows: make(map[int]*record.Record)}
 	var remove func()
-	if g.dir, remove, err = launch.TempDir("wiregauge-groups-"); err != nil {
+	if g.dir, remove, err = proc.TempDir("wiregauge-groups-"); err != nil {
 		return nil, err
 	}
 	defer remove()
@@ -126,7 +126,7 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 	}
 	g.rounds++
 	fmt.Fprintf(g.Log, "round %d: %s of %d hosts\n", g.rounds, words.Count(len(groups), "group"), len(groups[0]))
-	outputs, errs := make([]pair.Result, len(groups)), make([]error, len(groups))
+	outputs, errs := make([]measure.Output, len(groups)), make([]*proc.Failure, len(groups))
 	var launches errgroup.Group
 	launches.SetLimit(g.AtOnce)
 	for i, members := range groups {
@@ -135,8 +135,8 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 			if err := os.WriteFile(path, []byte(strings.Join(g.names(members), "\n")+"\n"), 0o644); err != nil {
 				return err
 			}
-			outputs[i], errs[i] = pair.Run(ctx, pair.Spec{
-				Client: pair.End{Host: host.Here(), Job: g.job(members, path)}, Timeout: g.Timeout, Read: format.Options{Size: g.Size},
+			outputs[i], errs[i] = measure.Run(ctx, measure.Spec{
+				Client: measure.Part{Host: host.Here(), Job: g.job(members, path)}, Timeout: g.Timeout, Read: format.Options{Size: g.Size},
 			})
 			return nil
 		})
@@ -161,12 +161,12 @@ func (g *groupCheck) names(members []int) (names []string) {
 }
 
 func (g *groupCheck) job(members []int, path string) host.Job {
-	return host.Job{Argv: g.Command}.Fill(countPlaceholder, strconv.Itoa(len(members))).
+	return host.Job{Spec: proc.Spec{Argv: g.Command}}.Fill(countPlaceholder, strconv.Itoa(len(members))).
 		Fill(hostfilePlaceholder, path).Fill(hostsPlaceholder, strings.Join(g.names(members), ","))
 }
 
 // read takes a group's figure from its launch.
-func (g *groupCheck) read(hosts int, records []record.Record, err error) regroup.Reading {
+func (g *groupCheck) read(hosts int, records []record.Record, err *proc.Failure) regroup.Reading {
 	if failure := flow.FailureOf(records, err); failure != nil {
 		return regroup.Reading{Failure: failure}
 	}

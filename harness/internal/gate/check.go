@@ -29,9 +29,6 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 		}
 		defer c.store.Close()
 		c.store.RefreshArgs, c.store.Named = opt.RefreshFlags, opt.DBNamed
-		if !opt.Paired() {
-			opt.Method = c.store.Method
-		}
 	}
 	s, err := newSession(opt, c.open, opt.Paired())
 	if err != nil {

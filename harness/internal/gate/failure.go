@@ -2,13 +2,12 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -24,7 +23,7 @@ func (j *job) take(ctx context.Context, candidate, base *measure.Outcome) {
 	case ours != nil:
 		j.end(result.Error, j.failed(measure.Candidate, ours), ours.Output)
 		return
-	case theirs != nil && theirs.Kind == pair.WrongLibrary:
+	case theirs != nil && theirs.Kind == proc.WrongLibrary:
 		j.end(result.Error, j.failed(measure.Base, theirs), theirs.Output)
 		return
 	case theirs != nil:
@@ -43,20 +42,18 @@ func (j *job) take(ctx context.Context, candidate, base *measure.Outcome) {
 	j.absorb(j.tabulate(candidate.Reading), reference)
 }
 
-func failureOf(o *measure.Outcome) *pair.Failure {
-	if o == nil || o.Err == nil {
+func failureOf(o *measure.Outcome) *proc.Failure {
+	if o == nil {
 		return nil
 	}
-	failure := &pair.Failure{Reason: o.Err.Error()}
-	errors.As(o.Err, &failure)
-	return failure
+	return o.Err
 }
 
 // aborted reports whether the run is ending. An abort reaches children before
 // the harness, and is not their fault.
-func aborted(ctx context.Context, failures ...*pair.Failure) bool {
+func aborted(ctx context.Context, failures ...*proc.Failure) bool {
 	for _, f := range failures {
-		if f != nil && f.Kind == pair.Signalled {
+		if f != nil && f.Kind == proc.Signalled {
 			select {
 			case <-ctx.Done():
 			case <-time.After(300 * time.Millisecond):
@@ -68,9 +65,9 @@ func aborted(ctx context.Context, failures ...*pair.Failure) bool {
 }
 
 // failed says in which build and launch something went wrong.
-func (j *job) failed(role string, f *pair.Failure) string {
+func (j *job) failed(role string, f *proc.Failure) string {
 	reason := f.Reason
-	if j.session.paired && f.Kind != pair.WrongLibrary {
+	if j.session.paired && f.Kind != proc.WrongLibrary {
 		reason = fmt.Sprintf("in the %s build, %s", role, reason)
 	}
 	if j.steps > 0 {

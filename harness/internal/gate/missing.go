@@ -9,7 +9,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -19,8 +19,8 @@ var prefixPath = regexp.MustCompile(`(?i)\{prefix\}/[\w./+{}-]+`)
 
 // absentProgram gives the file of the build whose absence made a launch fail, or
 // "". A failure counts only if it names that file, so a crash never does.
-func (j *job) absentProgram(prefix string, f *pair.Failure) string {
-	if f == nil || f.Kind != pair.NotStarted && f.Kind != pair.Exited {
+func (j *job) absentProgram(prefix string, f *proc.Failure) string {
+	if f == nil || f.Kind != proc.NotStarted && f.Kind != proc.Exited {
 		return ""
 	}
 	named := prefixPath.FindAllString(strings.Join(slices.Concat(j.Test.Command, j.Test.Server), " "), -1)
@@ -34,10 +34,10 @@ func (j *job) absentProgram(prefix string, f *pair.Failure) string {
 
 // endUnbuilt ends a job whose benchmark is not in the candidate, and reports
 // whether it is one. The target branch's suite may be newer than both builds.
-func (j *job) endUnbuilt(ours, theirs *pair.Failure) bool {
+func (j *job) endUnbuilt(ours, theirs *proc.Failure) bool {
 	s := j.session
 	absent := j.absentProgram(s.Candidate, ours)
-	exited := func(f *pair.Failure) bool { return f != nil && f.Kind == pair.Exited }
+	exited := func(f *proc.Failure) bool { return f != nil && f.Kind == proc.Exited }
 	inNeither := absent != "" && s.paired && j.absentProgram(s.Base, theirs) == absent
 	switch {
 	case j.steps > 0:

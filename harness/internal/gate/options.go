@@ -32,9 +32,6 @@ type Options struct {
 	FirstSuite bool // the change under test adds the suite
 	// Threshold, if set, replaces the suite's thresholds.
 	Threshold float64
-	// Method, if set, finds how a case's stored baseline was measured, so that the
-	// case is measured in the same way. The key's Metric is empty.
-	Method func(result.Key) (method, probeVersion int, found bool, err error)
 
 	// These are for Check alone.
 	DB              string // "" for no store

@@ -29,25 +29,10 @@ func (s *session) plan(ctx context.Context) (targets []*measure.Target, err erro
 			if !j.chosen() && !j.mayHaveRows() {
 				continue
 			}
-			if err := j.followBaseline(); err != nil {
-				return nil, err
-			}
 			s.jobs, targets = append(s.jobs, j), append(targets, target)
 		}
 	}
 	return targets, nil
-}
-
-// followBaseline has the job measured as its stored baseline was.
-func (j *job) followBaseline() error {
-	if j.session.Method == nil || j.Skip != "" {
-		return nil
-	}
-	method, probeVersion, found, err := j.session.Method(j.newCase(cell{place: place{size: j.Size}}).Key)
-	if found {
-		j.Reproduce(method, probeVersion)
-	}
-	return err
 }
 
 // chosenTests leaves out the tests that the filter plainly does not mean. If

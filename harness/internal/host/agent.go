@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 const (
@@ -34,7 +34,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a := &agent{out: out}
 	ctx, quit := context.WithCancel(ctx)
-	defer launch.Sweep()
+	defer proc.Sweep()
 	go a.listen(ctx, in, quit)
 	<-ctx.Done()
 	for deadline := time.Now().Add(lastWait); a.busy() && time.Now().Before(deadline); {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // behindAgent gives this machine, reached through an agent in this process.
@@ -41,7 +41,7 @@ func behindAgent(t *testing.T) (*Host, <-chan struct{}) {
 	return h, left
 }
 
-func shellJob(script string) Job { return Job{Argv: []string{"sh", "-c", script}} }
+func shellJob(script string) Job { return Job{Spec: proc.Spec{Argv: []string{"sh", "-c", script}}} }
 
 func TestAJobEndsAlikeHereAndBehindTheAgent(t *testing.T) {
 	far, _ := behindAgent(t)
@@ -60,7 +60,7 @@ func TestAJobEndsAlikeHereAndBehindTheAgent(t *testing.T) {
 		{shellJob("cat; echo ended"), Succeeded, "ended\n"},
 		{shellJob(": mpirun; timeout 0.1 cat || echo held"), Succeeded, "held\n"},
 		{shellJob("kill -KILL $$"), Signalled, ""},
-		{Job{Argv: []string{"/no/such/program"}}, NotStarted, ""},
+		{Job{Spec: proc.Spec{Argv: []string{"/no/such/program"}}}, NotStarted, ""},
 	} {
 		for _, h := range []*Host{Here(), far} {
 			if exit := h.Run(t.Context(), c.job, nil); exit.Ending != c.ending || string(exit.Printed()) != c.printed {
@@ -97,9 +97,9 @@ func TestAnAgentEndsItsJobsWhenItsInputEnds(t *testing.T) {
 }
 
 func TestALockBehindTheAgentWaitsForAnotherRun(t *testing.T) {
-	t.Setenv(launch.LockDirVariable, t.TempDir())
+	t.Setenv(proc.LockDirVariable, t.TempDir())
 	far, _ := behindAgent(t)
-	otherRun := launch.Claim{CPUs: []int{7}}
+	otherRun := proc.Claim{CPUs: []int{7}}
 	release, err := otherRun.Lock(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 const (
@@ -35,7 +34,7 @@ const (
 
 // Dialer says how to reach hosts.
 type Dialer struct {
-	Launcher *remote.Launcher
+	Launcher *Remote
 	Query    Query
 	// Timeout is how long a host may be silent before it is given up.
 	Timeout time.Duration
@@ -100,12 +99,17 @@ func (d Dialer) greet(ctx context.Context, h *Host, c *conn) {
 	defer cancel()
 	h.line = c
 	about, err := h.Describe(ctx, d.Query)
-	if err != nil {
-		c.lose(&Loss{Cause: "cannot be reached: " + err.Error()})
-		c.close()
+	switch {
+	case err != nil:
+		c.lose(unreachable(err.Error(), ""))
+	case about.Protocol != protocol:
+		c.lose(&Loss{OtherRelease: true, Cause: fmt.Sprintf(
+			"has wiregauge version %s, but this run is of %s; install this one there", about.Version, record.Version())})
+	default:
+		h.About = about
 		return
 	}
-	h.About = about
+	c.close()
 }
 
 func agentCommand() []string {
@@ -118,7 +122,7 @@ func (d Dialer) dial(ctx context.Context, name string) *conn {
 	stdin, input, err := os.Pipe()
 	c := newConn(input, d.patience())
 	if err != nil {
-		c.lose(&Loss{Cause: "cannot be reached: " + err.Error()})
+		c.lose(unreachable(err.Error(), ""))
 		return c
 	}
 	defer stdin.Close()
@@ -130,22 +134,22 @@ func (d Dialer) dial(ctx context.Context, name string) *conn {
 		chatter <- c.receive(output)
 		output.Close()
 	}()
-	process, err := d.Launcher.Start(ctx, name, launch.Spec{Argv: agentCommand(), Stdin: stdin, Watch: stdout}, d.dialLimit())
-	if unreachable := new(remote.Unreachable); errors.As(err, &unreachable) {
+	process, loss := d.Launcher.Start(ctx, name, proc.Spec{Argv: agentCommand(), Stdin: stdin, Watch: stdout}, d.dialLimit())
+	if loss != nil {
 		stdout.Close()
-		c.lose(&Loss{Cause: err.Error(), Output: unreachable.Output})
+		c.lose(loss)
 		return c
 	}
 	c.hangUp = func(answering bool) { dismiss(process, answering) }
 	go func() {
-		outcome := process.Wait()
+		exit := process.Wait()
 		stdout.Close()
-		said := string(<-chatter) + string(outcome.Stderr)
-		loss := &Loss{Cause: "was lost: " + remote.Gist(said, outcome), Output: said, NoAgent: c.heard.Load() == nil}
+		said := string(<-chatter) + string(exit.Stderr)
+		loss := &Loss{Cause: "was lost: " + gist(said, exit), Output: said, NoAgent: c.heard.Load() == nil}
 		if strings.Contains(said, absent) {
 			loss.Cause = "has no wiregauge, neither at this one's path nor on PATH"
 		} else if loss.NoAgent {
-			loss.Cause = "cannot run wiregauge: " + remote.Gist(said, outcome)
+			loss.Cause = "cannot run wiregauge: " + gist(said, exit)
 		}
 		c.lose(loss)
 	}()
@@ -153,7 +157,7 @@ func (d Dialer) dial(ctx context.Context, name string) *conn {
 }
 
 // dismiss ends a launcher whose agents have been told to go.
-func dismiss(launcher *launch.Process, answering bool) {
+func dismiss(launcher *proc.Process, answering bool) {
 	if answering {
 		select {
 		case <-launcher.Done():

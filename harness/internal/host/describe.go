@@ -13,7 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/engine/topo"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Query asks what a host has.
@@ -42,9 +42,6 @@ type Description struct {
 	Interface string             `json:"interface,omitempty"` // the one that has the query's address
 	Error     string             `json:"error,omitempty"`
 }
-
-// Current reports whether the agent understands this harness's jobs.
-func (d *Description) Current() bool { return d.Protocol == protocol }
 
 // Program is a benchmark on a host.
 type Program struct {
@@ -137,14 +134,14 @@ func findProgram(ctx context.Context, name string) Program {
 	}
 	// perftest prints its version and then exits with status 1. There is no
 	// time-out: a host on which this hangs is a hung host, for the harness to give up.
-	out := launch.Run(ctx, launch.Spec{Argv: []string{path, "--version"}})
+	out := proc.Run(ctx, proc.Spec{Argv: []string{path, "--version"}})
 	line, _, _ := strings.Cut(strings.TrimSpace(string(out.Stdout)), "\n")
 	words := strings.Fields(line)
 	switch {
 	case len(words) > 0:
 		return Program{Path: path, Version: words[len(words)-1]}
-	case out.Err != nil:
-		return Program{Error: fmt.Sprintf("cannot run %s --version: %v: %.200s", path, out.Err, strings.TrimSpace(string(out.Stderr)))}
+	case out.Failure != nil:
+		return Program{Error: fmt.Sprintf("cannot run %s --version: %v: %.200s", path, out.Failure, strings.TrimSpace(string(out.Stderr)))}
 	}
 	return Program{Path: path}
 }

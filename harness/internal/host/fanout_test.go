@@ -15,7 +15,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/cluster"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
 )
 
 // TestMain lets this binary stand for the agent, and for a harness on a
@@ -26,6 +25,8 @@ func TestMain(m *testing.M) {
 		Serve(context.Background(), os.Stdin, os.Stdout)
 	case len(os.Args) > 3 && os.Args[1] == "harness":
 		harness(strings.Fields(os.Args[2]), os.Args[3:])
+	case len(os.Args) > 4 && os.Args[1] == "run-on":
+		os.Exit(runOn(os.Args[2], os.Args[3], os.Args[4:]))
 	default:
 		os.Exit(m.Run())
 	}
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 // with a line of what they printed.
 func harness(launcherWords, names []string) {
 	ctx := context.Background()
-	launcher, err := remote.New(launcherWords[0], launcherWords[1:])
+	launcher, err := NewRemote(launcherWords[0], launcherWords[1:])
 	if err != nil {
 		panic(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
 
@@ -46,14 +46,15 @@ func (here) do(ctx context.Context, r request, notify func(event)) reply {
 func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 	job, port, release, err := job.withPort()
 	if err != nil {
-		return notStarted(err)
+		return failed(proc.NotStarted, err)
 	}
 	defer release()
 	if job.Argv[0], err = find(job.Argv[0]); err != nil {
-		return notStarted(err)
+		return failed(proc.NotStarted, err)
 	}
 	job.Env = slices.Concat(job.libraryPath(), job.Env) // the suite's own setting wins
 	spec := job.spec()
+	spec.Timeout = 0
 	if self, err := os.Executable(); err == nil && job.Wrapper != nil {
 		spec.Argv = slices.Concat([]string{self}, job.Wrapper, job.Argv)
 	}
@@ -64,9 +65,9 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 		spec.Env = slices.Concat(spec.Env, trace.Env())
 	}
 	idle := watchAdapter(job.Adapter)
-	p, err := launch.Start(ctx, spec)
-	if err != nil {
-		return notStarted(err)
+	p, failure := proc.Start(ctx, spec)
+	if failure != nil {
+		return failed(failure.Kind, failure)
 	}
 	if job.Serves && awaitReady(ctx, job, p, func(ctx context.Context) error { return p.WaitReady(ctx, port) }) {
 		notify(event{Number: port})
@@ -74,8 +75,8 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 	if job.Trace && job.Name() != catalog.Program { // the engine keeps its environment
 		trace.Watch(p)
 	}
-	exit := job.exit(ctx, p.Wait())
-	exit.AdapterIdle = exit.Ending == Succeeded && idle(ctx)
+	exit := job.exit(p.Wait())
+	exit.AdapterIdle = exit.Failure == nil && idle(ctx)
 	if job.Trace {
 		// A server is usually stopped, and still has to be named.
 		exit.Files = trace.Files(context.WithoutCancel(ctx), job.Argv, job.Env, job.Prefix)
@@ -114,7 +115,7 @@ func engine() (string, error) {
 func (j Job) withPort() (filled Job, port int, release func(), err error) {
 	release = func() {}
 	if j.Mentions(Port) {
-		port, release, err = launch.TakePort(j.FirstPort)
+		port, release, err = proc.TakePort(j.FirstPort)
 	}
 	return j.Fill(Port, strconv.Itoa(port)), port, release, err
 }
@@ -134,15 +135,13 @@ func (j Job) libraryPath() []string {
 // end of its input on to the ranks, and dies of SIGPIPE if they have already left.
 var mpirun = regexp.MustCompile(`\bmpi(run|exec)\b`)
 
-func (j Job) spec() launch.Spec {
-	return launch.Spec{
-		Argv: j.Argv, Env: j.Env, Unset: []string{catalog.ForgeTokenVariable}, CPUs: j.CPUs,
-		HoldInput: slices.ContainsFunc(j.Argv, mpirun.MatchString),
-	}
+func (j Job) spec() proc.Spec {
+	j.Unset, j.HoldInput = []string{catalog.ForgeTokenVariable}, slices.ContainsFunc(j.Argv, mpirun.MatchString)
+	return j.Spec
 }
 
 // awaitReady reports whether a server came to be ready.
-func awaitReady(ctx context.Context, job Job, p *launch.Process, listens func(context.Context) error) bool {
+func awaitReady(ctx context.Context, job Job, p *proc.Process, listens func(context.Context) error) bool {
 	if job.ReadyAfter == 0 {
 		return listens(ctx) == nil
 	}
@@ -152,39 +151,24 @@ func awaitReady(ctx context.Context, job Job, p *launch.Process, listens func(co
 		<-p.Done()
 		cancel()
 	}()
-	_ = listens(waiting) // a server that failed says why in its outcome
+	_ = listens(waiting) // a server that failed says why in its exit
 	select {
 	case <-p.Done():
-		return p.Wait().Err == nil
+		return p.Wait().Failure == nil
 	default:
 		return ctx.Err() == nil
 	}
 }
 
-func notStarted(err error) Exit { return Exit{Ending: NotStarted, Error: err.Error()} }
-
-func (j Job) exit(ctx context.Context, out launch.Outcome) Exit {
-	var trailer []byte
-	if at := bytes.LastIndex(out.Stderr, []byte(j.Trailer)); j.Trailer != "" && at >= 0 {
-		out.Stderr, trailer = out.Stderr[:at], out.Stderr[at:]
+func (j Job) exit(out proc.Exit) Exit {
+	e := Exit{Exit: out, Argv: j.Argv, Env: j.Env}
+	if at := bytes.LastIndex(e.Stderr, []byte(j.Trailer)); j.Trailer != "" && at >= 0 {
+		e.Stderr, e.Trailer = e.Stderr[:at], e.Stderr[at:]
 	}
-	e := Exit{
-		Argv: j.Argv, Env: j.Env, Stdout: shorten(out.Stdout, j.Keep), Stderr: shorten(out.Stderr, j.Keep),
-		Elapsed: out.Elapsed, Switches: out.Switches, Trailer: trailer,
+	e.Stdout, e.Stderr = shorten(e.Stdout, j.Keep), shorten(e.Stderr, j.Keep)
+	if e.Failure.Of(proc.Stopped) {
+		e.Failure = proc.Fail(proc.Stopped, proc.ErrStopped) // why its context ended is the harness's to say
 	}
-	switch {
-	case out.Err == nil:
-		return e
-	case out.Signalled:
-		e.Ending = Signalled
-	case errors.Is(out.Err, launch.ErrFlood):
-		e.Ending = Flooded
-	case out.Code < 0 && ctx.Err() != nil:
-		e.Ending, out.Err = Stopped, launch.ErrStopped
-	default:
-		e.Ending = Failed
-	}
-	e.Error = out.Err.Error()
 	return e
 }
 

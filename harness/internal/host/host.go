@@ -1,4 +1,5 @@
-// Package host is a place where programs run: this machine, or another.
+// Package host is a place where programs run: this machine, or another that is
+// reached through ssh, mpirun or srun.
 //
 // Starting every program through ssh or mpirun would cost up to a second each.
 // So the launcher starts one agent on each other host, which does there what
@@ -16,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
 
@@ -46,11 +47,10 @@ func Here() *Host { return &Host{Address: "127.0.0.1", line: here{}} }
 // chooses it. No real argument can hold this text.
 const Port = "\x00port\x00"
 
-// Job is a program to run.
+// Job is a program to run on a host. Its Timeout ends only a job that the harness
+// can no longer reach; any other ends with its context.
 type Job struct {
-	Argv []string `json:"argv"`
-	Env  []string `json:"env,omitempty"`
-	CPUs []int    `json:"cpus,omitempty"`
+	proc.Spec
 	// Prefix is the build under test. A program inside it finds its libraries first.
 	Prefix string `json:"prefix,omitempty"`
 	// Trace asks for the files that the job ran and loaded.
@@ -71,8 +71,6 @@ type Job struct {
 	// listen before it is taken to wait in a way that cannot be seen, such as RDMA CM.
 	ReadyAfter time.Duration `json:"ready_after,omitempty"`
 
-	// Timeout ends a job that the harness can no longer reach. Others end with their context.
-	Timeout time.Duration `json:"timeout,omitempty"`
 	// Keep bounds how much of each output stream comes back. Zero is all of it.
 	Keep int `json:"keep,omitempty"`
 }
@@ -98,47 +96,23 @@ func (j Job) Fill(placeholder, value string) Job {
 
 // Exit is how a job ended.
 type Exit struct {
+	proc.Exit
 	// Argv and Env are the job's, with the program's path and the port filled in.
-	Argv    []string `json:"argv,omitempty"`
-	Env     []string `json:"env,omitempty"`
-	Stdout  []byte   `json:"stdout,omitempty"`
-	Stderr  []byte   `json:"stderr,omitempty"`
-	Trailer []byte   `json:"trailer,omitempty"`
-	Ending  Ending   `json:"ending,omitempty"`
-	Error   string   `json:"error,omitempty"` // the ending in words
-
-	Elapsed  time.Duration     `json:"elapsed,omitempty"`
-	Switches int64             `json:"switches,omitempty"` // involuntary context switches
-	Files    *provenance.Files `json:"files,omitempty"`    // of a job that was traced
+	Argv    []string          `json:"argv,omitempty"`
+	Env     []string          `json:"env,omitempty"`
+	Trailer []byte            `json:"trailer,omitempty"`
+	Files   *provenance.Files `json:"files,omitempty"` // of a job that was traced
 	// AdapterIdle says that the job succeeded, and its Adapter's counters show that it sent nothing.
 	AdapterIdle bool `json:"adapter_idle,omitempty"`
 }
 
-// Ending is the kind of a job's end.
-type Ending string
+func failed(kind proc.Kind, cause error) Exit { return Exit{Exit: proc.Failed(kind, cause)} }
 
-// The endings.
-const (
-	Succeeded  Ending = ""
-	NotStarted Ending = "not-started"
-	Failed     Ending = "failed"    // it gave a status other than 0
-	Signalled  Ending = "signalled" // by someone else
-	Flooded    Ending = "flooded"
-	Stopped    Ending = "stopped" // its context ended
-	HostLost   Ending = "host-lost"
-)
-
-// Printed gives both streams, one after the other.
-func (e Exit) Printed() []byte {
-	switch {
-	case len(e.Stderr) == 0:
-		return e.Stdout
-	case len(e.Stdout) == 0:
-		return e.Stderr
-	case e.Stdout[len(e.Stdout)-1] == '\n':
-		return slices.Concat(e.Stdout, e.Stderr)
-	}
-	return slices.Concat(e.Stdout, []byte("\n"), e.Stderr)
+// lostExit is the exit of a job whose host is lost.
+func lostExit(name string, loss *Loss) Exit {
+	exit := failed(proc.HostLost, errors.New(name+" "+loss.Cause))
+	exit.Stderr = []byte(loss.Output)
+	return exit
 }
 
 // Run runs a job until it or ctx ends. For a job that Serves it calls ready, once
@@ -149,9 +123,9 @@ func (h *Host) Run(ctx context.Context, job Job, ready func(port int)) Exit {
 	case r.Exit != nil:
 		return *r.Exit
 	case loss != nil:
-		return Exit{Ending: HostLost, Error: h.Name + " " + loss.Cause, Stderr: []byte(loss.Output)}
+		return lostExit(h.Name, loss)
 	}
-	return Exit{Ending: Stopped, Error: launch.ErrStopped.Error()}
+	return failed(proc.Stopped, proc.ErrStopped)
 }
 
 // Describe asks what the host has.
@@ -167,7 +141,7 @@ func (h *Host) Describe(ctx context.Context, q Query) (*Description, error) {
 func (h *Host) Lock(ctx context.Context, cpus []int, waiting func(cpu int)) (unlock func(), err error) {
 	holding, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, release)()
-	claim, held, ended := launch.NewClaim(cpus), make(chan struct{}), make(chan reply, 1)
+	claim, held, ended := proc.NewClaim(cpus), make(chan struct{}), make(chan reply, 1)
 	go func() {
 		ended <- h.line.do(holding, request{Lock: &claim}, func(e event) {
 			if e.Waiting {
@@ -199,6 +173,8 @@ type Loss struct {
 	Output string // what the launcher and the host printed
 	// NoAgent says that the host was reached, but wiregauge did not start there.
 	NoAgent bool
+	// OtherRelease says that the host has another release of wiregauge.
+	OtherRelease bool
 	// shared says that its agent hung up in a step that it shared with others.
 	shared bool
 }

@@ -8,20 +8,20 @@ import (
 	"iter"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // protocol counts the changes to the messages. Agents of every version answer
 // a query, and that is how another one is noticed.
-const protocol = 2
+const protocol = 3
 
 // request is a message to the agent. An empty one is a heartbeat.
 type request struct {
-	ID    int           `json:"id,omitempty"`
-	Query *Query        `json:"query,omitempty"`
-	Start *Job          `json:"start,omitempty"`
-	Lock  *launch.Claim `json:"lock,omitempty"` // held until it is stopped
-	Stop  bool          `json:"stop,omitempty"`
+	ID    int         `json:"id,omitempty"`
+	Query *Query      `json:"query,omitempty"`
+	Start *Job        `json:"start,omitempty"`
+	Lock  *proc.Claim `json:"lock,omitempty"` // held until it is stopped
+	Stop  bool        `json:"stop,omitempty"`
 	// CallBack moves the conversation to a connection that the agent makes.
 	CallBack *callBack `json:"call_back,omitempty"`
 	// Patience is how long the agent is to outlive the last message.
@@ -49,7 +49,7 @@ const (
 	// mark sets messages, which are lines of JSON, apart from what launchers print.
 	mark = "@wiregauge "
 	// maxLine holds an Exit's two streams in base64.
-	maxLine = 2 * launch.MaxOutput
+	maxLine = 2 * proc.MaxOutput
 )
 
 func write[M request | reply](w io.Writer, message M) error {

@@ -16,8 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Under Slurm one srun starts the agents of many hosts. They cannot share its
@@ -40,9 +39,9 @@ type callBack struct {
 }
 
 func (c callBack) dial() (net.Conn, error) {
-	socket, err := net.DialTimeout("tcp", net.JoinHostPort(os.Getenv(remote.StepOriginVariable), strconv.Itoa(c.Port)), stragglers)
+	socket, err := net.DialTimeout("tcp", net.JoinHostPort(os.Getenv(stepOriginVariable), strconv.Itoa(c.Port)), stragglers)
 	if err == nil {
-		_, err = fmt.Fprintf(socket, "%-*s", greetingSize, c.Token+" "+os.Getenv(remote.StepHostVariable))
+		_, err = fmt.Fprintf(socket, "%-*s", greetingSize, c.Token+" "+os.Getenv(stepHostVariable))
 	}
 	return socket, err
 }
@@ -93,7 +92,7 @@ func (d Dialer) dialStep(ctx context.Context, hosts []*Host) {
 	var named []string
 	if step != nil {
 		dismiss(step, len(sockets) > 0)
-		named = remote.FailedNodes(step.Wait().Stderr)
+		named = failedNodes(step.Wait().Stderr)
 	}
 	// Slurm may abort a step before anyone has answered, but it then says who is at fault.
 	suspect := func(h *Host) bool { return slices.Contains(named, h.Address) }
@@ -126,7 +125,7 @@ func (d Dialer) Reconnect(ctx context.Context, hosts []*Host) bool {
 }
 
 // startStep gives the connections of the hosts that called back.
-func (d Dialer) startStep(ctx context.Context, hosts []*Host) (sockets map[*Host]net.Conn, step *launch.Process) {
+func (d Dialer) startStep(ctx context.Context, hosts []*Host) (sockets map[*Host]net.Conn, step *proc.Process) {
 	listener, err := d.Launcher.ListenForSteps(ctx)
 	if err != nil {
 		return nil, nil
@@ -140,7 +139,8 @@ func (d Dialer) startStep(ctx context.Context, hosts []*Host) (sockets map[*Host
 	for _, h := range hosts {
 		names, expected[h.Address] = append(names, h.Name), h
 	}
-	if step, err = d.Launcher.StartStep(names, launch.Spec{Argv: agentCommand(), Stdin: &invitation}); err != nil {
+	step, failure := d.Launcher.StartStep(names, proc.Spec{Argv: agentCommand(), Stdin: &invitation})
+	if failure != nil {
 		return nil, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)

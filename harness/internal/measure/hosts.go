@@ -11,7 +11,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -81,9 +80,6 @@ func (r *Runner) bindOn(h *host.Host, about *host.Description, device string) Bi
 	if dev.Binding.CPUs != nil {
 		return dev.Binding
 	}
-	if dev.Model != "" { // from an agent of another version
-		b.Device, b.Class = dev.Name, b.Class+"+"+dev.Model
-	}
 	return b
 }
 
@@ -96,7 +92,7 @@ func (r *Runner) connect(ctx context.Context, test *suite.Test) ([]*host.Host, e
 	key := func(name string) string { return fmt.Sprintf("%q %s", words, name) }
 	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(test.Hosts))), func(name string) bool { return r.far[key(name)] != nil })
 	if len(missing) > 0 {
-		launcher, err := remote.New(words[0], words[1:])
+		launcher, err := host.NewRemote(words[0], words[1:])
 		if err != nil {
 			return nil, err
 		}
@@ -130,19 +126,13 @@ func (r *Runner) reconnect(ctx context.Context) (tried bool) {
 	return tried && r.relock(ctx) == nil
 }
 
-// orWithoutAgent does without an agent that is absent or of another version.
-func (r *Runner) orWithoutAgent(h *host.Host, launcher *remote.Launcher) *host.Host {
-	const lacks = "so programs there are not pinned, locked, probed or traced"
-	switch loss := h.Lost(); {
-	case loss != nil && loss.NoAgent:
-		r.warn("%s %s, %s, and baselines for it are kept under this machine's class", h.Name, loss.Cause, lacks)
-	case loss == nil && !h.About.Current():
-		r.warn("%s has another release of wiregauge (%s), %s; install this one there", h.Name, h.About.Version, lacks)
-	default:
+// orWithoutAgent does without an agent that is absent.
+func (r *Runner) orWithoutAgent(h *host.Host, launcher *host.Remote) *host.Host {
+	loss := h.Lost()
+	if loss == nil || !loss.NoAgent {
 		return h
 	}
+	r.warn("%s %s, so programs there are not pinned, locked, probed or traced, and baselines for it are kept under this machine's class", h.Name, loss.Cause)
 	h.Close()
-	bare := host.WithoutAgent(launcher, h.Name)
-	bare.About = h.About
-	return bare
+	return host.WithoutAgent(launcher, h.Name)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
 
@@ -39,12 +39,9 @@ type Ran struct {
 }
 
 // Inspect makes a launch that is no evidence: it takes no probe, and the run
-// keeps no note of it. Any error is a *pair.Failure, and comes with the Ends.
-func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspection, error) {
-	// This method sets up once, so that the time goes into the test's own loop.
-	plain := *t
-	plain.method = catalog.FirstMethod
-	spec := options{}.spec([]*Target{&plain}, build)
+// keeps no note of it. A failure comes with the Ends.
+func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspection, *proc.Failure) {
+	spec := options{}.spec([]*Target{t}, build)
 	ends := endsOf(&spec)
 	var flags []string
 	if t.Test.Engine != nil && t.Test.Engine.Test != catalog.AllToAll && hook.EngineTime > 0 {
@@ -55,7 +52,7 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 		job.Env, job.Trace, job.Wrapper, job.Trailer = slices.Concat(job.Env, hook.Env), hook.Trace, hook.Wrapper, hook.Trailer
 		job.Argv = slices.Concat(job.Argv, flags)
 	}
-	out, err := pair.Run(ctx, spec)
+	out, err := Run(ctx, spec)
 	inspection := Inspection{Records: out.Records}
 	for i, exit := range exitsOf(out) {
 		if exit.Argv == nil {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"math"
 	"slices"
 	"sync"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -39,10 +38,10 @@ type Reading struct {
 	Warnings     []string
 }
 
-// Outcome is a target's reading, or a *pair.Failure.
+// Outcome is a target's reading, or its failure.
 type Outcome struct {
 	Reading
-	Err error
+	Err *proc.Failure
 }
 
 // LaunchAll runs each target once, and gives their outcomes in the same order.
@@ -62,11 +61,8 @@ func LaunchPair(ctx context.Context, targets []*Target, first, second Build) (of
 // launchEach gives the outcomes by build, and then by target.
 func launchEach(ctx context.Context, targets []*Target, builds ...Build) [][]Outcome {
 	outcomes := make([][]Outcome, len(builds))
-	for b, build := range builds {
+	for b := range builds {
 		outcomes[b] = make([]Outcome, len(targets))
-		for _, t := range targets {
-			t.suitMethod(ctx, build)
-		}
 	}
 	for _, group := range groups(targets) {
 		for b, attempt := range launchGroup(ctx, group, builds) {
@@ -88,8 +84,8 @@ type attempt struct {
 	group  []*Target
 	build  Build
 	common Reading // what holds for all its cases
-	out    pair.Result
-	err    error
+	out    Output
+	err    *proc.Failure
 	// restarts counts the times that another host's death took its own hosts with it.
 	restarts int
 }
@@ -132,7 +128,7 @@ func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attemp
 
 // spec looks into a build's first launch: which files it uses, and whether its
 // traffic takes the adapter.
-func (a *attempt) spec(o options) pair.Spec {
+func (a *attempt) spec(o options) Spec {
 	t, spec := a.group[0], o.spec(a.group, a.build)
 	if !slices.ContainsFunc(a.group, func(t *Target) bool { _, seen := t.sides[a.build.Role]; return !seen }) {
 		return spec
@@ -159,16 +155,16 @@ func (t *Target) watchesAdapter() bool {
 	return !asked && t.Test.Engine == nil && t.Test.Uses(suite.Device) && t.client().adapter.RDMA
 }
 
-func (a *attempt) run(ctx context.Context, spec pair.Spec) {
+func (a *attempt) run(ctx context.Context, spec Spec) {
 	t, sample := a.group[0], &a.common.Sample
 	var probes *prober
-	if t.Test.Engine == nil && !t.unpinned && t.client().cpus != nil {
+	if t.Test.Engine == nil && t.client().cpus != nil {
 		probes = t.runner.prober(t.client().host)
 		sample.Before = probes.before(ctx, t.pinned())
 	}
 	sample.At = math.Round(1000*t.runner.Clock().Seconds()) / 1000
-	a.out, a.err = pair.Run(ctx, spec)
-	if f := new(pair.Failure); errors.As(a.err, &f) && f.Kind == pair.HostLost && a.restarts < maxRestarts && t.runner.reconnect(ctx) {
+	a.out, a.err = Run(ctx, spec)
+	if a.err.Of(proc.HostLost) && a.restarts < maxRestarts && t.runner.reconnect(ctx) {
 		a.restarts++
 		a.run(ctx, spec)
 		return
@@ -198,7 +194,7 @@ func (a *attempt) outcomes() []Outcome {
 	return outcomes
 }
 
-func (o options) spec(group []*Target, build Build) pair.Spec {
+func (o options) spec(group []*Target, build Build) Spec {
 	if group[0].Test.Engine != nil {
 		return engineSpec(group, build, o)
 	}
@@ -206,15 +202,15 @@ func (o options) spec(group []*Target, build Build) pair.Spec {
 }
 
 // endsOf and exitsOf list the client, and then the servers.
-func endsOf(spec *pair.Spec) []*pair.End {
-	ends := []*pair.End{&spec.Client}
+func endsOf(spec *Spec) []*Part {
+	ends := []*Part{&spec.Client}
 	for i := range spec.Servers {
 		ends = append(ends, &spec.Servers[i])
 	}
 	return ends
 }
 
-func exitsOf(out pair.Result) []host.Exit { return append([]host.Exit{out.Client}, out.Servers...) }
+func exitsOf(out Output) []host.Exit { return append([]host.Exit{out.Client}, out.Servers...) }
 
 // reading adds a target's own records to what its launch has in common.
 func (t *Target) reading(r Reading, records []record.Record) Reading {
@@ -231,7 +227,7 @@ func (t *Target) reading(r Reading, records []record.Record) Reading {
 
 // noteFiles takes note of what a build's first launch ran, and fails it if that
 // shows that a build is not the one measured.
-func (t *Target) noteFiles(build Build, out pair.Result, records []record.Record) error {
+func (t *Target) noteFiles(build Build, out Output, records []record.Record) *proc.Failure {
 	if _, seen := t.sides[build.Role]; seen {
 		return nil
 	}
@@ -260,7 +256,7 @@ func (t *Target) noteFiles(build Build, out pair.Result, records []record.Record
 	t.runner.launched = append(t.runner.launched, t)
 	t.sides[build.Role] = side
 	if err != nil {
-		return &pair.Failure{Kind: pair.WrongLibrary, Reason: err.Error()}
+		return proc.Fail(proc.WrongLibrary, err)
 	}
 	return nil
 }

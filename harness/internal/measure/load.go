@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // loadWindow is long enough for the kernel's ticks of 10 ms to resolve a tenth of a CPU.
@@ -40,7 +40,7 @@ func newLoadMeter(cpus []int) loadMeter {
 // withheld. It also gives the quota that did, in CPUs, or 0.
 func (m *loadMeter) read() (load, quota float64) {
 	idle, idleKnown := m.idle()
-	now := loadReading{at: time.Now(), idle: idle, own: launch.CPUTime().Seconds()}
+	now := loadReading{at: time.Now(), idle: idle, own: proc.CPUTime().Seconds()}
 	for _, q := range m.quotas {
 		now.throttling = append(now.throttling, q.read())
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // probeLife is how long the reading after one launch serves as the reading
@@ -45,8 +45,8 @@ func (p *prober) take(ctx context.Context, cpus []int) record.Probe {
 	if p.broken {
 		return record.Probe{}
 	}
-	job := host.Job{Argv: catalog.Command{Engine: catalog.Program, CPUs: cpus}.ProbeOnly(), CPUs: cpus}
-	out, err := pair.Run(ctx, pair.Spec{Client: pair.End{Host: p.host, Job: job}, Timeout: time.Minute, Read: pair.EngineOutput})
+	job := host.Job{Spec: proc.Spec{Argv: catalog.Command{Engine: catalog.Program, CPUs: cpus}.ProbeOnly(), CPUs: cpus}}
+	out, err := Run(ctx, Spec{Client: Part{Host: p.host, Job: job}, Timeout: time.Minute, Read: EngineOutput})
 	p.last, p.cpus, p.at = record.Probe{}, cpus, time.Now()
 	switch {
 	case err == nil && out.Records[0].Launch != nil:

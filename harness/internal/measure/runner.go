@@ -14,7 +14,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -39,14 +39,13 @@ type Runner struct {
 	held    []func()             // each gives one host's back
 	waiting func(what string)
 
-	began       time.Time
-	load        loadMeter
-	probers     map[*host.Host]*prober
-	files       provenance.Log
-	launched    []*Target
-	knowsMethod map[string]bool // by the path of an engine
-	watched     map[string]bool // the tests on one host whose adapter has been checked
-	warnings    []string
+	began    time.Time
+	load     loadMeter
+	probers  map[*host.Host]*prober
+	files    provenance.Log
+	launched []*Target
+	watched  map[string]bool // the tests on one host whose adapter has been checked
+	warnings []string
 }
 
 // NewRunner describes this machine, or a sysroot. With no CPUs given it picks two.
@@ -58,7 +57,7 @@ func NewRunner(sysroot string, cpus []int) (*Runner, error) {
 	r := &Runner{
 		Machine: machine, among: cpus, began: time.Now(),
 		here: host.Here(), far: make(map[string]*host.Host), probers: make(map[*host.Host]*prober),
-		knowsMethod: make(map[string]bool), watched: make(map[string]bool),
+		watched: make(map[string]bool),
 	}
 	if r.Default, err = host.Bind(machine, cpus, nil); err != nil || sysroot == "" {
 		return r, err
@@ -77,7 +76,7 @@ func (r *Runner) Close() {
 	host.CloseAll(slices.Collect(maps.Values(r.far)))
 	clear(r.far)
 	r.dialled = nil
-	launch.Sweep()
+	proc.Sweep()
 }
 
 // Lock waits for this run's turn on the targets' CPUs, and starts the clock.
@@ -97,7 +96,7 @@ func (r *Runner) Lock(ctx context.Context, targets []*Target, waiting func(what 
 	r.began, r.load = time.Now(), newLoadMeter(slices.Compact(slices.Sorted(slices.Values(r.claims[r.here]))))
 	return func() {
 		if len(r.far) == 0 { // a sweep would kill the launchers of other hosts
-			launch.Sweep()
+			proc.Sweep()
 		}
 		r.unlock()
 	}, nil

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -20,7 +20,7 @@ const (
 // engine, which saves starting it and its libraries for each.
 func (t *Target) SharesLaunch(other *Target) bool {
 	a, b := t.Test, other.Test
-	return t.shareable() && other.shareable() && t.unpinned == other.unpinned && a.Timeout == b.Timeout &&
+	return t.shareable() && other.shareable() && a.Timeout == b.Timeout &&
 		a.Engine.DriverName(!t.Remote()) == b.Engine.DriverName(!other.Remote()) && slices.Equal(a.Env, b.Env) &&
 		a.Uses(suite.GPU) == b.Uses(suite.GPU) && t.portNamed == other.portNamed &&
 		slices.EqualFunc(t.ends, other.ends, func(x, y end) bool { return x.host == y.host && x.adapter == y.adapter && slices.Equal(x.cpus, y.cpus) })
@@ -49,7 +49,7 @@ func (t *Target) shareable() bool {
 
 // shareOut gives each target its records. The cases ran in turn, so a failure
 // belongs to the first that printed nothing, and those after it were not reached.
-func shareOut(group []*Target, build Build, out pair.Result, err error) []Outcome {
+func shareOut(group []*Target, build Build, out Output, err *proc.Failure) []Outcome {
 	if len(group) == 1 {
 		return []Outcome{{Reading{Records: out.Records}, err}}
 	}
@@ -57,7 +57,7 @@ func shareOut(group []*Target, build Build, out pair.Result, err error) []Outcom
 	for _, records := range engineCommand(group, build, group[0].client()).Split(out.Records) {
 		if records == nil {
 			if err == nil {
-				err = &pair.Failure{Kind: pair.NoResult, Reason: "the engine printed no result for this case"}
+				err = &proc.Failure{Kind: proc.NoResult, Reason: "the engine printed no result for this case"}
 			}
 			return append(outcomes, Outcome{Err: err})
 		}

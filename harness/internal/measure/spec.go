@@ -1,29 +1,23 @@
 package measure
 
 import (
-	"context"
 	"crypto/rand"
 	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // job gives one end of a launch. Of two settings of a variable, the later wins.
-func (t *Target) job(build Build, e end, argv, env []string) pair.End {
-	job := host.Job{Argv: argv, Prefix: build.Prefix, Env: slices.Concat(env, t.environment(build, e), build.Env)}
-	if !t.unpinned {
-		job.CPUs = e.cpus
-	}
-	return pair.End{Host: e.host, Job: job}
+func (t *Target) job(build Build, e end, argv, env []string) Part {
+	spec := proc.Spec{Argv: argv, Env: slices.Concat(env, t.environment(build, e), build.Env), CPUs: e.cpus}
+	return Part{Host: e.host, Job: host.Job{Spec: spec, Prefix: build.Prefix}}
 }
 
 // divide gives the server one of its host's two CPUs, and the client the other
@@ -37,9 +31,9 @@ func divide(server, client *host.Job) {
 	}
 }
 
-func (t *Target) commandSpec(build Build) pair.Spec {
+func (t *Target) commandSpec(build Build) Spec {
 	test := t.Test
-	spec := pair.Spec{
+	spec := Spec{
 		Client:  t.job(build, t.client(), t.command(test.Command, build, t.client()), nil),
 		Timeout: test.Timeout, Read: format.Options{Format: test.Format, Size: t.Size, Extract: test.Extract},
 	}
@@ -48,15 +42,15 @@ func (t *Target) commandSpec(build Build) pair.Spec {
 	}
 	server := t.job(build, t.server(), t.command(test.Server, build, t.server()), nil)
 	if server.Job.Mentions(host.Port) {
-		spec.Client.Job = spec.Client.Job.Fill(host.Port, pair.ServerPort(0))
+		spec.Client.Job = spec.Client.Job.Fill(host.Port, ServerPort(0))
 	}
 	divide(&server.Job, &spec.Client.Job)
-	spec.Servers = []pair.End{server}
+	spec.Servers = []Part{server}
 	return spec
 }
 
 func (t *Target) engineCase(build Build, e end) catalog.Case {
-	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Method: t.method}
+	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Method: catalog.LatestMethod}
 	c.Args = t.expand(c.Args, build, e, e.adapter.Name)
 	if _, limited := t.Test.Limits[catalog.PeakMemory]; limited || slices.Contains(t.Test.Metrics, catalog.PeakMemory) {
 		c.Metric = catalog.PeakMemory
@@ -76,15 +70,16 @@ func engineCommand(targets []*Target, build Build, e end) catalog.Command {
 // caseAllowance is what each further case of a launch adds to its time-out.
 const caseAllowance = 250 * time.Millisecond
 
-func engineSpec(targets []*Target, build Build, o options) pair.Spec {
+func engineSpec(targets []*Target, build Build, o options) Spec {
 	t, token := targets[0], rand.Text()
-	spec := pair.Spec{Timeout: t.Test.Timeout + time.Duration(len(targets)-1)*caseAllowance, Read: pair.EngineOutput}
+	spec := Spec{Timeout: t.Test.Timeout + time.Duration(len(targets)-1)*caseAllowance, Read: EngineOutput}
 	spec.Read.Size = t.Size
 	allToAll := t.Test.Engine.Test == catalog.AllToAll
 	command := func(e end, cpus []int) catalog.Command {
 		c := engineCommand(targets, build, e)
 		// The ranks of an all-to-all test time nothing, and may share a host's CPUs.
-		if c.Token = token; !t.unpinned && (!allToAll || !t.Remote()) {
+		c.Token = token
+		if !allToAll || !t.Remote() {
 			c.CPUs, c.Probe = cpus, o.probe && t.client().cpus != nil
 		}
 		return c
@@ -111,14 +106,14 @@ func engineSpec(targets []*Target, build Build, o options) pair.Spec {
 		}
 		c := command(e, e.cpus[:min(1, len(e.cpus))])
 		if i != serverEnd {
-			servers = append(servers, net.JoinHostPort(e.host.Address, "")+pair.ServerPort(len(spec.Servers)))
+			servers = append(servers, net.JoinHostPort(e.host.Address, "")+ServerPort(len(spec.Servers)))
 		}
 		spec.Servers = append(spec.Servers, t.job(build, e, c.Server(host.Port), c.Env()))
 	}
 	e := t.client()
 	c := command(e, e.cpus[max(0, len(e.cpus)-1):])
 	spec.Client = t.job(build, e, c.Client(host.Port, servers...), c.Env())
-	spec.Client.Job = spec.Client.Job.Fill(host.Port, pair.ServerPort(0))
+	spec.Client.Job = spec.Client.Job.Fill(host.Port, ServerPort(0))
 	return spec
 }
 
@@ -131,21 +126,4 @@ func (t *Target) engine(build Build) string {
 		}
 	}
 	return catalog.Program
-}
-
-// suitMethod falls back on the first method where an engine is older than this
-// one: a build's own, or that of a host with another version of wiregauge. Call
-// it for both builds before either is launched.
-func (t *Target) suitMethod(ctx context.Context, build Build) {
-	if t.Test.Engine == nil || t.method == catalog.FirstMethod {
-		return
-	}
-	path, known := t.engine(build), t.runner.knowsMethod
-	if _, asked := known[path]; !asked {
-		argv := []string{path, "--method", strconv.Itoa(t.method), "--version"}
-		known[path] = path == catalog.Program || launch.Run(ctx, launch.Spec{Argv: argv, Timeout: t.Test.Timeout}).Code == 0
-	}
-	if !known[path] || slices.ContainsFunc(t.ends, func(e end) bool { return e.host.About != nil && !e.host.About.Current() }) {
-		t.method = catalog.FirstMethod
-	}
 }

@@ -27,10 +27,7 @@ type Target struct {
 	runner *Runner
 	// ends has one entry for a test on this machine, or else one for each of
 	// the test's hosts, in their order.
-	ends   []end
-	method int
-	// unpinned says to launch on other hosts with no pinning and no probe.
-	unpinned  bool
+	ends      []end
 	portNamed bool                       // the suite gave the adapter with a port
 	sides     map[string]provenance.Side // by role, after its first launch
 }
@@ -55,15 +52,6 @@ func (t *Target) client() end { return t.ends[min(clientEnd, len(t.ends)-1)] }
 // Remote reports whether the test names its hosts.
 func (t *Target) Remote() bool { return t.Test.Hosts != nil }
 
-// Reproduce has the target measured as a stored baseline was, given that
-// baseline's versions of the method and of the probe.
-func (t *Target) Reproduce(method, probeVersion int) {
-	if method > 0 && method < t.method {
-		t.method = method
-	}
-	t.unpinned = t.Remote() && probeVersion == 0
-}
-
 // Targets lists the launches that a test stands for.
 func (r *Runner) Targets(ctx context.Context, test *suite.Test) ([]*Target, error) {
 	instances := r.localInstances
@@ -81,7 +69,7 @@ func (r *Runner) Targets(ctx context.Context, test *suite.Test) ([]*Target, erro
 	var targets []*Target
 	for _, size := range sizes {
 		for _, t := range all {
-			t.Test, t.Size, t.runner, t.method, t.sides = test, size, r, catalog.LatestMethod, make(map[string]provenance.Side)
+			t.Test, t.Size, t.runner, t.sides = test, size, r, make(map[string]provenance.Side)
 			if test.Uses(suite.GPU) {
 				t.claimGPU()
 			}

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // BuildID gives the id that the linker put in an ELF file or, for any other
@@ -109,7 +109,7 @@ func version(ctx context.Context, path string, env []string) string {
 	default:
 		return ""
 	}
-	out := launch.Run(ctx, launch.Spec{Argv: argv, Env: env, Timeout: 5 * time.Second})
+	out := proc.Run(ctx, proc.Spec{Argv: argv, Env: env, Timeout: 5 * time.Second})
 	if match := versionNumber.FindSubmatch(out.Stdout); match != nil {
 		return string(match[1])
 	}

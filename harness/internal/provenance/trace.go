@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Files is what one command ran and loaded.
@@ -79,7 +79,7 @@ func NewTrace() Trace {
 		return Trace{}
 	}
 	f.Close()
-	return Trace{path: f.Name(), remove: launch.RemoveLater(launch.Litter{Path: f.Name(), Numbered: true})}
+	return Trace{path: f.Name(), remove: proc.RemoveLater(proc.Litter{Path: f.Name(), Numbered: true})}
 }
 
 func (t *Trace) logs() []string {

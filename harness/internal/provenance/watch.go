@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Watch returns when the command has ended. Until then it looks now and then for
 // programs that the linker will not report, because a wrapper such as "env -i"
 // has cleared their environment, and for those that work in another folder. It looks
 // ever more seldom, so that it hardly disturbs the benchmark.
-func (t *Trace) Watch(command *launch.Process) {
+func (t *Trace) Watch(command *proc.Process) {
 	defer t.nameLibraries()
 	here := link("/proc/self/cwd")
 	t.folders = make(map[string]string)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
 // Copy is a folder that holds one version of the source. It is a repository of
@@ -22,7 +22,7 @@ type Copy struct {
 	Dir string
 	// Pointers are the Git LFS files whose data could not be had, relative to Dir.
 	Pointers []string
-	logins   []gitrun.Setting
+	logins   []git.Setting
 }
 
 // CopyCommit checks a commit out into a new folder, with its submodules and
@@ -86,7 +86,7 @@ func (r *Repo) TextOf(ctx context.Context, id string, patterns []string) (string
 		args = append(args, ":(glob)"+pattern)
 	}
 	text, err := r.git(ctx, args...)
-	if errors.Is(err, gitrun.ErrNo) {
+	if errors.Is(err, git.ErrNo) {
 		return "", nil
 	}
 	return text, err
@@ -138,7 +138,7 @@ func (r *Repo) borrow(ctx context.Context, revision, dst string, whole *Copy, re
 		return err
 	}
 	refs := append(split(tags, '\n'), "option no-deref", "update HEAD "+id, "")
-	if _, err := (git{Dir: dst, Stdin: strings.NewReader(strings.Join(refs, "\n"))}).run(ctx, "update-ref", "--stdin"); err != nil {
+	if _, err := (git.Command{Dir: dst, Stdin: strings.NewReader(strings.Join(refs, "\n"))}).Run(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
 	if err := r.lendRemote(ctx, dst, whole); err != nil {
@@ -160,7 +160,7 @@ func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string
 		command = append(command, "-c", setting)
 	}
 	index := "GIT_INDEX_FILE=" + filepath.Join(dst, ".git", "index")
-	_, err := git{Dir: r.Root, Env: []string{index}, Stdin: strings.NewReader(stdin)}.run(ctx, append(command, args...)...)
+	_, err := git.Command{Dir: r.Root, Env: []string{index}, Stdin: strings.NewReader(stdin)}.Run(ctx, append(command, args...)...)
 	return err
 }
 
@@ -171,7 +171,7 @@ func (r *Repo) lendRemote(ctx context.Context, dst string, whole *Copy) error {
 	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
 		address = filepath.Join(r.Root, address)
 	}
-	_, err := git{Dir: dst}.run(ctx, "config", "remote.origin.url", whole.hideLogin(address))
+	_, err := git.Command{Dir: dst}.Run(ctx, "config", "remote.origin.url", whole.hideLogin(address))
 	return err
 }
 

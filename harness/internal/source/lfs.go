@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
 // maxPointerBytes is the limit that Git LFS sets on the text that stands for a file.
@@ -19,7 +21,7 @@ var lfsPointer = regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/
 // leave pointers or data as they please, and a build with the one cannot be
 // compared with a build with the other.
 func (r *Repo) fillLFS(ctx context.Context, dst string, whole *Copy) error {
-	out, err := git{Dir: dst}.run(ctx, "ls-files", "-z", "--cached", "--others", "--", ":(attr:filter=lfs)")
+	out, err := git.Command{Dir: dst}.Run(ctx, "ls-files", "-z", "--cached", "--others", "--", ":(attr:filter=lfs)")
 	if err != nil || out == "" {
 		return err
 	}
@@ -68,7 +70,7 @@ func (r *Repo) download(ctx context.Context, path, pointer, to string, whole *Co
 	}
 	// With any of these settings, git-lfs would hand the pointer back and report success.
 	env := append(whole.Environ(), "GIT_LFS_SKIP_SMUDGE=0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS=0")
-	_, err = git{Dir: r.Root, Stdin: strings.NewReader(pointer), Out: f, Env: env, Remote: "the Git LFS data of " + path}.run(ctx,
+	_, err = git.Command{Dir: r.Root, Stdin: strings.NewReader(pointer), Out: f, Env: env, Remote: "the Git LFS data of " + path}.Run(ctx,
 		"-c", "lfs.skipDownloadErrors=false", "-c", "lfs.fetchInclude=", "-c", "lfs.fetchExclude=",
 		"-c", "core.hooksPath="+filepath.Join(filepath.Dir(to), "lfs-hooks"), // it installs hooks whenever it runs
 		"lfs", "smudge", "--", path)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
 // withLogin cuts a web address into its scheme, its user and password or its
@@ -21,10 +21,10 @@ func (c *Copy) hideLogin(address string) string {
 	}
 	scheme, login, host, rest := parts[1], parts[2], parts[3], parts[4]
 	standIn := fmt.Sprintf("%swiregauge-login-%d@%s", scheme, len(c.logins), host)
-	c.logins = append(c.logins, gitrun.Setting{Key: "url." + scheme + login + "@" + host + "/.insteadOf", Value: standIn + "/"})
+	c.logins = append(c.logins, git.Setting{Key: "url." + scheme + login + "@" + host + "/.insteadOf", Value: standIn + "/"})
 	return standIn + rest
 }
 
 // Environ gives the variables that git needs to reach the copy's remotes. They
 // hold passwords, which the copy's own files do not.
-func (c *Copy) Environ() []string { return gitrun.Environ(c.logins) }
+func (c *Copy) Environ() []string { return git.Environ(c.logins) }

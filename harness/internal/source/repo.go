@@ -11,7 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
 // ErrNoRepo is what Open gives outside a git checkout, or without git.
@@ -26,7 +26,7 @@ type Repo struct {
 
 // Open finds the checkout that holds dir; "" is the current folder.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	out, err := git{Dir: dir}.run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
+	out, err := git.Command{Dir: dir}.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf("%w: git is not installed", ErrNoRepo)
@@ -62,19 +62,7 @@ func exists(path string) bool {
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return git{Dir: r.Root}.run(ctx, args...)
-}
-
-// git is how one git command is run.
-type git gitrun.Command
-
-// run gives the command's output without its last newline.
-func (g git) run(ctx context.Context, args ...string) (string, error) {
-	out, err := gitrun.Command(g).Run(ctx, args...)
-	if err != nil && ctx.Err() != nil {
-		return "", ctx.Err()
-	}
-	return out, err
+	return git.Command{Dir: r.Root}.Run(ctx, args...)
 }
 
 // split cuts git's output at a separator, and drops what is empty.

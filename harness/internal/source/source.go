@@ -13,6 +13,7 @@ import (
 	"errors"
 	"os/user"
 
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -69,7 +70,7 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 
 // localAuthor names the person at the keyboard.
 func localAuthor(ctx context.Context, dir string) string {
-	if name, _ := (git{Dir: dir}).run(ctx, "config", "user.name"); name != "" {
+	if name, _ := (git.Command{Dir: dir}).Run(ctx, "config", "user.name"); name != "" {
 		return name
 	}
 	if account, err := user.Current(); err == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -23,12 +24,12 @@ type submodule struct {
 
 // submodulesIn lists those of the index of the repository in dir.
 func submodulesIn(ctx context.Context, dir string) (subs []submodule, err error) {
-	out, err := git{Dir: dir}.run(ctx, "ls-files", "-z", "--stage")
+	out, err := git.Command{Dir: dir}.Run(ctx, "ls-files", "-z", "--stage")
 	if err != nil || !strings.Contains(out, "160000 ") {
 		return nil, err
 	}
 	names := make(map[string]string)
-	settings, _ := git{Dir: dir}.run(ctx, "config", "-z", "--file=.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	settings, _ := git.Command{Dir: dir}.Run(ctx, "config", "-z", "--file=.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
 	for _, setting := range split(settings, 0) {
 		key, path, _ := strings.Cut(setting, "\n")
 		names[path] = strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
@@ -114,12 +115,12 @@ func (r *Repo) cloneSubmodule(ctx context.Context, dst string, sub submodule, wh
 		update = append([]string{"-c", "protocol.file.allow=always", "-c", "submodule." + sub.name + ".url=" + kept}, update...)
 	}
 	remote := "the submodule " + sub.path
-	if _, err := (git{Dir: dst, Env: append(whole.Environ(), "GIT_LFS_SKIP_SMUDGE=1"), Remote: remote}).run(ctx, update...); err != nil {
+	if _, err := (git.Command{Dir: dst, Env: append(whole.Environ(), "GIT_LFS_SKIP_SMUDGE=1"), Remote: remote}).Run(ctx, update...); err != nil {
 		return fmt.Errorf("%w: this clone lacks commit %s of %s, and its URL did not give it. "+
 			"Fetch that commit into the submodule, or check submodules out with full history (%w)", ErrSubmodule, words.ShortID(sub.commit), sub.path, err)
 	}
 	clone := &Repo{Root: filepath.Join(dst, sub.path)}
-	if _, err := (git{Dir: clone.Root, Env: whole.Environ(), Remote: remote}).run(ctx, "submodule", "update", "--progress", "--init", "--checkout", "--recursive"); err != nil {
+	if _, err := (git.Command{Dir: clone.Root, Env: whole.Environ(), Remote: remote}).Run(ctx, "submodule", "update", "--progress", "--init", "--checkout", "--recursive"); err != nil {
 		return fmt.Errorf("%w in %s: %w", ErrSubmodule, sub.path, err)
 	}
 	return clone.fillLFS(ctx, clone.Root, whole)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -152,7 +153,7 @@ func (r *Repo) fromTop(dir, path string) (tracked string, inside bool) {
 
 // readFile gives a file of a commit, following that commit's links.
 func (r *Repo) readFile(ctx context.Context, commit, path string) ([]byte, error) {
-	found, err := git{Dir: r.Root, Stdin: strings.NewReader(commit + ":" + path + "\n")}.run(ctx, "cat-file", "--batch-check", "--follow-symlinks")
+	found, err := git.Command{Dir: r.Root, Stdin: strings.NewReader(commit + ":" + path + "\n")}.Run(ctx, "cat-file", "--batch-check", "--follow-symlinks")
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +168,7 @@ func (r *Repo) readFile(ctx context.Context, commit, path string) ([]byte, error
 		return nil, fmt.Errorf("it has %d bytes, which is too many for a suite", size)
 	}
 	var raw bytes.Buffer
-	if _, err := (git{Dir: r.Root, Out: &raw}).run(ctx, "cat-file", "blob", fields[0]); err != nil {
+	if _, err := (git.Command{Dir: r.Root, Out: &raw}).Run(ctx, "cat-file", "blob", fields[0]); err != nil {
 		return nil, err
 	}
 	return textfile.ReadAll(path, &raw, maxSuiteBytes)

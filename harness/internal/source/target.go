@@ -15,6 +15,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -80,7 +81,7 @@ func (r *Repo) isCurrent(ctx context.Context, j job, to target, head string) boo
 	}
 	ctx, cancel := context.WithTimeout(ctx, askingLimit)
 	defer cancel()
-	answer, _ := git{Dir: r.Root, Remote: remotes[0]}.run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
+	answer, _ := git.Command{Dir: r.Root, Remote: remotes[0]}.Run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
 	id, _, _ := strings.Cut(answer, "\t")
 	return slices.Contains(to.tips, id) || id == "" && !j.fetchesChangeOnly
 }

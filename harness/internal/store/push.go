@@ -10,7 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
 // These times count from a signal, after which Jenkins allows about five seconds.
@@ -39,7 +39,7 @@ func (b *branch) send(ctx context.Context, p proposal, pause func()) (refusal, e
 	if failure == nil {
 		return nil, nil
 	}
-	hung := errors.Is(failure, gitrun.ErrSilent) || errors.Is(failure, errTooLong)
+	hung := errors.Is(failure, git.ErrSilent) || errors.Is(failure, errTooLong)
 	if !hung {
 		pause()
 	}

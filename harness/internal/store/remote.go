@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/gitrun"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -78,7 +78,7 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 			db, name, cmp.Or(outside, errors.New("this checkout has none of that name")))
 	}
 	var err error
-	if r.dir, r.close, err = launch.TempDir("wiregauge-store-"); err != nil {
+	if r.dir, r.close, err = proc.TempDir("wiregauge-store-"); err != nil {
 		return nil, err
 	}
 	r.env = append(borrow(settings), "GIT_DIR="+r.dir, "GIT_DEFAULT_HASH="+cmp.Or(format, "sha1"))
@@ -91,17 +91,17 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 
 // borrow passes a checkout's access settings on.
 func borrow(settings string) (env []string) {
-	var access []gitrun.Setting
+	var access []git.Setting
 	for setting := range strings.SplitSeq(settings, "\x00") {
 		key, value, hasValue := strings.Cut(setting, "\n")
 		if !hasValue {
 			value = "true"
 		}
 		if accessSettings.MatchString(key) {
-			access = append(access, gitrun.Setting{Key: key, Value: value})
+			access = append(access, git.Setting{Key: key, Value: value})
 		}
 	}
-	return gitrun.Environ(access)
+	return git.Environ(access)
 }
 
 // fetch takes the branch's newest commit alone.
@@ -152,13 +152,13 @@ func (r *remote) push(ctx context.Context, commit string, options ...string) err
 func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s %w", args[0], errTooLong))
 	defer cancel()
-	command := gitrun.Command{Dir: r.root, Env: r.env, Stdin: stdin}
+	command := git.Command{Dir: r.root, Env: r.env, Stdin: stdin}
 	if args[0] == "fetch" || args[0] == "push" {
 		command.Remote = fmt.Sprintf("%s (git %s)", r.db, args[0])
 	}
 	// Only an indexed pack shows its progress outside a terminal.
 	out, err := command.Run(ctx, slices.Concat([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"}, args)...)
-	if err == nil || ctx.Err() != nil || errors.Is(err, gitrun.ErrSilent) || errors.Is(err, exec.ErrNotFound) {
+	if err == nil || ctx.Err() != nil || errors.Is(err, git.ErrSilent) || errors.Is(err, exec.ErrNotFound) {
 		return out, err
 	}
 	return "", errors.New(words.Printable(credentials.ReplaceAllString(err.Error(), "$1")))

@@ -11,10 +11,10 @@ import (
 	"errors"
 
 	"github.com/wiregauge/wiregauge/baselines"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
-func init() { baselines.TempDir = launch.TempDir }
+func init() { baselines.TempDir = proc.TempDir }
 
 // Open opens a store for reading. One that does not exist reads as empty.
 func Open(ctx context.Context, db string) (*baselines.Store, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Library gives the path of the libucp among some libraries, or "".
@@ -42,13 +42,13 @@ func ReadConfig(ctx context.Context, library string, env []string) Config {
 	}
 	_, err := os.Stat(filepath.Join(etc, "ucx", "ucx.conf"))
 	config := Config{HasFile: err == nil}
-	out := launch.Run(ctx, launch.Spec{
+	out := proc.Run(ctx, proc.Spec{
 		Argv: []string{filepath.Join(prefix, "bin", "ucx_info"), "-c"},
 		Env:  slices.Concat([]string{"LD_LIBRARY_PATH=" + dir}, env),
 	})
 	for line := range strings.Lines(string(out.Stdout)) {
 		// The folder of the modules is compiled in, so it differs between any two builds.
-		if out.Err == nil && strings.HasPrefix(line, "UCX_") && !strings.HasPrefix(line, "UCX_MODULE_DIR=") {
+		if out.Failure == nil && strings.HasPrefix(line, "UCX_") && !strings.HasPrefix(line, "UCX_MODULE_DIR=") {
 			config.Settings = append(config.Settings, strings.TrimSpace(line))
 		}
 	}

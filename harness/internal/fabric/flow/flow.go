@@ -3,11 +3,10 @@
 package flow
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Flow is a pair in one direction. Hosts and adapters are given by their place
@@ -48,13 +47,13 @@ type Failure struct {
 
 // FailureOf gives what went wrong with a launch, or nil. Wrong bytes outrank the
 // way in which it ended.
-func FailureOf(records []record.Record, err error) *Failure {
+func FailureOf(records []record.Record, failed *proc.Failure) *Failure {
 	const keptOutput = 4 << 10
 	if at := slices.IndexFunc(records, func(r record.Record) bool { return r.Status == record.Corrupt }); at >= 0 {
 		return &Failure{Cause: "wrong bytes arrived: " + records[at].Reason, Corrupt: true}
 	}
-	if failed := new(pair.Failure); errors.As(err, &failed) {
-		return &Failure{Cause: failed.Reason, Output: failed.Output[max(0, len(failed.Output)-keptOutput):], TimedOut: failed.Kind == pair.TimedOut}
+	if failed != nil {
+		return &Failure{Cause: failed.Reason, Output: failed.Output[max(0, len(failed.Output)-keptOutput):], TimedOut: failed.Kind == proc.TimedOut}
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
 )
 
 // AllDevices stands for the fleet's RDMA adapters.
@@ -18,7 +17,7 @@ const AllDevices = "all"
 
 // Options says which hosts to use, and how.
 type Options struct {
-	Launcher  *remote.Launcher
+	Launcher  *host.Remote
 	Hosts     []string
 	Wanted    func(host int) bool // the others are left alone
 	Tests     []Test

@@ -11,7 +11,8 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 const (
@@ -50,15 +51,15 @@ func (f *Fleet) measure(ctx context.Context, t Test, flows []flow.Flow) []flow.R
 				ready.Done()
 				ready.Wait()
 			}
-			out, err := pair.Run(ctx, spec)
-			t.read(r, out, err)
+			out, failure := measure.Run(ctx, spec)
+			t.read(r, out, failure)
 		})
 	}
 	done.Wait()
 	return readings
 }
 
-func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
+func (f *Fleet) spec(t Test, fl flow.Flow) (measure.Spec, error) {
 	server, client := f.hosts[fl.To], f.hosts[fl.From]
 	if t.Pulls() {
 		server, client = client, server
@@ -66,16 +67,16 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (pair.Spec, error) {
 	listening, serverErr := deviceOf(server, t.Links.Adapters[fl.Adapter], t)
 	calling, clientErr := deviceOf(client, t.Links.Adapters[fl.Adapter], t)
 	if err := cmp.Or(serverErr, clientErr); err != nil {
-		return pair.Spec{}, err
+		return measure.Spec{}, err
 	}
 	serve := t.job(server.About.Programs[t.Program()].Path, listening, host.Port, f.token)
 	serve.FirstPort, serve.ReadyAfter = f.FirstPort, unseenListener
-	call := t.job(client.About.Programs[t.Program()].Path, calling, pair.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
+	call := t.job(client.About.Programs[t.Program()].Path, calling, measure.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
 	if client.IsApartFrom(server) && !t.ownAdapter() {
 		call.Adapter = calling.Binding.Adapter.UCXName()
 	}
-	return pair.Spec{
-		Servers: []pair.End{{Host: server, Job: serve}}, Client: pair.End{Host: client, Job: call},
+	return measure.Spec{
+		Servers: []measure.Part{{Host: server, Job: serve}}, Client: measure.Part{Host: client, Job: call},
 		Timeout: f.Timeout, Read: t.output(),
 	}, nil
 }
@@ -99,7 +100,7 @@ func deviceOf(h *host.Host, adapter string, t Test) (host.Device, error) {
 }
 
 // read takes a flow's figure from its launch.
-func (t Test) read(r *flow.Reading, out pair.Result, err error) {
+func (t Test) read(r *flow.Reading, out measure.Output, err *proc.Failure) {
 	at := slices.IndexFunc(out.Records, func(rec record.Record) bool { return rec.Metric == t.Metric() || rec.Status == record.Skipped })
 	switch failure := flow.FailureOf(out.Records, err); {
 	case at >= 0 && out.Records[at].Status != record.Measured && (failure == nil || !failure.Corrupt):

@@ -175,14 +175,14 @@ func (f *Fleet) Unfit(t Test) map[int]string {
 	}
 	unfit := make(map[int]string)
 	for i, h := range f.hosts {
-		if h != nil && h.Lost() != nil && h.Lost().NoAgent {
+		if h != nil && h.Lost() != nil && (h.Lost().NoAgent || h.Lost().OtherRelease) {
 			unfit[i] = h.Lost().Cause
 		}
 		if h == nil || h.About == nil {
 			continue
 		}
 		switch program := h.About.Programs[t.Program()]; {
-		case h.About.Version != record.Version() || !h.About.Current():
+		case h.About.Version != record.Version():
 			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
 		case h.About.Error != "" || program.Error != "":
 			unfit[i] = cmp.Or(h.About.Error, program.Error)

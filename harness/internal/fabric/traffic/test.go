@@ -13,7 +13,8 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // Tests lists what a pair can run: the engine's tests, then perftest's programs.
@@ -117,7 +118,7 @@ func (t Test) driver(dev host.Device) string {
 
 // job gives one end's command. The server's has no server's address.
 func (t Test) job(path string, dev host.Device, port, token string, server ...string) host.Job {
-	job := host.Job{CPUs: dev.CPUs, Keep: keptOutput}
+	job := host.Job{Spec: proc.Spec{CPUs: dev.CPUs}, Keep: keptOutput}
 	if t.UsesGPU() {
 		t.Args, job.Env = slices.Clone(t.Args), []string{host.GPUOrder}
 		for i, arg := range t.Args {
@@ -157,7 +158,7 @@ func (t Test) perftestFlags(dev host.Device) []string {
 
 // output says how to read what the test prints.
 func (t Test) output() format.Options {
-	options := pair.EngineOutput
+	options := measure.EngineOutput
 	if options.Size = t.Size; t.perftest() {
 		options.Format = "perftest"
 	}

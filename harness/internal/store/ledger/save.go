@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // SaveAs writes an export. An older one at that path is replaced only once the
@@ -30,7 +30,7 @@ func (l *Ledger) SaveAs(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer launch.RemoveLater(launch.Litter{Path: file.Name()})()
+	defer proc.RemoveLater(proc.Litter{Path: file.Name()})()
 	buffered := bufio.NewWriter(file)
 	if err = write(buffered); err == nil {
 		err = errors.Join(buffered.Flush(), file.Sync())

@@ -137,21 +137,6 @@ func (b *Baselines) Lookup(key record.Key, kind record.Metric) (stored result.St
 	return stored, b.addHistory(&stored, chosen.Summary)
 }
 
-// Method says how a case's baseline was measured, so that the case can be
-// launched in the same way. It ignores the key's own method and probe, and an
-// empty metric matches any.
-func (b *Baselines) Method(key record.Key) (method, probeVersion int, found bool, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	chosen, err := b.chooseByAnyName(key.ID, func(id string) ([]record.Key, error) {
-		keys, err := b.keysOf(id)
-		return slices.DeleteFunc(slices.Clone(keys), func(k record.Key) bool {
-			return k.Metric != cmp.Or(key.Metric, k.Metric) || k.Class != key.Class || k.Placement != key.Placement || k.Params != key.Params
-		}), err
-	})
-	return chosen.Method, chosen.ProbeVersion, chosen.Entry != nil, err
-}
-
 // chooseByAnyName also serves a branch that still has a renamed test under its
 // old name.
 func (b *Baselines) chooseByAnyName(id string, keysOf func(id string) ([]record.Key, error)) (choice, error) {

@@ -117,29 +117,6 @@ func TestACaseAddedOnTheTargetIsNotMissingFromAnOlderChange(t *testing.T) {
 	}
 }
 
-func TestACaseKeepsItsMethodUntilItIsRefreshed(t *testing.T) {
-	_, c := checkout(t)
-	p := newProject(t)
-	asked := keyOf("a")
-	asked.Metric, asked.Method, asked.ProbeVersion = "", 0, 0
-	expect := func(src result.Source, want int) {
-		t.Helper()
-		if method, probe, found, err := p.open(src).Method(asked); err != nil || method != want || probe != want || found != (want > 0) {
-			t.Errorf("got %d, %d, %v, %v; want %d", method, probe, found, err, want)
-		}
-	}
-	expect(onMain, 0)
-	p.refresh(result.Source{Branch: "main", Commit: c[1]}, measured("a", 1))
-	expect(onMain, 1)
-	newer := measured("a", 1)
-	newer.Method, newer.ProbeVersion = 2, 2
-	p.refresh(result.Source{Branch: "main", Commit: c[3]}, newer)
-	expect(onMain, 2)
-	expect(pullRequest("main", c[2]), 1)
-	must(p.UndoNewest(t.Context()))(t)
-	expect(onMain, 1)
-}
-
 func TestRetiredUntilItHasABaselineAgain(t *testing.T) {
 	p := newProject(t)
 	p.Force = false

@@ -1,4 +1,4 @@
-package launch
+package proc
 
 import (
 	"cmp"
@@ -63,7 +63,7 @@ func (p *Process) WaitReady(ctx context.Context, port int) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-exited:
-			if p.outcome.Err != nil {
+			if p.exit.Failure != nil {
 				return ErrExited
 			}
 			exited = nil // it may have made itself a daemon

@@ -1,4 +1,4 @@
-package launch
+package proc
 
 import (
 	"os"
@@ -23,8 +23,8 @@ func TestTheTimeOfAChildThatNobodyWaitsForCounts(t *testing.T) {
 	const script = `(ulimit -t 1; while :; do :; done) & echo $! >"$0"`
 	before := CPUTime()
 	out := Run(t.Context(), Spec{Argv: []string{"sh", "-c", `sh -c "$1" "$0"; while kill -0 "$(cat "$0")"; do sleep 0.1; done`, pidFile, script}, Timeout: time.Minute})
-	if out.Err != nil {
-		t.Fatal("the orphan was never collected: ", out.Err)
+	if out.Failure != nil {
+		t.Fatal("the orphan was never collected: ", out.Failure)
 	}
 	if took := CPUTime() - before; took < 500*time.Millisecond { // the limit goes by ticks, which a busy machine overcharges
 		t.Errorf("counted %v of a second", took)

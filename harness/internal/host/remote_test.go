@@ -1,4 +1,4 @@
-package remote_test
+package host
 
 import (
 	"context"
@@ -13,28 +13,18 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/cluster"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
-	"github.com/wiregauge/wiregauge/harness/internal/remote"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
-// TestMain lets this binary stand for the harness on a cluster's head node:
-// "harness LAUNCHER HOST ARGV..." runs ARGV there, and stops it on SIGTERM.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 4 && os.Args[1] == "harness" {
-		os.Exit(harness(os.Args[2], os.Args[3], os.Args[4:]))
-	}
-	os.Exit(m.Run())
-}
-
-func harness(name, host string, argv []string) int {
+func runOn(name, host string, argv []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	launcher, err := remote.New(name, nil)
+	launcher, err := NewRemote(name, nil)
 	if err != nil {
 		fmt.Println(err)
 		return 100
 	}
-	p, err := launcher.Start(ctx, host, launch.Spec{
+	p, err := launcher.Start(ctx, host, proc.Spec{
 		Argv: argv, Env: []string{"GREETING=it's $HOME"}, Timeout: 2 * time.Minute,
 	}, time.Minute)
 	if err != nil {
@@ -58,7 +48,7 @@ func TestLaunchers(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, name := range launchers {
-		host, harness := c.Hosts[i], []string{self, "harness", name, c.Names()[i]}
+		host, harness := c.Hosts[i], []string{self, "run-on", name, c.Names()[i]}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const show = `hostname; pwd; printf '[%s]' "$GREETING" "$OMPI_COMM_WORLD_RANK$PMI_RANK$SLURM_PROCID" "$@"; echo; exit 7`
@@ -102,7 +92,7 @@ func await(t *testing.T, host *cluster.Host, what string, holds func(running []s
 
 func TestAnUnknownOrAbsentLauncherIsRefused(t *testing.T) {
 	for name, want := range map[string]string{"rsh": "unknown launcher", "/nowhere/mpirun": "not installed"} {
-		if _, err := remote.New(name, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewRemote(name, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
 	}

@@ -1,8 +1,4 @@
-// Package pair makes one launch: it starts a server and then its client, on one
-// host or two, and gives the client's records or a typed failure. Every
-// benchmark that the harness runs goes through it. A launch may also have no
-// server, or several.
-package pair
+package measure
 
 import (
 	"context"
@@ -13,6 +9,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 const (
@@ -23,16 +20,16 @@ const (
 	clientLinger = time.Second
 )
 
-// End is a program on a host.
-type End struct {
+// Part is a program on a host.
+type Part struct {
 	Host *host.Host
 	Job  host.Job
 }
 
 // Spec is a launch.
 type Spec struct {
-	Servers []End
-	Client  End
+	Servers []Part
+	Client  Part
 	// Timeout is for the servers to listen, and then again for the client to end.
 	Timeout time.Duration
 	// Read says how to read the client's output.
@@ -48,17 +45,18 @@ var EngineOutput = format.Options{Format: "wiregauge"}
 // ServerPort stands, in the client's job, for the port that a server was given.
 func ServerPort(server int) string { return "\x00server " + strconv.Itoa(server) + "\x00" }
 
-// Result is what a launch gave. After a failure it holds what there is.
-type Result struct {
+// Output is what a launch gave. After a failure it holds what there is.
+type Output struct {
 	format.Output
 	Client  host.Exit
 	Servers []host.Exit
 }
 
-// Run makes a launch. All its programs have ended when it returns. Any error
-// is a *Failure.
-func Run(ctx context.Context, spec Spec) (Result, error) {
-	l := &launching{Spec: spec, ended: make(chan *process, len(spec.Servers)+1)}
+// Run makes one launch: it starts the servers and then the client, and reads the
+// client's output. Every benchmark goes through it, and all its programs have
+// ended when it returns.
+func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
+	l := &launching{Spec: spec, ended: make(chan *running, len(spec.Servers)+1)}
 	ready := l.startServers(ctx)
 	if spec.Barrier != nil {
 		spec.Barrier()
@@ -66,7 +64,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if ready {
 		l.runClient(ctx)
 	}
-	var r Result
+	var r Output
 	for _, p := range l.servers {
 		p.stop()
 	}
@@ -77,33 +75,31 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if l.client != nil {
 		r.Client = l.client.exit
 	}
-	if failure := l.conclude(ctx, &r); failure != nil {
-		return r, failure
-	}
-	return r, nil
+	failure := l.conclude(ctx, &r)
+	return r, failure
 }
 
 // launching is a launch in progress.
 type launching struct {
 	Spec
-	servers []*process
-	client  *process
-	ended   chan *process
+	servers []*running
+	client  *running
+	ended   chan *running
 	// late is the process that the time-out was for, and first the server that
 	// failed before anything else ended.
-	late, first *process
+	late, first *running
 }
 
-type process struct {
-	End
+type running struct {
+	Part
 	stop        context.CancelFunc
 	ready, done chan struct{}
 	port        int
 	exit        host.Exit
 }
 
-func (l *launching) start(ctx context.Context, end End) *process {
-	p := &process{End: end, ready: make(chan struct{}), done: make(chan struct{})}
+func (l *launching) start(ctx context.Context, end Part) *running {
+	p := &running{Part: end, ready: make(chan struct{}), done: make(chan struct{})}
 	ctx, p.stop = context.WithCancel(ctx)
 	go func() {
 		defer p.stop()
@@ -130,7 +126,7 @@ func (l *launching) startServers(ctx context.Context) bool {
 			case <-p.ready:
 				waiting = false
 			case other := <-l.ended:
-				if other.exit.Ending != host.Succeeded {
+				if other.exit.Failure != nil {
 					l.first = other
 					return false
 				}
@@ -159,7 +155,7 @@ func (l *launching) runClient(ctx context.Context) {
 				l.letServersEnd()
 				return
 			}
-			if p.exit.Ending != host.Succeeded && l.first == nil {
+			if p.exit.Failure != nil && l.first == nil {
 				l.first, limit = p, time.After(clientLinger)
 			}
 		case <-limit:
@@ -185,7 +181,7 @@ func (l *launching) letServersEnd() {
 }
 
 // name words a process for a message.
-func (l *launching) name(p *process) string {
+func (l *launching) name(p *running) string {
 	switch program := p.Job.Name(); {
 	case p == l.client:
 		return program

@@ -1,4 +1,4 @@
-package remote
+package host
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // jobShape lists the variables by which srun takes over the shape of the job
@@ -43,27 +43,27 @@ func srunArgs(hosts []string, script string) []string {
 
 // HasSteps reports whether StartStep can be used. Only Slurm lets the rest of
 // a job outlive one of its hosts.
-func (l *Launcher) HasSteps() bool { return l.kind == "srun" }
+func (l *Remote) HasSteps() bool { return l.kind == "srun" }
 
 // The variables in which a step's task finds its own host, and the one that
 // started the step.
 const (
-	StepHostVariable   = "SLURMD_NODENAME"
-	StepOriginVariable = "SLURM_LAUNCH_NODE_IPADDR"
+	stepHostVariable   = "SLURMD_NODENAME"
+	stepOriginVariable = "SLURM_LAUNCH_NODE_IPADDR"
 )
 
 // StartStep runs spec on each of the hosts through one srun, which holds four
 // ports however many they are. Each gets a copy of spec's Stdin.
-func (l *Launcher) StartStep(hosts []string, spec launch.Spec) (*launch.Process, error) {
+func (l *Remote) StartStep(hosts []string, spec proc.Spec) (*proc.Process, *proc.Failure) {
 	outer := l.command(srunArgs(hosts, script(spec)))
 	outer.Stdin = spec.Stdin
-	return launch.Start(context.Background(), outer)
+	return proc.Start(context.Background(), outer)
 }
 
 var failedNode = regexp.MustCompile(`Task launch for \S+ failed on node ([^\s:]+):`)
 
-// FailedNodes lists the nodes on which srun said that it could not start a step.
-func FailedNodes(stderr []byte) (nodes []string) {
+// failedNodes lists the nodes on which srun said that it could not start a step.
+func failedNodes(stderr []byte) (nodes []string) {
 	for _, match := range failedNode.FindAllSubmatch(stderr, -1) {
 		nodes = append(nodes, string(match[1]))
 	}
@@ -74,8 +74,8 @@ var portRange = regexp.MustCompile(`(?m)^SrunPortRange\s*=\s*(\d+)-(\d+)`)
 
 // ListenForSteps opens a port that a step's tasks can connect to. Where the
 // cluster keeps a range of ports open for srun, it is one of those.
-func (l *Launcher) ListenForSteps(ctx context.Context) (*net.TCPListener, error) {
-	config := launch.Run(ctx, launch.Spec{
+func (l *Remote) ListenForSteps(ctx context.Context) (*net.TCPListener, error) {
+	config := proc.Run(ctx, proc.Spec{
 		Argv: []string{filepath.Join(filepath.Dir(l.path), "scontrol"), "show", "config"}, Timeout: 10 * time.Second,
 	})
 	var first, last int

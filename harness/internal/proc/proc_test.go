@@ -1,4 +1,4 @@
-package launch
+package proc
 
 import (
 	"bufio"
@@ -42,8 +42,8 @@ func TestOutcomes(t *testing.T) {
 	for script, want := range map[string]string{
 		"exit 7": "exited with status 7", "kill -SEGV $$": "killed by SIGSEGV", "yes": "more than the limit of 64 MiB",
 	} {
-		if out := Run(t.Context(), shell(script)); out.Err == nil || !strings.Contains(out.Err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", script, out.Err, want)
+		if out := Run(t.Context(), shell(script)); out.Failure == nil || !strings.Contains(out.Failure.Reason, want) {
+			t.Errorf("%s: got %v, want %s", script, out.Failure, want)
 		}
 	}
 }
@@ -54,8 +54,8 @@ func TestNothingOutlivesAChild(t *testing.T) {
 	deaf := shell(`trap '' TERM; sleep 300 & echo $!; wait`)
 	deaf.Timeout = time.Second
 	out := Run(t.Context(), deaf)
-	if !errors.Is(out.Err, ErrTimeout) {
-		t.Errorf("got %v, want a time-out", out.Err)
+	if !out.Failure.Of(TimedOut) {
+		t.Errorf("got %v, want a time-out", out.Failure)
 	}
 	wantGone(t, out.Stdout)
 

@@ -1,6 +1,6 @@
-// Package gitrun runs git. Every command ends with the harness, and one that
+// Package git runs git. Every command ends with the harness, and one that
 // waits for a remote says so.
-package gitrun
+package git
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // CheckoutVariables tie git to one checkout. Git sets them for its hooks, and
@@ -46,23 +46,23 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 		ctx, done = stderr.attend(ctx, c.Remote, slices.Contains(args, "--progress"))
 		defer done()
 	}
-	out := launch.Run(ctx, launch.Spec{
-		Argv: append([]string{"git"}, args...), Role: launch.Git, Dir: c.Dir,
+	out := proc.Run(ctx, proc.Spec{
+		Argv: append([]string{"git"}, args...), Role: proc.Git, Dir: c.Dir,
 		Env: append([]string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.Env...), Unset: CheckoutVariables,
 		Stdin: c.Stdin, Watch: cmp.Or[io.Writer](c.Out, &stdout), WatchStderr: stderr,
 	})
 	said := strings.Join(strings.Fields(progress.ReplaceAllString(strings.ReplaceAll(stderr.text.String(), "\r", "\n"), "")), " ")
 	switch {
-	case out.Err == nil:
+	case out.Failure == nil:
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case out.Code < 0 && ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case said != "":
 		return "", errors.New("git: " + strings.TrimPrefix(said, "fatal: "))
 	case out.Code == 1:
-		out.Err = ErrNo
+		return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), ErrNo)
 	}
-	return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), out.Err)
+	return "", fmt.Errorf("git %s: %w", strings.Join(args, " "), out.Failure)
 }
 
 // progress matches the lines that --progress adds.

@@ -1,11 +1,4 @@
-// Package remote runs a program on other hosts, through a launcher that the
-// cluster already has: ssh, mpirun or srun.
-//
-// No launcher can be trusted to end what it started once it has itself been
-// killed. All of them do close the program's standard input, so the program is
-// ended when that closes. The far host needs only a POSIX shell, coreutils and
-// util-linux.
-package remote
+package host
 
 import (
 	"bytes"
@@ -19,11 +12,17 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
-// Launcher starts programs on hosts. It is safe for concurrent use.
-type Launcher struct {
+// Remote starts programs on other hosts, through a launcher that the cluster
+// already has: ssh, mpirun or srun. It is safe for concurrent use.
+//
+// No launcher can be trusted to end what it started once it has itself been
+// killed. All of them do close the program's standard input, so the program is
+// ended when that closes. The far host needs only a POSIX shell, coreutils and
+// util-linux.
+type Remote struct {
 	kind  string
 	path  string
 	extra []string
@@ -31,12 +30,12 @@ type Launcher struct {
 	args func(host, script string) []string
 }
 
-// New finds a launcher: ssh, mpirun, srun or local. A variant or a path, such
+// NewRemote finds a launcher: ssh, mpirun, srun or local. A variant or a path, such
 // as mpirun.mpich or /opt/ompi/bin/mpiexec, will do. It gets extraArgs before
 // the host.
-func New(name string, extraArgs []string) (*Launcher, error) {
+func NewRemote(name string, extraArgs []string) (*Remote, error) {
 	if name == "local" {
-		return &Launcher{kind: name}, nil
+		return &Remote{kind: name}, nil
 	}
 	kind, _, _ := strings.Cut(filepath.Base(name), ".")
 	if !slices.Contains([]string{"ssh", "mpirun", "mpiexec", "srun"}, kind) {
@@ -46,7 +45,7 @@ func New(name string, extraArgs []string) (*Launcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the launcher %s is not installed here; install it, or choose another of ssh, mpirun, srun and local", name)
 	}
-	l := &Launcher{kind: kind, path: path, extra: extraArgs}
+	l := &Remote{kind: kind, path: path, extra: extraArgs}
 	switch kind {
 	case "ssh":
 		l.args = sshArgs
@@ -60,10 +59,10 @@ func New(name string, extraArgs []string) (*Launcher, error) {
 
 // Local reports whether every host is this machine, whatever it is called.
 // Such a launcher has nothing to start.
-func (l *Launcher) Local() bool { return l.kind == "local" }
+func (l *Remote) Local() bool { return l.kind == "local" }
 
 // Address gives the name by which other hosts reach host.
-func (l *Launcher) Address(host string) string {
+func (l *Remote) Address(host string) string {
 	if l.Local() {
 		return "127.0.0.1"
 	}
@@ -71,8 +70,8 @@ func (l *Launcher) Address(host string) string {
 }
 
 // command gives the launcher's own process.
-func (l *Launcher) command(args []string) launch.Spec {
-	spec := launch.Spec{Argv: slices.Concat([]string{l.path}, l.extra, args)}
+func (l *Remote) command(args []string) proc.Spec {
+	spec := proc.Spec{Argv: slices.Concat([]string{l.path}, l.extra, args)}
 	if l.kind == "srun" {
 		spec.Unset = jobShape
 	}
@@ -103,13 +102,13 @@ func hydraArgs(host, script string) []string {
 // mpiFlavour tells Open MPI from MPICH and its kin (Intel MPI, MVAPICH), which
 // share the name mpirun and few of its flags.
 func mpiFlavour(path string) (func(host, script string) []string, error) {
-	out := launch.Run(context.Background(), launch.Spec{Argv: []string{path, "--version"}, Timeout: time.Minute})
+	out := proc.Run(context.Background(), proc.Spec{Argv: []string{path, "--version"}, Timeout: time.Minute})
 	said := slices.Concat(out.Stdout, out.Stderr)
 	switch {
 	case bytes.Contains(said, []byte("HYDRA")), bytes.Contains(said, []byte("Intel(R) MPI")):
 		return hydraArgs, nil
-	case out.Err != nil:
-		return nil, fmt.Errorf("%s --version: %w: %.200s", path, out.Err, bytes.TrimSpace(said))
+	case out.Failure != nil:
+		return nil, fmt.Errorf("%s --version: %w: %.200s", path, out.Failure, bytes.TrimSpace(said))
 	}
 	return openMPIArgs, nil
 }

@@ -1,8 +1,8 @@
-// Package launch starts and stops children. Each runs in a process group of
-// its own, which ends with it. Whatever leaves that group ends with the
-// harness, however the harness ends, and so do its temporary files. Role says
-// how builds and git differ from that.
-package launch
+// Package proc starts, bounds and ends every child process: benchmarks, builds
+// and git. Each runs in a process group of its own, which ends with it. Whatever
+// leaves that group ends with the harness, however the harness ends, and so do
+// its temporary files. Role says how builds and git differ from that.
+package proc
 
 import (
 	"bytes"
@@ -31,65 +31,71 @@ const (
 	grace = 1500 * time.Millisecond
 )
 
-// The causes for which a child is ended.
-var (
-	ErrTimeout = errors.New("timed out")
-	ErrStopped = errors.New("stopped")
-	ErrFlood   = fmt.Errorf("printed more than the limit of %s", record.Bytes(MaxOutput))
-)
-
-// Spec says what to run.
+// Spec says what to run. The fields with a JSON name can be sent to another host.
 type Spec struct {
-	Argv    []string
-	Env     []string // added to the harness's own, by which Jenkins finds children
-	Unset   []string // names left out of the harness's own
-	Dir     string
-	CPUs    []int         // the affinity mask; nil keeps the harness's
-	Timeout time.Duration // zero means none
-	Stdin   io.Reader     // nil is an empty input
+	Argv    []string      `json:"argv"`
+	Env     []string      `json:"env,omitempty"`     // added to the harness's own, by which Jenkins finds children
+	CPUs    []int         `json:"cpus,omitempty"`    // the affinity mask; nil keeps the harness's
+	Timeout time.Duration `json:"timeout,omitempty"` // zero means none
+
+	Role  Role      `json:"-"`
+	Unset []string  `json:"-"` // names left out of the harness's environment
+	Dir   string    `json:"-"`
+	Stdin io.Reader `json:"-"` // nil is an empty input
 	// HoldInput, in place of Stdin, gives an input that ends only after the child has.
-	HoldInput bool
-	Watch     io.Writer // if set, gets standard output as it comes, and Outcome does not
+	HoldInput bool `json:"-"`
+	// Watch and WatchStderr, if set, get a stream as it comes, and Exit does not.
+	// They may be one writer.
+	Watch       io.Writer `json:"-"`
+	WatchStderr io.Writer `json:"-"`
 	// Filter, if set, stands between standard output and wherever that goes.
-	Filter func(io.Writer) io.Writer
-	// WatchStderr is Watch for standard error. The two may be one writer.
-	WatchStderr io.Writer
-	Role        Role
+	Filter func(io.Writer) io.Writer `json:"-"`
 }
 
-// Outcome is how a child ended.
-type Outcome struct {
-	Stdout, Stderr []byte
-	Code           int   // the exit status, or -1 if it gave none
-	Err            error // nil after exit status 0
-	Signalled      bool  // it died of a signal that the harness did not send
-	Elapsed        time.Duration
-	Switches       int64 // involuntary context switches, with those of its children
+// Exit is how a child ended.
+type Exit struct {
+	Stdout   []byte        `json:"stdout,omitempty"`
+	Stderr   []byte        `json:"stderr,omitempty"`
+	Code     int           `json:"code"`              // the exit status, or -1 if it gave none
+	Failure  *Failure      `json:"failure,omitempty"` // nil after exit status 0
+	Elapsed  time.Duration `json:"elapsed,omitempty"`
+	Switches int64         `json:"switches,omitempty"` // involuntary context switches, with those of its children
+}
+
+// Failed gives the exit of a child that gave no status.
+func Failed(kind Kind, cause error) Exit { return Exit{Code: -1, Failure: Fail(kind, cause)} }
+
+// Err gives the failure as an error, or nil.
+func (e Exit) Err() error {
+	if e.Failure == nil {
+		return nil
+	}
+	return e.Failure
 }
 
 // Process is a running child.
 type Process struct {
-	pid     int
-	family  family
-	began   time.Time
-	stop    context.CancelCauseFunc
-	done    chan struct{}
-	outcome Outcome
+	pid    int
+	family family
+	began  time.Time
+	stop   context.CancelCauseFunc
+	done   chan struct{}
+	exit   Exit
 }
 
 // Run starts a child and waits for it.
-func Run(ctx context.Context, spec Spec) Outcome {
-	p, err := Start(ctx, spec)
-	if err != nil {
-		return Outcome{Code: -1, Err: err}
+func Run(ctx context.Context, spec Spec) Exit {
+	p, failure := Start(ctx, spec)
+	if failure != nil {
+		return Exit{Code: -1, Failure: failure}
 	}
 	return p.Wait()
 }
 
 // Start starts a child, which is ended if ctx ends first.
-func Start(ctx context.Context, spec Spec) (*Process, error) {
+func Start(ctx context.Context, spec Spec) (*Process, *Failure) {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return nil, endedBy(ctx)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	printed := new(atomic.Int64)
@@ -105,7 +111,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	if spec.HoldInput {
 		if _, err := cmd.StdinPipe(); err != nil {
 			stop(nil)
-			return nil, err
+			return nil, Fail(NotStarted, err)
 		}
 	}
 	if spec.Watch != nil {
@@ -122,7 +128,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 	if err != nil {
 		family.forget()
 		stop(nil)
-		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], cause(err))
+		return nil, Fail(NotStarted, fmt.Errorf("cannot start %s: %w", spec.Argv[0], cause(err)))
 	}
 	p := &Process{pid: cmd.Process.Pid, family: family, began: began, stop: stop, done: make(chan struct{})}
 	go func() {
@@ -130,43 +136,49 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		defer stop(nil)
 		ended := p.supervise(ctx, spec.Timeout)
 		family.finish(ended != nil)
-		p.outcome.Code, p.outcome.Err = -1, cmd.Wait()
+		err := cmd.Wait()
 		collected(p.pid)
 		if printed.Load() > MaxOutput {
-			ended = ErrFlood // even if it had finished by then
+			ended = flood() // even if it had finished by then
 		}
-		if ended != nil {
-			p.outcome.Err = ended
-		} else if cmd.ProcessState != nil {
-			p.outcome.setStatus(cmd.ProcessState)
+		p.exit.Code, p.exit.Failure = -1, ended
+		switch {
+		case ended != nil:
+		case cmd.ProcessState == nil:
+			p.exit.Failure = Fail(Exited, err)
+		default:
+			p.exit.setStatus(cmd.ProcessState)
 		}
-		p.outcome.Stdout, p.outcome.Stderr = stdout.bytes(), stderr.bytes()
+		p.exit.Stdout, p.exit.Stderr = stdout.bytes(), stderr.bytes()
 	}()
 	return p, nil
 }
 
-// Wait gives the outcome once the child and its group have ended.
-func (p *Process) Wait() Outcome {
+// Wait gives the exit once the child and its group have ended.
+func (p *Process) Wait() Exit {
 	<-p.done
-	return p.outcome
+	return p.exit
 }
 
 // Done is closed when Wait would no longer block.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// ErrStopped is the cause of a child that was no longer needed.
+var ErrStopped = errors.New("stopped")
+
 // Stop ends the child, if it still runs, and waits for it.
-func (p *Process) Stop() Outcome {
+func (p *Process) Stop() Exit {
 	p.stop(ErrStopped)
 	return p.Wait()
 }
 
 // supervise returns when the child has exited and its group has been killed,
-// with the cause if the child had to be ended. It does not reap the child, so
+// with the failure if the child had to be ended. It does not reap the child, so
 // that the group's id cannot have been reused when it is signalled.
-func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended error) {
+func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended *Failure) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %v", ErrTimeout, timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, Fail(TimedOut, fmt.Errorf("timed out after %v", timeout)))
 		defer cancel()
 	}
 	exited := make(chan struct{})
@@ -175,12 +187,12 @@ func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended e
 		for errors.Is(unix.Waitid(unix.P_PID, p.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 			continue
 		}
-		p.outcome.Elapsed = time.Since(p.began)
+		p.exit.Elapsed = time.Since(p.began)
 	}()
 	select {
 	case <-exited:
 	case <-ctx.Done():
-		ended = context.Cause(ctx)
+		ended = endedBy(ctx)
 		p.family.terminate(p.pid)
 		select {
 		case <-exited:
@@ -193,16 +205,20 @@ func (p *Process) supervise(ctx context.Context, timeout time.Duration) (ended e
 	return ended
 }
 
-func (o *Outcome) setStatus(state *os.ProcessState) {
+func (e *Exit) setStatus(state *os.ProcessState) {
 	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
-		o.Switches = usage.Nivcsw
+		e.Switches = usage.Nivcsw
 	}
-	o.Code, o.Err = state.ExitCode(), nil
+	e.Code = state.ExitCode()
 	if s, ok := state.Sys().(syscall.WaitStatus); ok && s.Signaled() {
-		o.Signalled, o.Err = true, fmt.Errorf("was killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal())
-	} else if o.Code != 0 {
-		o.Err = fmt.Errorf("exited with status %d", o.Code)
+		e.Failure = Fail(Signalled, fmt.Errorf("was killed by %s (%v)", unix.SignalName(s.Signal()), s.Signal()))
+	} else if e.Code != 0 {
+		e.Failure = Fail(Exited, fmt.Errorf("exited with status %d", e.Code))
 	}
+}
+
+func flood() *Failure {
+	return Fail(Flooded, fmt.Errorf("printed more than the limit of %s", record.Bytes(MaxOutput)))
 }
 
 // cause strips the wrapping that repeats the program's name.
@@ -226,7 +242,7 @@ const pieceSize = 32 << 10
 func (c *capture) Write(b []byte) (int, error) {
 	switch last := len(c.pieces) - 1; {
 	case c.printed.Add(int64(len(b))) > MaxOutput:
-		c.overflow(ErrFlood)
+		c.overflow(flood())
 	case last >= 0 && len(c.pieces[last]) < pieceSize:
 		c.pieces[last] = append(c.pieces[last], b...)
 	default:
@@ -242,4 +258,17 @@ func (c *capture) bytes() []byte {
 		pieces = pieces[max(len(pieces)-1, 0):]
 	}
 	return bytes.Join(pieces, nil)
+}
+
+// Printed gives both streams, one after the other.
+func (e Exit) Printed() []byte {
+	switch {
+	case len(e.Stderr) == 0:
+		return e.Stdout
+	case len(e.Stdout) == 0:
+		return e.Stderr
+	case e.Stdout[len(e.Stdout)-1] == '\n':
+		return slices.Concat(e.Stdout, e.Stderr)
+	}
+	return slices.Concat(e.Stdout, []byte("\n"), e.Stderr)
 }

@@ -1,4 +1,4 @@
-package pair
+package measure
 
 import (
 	"bytes"
@@ -10,51 +10,22 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
-
-// Failure is a launch that gave no result.
-type Failure struct {
-	Kind   Kind
-	Reason string
-	Output string // the end of what its programs printed
-}
-
-func (f *Failure) Error() string { return f.Reason }
-
-// Kind is the way in which a launch failed.
-type Kind string
-
-// The kinds of failure.
-const (
-	NotStarted   Kind = "not-started"
-	Exited       Kind = "exited"    // with a status other than 0
-	Signalled    Kind = "signalled" // a crash, or an abort that reached it before the harness
-	TimedOut     Kind = "timed-out"
-	NoResult     Kind = "no-result" // its output could not be read, or had no end
-	HostLost     Kind = "host-lost"
-	Interrupted  Kind = "interrupted"   // the harness is ending
-	WrongLibrary Kind = "wrong-library" // it ran, but not the build that was meant
-	WrongAdapter Kind = "wrong-adapter" // it ran, but its traffic went another way
-)
-
-var kindOf = map[host.Ending]Kind{
-	host.Succeeded: NoResult, host.NotStarted: NotStarted, host.Failed: Exited, host.Signalled: Signalled,
-	host.Flooded: NoResult, host.Stopped: Interrupted, host.HostLost: HostLost,
-}
 
 // keptOutput is how much of a failed launch's output a report carries.
 const keptOutput = 16 << 10
 
 // conclude reads the client's output into r, and says what went wrong, if
 // anything did.
-func (l *launching) conclude(ctx context.Context, r *Result) *Failure {
+func (l *launching) conclude(ctx context.Context, r *Output) *proc.Failure {
 	culprit := l.first
 	if culprit == nil {
 		culprit = l.failedServer()
 	}
 	if l.client == nil {
 		if l.late == nil && culprit == nil {
-			return &Failure{Kind: Interrupted, Reason: fmt.Sprint(context.Cause(ctx))}
+			return &proc.Failure{Kind: proc.Stopped, Reason: fmt.Sprint(context.Cause(ctx))}
 		}
 		if l.late != nil {
 			culprit = l.late
@@ -62,17 +33,17 @@ func (l *launching) conclude(ctx context.Context, r *Result) *Failure {
 		return l.blame(culprit, "")
 	}
 	cause, ok := l.read(r)
-	switch client := l.client.exit.Ending; {
+	switch client := l.client.exit.Failure; {
 	case slices.ContainsFunc(r.Records, isCorrupt):
 		return nil
 	case culprit == nil && ok && r.Client.AdapterIdle && l.crossesHosts() && slices.ContainsFunc(r.Records, isMeasured):
-		return &Failure{Kind: WrongAdapter, Output: l.transcript(l.client), Reason: fmt.Sprintf(
+		return &proc.Failure{Kind: proc.WrongAdapter, Output: l.transcript(l.client), Reason: fmt.Sprintf(
 			"the traffic did not go through %s, whose counters on %s did not move; check the routes, and how the program is told its adapter",
 			l.Client.Job.Adapter, l.Client.Host.Name)}
 	case culprit == nil && ok:
 		return nil
-	case culprit == nil, l.late != nil, client == host.HostLost, client == host.NotStarted:
-	case client == host.Failed && culprit.exit.Ending != host.HostLost && (len(l.servers) == 1 || culprit.exit.Ending == host.Failed):
+	case culprit == nil, l.late != nil, client.Of(proc.HostLost, proc.NotStarted):
+	case client.Of(proc.Exited) && !culprit.exit.Failure.Of(proc.HostLost) && (len(l.servers) == 1 || culprit.exit.Failure.Of(proc.Exited)):
 		// A client that fails by itself explains more than the server that it left.
 	default:
 		return l.blame(culprit, "")
@@ -89,9 +60,9 @@ func (l *launching) crossesHosts() bool {
 	return len(l.Servers) > 0 && l.Client.Host.IsApartFrom(l.Servers[0].Host)
 }
 
-func (l *launching) failedServer() *process {
+func (l *launching) failedServer() *running {
 	for _, p := range l.servers {
-		if p.exit.Ending != host.Succeeded && p.exit.Ending != host.Stopped {
+		if p.exit.Failure != nil && p.exit.Failure.Kind != proc.Stopped {
 			return p
 		}
 	}
@@ -104,9 +75,9 @@ func isMeasured(r record.Record) bool { return r.Status == record.Measured }
 // read reports whether the client gave a result, and otherwise the cause if its
 // output shows one. A run that ended badly has failed whatever it printed,
 // unless it said that it cannot run here.
-func (l *launching) read(r *Result) (cause string, ok bool) {
+func (l *launching) read(r *Output) (cause string, ok bool) {
 	exit := r.Client
-	if exit.Argv == nil || exit.Ending == host.Flooded {
+	if exit.Argv == nil || exit.Failure.Of(proc.Flooded) {
 		return "", false
 	}
 	options := l.Read
@@ -115,7 +86,7 @@ func (l *launching) read(r *Result) (cause string, ok bool) {
 			Test: l.Client.Job.Name(), Size: options.Size, Metric: record.Latency, Unit: record.Seconds,
 			Value: exit.Elapsed.Seconds(), Primary: true,
 		}}
-		return "", exit.Ending == host.Succeeded
+		return "", exit.Failure == nil
 	}
 	var err error
 	r.Output, err = format.Parse("output", exit.Printed(), options)
@@ -123,36 +94,40 @@ func (l *launching) read(r *Result) (cause string, ok bool) {
 	switch {
 	case err == nil:
 		allSkipped := !slices.ContainsFunc(r.Records, func(r record.Record) bool { return r.Status != record.Skipped })
-		return "", exit.Ending == host.Succeeded || allSkipped && exit.Ending == host.Failed
-	case errors.As(err, &run) && exit.Ending == host.Succeeded:
+		return "", exit.Failure == nil || allSkipped && exit.Failure.Of(proc.Exited)
+	case errors.As(err, &run) && exit.Failure == nil:
 		return run.Advised(), false
-	case errors.As(err, &run) && exit.Ending == host.Failed && run.Line > 0:
+	case errors.As(err, &run) && exit.Failure.Of(proc.Exited) && run.Line > 0:
 		return run.Cause, false
-	case exit.Ending == host.Succeeded:
+	case exit.Failure == nil:
 		return err.Error(), false
 	}
 	return "", false
 }
 
 // blame gives the failure of one process, with the cause if one is known.
-func (l *launching) blame(p *process, cause string) *Failure {
+func (l *launching) blame(p *running, cause string) *proc.Failure {
 	exit := p.exit
-	f := &Failure{Kind: kindOf[exit.Ending], Reason: l.name(p), Output: l.transcript(p)}
+	f := &proc.Failure{Kind: proc.NoResult, Reason: l.name(p), Output: l.transcript(p)}
+	if exit.Failure != nil {
+		f.Kind = exit.Failure.Kind
+	}
 	switch {
 	case p == l.late && l.late == l.client:
-		f.Kind, f.Reason = TimedOut, fmt.Sprintf("%s timed out after %v", f.Reason, l.Timeout)
+		f.Kind, f.Reason = proc.TimedOut, fmt.Sprintf("%s timed out after %v", f.Reason, l.Timeout)
 	case p == l.late:
-		f.Kind, f.Reason = TimedOut, fmt.Sprintf("%s did not listen within %v", f.Reason, l.Timeout)
-	case f.Kind == HostLost && p != l.client && len(l.servers) > 1:
-		f.Reason = "the rank on " + exit.Error
-	case f.Kind == HostLost || f.Kind == NotStarted && p.Host.Name == "":
-		f.Reason = exit.Error
-	case f.Kind == NotStarted:
-		f.Reason = p.Host.Name + ": " + exit.Error
-	case exit.Error != "":
-		f.Reason += " " + exit.Error
+		f.Kind, f.Reason = proc.TimedOut, fmt.Sprintf("%s did not listen within %v", f.Reason, l.Timeout)
+	case exit.Failure == nil:
+	case f.Kind == proc.HostLost && p != l.client && len(l.servers) > 1:
+		f.Reason = "the rank on " + exit.Failure.Reason
+	case f.Kind == proc.HostLost || f.Kind == proc.NotStarted && p.Host.Name == "":
+		f.Reason = exit.Failure.Reason
+	case f.Kind == proc.NotStarted:
+		f.Reason = p.Host.Name + ": " + exit.Failure.Reason
+	default:
+		f.Reason += " " + exit.Failure.Reason
 	}
-	if cause == "" && f.Kind == Exited {
+	if cause == "" && f.Kind == proc.Exited {
 		said := bytes.TrimSpace(exit.Printed())
 		cause = fmt.Sprintf("%.200s", said[bytes.LastIndexByte(said, '\n')+1:])
 	}
@@ -163,7 +138,7 @@ func (l *launching) blame(p *process, cause string) *Failure {
 }
 
 // transcript gives what the culprit printed, and then what the other end did.
-func (l *launching) transcript(culprit *process) string {
+func (l *launching) transcript(culprit *running) string {
 	other := l.client
 	if culprit == l.client {
 		if other = l.failedServer(); other == nil && len(l.servers) > 0 {
@@ -171,12 +146,12 @@ func (l *launching) transcript(culprit *process) string {
 		}
 	}
 	if other == nil || len(other.exit.Stdout)+len(other.exit.Stderr) == 0 {
-		return tail(culprit.exit, keptOutput)
+		return lastPrinted(culprit.exit, keptOutput)
 	}
-	return fmt.Sprintf("%s\n--- %s printed\n%s", tail(culprit.exit, keptOutput/2), l.name(other), tail(other.exit, keptOutput/2))
+	return fmt.Sprintf("%s\n--- %s printed\n%s", lastPrinted(culprit.exit, keptOutput/2), l.name(other), lastPrinted(other.exit, keptOutput/2))
 }
 
-func tail(exit host.Exit, most int) string {
+func lastPrinted(exit host.Exit, most int) string {
 	last := func(text []byte) []byte { return text[max(0, len(text)-most):] }
 	exit.Stdout, exit.Stderr = last(exit.Stdout), last(exit.Stderr)
 	return string(last(exit.Printed()))

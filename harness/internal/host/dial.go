@@ -1,4 +1,4 @@
-package remote
+package host
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // dialling holds a place for each connection that is being made. By default
@@ -25,21 +25,17 @@ const (
 	maxDials = 10
 )
 
-// Unreachable is the error for a host on which nothing could be started.
-type Unreachable struct {
-	Cause  string
-	Output string // what the launcher printed
+func unreachable(cause, output string) *Loss {
+	return &Loss{Cause: "cannot be reached: " + cause, Output: output}
 }
-
-func (u *Unreachable) Error() string { return "cannot be reached: " + u.Cause }
 
 // Start runs spec on host, and returns once it has got there; it allows each
 // try as long as patience. Stopping the process, or losing the harness, ends
 // it there too, but the end of ctx does not. A spec with Stdin must itself end
 // when that does.
-func (l *Launcher) Start(ctx context.Context, host string, spec launch.Spec, patience time.Duration) (*launch.Process, error) {
+func (l *Remote) Start(ctx context.Context, host string, spec proc.Spec, patience time.Duration) (*proc.Process, *Loss) {
 	if host == "" || host[0] == '-' {
-		return nil, &Unreachable{Cause: fmt.Sprintf("%q is not a host name", host)}
+		return nil, unreachable(fmt.Sprintf("%q is not a host name", host), "")
 	}
 	for try := 1; ; try++ {
 		p, failure, tries := l.dial(ctx, host, spec, patience)
@@ -62,11 +58,11 @@ func (l *Launcher) Start(ctx context.Context, host string, spec launch.Spec, pat
 var dropped = regexp.MustCompile(`exchange_identification|banner exchange|Connection (closed|reset) by`)
 
 // dial makes one try. With a failure, it says how many tries that deserves.
-func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, patience time.Duration) (p *launch.Process, failure *Unreachable, tries int) {
+func (l *Remote) dial(ctx context.Context, host string, spec proc.Spec, patience time.Duration) (p *proc.Process, failure *Loss, tries int) {
 	select {
 	case dialling <- struct{}{}:
 	case <-ctx.Done():
-		return nil, &Unreachable{Cause: context.Cause(ctx).Error()}, 0
+		return nil, unreachable(context.Cause(ctx).Error(), ""), 0
 	}
 	placeKept, freePlace := context.WithTimeout(ctx, slowDial)
 	defer freePlace()
@@ -75,7 +71,7 @@ func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, pati
 	arrival := &arrival{done: make(chan struct{})}
 	p, err := l.startLauncher(host, spec, arrival)
 	if err != nil {
-		return nil, &Unreachable{Cause: err.Error()}, 0
+		return nil, unreachable(err.Error(), ""), 0
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
 	defer cancel()
@@ -92,8 +88,8 @@ func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, pati
 	said := string(arrival.before) + string(out.Stderr)
 	switch {
 	case ctx.Err() != nil:
-		return nil, &Unreachable{context.Cause(ctx).Error(), said}, 0
-	case FailedNodes(out.Stderr) != nil: // srun has already tried for long
+		return nil, unreachable(context.Cause(ctx).Error(), said), 0
+	case failedNodes(out.Stderr) != nil: // srun has already tried for long
 	case dropped.MatchString(said) && !strings.Contains(said, "open failed"):
 		tries = maxDials
 	default:
@@ -101,17 +97,17 @@ func (l *Launcher) dial(ctx context.Context, host string, spec launch.Spec, pati
 		// Open MPI's do in making their session folder.
 		tries = 2
 	}
-	return nil, &Unreachable{Gist(said, out), said}, tries
+	return nil, unreachable(gist(said, out), said), tries
 }
 
-func (l *Launcher) startLauncher(host string, spec launch.Spec, a *arrival) (*launch.Process, error) {
+func (l *Remote) startLauncher(host string, spec proc.Spec, a *arrival) (*proc.Process, *proc.Failure) {
 	outer := l.command(l.args(host, "echo "+arrived+"; "+script(spec)))
 	outer.Stdin, outer.HoldInput, outer.Watch = spec.Stdin, spec.Stdin == nil, spec.Watch
 	outer.Filter = func(w io.Writer) io.Writer {
 		a.after = w
 		return a
 	}
-	return launch.Start(context.Background(), outer)
+	return proc.Start(context.Background(), outer)
 }
 
 // arrived is the first line that a script prints on its host.
@@ -141,9 +137,9 @@ func (a *arrival) Write(b []byte) (int, error) {
 	return len(b), err
 }
 
-// Gist says in a line why a launcher ended. That is the first line with words
+// gist says in a line why a launcher ended. That is the first line with words
 // in it, as mpirun frames its messages.
-func Gist(said string, out launch.Outcome) string {
+func gist(said string, out proc.Exit) string {
 	var gist string
 	for line := range strings.Lines(said) {
 		if line = strings.Trim(line, "-=*@ \t\r\n"); line != "" && !strings.HasPrefix(line, "Warning: Permanently added") {

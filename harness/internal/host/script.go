@@ -1,4 +1,4 @@
-package remote
+package host
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/launch"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // forgetRank keeps the program from taking itself for the only rank of an MPI
@@ -20,7 +20,7 @@ const forgetRank = "unset OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE PMI_RANK PMI
 const timeoutSlack = 5 * time.Second
 
 // script gives the shell commands that run spec on the far host.
-func script(spec launch.Spec) string {
+func script(spec proc.Spec) string {
 	steps := []string{forgetRank}
 	if dir, err := os.Getwd(); err == nil {
 		steps = append(steps, quote("cd", dir)+" 2>/dev/null")

@@ -1,8 +1,7 @@
-package pair_test
+package measure_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,10 +13,11 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/pair"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
-const result = "echo BenchmarkA 1 5 ns/op"
+const printsResult = "echo BenchmarkA 1 5 ns/op"
 
 // TestMain lets this binary stand for a benchmark: "serve PORT" sends a result
 // to each caller for ever, and "call PORT" prints what it is sent.
@@ -52,21 +52,21 @@ func talk(role, address string) error {
 }
 
 // script runs shell commands, in which $0 is this binary and $1 is the port.
-func script(text, port string) pair.End {
-	return pair.End{Host: host.Here(), Job: host.Job{Argv: []string{"sh", "-c", text, os.Args[0], port}}}
+func script(text, port string) measure.Part {
+	return measure.Part{Host: host.Here(), Job: host.Job{Spec: proc.Spec{Argv: []string{"sh", "-c", text, os.Args[0], port}}}}
 }
 
-func spec(server, client string) pair.Spec {
-	s := pair.Spec{Client: script(client, "0"), Timeout: time.Minute}
+func spec(server, client string) measure.Spec {
+	s := measure.Spec{Client: script(client, "0"), Timeout: time.Minute}
 	if server != "" {
-		s.Servers, s.Client = []pair.End{script(server, host.Port)}, script(client, pair.ServerPort(0))
+		s.Servers, s.Client = []measure.Part{script(server, host.Port)}, script(client, measure.ServerPort(0))
 	}
 	return s
 }
 
 func TestTheClientWaitsForASlowServerWhichIsThenStopped(t *testing.T) {
-	out, err := pair.Run(t.Context(), spec(`sleep 0.3; exec "$0" serve $1`, `exec "$0" call $1`))
-	if err != nil || len(out.Records) != 1 || out.Records[0].Value != 5e-9 || out.Servers[0].Ending != host.Stopped {
+	out, err := measure.Run(t.Context(), spec(`sleep 0.3; exec "$0" serve $1`, `exec "$0" call $1`))
+	if err != nil || len(out.Records) != 1 || out.Records[0].Value != 5e-9 || !out.Servers[0].Failure.Of(proc.Stopped) {
 		t.Errorf("got %+v, %v", out, err)
 	}
 }
@@ -75,30 +75,30 @@ func TestEachFailureHasItsKind(t *testing.T) {
 	const serve = `exec "$0" serve $1`
 	for name, c := range map[string]struct {
 		server, client string
-		kind           pair.Kind
+		kind           proc.Kind
 		says           string
 	}{
-		"status after a result": {"", result + "; echo out of luck >&2; exit 4", pair.Exited, "sh exited with status 4: out of luck"},
-		"crash after a result":  {"", result + "; kill -SEGV $$", pair.Signalled, "SIGSEGV"},
-		"silence":               {"", "true", pair.NoResult, "the output is empty"},
-		"flood":                 {"", "exec yes", pair.NoResult, "more than the limit of 64 MiB"},
-		"client hangs":          {"", "sleep 300", pair.TimedOut, "timed out after 300ms"},
-		"server never listens":  {"sleep 300", result, pair.TimedOut, "the server sh did not listen within 300ms"},
-		"server fails at once":  {"echo no adapter; exit 1", result, pair.Exited, "the server sh exited with status 1: no adapter"},
-		"client fails":          {serve, "echo bad flag; exit 2", pair.Exited, "bad flag"},
+		"status after a result": {"", printsResult + "; echo out of luck >&2; exit 4", proc.Exited, "sh exited with status 4: out of luck"},
+		"crash after a result":  {"", printsResult + "; kill -SEGV $$", proc.Signalled, "SIGSEGV"},
+		"silence":               {"", "true", proc.NoResult, "the output is empty"},
+		"flood":                 {"", "exec yes", proc.Flooded, "more than the limit of 64 MiB"},
+		"client hangs":          {"", "sleep 300", proc.TimedOut, "timed out after 300ms"},
+		"server never listens":  {"sleep 300", printsResult, proc.TimedOut, "the server sh did not listen within 300ms"},
+		"server fails at once":  {"echo no adapter; exit 1", printsResult, proc.Exited, "the server sh exited with status 1: no adapter"},
+		"client fails":          {serve, "echo bad flag; exit 2", proc.Exited, "bad flag"},
 		"server crashes later": {
 			`"$0" serve $1 & until [ -e "$CALLED" ]; do sleep 0.02; done; kill -SEGV $$`, `: >"$CALLED"; sleep 300`,
-			pair.Signalled, "the server sh was killed by SIGSEGV",
+			proc.Signalled, "the server sh was killed by SIGSEGV",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
 			s := spec(c.server, c.client)
-			if c.kind == pair.TimedOut {
+			if c.kind == proc.TimedOut {
 				s.Timeout = 300 * time.Millisecond
 			}
-			_, err := pair.Run(t.Context(), s)
-			if f := new(pair.Failure); !errors.As(err, &f) || f.Kind != c.kind || !strings.Contains(f.Reason, c.says) {
+			_, err := measure.Run(t.Context(), s)
+			if !err.Of(c.kind) || !strings.Contains(err.Reason, c.says) {
 				t.Errorf("got %#v, want %s saying %q", err, c.kind, c.says)
 			}
 		})
@@ -106,8 +106,8 @@ func TestEachFailureHasItsKind(t *testing.T) {
 }
 
 func TestAPathIsNeverReplacedByAProgramFromPATH(t *testing.T) {
-	_, err := pair.Run(t.Context(), pair.Spec{Client: pair.End{Host: host.Here(), Job: host.Job{Argv: []string{"./true"}}}, Timeout: time.Minute})
-	if f := new(pair.Failure); !errors.As(err, &f) || f.Kind != pair.NotStarted {
+	_, err := measure.Run(t.Context(), measure.Spec{Client: measure.Part{Host: host.Here(), Job: host.Job{Spec: proc.Spec{Argv: []string{"./true"}}}}, Timeout: time.Minute})
+	if !err.Of(proc.NotStarted) {
 		t.Errorf("got %#v", err)
 	}
 }
@@ -116,9 +116,9 @@ func TestAPathIsNeverReplacedByAProgramFromPATH(t *testing.T) {
 func TestAFailedLaunchStillComesToTheBarrier(t *testing.T) {
 	for _, server := range []string{"exit 1", `exec "$0" serve $1`} {
 		ctx, interrupt := context.WithCancel(t.Context())
-		s, calls := spec(server, result), 0
+		s, calls := spec(server, printsResult), 0
 		s.Barrier = func() { calls++; interrupt() }
-		if _, err := pair.Run(ctx, s); err == nil || calls != 1 {
+		if _, err := measure.Run(ctx, s); err == nil || calls != 1 {
 			t.Errorf("%s: %d calls, error %v", server, calls, err)
 		}
 		interrupt()
@@ -128,7 +128,7 @@ func TestAFailedLaunchStillComesToTheBarrier(t *testing.T) {
 func TestACommandCanBeTimed(t *testing.T) {
 	s := spec("", "sleep 0.1")
 	s.Read.Format = format.Time
-	if out, err := pair.Run(t.Context(), s); err != nil || out.Records[0].Value < 0.1 || out.Records[0].Value != out.Client.Elapsed.Seconds() {
+	if out, err := measure.Run(t.Context(), s); err != nil || out.Records[0].Value < 0.1 || out.Records[0].Value != out.Client.Elapsed.Seconds() {
 		t.Errorf("got %+v, %v", out.Records, err)
 	}
 }

@@ -1,4 +1,4 @@
-package gitrun
+package git
 
 import (
 	"errors"
