@@ -8,8 +8,8 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"github.com/wiregauge/wiregauge/harness/bench/simulate"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
 )
 
 // benchGroups uses other seeds than the tests do.

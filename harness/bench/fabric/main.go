@@ -19,9 +19,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
+	"github.com/wiregauge/wiregauge/harness/bench/simulate"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
 )
 
 const (

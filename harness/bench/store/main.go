@@ -22,7 +22,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // The shape of a store: runs of a 30-case suite, of which every tenth is a
@@ -201,7 +201,7 @@ func noisySeries(rng *rand.Rand, key record.Key, level float64, count int) basel
 
 // lookUp is all that a check asks of the store.
 func (b *bench) lookUp(ctx context.Context, path string) error {
-	set, err := lookup.Open(ctx, path, result.Source{})
+	set, err := store.OpenBaselines(ctx, path, result.Source{})
 	if err != nil {
 		return err
 	}
@@ -211,7 +211,7 @@ func (b *bench) lookUp(ctx context.Context, path string) error {
 		if err != nil {
 			return err
 		}
-		if len(stored.Samples) != launches || len(stored.Runs) != lookup.NoiseRuns {
+		if len(stored.Samples) != launches || len(stored.Runs) != store.NoiseRuns {
 			return fmt.Errorf("%s: found %d samples and %d runs", key.ID, len(stored.Samples), len(stored.Runs))
 		}
 	}

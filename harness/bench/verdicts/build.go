@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/schedule"
 )
 
 const (
@@ -99,14 +99,14 @@ func (b bench) open(slowdown float64) (cases []*replayed) {
 }
 
 // play spends a budget of steps on a build, and gives the cases back.
-func play(ctx context.Context, cases []*replayed, budget int, stepped func(schedule.Account)) []*replayed {
-	jobs := make([]schedule.Job, len(cases))
+func play(ctx context.Context, cases []*replayed, budget int, stepped func(gate.Account)) []*replayed {
+	jobs := make([]gate.Task, len(cases))
 	for i, c := range cases {
 		jobs[i] = c
 	}
-	account := schedule.Run(ctx, jobs, time.Duration(budget), func() time.Duration { return *cases[0].steps }, stepped)
+	account := gate.Schedule(ctx, jobs, time.Duration(budget), func() time.Duration { return *cases[0].steps }, stepped)
 	for i, c := range cases {
-		c.reach = account.Reach(i)
+		c.reach = account.MaxLaunches(i)
 	}
 	return cases
 }
@@ -121,7 +121,7 @@ func (b bench) victim(ctx context.Context, slowdown float64) result.Verdict {
 func verdictOfFirst(ctx context.Context, cases []*replayed) result.Verdict {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	play(ctx, cases, replayBudget, func(schedule.Account) {
+	play(ctx, cases, replayBudget, func(gate.Account) {
 		if cases[0].State() == judge.Settled {
 			stop()
 		}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/update"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 func init() { commands = append(commands, baselineCommand) }
@@ -42,7 +42,7 @@ can undo it. A pull-request build never writes to the store.`
 type changeFlags struct {
 	db     *string
 	author string
-	update.Writer
+	store.Writer
 }
 
 func (c *changeFlags) register(cmd *cobra.Command, db *string) {
@@ -57,7 +57,7 @@ func (c *changeFlags) registerSigned(cmd *cobra.Command, db *string) {
 	cmd.Flags().StringVar(&c.author, "author", "", "the `NAME` that the log gives (default: who started the build, or git's user.name)")
 }
 
-func (c *changeFlags) writer(cmd *cobra.Command) update.Writer {
+func (c *changeFlags) writer(cmd *cobra.Command) store.Writer {
 	w := c.Writer
 	w.Path = *c.db
 	w.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings concern verdicts
@@ -67,7 +67,7 @@ func (c *changeFlags) writer(cmd *cobra.Command) update.Writer {
 
 func printText(cmd *cobra.Command, text string, warnings ...string) error {
 	_, err := io.WriteString(cmd.OutOrStdout(), text)
-	fmt.Fprint(cmd.ErrOrStderr(), display.Warnings(warnings))
+	fmt.Fprint(cmd.ErrOrStderr(), report.Warnings(warnings))
 	return err
 }
 

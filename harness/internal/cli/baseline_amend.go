@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/update"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // amending completes a command that adds a version with no measurement.
-func amending(cmd *cobra.Command, amend func(context.Context, update.Writer, []string) (*update.Amendment, error)) *cobra.Command {
+func amending(cmd *cobra.Command, amend func(context.Context, store.Writer, []string) (*store.Amendment, error)) *cobra.Command {
 	var c changeFlags
 	c.registerSigned(cmd, dbFlag(cmd))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -22,7 +22,7 @@ func amending(cmd *cobra.Command, amend func(context.Context, update.Writer, []s
 		if err != nil {
 			return err
 		}
-		return printText(cmd, display.Amendment(a, w), a.Warnings...)
+		return printText(cmd, report.Amendment(a, w), a.Warnings...)
 	}
 	return cmd
 }
@@ -41,7 +41,7 @@ be undone.`,
 		Args: needArgs(0, 1),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "restore the state just after `VERSION`")
-	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		rollBack, text := w.RollBackTo, to
 		switch given := cmd.Flags().Changed("to"); {
 		case given && len(args) > 0:
@@ -70,7 +70,7 @@ leading parts. Branches that still use the old name keep their baselines too.`,
 		Args:    needArgs(2, 2),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "join the history to that of a case that already has the new name")
-	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		w.Force = force
 		return w.Rename(ctx, args[0], args[1])
 	})
@@ -88,7 +88,7 @@ history stays.`,
 		Args:    needArgs(1, 1),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "retire a case that has no baseline, such as one that is only compared in pairs")
-	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		w.Force = force
 		return w.Retire(ctx, args[0])
 	})
@@ -107,7 +107,7 @@ leading parts, where * stands for any text.`,
 		Args: needArgs(1, 1),
 	}
 	cmd.Flags().StringVar(&until, "until", "", "the mute's last `DATE` (YYYY-MM-DD, UTC), or its length, such as 14d")
-	return amending(cmd, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		expires, err := parseExpiry(until)
 		if err != nil {
 			return nil, err
@@ -139,7 +139,7 @@ func unmuteCommand() *cobra.Command {
 		Short:   "End a mute early",
 		Example: `  wiregauge baseline unmute tcp/am_lat --reason 'the new switch is in'`,
 		Args:    needArgs(1, 1),
-	}, func(ctx context.Context, w update.Writer, args []string) (*update.Amendment, error) {
+	}, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		return w.Unmute(ctx, args[0])
 	})
 }

@@ -17,11 +17,10 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/store/superbench"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -50,7 +49,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 	cmd.Flags().StringVar(&kind, "format", textExport, "`NAME`: text or superbench")
 	cmd.Flags().BoolVar(&noRuns, "no-runs", false, "leave out the recorded runs, which makes a much smaller file")
 	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "read the store, and leave FILE as it is")
-	return v.command(cmd, func(l *ledger.Ledger, args []string) error {
+	return v.command(cmd, func(l *store.Ledger, args []string) error {
 		write := func(w io.Writer) error { return l.Store.Export(cmd.Context(), w, !noRuns) }
 		switch {
 		case !l.Store.Exists():
@@ -69,7 +68,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 			if err := write(io.Discard); err != nil {
 				return err
 			}
-			return printText(cmd, display.DryRun(args[0]))
+			return printText(cmd, report.DryRun(args[0]))
 		}
 		if err := l.SaveAs(args[0], write); err != nil {
 			return err
@@ -78,7 +77,7 @@ SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
 	})
 }
 
-func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *ledger.Ledger, w io.Writer) error {
+func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *store.Ledger, w io.Writer) error {
 	standing, err := v.standing(cmd.Context(), l, nil)
 	if err != nil {
 		return err
@@ -132,7 +131,7 @@ are for that alone.`,
 			if err != nil {
 				return err
 			}
-			return printText(cmd, display.Merged(merged, w))
+			return printText(cmd, report.Merged(merged, w))
 		},
 	}
 	cmd.Flags().SortFlags = false
@@ -221,11 +220,11 @@ of each case, from which its run-to-run noise is estimated.`,
 			if err != nil {
 				return err
 			}
-			return printText(cmd, display.Pruned(pruned, w), pruned.Warnings...)
+			return printText(cmd, report.Pruned(pruned, w), pruned.Warnings...)
 		},
 	}
 	c.register(cmd, dbFlag(cmd))
-	cmd.Flags().IntVar(&keep, "keep", lookup.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
+	cmd.Flags().IntVar(&keep, "keep", store.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
 	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`")
 	return cmd
 }

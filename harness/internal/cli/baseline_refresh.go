@@ -14,8 +14,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/update"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 const resultsName = "results.json"
@@ -103,7 +102,7 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 }
 
 // obtain gives the run to store: an earlier one, or a new measurement.
-func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*result.Run, error) {
+func (f *runFlags) obtain(cmd *cobra.Command, w store.Writer, args []string) (*result.Run, error) {
 	if len(args) > 0 && f.results != nil {
 		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
 	}
@@ -132,7 +131,7 @@ func (f *runFlags) obtain(cmd *cobra.Command, w update.Writer, args []string) (*
 		}
 		return run, err
 	}
-	run = update.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
+	run = store.Earlier(run, func(c result.Case) bool { return opt.Filter.Matches(c.Test, c.ID) })
 	if len(run.Cases) == 0 && opt.Filter != nil {
 		return nil, fmt.Errorf("--filter %q matches no case of the run", opt.Filter)
 	}
@@ -213,11 +212,11 @@ func checkChoice(run *result.Run, patterns []string, chosenOtherwise bool) error
 }
 
 // printUpdate shows what became of a run, and gives the exit status.
-func printUpdate(cmd *cobra.Command, w update.Writer, u *update.Update, err error) error {
+func printUpdate(cmd *cobra.Command, w store.Writer, u *store.Update, err error) error {
 	if u != nil {
-		err = errors.Join(err, printText(cmd, display.Update(u), u.Warnings...))
+		err = errors.Join(err, printText(cmd, report.StoreUpdate(u), u.Warnings...))
 	}
-	if refusal, ok := errors.AsType[*update.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*store.Refusal](err); ok {
 		if refusal.Found {
 			return exitError{result.ExitFailed, refusal}
 		}
@@ -225,5 +224,5 @@ func printUpdate(cmd *cobra.Command, w update.Writer, u *update.Update, err erro
 	} else if err != nil {
 		return err
 	}
-	return printText(cmd, display.Stored(u, w))
+	return printText(cmd, report.UpdateStored(u, w))
 }

@@ -14,14 +14,13 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
-	"github.com/wiregauge/wiregauge/harness/internal/store/update"
 )
 
 // keepUnstored saves a run that the store did not take, and adds to the error
 // the command that stores it later. A run that was refused for what it measured
 // would be refused again.
-func keepUnstored(cmd *cobra.Command, w update.Writer, run *result.Run, failure error) error {
-	if failure == nil || w.DryRun || errors.As(failure, new(*update.Refusal)) {
+func keepUnstored(cmd *cobra.Command, w store.Writer, run *result.Run, failure error) error {
+	if failure == nil || w.DryRun || errors.As(failure, new(*store.Refusal)) {
 		return failure
 	}
 	// The full disk that stopped the write may hold the current folder too.
@@ -41,7 +40,7 @@ func keepUnstored(cmd *cobra.Command, w update.Writer, run *result.Run, failure 
 }
 
 // storeLater leaves nothing to the environment, which will be another by then.
-func storeLater(cmd *cobra.Command, w update.Writer, path string) []string {
+func storeLater(cmd *cobra.Command, w store.Writer, path string) []string {
 	db := w.Path
 	if absolute, err := filepath.Abs(db); err == nil && !store.OnBranch(db) {
 		db = absolute

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiregauge/wiregauge/baselines"
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // viewFlags are the flags of the commands that only read the store.
@@ -25,13 +25,13 @@ type viewFlags struct {
 type wanted func(baselines.Summary) bool
 
 // command completes a command that reads the store.
-func (v *viewFlags) command(cmd *cobra.Command, show func(*ledger.Ledger, []string) error) *cobra.Command {
+func (v *viewFlags) command(cmd *cobra.Command, show func(*store.Ledger, []string) error) *cobra.Command {
 	v.db = dbFlag(cmd)
 	v.register(cmd)
 	cmd.Flags().StringVar(&v.class, "class", "", "only the machine classes whose name holds `TEXT`")
 	cmd.Flags().StringVar(&v.branch, "branch", "", "only the branch `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		l, err := ledger.Read(cmd.Context(), *v.db)
+		l, err := store.Read(cmd.Context(), *v.db)
 		if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (w wanted) of(all []baselines.Summary) []baselines.Summary {
 	return slices.DeleteFunc(all, func(s baselines.Summary) bool { return !w(s) })
 }
 
-func (v *viewFlags) standing(ctx context.Context, l *ledger.Ledger, patterns []string) ([]baselines.Summary, error) {
+func (v *viewFlags) standing(ctx context.Context, l *store.Ledger, patterns []string) ([]baselines.Summary, error) {
 	want, err := v.wanted(patterns)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (v *viewFlags) standing(ctx context.Context, l *ledger.Ledger, patterns []s
 }
 
 // nothingStored words an empty answer.
-func (v *viewFlags) nothingStored(l *ledger.Ledger, patterns []string, what string) string {
+func (v *viewFlags) nothingStored(l *store.Ledger, patterns []string, what string) string {
 	switch {
 	case !l.Store.Exists():
 		return "there is no baseline store at " + l.Path + "; make one with: wiregauge baseline refresh --reason 'first baseline'"
@@ -89,21 +89,21 @@ func listCommand() *cobra.Command {
 		Example: `  wiregauge baseline list
   wiregauge baseline list shm --branch main --json`,
 	}
-	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) error {
 		standing, err := v.standing(cmd.Context(), l, args)
 		switch {
 		case err != nil:
 			return err
 		case v.asJSON:
-			var list []display.BaselineJSON
+			var list []report.BaselineJSON
 			for _, s := range standing {
-				list = append(list, display.BaselineAsJSON(s, nil))
+				list = append(list, report.BaselineAsJSON(s, nil))
 			}
 			return printJSON(cmd, list)
 		case len(standing) == 0:
-			return printText(cmd, v.nothingStored(l, args, "baselines")+"\n"+display.List(l, nil))
+			return printText(cmd, v.nothingStored(l, args, "baselines")+"\n"+report.BaselineList(l, nil))
 		}
-		return printText(cmd, display.List(l, standing))
+		return printText(cmd, report.BaselineList(l, standing))
 	}))
 }
 
@@ -120,7 +120,7 @@ A number shows that version instead.`,
   wiregauge baseline show 3`,
 	}
 	cmd.Flags().BoolVar(&launches, "samples", false, "show every launch (--json always does)")
-	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) error {
 		chosen, err := v.standing(cmd.Context(), l, args)
 		if err != nil {
 			return err
@@ -137,7 +137,7 @@ A number shows that version instead.`,
 	}))
 }
 
-func (v *viewFlags) showVersion(cmd *cobra.Command, l *ledger.Ledger, number int64, launches bool) error {
+func (v *viewFlags) showVersion(cmd *cobra.Command, l *store.Ledger, number int64, launches bool) error {
 	want, err := v.wanted(nil)
 	if err != nil {
 		return err
@@ -153,18 +153,18 @@ func (v *viewFlags) showVersion(cmd *cobra.Command, l *ledger.Ledger, number int
 	if contents = want.of(contents); v.asJSON || launches && len(contents) > 0 {
 		return v.showBaselines(cmd, l, contents, launches)
 	}
-	return printText(cmd, display.Version(l, version, contents))
+	return printText(cmd, report.VersionDetail(l, version, contents))
 }
 
-func (v *viewFlags) showBaselines(cmd *cobra.Command, l *ledger.Ledger, chosen []baselines.Summary, launches bool) error {
-	var list []display.BaselineJSON
+func (v *viewFlags) showBaselines(cmd *cobra.Command, l *store.Ledger, chosen []baselines.Summary, launches bool) error {
+	var list []report.BaselineJSON
 	var texts []string
 	for _, s := range chosen {
 		samples, err := l.Store.Samples(cmd.Context(), s)
 		if err != nil {
 			return err
 		}
-		list, texts = append(list, display.BaselineAsJSON(s, samples)), append(texts, display.Baseline(l, s, samples, launches))
+		list, texts = append(list, report.BaselineAsJSON(s, samples)), append(texts, report.BaselineDetail(l, s, samples, launches))
 	}
 	if v.asJSON {
 		return printJSON(cmd, list)
@@ -182,7 +182,7 @@ func logCommand() *cobra.Command {
   wiregauge baseline log shm/put_lat --runs`,
 	}
 	cmd.Flags().BoolVar(&runs, "runs", false, "list the recorded runs too")
-	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) error {
+	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) error {
 		want, err := v.wanted(args)
 		if err != nil {
 			return err
@@ -195,15 +195,15 @@ func logCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case v.asJSON:
-			var list []display.EntryJSON
+			var list []report.EntryJSON
 			for _, e := range log {
-				list = append(list, display.EntryAsJSON(l, e))
+				list = append(list, report.EntryAsJSON(l, e))
 			}
 			return printJSON(cmd, list)
 		case len(log) == 0:
 			return printText(cmd, v.nothingStored(l, args, "versions")+"\n")
 		}
-		return printText(cmd, display.Log(l, log))
+		return printText(cmd, report.StoreLog(l, log))
 	}))
 }
 
@@ -219,7 +219,7 @@ medians, so they also differ where the machine was in another state.`,
   wiregauge baseline diff 2 5 --filter '^shm/'`,
 		Args: needArgs(0, 2),
 	}
-	return v.command(cmd, func(l *ledger.Ledger, args []string) error {
+	return v.command(cmd, func(l *store.Ledger, args []string) error {
 		want, err := v.wanted(nil)
 		if err != nil {
 			return err
@@ -227,7 +227,7 @@ medians, so they also differ where the machine was in another state.`,
 		if len(l.Versions) == 0 {
 			return errors.New(v.nothingStored(l, nil, "versions"))
 		}
-		sides := [2]*ledger.Ledger{l.Previous(), l}
+		sides := [2]*store.Ledger{l.Previous(), l}
 		for i, arg := range args {
 			number, err := parseVersion(arg)
 			if err != nil {
@@ -237,11 +237,11 @@ medians, so they also differ where the machine was in another state.`,
 				return err
 			}
 		}
-		diffs, err := ledger.Diff(cmd.Context(), sides[0], sides[1])
+		diffs, err := store.Diff(cmd.Context(), sides[0], sides[1])
 		if err != nil {
 			return err
 		}
-		diffs = slices.DeleteFunc(diffs, func(d ledger.Difference) bool { return !want(*d.Either()) })
-		return printText(cmd, display.Diff(diffs, sides[0], sides[1]))
+		diffs = slices.DeleteFunc(diffs, func(d store.Difference) bool { return !want(*d.Either()) })
+		return printText(cmd, report.StoreDiff(diffs, sides[0], sides[1]))
 	})
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -109,7 +109,7 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) erro
 		return err
 	}
 	o.Source = f.source(cmd)
-	if o.Baselines, err = lookup.Open(cmd.Context(), *f.db, o.Source); err != nil {
+	if o.Baselines, err = store.OpenBaselines(cmd.Context(), *f.db, o.Source); err != nil {
 		return err
 	}
 	defer o.Baselines.Close()

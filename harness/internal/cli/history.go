@@ -10,9 +10,9 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
-	"github.com/wiregauge/wiregauge/harness/internal/history/dashboard"
-	"github.com/wiregauge/wiregauge/harness/internal/store/display"
-	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/report/dashboard"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -39,7 +39,7 @@ as a dashboard of static pages.`,
 	cmd.Flags().StringVar(&dir, "html", "", "write a dashboard into `DIR`")
 	cmd.Flags().StringVar(&threshold, "threshold", "3%", "the smallest `CHANGE` to report; noise may raise it")
 	cmd.Flags().BoolVar(&runs, "runs", false, "list every run")
-	return v.withJSON(v.command(cmd, func(l *ledger.Ledger, args []string) (err error) {
+	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) (err error) {
 		if opt.Last < 1 || opt.Last > history.MaxRuns {
 			return fmt.Errorf("--last must be from 1 to %d", history.MaxRuns)
 		}
@@ -63,11 +63,11 @@ as a dashboard of static pages.`,
 		case v.asJSON:
 			return printJSON(cmd, cases)
 		}
-		return printText(cmd, display.History(cases, runs || len(args) > 0 || len(cases) == 1))
+		return printText(cmd, report.History(cases, runs || len(args) > 0 || len(cases) == 1))
 	}))
 }
 
-func (v *viewFlags) writeDashboard(cmd *cobra.Command, l *ledger.Ledger, patterns []string, dir string, opt history.Options) error {
+func (v *viewFlags) writeDashboard(cmd *cobra.Command, l *store.Ledger, patterns []string, dir string, opt history.Options) error {
 	switch {
 	case dir == "":
 		return errors.New("--html is empty; give the folder to write the dashboard into")

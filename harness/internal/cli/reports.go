@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiregauge/wiregauge/harness/internal/progress"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -81,7 +80,7 @@ func (r *reportFlags) publish(cmd *cobra.Command, run *result.Run) error {
 func (r *reportFlags) show(cmd *cobra.Command, run *result.Run) error {
 	saving := report.Save(r.out, run, r.extra)
 	w := cmd.OutOrStdout()
-	_ = report.Terminal(w, run, progress.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
+	_ = report.Terminal(w, run, report.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
 	if saving != nil {
 		return fmt.Errorf("writing the reports: %w", saving)
 	}

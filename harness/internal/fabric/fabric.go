@@ -27,10 +27,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
-	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -58,7 +57,7 @@ type Options struct {
 	MinLinkShare    float64       // of its link's rate, the least that RDMA bandwidth must reach
 	Budget          time.Duration // for each test's reruns
 	Strict          bool
-	Baselines       *lookup.Baselines
+	Baselines       *store.Baselines
 	RequireBaseline bool
 	Source          result.Source
 
@@ -120,7 +119,7 @@ type check struct {
 	run     *result.Run
 	fleet   *traffic.Fleet
 	journal *journal.Journal
-	effect  policy.Effect
+	effect  suite.Relaxation
 	paired  []bool // whether each host is in some pair
 	pairs   int
 	digest  []byte // of the rounds
@@ -204,7 +203,7 @@ func (c *check) checkSize(adapters int) error {
 
 func (c *check) describeFleet() {
 	about := c.fleet.Typical()
-	c.effect = policy.Defaults().Apply(about.Rules)
+	c.effect = suite.DefaultRelax().Apply(about.Rules)
 	// Relaxed to 100%, a threshold for bandwidth could never be passed.
 	c.Threshold = min(c.effect.Threshold(c.Threshold), (1+c.Threshold)/2)
 	c.run.Machine = result.Machine{
@@ -282,9 +281,9 @@ func listBadHosts(run *result.Run, hosts []string) {
 	if most {
 		run.Warnings = append(run.Warnings, "most hosts could not be measured, so they are not in drain.txt; check the launcher, its arguments and the allocation")
 	}
-	for _, host := range hosts {
-		if c := bad[host]; c != nil && (c.Verdict != result.Error || !most) {
-			run.Fabric.Drain = append(run.Fabric.Drain, result.BadHost{Host: hostfile.Address(host), Reason: c.Reason})
+	for _, name := range hosts {
+		if c := bad[name]; c != nil && (c.Verdict != result.Error || !most) {
+			run.Fabric.Drain = append(run.Fabric.Drain, result.BadHost{Host: host.Address(name), Reason: c.Reason})
 		}
 	}
 }

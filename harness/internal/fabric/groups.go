@@ -20,7 +20,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -155,7 +154,7 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 // names gives a group's hosts in the hostfile's order, which is usually that of the racks.
 func (g *groupCheck) names(members []int) (names []string) {
 	for _, number := range slices.Sorted(slices.Values(members)) {
-		names = append(names, hostfile.Address(g.Hosts[number]))
+		names = append(names, host.Address(g.Hosts[number]))
 	}
 	return names
 }

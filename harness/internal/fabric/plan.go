@@ -10,7 +10,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -58,7 +58,7 @@ func NewPlan(o PlanOptions) (p *Plan, err error) {
 		return nil, err
 	}
 	p = &Plan{options: o}
-	if p.Hosts, err = hostfile.Read(o.Hostfile); err != nil {
+	if p.Hosts, err = host.ReadHostfile(o.Hostfile); err != nil {
 		return nil, err
 	}
 	if len(p.Hosts) < 2 {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/schedule"
 )
 
 const (
@@ -28,7 +27,7 @@ type batch struct {
 }
 
 // batches groups the jobs that can run here.
-func (s *session) batches() (scheduled []schedule.Job) {
+func (s *session) batches() (scheduled []Task) {
 	var all []*batch
 	ofTest := make(map[string][]*job)
 	for _, j := range s.jobs {

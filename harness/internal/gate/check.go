@@ -9,9 +9,9 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/naming"
-	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/store/lookup"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -24,7 +24,7 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 	c := &checker{Options: opt}
 	if opt.DB != "" {
 		var err error
-		if c.store, err = lookup.Open(ctx, opt.DB, opt.Source); err != nil {
+		if c.store, err = store.OpenBaselines(ctx, opt.DB, opt.Source); err != nil {
 			return nil, err
 		}
 		defer c.store.Close()
@@ -66,7 +66,7 @@ func Check(ctx context.Context, opt Options) (*result.Run, error) {
 
 type checker struct {
 	Options
-	store *lookup.Baselines
+	store *store.Baselines
 	keys  []result.Key // of the baselines in force on this class of machine
 }
 
@@ -87,7 +87,7 @@ type trial struct {
 }
 
 func (t trial) Conclude(c *result.Case, reach int) {
-	reason.Write(c, t.Trial.Conclude(c, reach))
+	report.Write(c, t.Trial.Conclude(c, reach))
 	t.checker.excuse(c)
 	switch {
 	case t.missing == "":

@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/schedule"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -19,7 +18,7 @@ import (
 type forecast struct{ time, noise bool }
 
 // leastBudget gives a budget that measures every job, with a quarter to spare.
-func leastBudget(account schedule.Account) time.Duration {
+func leastBudget(account Account) time.Duration {
 	return max(account.Round()*judge.FewestLaunches, account.Budget) * 5 / 4
 }
 
@@ -29,8 +28,8 @@ func (s *session) foretell() {
 	switch {
 	case !s.forecast.time:
 		// A guess from the first few jobs is trusted once they have taken a while.
-		if a.Spent > a.Budget/10 || !slices.ContainsFunc(a.Jobs, func(u schedule.Use) bool { return u.Steps == 0 }) {
-			s.forecast.time = s.foretellTime() || !slices.ContainsFunc(a.Jobs, func(u schedule.Use) bool { return u.Steps == 0 })
+		if a.Spent > a.Budget/10 || !slices.ContainsFunc(a.Tasks, func(u Usage) bool { return u.Steps == 0 }) {
+			s.forecast.time = s.foretellTime() || !slices.ContainsFunc(a.Tasks, func(u Usage) bool { return u.Steps == 0 })
 		}
 	case !s.forecast.noise && a.Spent > max(a.Budget/10, a.Round()*judge.UsualLaunches):
 		s.forecast.noise = true
@@ -43,7 +42,7 @@ func (s *session) foretellTime() bool {
 	round := s.account.Round()
 	rounds := int(math.Ceil(float64(s.Budget) / float64(round)))
 	start := fmt.Sprintf("warning: launching every test once takes about %s, so the budget of %v allows about %s of each",
-		words.Duration(round.Seconds()), s.Budget, reason.Steps(rounds, s.paired))
+		words.Duration(round.Seconds()), s.Budget, report.Steps(rounds, s.paired))
 	switch {
 	case rounds < judge.FewestLaunches:
 		s.meter.Say(fmt.Sprintf("%s. It takes %d to measure a test at all: use --budget %s or more, or shorter launches",

@@ -19,9 +19,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/naming"
-	"github.com/wiregauge/wiregauge/harness/internal/progress"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/schedule"
 )
 
 // evidence is what one case's launches are for.
@@ -47,9 +46,9 @@ type session struct {
 	build     judge.Build
 	curves    map[curveKey]*judge.Curve
 	jobs      []*job
-	meter     *progress.Meter
+	meter     *report.Progress
 	counted   caseCount
-	account   schedule.Account
+	account   Account
 	forecast  forecast
 	started   time.Time
 	// abort ends the run for a fault in its input that a launch brought to light.
@@ -106,7 +105,7 @@ func (s *session) launchAll(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	s.meter = progress.New(s.Log, len(s.jobs), s.Budget)
+	s.meter = report.NewProgress(s.Log, len(s.jobs), s.Budget)
 	defer s.meter.Close()
 	for _, j := range s.jobs {
 		j.count()
@@ -117,7 +116,7 @@ func (s *session) launchAll(ctx context.Context) error {
 			j.announce()
 		}
 	}
-	s.account = schedule.Run(ctx, s.batches(), s.Budget, s.runner.Clock, func(account schedule.Account) {
+	s.account = Schedule(ctx, s.batches(), s.Budget, s.runner.Clock, func(account Account) {
 		s.account = account
 		s.foretell()
 		s.interim()

@@ -12,9 +12,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/naming"
-	"github.com/wiregauge/wiregauge/harness/internal/policy"
-	"github.com/wiregauge/wiregauge/harness/internal/report/reason"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 // job is a target and the cases that its launches feed: one, or one for each
@@ -22,7 +22,7 @@ import (
 type job struct {
 	*measure.Target
 	session *session
-	effect  policy.Effect
+	effect  suite.Relaxation
 	params  string
 	batch   int // its place in the session's account
 
@@ -123,8 +123,8 @@ func (j *job) mayBeSkipped(at cell) bool {
 
 // reach gives the steps that the run could have given the job.
 func (j *job) reach() int {
-	if account := j.session.account; j.steps > 0 && account.Jobs != nil {
-		return account.Reach(j.batch)
+	if account := j.session.account; j.steps > 0 && account.Tasks != nil {
+		return account.MaxLaunches(j.batch)
 	}
 	return j.steps
 }
@@ -136,7 +136,7 @@ func (j *job) conclude(stopped string) (cases []result.Case) {
 	if j.steps == 0 && !j.ended {
 		c := j.placeholder()
 		if c.Verdict, c.Reason = result.Skipped, "the run ended before it was measured"; stopped == "" {
-			c.Verdict, c.Reason, c.TooFew = result.Error, reason.NotMeasured(0, j.paired()), true
+			c.Verdict, c.Reason, c.TooFew = result.Error, report.NotMeasured(0, j.paired()), true
 		}
 		drafts = []*draftCase{{Case: c}}
 	}
@@ -196,7 +196,7 @@ func (j *job) announce() {
 	}
 	outcome := cmp.Or(strings.Join(tally, ", "), "no case matches the filter")
 	if j.steps > 1 {
-		outcome += " (" + reason.Steps(j.steps, j.paired()) + ")"
+		outcome += " (" + report.Steps(j.steps, j.paired()) + ")"
 	}
 	j.session.meter.Finished(j.name(), outcome, j.session.runner.Clock())
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // Case is one case's runs on one machine class and branch.
@@ -115,7 +115,7 @@ func (c *Case) analyse(launches [][]record.Sample, threshold float64) {
 	for _, m := range found {
 		before, after := scale.figure(m.before), scale.figure(m.after)
 		c.Findings = append(c.Findings, Finding{
-			Shape: m.shape, Before: before, After: after, Change: Change(ledger.Change(c.Kind(), before, after)),
+			Shape: m.shape, Before: before, After: after, Change: Change(store.Change(c.Kind(), before, after)),
 			First: m.first, Last: m.last, FromCommit: c.Runs[m.first].Commit, ToCommit: c.Runs[m.last].Commit,
 		})
 	}

@@ -5,13 +5,12 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 const (
-	maxStates = 4
-	// enoughLaunches is how many show the machine's states, or the scatter.
+	// enoughLaunches is how many show the scatter.
 	enoughLaunches = 2000
 	// polishRounds is enough for the medians to settle.
 	polishRounds = 4
@@ -156,13 +155,10 @@ func fitEffects(effects, levels []float64, cells []cell) {
 // the state changed. If that is most of them, or if the figure never varies
 // within a run, the probe explains nothing, and all count as one state.
 func cellsOf(runs [][]record.Sample, scale logScale) (cells []cell, states int) {
-	floors := statesOf(runs)
-	cells, share := sortLaunches(runs, scale, len(floors), func(s record.Sample) int {
-		level, steady := stateOf(s)
-		return slices.IndexFunc(floors, func(floor float64) bool { return steady && level >= floor && level <= floor+machinestate.Width })
-	})
+	known := judge.StatesOf(runs)
+	cells, share := sortLaunches(runs, scale, len(known), known.Of)
 	if share >= 0.5 && !constant(runs) {
-		return cells, len(floors)
+		return cells, len(known)
 	}
 	cells, _ = sortLaunches(runs, scale, 1, func(record.Sample) int { return 0 })
 	return cells, 1
@@ -198,41 +194,6 @@ func sortLaunches(runs [][]record.Sample, scale logScale, states int, stateOf fu
 		}
 	}
 	return cells, sorted / all
-}
-
-// stateOf places a launch by the part of the probe that varies most. A launch
-// with no probe has the level 0.
-func stateOf(s record.Sample) (level float64, steady bool) {
-	state := machinestate.Of(s)
-	return state.Level[machinestate.PingPong], !state.Moved[machinestate.PingPong]
-}
-
-// statesOf gives the lower ends of the ranges that hold most probe readings,
-// fullest first.
-func statesOf(runs [][]record.Sample) (floors []float64) {
-	var probes []float64
-	for _, launches := range runs {
-		for _, s := range stats.Thin(launches, 1+enoughLaunches/len(runs)) {
-			if level, steady := stateOf(s); steady {
-				probes = append(probes, level)
-			}
-		}
-	}
-	slices.Sort(probes)
-	for len(probes) > 0 && len(floors) < maxStates {
-		var from, to int
-		for i, j := 0, 0; i < len(probes); i++ {
-			for j < len(probes) && probes[j] <= probes[i]+machinestate.Width {
-				j++
-			}
-			if j-i > to-from {
-				from, to = i, j
-			}
-		}
-		floors = append(floors, probes[from])
-		probes = slices.Delete(probes, from, to)
-	}
-	return floors
 }
 
 // median gives NaN for no values.

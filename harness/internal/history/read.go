@@ -11,7 +11,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/store/ledger"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // MaxRuns is the most runs of one case that are analysed, since the time grows
@@ -27,7 +27,7 @@ type Options struct {
 }
 
 // Read gives the histories in a store with their findings, by class and id.
-func Read(ctx context.Context, l *ledger.Ledger, opt Options) (all []Case, err error) {
+func Read(ctx context.Context, l *store.Ledger, opt Options) (all []Case, err error) {
 	var mu sync.Mutex
 	err = Each(ctx, l, opt, func(cases []Case) error {
 		mu.Lock()
@@ -35,13 +35,13 @@ func Read(ctx context.Context, l *ledger.Ledger, opt Options) (all []Case, err e
 		all = append(all, cases...)
 		return nil
 	})
-	slices.SortStableFunc(all, func(a, b Case) int { return cmp.Or(cmp.Compare(a.Class, b.Class), ledger.CompareIDs(a.ID, b.ID)) })
+	slices.SortStableFunc(all, func(a, b Case) int { return cmp.Or(cmp.Compare(a.Class, b.Class), store.CompareIDs(a.ID, b.ID)) })
 	return all, err
 }
 
 // Each passes visit all the histories of one id at a time, so that a large
 // store need not fit in memory. It calls visit from several goroutines.
-func Each(ctx context.Context, l *ledger.Ledger, opt Options, visit func([]Case) error) error {
+func Each(ctx context.Context, l *store.Ledger, opt Options, visit func([]Case) error) error {
 	keys, err := l.Keys(ctx, false)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func Each(ctx context.Context, l *ledger.Ledger, opt Options, visit func([]Case)
 	keys = slices.DeleteFunc(keys, func(key record.Key) bool { return !opt.Want(key) })
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	var lines [][]ledger.Run
+	var lines [][]store.TimedRun
 	for i, key := range keys {
 		runs, err := l.Timeline(ctx, key)
 		if err != nil {
@@ -74,13 +74,13 @@ func Each(ctx context.Context, l *ledger.Ledger, opt Options, visit func([]Case)
 // linesOf splits a key's runs into those that can be set side by side: of one
 // branch, in one unit. Runs that name no branch, as on a detached HEAD, go with
 // the branch that has most.
-func linesOf(runs []ledger.Run, opt Options) (lines [][]ledger.Run) {
+func linesOf(runs []store.TimedRun, opt Options) (lines [][]store.TimedRun) {
 	if opt.Branch != "" {
-		runs = slices.DeleteFunc(runs, func(r ledger.Run) bool { return cmp.Or(r.Entry.Branch, opt.Branch) != opt.Branch })
+		runs = slices.DeleteFunc(runs, func(r store.TimedRun) bool { return cmp.Or(r.Entry.Branch, opt.Branch) != opt.Branch })
 	}
 	// An accepted run belongs where it was measured, not where it was accepted.
 	slices.Reverse(runs)
-	slices.SortStableFunc(runs, func(a, b ledger.Run) int { return a.Entry.Measured.Compare(b.Entry.Measured) })
+	slices.SortStableFunc(runs, func(a, b store.TimedRun) int { return a.Entry.Measured.Compare(b.Entry.Measured) })
 	count, commonest := make(map[string]int), ""
 	for i := range runs {
 		if branch := runs[i].Entry.Branch; branch != "" {
@@ -96,7 +96,7 @@ func linesOf(runs []ledger.Run, opt Options) (lines [][]ledger.Run) {
 		i, ok := index[of]
 		if !ok {
 			i, index[of] = len(lines), len(lines)
-			lines = append(lines, make([]ledger.Run, 0, count[of.branch]+1))
+			lines = append(lines, make([]store.TimedRun, 0, count[of.branch]+1))
 		}
 		lines[i] = append(lines[i], run)
 	}
@@ -106,7 +106,7 @@ func linesOf(runs []ledger.Run, opt Options) (lines [][]ledger.Run) {
 	return lines
 }
 
-func caseOf(line []ledger.Run, threshold float64) Case {
+func caseOf(line []store.TimedRun, threshold float64) Case {
 	newest := line[len(line)-1]
 	c := Case{
 		ID: newest.ID, Metric: newest.Metric, Unit: newest.Unit, Better: newest.Kind().Better,
@@ -118,7 +118,7 @@ func caseOf(line []ledger.Run, threshold float64) Case {
 		c.Branch, launches[i] = cmp.Or(e.Branch, c.Branch), run.Samples
 		c.Runs[i] = Run{Time: cmp.Or(e.Measured, e.Time), Commit: e.Commit, Value: run.Median, Launches: run.Launches, Version: e.Version}
 		if e.Kind != baselines.Record {
-			c.Runs[i].Baseline = new(ledger.Origin(e))
+			c.Runs[i].Baseline = new(store.Origin(e))
 		}
 	}
 	c.analyse(launches, threshold)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -51,20 +52,22 @@ func TestAJobEndsAlikeHereAndBehindTheAgent(t *testing.T) {
 	long.Keep = 4
 	for _, c := range []struct {
 		job     Job
-		ending  Ending
+		ending  proc.Kind
 		printed string
 	}{
-		{pinned, Succeeded, fmt.Sprintf("it's\377Cpus_allowed_list:\t%d\n", pinned.CPUs[0])},
-		{long, Succeeded, "01\n...\n89"},
-		{shellJob("printf out; echo err >&2; exit 3"), Failed, "out\nerr\n"},
-		{shellJob("cat; echo ended"), Succeeded, "ended\n"},
-		{shellJob(": mpirun; timeout 0.1 cat || echo held"), Succeeded, "held\n"},
-		{shellJob("kill -KILL $$"), Signalled, ""},
-		{Job{Spec: proc.Spec{Argv: []string{"/no/such/program"}}}, NotStarted, ""},
+		{pinned, "", fmt.Sprintf("it's\377Cpus_allowed_list:\t%d\n", pinned.CPUs[0])},
+		{long, "", "01\n...\n89"},
+		{shellJob("printf out; echo err >&2; exit 3"), proc.Exited, "out\nerr\n"},
+		{shellJob("cat; echo ended"), "", "ended\n"},
+		{shellJob(": mpirun; timeout 0.1 cat || echo held"), "", "held\n"},
+		{shellJob("kill -KILL $$"), proc.Signalled, ""},
+		{Job{Spec: proc.Spec{Argv: []string{"/no/such/program"}}}, proc.NotStarted, ""},
 	} {
 		for _, h := range []*Host{Here(), far} {
-			if exit := h.Run(t.Context(), c.job, nil); exit.Ending != c.ending || string(exit.Printed()) != c.printed {
-				t.Errorf("%q on %q: got %q and %q, want %q and %q", c.job.Argv, h.Name, exit.Ending, exit.Printed(), c.ending, c.printed)
+			exit := h.Run(t.Context(), c.job, nil)
+			ending := cmp.Or(exit.Failure, &proc.Failure{}).Kind
+			if ending != c.ending || string(exit.Printed()) != c.printed {
+				t.Errorf("%q on %q: got %q and %q, want %q and %q", c.job.Argv, h.Name, ending, exit.Printed(), c.ending, c.printed)
 			}
 		}
 	}
@@ -82,7 +85,7 @@ func TestAnAgentEndsItsJobsWhenItsInputEnds(t *testing.T) {
 		pid, _ = os.ReadFile(pidFile)
 	}
 	far.Close()
-	if exit := <-ended; exit.Ending != HostLost {
+	if exit := <-ended; !exit.Failure.Of(proc.HostLost) {
 		t.Errorf("got %+v", exit)
 	}
 	<-left

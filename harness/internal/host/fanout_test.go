@@ -2,6 +2,7 @@ package host
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/cluster"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
 // TestMain lets this binary stand for the agent, and for a harness on a
@@ -58,7 +60,7 @@ func askAll(ctx context.Context, hosts []*Host, script string) []string {
 	for i, h := range hosts {
 		asking.Go(func() {
 			exit := h.Run(ctx, shellJob(script), nil)
-			answers[i] = strings.Join(strings.Fields(string(exit.Stdout)+exit.Error), " ")
+			answers[i] = strings.Join(strings.Fields(string(exit.Stdout)+cmp.Or(exit.Failure, &proc.Failure{}).Reason), " ")
 		})
 	}
 	asking.Wait()

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -66,7 +65,7 @@ func (l *Remote) Address(host string) string {
 	if l.Local() {
 		return "127.0.0.1"
 	}
-	return hostfile.Address(host)
+	return Address(host)
 }
 
 // command gives the launcher's own process.

@@ -24,11 +24,11 @@ func runOn(name, host string, argv []string) int {
 		fmt.Println(err)
 		return 100
 	}
-	p, err := launcher.Start(ctx, host, proc.Spec{
+	p, loss := launcher.Start(ctx, host, proc.Spec{
 		Argv: argv, Env: []string{"GREETING=it's $HOME"}, Timeout: 2 * time.Minute,
 	}, time.Minute)
-	if err != nil {
-		fmt.Println(err)
+	if loss != nil {
+		fmt.Println(loss)
 		return 100
 	}
 	context.AfterFunc(ctx, func() { p.Stop() })

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -28,7 +27,7 @@ var jobShape = []string{
 func srunArgs(hosts []string, script string) []string {
 	nodes := make([]string, len(hosts))
 	for i, host := range hosts {
-		nodes[i] = hostfile.Address(host)
+		nodes[i] = Address(host)
 	}
 	count := strconv.Itoa(len(hosts))
 	args := []string{

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -18,18 +17,16 @@ const (
 	constantCost = 0.001
 )
 
-const parts = machinestate.Parts
-
 // point is a launch as the stored comparison sees it.
 type point struct {
 	cost float64
-	machinestate.State
+	machineState
 }
 
 func pointsOf(s scale, samples []record.Sample) []point {
 	points := make([]point, len(samples))
 	for i, sample := range samples {
-		points[i] = point{s.cost(sample.Value), machinestate.Of(sample)}
+		points[i] = point{s.cost(sample.Value), machineStateOf(sample)}
 	}
 	return points
 }
@@ -61,7 +58,7 @@ func newBaseline(points []point) *baseline {
 
 // steadyAcross reports whether the baseline met two states of a part of the
 // probe, and cost the same in both.
-func (b *baseline) steadyAcross(part machinestate.Part) bool {
+func (b *baseline) steadyAcross(part probePart) bool {
 	seen := slices.DeleteFunc(slices.Clone(b.points), func(p point) bool { return !p.Known(part) || p.Moved[part] })
 	const few = 5
 	if len(seen) < 2*few {
@@ -69,7 +66,7 @@ func (b *baseline) steadyAcross(part machinestate.Part) bool {
 	}
 	slices.SortFunc(seen, func(p, q point) int { return cmp.Compare(p.Level[part], q.Level[part]) })
 	lowest, highest := seen[few-1].Level[part], seen[len(seen)-few].Level[part]
-	if highest-lowest <= machinestate.Width {
+	if highest-lowest <= stateWidth {
 		return false
 	}
 	var fast, slow []float64
@@ -101,7 +98,7 @@ func (b *baseline) match(p point, skipFrom, skipTo int) (match, bool) {
 	near := make([]float64, 0, len(b.points))
 	for i := range b.points {
 		if distances[i] = math.Inf(1); i < skipFrom || i >= skipTo {
-			distances[i] = machinestate.Distance(&p.State, &b.points[i].State, b.matters)
+			distances[i] = distance(&p.machineState, &b.points[i].machineState, b.matters)
 		}
 		if !math.IsInf(distances[i], 1) {
 			near = append(near, distances[i])

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -66,8 +65,8 @@ func (p *paired) record(l Launch) {
 	p.harmless.Add(p.threshold - d)
 	p.better.Add(-d)
 	p.countStall(base, d)
-	const part = machinestate.PingPong
-	if a, b := machinestate.Of(l.Candidate), machinestate.Of(l.Base); a.Known(part) && b.Known(part) {
+	const part = pingPong
+	if a, b := machineStateOf(l.Candidate), machineStateOf(l.Base); a.Known(part) && b.Known(part) {
 		p.probes = append(p.probes, a.Level[part]-b.Level[part])
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/machinestate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -159,7 +158,7 @@ func (s *stored) add(l Launch) {
 		return
 	}
 	sample := l.Candidate
-	p := point{s.scale.cost(sample.Value), machinestate.Of(sample)}
+	p := point{s.scale.cost(sample.Value), machineStateOf(sample)}
 	// No load moves a figure that never varied, but a quota may.
 	sensitive := !s.baseline.constant || l.Quota > 0 && !slices.Contains(s.costs, p.cost)
 	isCrowded := sample.Load > s.usualLoad+crowded && sensitive
@@ -380,8 +379,8 @@ func (s *stored) conclude(reach int) outcome {
 	}
 	e := s.estimate(&s.all)
 	o.estimate, o.low, o.high, o.bounded, o.detectable = e.change, e.low(passZ), e.high(passZ), true, s.detectable(e, reach)
-	if s.baseline.matters[machinestate.PingPong] && !s.spec.Saved {
-		o.Drift = new(math.Expm1(stats.Midmean(s.all.drift[machinestate.PingPong])))
+	if s.baseline.matters[pingPong] && !s.spec.Saved {
+		o.Drift = new(math.Expm1(stats.Midmean(s.all.drift[pingPong])))
 	}
 	if outright {
 		return o

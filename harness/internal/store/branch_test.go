@@ -24,7 +24,7 @@ import (
 const db = "git:baselines"
 
 // project makes the current folder a clone, and gives it with its origin.
-func project(t *testing.T) (clone, origin *gitrepo.Repo) {
+func cloned(t *testing.T) (clone, origin *gitrepo.Repo) {
 	origin = gitrepo.New(t)
 	origin.Commit("code")
 	clone = origin.Clone(t)
@@ -33,7 +33,7 @@ func project(t *testing.T) (clone, origin *gitrepo.Repo) {
 }
 
 func add(ctx context.Context, db string, kind baselines.Kind, reason string) (version int64, err error) {
-	err = Change(ctx, db, func(s *baselines.Store) error {
+	err = changeStore(ctx, db, func(s *baselines.Store) error {
 		e := baselines.Entry{Kind: kind, Author: "a <b>\nc", Reason: reason, Series: []baselines.Series{{
 			Key: record.Key{ID: "a", Metric: record.Latency}, Unit: record.Seconds, Samples: []record.Sample{{Value: 1}},
 		}}}
@@ -53,7 +53,7 @@ func check(t *testing.T, err error) {
 
 func entries(t *testing.T, db string) []*baselines.Entry {
 	t.Helper()
-	s, err := Open(t.Context(), db)
+	s, err := open(t.Context(), db)
 	check(t, err)
 	defer s.Close()
 	all, err := entriesOf(t.Context(), s)
@@ -65,7 +65,7 @@ func entries(t *testing.T, db string) []*baselines.Entry {
 }
 
 func TestEightRacingWritersLoseNothing(t *testing.T) {
-	clone, _ := project(t)
+	clone, _ := cloned(t)
 	before := clone.Fingerprint()
 	var writers errgroup.Group
 	var told [8]int64
@@ -88,8 +88,8 @@ func TestEightRacingWritersLoseNothing(t *testing.T) {
 }
 
 func TestLookingChangesNothingAndPruningDeletes(t *testing.T) {
-	_, origin := project(t)
-	check(t, CheckWritable(t.Context(), db))
+	_, origin := cloned(t)
+	check(t, checkWritable(t.Context(), db))
 	if got := entries(t, db); len(got) > 0 || origin.Git("branch", "--list", "baselines") != "" {
 		t.Fatalf("got %v, or the branch was made", got)
 	}
@@ -97,7 +97,7 @@ func TestLookingChangesNothingAndPruningDeletes(t *testing.T) {
 		_, err := add(t.Context(), db, kind, "")
 		check(t, err)
 	}
-	check(t, Change(t.Context(), db, func(s *baselines.Store) error {
+	check(t, changeStore(t.Context(), db, func(s *baselines.Store) error {
 		runs, err := s.Runs(t.Context())
 		return errors.Join(err, s.DeleteRuns(t.Context(), runs))
 	}))
@@ -108,7 +108,7 @@ func TestLookingChangesNothingAndPruningDeletes(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	_, origin := project(t)
+	_, origin := cloned(t)
 	origin.Git("config", "receive.hideRefs", "refs/heads/protected")
 	before := origin.Git("for-each-ref")
 	for db, want := range map[string]string{
@@ -132,7 +132,7 @@ func TestRefusals(t *testing.T) {
 // CI systems keep their token in the checkout's own settings. This server is
 // git's, and loses the answer to the first push.
 func TestOverHTTPWithTheCheckoutsToken(t *testing.T) {
-	clone, origin := project(t)
+	clone, origin := cloned(t)
 	backend := &cgi.Handler{
 		Path: testenv.Need(t, "git", "git"), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + origin.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ci"},
@@ -151,7 +151,7 @@ func TestOverHTTPWithTheCheckoutsToken(t *testing.T) {
 	}))
 	defer server.Close()
 	clone.Git("remote", "set-url", "origin", server.URL+"/.git")
-	if _, err := Open(t.Context(), db); err == nil {
+	if _, err := open(t.Context(), db); err == nil {
 		t.Error("a store that cannot be fetched was taken for an empty one")
 	}
 	header := "http." + server.URL + "/.extraheader"
@@ -162,7 +162,7 @@ func TestOverHTTPWithTheCheckoutsToken(t *testing.T) {
 	if got := entries(t, db); len(got) != 1 || pushes.Load() != 1 {
 		t.Errorf("%d entries after %d pushes", len(got), pushes.Load())
 	}
-	if err := CheckWritable(t.Context(), db); !errors.Is(err, baselines.ErrReadOnly) {
+	if err := checkWritable(t.Context(), db); !errors.Is(err, baselines.ErrReadOnly) {
 		t.Errorf("with a token that only reads: %v", err)
 	}
 }

@@ -16,8 +16,8 @@ import (
 
 func init() { baselines.TempDir = proc.TempDir }
 
-// Open opens a store for reading. One that does not exist reads as empty.
-func Open(ctx context.Context, db string) (*baselines.Store, error) {
+// open opens a store for reading. One that does not exist reads as empty.
+func open(ctx context.Context, db string) (*baselines.Store, error) {
 	if !OnBranch(db) {
 		return baselines.Open(ctx, db)
 	}
@@ -29,8 +29,8 @@ func Open(ctx context.Context, db string) (*baselines.Store, error) {
 	return b.load(ctx)
 }
 
-// CheckWritable reports why Change would fail, and changes nothing.
-func CheckWritable(ctx context.Context, db string) error {
+// checkWritable reports why Change would fail, and changes nothing.
+func checkWritable(ctx context.Context, db string) error {
 	if !OnBranch(db) {
 		return baselines.CheckWritable(ctx, db)
 	}
@@ -42,9 +42,9 @@ func CheckWritable(ctx context.Context, db string) error {
 	return b.checkWritable(ctx)
 }
 
-// Change passes change a writable store, and keeps what it does. If another
+// changeStore passes change a writable store, and keeps what it does. If another
 // writer gets to a branch first, change runs again on what that one left.
-func Change(ctx context.Context, db string, change func(*baselines.Store) error) error {
+func changeStore(ctx context.Context, db string, change func(*baselines.Store) error) error {
 	if !OnBranch(db) {
 		s, err := baselines.OpenForWriting(ctx, db)
 		if err != nil {

@@ -15,7 +15,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/policy"
 )
 
 func parse(name string, text []byte) (*Suite, error) {
@@ -142,18 +141,18 @@ func (s *Suite) readRelax(n node) error {
 	return n.fields(rules)
 }
 
-func parseSetting(text string) (policy.Setting, error) {
+func parseSetting(text string) (RuleSetting, error) {
 	switch strings.ToLower(text) {
 	case "off", "false", "no":
-		return policy.Setting{}, nil
+		return RuleSetting{}, nil
 	case "advisory":
-		return policy.Setting{Advisory: true}, nil
+		return RuleSetting{Advisory: true}, nil
 	}
 	factor, err := strconv.ParseFloat(strings.Trim(text, "xX"), 64)
 	if err != nil || !record.Usable(factor) || factor < 1 || factor > 1000 {
-		return policy.Setting{}, fmt.Errorf("%q is not off, advisory or a factor from 1 to 1000", text)
+		return RuleSetting{}, fmt.Errorf("%q is not off, advisory or a factor from 1 to 1000", text)
 	}
-	return policy.Setting{Factor: factor}, nil
+	return RuleSetting{Factor: factor}, nil
 }
 
 // readTests also refuses two tests that would give a case the same id. Tests

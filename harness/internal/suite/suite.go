@@ -13,7 +13,6 @@ import (
 	"github.com/wiregauge/wiregauge/ci"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
-	"github.com/wiregauge/wiregauge/harness/internal/policy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 )
@@ -37,7 +36,7 @@ const (
 type Suite struct {
 	Path      string // "" for the embedded suite
 	Threshold float64
-	Relax     policy.Relax
+	Relax     Relax
 	Waivers   Waivers
 	Tests     []*Test
 }
@@ -101,7 +100,7 @@ func Parse(path, name string, text []byte) (*Suite, error) {
 
 // Empty gives a suite with no tests and the default settings.
 func Empty() *Suite {
-	return &Suite{Threshold: defaultThreshold, Relax: policy.Defaults(), Waivers: NamedWaivers}
+	return &Suite{Threshold: defaultThreshold, Relax: DefaultRelax(), Waivers: NamedWaivers}
 }
 
 // Digest identifies what the test measures. It leaves out what can change

@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
-	"github.com/wiregauge/wiregauge/harness/internal/policy"
 )
 
 const sample = `version: 1
@@ -52,7 +51,7 @@ func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 		if command.Command[5] != "1000" || command.Timeout != 90*time.Second || command.Env[0] != "UCX_TLS=shm" || !command.Uses(Prefix) {
 			t.Errorf("command test: %+v", command)
 		}
-		if s.Relax["sandybridge"] != (policy.Setting{}) || !s.Relax["far-socket"].Advisory {
+		if s.Relax["sandybridge"] != (RuleSetting{}) || !s.Relax["far-socket"].Advisory {
 			t.Errorf("relax: %v", s.Relax)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
+	"github.com/wiregauge/wiregauge/harness/bench/simulate"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
 )
 
 type faults = []simulate.Fault

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/harness/internal/hostfile"
+	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 )
 
@@ -154,8 +154,8 @@ func indexHosts(hosts []string) func(name string) (int, bool) {
 		return name
 	}
 	exact, loose := make(map[string]int), make(map[string][]int)
-	for i, host := range hosts {
-		name := strings.ToLower(hostfile.Address(host))
+	for i, listed := range hosts {
+		name := strings.ToLower(host.Address(listed))
 		exact[name] = i
 		loose[short(name)] = append(loose[short(name)], i)
 	}

@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wiregauge/wiregauge/harness/bench/simulate"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/simulate"
 )
 
 func hostsIn(o regroup.Outcome, state regroup.State) (hosts []int) {

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+var verdictNotes = map[result.Verdict]string{
+	result.Regression:   "confirmed",
+	result.Improved:     "confirmed",
+	result.Inconclusive: "not confirmed",
+	result.Pass:         "within the threshold",
+}
+
+// StoreUpdate sets a run's cases beside their baselines, and lists those that gave
+// nothing to store.
+func StoreUpdate(u *store.Update) string {
+	p := newSheet()
+	for _, m := range u.Cases {
+		p.under(classHeading(m.Class, u.Entry.Branch), "CASE", "METRIC", "BASELINE", "THIS RUN", "LAUNCHES", "CHANGE")
+		old, note := "-", "new"
+		if m.From != nil {
+			old, note = record.FormatValue(m.Old, m.Unit), moveText(m)
+		}
+		p.row(m.ID, m.Metric, old, record.FormatValue(m.Median(), m.Unit), strconv.Itoa(len(m.Samples)), note)
+	}
+	for _, c := range u.Left {
+		p.under("not measured")
+		name := c.ID
+		if c.Instance != "" {
+			name += " [" + c.Instance + "]"
+		}
+		p.row(name, string(c.Verdict), c.Reason)
+	}
+	return p.String()
+}
+
+func moveText(m store.Move) string {
+	const noticeable = 0.03
+	text := ChangeText(m.Change)
+	judged := text != ChangeText(0)
+	if math.Abs(m.Change-store.Change(m.Kind(), m.Old, m.Median())) > noticeable {
+		text += " in like machine states"
+	}
+	if judged {
+		text += " (" + verdictNotes[m.Verdict] + ")"
+	}
+	return text
+}
+
+// UpdateStored says what became of an update.
+func UpdateStored(u *store.Update, w store.Writer) string {
+	cases := words.Count(len(u.Cases), "case")
+	switch {
+	case w.DryRun:
+		return DryRun(w.Path)
+	case u.Known:
+		return fmt.Sprintf("%s has these figures already; nothing was written\n", w.Path)
+	case u.Entry.Kind == baselines.Record:
+		return fmt.Sprintf("recorded %s in the history of %s; no baseline moved\n", cases, w.Path)
+	}
+	return fmt.Sprintf("stored the baselines of %s as version %d of %s\n", cases, u.Entry.Version, w.Path)
+}
+
+// DryRun is the last line of a command that did not write.
+func DryRun(path string) string { return "dry run: nothing was written to " + path + "\n" }
+
+// Merged says what an import found.
+func Merged(m baselines.Merged, w store.Writer) string {
+	added := fmt.Sprintf("%s and %s", words.Count(m.Versions, "version"), words.Count(m.Runs, "recorded run"))
+	switch {
+	case m.Versions+m.Runs == 0:
+		return w.Path + " has all of it already; nothing was written\n"
+	case w.DryRun:
+		return "would add " + added + "\n" + DryRun(w.Path)
+	}
+	return fmt.Sprintf("added %s to %s\n", added, w.Path)
+}
+
+// Pruned says what a prune deleted.
+func Pruned(p store.Pruned, w store.Writer) string {
+	runs := words.Count(p.Runs, "recorded run")
+	if w.DryRun {
+		return fmt.Sprintf("would delete %s, and keep %d and every version\n", runs, p.Kept) + DryRun(w.Path)
+	}
+	return fmt.Sprintf("deleted %s from %s, and kept %d and every version\n", runs, w.Path, p.Kept)
+}
+
+// Amendment shows a version that holds no measurement, and its effect.
+func Amendment(a *store.Amendment, w store.Writer) string {
+	p := newSheet()
+	for _, v := range a.Undone {
+		p.line("undo version %d: %s by %s on %s: %s", v.Version, v.Kind, v.Author, day(v.Time), cmp.Or(v.Reason, "no reason given"))
+	}
+	if len(a.Undone) == 0 {
+		p.line("%s %s", a.Entry.Kind, entrySubject(a.Entry, nil))
+	}
+	p.differences(a.Diff)
+	if w.DryRun {
+		return p.String() + DryRun(w.Path)
+	}
+	p.line("stored the %s as version %d of %s", a.Entry.Kind, a.Entry.Version, w.Path)
+	return p.String()
+}
+
+// StoreDiff shows how the baselines and mutes of two states of a store differ.
+func StoreDiff(diffs []store.Difference, from, to *store.Ledger) string {
+	p := newSheet()
+	p.line("from %s to %s", stateText(from), stateText(to))
+	p.differences(diffs)
+	for _, side := range []struct {
+		heading  string
+		in, lack *store.Ledger
+	}{{"mutes ended", from, to}, {"mutes added", to, from}} {
+		for _, m := range side.in.Mutes() {
+			if !slices.Contains(side.lack.Mutes(), m) {
+				p.under(side.heading)
+				p.row(entrySubject(m, nil), m.Author, m.Reason)
+			}
+		}
+	}
+	if p.group == "" {
+		p.line("no baseline differs")
+	}
+	return p.String()
+}
+
+func stateText(l *store.Ledger) string {
+	if len(l.Versions) == 0 {
+		return "the empty store"
+	}
+	return "version " + versionText(l.Versions[len(l.Versions)-1])
+}
+
+func (p *sheet) differences(diffs []store.Difference) {
+	figure := func(s *baselines.Summary) string {
+		if s == nil {
+			return "-"
+		}
+		return fmt.Sprintf("%s (v%d)", record.FormatValue(s.Median, s.Unit), s.Entry.Version)
+	}
+	for _, d := range diffs {
+		s := d.Either()
+		p.under(classHeading(s.Class, s.Entry.Branch), "CASE", "METRIC", "PLACEMENT", "BEFORE", "AFTER", "CHANGE")
+		p.row(s.ID, s.Metric, s.Placement, figure(d.Before), figure(d.After), difference(d))
+	}
+}
+
+func difference(d store.Difference) string {
+	switch {
+	case d.Before == nil:
+		return "new"
+	case d.After == nil:
+		return "removed"
+	}
+	text := ChangeText(store.Change(d.After.Kind(), d.Before.Median, d.After.Median))
+	if changed := store.KeyChange(d.Before.Key, d.After.Key); changed != "" {
+		text = "not comparable: " + changed + " changed"
+	} else if d.Before.Kind() != d.After.Kind() {
+		text = "not comparable: the unit or the direction changed"
+	}
+	if d.Before.ID != d.After.ID {
+		text += "; was " + d.Before.ID
+	}
+	return text
+}

@@ -1,0 +1,51 @@
+package store
+
+import (
+	"cmp"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+const (
+	// usualThreshold serves a run whose cases name none.
+	usualThreshold = 0.05
+	// rounding is the most that converting a unit changes a figure by.
+	rounding = 1e-9
+	// comparedLaunches bounds the work of setting every launch beside those
+	// most like it.
+	comparedLaunches = 400
+)
+
+// Move is one case's new figure beside its baseline.
+type Move struct {
+	baselines.Series
+	From *result.Baseline // nil where the case had none
+	Old  float64          // its median
+	// Change is positive when worse. It sets like machine states against like,
+	// so it need not be that of the medians.
+	Change  float64
+	Verdict result.Verdict
+	// Doubtful says that it is not confirmed worse, but reads twice as slow or has
+	// its whole interval past the threshold.
+	Doubtful bool
+}
+
+// compare judges a series as a check would, as one of a number of cases.
+func compare(series baselines.Series, stored result.Stored, threshold float64, cases int) Move {
+	m := Move{Series: series, From: stored.Baseline, Verdict: result.NoBaseline}
+	if stored.Baseline == nil {
+		return m
+	}
+	m.Old = stats.Median(judge.Values(stored.Samples))
+	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
+	c := judge.Compare(stored, stats.Thin(series.Samples, comparedLaunches), series.Kind(), cmp.Or(threshold, usualThreshold), cases)
+	m.Change, m.Verdict = Change(series.Kind(), m.Old, series.Median()), c.Verdict
+	m.Doubtful = c.SeriousDoubt || c.Verdict == result.Inconclusive && c.Interval != nil && c.Interval.Low >= c.Threshold && series.Params != ""
+	if c.Change != nil {
+		m.Change = *c.Change
+	}
+	return m
+}

@@ -1,0 +1,91 @@
+package suite
+
+import (
+	"strconv"
+
+	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// RuleSetting is what a suite says that a rule does. The zero value is off.
+type RuleSetting struct {
+	Factor   float64
+	Advisory bool
+}
+
+// String gives the setting as reports show it.
+func (s RuleSetting) String() string {
+	switch {
+	case s.Advisory:
+		return "advisory"
+	case s.Factor == 0:
+		return "off"
+	}
+	return "x" + strconv.FormatFloat(s.Factor, 'g', -1, 64)
+}
+
+// Relax holds a setting for each rule.
+type Relax map[string]RuleSetting
+
+// DefaultRelax gives the settings of a suite that has none.
+func DefaultRelax() Relax {
+	return Relax{topo.RuleSandyBridge: {Factor: 2}, topo.RuleFarSocket: {Factor: 2}}
+}
+
+// Relaxation is what the rules that hold for a case do to it.
+type Relaxation struct {
+	Rules    []result.Rule // all that hold, even those turned off
+	Relaxed  []string      // the names of those that are on
+	Advisory string        // if set, why a failure is not enforced
+	factor   float64
+}
+
+// Apply combines the rules that hold.
+func (r Relax) Apply(holding []topo.Rule) Relaxation {
+	e := Relaxation{factor: 1, Relaxed: []string{}}
+	for _, rule := range holding {
+		setting := r[rule.Name]
+		e.Rules = append(e.Rules, result.Rule{Name: rule.Name, Effect: setting.String(), Evidence: rule.Evidence})
+		if setting == (RuleSetting{}) {
+			continue
+		}
+		e.Relaxed = append(e.Relaxed, rule.Name)
+		if setting.Advisory {
+			e.Advisory = "the suite makes the " + rule.Name + " rule advisory"
+		} else {
+			e.factor *= setting.Factor
+		}
+	}
+	if len(e.Relaxed) > 1 {
+		e.Advisory = "traffic across the sockets of a SandyBridge is erratic"
+	}
+	return e
+}
+
+// Threshold relaxes a threshold.
+func (e Relaxation) Threshold(threshold float64) float64 { return threshold * e.factor }
+
+// Limits widens a range at both ends.
+func (e Relaxation) Limits(l result.Limits) result.Limits {
+	l.Min, l.Max = l.Min/e.factor, l.Max*e.factor
+	return l
+}
+
+// Enforce turns a regression into an advisory where a rule, or the case's
+// excuse, says so, and a serious doubt into a lesser one. Corrupt data and errors
+// are never excused.
+func (e Relaxation) Enforce(c *result.Case) {
+	if c.Verdict != result.Regression && !c.SeriousDoubt {
+		return
+	}
+	switch {
+	case e.Advisory != "":
+		c.Evidence = append(c.Evidence, "not enforced: "+e.Advisory)
+	case c.Excuse == nil:
+		return
+	}
+	c.SeriousDoubt = false
+	if c.Verdict == result.Regression {
+		c.Verdict = result.Advisory
+	}
+}
