@@ -207,7 +207,7 @@ func (b *bench) lookUp(ctx context.Context, path string) error {
 	}
 	defer set.Close()
 	for _, key := range b.keys {
-		stored, err := set.Lookup(key, record.Metric{})
+		stored, err := set.Lookup(key, record.NewMetric(key.Metric, "", ""))
 		if err != nil {
 			return err
 		}
@@ -215,7 +215,7 @@ func (b *bench) lookUp(ctx context.Context, path string) error {
 			return fmt.Errorf("%s: found %d samples and %d runs", key.ID, len(stored.Samples), len(stored.Runs))
 		}
 	}
-	_, err = set.Keys(b.keys[0].Class)
+	_, err = set.InForce(b.keys[0].Class)
 	return err
 }
 

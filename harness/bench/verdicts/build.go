@@ -26,8 +26,8 @@ type subject struct {
 }
 
 // next gives one launch, or a pair in random order.
-func (s subject) next(rng *rand.Rand) judge.Launch {
-	l := judge.Launch{Candidate: s.launch()}
+func (s subject) next(rng *rand.Rand) judge.Step {
+	l := judge.Step{Candidate: s.launch()}
 	if s.baseline == nil {
 		if l.Base = s.launch(); rng.IntN(2) == 0 {
 			l.Base, l.Candidate = l.Candidate, l.Base
@@ -81,9 +81,9 @@ func (r *replayed) Step(context.Context) {
 	*r.steps++
 }
 
-func (r *replayed) conclude() (c result.Case) {
-	r.Conclude(&c, r.reach)
-	return c
+func (r *replayed) conclude() result.Case {
+	subject := result.Subject{Key: result.Key{Metric: r.metric.Name}, Unit: r.metric.Unit}
+	return gate.Facts{Subject: subject, Comparison: r.Compare(r.reach)}.Case()
 }
 
 // open starts a build in which every case has the same slowdown.

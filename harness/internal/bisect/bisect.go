@@ -2,8 +2,8 @@
 //
 // Every step is a paired run of two builds, so it does not matter that the
 // machine drifts during the search. A step only has to say whether a commit is
-// nearer to the good end or the bad one. What is reported rests on none of the
-// steps, but on a fresh run of the culprit against its parent.
+// nearer to the good end or the bad one. The culprit is confirmed by a fresh run
+// against its parent.
 package bisect
 
 import (
@@ -134,10 +134,16 @@ func (m *meter) explain(ctx context.Context, answer *Answer, out string) error {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
 	opt, err := m.pair(ctx, answer.before, answer.suspects[len(answer.suspects)-1])
-	if err == nil {
-		explain.Commit(ctx, answer.Evidence, opt, out)
+	if err != nil {
+		return err
 	}
-	return err
+	plan, err := gate.NewPlan(ctx, opt)
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	explain.Commit(ctx, plan, answer.Evidence, out)
+	return nil
 }
 
 // pair gives the options for a run of two commits, whose builds are kept until ctx ends.

@@ -49,8 +49,9 @@ func (m *model) bisect(t *testing.T, dir, good, bad string) string {
 			threshold = 0.05
 		}
 		c := &result.Case{
-			Key: result.Key{ID: "case", Metric: record.Latency}, Unit: record.Seconds, Verdict: result.Pass, Threshold: threshold,
-			Reference: m.latency(ctx, repo, base), Value: m.latency(ctx, repo, candidate),
+			Subject:  result.Subject{Key: result.Key{ID: "case", Metric: record.Latency}, Unit: record.Seconds},
+			Decision: result.Decision{Verdict: result.Pass},
+			Figures:  result.Figures{Threshold: threshold, Reference: m.latency(ctx, repo, base), Value: m.latency(ctx, repo, candidate)},
 		}
 		c.Change = new(c.Value/c.Reference - 1)
 		c.Interval = &result.Interval{Low: *c.Change - 0.001, High: *c.Change + 0.001}

@@ -54,13 +54,8 @@ func storeLater(cmd *cobra.Command, w store.Writer, path string) []string {
 
 // saveRun writes a results.json under a new name in dir.
 func saveRun(dir string, run *result.Run) (path string, err error) {
-	kept := report.Masked(run)
+	kept := report.NewView(run).Run
 	kept.Schema = result.Schema
-	for i := range kept.Cases {
-		if c := &kept.Cases[i]; c.Verdict == result.Measured {
-			c.Verdict = result.NoBaseline // what results.json calls a case that was compared with nothing
-		}
-	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}

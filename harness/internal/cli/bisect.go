@@ -72,7 +72,7 @@ func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
 	}
 	fmt.Fprint(cmd.OutOrStdout(), answer)
 	if b.Out != "" {
-		if err := report.Save(b.Out, answer.Evidence, nil); err != nil {
+		if err := report.NewView(answer.Evidence).Save(b.Out, nil); err != nil {
 			return err
 		}
 	}

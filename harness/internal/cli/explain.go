@@ -10,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
-	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -54,16 +53,16 @@ func (c *checkFlags) explain(cmd *cobra.Command) error {
 	if !cmd.Flags().Changed("budget") {
 		c.budget = explainBudget
 	}
-	return c.measure(cmd, func(run *result.Run, opt gate.Options) error {
-		explain.Worst(cmd.Context(), run, opt, c.out)
-		if err := c.show(cmd, run); err != nil {
-			return exitError{result.ExitUnmeasured, err}
-		}
-		if !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Explanation != nil && c.Explanation.Commands.Base != nil }) {
-			return exitError{result.ExitUnmeasured, errors.New("no case could be launched in both builds, so nothing was explained")}
-		}
-		return nil
-	})
+	run, err := c.check(cmd, explain.Worst)
+	switch {
+	case run == nil:
+		return err
+	case err != nil:
+		return exitError{result.ExitUnmeasured, err}
+	case !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Explanation != nil && c.Explanation.Commands.Base != nil }):
+		return exitError{result.ExitUnmeasured, errors.New("no case could be launched in both builds, so nothing was explained")}
+	}
+	return nil
 }
 
 // observeCommand is the wrapper that explaining puts around each end of a launch.

@@ -125,7 +125,7 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) erro
 	if err != nil {
 		return err
 	}
-	return f.reports.publish(cmd, run)
+	return exitAfter(run, f.reports.show(cmd, run))
 }
 
 func (f *fabricRunFlags) source(cmd *cobra.Command) result.Source {
@@ -164,7 +164,7 @@ func (f *fabricRunFlags) runGroups(cmd *cobra.Command, command []string) (err er
 	if err != nil {
 		return err
 	}
-	return f.reports.publish(cmd, run)
+	return exitAfter(run, f.reports.show(cmd, run))
 }
 
 // groupBudget allows for a dozen launches of a collective that takes minutes.

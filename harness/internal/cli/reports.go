@@ -67,10 +67,10 @@ func clearReports(root *cobra.Command, args []string) error {
 	return report.Clear(out, inputs...)
 }
 
-// publish shows a run, and gives its exit status.
-func (r *reportFlags) publish(cmd *cobra.Command, run *result.Run) error {
-	if err := r.show(cmd, run); err != nil {
-		return exitError{cmp.Or(run.ExitCode(), result.ExitUnmeasured), err}
+// exitAfter gives the exit status of a run that has been shown, with any error from that.
+func exitAfter(run *result.Run, showing error) error {
+	if showing != nil {
+		return exitError{cmp.Or(run.ExitCode(), result.ExitUnmeasured), showing}
 	}
 	return exit(run.ExitCode())
 }
@@ -78,9 +78,10 @@ func (r *reportFlags) publish(cmd *cobra.Command, run *result.Run) error {
 // show saves and prints a run. It saves first: after an abort, nobody may be
 // reading the output any more.
 func (r *reportFlags) show(cmd *cobra.Command, run *result.Run) error {
-	saving := report.Save(r.out, run, r.extra)
+	view := report.NewView(run)
+	saving := view.Save(r.out, r.extra)
 	w := cmd.OutOrStdout()
-	_ = report.Terminal(w, run, report.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
+	_ = view.Terminal(w, report.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
 	if saving != nil {
 		return fmt.Errorf("writing the reports: %w", saving)
 	}

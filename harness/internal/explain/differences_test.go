@@ -26,7 +26,7 @@ func twoBuilds() *explainer {
 }
 
 func TestLibrariesDifferUnlessTheyAreTheCodeUnderTest(t *testing.T) {
-	var launches pair
+	var launches launchedPair
 	launches[base].Libraries = []record.Library{
 		{Path: "/old/lib/libown.so.1", BuildID: "1"}, {Path: "/usr/lib/libucp.so.0", Version: "1.13.1"}, {Path: "/usr/lib/libxpmem.so.0"},
 		{Path: "/usr/lib/libz.so.1", BuildID: "2"},
@@ -34,7 +34,7 @@ func TestLibrariesDifferUnlessTheyAreTheCodeUnderTest(t *testing.T) {
 	launches[candidate].Libraries = []record.Library{
 		{Path: "/new/lib/libown.so.1", BuildID: "3"}, {Path: "/usr/lib/libucp.so.0", Version: "1.22.0"}, {Path: "/opt/libz.so.1", BuildID: "4"},
 	}
-	wantTexts(t, (&study{explainer: twoBuilds(), sampled: []pair{launches}}).libraries(),
+	wantTexts(t, (&study{explainer: twoBuilds(), sampled: []launchedPair{launches}}).libraries(),
 		"libucp.so is now version 1.22.0, was 1.13.1",
 		"Only the base loads /usr/lib/libxpmem.so.0",
 		"The candidate loads /opt/libz.so.1, and the base /usr/lib/libz.so.1")

@@ -8,8 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"time"
 
@@ -30,27 +28,27 @@ const (
 	allowance = 12500 * time.Millisecond
 )
 
-// Regressions explains the worst regressions of a paired run, which was made
-// with opt, and saves their profiles under out, unless that is "". Whatever the
+// Regressions explains the worst regressions of a paired run, by launching again from
+// its plan, and saves their profiles under out, unless that is "". Whatever the
 // verdicts, it adds a note to the run where UCX chooses differently.
-func Regressions(ctx context.Context, run *result.Run, opt gate.Options, out string) {
-	explainer{run: run, opt: opt, out: out}.explain(ctx, regressed)
+func Regressions(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
+	explainer{plan: plan, run: run, out: out}.explain(ctx, regressed)
 }
 
-// Commit is Regressions for a run whose candidate is the commit in opt.Source,
+// Commit is Regressions for a run whose candidate is the commit in the plan's Source,
 // and not the working tree.
-func Commit(ctx context.Context, run *result.Run, opt gate.Options, out string) {
-	explainer{run: run, opt: opt, out: out, commit: opt.Source.Commit}.explain(ctx, regressed)
+func Commit(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
+	explainer{plan: plan, run: run, out: out, commit: plan.Source.Commit}.explain(ctx, regressed)
 }
 
 // Worst is Regressions, but where there is none it explains the cases that come
 // nearest to being one.
-func Worst(ctx context.Context, run *result.Run, opt gate.Options, out string) {
+func Worst(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
 	wanted := regressed
 	if run.Count()[result.Regression] == 0 {
 		wanted = func(c *result.Case) bool { return len(c.Samples) > 0 && len(c.ReferenceSamples) > 0 }
 	}
-	explainer{run: run, opt: opt, out: out}.explain(ctx, wanted)
+	explainer{plan: plan, run: run, out: out}.explain(ctx, wanted)
 }
 
 func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
@@ -58,10 +56,9 @@ func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
 // explainer is the work on one run.
 type explainer struct {
 	run         *result.Run
-	opt         gate.Options
+	plan        *gate.Plan
 	out, commit string
 
-	runner  *measure.Runner
 	builds  [2]measure.Build // in the order of the sides
 	symbols *symbols.Table
 	edits   source.Edits
@@ -90,13 +87,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	if cases == nil && !x.usesUCX() {
 		return
 	}
-	var err error
-	if x.runner, err = measure.NewRunner(x.opt.Sysroot, x.opt.CPUs); err != nil {
-		return
-	}
-	defer x.runner.Close()
-	x.builds[base] = measure.Build{Role: measure.Base, Prefix: cmp.Or(x.opt.Base, x.opt.Candidate), Env: x.opt.BaseEnv}
-	x.builds[candidate] = measure.Build{Role: measure.Candidate, Prefix: x.opt.Candidate, Env: x.opt.CandidateEnv}
+	x.builds[base], x.builds[candidate] = x.plan.Builds()
 	x.symbols = new(symbols.Table)
 	defer x.symbols.Close()
 
@@ -110,7 +101,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 		if ctx.Err() != nil || i > 0 && left < 3*max(pairTime, 2*launchTime(c)) {
 			return
 		}
-		fmt.Fprintf(cmp.Or(x.opt.Log, io.Discard), "explaining %s\n", words.Printable(c.ID))
+		fmt.Fprintf(x.plan.Log, "explaining %s\n", words.Printable(c.ID))
 		s := &study{explainer: &x, c: c, share: time.Now().Add(left / time.Duration(len(cases)-i)), deadline: deadline, mayOverrun: i == 0}
 		c.Explanation, pairTime = s.explain(ctx, noted), s.pairTime
 	}
@@ -127,11 +118,9 @@ func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	}
 	slices.SortStableFunc(all, func(a, b *result.Case) int { return cmp.Compare(severity(b), severity(a)) })
 	for _, c := range all {
-		test := x.test(c)
+		target := x.plan.TargetOf(&c.Subject)
 		sameTest := func(other *result.Case) bool { return other.Test == c.Test }
-		sameLaunch := func(other *result.Case) bool {
-			return sameTest(other) && other.Instance == c.Instance && (test.Sizes == nil || other.Size == c.Size)
-		}
+		sameLaunch := func(other *result.Case) bool { return x.plan.TargetOf(&other.Subject) == target }
 		switch {
 		case !slices.ContainsFunc(firsts, sameTest):
 			firsts = append(firsts, c)
@@ -143,47 +132,26 @@ func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	return all[:min(len(all), mostCases)]
 }
 
-// severity puts a time and a bandwidth on one scale.
-func severity(c *result.Case) float64 {
-	switch {
-	case c.Change == nil && regressed(c):
-		return math.Inf(1) // it rose from zero
-	case c.Change == nil:
-		return 0
-	case c.Kind().Higher():
-		return *c.Change / (1 - *c.Change)
-	}
-	return *c.Change
-}
+func severity(c *result.Case) float64 { return result.TimesAsLong(c.Kind(), c.Loss(c.Kind())) }
 
 // launchTime estimates how long one launch of a case takes.
 func launchTime(c *result.Case) time.Duration {
 	return time.Duration(c.Seconds * float64(time.Second) / float64(max(1, len(c.Samples)+len(c.ReferenceSamples))))
 }
 
+// test is nil for a case that no launch of the plan gives.
 func (x *explainer) test(c *result.Case) *suite.Test {
-	for _, test := range x.opt.Suite.Tests {
-		if test.Name == c.Test {
-			return test
-		}
+	if t := x.plan.TargetOf(&c.Subject); t != nil {
+		return t.Test
 	}
 	return nil
 }
 
-// target finds what to launch for a case, and takes its CPUs until release.
+// target gives what to launch for a case, and takes its CPUs until release.
 func (x *explainer) target(ctx context.Context, c *result.Case) (t *measure.Target, release func(), err error) {
-	targets, err := x.runner.Targets(ctx, x.test(c))
-	if err != nil {
-		return nil, nil, err
-	}
-	i := slices.IndexFunc(targets, func(t *measure.Target) bool {
-		return t.Skip == "" && (!t.Size.Known() || t.Size == c.Size) && (t.Instance == "" || t.Instance == c.Instance)
-	})
-	if i < 0 {
-		return nil, nil, fmt.Errorf("no launch of %s gives this case", c.Test)
-	}
-	release, err = x.runner.Lock(ctx, targets[i:i+1], func(string) {})
-	return targets[i], release, err
+	t = x.plan.TargetOf(&c.Subject)
+	release, err = x.plan.Lock(ctx, t)
+	return t, release, err
 }
 
 // readEdits finds what the change under test edited. Outside a checkout, or
@@ -191,8 +159,8 @@ func (x *explainer) target(ctx context.Context, c *result.Case) (t *measure.Targ
 func (x *explainer) readEdits(ctx context.Context) (edits source.Edits) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if repo, err := source.Open(ctx, ""); err == nil && x.opt.Source.MergeBase != "" {
-		edits, _ = repo.Edits(ctx, x.opt.Source.MergeBase, x.commit)
+	if repo, err := source.Open(ctx, ""); err == nil && x.plan.Source.MergeBase != "" {
+		edits, _ = repo.Edits(ctx, x.plan.Source.MergeBase, x.commit)
 	}
 	return edits
 }

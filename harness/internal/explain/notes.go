@@ -31,7 +31,7 @@ const (
 type ucxFindings struct {
 	libraries [2]string
 	configs   [2]ucx.Config
-	tables    map[string][2]ucx.Protocols // by the name of the test
+	tables    map[*suite.Test][2]ucx.Protocols
 }
 
 // ucxLibrary gives the libucp that a side loaded in the run, or "".
@@ -52,7 +52,7 @@ func (x *explainer) usesUCX() bool {
 // can matter to users at sizes, or on machines, where no timing here moved.
 func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 	found := ucxFindings{
-		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[string][2]ucx.Protocols),
+		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[*suite.Test][2]ucx.Protocols),
 	}
 	if !x.usesUCX() {
 		return found
@@ -68,7 +68,7 @@ func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 		if !ok {
 			continue
 		}
-		found.tables[c.Test] = tables
+		found.tables[x.test(c)] = tables
 		for _, change := range ucx.Changes(tables[base], tables[candidate], record.Size{}) {
 			if tests[change.Text] == nil {
 				changes = append(changes, change.Text)
@@ -187,7 +187,7 @@ func (x *explainer) configDifferences(configs [2]ucx.Config, envs [2]settings) (
 func (s *study) ucxDifferences(ctx context.Context, noted ucxFindings, envs [2]settings) (protocols, config []difference) {
 	ctx, cancel := context.WithDeadline(ctx, s.deadline.Add(time.Second))
 	defer cancel()
-	tables, ok := noted.tables[s.c.Test]
+	tables, ok := noted.tables[s.test(s.c)]
 	if !ok {
 		tables, _ = s.protocols(ctx, s.c)
 	}

@@ -43,13 +43,13 @@ type study struct {
 	mayOverrun      bool
 
 	target           *measure.Target
-	sampled, counted []pair
+	sampled, counted []launchedPair
 	period, pairTime time.Duration
 	hints            []string
 }
 
-// pair is a launch of each side.
-type pair [2]launched
+// launchedPair is a launch of each side.
+type launchedPair [2]launched
 
 type launched struct {
 	measure.Inspection
@@ -133,10 +133,10 @@ func (s *study) count(ctx context.Context) {
 }
 
 // launchPair launches both sides, in random order, and adds them to a list.
-func (s *study) launchPair(ctx context.Context, request observe.Request, list *[]pair) error {
+func (s *study) launchPair(ctx context.Context, request observe.Request, list *[]launchedPair) error {
 	request.Period = s.period
 	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineTime: engineTime, Trace: s.sampled == nil}
-	var p pair
+	var p launchedPair
 	for _, side := range rand.Perm(len(p)) {
 		inspection, err := s.target.Inspect(ctx, s.builds[side], hook)
 		if ctx.Err() != nil {
@@ -228,7 +228,7 @@ func (s *study) observed() (in compare.Input, per string) {
 	if len(first.ends) == 0 || seconds*fewestOperations > first.ends[0].Seconds {
 		per = perLaunch
 	}
-	convert := func(pairs []pair) (all compare.Pairs) {
+	convert := func(pairs []launchedPair) (all compare.Pairs) {
 		for _, p := range pairs {
 			var sides [2]compare.Launch
 			whole := true

@@ -3,25 +3,28 @@ package fabric
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// outcome is one test's diagnosis, to be worded as cases.
-type outcome struct {
+// diagnosed is one test's diagnosis, from which the facts of its cases are taken.
+type diagnosed struct {
 	*check
 	diagnose.Diagnosis
 	test    traffic.Test
 	fabric  diagnose.Fabric
-	blank   result.Case
+	blank   gate.Facts
 	stored  result.Stored
 	ports   ports
 	partial bool // the run was stopped
@@ -34,42 +37,43 @@ const (
 )
 
 // cases gives the fleet's case, each host's, and one for each other culprit.
-func (o outcome) cases() []result.Case {
-	cases := []result.Case{o.fleetCase()}
+func (o diagnosed) cases() []result.Case {
+	all := []gate.Facts{o.wholeFleet()}
+	fleetJudged := gate.Decide(all[0]).Verdict.Judged()
 	for host := range o.Plan.Hosts {
-		cases = append(cases, o.hostCase(host, cases[0].Verdict))
+		all = append(all, o.host(host, fleetJudged))
 	}
-	blamed := make(map[int]bool)
+	blamed := make(map[int][]diagnose.Finding)
 	for _, finding := range o.Findings {
 		at := 1 + finding.Part.A
 		if !finding.Part.OnHost() {
 			instance := o.instance(finding.Part)
-			if at = slices.IndexFunc(cases, func(c result.Case) bool { return c.Instance == instance }); at < 0 {
-				at, cases = len(cases), append(cases, o.blank)
-				cases[at].Instance = instance
+			at = slices.IndexFunc(all, func(f gate.Facts) bool { return f.Instance == instance })
+			if at < 0 {
+				at, all = len(all), append(all, o.blank)
+				all[at].Instance = instance
 			}
 		}
-		o.blame(&cases[at], finding, blamed[at])
-		blamed[at] = true
-		if finding.Part.Kind == diagnose.Link {
-			cases[at].Evidence = slices.Concat(cases[at].Evidence, o.ports.remarks(finding.Part.A), o.ports.remarks(finding.Part.B))
-		}
+		blamed[at] = append(blamed[at], finding)
 	}
-	for i := range cases {
-		o.effect.Enforce(&cases[i])
+	for at, findings := range blamed {
+		o.blame(&all[at], findings)
 	}
-	// This comes last, since a link that went down is no slowdown to be excused.
 	for host := range o.Plan.Hosts {
-		o.ports.attach(&cases[1+host], host)
+		o.ports.attach(&all[1+host], host)
 	}
-	if reason := o.whyInDoubt(cases); reason != "" {
-		cases = append(cases, doubtCase(o.blank, reason))
+	cases := make([]result.Case, len(all))
+	for i, f := range all {
+		cases[i] = f.Case()
+	}
+	if doubt := o.whyInDoubt(cases); doubt.Is() {
+		cases = append(cases, doubtCase(o.blank, doubt))
 	}
 	return cases
 }
 
 // instance names a culprit that is not on a host, the same in both directions.
-func (o outcome) instance(p diagnose.Part) string {
+func (o diagnosed) instance(p diagnose.Part) string {
 	switch {
 	case p.Kind == diagnose.Switch, p.Kind == diagnose.Cable && p.B == diagnose.Uplinks:
 		return "switch " + o.fabric.Topology.Switches()[p.A]
@@ -86,112 +90,104 @@ func (o outcome) instance(p diagnose.Part) string {
 	return fleetInstance
 }
 
-// fleetCase sets healthy pairs that ran alone against the link's rate and the
-// baseline. It is the only case with samples, so a faulty host never becomes
-// part of a baseline.
-func (o outcome) fleetCase() result.Case {
-	c := o.blank
-	c.Instance, c.Compared = fleetInstance, result.ByStored
+// wholeFleet sets healthy pairs that ran alone against the link's rate and the baseline.
+// It is the only case with samples, so a faulty host never becomes part of a baseline.
+func (o diagnosed) wholeFleet() gate.Facts {
+	f := o.blank
+	f.Instance, f.Compared = fleetInstance, result.ByStored
 	for _, control := range o.Controls {
-		c.Samples = append(c.Samples, record.Sample{Value: control.Value})
+		f.Samples = append(f.Samples, record.Sample{Value: control.Value})
 	}
-	if len(c.Samples) == 0 {
-		c.Verdict, c.Reason = result.Skipped, "no healthy pair was run alone"
-		return c
+	if len(f.Samples) == 0 {
+		f.Event.Kind = cause.NoPairAlone
+		return f
 	}
-	c.Value = stats.Median(judge.Values(c.Samples))
+	f.Value, f.Lack = stats.Median(judge.Values(f.Samples)), o.stored.Lack
+	f.Policy.BaselineExpected, f.Policy.BaselineRequired = o.Baselines.Expected(f.Lack), o.RequireBaseline
 	if len(o.stored.Samples) > 0 {
-		o.compareWithBaseline(&c)
-	} else if c.Verdict, c.Reason = result.NoBaseline, o.stored.Missing; o.RequireBaseline || o.Baselines.Expected(o.stored) {
-		c.Verdict, c.NeedsBaseline = result.Error, true
+		o.compareWithBaseline(&f)
 	}
 	if o.fabric.Floor > 0 {
-		o.compareWithFloor(&c)
+		o.compareWithFloor(&f)
 	}
-	return c
+	return f
 }
 
-// compareWithFloor gives a verdict on the first day, when a fleet that is slow
-// as a whole has nothing else to be slower than.
-func (o outcome) compareWithFloor(c *result.Case) {
-	const fewestToConfirm = 4
-	c.Limits.Min = o.fabric.Floor
-	share := fmt.Sprintf("typical pairs reach %s alone, and the floor is %s", o.shareOfLink(c.Value), words.Percent(o.fabric.Floor/o.fabric.LinkRate))
-	switch {
-	case c.Value < o.fabric.Floor && len(c.Samples) >= fewestToConfirm && stats.Quantile(judge.Values(c.Samples), 0.75) < o.fabric.Floor:
-		c.Verdict, c.Reason = result.Regression, "the whole fleet is slow: "+share
-		c.Evidence = append(c.Evidence, "look for what all hosts share, such as the PCIe slot, the MTU or the firmware; --min-link-share sets the floor")
-	case c.Verdict == result.Regression || c.Verdict == result.Error:
-		c.Evidence = append(c.Evidence, share)
-		return
-	case c.Value < o.fabric.Floor:
-		c.Verdict, c.Reason = result.Inconclusive, "too few or too noisy readings to confirm it, but "+share
-	case c.Verdict == result.NoBaseline:
-		c.Verdict, c.Reason, c.Evidence = result.Pass, share, []string{c.Reason}
-	default:
-		c.Evidence = append(c.Evidence, share)
-		return
-	}
-	c.Compared, c.Reference, c.Change, c.Interval, c.Detectable = result.ByLimits, 0, nil, nil, nil
-}
-
-func (o outcome) shareOfLink(value float64) string {
-	return fmt.Sprintf("%s of the link's %s", words.Percent(value/o.fabric.LinkRate), traffic.RateText(o.fabric.LinkRate))
-}
-
-func (o outcome) compareWithBaseline(c *result.Case) {
-	judged := judge.Compare(o.stored, c.Samples, c.Kind(), c.Threshold, len(o.Tests))
-	c.Verdict, c.Reference, c.Baseline, c.History = judged.Verdict, judged.Reference, o.stored.Baseline, o.stored.History
-	c.Change, c.Interval, c.Detectable, c.ReferenceSamples = judged.Change, judged.Interval, judged.Detectable, o.stored.Samples
-	c.Reason = fmt.Sprintf("on %d runs of typical pairs alone: ", len(c.Samples))
+func (o diagnosed) compareWithBaseline(f *gate.Facts) {
+	f.Comparison = judge.Compare(o.stored, f.Samples, f.Kind(), f.Threshold, len(o.Tests))
+	f.Cause.Kind, f.History, f.ReferenceSamples = cause.FleetAgainstBaseline, o.stored.History, o.stored.Samples
+	f.Serious = false // whyInDoubt weighs that for the whole test
 	// No probe tells what state the hosts were in, so the scatter between the
 	// pairs of this run stands for how far two runs may differ by themselves.
-	if c.Verdict != result.Pass && c.Change != nil && max(*c.Change, -*c.Change) < o.Detectable {
-		c.Verdict = result.Inconclusive
+	if f.Finding != judge.Same && f.Change != nil && math.Abs(*f.Change) < o.Detectable {
+		f.Finding = judge.Unclear
 	}
-	if c.Detectable != nil {
-		c.Detectable = detectable(max(*c.Detectable, o.Detectable))
+	if f.Detectable != nil {
+		f.Detectable = detectable(max(*f.Detectable, o.Detectable))
 	}
-	c.Reason += map[result.Verdict]string{
-		result.Pass:         "the fleet is as fast as its baseline",
-		result.Improved:     "the fleet is faster than its baseline",
-		result.Regression:   "the whole fleet is slower than its baseline; look for what all hosts share, such as firmware, a driver or the MTU",
-		result.Inconclusive: "too noisy to tell the fleet from its baseline; the hosts are still judged against each other",
-	}[c.Verdict]
 }
 
-// hostCase is for a host that no finding names; blame overrides it.
-func (o outcome) hostCase(host int, fleet result.Verdict) result.Case {
-	c, summary := o.blank, o.Hosts[host]
-	c.Instance, c.Verdict = o.Plan.Hosts[host], result.Skipped
+// compareWithFloor gives a finding on the first day, when a fleet that is slow
+// as a whole has nothing else to be slower than.
+func (o diagnosed) compareWithFloor(f *gate.Facts) {
+	const fewestToConfirm = 4
+	floor := o.fabric.Floor
+	f.Limits.Min = floor
+	share := cause.Cause{Kind: cause.FleetOverFloor, Because: o.shareOfLink(f.Value), Value: floor / o.fabric.LinkRate}
+	switch {
+	case f.Value < floor && len(f.Samples) >= fewestToConfirm && stats.Quantile(judge.Values(f.Samples), 0.75) < floor:
+		f.Finding, f.Cause = judge.Worse, cause.Cause{Kind: cause.FleetUnderFloor, Because: &share}
+		f.Notes = []cause.Cause{{Kind: cause.LookAtWhatIsShared}}
+	case f.Value < floor && f.Finding != judge.Worse:
+		f.Finding, f.Cause = judge.Unclear, cause.Cause{Kind: cause.FleetNearFloor, Because: &share}
+	case f.Finding == judge.NoFinding:
+		f.Finding, f.Cause = judge.Same, share
+	default:
+		f.Notes = []cause.Cause{share}
+		return
+	}
+	f.Compared, f.Reference, f.Change, f.Interval, f.Detectable = result.ByLimits, 0, nil, nil, nil
+}
+
+// shareOfLink is nil where the test does not fill a link of a known rate.
+func (o diagnosed) shareOfLink(value float64) *cause.Cause {
+	if o.fabric.Floor == 0 {
+		return nil
+	}
+	return &cause.Cause{Kind: cause.ShareOfLink, Value: value, Reference: o.fabric.LinkRate}
+}
+
+// host is for a host that no finding names; blame overrides it.
+func (o diagnosed) host(host int, fleetJudged bool) gate.Facts {
+	f, summary := o.blank, o.Hosts[host]
+	f.Instance = o.Plan.Hosts[host]
 	switch {
 	case !o.paired[host]:
-		c.Reason = "it is in no pair of the plan"
+		f.Event.Kind = cause.NotInPlan
 	case summary.Readings == 0 && o.partial:
-		c.Reason = "the run was stopped before it was measured"
+		f.Event.Kind = cause.HostNotReached
 	case summary.Readings == 0:
-		c.Reason = "not judged: all its flows pass through a fault that another case names"
-	default:
-		o.setValue(&c, summary.Value)
-		c.Verdict, c.Detectable = result.Pass, detectable(o.Detectable)
-		c.Reason = fmt.Sprintf("no fault in %d flows", summary.Readings)
-		if o.fabric.Floor > 0 {
-			c.Reason += ", at " + o.shareOfLink(c.Value)
-		}
+		f.Event.Kind = cause.HostBehindFault
 	}
+	if f.Event.Is() {
+		return f
+	}
+	setValue(&f, summary.Value, o.Median)
+	f.Finding, f.Detectable, f.Cause.Count = judge.Unclear, detectable(o.Detectable), summary.Readings
 	if summary.Cleared > 0 {
-		c.Evidence = []string{fmt.Sprintf("%d of its flows were slow or failed in their round, but not when tried alone", summary.Cleared)}
+		f.Notes = []cause.Cause{{Kind: cause.ClearedAlone, Count: summary.Cleared}}
 	}
 	switch {
-	case c.Verdict != result.Pass:
 	case o.partial:
-		c.Verdict, c.Reason = result.Inconclusive, fmt.Sprintf("the run was stopped after %d of its flows", summary.Readings)
-	case *c.Change >= c.Threshold && o.Detectable > noisy*c.Threshold:
-		c.Verdict, c.Reason = result.Inconclusive, "slow in its rounds, but no fault could be confirmed amid the noise"
-	case !fleet.Judged() && o.measuredHosts() < 3:
-		c.Verdict, c.Reason = result.Inconclusive, "two hosts are no fleet to compare with: make a baseline, or add a host"
+		f.Cause.Kind = cause.HostInterrupted
+	case *f.Change >= f.Threshold && o.Detectable > noisy*f.Threshold:
+		f.Cause.Kind = cause.HostInNoise
+	case !fleetJudged && o.measuredHosts() < 3:
+		f.Cause.Kind = cause.TwoHosts
+	default:
+		f.Finding, f.Cause.Kind, f.Cause.Because = judge.Same, cause.HostHealthy, o.shareOfLink(f.Value)
 	}
-	return c
+	return f
 }
 
 // detectable is nil past a tenfold latency, where the figure only shows that
@@ -203,7 +199,7 @@ func detectable(slowdown float64) *float64 {
 	return &slowdown
 }
 
-func (o outcome) measuredHosts() (n int) {
+func (o diagnosed) measuredHosts() (n int) {
 	for _, summary := range o.Hosts {
 		if summary.Readings+summary.Explained > 0 {
 			if n++; n > 2 {
@@ -214,46 +210,70 @@ func (o outcome) measuredHosts() (n int) {
 	return n
 }
 
-func (o outcome) setValue(c *result.Case, value float64) {
-	c.Value, c.Reference, c.Change = value, 0, nil
+// setValue sets a figure, if there is one, against the fleet's.
+func setValue(f *gate.Facts, value, usual float64) {
+	f.Value, f.Reference, f.Change = value, 0, nil
 	if value > 0 {
-		change, _ := result.Change(c.Kind(), o.Median, value)
-		c.Reference, c.Change = o.Median, &change
+		change, _ := result.Change(f.Kind(), usual, value)
+		f.Reference, f.Change = usual, &change
 	}
 }
 
-// blame writes a finding into a case. A case with several, such as a host that
-// is slow in both directions, tells of all and takes the worst verdict.
-func (o outcome) blame(c *result.Case, f diagnose.Finding, again bool) {
-	verdict := map[diagnose.Symptom]result.Verdict{
-		diagnose.Slow: result.Regression, diagnose.Failed: result.Error, diagnose.Corrupt: result.Corrupt,
-	}[f.Symptom]
-	if f.Symptom == diagnose.Slow && !f.Confirmed {
-		verdict = result.Inconclusive
+// gravity orders findings as their verdicts will be: a confirmed slowdown outranks a
+// flow that failed.
+func gravity(f diagnose.Finding) int {
+	switch {
+	case f.Symptom == diagnose.Corrupt:
+		return 3
+	case f.Symptom == diagnose.Failed:
+		return 1
+	case f.Confirmed:
+		return 2
 	}
-	if again {
-		c.Reason += "; " + f.Summary
-	} else {
-		c.Reason, c.Evidence, c.Detectable = f.Summary, nil, nil
+	return 0
+}
+
+// blame writes a part's findings into its facts. One with several, such as a host that
+// is slow in both directions, tells of all, and the gravest decides.
+func (o diagnosed) blame(f *gate.Facts, findings []diagnose.Finding) {
+	var summaries []string
+	why := cause.Cause{Kind: cause.PartSlow}
+	f.Notes, f.Detectable, f.Lack, f.Event = nil, nil, cause.Cause{}, cause.Cause{}
+	for _, finding := range findings {
+		summaries, why.Output = append(summaries, finding.Summary), cmp.Or(why.Output, finding.Output)
+		o.addEvidence(f, finding)
 	}
-	c.Evidence, c.Output = append(c.Evidence, f.Evidence...), cmp.Or(c.Output, f.Output)
-	if f.Alone > 0 && o.fabric.Floor > 0 {
-		c.Evidence = append(c.Evidence, "alone, that is "+o.shareOfLink(f.Alone))
+	why.Text = strings.Join(summaries, "; ")
+	worst := slices.MaxFunc(findings, func(a, b diagnose.Finding) int { return gravity(a) - gravity(b) })
+	setValue(f, worst.Value, o.Median)
+	f.Finding, f.Cause, f.Again = judge.Unclear, why, o.again(worst)
+	switch {
+	case worst.Symptom == diagnose.Corrupt:
+		f.Event = cause.Cause{Kind: cause.PartCorrupt, Text: why.Text, Output: why.Output}
+	case worst.Symptom == diagnose.Failed:
+		f.Event = cause.Cause{Kind: cause.PartFailed, Text: why.Text, Output: why.Output}
+	case worst.Confirmed:
+		f.Finding = judge.Worse
 	}
-	if f.Alone > 0 && o.fabric.Baseline > 0 {
-		c.Baseline = o.stored.Baseline
-		c.Evidence = append(c.Evidence, fmt.Sprintf("alone, that is %.0f%% of the baseline's %s",
-			100*f.Alone/o.fabric.Baseline, record.FormatValue(o.fabric.Baseline, c.Unit)))
+}
+
+func (o diagnosed) addEvidence(f *gate.Facts, finding diagnose.Finding) {
+	f.Evidence = append(f.Evidence, finding.Evidence...)
+	if finding.Part.Kind == diagnose.Link {
+		f.Evidence = slices.Concat(f.Evidence, o.ports.remarks(finding.Part.A), o.ports.remarks(finding.Part.B))
 	}
-	if !again || slices.Index(result.WorstFirst, verdict) < slices.Index(result.WorstFirst, c.Verdict) {
-		c.Verdict, c.Again = verdict, o.again(f)
-		o.setValue(c, f.Value)
+	if finding.Alone > 0 && o.fabric.Floor > 0 {
+		f.Notes = append(f.Notes, cause.Cause{Kind: cause.Alone, Because: o.shareOfLink(finding.Alone)})
+	}
+	if finding.Alone > 0 && o.fabric.Baseline > 0 {
+		share := &cause.Cause{Kind: cause.ShareOfBaseline, Value: finding.Alone, Reference: o.fabric.Baseline, Name: f.Unit}
+		f.Baseline, f.Notes = o.stored.Baseline, append(f.Notes, cause.Cause{Kind: cause.Alone, Because: share})
 	}
 }
 
 // again gives a command that runs a finding's flows, and healthy ones to set
 // them against, one at a time.
-func (o outcome) again(f diagnose.Finding) string {
+func (o diagnosed) again(f diagnose.Finding) string {
 	const healthy = 6
 	flows := slices.Clone(f.Flows)
 	for _, control := range o.Controls[:min(healthy, len(o.Controls))] {
@@ -274,7 +294,7 @@ func (o outcome) again(f diagnose.Finding) string {
 	return fmt.Sprintf(`printf '%%s\n' %s | %s --test %s --config /dev/stdin`, strings.Join(rounds, " "), o.Command, o.test.Name)
 }
 
-func (o outcome) warnings() (warnings []string) {
+func (o diagnosed) warnings() (warnings []string) {
 	if o.Cleared > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s: %d of %d flows were slow or failed in their round but not alone: congestion, not a fault; --max-pairs runs fewer at once",
 			o.blank.ID, o.Cleared, len(o.fabric.Readings)))
@@ -287,7 +307,7 @@ func (o outcome) warnings() (warnings []string) {
 }
 
 // heatMaps gives one for each adapter.
-func (o outcome) heatMaps() []result.HeatMap {
+func (o diagnosed) heatMaps() []result.HeatMap {
 	maps := make([]result.HeatMap, len(o.fabric.Adapters))
 	for i, adapter := range o.fabric.Adapters {
 		maps[i] = result.HeatMap{Title: o.blank.ID + " " + o.blank.Metric, Unit: o.blank.Unit, Median: o.Median, Hosts: o.Plan.Hosts}

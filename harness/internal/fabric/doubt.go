@@ -1,22 +1,23 @@
 package fabric
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const doubtInstance = "in doubt"
 
 // doubtCase keeps a run from passing while something may be far too slow. It is
 // a case apart, since a host that is only in doubt must not be drained.
-func doubtCase(blank result.Case, reason string) result.Case {
-	blank.Instance, blank.Verdict, blank.SeriousDoubt, blank.Reason = doubtInstance, result.Inconclusive, true, reason
-	return blank
+func doubtCase(f gate.Facts, doubt cause.Cause) result.Case {
+	f.Instance, f.Finding, f.Serious, f.Cause = doubtInstance, judge.Unclear, true, doubt
+	return f.Case()
 }
 
 func hasFailed(c result.Case) bool { return c.Verdict.Failed() }
@@ -24,17 +25,13 @@ func hasFailed(c result.Case) bool { return c.Verdict.Failed() }
 // farTooSlow reports whether a slowdown that is not confirmed is twofold, or
 // further past the threshold than noise could take it.
 func farTooSlow(c result.Case, change, detectable float64) bool {
-	twofold := 1.0
-	if c.Kind().Higher() {
-		twofold = 0.5
-	}
-	return change >= max(c.Threshold, min(twofold, detectable))
+	return change >= c.Threshold && (change >= detectable || result.TimesAsLong(c.Kind(), change) >= 2)
 }
 
 // whyInDoubt says what keeps a test of pairs from passing, where no case does.
-func (o outcome) whyInDoubt(cases []result.Case) string {
-	if o.partial || o.blank.Excuse != nil || o.effect.Advisory != "" || slices.ContainsFunc(cases, hasFailed) {
-		return ""
+func (o diagnosed) whyInDoubt(cases []result.Case) (doubt cause.Cause) {
+	if o.partial || o.blank.Policy.Mute != nil || o.relaxation.Advisory != nil || slices.ContainsFunc(cases, hasFailed) {
+		return doubt
 	}
 	// So few readings say nothing of the noise.
 	const fewReadings = 12
@@ -54,18 +51,13 @@ func (o outcome) whyInDoubt(cases []result.Case) string {
 	}
 	switch {
 	case len(fast) > 0:
-		return "most hosts are at least twice as slow as " + fewFast(fast)
+		return cause.Cause{Kind: cause.MostHostsSlower, Names: fast}
 	case len(doubtful) > 0:
-		return words.List(doubtful, shownHosts) + " may be far too slow, and the reruns did not settle it; try a larger --budget, or a longer --duration"
+		return cause.Cause{Kind: cause.UnsettledPairs, Names: doubtful}
 	case len(o.Controls) == 0 && o.Median > 0 && (o.fabric.Floor > 0 || o.fabric.Baseline > 0):
-		return "no pair was measured alone, so the fleet was not compared with its baseline or its link's rate; try a larger --budget"
+		return cause.Cause{Kind: cause.FleetNotCompared}
 	}
-	return ""
-}
-
-// fewFast names the hosts that most others fall short of, and what that may mean.
-func fewFast(names []string) string {
-	return words.List(names, shownHosts) + ": either most of the fleet is slow, or those are of another kind, and should be checked apart"
+	return doubt
 }
 
 // inSeriousDoubt reports whether a host that is not named may yet be far too slow.
@@ -83,19 +75,15 @@ func inSeriousDoubt(h regroup.Host, c result.Case) bool {
 }
 
 // whyInDoubt says what keeps a test of groups from passing.
-func (o groupOutcome) whyInDoubt(doubtful []string) string {
-	names := words.List(doubtful, shownHosts)
-	switch scales := o.scales(); {
-	case slices.ContainsFunc(scales, func(s *regroup.Scale) bool { return s.Outnumbered }):
-		var fast []string
-		for number, h := range o.Hosts {
-			if h.State == regroup.Cleared {
-				fast = append(fast, o.check.Hosts[number])
-			}
-		}
-		return fmt.Sprintf("%d of %d hosts are slower than %s", len(doubtful), len(o.Hosts), fewFast(fast))
-	case o.Stopped != nil:
-		return fmt.Sprintf("%s may be far too slow: %v", names, o.Stopped)
+func (o searched) whyInDoubt(doubtful []string) cause.Cause {
+	if !slices.ContainsFunc(o.scales(), func(s *regroup.Scale) bool { return s.Outnumbered }) {
+		return cause.Cause{Kind: cause.UnsettledGroups, Names: doubtful, Text: o.whyStopped()}
 	}
-	return names + " may be far too slow, and the figures are too noisy to tell; try a longer run of the command, or --max-pairs"
+	most := cause.Cause{Kind: cause.MostHostsSlower, Count: len(doubtful), Total: len(o.Hosts)}
+	for number, h := range o.Hosts {
+		if h.State == regroup.Cleared {
+			most.Names = append(most.Names, o.check.Hosts[number])
+		}
+	}
+	return most
 }

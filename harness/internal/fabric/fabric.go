@@ -2,9 +2,9 @@
 // it should be, and if not, which one?
 //
 // A Plan says who meets whom. Run has package traffic run its rounds, keeps
-// them in a journal, has package diagnose name the culprits, and words the
-// outcome as the cases of a result.Run: one for the fleet, which is compared
-// with the baseline, one for each host, and one for any other culprit.
+// them in a journal, and has package diagnose name the culprits. The gate then
+// decides one case for the fleet, which is compared with the baseline, one for
+// each host, and one for any other culprit.
 // RunGroups does the same for a collective, with package regroup.
 package fabric
 
@@ -24,6 +24,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
@@ -116,13 +117,13 @@ func newRun(strict bool, source result.Source) *result.Run {
 // check is one run in progress.
 type check struct {
 	Options
-	run     *result.Run
-	fleet   *traffic.Fleet
-	journal *journal.Journal
-	effect  suite.Relaxation
-	paired  []bool // whether each host is in some pair
-	pairs   int
-	digest  []byte // of the rounds
+	run        *result.Run
+	fleet      *traffic.Fleet
+	journal    *journal.Journal
+	relaxation suite.Relaxation
+	paired     []bool // whether each host is in some pair
+	pairs      int
+	digest     []byte // of the rounds
 }
 
 // Run checks a fabric with resolved options. An error is bad input: whatever
@@ -203,12 +204,12 @@ func (c *check) checkSize(adapters int) error {
 
 func (c *check) describeFleet() {
 	about := c.fleet.Typical()
-	c.effect = suite.DefaultRelax().Apply(about.Rules)
+	c.relaxation = suite.DefaultRelax().Apply(about.Rules)
 	// Relaxed to 100%, a threshold for bandwidth could never be passed.
-	c.Threshold = min(c.effect.Threshold(c.Threshold), (1+c.Threshold)/2)
+	c.Threshold = min(c.relaxation.Threshold(c.Threshold), (1+c.Threshold)/2)
 	c.run.Machine = result.Machine{
 		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
-		Host: words.List(c.Plan.Hosts, shownHosts), Placement: string(topo.Unknown), Relaxed: c.effect.Relaxed, Rules: c.effect.Rules,
+		Host: words.List(c.Plan.Hosts, shownHosts), Placement: string(topo.Unknown), Relaxed: c.relaxation.Relaxed, Rules: c.relaxation.Rules,
 	}
 	c.run.Warnings = append(c.run.Warnings, c.fleet.Warnings...)
 	for _, test := range c.Tests {
@@ -225,9 +226,9 @@ func (c *check) fit() bool {
 	for _, test := range c.Tests {
 		unfit := c.fleet.Unfit(test)
 		for _, host := range slices.Sorted(maps.Keys(unfit)) {
-			failed := c.newCase(test, c.Plan.Hosts[host])
-			failed.Verdict, failed.Reason = result.Error, c.Plan.Hosts[host]+" "+unfit[host]
-			c.run.Cases = append(c.run.Cases, failed)
+			failed := c.newFacts(test, c.Plan.Hosts[host])
+			failed.Event = cause.Cause{Kind: cause.PartFailed, Text: c.Plan.Hosts[host] + " " + unfit[host]}
+			c.run.Cases = append(c.run.Cases, failed.Case())
 			c.run.Stopped = "no pair was run: every host needs the same version of the programs, and what the test uses; install it, or take the host out of the hostfile"
 		}
 	}

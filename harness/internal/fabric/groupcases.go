@@ -9,24 +9,27 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// groupOutcome is a group test's search, to be worded as cases.
-type groupOutcome struct {
+// searched is a group test's search, from which the facts of its cases are taken.
+type searched struct {
 	check *groupCheck
 	regroup.Outcome
 }
 
 // describe gives the run a case for each host, and one for the fleet where
 // something is wrong that no host accounts for.
-func (o groupOutcome) describe(run *result.Run) {
-	blank := result.Case{Test: "fabric/groups", Compared: result.ByFleet, Threshold: o.check.Threshold}
+func (o searched) describe(run *result.Run) {
+	blank := fleetFacts(result.Subject{Test: "fabric/groups"}, o.check.Threshold)
 	if f := o.check.figure; f != nil {
 		blank.Test, blank.Row, blank.Size = blank.Test+"/"+f.Test, f.Row, f.Size
 		blank.Metric, blank.Unit, blank.Better = f.Metric, f.Unit, f.Better
@@ -37,7 +40,7 @@ func (o groupOutcome) describe(run *result.Run) {
 		if h.Scale.Usual == 0 {
 			continue
 		}
-		c := o.hostCase(blank, number)
+		c := o.host(blank, number).Case()
 		run.Cases = append(run.Cases, c)
 		if inSeriousDoubt(h, c) {
 			doubtful = append(doubtful, c.Instance)
@@ -46,8 +49,8 @@ func (o groupOutcome) describe(run *result.Run) {
 	if len(run.Cases) > 0 {
 		o.remark(run, blank.Unit)
 	}
-	if fleet := o.fleetCase(blank); fleet.Verdict != "" {
-		run.Cases = append(run.Cases, fleet)
+	if fleet := o.wholeFleet(blank); fleet.Event.Is() {
+		run.Cases = append(run.Cases, fleet.Case())
 	}
 	if len(doubtful) > 0 && !slices.ContainsFunc(run.Cases, hasFailed) {
 		run.Cases = append(run.Cases, doubtCase(blank, o.whyInDoubt(doubtful)))
@@ -55,7 +58,7 @@ func (o groupOutcome) describe(run *result.Run) {
 }
 
 // scales lists those that hosts were judged by, the largest groups first.
-func (o groupOutcome) scales() (scales []*regroup.Scale) {
+func (o searched) scales() (scales []*regroup.Scale) {
 	for _, h := range o.Hosts {
 		if h.Scale.Usual > 0 && !slices.Contains(scales, h.Scale) {
 			scales = append(scales, h.Scale)
@@ -66,7 +69,7 @@ func (o groupOutcome) scales() (scales []*regroup.Scale) {
 }
 
 // remark says what was run, and what that could not show.
-func (o groupOutcome) remark(run *result.Run, unit string) {
+func (o searched) remark(run *result.Run, unit string) {
 	sizes := slices.Compact([]string{strconv.Itoa(o.check.GroupSize), strconv.Itoa(o.Smallest)})
 	note := fmt.Sprintf("Ran %s of %s hosts in %s.", words.Count(len(o.Readings), "group"), strings.Join(sizes, " down to "), words.Count(o.Rounds, "round"))
 	least := 0.0
@@ -85,8 +88,8 @@ func (o groupOutcome) remark(run *result.Run, unit string) {
 	}
 }
 
-// fleetCase has no verdict unless groups failed, and no host accounts for it.
-func (o groupOutcome) fleetCase(fleet result.Case) result.Case {
+// wholeFleet has no event unless groups failed, and no host accounts for it.
+func (o searched) wholeFleet(fleet gate.Facts) gate.Facts {
 	fleet.Instance = fleetInstance
 	failed := slices.DeleteFunc(slices.Clone(o.Readings), func(r regroup.Reading) bool {
 		// The command need not work at a size that was only tried.
@@ -95,42 +98,46 @@ func (o groupOutcome) fleetCase(fleet result.Case) result.Case {
 	})
 	switch corrupt := slices.IndexFunc(failed, isCorrupt); {
 	case corrupt >= 0:
-		o.fail(&fleet, "the group of "+o.members(failed[corrupt]), failed[corrupt])
+		o.fail(&fleet, failed[corrupt])
+		fleet.Event.Names = o.check.names(failed[corrupt].Hosts)
 	case o.Smallest == 0 && len(failed) > 0:
-		o.fail(&fleet, "every group", failed[0])
+		o.fail(&fleet, failed[0])
 	case len(o.scales()) == 0:
-		fleet.Verdict, fleet.Reason = result.Error, fmt.Sprint("no host was judged: ", o.Stopped)
+		fleet.Event = cause.Cause{Kind: cause.NoHostJudged, Text: o.whyStopped()}
 	case len(failed) > 0:
-		o.fail(&fleet, fmt.Sprintf("no one host accounts for %d of %d groups; that of %s", len(failed), len(o.Readings), o.members(failed[0])), failed[0])
-		if len(failed) == 1 { // it did not happen again
-			fleet.Verdict = result.Inconclusive
+		o.fail(&fleet, failed[0])
+		fleet.Event.Names, fleet.Event.Count, fleet.Event.Total = o.check.names(failed[0].Hosts), len(failed), len(o.Readings)
+		if len(failed) == 1 {
+			fleet.Event.Kind = cause.GroupFailedOnce
 		}
 	}
 	return fleet
 }
 
+func (o searched) whyStopped() string {
+	if o.Stopped == nil {
+		return ""
+	}
+	return o.Stopped.Error()
+}
+
 func isCorrupt(r regroup.Reading) bool { return r.Failure != nil && r.Failure.Corrupt }
 
 // accountsFor reports whether a host's own case tells of a group's failure.
-func (o groupOutcome) accountsFor(number int, r regroup.Reading) bool {
+func (o searched) accountsFor(number int, r regroup.Reading) bool {
 	h := o.Hosts[number]
 	return h.State == regroup.Guilty && (!isCorrupt(r) || !slices.ContainsFunc(h.Trial, func(t regroup.Reading) bool { return !isCorrupt(t) }))
 }
 
-func (o groupOutcome) members(r regroup.Reading) string {
-	return words.List(o.check.names(r.Hosts), shownHosts)
-}
-
-func (o groupOutcome) fail(c *result.Case, subject string, r regroup.Reading) {
-	c.Verdict, c.Reason = result.Error, subject+" fails: "+r.Failure.Cause
+func (o searched) fail(f *gate.Facts, r regroup.Reading) {
+	f.Event, f.Again = cause.Cause{Kind: cause.GroupFailed, Text: r.Failure.Cause, Output: r.Failure.Output}, o.again(r)
 	if r.Failure.Corrupt {
-		c.Verdict, c.Reason = result.Corrupt, subject+" corrupts data: "+r.Failure.Cause
+		f.Event.Kind = cause.GroupCorrupt
 	}
-	c.Output, c.Again = r.Failure.Output, o.again(r)
 }
 
 // again gives the command of one group.
-func (o groupOutcome) again(r regroup.Reading) string {
+func (o searched) again(r regroup.Reading) string {
 	argv := o.check.job(r.Hosts, hostfilePlaceholder).Argv
 	if !(host.Job{Spec: proc.Spec{Argv: argv}}).Mentions(hostfilePlaceholder) {
 		return shellquote.Join(argv...)
@@ -149,39 +156,36 @@ func (o groupOutcome) again(r regroup.Reading) string {
 	return command
 }
 
-func (o groupOutcome) hostCase(c result.Case, number int) result.Case {
+func (o searched) host(f gate.Facts, number int) gate.Facts {
 	h, name := o.Hosts[number], o.check.Hosts[number]
-	c.Instance, c.Value = name, h.Best
-	trial := figuresOf(h.Trial)
+	value, trial := h.Best, figuresOf(h.Trial)
 	if h.State != regroup.Cleared && len(trial) > 0 {
-		c.Value = stats.Median(trial)
-		c.Evidence = []string{fmt.Sprintf("as the only suspect of %s of %d: %s; groups without it, at the same time: %s",
-			words.Count(len(trial), "group"), h.Scale.Size, rangeOf(trial, c.Unit), rangeOf(figuresOf(h.Scale.Controls), c.Unit))}
+		value = stats.Median(trial)
+		f.Evidence = []string{fmt.Sprintf("as the only suspect of %s of %d: %s; groups without it, at the same time: %s",
+			words.Count(len(trial), "group"), h.Scale.Size, rangeOf(trial, f.Unit), rangeOf(figuresOf(h.Scale.Controls), f.Unit))}
 	}
-	if c.Value > 0 {
-		change, _ := result.Change(c.Kind(), h.Scale.Usual, c.Value)
-		c.Reference, c.Change = h.Scale.Usual, &change
-	}
+	f.Instance, f.Finding = name, judge.Unclear
+	setValue(&f, value, h.Scale.Usual)
 	switch {
 	case h.State == regroup.Cleared:
-		c.Verdict, c.Reason = result.Pass, fmt.Sprintf("the best of its %s was as fast as the others", words.Count(h.Groups, "group"))
-		c.Detectable = detectable(h.Scale.Detectable)
+		f.Finding, f.Cause, f.Detectable = judge.Same, cause.Cause{Kind: cause.GroupsFast, Count: h.Groups}, detectable(h.Scale.Detectable)
 	case h.State == regroup.Guilty && len(trial) == 0:
-		o.fail(&c, "every group with "+name, h.Trial[0])
+		o.fail(&f, h.Trial[0])
+		f.Event.Name = name
 	case h.State == regroup.Guilty:
-		slowness := fmt.Sprintf("takes %.2f times as long as", c.Value/h.Scale.Usual)
-		if c.Kind().Higher() {
-			slowness = "reaches " + words.Percent(c.Value/h.Scale.Usual) + " of the speed of"
+		f.Finding, f.Again = judge.Worse, o.again(h.Trial[0])
+		f.Cause = cause.Cause{Kind: cause.GroupsTakeLonger, Name: name, Value: value / h.Scale.Usual}
+		if f.Kind().Higher() {
+			f.Cause.Kind = cause.GroupsReachLess
 		}
-		c.Verdict, c.Reason, c.Again = result.Regression, fmt.Sprintf("a group with %s %s one without it", name, slowness), o.again(h.Trial[0])
 	case h.Scale.Outnumbered:
-		c.Verdict, c.Reason = result.Inconclusive, "it was in no fast group, but nor was most of the fleet"
+		f.Cause.Kind = cause.GroupsOutnumbered
 	case h.State == regroup.Suspect:
-		c.Verdict, c.Reason = result.Inconclusive, fmt.Sprintf("it was in no fast group, and that is not confirmed: %v", o.Stopped)
+		f.Cause = cause.Cause{Kind: cause.GroupsUnconfirmed, Text: o.whyStopped()}
 	default:
-		c.Verdict, c.Reason = result.Inconclusive, "it was in no fast group, but the figures are too noisy to blame it"
+		f.Cause.Kind = cause.GroupsInNoise
 	}
-	return c
+	return f
 }
 
 func figuresOf(readings []regroup.Reading) (values []float64) {

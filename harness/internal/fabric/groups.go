@@ -113,7 +113,7 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 	if ctx.Err() != nil || found.Stopped != nil && (!errors.Is(found.Stopped, errBudget) || !found.Judged(o.GroupSize)) {
 		run.Stopped = fmt.Sprint(cmp.Or(context.Cause(ctx), found.Stopped))
 	}
-	groupOutcome{g, found}.describe(run)
+	searched{g, found}.describe(run)
 	listBadHosts(run, o.Hosts)
 	run.Seconds = time.Since(run.Started).Seconds()
 	return run, nil

@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/topo"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -86,7 +88,7 @@ func (p port) rate() float64 {
 // faults says what is wrong with a port, apart from its speed.
 func (p port) faults() (faults []string) {
 	if p.rate() > 0 && p.rate() < p.usualRate {
-		faults = append(faults, fmt.Sprintf("its link trained at %s, and its peers' at %s", traffic.RateText(p.rate()), traffic.RateText(p.usualRate)))
+		faults = append(faults, fmt.Sprintf("its link trained at %s, and its peers' at %s", words.LinkRate(p.rate()), words.LinkRate(p.usualRate)))
 	}
 	if shortfall := p.PCIe.Shortfall(); shortfall != "" {
 		faults = append(faults, shortfall)
@@ -119,21 +121,25 @@ func (p ports) remarks(h int) (lines []string) {
 	return lines
 }
 
-// attach adds the remarks to a host's case. A link that went down fails it,
+// attach adds the remarks to a host's facts. A link that went down fails it,
 // however fast the link was in between.
-func (p ports) attach(c *result.Case, h int) {
-	c.Evidence = append(c.Evidence, p.remarks(h)...)
+func (p ports) attach(f *gate.Facts, h int) {
+	f.Evidence = append(f.Evidence, p.remarks(h)...)
+	down := cause.Cause{Kind: cause.LinkWentDown}
 	for _, one := range p.of[h] {
-		if !slices.ContainsFunc(one.rises, topo.Rise.Flapped) {
-			continue
+		if slices.ContainsFunc(one.rises, topo.Rise.Flapped) {
+			down.Names = append(down.Names, p.name(h, one))
 		}
-		flap := fmt.Sprintf("the link of %s went down during the test", p.name(h, one))
-		if c.Verdict.Failed() || c.Verdict == result.Error {
-			flap = c.Reason + "; " + flap
-		}
-		if c.Reason = flap; c.Verdict != result.Corrupt {
-			c.Verdict = result.Regression
-		}
+	}
+	switch {
+	case down.Names == nil:
+	case f.Event.Is(cause.PartCorrupt):
+		f.Evidence = append(f.Evidence, report.Sentence(down))
+	case f.Cause.Is(cause.PartSlow):
+		down.Because, down.Output = new(f.Cause), f.Cause.Output
+		f.Event = down
+	default:
+		f.Event = down
 	}
 }
 
@@ -167,7 +173,7 @@ func (p ports) warnings() (warnings []string) {
 }
 
 // portFigures gives each port's figures, for monitoring.
-func (o outcome) portFigures() (figures []result.Port) {
+func (o diagnosed) portFigures() (figures []result.Port) {
 	values := make(map[flow.End][]float64)
 	for _, r := range o.fabric.Readings {
 		for _, end := range r.Ends() {
@@ -200,4 +206,4 @@ func (o outcome) portFigures() (figures []result.Port) {
 
 // credited gives a reading as it was judged: a flow that shared an end with
 // others is corrected for that.
-func (o outcome) credited(r flow.Reading) float64 { return r.Value * max(1, o.Credit[r.Others]) }
+func (o diagnosed) credited(r flow.Reading) float64 { return r.Value * max(1, o.Credit[r.Others]) }

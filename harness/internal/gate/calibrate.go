@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -49,29 +51,22 @@ type Calibrated struct {
 
 // Calibrate pairs the candidate with itself.
 func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
-	opt.Base = opt.Candidate
-	if opt.Budget == 0 {
-		opt.Budget = CalibrationBudget
-	}
-	s, err := newSession(opt, func(_ *result.Case, spec judge.Spec, _ bool) (evidence, error) {
-		return &twins{spec: spec}, nil
-	}, true)
+	opt.Base, opt.Budget, opt.twins = opt.Candidate, cmp.Or(opt.Budget, CalibrationBudget), true
+	p, err := newPlan(ctx, opt, func(spec judge.Spec) evidence { return &twins{spec: spec} })
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.measure(ctx)
-	if err != nil {
+	defer p.Close()
+	if err := p.Launch(ctx, nil); err != nil {
 		return nil, err
 	}
+	run := p.gathered()
 	cal := &Calibration{Machine: run.Machine, Budget: opt.Budget.Seconds(), Exit: result.ExitUnmeasured}
 	var samples []record.Sample
-	for _, j := range s.jobs {
-		for i, c := range j.conclude(run.Stopped) {
-			var pairs []judge.Launch
-			if i < len(j.cases) && j.cases[i].fed {
-				pairs = j.cases[i].evidence.(*twins).pairs
-			}
-			cal.Cases, samples = append(cal.Cases, s.calibrated(j, c, pairs)), append(samples, c.Samples...)
+	for _, t := range p.targets {
+		for i, f := range t.facts(run.Stopped != "") {
+			c := f.Case()
+			cal.Cases, samples = append(cal.Cases, t.calibrated(i, c)), append(samples, c.Samples...)
 		}
 	}
 	count := run.Count()
@@ -80,11 +75,13 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	} else if count[result.Error] == 0 && run.Stopped == "" && slices.ContainsFunc(cal.Cases, func(c Calibrated) bool { return c.Problem == "" }) {
 		cal.Exit = result.ExitOK
 	}
-	cal.Advice = append(s.runner.Machine.Advice(s.runner.Default.CPUs), adviceFrom(samples)...)
+	setting := p.launcher.Setting()
+	cal.Advice = append(setting.Machine.Advice(setting.Default.CPUs), adviceFrom(samples)...)
 	return cal, nil
 }
 
-func (s *session) calibrated(j *job, c result.Case, pairs []judge.Launch) Calibrated {
+// calibrated describes the target's ith case.
+func (t *plannedTarget) calibrated(i int, c result.Case) Calibrated {
 	cal := Calibrated{
 		ID: c.ID, Instance: c.Instance, Metric: c.Metric, Unit: c.Unit, Value: c.Value,
 		Threshold: c.Threshold, Pairs: len(c.ReferenceSamples), Problem: c.Reason,
@@ -95,8 +92,9 @@ func (s *session) calibrated(j *job, c result.Case, pairs []judge.Launch) Calibr
 	if cal.Problem != "" {
 		return cal
 	}
-	share, cost := s.Budget/time.Duration(len(s.jobs)), max(j.spent/time.Duration(j.steps), 1)
-	noise := judge.Calibrate(judge.Spec{Build: &s.build, Metric: c.Kind(), Threshold: c.Threshold}, pairs, int(share/cost))
+	p, pairs := t.plan, t.cases[i].evidence.(*twins).pairs
+	share, cost := p.Budget/time.Duration(len(p.targets)), max(t.spent/time.Duration(t.steps), 1)
+	noise := judge.Calibrate(judge.Spec{Build: &p.build, Metric: c.Kind(), Threshold: c.Threshold}, pairs, int(share/cost))
 	cal.Noise, cal.Detectable = noise.Spread, noise.Detectable
 	cal.Seconds = (time.Duration(noise.Pairs) * cost).Seconds()
 	cal.Run = judge.Survey(stats.Thin(c.Samples, keptLaunches), c.Kind()).Run
@@ -130,10 +128,10 @@ func adviceFrom(samples []record.Sample) []string {
 // twins keeps pairs of one build.
 type twins struct {
 	spec  judge.Spec
-	pairs []judge.Launch
+	pairs []judge.Step
 }
 
-func (t *twins) Add(l judge.Launch) { t.pairs = append(t.pairs, l) }
+func (t *twins) Add(l judge.Step) { t.pairs = append(t.pairs, l) }
 
 func (t *twins) State() judge.State {
 	if len(t.pairs) >= calibrationPairs || !t.spec.Paired && len(t.pairs) > 0 {
@@ -142,13 +140,15 @@ func (t *twins) State() judge.State {
 	return judge.Open
 }
 
-func (t *twins) Conclude(c *result.Case, _ int) {
-	for _, l := range t.pairs {
-		c.Samples = append(c.Samples, l.Candidate)
-		c.ReferenceSamples = append(c.ReferenceSamples, l.Base)
+func (t *twins) Compare(int) judge.Comparison {
+	var candidates, bases []record.Sample
+	for _, pair := range t.pairs {
+		candidates, bases = append(candidates, pair.Candidate), append(bases, pair.Base)
 	}
-	c.Verdict, c.Value = result.Measured, stats.Median(judge.Values(c.Samples))
+	c := unjudged(candidates)
+	c.ReferenceSamples = bases
 	if !t.spec.Paired {
-		c.Reason = "held to its limits alone, which need no calibration"
+		c.Cause.Kind = cause.LimitsOnly
 	}
+	return c
 }

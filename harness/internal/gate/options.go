@@ -1,10 +1,15 @@
 package gate
 
 import (
+	"cmp"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -33,7 +38,7 @@ type Options struct {
 	// Threshold, if set, replaces the suite's thresholds.
 	Threshold float64
 
-	// These are for Check alone.
+	// These are for a check alone.
 	DB              string // "" for no store
 	DBNamed         bool   // the user chose it, so it must hold baselines
 	Built           bool   // wiregauge made both builds, so the base is the right one
@@ -44,19 +49,23 @@ type Options struct {
 	// holds --filter.
 	Flags, RefreshFlags []string
 
+	// Launcher, if set, takes the place of real launches or saved output.
+	Launcher measure.Launcher
+
 	Log io.Writer // gets progress; may be nil
-	// Interim, if set, is given the run so far every few seconds, for a report
-	// that outlives a harness that is killed.
-	Interim func(*result.Run)
+
+	twins bool // the candidate is paired with itself, even if it is no build
 }
 
 // Paired reports whether the run has two sides: two builds, or two environments.
-func (o *Options) Paired() bool { return o.Base != "" || len(o.BaseEnv)+len(o.CandidateEnv) > 0 }
+func (o *Options) Paired() bool {
+	return o.twins || o.Base != "" || len(o.BaseEnv)+len(o.CandidateEnv) > 0
+}
 
 // namesOneBuild reports whether a whole suite is launched for a single build. Any
 // test may use a build that holds the current folder.
 func (o *Options) namesOneBuild() bool {
-	return o.Candidate != "" && !o.Paired() && o.Results == nil && o.Filter == nil && !provenance.Within(provenance.Resolve(o.Candidate), provenance.Resolve("."))
+	return o.Candidate != "" && !o.Paired() && !o.saved() && o.Filter == nil && !provenance.Within(provenance.Resolve(o.Candidate), provenance.Resolve("."))
 }
 
 // namesTwoBuilds reports whether the builds are all that differs between the sides.
@@ -73,4 +82,32 @@ func (o *Options) differences() (lines []string) {
 		lines = append(lines, "the candidate runs with "+setting)
 	}
 	return lines
+}
+
+func (o *Options) saved() bool { return o.Results != nil }
+
+// Builds gives the two sides. One that has only variables of its own runs the candidate.
+func (o *Options) Builds() (base, candidate measure.Build) {
+	return measure.Build{Role: measure.Base, Prefix: cmp.Or(o.Base, o.Candidate), Env: o.BaseEnv},
+		measure.Build{Role: measure.Candidate, Prefix: o.Candidate, Env: o.CandidateEnv}
+}
+
+func (o *Options) launcher() (measure.Launcher, error) {
+	switch {
+	case o.Launcher != nil:
+		return o.Launcher, nil
+	case o.saved():
+		return measure.NewSaved(o.Sysroot, o.CPUs, o.Suite, o.Results, o.Format)
+	}
+	return measure.NewRunner(o.Sysroot, o.CPUs)
+}
+
+// again gives the command that repeats one case.
+func (o *Options) again(label string) string {
+	filter := "'" + strings.ReplaceAll(suite.Exactly(label), "'", `'\''`) + "'"
+	command := strings.TrimSpace("wiregauge check --filter " + filter + " " + shellquote.Join(o.Flags...))
+	if o.Source.Folder != "" {
+		return "cd " + shellquote.Join(o.Source.Folder) + " && " + command
+	}
+	return command
 }

@@ -1,69 +1,180 @@
+// Package gate runs a suite, and gives the verdicts. A check takes four steps here:
+//
+//  1. NewPlan lists what to launch, and reads what is in force in the store.
+//  2. Plan.Launch launches whichever case is most in doubt, until all are clear or
+//     the budget ends.
+//  3. Plan.Compare gives the Facts of each case.
+//  4. Plan.Decide hands those to Decide, the one function that gives a verdict.
+//
+// Sample and Calibrate take the same steps, and only gather other evidence.
 package gate
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
-// plan makes a job of each target that the filter may choose a case from.
-func (s *session) plan(ctx context.Context) (targets []*measure.Target, err error) {
-	for _, test := range s.chosenTests() {
+// Plan is one run: what it launches, and the evidence so far.
+type Plan struct {
+	Options
+	launcher measure.Launcher
+	gather   func(judge.Spec) evidence // starts the evidence of a case
+	targets  []*plannedTarget
+	started  time.Time
+
+	store   *store.Baselines    // nil if none is read
+	inForce []baselines.Summary // its baselines for this class of machine, unless the run is paired
+
+	build    judge.Build
+	curves   map[curveKey]*judge.Curve
+	account  Account
+	warnings []string
+	stopped  string // why the launches ended early, if they did
+	// abort ends the launches for a fault in the input that one of them brought to light.
+	abort context.CancelCauseFunc
+}
+
+// evidence is what one case's launches are for.
+type evidence interface {
+	Add(judge.Step)
+	State() judge.State
+	// Compare may be called at any time after the first launch. Reach is how many
+	// launches the run could have given the case.
+	Compare(reach int) judge.Comparison
+}
+
+// NewPlan plans a check, which never writes to the store. An error means bad input.
+// The plan must be closed.
+func NewPlan(ctx context.Context, opt Options) (*Plan, error) {
+	return newPlan(ctx, opt, func(spec judge.Spec) evidence { return judge.NewTrial(spec) })
+}
+
+func newPlan(ctx context.Context, opt Options, gather func(judge.Spec) evidence) (*Plan, error) {
+	opt.Log, opt.Budget = cmp.Or(opt.Log, io.Discard), cmp.Or(opt.Budget, DefaultBudget)
+	launcher, err := opt.launcher()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Options: opt, launcher: launcher, gather: gather, started: time.Now(), curves: make(map[curveKey]*judge.Curve)}
+	err = p.readStore(ctx)
+	if err == nil {
+		err = p.listTargets(ctx)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close ends whatever the launches have left behind.
+func (p *Plan) Close() {
+	p.launcher.Close()
+	if p.store != nil {
+		p.store.Close()
+	}
+}
+
+// Check takes all four steps.
+func Check(ctx context.Context, opt Options) (*result.Run, error) {
+	p, err := NewPlan(ctx, opt)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	if err := p.Launch(ctx, nil); err != nil {
+		return nil, err
+	}
+	return p.Decide(p.Compare()), nil
+}
+
+func (p *Plan) readStore(ctx context.Context) (err error) {
+	if p.DB == "" {
+		return nil
+	}
+	p.store, err = store.OpenBaselines(ctx, p.DB, p.Source)
+	if err != nil {
+		return err
+	}
+	p.store.RefreshArgs, p.store.Named = p.RefreshFlags, p.DBNamed
+	if p.comparesWithStore() {
+		p.inForce, err = p.store.InForce(p.launcher.Setting().Machine.Class)
+	}
+	return err
+}
+
+// comparesWithStore is false in a paired run, which reads only mutes and retirements.
+func (p *Plan) comparesWithStore() bool { return p.store != nil && !p.Paired() }
+
+// listTargets keeps each target that the filter may choose a case from.
+func (p *Plan) listTargets(ctx context.Context) error {
+	tests, err := p.testsToLaunch()
+	if err != nil {
+		return err
+	}
+	targets, err := p.launcher.Targets(ctx, tests)
+	if err != nil && ctx.Err() == nil { // after a signal, a report is still owed
+		return err
+	}
+	for _, target := range targets {
+		if t := p.newTarget(target); p.saved() || t.chosen() || t.mayHaveRows() {
+			p.targets = append(p.targets, t)
+		}
+	}
+	return nil
+}
+
+// testsToLaunch leaves out the tests that the filter plainly does not mean. If
+// it means none by name, it may be after a row, and every command is tried.
+func (p *Plan) testsToLaunch() ([]*suite.Test, error) {
+	if p.saved() {
+		return nil, nil
+	}
+	tests := slices.DeleteFunc(slices.Clone(p.Suite.Tests), func(test *suite.Test) bool {
+		return !p.choosesSomeSize(test) && !p.Filter.Reaches(test.Name)
+	})
+	if len(tests) == 0 && p.Filter != nil && !strings.HasPrefix(p.Filter.String(), "^") {
+		tests = slices.DeleteFunc(slices.Clone(p.Suite.Tests), func(test *suite.Test) bool { return test.Command == nil })
+	}
+	for _, test := range tests {
 		switch {
 		case test.Engine == nil && test.Command == nil:
 			return nil, fmt.Errorf("%s: a test needs engine: or command:, unless it is only for --results", test.Where)
-		case test.Uses(suite.Prefix) && s.Candidate == "":
+		case test.Uses(suite.Prefix) && p.Candidate == "":
 			return nil, fmt.Errorf("%s: the test uses {prefix}; name the build with --candidate PREFIX", test.Where)
 		}
-		all, err := s.runner.Targets(ctx, test)
-		if err != nil {
-			return nil, err
-		}
-		for _, target := range all {
-			j := s.newJob(target)
-			if !j.chosen() && !j.mayHaveRows() {
-				continue
-			}
-			s.jobs, targets = append(s.jobs, j), append(targets, target)
-		}
 	}
-	return targets, nil
+	return tests, nil
 }
 
-// chosenTests leaves out the tests that the filter plainly does not mean. If
-// it means none by name, it may be after a row, and every command is tried.
-func (s *session) chosenTests() []*suite.Test {
-	var named, commands []*suite.Test
-	for _, test := range s.Suite.Tests {
-		chosen := slices.ContainsFunc(test.IDs(), func(id string) bool { return s.Filter.Matches(test.Name, id) })
-		if chosen || s.Filter.Reaches(test.Name) {
-			named = append(named, test)
-		}
-		if test.Command != nil {
-			commands = append(commands, test)
-		}
-	}
-	if named == nil && !strings.HasPrefix(s.Filter.String(), "^") {
-		return commands
-	}
-	return named
+func (p *Plan) choosesSomeSize(test *suite.Test) bool {
+	return slices.ContainsFunc(test.IDs(), func(id string) bool { return p.Filter.Matches(test.Name, id) })
 }
 
-func (s *session) nothingChosen() error {
-	if s.Filter == nil {
-		return errors.New("there is no case to judge")
+// TargetOf gives what to launch for one of the run's cases, or nil.
+func (p *Plan) TargetOf(c *result.Subject) *measure.Target {
+	for _, t := range p.targets {
+		sameLaunch := (!t.Size.Known() || t.Size == c.Size) && strings.HasPrefix(c.Instance+" ", strings.TrimLeft(t.Instance+" ", " "))
+		if t.Test.Name == c.Test && t.params == c.Params && t.Skip == "" && sameLaunch {
+			return t.Target
+		}
 	}
-	var ids []string
-	for _, test := range s.Suite.Tests {
-		ids = append(ids, test.IDs()...)
-	}
-	for _, j := range s.jobs {
-		ids = slices.Concat(j.passedOver, ids)
-	}
-	return fmt.Errorf("--filter %q matches no case; ids look like %q", s.Filter, ids[:min(len(ids), 3)])
+	return nil
+}
+
+// Lock takes a target's CPUs for launches that are no evidence, until release.
+func (p *Plan) Lock(ctx context.Context, t *measure.Target) (release func(), err error) {
+	return p.launcher.Lock(ctx, []*measure.Target{t}, func(string) {})
 }

@@ -2,15 +2,15 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
-	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
@@ -33,26 +33,27 @@ func Sample(ctx context.Context, opt Options) (*result.Run, error) {
 	if opt.Budget != 0 {
 		span = opt.Budget
 	}
-	s, err := newSession(opt, func(_ *result.Case, spec judge.Spec, _ bool) (evidence, error) {
-		return &sampler{spec: spec, span: span}, nil
-	}, false)
+	p, err := newPlan(ctx, opt, func(spec judge.Spec) evidence { return &sampler{spec: spec, span: span} })
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.measure(ctx)
-	if err != nil {
+	defer p.Close()
+	if err := p.Launch(ctx, nil); err != nil {
 		return nil, err
 	}
+	run := p.gathered()
 	var all []record.Sample
 	for _, c := range run.Cases {
 		all = append(all, c.Samples...)
 	}
 	if len(all) > 0 && judge.UsualLoad(all) > noisyLoad {
-		run.Warnings = append(run.Warnings, fmt.Sprintf(
-			"the machine was noisy: other processes used %.1f of the measuring CPUs; measure again when it is idle", judge.UsualLoad(all)))
+		run.Warnings = append(run.Warnings, report.Sentence(cause.Cause{Kind: cause.NoisyMachine, Value: judge.UsualLoad(all)}))
 	}
 	return run, nil
 }
+
+// gathered gives a run that only gathers launches, of which nothing is demanded.
+func (p *Plan) gathered() *result.Run { return p.decide(p.compare(p.stopped != ""), p.stopped) }
 
 // sampler keeps launches.
 type sampler struct {
@@ -62,7 +63,7 @@ type sampler struct {
 	constant bool
 }
 
-func (s *sampler) Add(l judge.Launch) {
+func (s *sampler) Add(l judge.Step) {
 	if s.State() == judge.Settled && !s.spec.Saved {
 		return
 	}
@@ -80,16 +81,23 @@ func (s *sampler) State() judge.State {
 	return judge.Open
 }
 
-func (s *sampler) Conclude(c *result.Case, _ int) {
-	c.Samples = slices.Clone(stats.Thin(s.samples, keptLaunches))
-	c.Verdict, c.Value, c.Limits = result.Measured, stats.Median(judge.Values(c.Samples)), s.spec.Limits
+func (s *sampler) Compare(int) judge.Comparison {
+	c := unjudged(slices.Clone(stats.Thin(s.samples, keptLaunches)))
+	c.Limits = s.spec.Limits
 	switch run := judge.Survey(c.Samples, s.spec.Metric).Run; {
 	case s.spec.Saved:
 	case len(c.Samples) < judge.UsualLaunches:
-		c.Warnings = append(c.Warnings, "too few launches to show the noise; give it a larger --budget")
-	case 2*run > c.Threshold:
-		c.Warnings = append(c.Warnings, fmt.Sprintf(
-			"noisy: unchanged runs will differ by about %s, so at a threshold of %s it will often be inconclusive; see 'wiregauge calibrate'",
-			words.Percent(run), words.ExactPercent(c.Threshold)))
+		c.Notes = []cause.Cause{{Kind: cause.TooFewForNoise}}
+	case 2*run > s.spec.Threshold:
+		c.Notes = []cause.Cause{{Kind: cause.NoisyBaseline, Value: run, Reference: s.spec.Threshold}}
+	}
+	return c
+}
+
+// unjudged gives launches that are compared with nothing.
+func unjudged(samples []record.Sample) judge.Comparison {
+	return judge.Comparison{
+		Figures: result.Figures{Compared: result.ByLimits, Samples: samples, Value: stats.Median(judge.Values(samples))},
+		Cause:   cause.Cause{Kind: cause.Sampled},
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
-	"github.com/wiregauge/wiregauge/harness/internal/naming"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -25,6 +26,8 @@ type (
 	}
 )
 
+func (at place) withoutSize() place { return place{row: at.row, instance: at.instance} }
+
 // figure is what an output says about one cell.
 type figure struct {
 	values     []float64 // more than one where the output repeats a measurement
@@ -35,36 +38,41 @@ type figure struct {
 	reason     string
 }
 
-// table is one launch's records, arranged by line and metric.
+var eventKinds = map[record.Status]cause.Kind{
+	record.Skipped: cause.CannotRun, record.Invalid: cause.InvalidFigure, record.Corrupt: cause.CorruptData, record.Verified: cause.DataVerified,
+}
+
+// event says what the output gave in place of a measurement.
+func (f *figure) event() cause.Cause { return cause.Cause{Kind: eventKinds[f.status], Text: f.reason} }
+
+// table is one output's records, arranged by line and metric.
 type table struct {
-	measure.Reading
+	*measure.Reading
 	places  []place // in the output's order
 	figures map[place]map[string]*figure
 	primary map[place][]string // the metrics that are gated by default; never empty
-	names   map[place]naming.Name
+	names   map[place]result.Name
+	sizes   map[place]int // how many each row has, by its place without a size
 }
 
-func (j *job) tabulate(r measure.Reading) *table {
-	t := &table{Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place][]string), names: make(map[place]naming.Name)}
+func (t *plannedTarget) tabulate(r *measure.Reading, records []record.Record) *table {
+	tab := &table{
+		Reading: r, figures: make(map[place]map[string]*figure), primary: make(map[place][]string),
+		names: make(map[place]result.Name), sizes: make(map[place]int),
+	}
 	first := make(map[place]string)
-	for _, rec := range r.Records {
-		name := j.names.Of(rec)
-		at := place{row: name.Row, instance: rec.Instance, size: rec.Size}
-		if at.instance == j.Device {
-			at.instance = "" // the job names it already
-		}
-		if !at.size.Known() {
-			at.size = j.Size
-		}
-		t.add(at, rec)
-		first[at], t.names[at] = cmp.Or(first[at], rec.Metric), cmp.Or(t.names[at], name)
+	for _, rec := range records {
+		name, at := t.identify(rec)
+		tab.add(at, rec)
+		first[at], tab.names[at] = cmp.Or(first[at], rec.Metric), cmp.Or(tab.names[at], name)
 	}
 	for at, metric := range first {
-		if t.primary[at] == nil {
-			t.primary[at] = []string{metric}
+		tab.sizes[at.withoutSize()]++
+		if tab.primary[at] == nil {
+			tab.primary[at] = []string{metric}
 		}
 	}
-	return t
+	return tab
 }
 
 func (t *table) add(at place, rec record.Record) {
@@ -108,17 +116,17 @@ func (t *table) figure(at cell) *figure {
 
 // reference gives the base build's measurement of a cell, or why it has none.
 // The table is nil once that build has failed.
-func (t *table) reference(at cell) (f *figure, why string) {
+func (t *table) reference(at cell) (f *figure, lack cause.Cause) {
 	if t != nil {
 		f = t.figure(at)
 	}
 	switch {
 	case f == nil:
-		return nil, "the base build gives no result for this case"
+		return nil, cause.Cause{Kind: cause.NotInBase}
 	case f.status != record.Measured:
-		return nil, "in the base build, " + f.reason
+		return nil, cause.Cause{Kind: cause.BaseCannotRun, Text: f.reason}
 	}
-	return f, ""
+	return f, lack
 }
 
 // spell gives the suite's names of metrics as the output writes them.

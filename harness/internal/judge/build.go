@@ -11,11 +11,11 @@ import (
 // together, by each way that a case can fail. A case has a base build or a
 // baseline, never both, so they add up to at most 1%.
 const (
-	byBet      = 0.004
-	byBand     = 0.002
-	byStalls   = 0.001
-	byOutright = 0.003
-	byBaseline = 0.005
+	byBet         = 0.004
+	byBand        = 0.002
+	byStalls      = 0.001
+	byLargeChange = 0.003
+	byBaseline    = 0.005
 )
 
 // Build is what the cases of one run share.
@@ -36,8 +36,8 @@ type jumps struct {
 }
 
 // watchedSteps bounds what is kept of a case: the first launches are those that
-// an outright verdict rests on.
-const watchedSteps = 4 * outrightLaunches
+// the finding of a large change rests on.
+const watchedSteps = 4 * largeChangeLaunches
 
 func (b *Build) sawStep(j *jumps, step float64) {
 	if j.steps >= watchedSteps {
@@ -52,11 +52,11 @@ func (b *Build) sawStep(j *jumps, step float64) {
 	}
 }
 
-// couldFake reports whether the jumps seen anywhere in the build are common
+// explainedByNoise reports whether the jumps seen anywhere in the build are common
 // enough that some case might, by luck, be worse by between least and most n
 // times in a row. A machine that flips between two states gives launches that
 // agree closely and still mean nothing.
-func (b *Build) couldFake(least, most float64, n int) bool {
+func (b *Build) explainedByNoise(least, most float64, n int) bool {
 	var expected float64
 	surveyed := stats.Thin(b.jumpy, 500)
 	for _, j := range surveyed {
@@ -67,5 +67,5 @@ func (b *Build) couldFake(least, most float64, n int) bool {
 		upwards := float64(max(to-from-1, 0)) / float64(j.steps) / 2
 		expected += math.Pow(upwards, float64(n)) * float64(len(b.jumpy)) / float64(len(surveyed))
 	}
-	return expected > byOutright
+	return expected > byLargeChange
 }

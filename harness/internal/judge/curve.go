@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -82,7 +82,7 @@ func (c *Curve) complete(pair int) bool {
 	for _, p := range slices.Backward(c.points) {
 		if len(p.pairs) > pair {
 			had = true
-		} else if p.verdict == "" && !p.gone {
+		} else if p.finding == NoFinding && !p.gone {
 			return false
 		}
 	}
@@ -129,7 +129,7 @@ func (c *Curve) test(pair int) {
 	}
 	for _, b := range c.bands {
 		members := c.points[b.from:b.to]
-		if !slices.ContainsFunc(members, func(p *curvePoint) bool { return p.verdict == "" }) {
+		if !slices.ContainsFunc(members, func(p *curvePoint) bool { return p.finding == NoFinding }) {
 			continue
 		}
 		d, ok := centre(members)
@@ -158,8 +158,8 @@ func (c *Curve) settle() {
 			continue
 		}
 		for _, p := range c.points[b.from:b.to] {
-			if p.verdict == "" && p.worse.Evidence() >= memberEvidence && b.resembles(p.paired) {
-				p.verdict, p.cause = result.Regression, InBand
+			if p.finding == NoFinding && p.worse.Evidence() >= memberEvidence && b.resembles(p.paired) {
+				p.finding, p.cause = Worse, cause.InBand
 			}
 		}
 	}
@@ -188,24 +188,4 @@ func (c *Curve) takesIn(p *paired) bool {
 		inside := at > b.from && at < b.to-1 && b.resembles(c.points[at-1].paired) && b.resembles(c.points[at+1].paired)
 		return inside || above(&p.differences, 0)
 	})
-}
-
-// MarkBands gives each run of neighbouring sizes that became worse its Band.
-// The cases are those of one curve, in any order.
-func MarkBands(cases []*result.Case) {
-	slices.SortStableFunc(cases, func(a, b *result.Case) int { return cmp.Compare(a.Size.Int64(), b.Size.Int64()) })
-	for from := 0; from < len(cases); from++ {
-		var changes []float64
-		to := from
-		for ; to < len(cases) && cases[to].Verdict == result.Regression && cases[to].Compared != result.ByLimits && cases[to].Change != nil; to++ {
-			changes = append(changes, *cases[to].Change)
-		}
-		if len(changes) > 1 {
-			band := &result.Band{From: cases[from].Size, To: cases[to-1].Size, Change: stats.Median(changes)}
-			for _, c := range cases[from:to] {
-				c.Band = band
-			}
-		}
-		from = to
-	}
 }

@@ -7,14 +7,13 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 const sweepSizes = 20
 
 // sweep judges a curve whose launches have noise of their own, besides that of
 // each size. Without bands, each size stands alone.
-func sweep(seed uint64, budget int, bands bool, factor func(size int) float64) []*result.Case {
+func sweep(seed uint64, budget int, bands bool, factor func(size int) float64) []Comparison {
 	rng, s := rand.New(rand.NewPCG(seed, 3)), spec(sweepSizes)
 	if s.Paired = true; bands {
 		s.Curve = new(Curve)
@@ -30,16 +29,14 @@ func sweep(seed uint64, budget int, bands bool, factor func(size int) float64) [
 			trial.Add(pair(1, factor(size)*math.Exp(shared+0.08*rng.NormFloat64())))
 		}
 	}
-	cases := make([]*result.Case, sweepSizes)
+	cases := make([]Comparison, sweepSizes)
 	for size, trial := range trials {
-		cases[size] = &result.Case{Size: trial.spec.Size}
-		trial.Conclude(cases[size], 0)
+		cases[size] = trial.Compare(0)
 	}
-	MarkBands(cases)
 	return cases
 }
 
-func failed(c *result.Case) bool { return c.Verdict.Failed() }
+func failed(c Comparison) bool { return c.Finding == Worse }
 
 func TestABandIsCaughtAndKeepsToItsSizes(t *testing.T) {
 	inBand := func(size int) bool { return size >= 6 && size <= 10 }
@@ -47,7 +44,7 @@ func TestABandIsCaughtAndKeepsToItsSizes(t *testing.T) {
 	var exact, alone, swallowed int
 	for seed := range uint64(30) {
 		cases := sweep(seed, 50, true, slower)
-		if b := cases[8].Band; b != nil && b.From == cases[6].Size && b.To == cases[10].Size && math.Abs(b.Change-0.1) < 0.05 {
+		if !slices.ContainsFunc(cases[6:11], func(c Comparison) bool { return !failed(c) }) && !failed(cases[5]) && !failed(cases[11]) {
 			exact++
 		}
 		for size, c := range cases {
@@ -55,7 +52,7 @@ func TestABandIsCaughtAndKeepsToItsSizes(t *testing.T) {
 				swallowed++
 			}
 		}
-		if !slices.ContainsFunc(sweep(seed, 50, false, slower)[6:11], func(c *result.Case) bool { return !failed(c) }) {
+		if !slices.ContainsFunc(sweep(seed, 50, false, slower)[6:11], func(c Comparison) bool { return !failed(c) }) {
 			alone++
 		}
 	}

@@ -22,9 +22,9 @@ const (
 	anyState = 1.6
 	// robustLaunches are enough to set the wild ones aside.
 	robustLaunches = 8
-	// outrightLaunches is how long the outright test is tried. By then a bet has
+	// largeChangeLaunches is how long the test for a large change is tried. By then a bet has
 	// won wherever every launch agrees.
-	outrightLaunches = 24
+	largeChangeLaunches = 24
 )
 
 // differences holds how much worse than its reference each launch was.
@@ -61,21 +61,21 @@ func (d *differences) residuals() []float64 {
 	return residuals
 }
 
-// outrightChance is what the test of a large change may spend at its nth
+// largeChangeChance is what the test of a large change may spend at its nth
 // launch. The shares 1/2, 1/6, 1/12 and so on add up to 1.
-func (b *Build) outrightChance(n int) float64 {
+func (b *Build) largeChangeChance(n int) float64 {
 	k := float64(n - FewestLaunches + 1)
-	return b.share(byOutright) / (k * (k + 1))
+	return b.share(byLargeChange) / (k * (k + 1))
 }
 
-// outright reports whether a few launches show a change that is far beyond
+// largeChange reports whether a few launches show a change that is far beyond
 // their spread: a slowdown with a sign of 1, and a gain with -1. Chance gives the
 // probability that normal noise about the margin would do as much.
-func (b *Build) outright(d *differences, sign, margin float64, chance func() float64) bool {
+func (b *Build) largeChange(d *differences, sign, margin float64, chance func() float64) bool {
 	n := d.count()
 	least, most := min(sign*d.sorted[0], sign*d.sorted[n-1]), max(sign*d.sorted[0], sign*d.sorted[n-1])
 	// A change of state may hide part of a huge slowdown in some of the launches.
 	huge := least > jump && sign*stats.Median(d.sorted) > anyState
-	return n >= FewestLaunches && n <= outrightLaunches && least > margin &&
-		(huge || chance() <= b.outrightChance(n)) && !b.couldFake(least, most, n)
+	return n >= FewestLaunches && n <= largeChangeLaunches && least > margin &&
+		(huge || chance() <= b.largeChangeChance(n)) && !b.explainedByNoise(least, most, n)
 }

@@ -2,7 +2,7 @@ package judge
 
 import (
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -20,7 +20,7 @@ type limited struct {
 	within      stats.Bet
 	broke       int // how many launches were past the limit
 	throttled   throttling
-	verdict     result.Verdict
+	finding     Finding
 }
 
 func newLimited(spec Spec) *limited { return &limited{spec: spec, scale: scaleOf(spec.Metric)} }
@@ -42,8 +42,8 @@ func (l *limited) excess(value float64) float64 {
 	return d
 }
 
-func (l *limited) add(launch Launch) {
-	if l.verdict != "" {
+func (l *limited) add(launch Step) {
+	if l.finding != NoFinding {
 		return
 	}
 	sample := launch.Candidate
@@ -63,12 +63,12 @@ func (l *limited) add(launch Launch) {
 	switch {
 	case l.spec.Saved:
 	// Under other load, more launches may yet show one that was left alone.
-	case confirmed && !l.starved(), l.exact(FewestLaunches), l.outright() && UsualLoad(l.samples) <= crowded && !l.heldBack():
-		l.verdict = result.Regression
+	case confirmed && !l.starved(), l.exact(FewestLaunches), l.largeChange() && UsualLoad(l.samples) <= crowded && !l.heldBack():
+		l.finding = Worse
 	case confirmed && sample.At-l.samples[0].At > patience:
-		l.verdict = result.Inconclusive
+		l.finding = Unclear
 	case l.within.Evidence() >= withinEvidence && !l.broken():
-		l.verdict = result.Pass
+		l.finding = Same
 	}
 }
 
@@ -77,8 +77,8 @@ func (l *limited) exact(n int) bool {
 	return l.scale.counted && l.count() >= n && l.sorted[0] > 0 && constant(l.sorted)
 }
 
-func (l *limited) outright() bool {
-	return l.spec.Build.outright(&l.differences, 1, 0, func() float64 { return stats.Mean(l.sorted, leastNoise).Chance(0) })
+func (l *limited) largeChange() bool {
+	return l.spec.Build.largeChange(&l.differences, 1, 0, func() float64 { return stats.Mean(l.sorted, leastNoise).Chance(0) })
 }
 
 func (l *limited) median() float64 { return stats.Median(Values(l.samples)) }
@@ -98,7 +98,7 @@ func (l *limited) heldBack() bool { return l.throttled.usual(l.count()) && !cons
 
 // serious takes the limit for the reference, with a threshold of nothing.
 func (l *limited) serious() bool {
-	if l.spec.Saved || l.verdict == result.Pass || !l.broken() {
+	if l.spec.Saved || l.finding == Same || !l.broken() {
 		return false
 	}
 	e := l.lastLook()
@@ -108,7 +108,7 @@ func (l *limited) serious() bool {
 
 func (l *limited) state() State {
 	switch {
-	case l.verdict != "":
+	case l.finding != NoFinding:
 		return Settled
 	case 2*l.broke > len(l.samples):
 		return Suspect
@@ -116,20 +116,20 @@ func (l *limited) state() State {
 	return Open
 }
 
-func (l *limited) conclude(int) outcome {
-	o := outcome{verdict: result.Regression, Grounds: Grounds{Cause: Evidence, Launches: l.count()}}
+func (l *limited) conclude(int) conclusion {
+	o := conclusion{finding: Worse, cause: cause.Confirmed, Grounds: Grounds{Launches: l.count()}}
 	best, bounded := l.spec.Limits.Best(l.spec.Metric)
 	o.Limit = LimitGrounds{Broken: l.broken(), Beyond: l.broke, Better: bounded && l.scale.cost(l.median()) < l.scale.cost(best)}
 	switch {
 	case !o.Limit.Broken:
-		o.verdict = result.Pass
+		o.finding = Same
 	case l.exact(2):
-		o.Cause = Exact
-	case l.verdict == result.Regression, l.spec.Saved, l.outright() && !l.heldBack():
+		o.cause = cause.Exact
+	case l.finding == Worse, l.spec.Saved, l.largeChange() && !l.heldBack():
 	case l.starved():
-		o.verdict, o.Cause = result.Inconclusive, OtherLoad
+		o.finding, o.cause = Unclear, cause.OtherLoad
 	default:
-		o.verdict, o.Cause = result.Inconclusive, BudgetEnded
+		o.finding, o.cause = Unclear, cause.BudgetEnded
 	}
 	return o
 }

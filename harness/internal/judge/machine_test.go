@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 )
 
 // machine makes launches of a latency that follows a two-state probe.
@@ -52,32 +52,21 @@ var (
 
 func spec(cases int) Spec { return Spec{Build: &Build{Cases: cases}, Metric: latency, Threshold: 0.05} }
 
-// judged is a case with the grounds of its verdict.
-type judged struct {
-	result.Case
-	Grounds
-}
-
-func conclude(t *Trial, reach int) (j judged) {
-	j.Grounds = t.Conclude(&j.Case, reach)
-	return j
-}
-
-func try(s Spec, budget int, next func(i int) Launch) judged {
+func try(s Spec, budget int, next func(i int) Step) Comparison {
 	t := NewTrial(s)
 	for i := 0; i < budget && t.State() != Settled; i++ {
 		t.Add(next(i))
 	}
-	return conclude(t, budget)
+	return t.Compare(budget)
 }
 
-func pair(base, candidate float64) Launch {
-	return Launch{Base: record.Sample{Value: base}, Candidate: record.Sample{Value: candidate}}
+func pair(base, candidate float64) Step {
+	return Step{Base: record.Sample{Value: base}, Candidate: record.Sample{Value: candidate}}
 }
 
-func want(t *testing.T, j judged, verdict result.Verdict, cause Cause) {
+func want(t *testing.T, j Comparison, finding Finding, kind cause.Kind) {
 	t.Helper()
-	if j.Verdict != verdict || j.Cause != cause {
-		t.Errorf("got %s for cause %d after %d launches, want %s for cause %d", j.Verdict, j.Cause, j.Launches, verdict, cause)
+	if j.Finding != finding || j.Cause.Kind != kind {
+		t.Errorf("got %d for cause %d after %d launches, want %d for cause %d", j.Finding, j.Cause.Kind, j.Grounds.Launches, finding, kind)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -35,8 +35,8 @@ type paired struct {
 	stalls  stalls
 	stalled [len(stallSizes)]stats.Bet // that a stall is the candidate's
 
-	verdict result.Verdict
-	cause   Cause
+	finding Finding
+	cause   cause.Kind
 }
 
 func newPaired(spec Spec) *paired {
@@ -44,14 +44,14 @@ func newPaired(spec Spec) *paired {
 	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve}
 }
 
-func (p *paired) add(l Launch) {
-	if p.verdict == "" {
+func (p *paired) add(l Step) {
+	if p.finding == NoFinding {
 		p.record(l)
-		p.verdict, p.cause = p.decide()
+		p.finding, p.cause = p.decide()
 	}
 }
 
-func (p *paired) record(l Launch) {
+func (p *paired) record(l Step) {
 	base, candidate := p.scale.cost(l.Base.Value), p.scale.cost(l.Candidate.Value)
 	if last := p.count() - 1; last >= 0 {
 		p.build.sawStep(&p.jumps, base-p.base[last])
@@ -95,58 +95,58 @@ func (p *paired) stallsConfirmed() bool {
 	return evidence >= 1/p.build.share(byStalls)
 }
 
-// decide gives the verdict that the pairs so far confirm, or "" to go on.
-func (p *paired) decide() (result.Verdict, Cause) {
+// decide gives the finding that the pairs so far confirm, or none to go on.
+func (p *paired) decide() (Finding, cause.Kind) {
 	estimate, confirming := p.estimate(), 1/p.build.share(byBet)
 	if p.exact(FewestLaunches) {
-		if verdict := p.plainly(estimate); verdict == result.Pass || !p.build.couldFake(math.Abs(estimate), math.Abs(estimate), p.count()) {
-			return verdict, Exact
+		if finding := p.plainly(estimate); finding == Same || !p.build.explainedByNoise(math.Abs(estimate), math.Abs(estimate), p.count()) {
+			return finding, cause.Exact
 		}
 	}
 	switch looks := p.plainly(estimate); {
-	case looks == result.Regression && (p.worse.Evidence() >= confirming || p.outright(1)):
-		return looks, Evidence
+	case looks == Worse && (p.worse.Evidence() >= confirming || p.largeChange(1)):
+		return looks, cause.Confirmed
 	case p.stalls.suspected(p.bar) > 0:
 		if p.stallsConfirmed() {
-			return result.Regression, Stalls
+			return Worse, cause.Stalls
 		}
 	case p.count() < PassLaunches:
 	case p.improved(),
-		looks == result.Pass && p.harmless.Evidence() >= passEvidence:
-		return looks, Evidence
-	case looks == result.Improved && p.harmless.Evidence() >= passEvidence && p.count() >= improvementPairs:
-		return result.Pass, Evidence
+		looks == Same && p.harmless.Evidence() >= passEvidence:
+		return looks, cause.Confirmed
+	case looks == Better && p.harmless.Evidence() >= passEvidence && p.count() >= improvementPairs:
+		return Same, cause.Confirmed
 	}
-	return "", BudgetEnded
+	return NoFinding, cause.BudgetEnded
 }
 
 func (p *paired) improved() bool {
-	return p.plainly(p.estimate()) == result.Improved && (p.better.Evidence() >= 1/p.build.share(byBet) || p.outright(-1))
+	return p.plainly(p.estimate()) == Better && (p.better.Evidence() >= 1/p.build.share(byBet) || p.largeChange(-1))
 }
 
 // exact reports whether the case is a count that has not varied in n pairs.
 func (p *paired) exact(n int) bool { return p.scale.counted && !p.varied && p.count() >= n }
 
-// plainly gives the verdict on a change that is known for certain.
-func (b bar) plainly(change float64) result.Verdict {
+// plainly gives the finding on a change that is known for certain.
+func (b bar) plainly(change float64) Finding {
 	switch {
 	case b.reached(change):
-		return result.Regression
+		return Worse
 	case change <= -b.threshold:
-		return result.Improved
+		return Better
 	}
-	return result.Pass
+	return Same
 }
 
-// outright tests for a large change. Noise that drifts is best removed pair by
+// largeChange tests for a large change. Noise that drifts is best removed pair by
 // pair, and other noise is better known from each build's own launches, so it
 // tries both.
-func (p *paired) outright(sign float64) bool {
+func (p *paired) largeChange(sign float64) bool {
 	// One odd pair, as a cold first launch makes, must not hide a tenfold slowdown.
-	if n := p.count(); sign > 0 && n > FewestLaunches && p.sorted[1] > tenfold && !p.build.couldFake(p.sorted[1], p.sorted[n-1], n-1) {
+	if n := p.count(); sign > 0 && n > FewestLaunches && p.sorted[1] > tenfold && !p.build.explainedByNoise(p.sorted[1], p.sorted[n-1], n-1) {
 		return true
 	}
-	if p.count() > outrightLaunches {
+	if p.count() > largeChangeLaunches {
 		return false
 	}
 	// The machine explains as much as the probe moved in every single pair.
@@ -154,7 +154,7 @@ func (p *paired) outright(sign float64) bool {
 	if len(p.probes) == p.count() {
 		margin += max(0, min(sign*slices.Min(p.probes), sign*slices.Max(p.probes)))
 	}
-	return p.build.outright(&p.differences, sign, margin, func() float64 {
+	return p.build.largeChange(&p.differences, sign, margin, func() float64 {
 		chance := 1.0
 		for _, e := range p.means() {
 			e.Centre *= sign
@@ -171,7 +171,7 @@ func (p *paired) means() [2]stats.Estimate {
 
 func (p *paired) state() State {
 	switch {
-	case p.verdict != "":
+	case p.finding != NoFinding:
 		return Settled
 	case p.count() > 0 && p.reached(p.estimate()) && (p.worse.Evidence() >= suspectEvidence || p.sorted[0] > jump),
 		p.stalls.suspected(p.bar) > 1:
@@ -181,7 +181,7 @@ func (p *paired) state() State {
 }
 
 func (p *paired) serious() bool {
-	if p.verdict != "" {
+	if p.finding != NoFinding {
 		return false
 	}
 	e := p.lastLook()
@@ -189,32 +189,32 @@ func (p *paired) serious() bool {
 	return e.Centre+margin >= twofold || p.reached(e.Centre-margin) || p.stalls.serious(p.bar)
 }
 
-func (p *paired) conclude(reach int) outcome {
-	o := outcome{
-		verdict: p.verdict, Grounds: Grounds{Cause: p.cause, Launches: p.count()},
+func (p *paired) conclude(reach int) conclusion {
+	o := conclusion{
+		finding: p.finding, cause: p.cause, Grounds: Grounds{Launches: p.count()},
 		estimate: p.estimate(), reference: stats.Median(Values(p.bases)), against: p.bases,
 	}
 	if len(p.probes) > 0 {
 		o.Drift = new(math.Expm1(stats.Midmean(p.probes)))
 	}
-	if p.cause == Exact || p.count() < FewestLaunches && p.exact(2) {
-		o.verdict, o.Cause, o.detectable = p.plainly(o.estimate), Exact, p.threshold
+	if p.cause == cause.Exact || p.count() < FewestLaunches && p.exact(2) {
+		o.finding, o.cause, o.detectable = p.plainly(o.estimate), cause.Exact, p.threshold
 		o.low, o.high, o.bounded = o.estimate, o.estimate, true
 		return o
 	}
 	if p.count() < FewestLaunches {
-		o.verdict = result.Inconclusive
+		o.finding = Unclear
 		return o
 	}
 	o.low, o.high, o.bounded = stats.Bounds(p.sorted, passEvidence)
-	if p.verdict == "" || !o.bounded {
+	if p.finding == NoFinding || !o.bounded {
 		e := p.lastLook()
 		o.low, o.high, o.bounded = e.Centre-e.Margin(doubt), e.Centre+e.Margin(doubt), true
 	}
-	if p.verdict == "" {
+	if p.finding == NoFinding {
 		p.atLastLook(&o)
 	}
-	if p.cause == Stalls || o.verdict == result.Inconclusive && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
+	if p.cause == cause.Stalls || o.finding == Unclear && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
 		p.stalls.describe(&o, p.bar)
 	}
 	o.detectable = p.detectable(reach)
@@ -222,18 +222,18 @@ func (p *paired) conclude(reach int) outcome {
 }
 
 // atLastLook settles what it can of a case that the budget left open.
-func (p *paired) atLastLook(o *outcome) {
+func (p *paired) atLastLook(o *conclusion) {
 	switch {
 	case p.curve.takesIn(p):
-		o.verdict, o.Cause = result.Regression, InBand
+		o.finding, o.cause = Worse, cause.InBand
 	case p.stalls.suspected(p.bar) > 0:
-		o.verdict = result.Inconclusive
+		o.finding = Unclear
 	case p.improved():
-		o.verdict, o.Cause = result.Improved, Evidence
+		o.finding, o.cause = Better, cause.Confirmed
 	case !p.reached(max(o.high, o.estimate)):
-		o.verdict, o.Cause = result.Pass, Evidence
+		o.finding, o.cause = Same, cause.Confirmed
 	default:
-		o.verdict, o.AboveZero = result.Inconclusive, o.low > 0 && p.worse.Evidence() >= 1/p.build.share(byBet)
+		o.finding, o.AboveZero = Unclear, o.low > 0 && p.worse.Evidence() >= 1/p.build.share(byBet)
 	}
 }
 
@@ -263,17 +263,17 @@ func (p *paired) confirmable(n int) (gap float64, ok bool) {
 	}
 	residuals, evidence := p.residuals(), 1/p.build.share(byBet)
 	gap, ok = stats.Least(tenfold, func(gap float64) bool { return stats.Wins(gap, residuals, n, evidence) })
-	if n = min(n, outrightLaunches); ok && n == outrightLaunches {
+	if n = min(n, largeChangeLaunches); ok && n == largeChangeLaunches {
 		return gap, ok
 	}
-	// With so few pairs, the outright test may do better. It needs every pair
+	// With so few pairs, the test for a large change may do better. It needs every pair
 	// to be past the margin, and a later run may show more noise than this one.
 	for i, e := range p.means() {
 		e.Error = stats.Cautious(e.Error, e.DF) * math.Sqrt(float64(p.count())/float64(n))
 		e.DF = (i + 1) * (n - 1)
-		outright := max(1.3*e.Margin(p.build.outrightChance(n)/2), 2.5*e.Error*math.Sqrt(float64(n)))
-		if !ok || outright < gap {
-			gap, ok = outright, true
+		largeChange := max(1.3*e.Margin(p.build.largeChangeChance(n)/2), 2.5*e.Error*math.Sqrt(float64(n)))
+		if !ok || largeChange < gap {
+			gap, ok = largeChange, true
 		}
 	}
 	return gap, ok
@@ -292,7 +292,7 @@ type Noise struct {
 const mostPairs = 1e6
 
 // Calibrate measures noise from at least FewestLaunches pairs of the same build.
-func Calibrate(spec Spec, pairs []Launch, reach int) Noise {
+func Calibrate(spec Spec, pairs []Step, reach int) Noise {
 	p := newPaired(spec)
 	for _, l := range pairs {
 		p.record(l)

@@ -45,7 +45,7 @@ func (s scale) cost(value float64) float64 { return s.sign * math.Log(max(value,
 // worseBy gives how much more the candidate of a pair cost than its base. Two
 // slices that were taken one after the other met the same machine far more often
 // than two whole launches did, so they are compared where there are any.
-func (s scale) worseBy(l Launch) float64 {
+func (s scale) worseBy(l Step) float64 {
 	differences := make([]float64, min(len(l.CandidateSlices), len(l.BaseSlices)))
 	if len(differences) == 0 {
 		return s.cost(l.Candidate.Value) - s.cost(l.Base.Value)

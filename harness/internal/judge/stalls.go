@@ -1,6 +1,10 @@
 package judge
 
-import "math"
+import (
+	"math"
+
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+)
 
 // A stall is a launch far slower than its reference. The midmean ignores a few,
 // as it must for noise, so they are counted apart: those that only the candidate
@@ -56,8 +60,8 @@ func (s *stalls) suspected(b bar) (count int) {
 func (s *stalls) serious(b bar) bool { return s.suspected(b) > 0 && s.mean() >= twofold }
 
 // describe puts the mean in place of an estimate that does not see the stalls.
-func (s *stalls) describe(o *outcome, b bar) {
-	o.Cause, o.Stalls, o.estimate, o.bounded = Stalls, s.suspected(b), s.mean(), false
+func (s *stalls) describe(o *conclusion, b bar) {
+	o.cause, o.Stalls, o.estimate, o.bounded = cause.Stalls, s.suspected(b), s.mean(), false
 }
 
 // stallsAmong counts a baseline's stalls, given how much slower than usual each

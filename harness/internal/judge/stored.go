@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -50,14 +50,14 @@ type stored struct {
 
 	all, fresh tally
 	costs      []float64 // of every launch
-	large      largeChange
+	large      slowStreak
 	unmatched  []float64 // the costs of launches in states that the baseline never met
 	crowded    int       // launches kept out of the confirmation by other load
 	stalls     stalls
 	bursts     [len(stallSizes)]bursts
 	suspect    bool
 	nextLook   int
-	verdict    result.Verdict
+	finding    Finding
 }
 
 // tally is a set of matched launches.
@@ -81,9 +81,9 @@ func (t *tally) add(m match, at float64) {
 	}
 }
 
-// largeChange follows the launches for as long as every one is far slower than
+// slowStreak follows the launches for as long as every one is far slower than
 // the baseline.
-type largeChange struct {
+type slowStreak struct {
 	launches    int
 	least       float64 // the smallest slowdown among them that the machine cannot explain
 	first, last float64
@@ -153,8 +153,8 @@ func (s *stored) estimate(t *tally) estimate {
 
 func (s *stored) failZ() float64 { return stats.Z(s.spec.Build.share(byBaseline)) }
 
-func (s *stored) add(l Launch) {
-	if s.verdict != "" {
+func (s *stored) add(l Step) {
+	if s.finding != NoFinding {
 		return
 	}
 	sample := l.Candidate
@@ -176,12 +176,12 @@ func (s *stored) add(l Launch) {
 	switch n := len(s.all.residuals); {
 	case s.spec.Saved:
 	case s.exact(FewestLaunches):
-		s.verdict = s.plainly(s.costs[0] - s.baseline.points[0].cost)
-	case s.outright(false):
-		s.verdict = result.Regression
+		s.finding = s.plainly(s.costs[0] - s.baseline.points[0].cost)
+	case s.largeChange(false):
+		s.finding = Worse
 	case n >= s.nextLook:
 		s.nextLook = n * 3 / 2
-		s.verdict = s.look(false)
+		s.finding = s.look(false)
 	}
 }
 
@@ -242,21 +242,21 @@ func (s *stored) addLarge(slowdown, at float64, isCrowded bool) {
 	switch l := &s.large; {
 	case isCrowded:
 	case l.launches == 0:
-		*l = largeChange{1, slowdown, at, at}
+		*l = slowStreak{1, slowdown, at, at}
 	default:
 		l.launches, l.least, l.last = l.launches+1, min(l.least, slowdown), at
 	}
 }
 
-// outright reports whether a few launches are each so much slower that any one
+// largeChange reports whether a few launches are each so much slower that any one
 // of them would be out of the ordinary in the whole build.
-func (s *stored) outright(last bool) bool {
+func (s *stored) largeChange(last bool) bool {
 	l := s.large
 	// The wait lets a passing disturbance pass.
 	lasting := last || s.baseline.constant || l.last-l.first >= freshSeconds
 	noise := math.Hypot(s.variance.run, s.variance.launch)
 	return !s.spec.Saved && l.launches >= FewestLaunches && lasting &&
-		s.reached(l.least) && l.least-s.margin > min(stats.Z(s.spec.Build.share(byOutright))*max(noise, leastNoise), anyState)
+		s.reached(l.least) && l.least-s.margin > min(stats.Z(s.spec.Build.share(byLargeChange))*max(noise, leastNoise), anyState)
 }
 
 // exact reports whether the case is a count that has never varied: not in the
@@ -274,29 +274,29 @@ func (s *stored) exact(n int) bool {
 // steadyRuns reports whether no recorded run shows the figure to vary.
 func (s *stored) steadyRuns() bool { return s.variance.guessed || s.variance.run <= runFloor }
 
-// look gives the verdict at one stage, or "" to go on.
-func (s *stored) look(last bool) result.Verdict {
+// look gives the finding at one stage, or none to go on.
+func (s *stored) look(last bool) Finding {
 	e := s.estimate(&s.all)
 	switch {
 	case s.reached(e.change) && s.confirmed(last):
-		return result.Regression
+		return Worse
 	case s.stalling() && s.stallsConfirmed(last):
-		return result.Regression
+		return Worse
 	case s.stalling():
 	case !last && !s.baseline.constant && s.all.last-s.all.first < passSeconds:
 	case s.inflated(e):
-		return result.Inconclusive
+		return Unclear
 	case e.change <= -s.threshold && e.high(s.failZ()) < 0:
-		return result.Improved
+		return Better
 	case e.high(passZ) < s.threshold:
-		return result.Pass
+		return Same
 	case s.all.last-s.all.first > patience && s.futile(e) && !s.serious():
-		return result.Inconclusive
+		return Unclear
 	}
 	if last {
-		return result.Inconclusive
+		return Unclear
 	}
-	return ""
+	return NoFinding
 }
 
 // inflated reports whether the case only looks better because the baseline was
@@ -307,7 +307,7 @@ func (s *stored) inflated(e estimate) bool {
 
 func (s *stored) serious() bool {
 	switch {
-	case s.verdict != "" && s.verdict != result.Inconclusive:
+	case s.finding != NoFinding && s.finding != Unclear:
 		return false
 	case s.stalls.serious(s.bar):
 		return true
@@ -347,7 +347,7 @@ func (s *stored) confirmed(last bool) bool {
 
 func (s *stored) state() State {
 	switch {
-	case s.verdict != "":
+	case s.finding != NoFinding:
 		return Settled
 	case s.suspect && s.reached(stats.Midmean(s.all.residuals)), s.large.least > jump, s.stalls.suspected(s.bar) > 1:
 		return Suspect
@@ -355,25 +355,25 @@ func (s *stored) state() State {
 	return Open
 }
 
-func (s *stored) conclude(reach int) outcome {
-	o := outcome{verdict: s.verdict, Grounds: Grounds{Cause: Evidence, Launches: len(s.costs), Baseline: BaselineGrounds{
+func (s *stored) conclude(reach int) conclusion {
+	o := conclusion{finding: s.finding, cause: cause.Confirmed, Grounds: Grounds{Launches: len(s.costs), Baseline: BaselineGrounds{
 		Spread: math.Hypot(s.variance.run, s.variance.launch), Assumed: s.variance.guessed,
 		Samples: len(s.baseline.points), Runs: s.variance.runs,
 	}}}
 	o.reference, o.against = s.reference()
 	o.estimate = s.plainChange()
 	if s.exact(1) {
-		o.verdict, o.Cause, o.detectable = s.plainly(o.estimate), Exact, s.threshold
+		o.finding, o.cause, o.detectable = s.plainly(o.estimate), cause.Exact, s.threshold
 		o.low, o.high, o.bounded = o.estimate, o.estimate, true
 		return o
 	}
-	outright := s.outright(true)
-	if outright {
-		o.verdict = result.Regression
+	largeChange := s.largeChange(true)
+	if largeChange {
+		o.finding = Worse
 	}
 	if len(s.all.residuals) == 0 {
-		if !outright {
-			o.verdict, o.Cause = result.Inconclusive, UnknownState
+		if !largeChange {
+			o.finding, o.cause = Unclear, cause.UnknownState
 		}
 		return o
 	}
@@ -382,17 +382,17 @@ func (s *stored) conclude(reach int) outcome {
 	if s.baseline.matters[pingPong] && !s.spec.Saved {
 		o.Drift = new(math.Expm1(stats.Midmean(s.all.drift[pingPong])))
 	}
-	if outright {
+	if largeChange {
 		return o
 	}
 	o.Launches, o.Baseline.SetAside = len(s.all.residuals), len(s.unmatched)
-	if o.verdict = cmp.Or(o.verdict, s.look(true)); len(s.costs) < FewestLaunches && !s.spec.Saved {
-		o.verdict = result.Inconclusive
+	if o.finding = cmp.Or(o.finding, s.look(true)); len(s.costs) < FewestLaunches && !s.spec.Saved {
+		o.finding = Unclear
 	}
 	if s.stalling() && !s.reached(e.change) {
 		s.stalls.describe(&o, s.bar)
-	} else if o.verdict == result.Inconclusive {
-		s.explainDoubt(e, &o.Grounds)
+	} else if o.finding == Unclear {
+		s.explainDoubt(e, &o)
 	}
 	return o
 }
@@ -420,20 +420,20 @@ func (s *stored) reference() (median float64, samples []record.Sample) {
 }
 
 // explainDoubt gives the main cause of an inconclusive case.
-func (s *stored) explainDoubt(e estimate, g *Grounds) {
+func (s *stored) explainDoubt(e estimate, o *conclusion) {
 	switch drift := max(e.slower, e.faster); {
 	case s.inflated(e):
-		g.Cause = CrowdedBaseline
+		o.cause = cause.CrowdedBaseline
 	case s.crowded > len(s.fresh.residuals):
-		g.Cause = OtherLoad
+		o.cause = cause.OtherLoad
 	case drift > passZ*e.se():
-		g.Cause, g.Drift = MachineChanged, new(math.Expm1(drift))
+		o.cause, o.Drift = cause.MachineChanged, new(math.Expm1(drift))
 	case s.spec.Saved:
-		g.Cause = TooFewSaved
+		o.cause = cause.TooFewSaved
 	case s.futile(e):
-		g.Cause, g.Baseline.Spread = RunsDiffer, e.fixed
+		o.cause, o.Baseline.Spread = cause.RunsDiffer, e.fixed
 	default:
-		g.Cause = BudgetEnded
+		o.cause = cause.BudgetEnded
 	}
 }
 
@@ -447,9 +447,9 @@ func (s *stored) detectable(e estimate, reach int) float64 {
 		case reach < FewestLaunches || s.crowded > len(s.fresh.residuals):
 			return 0
 		case fresh < freshLaunches:
-			// Every launch must then pass the outright test.
+			// Every launch must then pass the test for a large change.
 			noise := max(math.Hypot(s.variance.run, s.variance.launch), leastNoise)
-			return max(s.threshold, s.margin+stats.Z(s.spec.Build.share(byOutright))*noise) + stats.Z(0.01)*noise + e.slower
+			return max(s.threshold, s.margin+stats.Z(s.spec.Build.share(byLargeChange))*noise) + stats.Z(0.01)*noise + e.slower
 		}
 		e.launches *= math.Sqrt(n / fresh)
 	}

@@ -1,5 +1,5 @@
-// Package judge turns a case's launches into a verdict, as data. It does no
-// I/O and writes no prose.
+// Package judge turns a case's launches into a Comparison. It does no I/O, writes
+// no prose, and knows nothing of waivers or of what fails a build.
 //
 // All its arithmetic is on costs: the logarithm of a figure, negated where
 // higher is better, so that a positive difference is always a slowdown.
@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -52,9 +53,9 @@ const (
 	Serious // it is in serious doubt, so the run cannot be green as it stands
 )
 
-// Launch is one step of evidence: the candidate's sample and, in a paired
+// Step is one piece of evidence: the candidate's sample and, in a paired
 // run, the base's.
-type Launch struct {
+type Step struct {
 	Candidate, Base record.Sample
 	// CandidateSlices and BaseSlices hold the figure of each slice, where the two
 	// launches measured in turns.
@@ -63,21 +64,22 @@ type Launch struct {
 	Quota float64
 }
 
-// comparison is one way to judge launches.
-type comparison interface {
-	add(Launch)
+// sequentialTest is one way to judge launches.
+type sequentialTest interface {
+	add(Step)
 	state() State
 	// serious reports whether the launches leave a serious doubt: they cannot rule
 	// out that the case is twice as slow, or their whole interval is past the threshold.
 	serious() bool
-	// conclude gives the verdict if no more launches come. Reach is how many the
+	// conclude gives the finding if no more launches come. Reach is how many the
 	// run could have given the case, had it been in doubt.
-	conclude(reach int) outcome
+	conclude(reach int) conclusion
 }
 
-// outcome is what a comparison found, in costs.
-type outcome struct {
-	verdict result.Verdict
+// conclusion is what a test found, in costs.
+type conclusion struct {
+	finding Finding
+	cause   cause.Kind
 	Grounds
 	estimate   float64
 	bounded    bool // low and high are set
@@ -88,13 +90,13 @@ type outcome struct {
 }
 
 // Trial gathers one case's evidence. Once settled it takes no more, so a
-// verdict is never retried.
+// finding is never retried.
 type Trial struct {
 	spec      Spec
 	scale     scale
 	samples   []record.Sample
-	limits    comparison // nil without limits
-	reference comparison // nil without a baseline or a base build
+	limits    sequentialTest // nil without limits
+	reference sequentialTest // nil without a baseline or a base build
 	point     *curvePoint
 	inDoubt   bool // as of the last launch
 	throttled throttling
@@ -106,7 +108,7 @@ type throttling struct {
 	quota    float64
 }
 
-func (t *throttling) add(l Launch) {
+func (t *throttling) add(l Step) {
 	if l.Quota > 0 {
 		t.launches, t.quota = t.launches+1, l.Quota
 	}
@@ -135,10 +137,10 @@ func NewTrial(spec Spec) *Trial {
 
 // Add takes one more launch, whose values the metric must accept. A settled
 // case only passes it on to its curve, whose other sizes share its noise.
-func (t *Trial) Add(l Launch) {
+func (t *Trial) Add(l Step) {
 	if t.State() != Settled {
 		t.samples = append(t.samples, l.Candidate)
-		for _, c := range []comparison{t.reference, t.limits} {
+		for _, c := range []sequentialTest{t.reference, t.limits} {
 			if c != nil {
 				c.add(l)
 			}
@@ -157,7 +159,7 @@ func (t *Trial) State() State {
 		return Open
 	}
 	state := Settled
-	for _, c := range []comparison{t.reference, t.limits} {
+	for _, c := range []sequentialTest{t.reference, t.limits} {
 		if c != nil {
 			state = max(state, c.state())
 		}
@@ -173,54 +175,61 @@ const twofold = math.Ln2 - rounding
 
 func (t *Trial) serious() bool {
 	enough := t.spec.Saved || len(t.samples) >= FewestLaunches
-	return enough && slices.ContainsFunc([]comparison{t.reference, t.limits}, func(c comparison) bool { return c != nil && c.serious() })
+	return enough && slices.ContainsFunc([]sequentialTest{t.reference, t.limits}, func(c sequentialTest) bool { return c != nil && c.serious() })
 }
 
-// Conclude writes into c the verdict and its figures, as they stand if no more
-// launches come. Reach is how many the run could have given the case, had it
-// been in doubt. The trial must have had a launch.
-func (t *Trial) Conclude(c *result.Case, reach int) Grounds {
-	c.Unit, c.Threshold, c.Limits, c.Compared = t.spec.Metric.Unit, t.spec.Threshold, t.spec.Limits, result.ByLimits
-	c.Samples = slices.Clone(t.samples)
-	c.Value = stats.Median(Values(c.Samples))
-	o := outcome{verdict: result.NoBaseline}
+// Compare gives what the launches show, if no more come. Reach is how many the run
+// could have given the case, had it been in doubt. The trial must have had a launch.
+func (t *Trial) Compare(reach int) Comparison {
+	f := result.Figures{Compared: result.ByLimits, Threshold: t.spec.Threshold, Limits: t.spec.Limits, Samples: slices.Clone(t.samples)}
+	f.Value = stats.Median(Values(f.Samples))
+	var o conclusion
 	if t.reference != nil {
-		if c.Compared = result.ByPairs; !t.spec.Paired {
-			c.Compared, c.Baseline = result.ByStored, t.spec.Stored.Baseline
+		f.Compared = result.ByPairs
+		if !t.spec.Paired {
+			f.Compared, f.Baseline = result.ByStored, t.spec.Stored.Baseline
 		}
 		o = t.reference.conclude(max(reach, len(t.samples)))
-		t.describe(c, o)
-		if o.Cause != Stalls && t.onlyRounding(c, o.verdict) {
-			o.verdict, o.Cause = result.Inconclusive, TooFewDigits
+		t.describe(&f, o)
+		if o.cause != cause.Stalls && t.onlyRounding(&f, o.finding) {
+			o.finding, o.cause = Unclear, cause.TooFewDigits
 		}
 	}
 	if t.limits != nil {
 		// The limits decide where they have the worse news.
 		limit := t.limits.conclude(0)
 		o.Limit = limit.Limit
-		if t.reference == nil || !o.verdict.Failed() && limit.verdict != result.Pass {
-			o, c.Compared = limit, result.ByLimits
+		if t.reference == nil || o.finding != Worse && limit.finding != Same {
+			o, f.Compared = limit, result.ByLimits
 		}
 	}
-	if o.verdict == result.Inconclusive && !t.spec.Saved && len(t.samples) < FewestLaunches {
-		o.verdict, o.Cause, o.Launches, c.TooFew = result.Error, TooFewLaunches, len(t.samples), true
+	o.Saved = t.spec.Saved
+	c := Comparison{Figures: f, Finding: o.finding, Cause: cause.Cause{Kind: o.cause}, Grounds: o.Grounds}
+	if c.Finding == Unclear {
+		t.weighDoubt(&c)
 	}
-	c.Verdict, o.Saved = o.verdict, t.spec.Saved
-	if o.verdict == result.Inconclusive {
-		c.SeriousDoubt = t.serious()
-		if o.Cause == TooFewDigits {
-			c.SeriousDoubt = !t.spec.Saved && t.roundingHidesTwofold(c)
-		}
-		if t.throttled.usual(len(t.samples)) {
-			o.Quota = t.throttled.quota
-		}
+	return c
+}
+
+// weighDoubt says how much an unclear comparison leaves open.
+func (t *Trial) weighDoubt(c *Comparison) {
+	switch {
+	case !t.spec.Saved && len(t.samples) < FewestLaunches:
+		c.Cause.Kind, c.Grounds.Launches = cause.TooFewLaunches, len(t.samples)
+		return
+	case c.Cause.Is(cause.TooFewDigits):
+		c.Serious = !t.spec.Saved && t.roundingHidesTwofold(&c.Figures)
+	default:
+		c.Serious = t.serious()
 	}
-	return o.Grounds
+	if t.throttled.usual(len(t.samples)) {
+		c.Grounds.Quota = t.throttled.quota
+	}
 }
 
 // roundingHidesTwofold reports whether two figures could be a factor of two apart
 // before they were printed.
-func (t *Trial) roundingHidesTwofold(c *result.Case) bool {
+func (t *Trial) roundingHidesTwofold(c *result.Figures) bool {
 	half := t.scale.sign * t.spec.Resolution / 2
 	return t.scale.cost(c.Value+half)-t.scale.cost(c.Reference-half) >= twofold
 }
@@ -230,13 +239,13 @@ var tenfold = math.Log(10)
 
 // besidePass is the same for a case that passed. Ruling a slowdown out takes
 // fewer launches than confirming one, so a larger figure only shows that the
-// budget was short, and would seem to contradict the verdict.
+// budget was short, and would seem to contradict the finding.
 const besidePass = 0.2
 
-func (t *Trial) describe(c *result.Case, o outcome) {
+func (t *Trial) describe(c *result.Figures, o conclusion) {
 	c.Reference, c.ReferenceSamples = o.reference, slices.Clone(o.against)
 	most := tenfold
-	if o.verdict == result.Pass {
+	if o.finding == Same {
 		most = max(besidePass, 4*t.scale.difference(c.Threshold))
 	}
 	if o.detectable > 0 && o.detectable <= most {
@@ -250,7 +259,7 @@ func (t *Trial) describe(c *result.Case, o outcome) {
 		return
 	}
 	c.Change = new(t.scale.change(o.estimate))
-	if o.Cause == Stalls { // the median would seem to deny the change
+	if o.cause == cause.Stalls { // the median would seem to deny the change
 		c.Value = c.Reference * math.Exp(t.scale.sign*o.estimate)
 	}
 	if o.bounded {
@@ -258,12 +267,12 @@ func (t *Trial) describe(c *result.Case, o outcome) {
 	}
 }
 
-// onlyRounding reports whether a verdict could come from how the figures were
+// onlyRounding reports whether a finding could come from how the figures were
 // printed. Live launches that vary fall on both sides of a digit, which
 // averages the rounding away.
-func (t *Trial) onlyRounding(c *result.Case, verdict result.Verdict) bool {
+func (t *Trial) onlyRounding(c *result.Figures, finding Finding) bool {
 	step := t.spec.Resolution
-	if verdict == result.Pass || t.scale.counted || step < c.Threshold*c.Reference || math.Abs(c.Value-c.Reference) > step*(1+1e-6) {
+	if finding == Same || t.scale.counted || step < c.Threshold*c.Reference || math.Abs(c.Value-c.Reference) > step*(1+1e-6) {
 		return false
 	}
 	return t.spec.Saved || constant(Values(c.Samples)) && constant(Values(c.ReferenceSamples))
@@ -273,14 +282,12 @@ func constant(xs []float64) bool { return slices.Min(xs) == slices.Max(xs) }
 
 // Compare judges samples that are already taken against a baseline, as one of
 // the given number of cases. There must be some.
-func Compare(baseline result.Stored, samples []record.Sample, metric record.Metric, threshold float64, cases int) result.Case {
+func Compare(baseline result.Stored, samples []record.Sample, metric record.Metric, threshold float64, cases int) Comparison {
 	t := NewTrial(Spec{Build: &Build{Cases: cases}, Metric: metric, Threshold: threshold, Stored: baseline, Saved: true})
 	for _, s := range samples {
-		t.Add(Launch{Candidate: s})
+		t.Add(Step{Candidate: s})
 	}
-	var c result.Case
-	t.Conclude(&c, 0)
-	return c
+	return t.Compare(0)
 }
 
 // Values gives the samples' figures.

@@ -21,7 +21,7 @@ func BenchmarkLaunch(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			target := targetsOn(b, "", test)[0]
 			launch := func() {
-				if err := LaunchAll(b.Context(), []*Target{target}, Build{})[0].Err; err != nil {
+				if err := target.runner.Launch(b.Context(), []*Target{target}, Build{})[0][0].Failure; err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -41,7 +41,7 @@ func targetsOn(t testing.TB, sysroot, test string) []*Target {
 	if err != nil {
 		t.Fatal(err)
 	}
-	targets, err := r.Targets(t.Context(), s.Tests[0])
+	targets, err := r.Targets(t.Context(), s.Tests)
 	if err != nil {
 		t.Fatal(err)
 	}

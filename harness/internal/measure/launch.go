@@ -5,8 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"math"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
@@ -15,83 +20,49 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
-// The roles of a build.
-const (
-	Candidate = "candidate"
-	Base      = "base"
-)
-
-// Build is one of the builds under test.
-type Build struct {
-	Role   string
-	Prefix string   // may be empty
-	Env    []string // overrides the test's
-}
-
-// Reading is what one launch gave.
-type Reading struct {
-	Records      []record.Record
-	Sample       record.Sample // without a Value: that is each case's own
-	Quota        float64       // the CPU quota that held the launch back, in CPUs, or 0
-	Method       int
-	ProbeVersion int
-	Warnings     []string
-}
-
-// Outcome is a target's reading, or its failure.
-type Outcome struct {
-	Reading
-	Err *proc.Failure
-}
-
-// LaunchAll runs each target once, and gives their outcomes in the same order.
-// Those that can share one process of the engine do.
-func LaunchAll(ctx context.Context, targets []*Target, build Build) []Outcome {
-	return launchEach(ctx, targets, build)[0]
-}
-
-// LaunchPair is LaunchAll for two builds. The machine's speed drifts, so the two
-// halves of a pair are kept close in time: engines on this machine run at once and
-// take turns, beginning with the first, and anything else runs one after the other.
-func LaunchPair(ctx context.Context, targets []*Target, first, second Build) (ofFirst, ofSecond []Outcome) {
-	both := launchEach(ctx, targets, first, second)
-	return both[0], both[1]
-}
-
-// launchEach gives the outcomes by build, and then by target.
-func launchEach(ctx context.Context, targets []*Target, builds ...Build) [][]Outcome {
-	outcomes := make([][]Outcome, len(builds))
+// Launch shares one process of the engine among the targets that can. The machine's
+// speed drifts, so the two halves of a pair are kept close in time: engines on this
+// machine run at once and take turns, and anything else runs one after the other.
+func (r *Runner) Launch(ctx context.Context, targets []*Target, builds ...Build) [][]Reading {
+	// The engine itself gives new pages to the libraries that it loads.
+	if len(builds) > 1 && slices.ContainsFunc(targets, func(t *Target) bool { return t.Test.Engine == nil || t.Test.Engine.Builtin() }) {
+		r.reloadBuilds()
+	}
+	readings := make([][]Reading, len(builds))
 	for b := range builds {
-		outcomes[b] = make([]Outcome, len(targets))
+		readings[b] = make([]Reading, len(targets))
 	}
 	for _, group := range groups(targets) {
 		for b, attempt := range launchGroup(ctx, group, builds) {
-			reached := attempt.outcomes()
+			reached := attempt.readings()
 			// The cases after one that crashed get a new process.
 			for len(reached) < len(group) {
-				reached = append(reached, launchGroup(ctx, group[len(reached):], builds[b:b+1])[0].outcomes()...)
+				reached = append(reached, launchGroup(ctx, group[len(reached):], builds[b:b+1])[0].readings()...)
 			}
 			for i, t := range group {
-				outcomes[b][slices.Index(targets, t)] = reached[i]
+				readings[b][slices.Index(targets, t)] = reached[i]
 			}
 		}
 	}
-	return outcomes
+	return readings
 }
 
 // attempt is one launch of some targets.
 type attempt struct {
-	group  []*Target
-	build  Build
-	common Reading // what holds for all its cases
-	out    Output
-	err    *proc.Failure
+	group   []*Target
+	build   Build
+	common  Reading // what holds for all its cases
+	out     Output
+	failure *proc.Failure
 	// restarts counts the times that another host's death took its own hosts with it.
 	restarts int
 }
 
-// maxRestarts allows for the hosts of one step being lost one after the other.
-const maxRestarts = 3
+const (
+	// maxRestarts allows for the hosts of one step being lost one after the other.
+	maxRestarts = 3
+	abortLag    = 300 * time.Millisecond
+)
 
 // options says how a launch differs from a plain one.
 type options struct {
@@ -163,13 +134,20 @@ func (a *attempt) run(ctx context.Context, spec Spec) {
 		sample.Before = probes.before(ctx, t.pinned())
 	}
 	sample.At = math.Round(1000*t.runner.Clock().Seconds()) / 1000
-	a.out, a.err = Run(ctx, spec)
-	if a.err.Of(proc.HostLost) && a.restarts < maxRestarts && t.runner.reconnect(ctx) {
+	a.out, a.failure = Run(ctx, spec)
+	if a.failure.Of(proc.HostLost) && a.restarts < maxRestarts && t.runner.reconnect(ctx) {
 		a.restarts++
 		a.run(ctx, spec)
 		return
 	}
-	if a.err == nil && a.out.Client.AdapterIdle && t.Test.Engine == nil {
+	if a.failure.Of(proc.Signalled) {
+		// An abort reaches the children before the harness, and is not their fault.
+		select {
+		case <-ctx.Done():
+		case <-time.After(abortLag):
+		}
+	}
+	if a.failure == nil && a.out.Client.AdapterIdle && t.Test.Engine == nil {
 		t.runner.warn("%s: %s counted no traffic; if both ends ran on one host, they probably used shared memory instead (UCX does unless UCX_TLS forbids it)",
 			t.Test.Name, t.client().adapter.UCXName())
 	}
@@ -181,17 +159,38 @@ func (a *attempt) run(ctx context.Context, spec Spec) {
 	}
 }
 
-// outcomes gives those of the targets that the launch reached, which is at
+// readings gives those of the targets that the launch reached, which is at
 // least the first.
-func (a *attempt) outcomes() []Outcome {
-	outcomes := shareOut(a.group, a.build, a.out, a.err)
-	for i := range outcomes {
-		if o, t := &outcomes[i], a.group[i]; o.Err == nil {
-			o.Reading = t.reading(a.common, o.Records)
-			o.Err = t.noteFiles(a.build, a.out, o.Records)
+func (a *attempt) readings() (readings []Reading) {
+	for i, part := range shareOut(a.group, a.build, a.out, a.failure) {
+		t := a.group[i]
+		if part.failure != nil {
+			readings = append(readings, Reading{Failure: part.failure, Absent: t.absentProgram(a.build.Prefix, part.failure)})
+			continue
+		}
+		r := t.reading(a.common, part.records)
+		r.Failure = t.noteFiles(a.build, a.out, part.records)
+		readings = append(readings, r)
+	}
+	return readings
+}
+
+// prefixPath finds the files of a build that a command names, even inside a shell's script.
+var prefixPath = regexp.MustCompile(`(?i)\{prefix\}/[\w./+{}-]+`)
+
+// absentProgram gives the file of the build whose absence made a launch fail, or
+// "". A failure counts only if it names that file, so a crash never does.
+func (t *Target) absentProgram(prefix string, f *proc.Failure) string {
+	if !f.Of(proc.NotStarted, proc.Exited) {
+		return ""
+	}
+	named := prefixPath.FindAllString(strings.Join(slices.Concat(t.Test.Command, t.Test.Server), " "), -1)
+	for _, path := range suite.Expand(named, map[string]string{suite.Prefix: prefix, suite.Size: t.Size.Digits()}) {
+		if _, err := os.Lstat(path); os.IsNotExist(err) && strings.Contains(f.Reason+f.Output, path) {
+			return strings.TrimPrefix(filepath.Clean(path), prefix+"/")
 		}
 	}
-	return outcomes
+	return ""
 }
 
 func (o options) spec(group []*Target, build Build) Spec {
@@ -214,7 +213,7 @@ func exitsOf(out Output) []host.Exit { return append([]host.Exit{out.Client}, ou
 
 // reading adds a target's own records to what its launch has in common.
 func (t *Target) reading(r Reading, records []record.Record) Reading {
-	r.Records = records
+	r.Outputs = [][]record.Record{records}
 	for _, rec := range records {
 		if l := rec.Launch; l != nil {
 			if r.Method = l.Method; t.Test.Engine != nil {

@@ -1,6 +1,3 @@
-// Package measure makes single launches. It places a suite's tests on CPUs and
-// hosts, runs the engine or a command once, and gives the records together with
-// the conditions in which they were taken. It judges nothing.
 package measure
 
 import (
@@ -16,13 +13,12 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 // Binding is the adapter and the CPUs of a launch, and what follows from them.
 type Binding = host.Binding
 
-// Runner makes the launches of one run, one at a time.
+// Runner is the Launcher that starts real programs, one launch at a time.
 type Runner struct {
 	Machine *topo.Machine
 	Default Binding // of the cases that have no device
@@ -39,13 +35,14 @@ type Runner struct {
 	held    []func()             // each gives one host's back
 	waiting func(what string)
 
-	began    time.Time
-	load     loadMeter
-	probers  map[*host.Host]*prober
-	files    provenance.Log
-	launched []*Target
-	watched  map[string]bool // the tests on one host whose adapter has been checked
-	warnings []string
+	began      time.Time
+	nextReload time.Duration
+	load       loadMeter
+	probers    map[*host.Host]*prober
+	files      provenance.Log
+	launched   []*Target
+	watched    map[string]bool // the tests on one host whose adapter has been checked
+	warnings   []string
 }
 
 // NewRunner describes this machine, or a sysroot. With no CPUs given it picks two.
@@ -142,20 +139,14 @@ func hostname(h *host.Host) string {
 // Clock gives the time since Lock returned.
 func (r *Runner) Clock() time.Duration { return time.Since(r.began) }
 
-// Programs lists what has been launched.
-func (r *Runner) Programs() []result.Program { return r.files.Programs }
-
-// MeasuredBuilds reports whether some test has used the builds that it was given.
-func (r *Runner) MeasuredBuilds() bool {
-	return slices.ContainsFunc(r.launched, func(t *Target) bool {
+// Setting describes this machine, and what has been launched.
+func (r *Runner) Setting() Setting {
+	used := slices.ContainsFunc(r.launched, func(t *Target) bool {
 		base, launched := t.sides[Base]
 		return t.sides[Candidate].UsesBuild() && (!launched || base.UsesBuild())
 	})
+	return Setting{r.Machine, r.Default, r.files.Programs, used, slices.Concat(r.warnings, r.files.Warnings())}
 }
-
-// Warnings says what could not be done, and where the files that ran may not be
-// the ones that were meant.
-func (r *Runner) Warnings() []string { return slices.Concat(r.warnings, r.files.Warnings()) }
 
 func (r *Runner) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,35 +41,38 @@ func groups(targets []*Target) (all [][]*Target) {
 
 func (t *Target) shareable() bool {
 	test := t.Test
-	if test.Engine == nil || t.Skip != "" {
+	if test.Engine == nil || t.ends == nil {
 		return false
 	}
 	return t.engineCase(Build{}, t.client()).Shareable() && test.Engine.Iterations == 0 && test.Engine.Duration <= shortCase &&
 		!suite.Mentions(test.Env, suite.Size)
 }
 
+// portion is one target's part of a launch.
+type portion struct {
+	records []record.Record
+	failure *proc.Failure
+}
+
 // shareOut gives each target its records. The cases ran in turn, so a failure
 // belongs to the first that printed nothing, and those after it were not reached.
-func shareOut(group []*Target, build Build, out Output, err *proc.Failure) []Outcome {
+func shareOut(group []*Target, build Build, out Output, failure *proc.Failure) (portions []portion) {
 	if len(group) == 1 {
-		return []Outcome{{Reading{Records: out.Records}, err}}
+		return []portion{{out.Records, failure}}
 	}
-	var outcomes []Outcome
 	for _, records := range engineCommand(group, build, group[0].client()).Split(out.Records) {
 		if records == nil {
-			if err == nil {
-				err = &proc.Failure{Kind: proc.NoResult, Reason: "the engine printed no result for this case"}
-			}
-			return append(outcomes, Outcome{Err: err})
+			silent := &proc.Failure{Kind: proc.NoResult, Reason: "the engine printed no result for this case"}
+			return append(portions, portion{failure: cmp.Or(failure, silent)})
 		}
-		outcomes = append(outcomes, Outcome{Reading: Reading{Records: records}})
+		portions = append(portions, portion{records: records})
 	}
 	// A case that says why it failed explains the exit status. Otherwise the
 	// engine failed on its way out, and any of them may be the cause.
 	if !slices.ContainsFunc(out.Records, func(r record.Record) bool { return r.Status == record.Invalid }) {
-		for i := range outcomes {
-			outcomes[i].Err = err
+		for i := range portions {
+			portions[i].failure = failure
 		}
 	}
-	return outcomes
+	return portions
 }

@@ -52,8 +52,19 @@ func (t *Target) client() end { return t.ends[min(clientEnd, len(t.ends)-1)] }
 // Remote reports whether the test names its hosts.
 func (t *Target) Remote() bool { return t.Test.Hosts != nil }
 
-// Targets lists the launches that a test stands for.
-func (r *Runner) Targets(ctx context.Context, test *suite.Test) ([]*Target, error) {
+// Targets gives one for each size of each test, on each of its adapters.
+func (r *Runner) Targets(ctx context.Context, tests []*suite.Test) (all []*Target, err error) {
+	for _, test := range tests {
+		targets, err := r.targetsOf(ctx, test)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, targets...)
+	}
+	return all, nil
+}
+
+func (r *Runner) targetsOf(ctx context.Context, test *suite.Test) ([]*Target, error) {
 	instances := r.localInstances
 	if test.Hosts != nil {
 		instances = r.remoteInstances
@@ -62,12 +73,8 @@ func (r *Runner) Targets(ctx context.Context, test *suite.Test) ([]*Target, erro
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", test.Where, err)
 	}
-	sizes := test.Sizes
-	if sizes == nil {
-		sizes = []record.Size{{}}
-	}
 	var targets []*Target
-	for _, size := range sizes {
+	for _, size := range test.EachSize() {
 		for _, t := range all {
 			t.Test, t.Size, t.runner, t.sides = test, size, r, make(map[string]provenance.Side)
 			if test.Uses(suite.GPU) {

@@ -9,8 +9,8 @@ import (
 )
 
 // plainVerdict gives the run's result to someone who has never heard of wiregauge.
-func plainVerdict(run *result.Run) string {
-	count, absent := run.Count(), countIf(run, missing)
+func plainVerdict(run *View) string {
+	count, absent := run.count, countIf(run, missing)
 	cases := func(n int) string { return words.Count(n, "case") }
 	switch {
 	case count[result.Corrupt] > 0:
@@ -46,11 +46,11 @@ func plainVerdict(run *result.Run) string {
 }
 
 // onlyLimits reports whether the run compared nothing with a baseline or a base build.
-func onlyLimits(run *result.Run) bool {
+func onlyLimits(run *View) bool {
 	return run.Fabric == nil && countIf(run, hasReference) == 0 && countIf(run, func(c *result.Case) bool { return c.Compared != result.ByLimits && judged(c) }) == 0
 }
 
-func longerBudget(run *result.Run) string {
+func longerBudget(run *View) string {
 	budget := "a longer --budget"
 	if run.BudgetNeeded > 0 {
 		budget = "a --budget of at least " + words.Duration(run.BudgetNeeded)
@@ -63,10 +63,10 @@ func gotSlower(c *result.Case) bool {
 }
 
 // introduction says what was done, in a sentence or two.
-func introduction(run *result.Run) string {
+func introduction(run *View) string {
 	var against []string
 	for _, way := range []struct {
-		compared result.Comparison
+		compared result.Against
 		what     string
 	}{
 		{result.ByPairs, "the base build" + optional(" (commit %s)", words.ShortID(run.Source.MergeBase))},
@@ -90,7 +90,7 @@ func introduction(run *result.Run) string {
 }
 
 // toRepeat introduces the command that repeats a case, which not everyone can run.
-func toRepeat(run *result.Run, c *result.Case) string {
+func toRepeat(run *View, c *result.Case) string {
 	switch {
 	case run.Fabric != nil:
 		return "To test it again, run:"
@@ -104,10 +104,10 @@ func toRepeat(run *result.Run, c *result.Case) string {
 type step struct{ text, line string }
 
 // nextSteps says what to do about the run.
-func nextSteps(run *result.Run) (steps []step) {
-	count := run.Count()
-	list := worstFirst(run)
-	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.ExitCode() != result.ExitOK {
+func nextSteps(run *View) (steps []step) {
+	count := run.count
+	list := run.worstFirst
+	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.exit != result.ExitOK {
 		steps = append(steps, step{toRepeat(run, list[i]), words.Printable(list[i].Again)})
 	}
 	if run.Fabric != nil && len(run.Fabric.Drain) > 0 {
@@ -126,9 +126,9 @@ func nextSteps(run *result.Run) (steps []step) {
 			"Run the job again when its machine is idle. If that does not help, a maintainer can act on the evidence below."})
 	}
 	switch {
-	case run.ExitCode() != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
+	case run.exit != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
-	case run.ExitCode() == result.ExitOK && count[result.Inconclusive] > 0:
+	case run.exit == result.ExitOK && count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", reach(run))})
 	}

@@ -12,19 +12,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// cases gives the run's cases in the order that they were planned.
-func cases(run *result.Run) []*result.Case {
-	list := make([]*result.Case, len(run.Cases))
-	for i := range run.Cases {
-		list[i] = &run.Cases[i]
-	}
-	return list
-}
-
-func worstFirst(run *result.Run) []*result.Case {
-	return slices.SortedStableFunc(slices.Values(cases(run)), worse)
-}
-
 // worse orders cases by verdict, and then by how much they changed. Those that
 // passed keep the suite's order: their changes are noise.
 func worse(a, b *result.Case) int {
@@ -44,13 +31,10 @@ func rank(c *result.Case) int {
 }
 
 func severity(c *result.Case) float64 {
-	switch {
-	case c.Change != nil:
-		return max(*c.Change, pastLimit(c))
-	case fromZero(c):
-		return math.Inf(1)
+	if !measured(c) {
+		return 0
 	}
-	return pastLimit(c)
+	return max(c.Loss(c.Kind()), 0)
 }
 
 // pastLimit gives how far the figure is on the bad side of its limit, as a
@@ -235,12 +219,12 @@ func yardstick(c *result.Case) string {
 	return held + optional(" (relaxed: %s)", words.Printable(strings.Join(c.Relaxed, ", ")))
 }
 
-// outcome is the case's figures on one line.
-func outcome(c *result.Case) string { return join(", ", movement(c), yardstick(c)) }
+// figuresLine is the case's figures on one line.
+func figuresLine(c *result.Case) string { return join(", ", movement(c), yardstick(c)) }
 
 // reasons gives the verdict's cause, its evidence, the excuse and the rules
 // that bore on it, and the baseline that it was set against.
-func reasons(run *result.Run, c *result.Case) []string {
+func reasons(run *View, c *result.Case) []string {
 	lines := append([]string{c.Reason}, c.Evidence...)
 	if c.SeriousDoubt {
 		lines = append(lines, "this doubt is too serious for the check to pass")

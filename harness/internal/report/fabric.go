@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -18,7 +17,7 @@ var operatorFiles = []file{
 	{"fabric.prom", "", writePrometheus},
 }
 
-func fabricFiles(run *result.Run) []file {
+func fabricFiles(run *View) []file {
 	if run.Fabric == nil {
 		return heatMapFiles(run)
 	}
@@ -26,7 +25,7 @@ func fabricFiles(run *result.Run) []file {
 }
 
 // writeDrainList gives a host and its reason on each line, for a shell's read.
-func writeDrainList(w io.Writer, run *result.Run) error {
+func writeDrainList(w io.Writer, run *View) error {
 	const longest = 200 // sinfo shows a reason in a column
 	for _, bad := range run.Fabric.Drain {
 		if _, err := fmt.Fprintf(w, "%s wiregauge: %.*s\n", words.Printable(bad.Host), longest, words.Printable(bad.Reason)); err != nil {
@@ -64,10 +63,10 @@ var prometheusNames = map[string]string{record.Bandwidth: "bandwidth_bytes_per_s
 
 // writePrometheus gives the text that node_exporter's textfile collector reads.
 // A case's instance is called part, since Prometheus sets that label itself.
-func writePrometheus(w io.Writer, run *result.Run) error {
+func writePrometheus(w io.Writer, run *View) error {
 	g := gauges{samples: make(map[string][]string)}
 	g.add("start_time_seconds", "When the check began.", float64(run.Started.Unix()))
-	g.add("exit_code", "0 is healthy, 1 slow or corrupt, and 3 not measured.", float64(run.ExitCode()))
+	g.add("exit_code", "0 is healthy, 1 slow or corrupt, and 3 not measured.", float64(run.exit))
 	g.add("bad_hosts", "How many hosts failed the check.", float64(len(run.Fabric.Drain)))
 	for _, c := range run.Cases {
 		g.add("verdict", "1 for the verdict of the fleet, a host, a link or a switch.", 1, "test", c.ID, "part", c.Instance, "verdict", string(c.Verdict))

@@ -38,10 +38,10 @@ func series(list []*result.Case) [][]*result.Case {
 	return groups
 }
 
-// findings gives the run's findings, worst first.
-func findings(run *result.Run) []finding {
+// findingsOf gives the run's findings, worst first.
+func findingsOf(run *View) []finding {
 	var found []finding
-	for _, sizes := range series(cases(run)) {
+	for _, sizes := range series(run.cases) {
 		var doubts finding
 		for i, c := range sizes {
 			switch {
@@ -136,19 +136,19 @@ func (f finding) change() string {
 	return strings.Join(slices.Compact([]string{words.Percent(least), words.Percent(most)}), " to ") + " " + comparative(f[0], most)
 }
 
-func (f finding) outcome() string {
+func (f finding) figuresLine() string {
 	if len(f) == 1 {
-		return outcome(f[0])
+		return figuresLine(f[0])
 	}
 	return join(", ", join(": ", f.sizes(), f.change()), yardstick(f.worst()))
 }
 
 func (f finding) headline() string {
-	return join("  ", f.name(), words.Printable(f[0].Metric), f.outcome())
+	return join("  ", f.name(), words.Printable(f[0].Metric), f.figuresLine())
 }
 
 // reasons are those of the worst case.
-func (f finding) reasons(run *result.Run) []string {
+func (f finding) reasons(run *View) []string {
 	worst := f.worst()
 	lines := reasons(run, worst)
 	if len(f) > 1 && len(lines) > 0 && measured(worst) {
@@ -158,7 +158,7 @@ func (f finding) reasons(run *result.Run) []string {
 }
 
 // details gives the lines under the headline, with so many of a child's output.
-func (f finding) details(run *result.Run, outputLines int) []string {
+func (f finding) details(run *View, outputLines int) []string {
 	var lines []string
 	for _, c := range f {
 		if len(f) > 1 && measured(c) && (c.Verdict != result.Inconclusive || c.SeriousDoubt) {
@@ -182,8 +182,8 @@ func (f finding) details(run *result.Run, outputLines int) []string {
 const shownDoubts = 3
 
 // foremost gives at most limit findings, and the number left out.
-func foremost(run *result.Run, limit int) (found []finding, more int) {
-	all := findings(run)
+func foremost(run *View, limit int) (found []finding, more int) {
+	all := run.findings
 	if first := slices.IndexFunc(all, finding.inconclusive); first >= 0 {
 		limit = min(limit, first+shownDoubts)
 	}

@@ -28,9 +28,11 @@ func launches(around float64, n int, seed uint64) []record.Sample {
 
 func bare(test string, size int64, metric string, verdict result.Verdict, reason string) result.Case {
 	return result.Case{
-		Key:  result.Key{ID: record.CaseID(test, "", record.Bytes(size)), Metric: metric},
-		Test: test, Size: record.Bytes(size), Unit: record.UnitOf(metric), Verdict: verdict, Reason: reason,
-		Compared: result.ByLimits, Threshold: 0.05, Seconds: 1.23456,
+		Subject:  result.Subject{Key: result.Key{ID: record.CaseID(test, "", record.Bytes(size)), Metric: metric}, Test: test, Size: record.Bytes(size), Unit: record.UnitOf(metric)},
+		Decision: result.Decision{Verdict: verdict},
+		Figures:  result.Figures{Compared: result.ByLimits, Threshold: 0.05},
+		Reason:   reason,
+		Seconds:  1.23456,
 	}
 }
 
@@ -178,7 +180,7 @@ func fabric(n int) *result.Run {
 func saved(t *testing.T, run *result.Run) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := Save(dir, run, []string{"tap", "plot", "gobench"}); err != nil {
+	if err := NewView(run).Save(dir, []string{"tap", "plot", "gobench"}); err != nil {
 		t.Fatal(err)
 	}
 	return dir

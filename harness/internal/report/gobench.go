@@ -22,13 +22,13 @@ var goUnits = map[string]fixedUnit{
 // writeGoBench writes Go's benchmark format with a line for each launch, so
 // that benchstat sees the spread. The base build of a paired run comes first,
 // for benchstat -col build.
-func writeGoBench(w io.Writer, run *result.Run) error {
+func writeGoBench(w io.Writer, run *View) error {
 	out := bufio.NewWriter(w)
 	for _, f := range printableFacts([]fact{{Label: "cpu", Text: run.Machine.Model}, {Label: "class", Text: run.Machine.Class}}) {
 		fmt.Fprintf(out, "%s: %s\n", f.Label, f.Text)
 	}
 	fmt.Fprintln(out, "Unit ops/s better=higher")
-	list := slices.DeleteFunc(cases(run), unplottable)
+	list := run.plottable()
 	for _, same := range grouped(list, goUnit) {
 		if m := same[0].Kind(); !m.Standard() {
 			fmt.Fprintf(out, "Unit %s better=%s\n", goUnit(same[0]).name, m.Better)

@@ -53,7 +53,7 @@ type heatMap struct {
 
 var heatMapFile = regexp.MustCompile(`^report-map-\d+\.png$`)
 
-func heatMaps(run *result.Run) []heatMap {
+func heatMaps(run *View) []heatMap {
 	var list []heatMap
 	for i, m := range run.HeatMaps {
 		m.Hosts = mapped(m.Hosts, words.Printable)
@@ -68,11 +68,11 @@ func heatMaps(run *result.Run) []heatMap {
 }
 
 // heatMapFiles gives the pictures that are too large to be part of the page.
-func heatMapFiles(run *result.Run) []file {
+func heatMapFiles(run *View) []file {
 	var list []file
 	for _, m := range heatMaps(run) {
 		if m.large() {
-			list = append(list, file{name: m.file, write: func(w io.Writer, _ *result.Run) error { return m.matrix().PNG(w) }})
+			list = append(list, file{name: m.file, write: func(w io.Writer, _ *View) error { return m.matrix().PNG(w) }})
 		}
 	}
 	return list

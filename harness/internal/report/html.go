@@ -40,12 +40,12 @@ var (
 	styleSheet string
 )
 
-func writeStyleSheet(w io.Writer, _ *result.Run) error {
+func writeStyleSheet(w io.Writer, _ *View) error {
 	_, err := io.WriteString(w, styleSheet)
 	return err
 }
 
-func writeHTML(w io.Writer, run *result.Run) error { return pageTemplate.Execute(w, newPage(run)) }
+func writeHTML(w io.Writer, run *View) error { return pageTemplate.Execute(w, newPage(run)) }
 
 // page is what the template shows. Its text is printable, and the template
 // escapes it.
@@ -121,19 +121,19 @@ type testView struct {
 
 // pageMaker holds what the parts of a page share.
 type pageMaker struct {
-	run     *result.Run
+	run     *View
 	gauge   chart.Gauge
 	plotted map[*result.Case]bool
 	series  map[*result.Case][]*result.Case
 	gated   map[[2]string]bool // by id and metric
 }
 
-func newPage(run *result.Run) page {
-	all := worstFirst(run)
+func newPage(run *View) page {
+	all := run.worstFirst
 	m := newPageMaker(run, all)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: words.Printable(run.Version),
-		Notes: fold(notes(run), pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
+		Notes: fold(run.notes, pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
 		Curves: fold(curves(run), pageOpenCurves),
@@ -146,7 +146,7 @@ func newPage(run *result.Run) page {
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
 	}))
-	found, unlisted := capped(findings(run), pageFindings)
+	found, unlisted := capped(run.findings, pageFindings)
 	if first := slices.IndexFunc(found, finding.inconclusive); first >= 0 {
 		found, p.Doubts = found[:first], fold(mapped(found[first:], doubt), pageOpenNotes)
 	}
@@ -157,7 +157,7 @@ func newPage(run *result.Run) page {
 	return p
 }
 
-func newPageMaker(run *result.Run, worstFirst []*result.Case) pageMaker {
+func newPageMaker(run *View, worstFirst []*result.Case) pageMaker {
 	m := pageMaker{run: run, plotted: make(map[*result.Case]bool), series: make(map[*result.Case][]*result.Case), gated: make(map[[2]string]bool)}
 	var changes []chart.Change
 	for _, c := range worstFirst {
@@ -179,7 +179,7 @@ func newPageMaker(run *result.Run, worstFirst []*result.Case) pageMaker {
 }
 
 // byline says in a few words which run this is.
-func byline(run *result.Run) []string {
+func byline(run *View) []string {
 	var started, took string
 	if !run.Started.IsZero() {
 		started = run.Started.UTC().Format(time.DateOnly + " 15:04 MST")
@@ -296,9 +296,9 @@ func (m pageMaker) summaryRow(same finding) *rowView {
 }
 
 // curves draws each test that has several sizes, the worst first.
-func curves(run *result.Run) []picture {
+func curves(run *View) []picture {
 	var pictures []picture
-	for _, sizes := range series(worstFirst(run)) {
+	for _, sizes := range series(run.worstFirst) {
 		if len(pictures) < pageCurves {
 			caption := finding(sizes).name() + " " + words.Printable(sizes[0].Metric)
 			pictures = append(pictures, drawn(curvePicture(caption, sizes))...)

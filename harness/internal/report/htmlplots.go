@@ -158,7 +158,7 @@ func gaugeChange(c *result.Case) chart.Change {
 // a limit, the figure against that.
 func gaugeRow(gauge chart.Gauge, c *result.Case) template.HTML {
 	if c.Change != nil {
-		return gauge.Row(gaugeChange(c), colours[c.Verdict], outcome(c))
+		return gauge.Row(gaugeChange(c), colours[c.Verdict], figuresLine(c))
 	}
 	limit := limitLevel(c).Y
 	if !measured(c) || limit <= 0 {

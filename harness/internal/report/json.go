@@ -10,11 +10,11 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func writeJSON(w io.Writer, run *result.Run) error {
+func writeJSON(w io.Writer, run *View) error {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(complete(*run)); err != nil {
+	if err := encoder.Encode(complete(*run.Run)); err != nil {
 		return err
 	}
 	_, err := w.Write(indent(compact.Bytes()))

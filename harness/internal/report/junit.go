@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jstemmer/go-junit-report/v2/junit"
@@ -18,7 +19,7 @@ const (
 	junitOutputLines = 200
 )
 
-func writeJUnit(w io.Writer, run *result.Run) error {
+func writeJUnit(w io.Writer, run *View) error {
 	suite := junit.Testsuite{Name: junitSuite, Hostname: words.Printable(run.Machine.Host), Time: junitTime(run.Seconds)}
 	if !run.Started.IsZero() {
 		suite.SetTimestamp(run.Started.UTC())
@@ -33,7 +34,7 @@ func writeJUnit(w io.Writer, run *result.Run) error {
 	}) {
 		suite.AddProperty(property.Label, property.Text)
 	}
-	for i, name := range unique(mapped(cases(run), testName)) {
+	for i, name := range unique(mapped(run.cases, testName)) {
 		suite.AddTestcase(junitCase(run, &run.Cases[i], name))
 	}
 	if cause := unexplained(run); cause != "" {
@@ -43,7 +44,7 @@ func writeJUnit(w io.Writer, run *result.Run) error {
 		})
 	}
 	overview := []string{coverage(run)}
-	for _, f := range append(setting(run, allLibraries), notes(run)...) {
+	for _, f := range slices.Concat(setting(run, allLibraries), run.notes) {
 		overview = append(overview, join(": ", f.Label, f.Text))
 	}
 	overview, _ = capped(overview, junitOutputLines)
@@ -60,9 +61,9 @@ func writeJUnit(w io.Writer, run *result.Run) error {
 
 // unexplained gives the cause of a broken run that none of its cases shows. A
 // report of the cases alone would then look green, or be refused as empty.
-func unexplained(run *result.Run) string {
+func unexplained(run *View) string {
 	switch {
-	case run.Stopped != "" && run.Count()[result.Error] == 0:
+	case run.Stopped != "" && run.count[result.Error] == 0:
 		return "stopped early: " + words.Printable(run.Stopped)
 	case len(run.Cases) == 0:
 		return "no case was run"
@@ -70,7 +71,7 @@ func unexplained(run *result.Run) string {
 	return ""
 }
 
-func junitCase(run *result.Run, c *result.Case, name string) junit.Testcase {
+func junitCase(run *View, c *result.Case, name string) junit.Testcase {
 	// Jenkins takes what is before the last dot for the package.
 	class := strings.ReplaceAll(words.Printable(cmp.Or(c.Test, seriesName(c))), ".", "_")
 	testcase := junit.Testcase{Classname: junitSuite + "." + class, Name: name, Time: junitTime(c.Seconds)}
@@ -99,13 +100,13 @@ func oneLine(c *result.Case) string {
 		excuse = excuseText(c.Excuse)
 	}
 	if c.Compared == result.ByFleet { // the cause names the culprit, and is the news
-		return words.Printable(join("; ", c.Reason, outcome(c), excuse))
+		return words.Printable(join("; ", c.Reason, figuresLine(c), excuse))
 	}
-	return words.Printable(join(": ", string(c.Verdict), join("; ", outcome(c), c.Reason, excuse)))
+	return words.Printable(join(": ", string(c.Verdict), join("; ", figuresLine(c), c.Reason, excuse)))
 }
 
 // account tells all about one case, for a reader that shows nothing else.
-func account(run *result.Run, c *result.Case, outputLines int) []string {
+func account(run *View, c *result.Case, outputLines int) []string {
 	alone := finding{c}
 	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, outputLines)...)
 	if b := c.Band; b != nil {

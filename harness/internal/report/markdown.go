@@ -22,7 +22,7 @@ const (
 
 // writeMarkdown writes for the author of a pull request: the verdict, what was
 // found and what to do, with the rest folded away.
-func writeMarkdown(w io.Writer, run *result.Run) error {
+func writeMarkdown(w io.Writer, run *View) error {
 	word, _ := standing(run)
 	var m strings.Builder
 	fmt.Fprintf(&m, "## wiregauge: %s\n\n**%s.** %s\n", plainVerdict(run), word, prose(introduction(run)))
@@ -32,11 +32,11 @@ func writeMarkdown(w io.Writer, run *result.Run) error {
 	if report := link("", run.Source.ReportURL); report.Link {
 		fmt.Fprintf(&m, "\n[The full report, with charts](<%s>)\n", linkEscaper.Replace(words.Printable(report.Text)))
 	}
-	m.WriteString(optional("\n### Notes\n\n%s", factList(notes(run))))
+	m.WriteString(optional("\n### Notes\n\n%s", factList(run.notes)))
 	m.WriteString(folding("The evidence", list(mapped(found, func(f finding) string {
 		return fenced(strings.Join(append([]string{f.headline()}, f.details(run, markdownOutputLines)...), "\n"))
 	}), 0, "finding")))
-	m.WriteString(folding("Every case: "+tally(run), markdownTable(worstFirst(run))))
+	m.WriteString(folding("Every case: "+tally(run), markdownTable(run.worstFirst)))
 	m.WriteString(folding("Machine and build", factList(setting(run, 0))))
 	_, err := io.WriteString(w, m.String())
 	return err

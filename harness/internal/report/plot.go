@@ -21,9 +21,9 @@ var plotUnits = map[string]fixedUnit{
 
 // writePlot writes what Jenkins's Plot plugin reads: a row of series names and
 // a row of numbers. A case without a figure is left out, not drawn as zero.
-func writePlot(w io.Writer, run *result.Run) error {
+func writePlot(w io.Writer, run *View) error {
 	var names, values []string
-	for _, c := range slices.DeleteFunc(cases(run), unplottable) {
+	for _, c := range run.plottable() {
 		unit := unitOf(c, plotUnits)
 		// The plugin's CSV reader takes a backslash for an escape.
 		name := strings.ReplaceAll(testName(c), `\`, "/") + " (" + words.Printable(unit.name) + ")"
@@ -47,6 +47,8 @@ func unitOf(c *result.Case, units map[string]fixedUnit) fixedUnit {
 	return fixedUnit{c.Unit, 1}
 }
 
-func unplottable(c *result.Case) bool {
-	return c.Metric == record.Faults || !measured(c) || c.Verdict == result.Corrupt || c.Verdict == result.Error
+func (run *View) plottable() []*result.Case {
+	return slices.DeleteFunc(slices.Clone(run.cases), func(c *result.Case) bool {
+		return c.Metric == record.Faults || !measured(c) || c.Verdict == result.Corrupt || c.Verdict == result.Error
+	})
 }

@@ -1,14 +1,20 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -16,8 +22,8 @@ import (
 // heartbeat is the longest that a log stays silent while launches go on.
 const heartbeat = 20 * time.Second
 
-// Progress counts the cases of a run as they are settled. It draws only when called,
-// between launches, so that it never disturbs one.
+// Progress shows a run going on: a bar on a terminal, and plain lines in a log. It
+// draws only when called, between launches, so that it never disturbs one.
 type Progress struct {
 	w           io.Writer
 	bar         *progressbar.ProgressBar // nil in a log
@@ -54,12 +60,29 @@ func (m *Progress) Count(settled, total int) {
 	}
 }
 
-// Say prints a line that the user should see before the run ends.
-func (m *Progress) Say(text string) {
+// TooSlow warns that the budget allows few rounds, in each of which every test is
+// launched once. Needed is a budget that would do.
+func (m *Progress) TooSlow(round time.Duration, rounds int, paired bool, needed time.Duration) {
+	advice := "That can confirm a large slowdown, but seldom a small one"
+	if rounds < judge.FewestLaunches {
+		advice = fmt.Sprintf("It takes %d to measure a test at all: use --budget %s or more, or shorter launches",
+			judge.FewestLaunches, words.Duration(needed.Seconds()))
+	}
+	m.warn("launching every test once takes about %s, so the budget of %v allows about %s of each. %s",
+		words.Duration(round.Seconds()), m.budget, steps(rounds, paired), advice)
+}
+
+// TooNoisy warns that some of the cases will end in doubt about a slowdown.
+func (m *Progress) TooNoisy(some, cases int, slowdown float64) {
+	m.warn("with this much noise, the budget will probably leave %d of %s inconclusive. In those it can rule out a slowdown of about %s",
+		some, words.Count(cases, "case"), words.Percent(slowdown))
+}
+
+func (m *Progress) warn(format string, args ...any) {
 	if m.bar != nil {
 		_ = m.bar.Clear()
 	}
-	fmt.Fprintln(m.w, words.Printable(text))
+	fmt.Fprintf(m.w, "warning: "+format+"\n", args...)
 }
 
 // Launching says what is about to be launched.
@@ -73,11 +96,32 @@ func (m *Progress) Launching(name string, spent time.Duration) {
 	}
 }
 
-// Finished says in a log how a test ended.
-func (m *Progress) Finished(name, outcome string, spent time.Duration) {
-	if m.bar == nil {
-		m.line(name+": "+outcome, spent)
+// Finished says in a log how a test's cases ended, after so many launches or pairs.
+func (m *Progress) Finished(name string, decisions []result.Decision, launches int, paired bool, spent time.Duration) {
+	if m.bar != nil {
+		return
 	}
+	slices.SortStableFunc(decisions, func(a, b result.Decision) int {
+		return slices.Index(result.WorstFirst, a.Verdict) - slices.Index(result.WorstFirst, b.Verdict)
+	})
+	ends := mapped(grouped(decisions, ending), func(same []result.Decision) string {
+		if len(decisions) == 1 {
+			return ending(same[0])
+		}
+		return fmt.Sprintf("%d %s", len(same), ending(same[0]))
+	})
+	text := cmp.Or(strings.Join(ends, ", "), "no case matches the filter")
+	if launches > 1 {
+		text += " (" + steps(launches, paired) + ")"
+	}
+	m.line(name+": "+text, spent)
+}
+
+func ending(d result.Decision) string {
+	if d.Cause.Is(cause.Sampled, cause.LimitsOnly) {
+		return "measured"
+	}
+	return string(d.Verdict)
 }
 
 // Close clears the bar.

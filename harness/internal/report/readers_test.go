@@ -84,7 +84,7 @@ func TestAnyBytesAreSafe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		run := saying(rapid.SliceOfN(text, 1, 3).Draw(t, "texts")...)
 		var report, log strings.Builder
-		if err := writeJUnit(&report, run); err != nil {
+		if err := writeJUnit(&report, NewView(run)); err != nil {
 			t.Fatal(err)
 		}
 		names := make(map[string]bool)
@@ -97,7 +97,7 @@ func TestAnyBytesAreSafe(t *testing.T) {
 		if len(names) != len(run.Cases) {
 			t.Errorf("%d names for %d cases", len(names), len(run.Cases))
 		}
-		if err := Terminal(&log, run, false); err != nil {
+		if err := NewView(run).Terminal(&log, false); err != nil {
 			t.Fatal(err)
 		}
 		if !utf8.ValidString(log.String()) || strings.ContainsFunc(log.String(), func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {

@@ -1,10 +1,11 @@
-// Package report writes what a run found, for people (the terminal, Markdown,
-// HTML) and for programs (JUnit, JSON, TAP, CSV, Go's benchmark format).
+// Package report holds the wording. It puts causes into sentences, shows a run's
+// progress, prints the store, and writes what a run found: for people (the terminal,
+// Markdown, HTML) and for programs (JUnit, JSON, TAP, CSV, Go's benchmark format).
 //
-// Each writer is one file and one function of a result.Run. They share their
-// wording, so that a failure reads the same in a log, on a Jenkins test page
-// and in a pull request. Names, reasons and a child's output may hold any
-// bytes: each writer makes them printable, then escapes them for its format.
+// Each writer is one file and one function of a View, so that a failure reads the
+// same in a log, on a Jenkins test page and in a pull request. Names, reasons and a
+// child's output may hold any bytes: each writer makes them printable, then escapes
+// them for its format.
 package report
 
 import (
@@ -16,16 +17,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
 // file is one report in the output folder.
 type file struct {
 	name   string
 	format string // what --report calls it; empty for those that are always written
-	write  func(io.Writer, *result.Run) error
+	write  func(io.Writer, *View) error
 }
 
 const (
@@ -73,21 +71,12 @@ func chosenFiles(extra []string) []file {
 	})
 }
 
-// Masked gives a copy of the run without secrets. Every writer is given that.
-func Masked(run *result.Run) *result.Run {
-	for _, c := range cases(run) {
-		secret.Exempt(c.ID)
-	}
-	return secret.MaskAll(run)
-}
-
 // Save writes the reports into dir, with the extra formats. Each file takes the
 // place of its last version at once, and one that fails does not cost the others.
-func Save(dir string, run *result.Run, extra []string) error {
+func (run *View) Save(dir string, extra []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the reports: %w; name another folder with --out", err)
 	}
-	run = Masked(run)
 	errs := []error{checkFormats(extra)}
 	for _, f := range append(chosenFiles(extra), fabricFiles(run)...) {
 		var content bytes.Buffer

@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func printed(t *testing.T, run *result.Run, colour bool) string {
 	t.Helper()
 	var text strings.Builder
-	if err := Terminal(&text, run, colour); err != nil {
+	if err := NewView(run).Terminal(&text, colour); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -80,7 +80,7 @@ func TestFindingsJoinOnlyNeighbours(t *testing.T) {
 		},
 		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 to 2 B", "bw/4"}},
 	} {
-		got := mapped(findings(newRun(test.cases...)), func(f finding) string { return join(" ", f.name(), f.sizes()) })
+		got := mapped(NewView(newRun(test.cases...)).findings, func(f finding) string { return join(" ", f.name(), f.sizes()) })
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
@@ -115,8 +115,8 @@ func TestStandingNeverOverstates(t *testing.T) {
 		{of(), "Nothing was judged"},
 		{of(result.Error, result.Corrupt), "Failed"},
 	} {
-		if got, _ := standing(test.run); got != test.want {
-			t.Errorf("%s: got %q, want %q", tally(test.run), got, test.want)
+		if got, _ := standing(NewView(test.run)); got != test.want {
+			t.Errorf("%s: got %q, want %q", tally(NewView(test.run)), got, test.want)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func TestOnlyOurFilesAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := errors.Join(Clear(dir), Save(dir, everyVerdict(), []string{" TAP"})); err != nil {
+	if err := errors.Join(Clear(dir), NewView(everyVerdict()).Save(dir, []string{" TAP"})); err != nil {
 		t.Fatal(err)
 	}
 	want := append([]string{listName, "junit.xml", "report.css", "report.html", "results.json", "results.tap", "status.txt", "summary.md"}, theirs...)
@@ -159,7 +159,7 @@ func TestOneFailedFileSparesTheRest(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(dir, "junit.xml", "in the way"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := Save(dir, everyVerdict(), nil); err == nil || !strings.Contains(err.Error(), "junit.xml") {
+	if err := NewView(everyVerdict()).Save(dir, nil); err == nil || !strings.Contains(err.Error(), "junit.xml") {
 		t.Errorf("error %v does not name junit.xml", err)
 	}
 	if got, want := listing(t, dir), []string{listName, "junit.xml", "report.css", "report.html", "results.json", "status.txt", "summary.md"}; !slices.Equal(got, want) {
@@ -188,7 +188,7 @@ func TestLongSummariesStayShort(t *testing.T) {
 	}
 	for _, run := range []*result.Run{crowded(), wordy} {
 		var text strings.Builder
-		if err := writeMarkdown(&text, run); err != nil {
+		if err := writeMarkdown(&text, NewView(run)); err != nil {
 			t.Fatal(err)
 		}
 		summary := text.String()
@@ -278,7 +278,7 @@ func TestAnInterimSaveNeverLeavesAReportMissing(t *testing.T) {
 	if _, err := unix.InotifyAddWatch(watch, dir, unix.IN_DELETE); err != nil {
 		t.Fatal(err)
 	}
-	if err := Save(dir, everyVerdict(), nil); err != nil {
+	if err := NewView(everyVerdict()).Save(dir, nil); err != nil {
 		t.Fatal(err)
 	}
 	events := make([]byte, 1<<16)

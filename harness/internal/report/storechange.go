@@ -6,19 +6,20 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-var verdictNotes = map[result.Verdict]string{
-	result.Regression:   "confirmed",
-	result.Improved:     "confirmed",
-	result.Inconclusive: "not confirmed",
-	result.Pass:         "within the threshold",
+var findingNotes = map[judge.Finding]string{
+	judge.Worse:   "confirmed",
+	judge.Better:  "confirmed",
+	judge.Unclear: "not confirmed",
+	judge.Same:    "within the threshold",
 }
 
 // StoreUpdate sets a run's cases beside their baselines, and lists those that gave
@@ -52,7 +53,7 @@ func moveText(m store.Move) string {
 		text += " in like machine states"
 	}
 	if judged {
-		text += " (" + verdictNotes[m.Verdict] + ")"
+		text += " (" + findingNotes[m.Finding] + ")"
 	}
 	return text
 }
@@ -163,7 +164,7 @@ func difference(d store.Difference) string {
 		return "removed"
 	}
 	text := ChangeText(store.Change(d.After.Kind(), d.Before.Median, d.After.Median))
-	if changed := store.KeyChange(d.Before.Key, d.After.Key); changed != "" {
+	if changed := keyChange(d.Before.Key, d.After.Key); changed != "" {
 		text = "not comparable: " + changed + " changed"
 	} else if d.Before.Kind() != d.After.Kind() {
 		text = "not comparable: the unit or the direction changed"
@@ -172,4 +173,19 @@ func difference(d store.Difference) string {
 		text += "; was " + d.Before.ID
 	}
 	return text
+}
+
+// keyChange names what makes two keys of one case incomparable, or gives "".
+func keyChange(old, now record.Key) string {
+	var changed []string
+	if old.Params != now.Params {
+		changed = append(changed, "the test's parameters")
+	}
+	if old.Method != now.Method {
+		changed = append(changed, fmt.Sprintf("the engine's method (version %d to %d)", old.Method, now.Method))
+	}
+	if old.ProbeVersion != now.ProbeVersion {
+		changed = append(changed, fmt.Sprintf("the reference probe (version %d to %d)", old.ProbeVersion, now.ProbeVersion))
+	}
+	return strings.Join(changed, " and ")
 }

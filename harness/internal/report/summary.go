@@ -13,25 +13,25 @@ import (
 
 // coverage says how much the run could judge, so that a green build which
 // could judge little is not taken for a clean bill of health.
-func coverage(run *result.Run) string {
+func coverage(run *View) string {
 	return join("; ", fmt.Sprintf("judged %d of %s", countIf(run, judged), words.Count(len(run.Cases), "case")), reach(run))
 }
 
 // reach says what the budget could settle for the cases that it left open.
-func reach(run *result.Run) string {
+func reach(run *View) string {
 	slowdown, n := run.RulesOut()
 	if n == 0 || countIf(run, inSeriousDoubt) > 0 || run.Budget == 0 {
 		return ""
 	}
 	which := "the " + words.Count(n, "inconclusive case")
-	if doubts := run.Count()[result.Inconclusive]; n < doubts {
+	if doubts := run.count[result.Inconclusive]; n < doubts {
 		which = fmt.Sprintf("%d of the %d inconclusive cases", n, doubts)
 	}
 	return fmt.Sprintf("in %s, this budget of %s rules out a slowdown past %s", which, words.Duration(run.Budget), words.Percent(slowdown))
 }
 
-func countIf(run *result.Run, counts func(*result.Case) bool) (n int) {
-	for _, c := range cases(run) {
+func countIf(run *View, counts func(*result.Case) bool) (n int) {
+	for _, c := range run.cases {
 		if counts(c) {
 			n++
 		}
@@ -54,9 +54,9 @@ func unmeasured(c *result.Case) bool { return c.Verdict == result.Error || c.Ser
 func missing(c *result.Case) bool { return c.Missing }
 
 // tally counts the verdicts: "2 regression, 28 pass".
-func tally(run *result.Run) string {
+func tally(run *View) string {
 	var parts []string
-	count := run.Count()
+	count := run.count
 	for _, verdict := range result.WorstFirst {
 		if count[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count[verdict], verdict))
@@ -77,9 +77,9 @@ func tally(run *result.Run) string {
 
 // standing gives the run's result in a word or two, and the verdict whose
 // colour it takes.
-func standing(run *result.Run) (string, result.Verdict) {
-	count := run.Count()
-	switch code := run.ExitCode(); {
+func standing(run *View) (string, result.Verdict) {
+	count := run.count
+	switch code := run.exit; {
 	case code == result.ExitFailed:
 		return "Failed", result.Regression
 	case run.Stopped != "":
@@ -113,7 +113,7 @@ const allLibraries = math.MaxInt
 
 // setting says where and on what the run was made, with at most the given
 // number of each program's libraries.
-func setting(run *result.Run, libraries int) []fact {
+func setting(run *View, libraries int) []fact {
 	m, s := run.Machine, run.Source
 	var sockets string
 	if m.Sockets > 0 {
@@ -173,10 +173,10 @@ func fileText(path, version, buildID string) string {
 	return path + optional(" (%s)", join(", ", version, optional("build id %s", words.ShortID(buildID))))
 }
 
-// notes gives what no finding shows: how the two sides were set up differently,
+// notesOf gives what no finding shows: how the two sides were set up differently,
 // warnings, why cases were not judged, and the excuses of cases that did not
 // need them. What many cases share is said once.
-func notes(run *result.Run) []fact {
+func notesOf(run *View) []fact {
 	facts := slices.Concat([]fact{{Label: "stopped", Text: run.Stopped}},
 		labelled("differs", run.Differences), labelled("warning", run.Warnings), labelled("note", run.Notes))
 	type remark struct {
@@ -184,7 +184,7 @@ func notes(run *result.Run) []fact {
 		about string
 	}
 	var remarks []remark
-	for _, c := range worstFirst(run) {
+	for _, c := range run.worstFirst {
 		for _, f := range caseNotes(c) {
 			remarks = append(remarks, remark{f, caseName(c)})
 		}

@@ -17,14 +17,14 @@ var tapEscaper = strings.NewReplacer(`\`, `\\`, "#", `\#`)
 
 // writeTAP writes version 13, the newest that prove and Jenkins's TAP plugin
 // both read.
-func writeTAP(w io.Writer, run *result.Run) error {
+func writeTAP(w io.Writer, run *View) error {
 	out := bufio.NewWriter(w)
 	cause, tests := unexplained(run), len(run.Cases)
 	if cause != "" {
 		tests++
 	}
 	fmt.Fprintf(out, "TAP version 13\n1..%d\n# %s\n", tests, coverage(run))
-	for i, name := range unique(mapped(cases(run), testName)) {
+	for i, name := range unique(mapped(run.cases, testName)) {
 		c := &run.Cases[i]
 		test, why := fmt.Sprintf("%d - %s", i+1, tapEscaper.Replace(name)), tapEscaper.Replace(oneLine(c))
 		switch {

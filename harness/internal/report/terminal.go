@@ -36,12 +36,12 @@ type terminal struct {
 
 // Terminal prints the summary, a table with the worst case first, and each
 // finding. The findings and the result come last, where the eye lands in a log.
-func Terminal(w io.Writer, run *result.Run, colour bool) error {
-	t, run := terminal{bufio.NewWriter(w), colour}, Masked(run)
+func (run *View) Terminal(w io.Writer, colour bool) error {
+	t := terminal{bufio.NewWriter(w), colour}
 	fmt.Fprintln(t, coverage(run))
 	t.facts(setting(run, terminalLibraries))
-	t.table(worstFirst(run))
-	remarks, more := capped(notes(run), terminalNotes)
+	t.table(run.worstFirst)
+	remarks, more := capped(run.notes, terminalNotes)
 	t.facts(remarks)
 	t.more(more, "note")
 	found, more := foremost(run, terminalFindings)
@@ -88,7 +88,7 @@ func (t terminal) table(all []*result.Case) {
 	t.more(more, "case")
 }
 
-func (t terminal) finding(run *result.Run, f finding) {
+func (t terminal) finding(run *View, f finding) {
 	verdict := f[0].Verdict
 	fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, cmp.Or(labels[verdict], strings.ToUpper(string(verdict)))), f.headline())
 	for _, line := range f.details(run, terminalOutputLines) {
@@ -104,7 +104,7 @@ func (t terminal) more(n int, noun string) {
 
 // writeStatus writes the result on one line, for a build's description. It
 // holds nobody's text, and says "waived" and "inconclusive" only where some case is.
-func writeStatus(w io.Writer, run *result.Run) error {
+func writeStatus(w io.Writer, run *View) error {
 	word, _ := standing(run)
 	_, err := fmt.Fprintln(w, join(": ", word, tally(run)))
 	return err

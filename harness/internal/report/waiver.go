@@ -18,7 +18,7 @@ var needsQuotes = regexp.MustCompile(`(?i),| --( |$)| up to `)
 
 // waiverLine gives the commit trailer that would let the run's slowdowns and
 // removals through and no others, or nothing where no waiver could.
-func waiverLine(run *result.Run) string {
+func waiverLine(run *View) string {
 	bySize := waivable(run)
 	if len(bySize) == 0 || run.Waivers == "off" || run.Fabric != nil {
 		return ""
@@ -51,23 +51,29 @@ func waiverLine(run *result.Run) string {
 }
 
 // waivable gives the ids that need a waiver, by its size. That of a removal is 0.
-func waivable(run *result.Run) map[float64][]string {
+func waivable(run *View) map[float64][]string {
 	// An id may stand for several metrics and instances, of which the worst counts.
 	sizes, bySize := make(map[string]float64), make(map[float64][]string)
+	type sized struct {
+		id   string
+		size float64
+	}
+	listed := make(map[sized]bool)
 	renames := countIf(run, missing) > 0
-	for _, c := range cases(run) {
+	for _, c := range run.cases {
 		if c.Verdict == result.Regression {
 			sizes[c.ID] = max(sizes[c.ID], c.WaiverSize())
 		}
 	}
-	for _, c := range cases(run) {
+	for _, c := range run.cases {
 		size := sizes[c.ID]
 		if c.Missing && !waived(c) || renames && c.NeedsBaseline {
 			size = 0
 		} else if c.Verdict != result.Regression {
 			continue
 		}
-		if !slices.Contains(bySize[size], c.ID) {
+		if entry := (sized{c.ID, size}); !listed[entry] {
+			listed[entry] = true
 			bySize[size] = append(bySize[size], c.ID)
 		}
 	}
@@ -75,16 +81,16 @@ func waivable(run *result.Run) map[float64][]string {
 }
 
 // ifIntended introduces the waiver.
-func ifIntended(run *result.Run) string {
+func ifIntended(run *View) string {
 	condition := "If this is intended"
-	if run.Count()[result.Regression] == 0 {
+	if run.count[result.Regression] == 0 {
 		condition = "If you removed or renamed a benchmark on purpose"
 	}
 	return condition + ", end a commit message of the pull request with this line, and push again:"
 }
 
 // waiverAdvice is for a log, where only a pull request's author needs it.
-func waiverAdvice(run *result.Run) []string {
+func waiverAdvice(run *View) []string {
 	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
 		return []string{ifIntended(run) + "\n      " + line}
 	}

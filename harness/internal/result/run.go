@@ -1,5 +1,6 @@
-// Package result holds what a run found, in the shape of results.json. The
-// gate and the fabric check fill it in; reports and the store read it.
+// Package result says which case is which, and holds what a run found in the shape
+// of results.json. The gate and the fabric check fill it in; reports and the store
+// read it.
 package result
 
 import "time"

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 )
 
 // Baseline says which stored version a case was compared with.
@@ -24,17 +25,14 @@ type Point struct {
 	Baseline bool      `json:"baseline,omitempty"` // the baseline moved here
 }
 
-// Stored is what the store knows about one Key.
+// Stored is what the store knows about one case.
 type Stored struct {
-	Baseline *Baseline // nil where there is none
-	Missing  string    // then why, and the command that makes one
-	NewCase  bool      // then whether the store has none for the case under any conditions
+	Baseline *Baseline   // nil where there is none
+	Lack     cause.Cause // then why
+	Label    string      // that the baseline is stored under
 	Samples  []record.Sample
-	// Experiment is what a saved log said of the baseline's run.
-	Experiment string
 	// Runs holds the samples of the latest other runs of the case, oldest
 	// first. They show how far runs differ; they never move the baseline.
 	Runs    [][]record.Sample
 	History []Point
-	Mute    *Excuse // set while a mute is in force
 }

@@ -1,6 +1,10 @@
 package result
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+)
 
 // Verdict is the judgement of one case.
 type Verdict string
@@ -18,9 +22,27 @@ const (
 	Error        Verdict = "error"
 )
 
-// Measured stands in place of a verdict in a run that only gathers launches,
-// such as one for a baseline. No report holds it.
-const Measured Verdict = "measured"
+// Decision is a verdict with its grounds. Only gate.Decide makes one.
+type Decision struct {
+	Verdict Verdict `json:"verdict"`
+	Excuse  *Excuse `json:"excuse,omitempty"`
+	// TooFew marks an Error whose only fault is that the budget gave it too few
+	// launches to confirm anything.
+	TooFew bool `json:"too_few_launches,omitempty"`
+	// SeriousDoubt marks an Inconclusive case that may be twice as slow, or looks
+	// slower in its whole interval. The run cannot be green with it.
+	SeriousDoubt bool `json:"serious_doubt,omitempty"`
+	// NeedsBaseline marks an Error whose only fault is that it has no baseline.
+	NeedsBaseline bool `json:"needs_baseline,omitempty"`
+	// Missing marks a case that the suite, the base or the baseline has, and that
+	// the candidate did not measure.
+	Missing bool `json:"missing,omitempty"`
+
+	// These reach results.json only as words.
+	Cause cause.Cause   `json:"-"`
+	Rule  cause.Kind    `json:"-"` // the rule, if any, that made the verdict another than the cause's own
+	Notes []cause.Cause `json:"-"`
+}
 
 // WorstFirst lists the verdicts in the order that reports show them.
 var WorstFirst = []Verdict{Corrupt, Regression, Error, Advisory, Inconclusive, NoBaseline, Skipped, Improved, Pass}

@@ -1,6 +1,11 @@
 package result
 
-import "math"
+import (
+	"math"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
 
 // UsualWaiver is the slowdown that a waiver with no size covers.
 const UsualWaiver = 0.25
@@ -24,44 +29,23 @@ func (w Waiver) Size() float64 {
 	return w.UpTo
 }
 
-// Covers reports whether the waiver is large enough for a case. One in serious
+// Covers reports whether the waiver is large enough for some figures. Those in serious
 // doubt must also be known not to be twice as slow as the waiver allows.
-func (w Waiver) Covers(c *Case) bool {
+func (w Waiver) Covers(f *Figures, m record.Metric, seriousDoubt bool) bool {
 	const rounding = 1e-9
-	if c.SeriousDoubt && c.Interval != nil && c.timesAsLong(c.Interval.High) >= 2*c.timesAsLong(w.Size()) {
+	if seriousDoubt && f.Interval != nil && TimesAsLong(m, f.Interval.High) >= 2*TimesAsLong(m, w.Size()) {
 		return false
 	}
-	return c.Loss() <= w.Size()+rounding
-}
-
-// Loss gives how much worse a case is than its reference or its limit, whichever
-// is more. No fraction describes a rise from zero, so that counts as 100% a unit.
-func (c *Case) Loss() (loss float64) {
-	worseThan := func(reference float64) float64 {
-		change, ok := Change(c.Kind(), reference, c.Value)
-		if !ok && !c.Kind().Higher() {
-			return max(1, c.Value)
-		}
-		return change
-	}
-	if c.Change != nil {
-		loss = *c.Change
-	} else if len(c.ReferenceSamples) > 0 {
-		loss = worseThan(c.Reference)
-	}
-	if limit, ok := c.Limits.Worst(c.Kind()); ok {
-		loss = max(loss, worseThan(limit))
-	}
-	return loss
+	return f.Loss(m) <= w.Size()+rounding
 }
 
 // WaiverSize gives a round size for the waiver of a case. It has room for the next
 // run to read a little higher, and none for a second slowdown.
 func (c *Case) WaiverSize() float64 {
-	extra := c.timesAsLong(c.Loss()) - 1
+	extra := TimesAsLong(c.Kind(), c.Loss(c.Kind())) - 1
 	room := 1.1 * extra
 	if c.Interval != nil {
-		room = min(max(room, c.timesAsLong(c.Interval.High)-1), 1.5*extra)
+		room = min(max(room, TimesAsLong(c.Kind(), c.Interval.High)-1), 1.5*extra)
 	}
 	percent, step := 100*room, 5.0
 	if c.Kind().Higher() {
@@ -72,10 +56,11 @@ func (c *Case) WaiverSize() float64 {
 	return max(step*math.Ceil(percent/step-1e-6), step) / 100
 }
 
-// timesAsLong turns a change into the factor by which the same work takes longer.
-func (c *Case) timesAsLong(change float64) float64 {
-	if c.Kind().Higher() {
-		return 1 / max(1-change, 1e-9)
-	}
-	return 1 + change
+// Excuse is a mute or a waiver that covers a case.
+type Excuse struct {
+	Kind    string    `json:"kind"` // muted or waived
+	Author  string    `json:"author"`
+	Reason  string    `json:"reason"`
+	Commit  string    `json:"commit,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
 }

@@ -3,14 +3,15 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -25,8 +26,8 @@ const (
 	expiryNotice = 7 * 24 * time.Hour
 )
 
-// Baselines is the baselines that one build is compared with. It is safe for
-// concurrent use, and holds no lock on the store between calls.
+// Baselines is what is in force for one build, as of the moment that the store was
+// opened. It holds no lock on the store between calls.
 type Baselines struct {
 	// RefreshArgs are the flags that make 'wiregauge baseline refresh' measure
 	// what this run does, such as --suite FILE and --db FILE. They go into the
@@ -36,9 +37,11 @@ type Baselines struct {
 	Named bool
 
 	*chooser
-	known func() ([]record.Key, error) // every key that may have a baseline today
-
-	mu       sync.Mutex
+	known  []record.Key // every key that may have a baseline today, in order
+	chosen map[record.Key]choice
+	// longer lists the labels of known by what they would be without their settings.
+	longer   map[string][]string
+	claimed  map[[2]string]bool // by label and metric: the baselines that some case has asked for
 	warnings []string
 }
 
@@ -50,12 +53,20 @@ func OpenBaselines(ctx context.Context, db string, src result.Source) (*Baseline
 	if err != nil {
 		return nil, err
 	}
-	return baselinesIn(context.WithoutCancel(ctx), l, src), nil
+	b, err := baselinesIn(context.WithoutCancel(ctx), l, src)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return b, nil
 }
 
 // baselinesIn gives the baselines of a ledger that is open already.
-func baselinesIn(ctx context.Context, l *Ledger, src result.Source) *Baselines {
-	return &Baselines{chooser: newChooser(ctx, l, src), known: sync.OnceValues(func() ([]record.Key, error) { return l.Keys(ctx, true) })}
+func baselinesIn(ctx context.Context, l *Ledger, src result.Source) (*Baselines, error) {
+	known, err := l.Keys(ctx, true)
+	return &Baselines{
+		chooser: newChooser(ctx, l, src), known: known, longer: byShortLabel(known),
+		chosen: make(map[record.Key]choice), claimed: make(map[[2]string]bool),
+	}, err
 }
 
 // Close releases the store.
@@ -64,8 +75,6 @@ func (b *Baselines) Close() error { return b.ledger.Close() }
 // Warnings says where the lookups so far could not use the baseline that the
 // user would assume.
 func (b *Baselines) Warnings() []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	return slices.Clone(b.warnings)
 }
 
@@ -76,10 +85,8 @@ func (b *Baselines) warn(text string) {
 }
 
 // Mute gives the mute in force for a case, or nil.
-func (b *Baselines) Mute(id string) *result.Excuse {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	m := b.ledger.Mute(id)
+func (b *Baselines) Mute(name result.Name) *result.Excuse {
+	m := b.ledger.Mute(name)
 	if m == nil {
 		return nil
 	}
@@ -94,8 +101,6 @@ func (b *Baselines) Mute(id string) *result.Excuse {
 
 // Retired reports whether a case was retired and has had no baseline since.
 func (b *Baselines) Retired(id string) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	if b.ledger.Retirement(id) == nil {
 		return false
 	}
@@ -104,45 +109,43 @@ func (b *Baselines) Retired(id string) bool {
 }
 
 // Lookup gives what the store knows about a key. A baseline in another unit or
-// direction than kind's does not count; a zero kind accepts any. It is an error
-// if the choice depends on a merge base that is not known.
-func (b *Baselines) Lookup(key record.Key, kind record.Metric) (stored result.Stored, err error) {
-	stored.Mute = b.Mute(key.ID)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	chosen, err := b.chooseByAnyName(key.ID, func(id string) ([]record.Key, error) {
-		named := key
-		named.ID = id
-		return []record.Key{named}, nil
-	})
-	switch has := chosen.Kind(); {
-	case err != nil:
-		return stored, err
+// direction than kind's does not count. It is an error if the choice depends on a
+// merge base that is not known.
+func (b *Baselines) Lookup(key record.Key, kind record.Metric) (result.Stored, error) {
+	chosen, err := b.chooseByAnyName(key)
+	if err != nil {
+		return result.Stored{}, err
+	}
+	return b.load(key, kind, chosen)
+}
+
+// load reads the launches and the history of the baseline that was chosen for a key.
+func (b *Baselines) load(key record.Key, kind record.Metric, chosen choice) (stored result.Stored, err error) {
+	switch {
 	case chosen.Entry == nil:
-		stored.Missing, stored.NewCase, err = b.whyMissing(key)
+		stored.Lack, err = b.whyNone(key)
 		return stored, err
-	case kind != record.Metric{} && has != kind:
-		stored.Missing = b.advise(fmt.Sprintf("the baseline is in %q with %s better, and this run is in %q with %s better",
-			has.Unit, has.Better, kind.Unit, kind.Better), "new unit")
+	case chosen.Kind() != kind:
+		stored.Lack = b.lack(cause.UnitChanged, key, chosen.Summary)
+		stored.Lack.Store.WantedMetric = kind
 		return stored, nil
 	}
 	b.warn(b.caveat(chosen))
-	stored.Baseline, stored.Experiment = new(Origin(chosen.Entry)), chosen.Experiment
-	if stored.Samples, err = b.ledger.Store.Samples(b.ctx, chosen.Summary); err != nil {
+	stored.Baseline, stored.Label = new(Origin(chosen.Entry)), chosen.ID
+	stored.Samples, err = b.ledger.Store.Samples(b.ctx, chosen.Summary)
+	if err != nil {
 		return stored, err
 	}
-	return stored, b.addHistory(&stored, chosen.Summary)
+	err = b.addHistory(&stored, chosen.Summary)
+	return stored, err
 }
 
 // chooseByAnyName also serves a branch that still has a renamed test under its
 // old name.
-func (b *Baselines) chooseByAnyName(id string, keysOf func(id string) ([]record.Key, error)) (choice, error) {
-	for _, name := range b.ledger.LaterNames(id) {
-		keys, err := keysOf(name)
-		if err != nil {
-			return choice{}, err
-		}
-		switch chosen, err := b.choose(keys...); {
+func (b *Baselines) chooseByAnyName(key record.Key) (choice, error) {
+	id := key.ID
+	for _, key.ID = range b.ledger.LaterNames(id) {
+		switch chosen, err := b.chooseOnce(key); {
 		case err == nil && chosen.guessed:
 			return choice{}, b.refuseToGuess(id)
 		case err != nil || chosen.Entry != nil:
@@ -152,15 +155,24 @@ func (b *Baselines) chooseByAnyName(id string, keysOf func(id string) ([]record.
 	return choice{}, nil
 }
 
-// keysOf gives the keys under which a case may have a baseline.
-func (b *Baselines) keysOf(id string) ([]record.Key, error) {
-	known, err := b.known()
-	first, _ := slices.BinarySearchFunc(known, id, func(k record.Key, id string) int { return cmp.Compare(k.ID, id) })
+// chooseOnce reads the store only the first time that it is asked for a key.
+func (b *Baselines) chooseOnce(key record.Key) (chosen choice, err error) {
+	chosen, asked := b.chosen[key]
+	if !asked && slices.Contains(b.keysOf(key.ID), key) {
+		chosen, err = b.choose(key)
+		b.chosen[key] = chosen
+	}
+	return chosen, err
+}
+
+// keysOf gives the keys under which a label may have a baseline.
+func (b *Baselines) keysOf(id string) []record.Key {
+	first, _ := slices.BinarySearchFunc(b.known, id, func(k record.Key, id string) int { return cmp.Compare(k.ID, id) })
 	end := first
-	for end < len(known) && known[end].ID == id {
+	for end < len(b.known) && b.known[end].ID == id {
 		end++
 	}
-	return known[first:end], err
+	return b.known[first:end]
 }
 
 // addHistory fills in the other runs of the baseline's key and branch.
@@ -204,40 +216,23 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 func sameBranch(a, b string) bool { return a == b || a == "" || b == "" }
 
 // InUse reports whether the store was named, or holds some baseline.
-func (b *Baselines) InUse() bool {
-	known, _ := b.known() // a lookup reports any error
-	return b.Named || len(known) > 0
+func (b *Baselines) InUse() bool { return b.Named || len(b.known) > 0 }
+
+// Expected reports whether a baseline that is lacking should have been there. Once a
+// store is in use, only a case that is new to it may lack one.
+func (b *Baselines) Expected(lack cause.Cause) bool {
+	return b.InUse() && !lack.Is(cause.NewCase, cause.NewMetric)
 }
 
-// Expected reports whether a baseline that a lookup did not find should have been
-// there. Once a store is in use, only a case that is new to it may lack one.
-func (b *Baselines) Expected(missing result.Stored) bool { return b.InUse() && !missing.NewCase }
-
-// VersionOf gives the version that holds the baseline of one of the Keys.
-func (b *Baselines) VersionOf(key record.Key) int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if c, _ := b.choose(key); c.Entry != nil {
-		return c.Entry.Version
-	}
-	return 0
-}
-
-// Keys lists the cases that the build should have, going by the baselines of a
-// machine class, with or without an adapter.
-func (b *Baselines) Keys(class string) ([]record.Key, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	known, err := b.known()
-	if err != nil {
-		return nil, err
-	}
+// InForce lists the baselines that the build should have a result for, on a machine
+// class with or without an adapter.
+func (b *Baselines) InForce(class string) ([]baselines.Summary, error) {
 	best, closest := make(map[record.Key]choice), unfit
-	for _, key := range known {
+	for _, key := range b.known {
 		if key.Class != class && !strings.HasPrefix(key.Class, class+"+") {
 			continue
 		}
-		c, err := b.choose(key)
+		c, err := b.chooseOnce(key)
 		if err != nil {
 			return nil, err
 		}
@@ -245,15 +240,15 @@ func (b *Baselines) Keys(class string) ([]record.Key, error) {
 			best[place], closest = c, min(closest, c.fit)
 		}
 	}
-	var keys []record.Key
+	var inForce []baselines.Summary
 	for _, c := range best {
 		// What only another branch has, or what the target gained after the
 		// merge base, is not missing from this build.
 		elsewhere := c.fit == otherBranch || c.fit == targetBranch && b.src.MergeBase != ""
 		if !elsewhere || c.fit == closest {
-			keys = append(keys, c.Key)
+			inForce = append(inForce, c.Summary)
 		}
 	}
-	slices.SortFunc(keys, record.Key.Compare)
-	return keys, nil
+	slices.SortFunc(inForce, func(a, b baselines.Summary) int { return a.Compare(b.Key) })
+	return inForce, nil
 }

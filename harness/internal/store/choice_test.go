@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -38,7 +39,10 @@ func (p project) expectChoice(name string, src result.Source, id string, want fl
 	p.Helper()
 	set := p.open(src)
 	stored, err := set.Lookup(keyOf(id), seconds)
-	said := strings.Join(set.Warnings(), "") + stored.Missing
+	said := strings.Join(set.Warnings(), "")
+	if stored.Lack.Is(cause.NoneOnTarget) {
+		said += "only another branch has one"
+	}
 	if err != nil {
 		said = "error: " + err.Error()
 	}
@@ -111,7 +115,7 @@ func TestACaseAddedOnTheTargetIsNotMissingFromAnOlderChange(t *testing.T) {
 	p.refresh(result.Source{Branch: "main", Commit: c[1]}, measured("a", 1))
 	p.refresh(result.Source{Branch: "main", Commit: c[3]}, measured("a", 1), measured("added", 1))
 	for base, want := range map[string]int{c[2]: 1, c[4]: 2} {
-		if keys := must(p.open(pullRequest("main", base)).Keys("zen3"))(t); len(keys) != want {
+		if keys := must(p.open(pullRequest("main", base)).InForce("zen3"))(t); len(keys) != want {
 			t.Errorf("got %v, want %d keys", keys, want)
 		}
 	}

@@ -86,26 +86,21 @@ func (c *chooser) fitOf(v *baselines.Entry) fit {
 	return otherBranch
 }
 
-// choose gives the baseline that fits best among those of some keys.
-func (c *chooser) choose(keys ...record.Key) (best choice, err error) {
-	var fitting []choice
-	for _, key := range keys {
-		found, err := c.ledger.Baselines(c.ctx, key, func(s baselines.Summary) bool { return c.fitOf(s.Entry) <= atMergeBase })
-		if err != nil {
-			return best, err
-		}
-		for _, s := range found {
-			next := choice{Summary: s, fit: c.fitOf(s.Entry)}
-			if next.fit != unfit && next.better(best) {
-				best = next
-			}
-			fitting = append(fitting, next)
+// choose gives the baseline of a key that fits best.
+func (c *chooser) choose(key record.Key) (best choice, err error) {
+	found, err := c.ledger.Baselines(c.ctx, key, func(s baselines.Summary) bool { return c.fitOf(s.Entry) <= atMergeBase })
+	if err != nil {
+		return best, err
+	}
+	for _, s := range found {
+		if next := (choice{Summary: s, fit: c.fitOf(s.Entry)}); next.fit != unfit && next.better(best) {
+			best = next
 		}
 	}
 	// A baseline that git cannot place may be the one in force at the merge
 	// base. That matters unless it would lose anyway, or is of the same commit.
-	best.guessed = slices.ContainsFunc(fitting, func(other choice) bool {
-		return other.fit == targetBranch && !c.fork().complete && other.Entry.Commit != best.Entry.Commit &&
+	best.guessed = slices.ContainsFunc(found, func(other baselines.Summary) bool {
+		return c.fitOf(other.Entry) == targetBranch && !c.fork().complete && other.Entry.Commit != best.Entry.Commit &&
 			(best.fit == targetBranch || other.Entry.Compare(best.Entry) > 0)
 	})
 	return best, nil

@@ -120,12 +120,12 @@ func (l *Ledger) Mutes() []*baselines.Entry { return l.mutes }
 
 // Mute gives the mute that covers a case for longest, or nil. It may have
 // expired.
-func (l *Ledger) Mute(id string) *baselines.Entry {
+func (l *Ledger) Mute(name result.Name) *baselines.Entry {
 	var longest *baselines.Entry
 	for _, m := range l.mutes {
-		covers := slices.ContainsFunc(l.formerNames(id), func(name string) bool {
-			now, _ := l.follow(name, m.Time)
-			return (name == id || now == id) && result.Matches(m.Pattern, name)
+		covers := name.Matches(m.Pattern) || slices.ContainsFunc(l.formerNames(name.Label), func(former string) bool {
+			now, _ := l.follow(former, m.Time)
+			return now == name.Label && result.Matches(m.Pattern, former)
 		})
 		if covers && (longest == nil || m.Expires.After(longest.Expires)) {
 			longest = m

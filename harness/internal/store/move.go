@@ -27,7 +27,7 @@ type Move struct {
 	// Change is positive when worse. It sets like machine states against like,
 	// so it need not be that of the medians.
 	Change  float64
-	Verdict result.Verdict
+	Finding judge.Finding
 	// Doubtful says that it is not confirmed worse, but reads twice as slow or has
 	// its whole interval past the threshold.
 	Doubtful bool
@@ -35,15 +35,15 @@ type Move struct {
 
 // compare judges a series as a check would, as one of a number of cases.
 func compare(series baselines.Series, stored result.Stored, threshold float64, cases int) Move {
-	m := Move{Series: series, From: stored.Baseline, Verdict: result.NoBaseline}
+	m := Move{Series: series, From: stored.Baseline}
 	if stored.Baseline == nil {
 		return m
 	}
 	m.Old = stats.Median(judge.Values(stored.Samples))
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
 	c := judge.Compare(stored, stats.Thin(series.Samples, comparedLaunches), series.Kind(), cmp.Or(threshold, usualThreshold), cases)
-	m.Change, m.Verdict = Change(series.Kind(), m.Old, series.Median()), c.Verdict
-	m.Doubtful = c.SeriousDoubt || c.Verdict == result.Inconclusive && c.Interval != nil && c.Interval.Low >= c.Threshold && series.Params != ""
+	m.Change, m.Finding = Change(series.Kind(), m.Old, series.Median()), c.Finding
+	m.Doubtful = c.Serious || c.Finding == judge.Unclear && c.Interval != nil && c.Interval.Low >= c.Threshold && series.Params != ""
 	if c.Change != nil {
 		m.Change = *c.Change
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -55,11 +56,11 @@ func (w Writer) refresh(ctx context.Context, u *Update) error {
 	var worse, doubtful, unsure []string
 	for _, m := range u.Cases {
 		switch {
-		case m.Verdict == result.Regression:
+		case m.Finding == judge.Worse:
 			worse = append(worse, m.ID)
 		case m.Doubtful:
 			doubtful = append(doubtful, m.ID)
-		case m.Verdict == result.Inconclusive && m.Change >= usualThreshold:
+		case m.Finding == judge.Unclear && m.Change >= usualThreshold:
 			unsure = append(unsure, m.ID)
 		}
 	}
@@ -134,7 +135,10 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	slices.SortFunc(e.Series, func(a, b baselines.Series) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), CompareIDs(a.ID, b.ID), a.Compare(b.Key))
 	})
-	current := baselinesIn(ctx, l, result.Source{Branch: e.Branch})
+	current, err := baselinesIn(ctx, l, result.Source{Branch: e.Branch})
+	if err != nil {
+		return nil, err
+	}
 	for _, series := range e.Series {
 		stored, err := current.Lookup(series.Key, series.Kind())
 		if err != nil {
@@ -208,8 +212,7 @@ func (u *Update) gather(run *result.Run) map[record.Key]float64 {
 	return thresholds
 }
 
-// seriesOf starts a case's series. A standard metric's direction goes without
-// saying, so that older versions can read the export of it.
+// seriesOf starts a case's series. A standard metric's direction goes without saying.
 func seriesOf(key record.Key, c result.Case) baselines.Series {
 	s := baselines.Series{Key: key, Unit: c.Unit, Experiment: c.Experiment}
 	if kind := c.Kind(); !kind.Standard() || kind != s.Kind() {

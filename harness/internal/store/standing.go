@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -102,21 +101,6 @@ func Change(kind record.Metric, old, now float64) float64 {
 		return math.Inf(-1)
 	}
 	return math.Inf(1)
-}
-
-// KeyChange names what makes two keys of one case incomparable, or gives "".
-func KeyChange(old, now record.Key) string {
-	var changed []string
-	if old.Params != now.Params {
-		changed = append(changed, "the test's parameters")
-	}
-	if old.Method != now.Method {
-		changed = append(changed, fmt.Sprintf("the engine's method (version %d to %d)", old.Method, now.Method))
-	}
-	if old.ProbeVersion != now.ProbeVersion {
-		changed = append(changed, fmt.Sprintf("the reference probe (version %d to %d)", old.ProbeVersion, now.ProbeVersion))
-	}
-	return strings.Join(changed, " and ")
 }
 
 // CompareIDs orders case ids as text, but for a final size, which it orders as

@@ -1,9 +1,8 @@
-// Package store reaches the baseline store that --db names: a file, or a
-// branch of a git remote.
+// Package store reaches the baselines that --db names, in a file or on a branch of
+// a git remote.
 //
-// The packages below it each do one thing with a store. Package ledger replays
-// its log, lookup chooses the baseline for a build, update changes it, display
-// prints it, and superbench converts SuperBench's baseline file.
+// A Ledger replays the store's log. Baselines says what is in force for one build,
+// and finds each case's baseline. A Writer makes every change.
 package store
 
 import (

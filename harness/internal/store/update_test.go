@@ -14,6 +14,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -36,7 +37,7 @@ func keyOf(id string) record.Key {
 }
 
 func measured(id string, value float64) result.Case {
-	c := result.Case{Key: keyOf(id), Unit: record.Seconds, Threshold: 0.05}
+	c := result.Case{Subject: result.Subject{Key: keyOf(id), Unit: record.Seconds}, Figures: result.Figures{Threshold: 0.05}}
 	for range 30 {
 		c.Samples = append(c.Samples, record.Sample{Value: value})
 	}
@@ -112,28 +113,29 @@ func TestBaselinesMadeByHandServeOtherBranches(t *testing.T) {
 	}
 }
 
-func TestMissingSaysWhatDiffers(t *testing.T) {
+func TestALackSaysWhatDiffers(t *testing.T) {
 	p := newProject(t)
-	if got := p.lookup("a").Missing; !strings.Contains(got, "there is no baseline store at "+p.Path) {
-		t.Error(got)
+	if got := p.lookup("a").Lack; !got.Is(cause.NoStore) {
+		t.Errorf("with no store, got %+v", got)
 	}
 	p.refresh(onMain, measured("a", 1))
 	set := p.open(onMain)
-	set.RefreshArgs = []string{"--suite", "my suite.yaml"}
-	for want, change := range map[string]func(*record.Key){
-		"machine class icelake is new: the case has a baseline for zen3; run: " +
-			"wiregauge baseline refresh --suite 'my suite.yaml' --reason 'new machine class'": func(k *record.Key) { k.Class = "icelake" },
-		"the test's parameters changed since baseline version 1": func(k *record.Key) { k.Params = "q" },
-		"the engine's method (version 1 to 2) changed":           func(k *record.Key) { k.Method = 2 },
-		"the reference probe (version 1 to 2) changed":           func(k *record.Key) { k.ProbeVersion = 2 },
-		"for placement same-node, and this run's is far-socket":  func(k *record.Key) { k.Placement = "far-socket" },
-		"a baseline for latency, and none for rate":              func(k *record.Key) { k.Metric = record.Rate },
-		"this case has no baseline":                              func(k *record.Key) { k.ID = "b" },
+	for i, c := range []struct {
+		want   cause.Kind
+		change func(*record.Key)
+	}{
+		{cause.NewClass, func(k *record.Key) { k.Class = "icelake" }},
+		{cause.KeyChanged, func(k *record.Key) { k.Params = "q" }},
+		{cause.KeyChanged, func(k *record.Key) { k.Method = 2 }},
+		{cause.KeyChanged, func(k *record.Key) { k.ProbeVersion = 2 }},
+		{cause.NewPlacement, func(k *record.Key) { k.Placement = "far-socket" }},
+		{cause.NewMetric, func(k *record.Key) { k.Metric = record.Rate }},
+		{cause.NewCase, func(k *record.Key) { k.ID = "b" }},
 	} {
 		key := keyOf("a")
-		change(&key)
-		if stored := must(set.Lookup(key, seconds))(t); stored.Baseline != nil || stored.Samples != nil || !strings.Contains(stored.Missing, want) {
-			t.Errorf("got %q, want %q", stored.Missing, want)
+		c.change(&key)
+		if stored := must(set.Lookup(key, seconds))(t); stored.Baseline != nil || stored.Samples != nil || !stored.Lack.Is(c.want) {
+			t.Errorf("%d: got %+v, want the kind %d", i, stored.Lack, c.want)
 		}
 	}
 }
@@ -150,7 +152,8 @@ func TestKeysOfAMixedPool(t *testing.T) {
 	p.refresh(result.Source{Branch: "feature"}, with("new", "zen3", "p"))
 	must(p.Retire(t.Context(), "gone"))(t)
 	want := []record.Key{with("a", "zen3", "old").Key, keyOf("a"), with("ib", "zen3+cx6", "p").Key}
-	if got := must(p.open(onMain).Keys("zen3"))(t); !slices.Equal(got, want) {
+	got := must(p.open(onMain).InForce("zen3"))(t)
+	if !slices.EqualFunc(got, want, func(s baselines.Summary, key record.Key) bool { return s.Key == key }) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -164,7 +167,9 @@ func TestRefreshPoolsInstancesAndLeavesOtherCases(t *testing.T) {
 }
 
 func TestRefreshRefusals(t *testing.T) {
-	broken := func(v result.Verdict) result.Case { return result.Case{Key: keyOf("b"), Verdict: v} }
+	broken := func(v result.Verdict) result.Case {
+		return result.Case{Subject: result.Subject{Key: keyOf("b")}, Decision: result.Decision{Verdict: v}}
+	}
 	stopped := runAt(onMain, measured("a", 1))
 	stopped.Stopped = "terminated"
 	for name, tc := range map[string]struct {
@@ -245,16 +250,16 @@ func TestTenSlowdownsOfOnePercentEndInAnAlarm(t *testing.T) {
 		}
 		p := newProject(t)
 		p.refresh(onMain, build(0))
-		var verdicts []result.Verdict
+		var verdicts []judge.Finding
 		for i := 1; i <= 10; i++ {
 			c, stored := build(i), p.lookup("a")
 			if stored.Baseline.Version != 1 || len(stored.Runs) != i-1 {
 				t.Fatalf("build %d sees version %d and %d runs", i, stored.Baseline.Version, len(stored.Runs))
 			}
-			verdicts = append(verdicts, judge.Compare(stored, c.Samples, c.Kind(), c.Threshold, 30).Verdict)
+			verdicts = append(verdicts, judge.Compare(stored, c.Samples, c.Kind(), c.Threshold, 30).Finding)
 			p.record(onMain, c)
 		}
-		if verdicts[0] == result.Regression || verdicts[9] != result.Regression {
+		if verdicts[0] == judge.Worse || verdicts[9] != judge.Worse {
 			t.Errorf("with %d launches a run: %v", launches, verdicts)
 		}
 	}
@@ -287,7 +292,10 @@ func TestRunsAreTheNewestOfTheBranchOnceEach(t *testing.T) {
 func TestAPullRequestsRunIsAcceptedForItsTargetAndNeverRecorded(t *testing.T) {
 	p := newProject(t)
 	p.Source = result.Source{Branch: "main", Commit: "merged"}
-	dead := result.Case{Key: keyOf("a"), Instance: "node07", Verdict: result.Error}
+	dead := result.Case{
+		Subject:  result.Subject{Key: keyOf("a"), Instance: "node07"},
+		Decision: result.Decision{Verdict: result.Error},
+	}
 	run := runAt(result.Source{PullRequest: "7", Branch: "feature", Target: "main", Commit: "squashed"}, measured("a", 2), dead, measured("b", 2))
 	if _, err := p.Record(t.Context(), run); err == nil {
 		t.Error("it was recorded")
@@ -330,7 +338,7 @@ func TestRenameKeepsHistoryAndMutes(t *testing.T) {
 	must(p.Mute(ctx, "put", time.Now().Add(time.Hour)))(t)
 	must(p.Rename(ctx, "put", "shm/put"))(t)
 	p.record(onMain, measured("shm/put/8", 1.02))
-	if stored := p.lookup("shm/put/8"); valueOf(stored) != 1 || len(stored.Runs) != 2 || stored.Mute == nil {
+	if stored := p.lookup("shm/put/8"); valueOf(stored) != 1 || len(stored.Runs) != 2 || p.open(onMain).Mute(result.Name{Label: "shm/put/8"}) == nil {
 		t.Errorf("got %+v", stored)
 	}
 	p.expect("put/8", 1) // for branches that still use the old name
@@ -352,13 +360,13 @@ func TestMuteExpires(t *testing.T) {
 	until := time.Now().Add(time.Hour)
 	must(p.Mute(t.Context(), "tcp/*", until))(t)
 	set := p.open(onMain)
-	if m := set.Mute("tcp/lat/8"); m == nil || m.Reason != "test" || !m.Expires.Equal(until) || set.Mute("shm/lat/8") != nil {
+	if m := set.Mute(result.Name{Label: "tcp/lat/8"}); m == nil || m.Reason != "test" || !m.Expires.Equal(until) || set.Mute(result.Name{Label: "shm/lat/8"}) != nil {
 		t.Errorf("got %+v", m)
 	}
 	expired := &baselines.Entry{Kind: baselines.Mute, Pattern: "tcp/*", Reason: "test", Expires: time.Now().Add(-time.Second)}
 	must(p.append(t.Context(), expired))(t)
 	set = p.open(onMain)
-	if set.Mute("tcp/lat/8") != nil || len(set.Warnings()) != 1 {
+	if set.Mute(result.Name{Label: "tcp/lat/8"}) != nil || len(set.Warnings()) != 1 {
 		t.Errorf("an expired mute holds, or ended in silence: %v", set.Warnings())
 	}
 }

@@ -51,3 +51,10 @@ func (t *Test) readEngine(n node) error {
 	}
 	return nil
 }
+
+// MaySkip reports whether a row of the test need not be measured. An all-to-all test
+// with no second rail cannot have its rows about balancing.
+func (t *Test) MaySkip(row string) bool {
+	oneRail := t.Engine != nil && t.Engine.Test == AllToAll && len(t.Engine.Rails) < 2
+	return t.Optional || oneRail && row != "" && row != "data"
+}

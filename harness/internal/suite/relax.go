@@ -24,7 +24,8 @@ func (s RuleSetting) String() string {
 	return "x" + strconv.FormatFloat(s.Factor, 'g', -1, 64)
 }
 
-// Relax holds a setting for each rule.
+// Relax holds a setting for each relaxation rule. On platforms that are known to be
+// erratic, thresholds and limits widen, or stop being enforced.
 type Relax map[string]RuleSetting
 
 // DefaultRelax gives the settings of a suite that has none.
@@ -36,7 +37,7 @@ func DefaultRelax() Relax {
 type Relaxation struct {
 	Rules    []result.Rule // all that hold, even those turned off
 	Relaxed  []string      // the names of those that are on
-	Advisory string        // if set, why a failure is not enforced
+	Advisory []string      // if set, the rules for which a failure is not enforced
 	factor   float64
 }
 
@@ -51,13 +52,13 @@ func (r Relax) Apply(holding []topo.Rule) Relaxation {
 		}
 		e.Relaxed = append(e.Relaxed, rule.Name)
 		if setting.Advisory {
-			e.Advisory = "the suite makes the " + rule.Name + " rule advisory"
+			e.Advisory = []string{rule.Name}
 		} else {
 			e.factor *= setting.Factor
 		}
 	}
 	if len(e.Relaxed) > 1 {
-		e.Advisory = "traffic across the sockets of a SandyBridge is erratic"
+		e.Advisory = e.Relaxed
 	}
 	return e
 }
@@ -69,23 +70,4 @@ func (e Relaxation) Threshold(threshold float64) float64 { return threshold * e.
 func (e Relaxation) Limits(l result.Limits) result.Limits {
 	l.Min, l.Max = l.Min/e.factor, l.Max*e.factor
 	return l
-}
-
-// Enforce turns a regression into an advisory where a rule, or the case's
-// excuse, says so, and a serious doubt into a lesser one. Corrupt data and errors
-// are never excused.
-func (e Relaxation) Enforce(c *result.Case) {
-	if c.Verdict != result.Regression && !c.SeriousDoubt {
-		return
-	}
-	switch {
-	case e.Advisory != "":
-		c.Evidence = append(c.Evidence, "not enforced: "+e.Advisory)
-	case c.Excuse == nil:
-		return
-	}
-	c.SeriousDoubt = false
-	if c.Verdict == result.Regression {
-		c.Verdict = result.Advisory
-	}
 }

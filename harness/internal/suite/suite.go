@@ -127,3 +127,12 @@ func (t *Test) Digest() string {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
 }
+
+// EachSize gives the sizes that the test is launched at. One that names none is
+// launched once, at a size that is not known.
+func (t *Test) EachSize() []record.Size {
+	if t.Sizes == nil {
+		return []record.Size{{}}
+	}
+	return t.Sizes
+}

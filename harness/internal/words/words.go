@@ -106,3 +106,6 @@ func Duration(seconds float64) string {
 
 // ShortID abbreviates a commit or a build id.
 func ShortID(hash string) string { return fmt.Sprintf("%.12s", hash) }
+
+// LinkRate prints a rate in bytes a second as links are sold: "400 Gb/s".
+func LinkRate(bytesPerSecond float64) string { return fmt.Sprintf("%g Gb/s", bytesPerSecond*8/1e9) }

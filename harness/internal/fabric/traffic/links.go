@@ -3,7 +3,6 @@ package traffic
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -33,11 +32,8 @@ func (k linkKind) String() string {
 	if k.rate == 0 {
 		return cmp.Or(k.model, "unknown")
 	}
-	return RateText(k.rate) + " " + k.layer
+	return words.LinkRate(k.rate) + " " + k.layer
 }
-
-// RateText gives a link's rate as its makers do.
-func RateText(bytesPerSecond float64) string { return fmt.Sprintf("%g Gb/s", bytesPerSecond*8/1e9) }
 
 // kindOf gives the kind that an adapter has on most hosts, so that one link
 // that trained too low stays among its peers, and fails there.

@@ -1,4 +1,4 @@
-package gate
+package measure
 
 import (
 	"io"
@@ -20,13 +20,13 @@ const (
 // reloadBuilds gives the code of the two builds other physical pages. The page
 // cache would keep the same ones for a whole run, and that alone can make one of
 // two identical copies several percent slower in every pair.
-func (s *session) reloadBuilds() {
-	began := s.runner.Clock()
-	if began < s.nextReload {
+func (r *Runner) reloadBuilds() {
+	began := r.Clock()
+	if began < r.nextReload {
 		return
 	}
 	var files []*os.File
-	for _, path := range ownFiles(s.runner.Programs()) {
+	for _, path := range ownFiles(r.files.Programs) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestReloaded {
 			continue
 		}
@@ -42,8 +42,8 @@ func (s *session) reloadBuilds() {
 		_, _ = io.Copy(io.Discard, f)
 		f.Close()
 	}
-	now := s.runner.Clock()
-	s.nextReload = now + reloadPause*(now-began)
+	now := r.Clock()
+	r.nextReload = now + reloadPause*(now-began)
 }
 
 // ownFiles lists the programs and libraries that only one of the builds uses.

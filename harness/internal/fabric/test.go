@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -26,19 +28,29 @@ func nameOf(test traffic.Test) string {
 
 func idOf(test traffic.Test) string { return record.CaseID(nameOf(test), test.Links.Name, test.Size) }
 
-// newCase gives a case with no verdict yet. All of a test's cases have one key,
+// newFacts gives a case of which nothing is known yet. All of a test's cases have one key,
 // which holds nothing of the hosts or the pattern, so one baseline serves them.
-func (c *check) newCase(test traffic.Test, instance string) result.Case {
+func (c *check) newFacts(test traffic.Test, instance string) gate.Facts {
 	key := result.Key{ID: idOf(test), Metric: test.Metric(), Class: c.run.Machine.Class, Placement: c.run.Machine.Placement}
 	driver, model := c.fleet.Transport(test)
 	if model != "" {
 		key.Class += "+" + model
 	}
 	key.Params = digestOf(append([]string{test.Name, driver, strconv.FormatBool(test.Bidirectional)}, test.Args...)...)
-	return result.Case{
+	f := fleetFacts(result.Subject{
 		Key: key, Instance: instance, Test: nameOf(test), Row: test.Links.Name, Size: test.Size, Unit: record.UnitOf(test.Metric()),
-		Compared: result.ByFleet, Threshold: c.Threshold, Relaxed: c.effect.Relaxed,
-	}
+		Relaxed: c.relaxation.Relaxed,
+	}, c.Threshold)
+	f.Policy.Advisory = c.relaxation.Advisory
+	return f
+}
+
+// fleetFacts starts a case that is compared with the fleet. A host that cannot be
+// judged has a cause that some other case names, so it is never missing.
+func fleetFacts(subject result.Subject, threshold float64) gate.Facts {
+	f := gate.Facts{Subject: subject, Policy: gate.Policy{MaySkip: true}}
+	f.Compared, f.Threshold = result.ByFleet, threshold
+	return f
 }
 
 // runTest measures and judges one test. After an error it has judged what there is.
@@ -46,15 +58,15 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	began := time.Now()
 	before := c.fleet.ReadPorts(ctx, test)
 	readings, stopped := c.measure(ctx, test)
-	blank := c.newCase(test, "")
+	blank := c.newFacts(test, "")
 	if at := slices.IndexFunc(readings, func(r flow.Reading) bool { return r.Failure == nil }); at >= 0 {
 		blank.Method = readings[at].Method
 	}
 	stored, err := c.Baselines.Lookup(blank.Key, blank.Kind())
 	if err != nil {
-		stored.Missing = err.Error()
+		stored.Lack = cause.Cause{Kind: cause.StoreFailed, Text: err.Error()}
 	}
-	blank.Excuse = stored.Mute
+	blank.Policy.Mute = c.Baselines.Mute(result.Name{Label: blank.ID})
 
 	f := diagnose.Fabric{
 		Hosts: c.Plan.Hosts, Adapters: test.Links.Adapters, Unit: blank.Unit, Threshold: c.Threshold,
@@ -62,7 +74,7 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 		Readings:  readings, Alone: c.alone(test, stopped), Lost: c.fleet.Lost,
 	}
 	if f.LinkRate = c.fleet.LinkRate(test); test.FillsTheLink() {
-		f.Floor = c.effect.Limits(result.Limits{Min: c.MinLinkShare * f.LinkRate}).Min
+		f.Floor = c.relaxation.Limits(result.Limits{Min: c.MinLinkShare * f.LinkRate}).Min
 	}
 	if c.Plan.network != nil {
 		f.Topology = c.Plan.network
@@ -73,7 +85,7 @@ func (c *check) runTest(ctx context.Context, test traffic.Test) error {
 	if stopped == nil {
 		fmt.Fprintf(c.Log, "%s: running healthy and doubtful pairs again, alone\n", blank.ID)
 	}
-	o := outcome{check: c, test: test, fabric: f, Diagnosis: diagnose.Run(ctx, f), blank: blank, stored: stored}
+	o := diagnosed{check: c, test: test, fabric: f, Diagnosis: diagnose.Run(ctx, f), blank: blank, stored: stored}
 	if stopped == nil {
 		stopped = context.Cause(ctx)
 	}

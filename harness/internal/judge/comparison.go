@@ -1,9 +1,38 @@
 package judge
 
-// Grounds says why a case has its verdict. Package reason puts it into words.
+import (
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// Comparison is what a case's launches show, as a value.
+type Comparison struct {
+	result.Figures
+	Finding Finding
+	// Serious marks an Unclear case that may be twice as slow, or whose whole interval
+	// is past the threshold.
+	Serious bool
+	Cause   cause.Cause
+	Grounds Grounds
+	Notes   []cause.Cause // what else is worth knowing of the figures
+}
+
+// Finding is how a case compares with its reference or its limits.
+type Finding int
+
+// The findings. The zero one is of a case with nothing to be compared with, or whose
+// launches have settled nothing yet.
+const (
+	NoFinding Finding = iota
+	Same              // a slowdown of the threshold is ruled out
+	Better
+	Worse
+	Unclear
+)
+
+// Grounds is the evidence behind a finding.
 type Grounds struct {
-	Cause    Cause
-	Launches int  // the launches or pairs that the verdict rests on
+	Launches int  // the launches or pairs that the finding rests on
 	Saved    bool // they were read from files
 
 	// Drift is how much slower the reference probe was for the candidate, as a
@@ -19,28 +48,6 @@ type Grounds struct {
 	Baseline BaselineGrounds
 	Limit    LimitGrounds
 }
-
-// Cause is what decided a verdict.
-type Cause int
-
-// The causes.
-const (
-	NothingToCompare Cause = iota
-	Evidence               // the launches confirm the verdict
-	Exact                  // a count that never varied
-	InBand                 // confirmed together with neighbouring sizes
-	Stalls                 // some launches are far slower, in the candidate alone
-
-	TooFewLaunches // to confirm even a tenfold slowdown
-	BudgetEnded
-	TooFewSaved    // saved output cannot be launched again
-	TooFewDigits   // the figure is printed too coarsely
-	UnknownState   // the baseline never met the machine's state
-	MachineChanged // the probe moved by more than the doubt
-	OtherLoad
-	CrowdedBaseline // other load made the baseline slow, and is gone
-	RunsDiffer      // by more than launches can average away
-)
 
 // BaselineGrounds is what only a stored comparison has to say.
 type BaselineGrounds struct {

@@ -1,0 +1,168 @@
+package gate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// discover makes a case of each figure that the output shows and the suite gates.
+func (t *plannedTarget) discover(candidate, base *table) {
+	for _, warning := range candidate.Warnings {
+		t.plan.warn(t.Test.Name + ": " + warning)
+	}
+	named, limited := candidate.spell(t.Test.Metrics), candidate.spell(t.limitedMetrics())
+	for _, at := range candidate.places {
+		if row := at.withoutSize(); at.size.Int64() >= t.largest[row].Int64() {
+			t.largest[row] = at.size
+		}
+		gated := named
+		if main := candidate.primary[at]; gated == nil || main[0] == record.Faults {
+			gated = main
+		}
+		for _, metric := range slices.Concat(gated, limited) {
+			f := candidate.figure(cell{at, metric})
+			printed := f != nil && (f.status == record.Measured || f.status == record.Invalid && f == candidate.figures[at][metric])
+			if compared := slices.Contains(gated, metric); printed || f != nil && compared {
+				t.enter(cell{at, metric}, candidate, base, compared)
+			}
+		}
+	}
+	for _, metric := range slices.Concat(named, limited) {
+		if !candidate.has(metric) && (t.chosen() || len(t.cases) > 0) {
+			t.note(cell{place{size: t.Size}, metric}, cause.Cause{Kind: cause.NoSuchMetric, Name: metric, Names: candidate.metrics()})
+		}
+	}
+	if base != nil {
+		t.noteVanished(candidate, base)
+	}
+}
+
+func (t *plannedTarget) limitedMetrics() []string { return slices.Sorted(maps.Keys(t.Test.Limits)) }
+
+// noteVanished adds the cases that the base build has and the candidate lacks.
+func (t *plannedTarget) noteVanished(candidate, base *table) {
+	for _, at := range base.places {
+		gated := base.primary[at]
+		if t.Test.Metrics != nil {
+			gated = base.spell(t.Test.Metrics)
+		}
+		for _, metric := range slices.Concat(gated, base.spell(t.limitedMetrics())) {
+			there := cell{at, metric}
+			f := base.figure(there)
+			ranInBase := f != nil && (f.status == record.Measured || f.status == record.Verified)
+			if ranInBase && t.byCell[there] == nil && candidate.figure(there) == nil && t.wants(at) {
+				c := t.add(there)
+				c.name, c.event, c.missing = base.names[at], cause.Cause{Kind: cause.OnlyInBase}, true
+			}
+		}
+	}
+}
+
+func (t *plannedTarget) wants(at place) bool {
+	label := record.CaseID(t.Test.Name, at.row, at.size)
+	if !t.chosen() && !t.plan.Filter.Matches(t.Test.Name, label) {
+		t.passedOver = append(t.passedOver, label)
+		return false
+	}
+	return true
+}
+
+// note adds a case that has an event and no figure.
+func (t *plannedTarget) note(at cell, event cause.Cause) {
+	if t.byCell[at] == nil {
+		t.add(at).event = event
+	}
+}
+
+func (t *plannedTarget) add(at cell) *trackedCase {
+	c := t.newCase(at)
+	t.cases, t.byCell[at] = append(t.cases, c), c
+	return c
+}
+
+// enter adds a case, and settles what it is compared with. One that is not compared
+// is held to its limits alone.
+func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
+	if t.byCell[at] != nil || !t.wants(at.place) {
+		return
+	}
+	p, c, f := t.plan, t.add(at), candidate.figure(at)
+	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
+	c.Method, c.ProbeVersion, c.Variant = candidate.Method, candidate.ProbeVersion, c.name.Variant
+	if t.Test.Engine == nil {
+		c.Experiment = c.name.Text()
+	}
+	if f.status != record.Measured {
+		c.Unit = cmp.Or(c.Unit, f.kind.Unit)
+		return
+	}
+	c.Unit = f.kind.Unit
+	if !f.kind.Standard() {
+		c.Better = f.kind.Better
+	}
+	c.spec = judge.Spec{
+		Build: &p.build, Metric: f.kind, Threshold: c.spec.Threshold, Limits: t.limits(at.metric),
+		Saved: p.saved(), Resolution: f.resolution, Size: at.size,
+	}
+	if unit := c.spec.Limits.Unit; unit != "" && unit != c.Unit {
+		c.befall(cause.Cause{Kind: cause.LimitsInOtherUnit, Text: t.Test.Where, Name: at.metric, Names: []string{unit, c.Unit}})
+		return
+	}
+	p.build.Cases++
+	switch {
+	case compared && p.Paired():
+		t.pairUp(c, base)
+	case compared && p.comparesWithStore():
+		t.lookUp(c)
+	}
+	c.evidence = p.gather(c.spec)
+}
+
+func (t *plannedTarget) pairUp(c *trackedCase, base *table) {
+	if base == nil {
+		c.spec.Stored.Lack = t.noBase
+		return
+	}
+	reference, lack := base.reference(c.at)
+	c.spec.Paired, c.spec.Stored.Lack = reference != nil, lack
+	if key := curveOf(&c.Subject, c.spec.Threshold); c.spec.Paired && c.Size.Known() {
+		t.plan.curves[key] = cmp.Or(t.plan.curves[key], new(judge.Curve))
+		c.spec.Curve = t.plan.curves[key]
+	}
+}
+
+// lookUp reads a case's baseline. An error is no fault of a launch, and ends the run.
+func (t *plannedTarget) lookUp(c *trackedCase) {
+	var err error
+	c.spec.Stored, err = t.plan.store.Find(c.name, t.log, c.Key, c.spec.Metric)
+	if err != nil {
+		t.plan.abort(badInput{err})
+	}
+}
+
+// limits gives a metric's range, after relaxation.
+func (t *plannedTarget) limits(metric string) result.Limits {
+	for name, limits := range t.Test.Limits {
+		if strings.EqualFold(name, metric) {
+			return t.relaxation.Limits(limits)
+		}
+	}
+	return result.Limits{}
+}
+
+// curveKey is what the sizes of one curve have in common.
+type curveKey struct {
+	test, row, variant, instance, metric string
+	threshold                            float64
+}
+
+func curveOf(c *result.Subject, threshold float64) curveKey {
+	return curveKey{c.Test, c.Row, c.Variant, c.Instance, c.Metric, threshold}
+}

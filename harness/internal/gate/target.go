@@ -1,0 +1,226 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/catalog"
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+// plannedTarget is a target and the cases that its launches feed: one, or one for
+// each row and size of its output.
+type plannedTarget struct {
+	*measure.Target
+	plan       *Plan
+	relaxation suite.Relaxation
+	params     string
+	batch      int // its place in the plan's account
+
+	labels     *result.Labels // set by the first output, as log is
+	log        store.Log
+	cases      []*trackedCase
+	byCell     map[cell]*trackedCase
+	largest    map[place]record.Size // of each row, whether or not the filter chose it
+	passedOver []string              // labels that the filter left out
+
+	noBase    cause.Cause // if set, why the base build is no longer launched
+	baseLacks bool        // that is because it lacks the benchmark
+	ended     bool
+	steps     int
+	spent     time.Duration
+}
+
+func (p *Plan) newTarget(target *measure.Target) *plannedTarget {
+	t := &plannedTarget{
+		Target: target, plan: p, relaxation: p.Suite.Relax.Apply(nil),
+		byCell: make(map[cell]*trackedCase), largest: make(map[place]record.Size),
+	}
+	if !p.saved() {
+		t.params = target.Test.Digest()
+	}
+	if target.Skip == "" {
+		t.relaxation = p.Suite.Relax.Apply(target.Rules)
+	} else {
+		t.end(cause.Cause{Kind: cause.CannotRun, Text: target.Skip})
+	}
+	return t
+}
+
+func (t *plannedTarget) label() string { return record.CaseID(t.Test.Name, "", t.Size) }
+
+func (t *plannedTarget) name() string { return strings.TrimSpace(t.label() + " " + t.Instance) }
+
+func (t *plannedTarget) paired() bool { return t.plan.Paired() && !t.noBase.Is() }
+
+// chosen reports whether the filter names the target itself.
+func (t *plannedTarget) chosen() bool { return t.plan.Filter.Matches(t.Test.Name, t.label()) }
+
+// mayHaveRows reports whether the output could hold cases that the suite does not show.
+func (t *plannedTarget) mayHaveRows() bool {
+	if t.Test.Engine != nil {
+		return !t.Size.Known() || t.Test.Engine.Test == catalog.AllToAll
+	}
+	// If the filter names another size of this test, it is not after rows.
+	return !t.plan.choosesSomeSize(t.Test)
+}
+
+func (t *plannedTarget) unlaunched() bool { return t.steps == 0 && !t.ended }
+
+// state is that of the target's neediest case.
+func (t *plannedTarget) state() judge.State {
+	switch {
+	case t.unlaunched():
+		return judge.Open
+	case t.ended, t.plan.saved():
+		return judge.Settled
+	}
+	state := judge.Settled
+	for _, c := range t.cases {
+		state = max(state, c.state())
+	}
+	return state
+}
+
+// maxLaunches gives the steps that the run could have given the target.
+func (t *plannedTarget) maxLaunches() int {
+	if account := t.plan.account; t.steps > 0 && account.Tasks != nil {
+		return account.MaxLaunches(t.batch)
+	}
+	return t.steps
+}
+
+// take absorbs one step. Base is nil where no base was launched. A launch that
+// failed is never tried again until it works.
+func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Reading) {
+	base = cmp.Or(base, new(measure.Reading))
+	switch {
+	case (candidate.Failure != nil || base.Failure != nil) && ctx.Err() != nil: // the run is ending
+		return
+	case candidate.Failure != nil:
+		t.endInFailure(candidate, base)
+		return
+	case base.Failure.Of(proc.WrongLibrary):
+		t.end(t.launchFailed(measure.Base, base.Failure))
+		return
+	case base.Failure != nil:
+		t.loseBase(base)
+	}
+	if t.labels == nil {
+		t.labelCases(candidate, base)
+	}
+	var reference *table
+	if t.paired() {
+		reference = t.tabulate(base, base.Outputs[0])
+	}
+	for _, records := range candidate.Outputs {
+		t.steps++
+		t.absorb(t.tabulate(candidate, records), reference)
+	}
+}
+
+// labelCases settles the labels of the target's cases, from the first outputs.
+func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
+	t.labels, t.log = result.NewLabels(t.paired(), slices.Concat(candidate.Outputs, base.Outputs)...), make(store.Log)
+	if !t.plan.comparesWithStore() {
+		return
+	}
+	seen := make(map[result.Name]bool)
+	for _, records := range candidate.Outputs {
+		for _, rec := range records {
+			if name, _ := t.identify(rec); !seen[name] {
+				seen[name] = true
+				t.log.Add(name)
+			}
+		}
+	}
+}
+
+// identify says which case a record is of, and where that stands in the target's table.
+func (t *plannedTarget) identify(rec record.Record) (result.Name, place) {
+	id := result.CaseID{Test: t.Test.Name, Experiment: result.ExperimentOf(rec), Size: cmp.Or(rec.Size, t.Size)}
+	if t.plan.saved() && (id.Test == id.Benchmark || id.Test == result.Family(id.Benchmark)) {
+		id.Test = ""
+	}
+	at := place{row: t.labels.Row(id.Experiment), instance: rec.Instance, size: id.Size}
+	if at.instance == t.Device {
+		at.instance = "" // the target names it already
+	}
+	return result.Name{CaseID: id, Label: record.CaseID(t.Test.Name, at.row, at.size)}, at
+}
+
+// launchFailed says in which build and launch something went wrong.
+func (t *plannedTarget) launchFailed(role string, f *proc.Failure) cause.Cause {
+	c := cause.Cause{Kind: cause.LaunchFailed, Text: f.Reason, Output: f.Output, Count: t.steps + 1}
+	if t.plan.Paired() && f.Kind != proc.WrongLibrary {
+		c.Name = role
+	}
+	return c
+}
+
+// endInFailure ends a target whose candidate failed. Its benchmark may only be absent,
+// since the target branch's suite may be newer than both builds.
+func (t *plannedTarget) endInFailure(candidate, base *measure.Reading) {
+	absent := candidate.Absent != "" && t.steps == 0
+	inNeither := absent && base.Absent == candidate.Absent
+	bothExited := t.steps == 0 && candidate.Failure.Of(proc.Exited) && base.Failure.Of(proc.Exited)
+	switch {
+	case slices.Contains(t.plan.NewerTests, t.Test.Name) && (absent && !t.plan.Paired() || inNeither || bothExited):
+		t.end(cause.Cause{Kind: cause.NewerOnTarget})
+	case inNeither:
+		t.end(cause.Cause{Kind: cause.InNeitherBuild, Name: candidate.Absent})
+		t.cases[0].missing = !t.Test.Optional
+	default:
+		t.end(t.launchFailed(measure.Candidate, candidate.Failure))
+		t.cases[0].missing = t.cases[0].missing || absent
+	}
+}
+
+// loseBase goes on without the base build, whose failure is not the candidate's
+// fault. Cases that are still open have only their limits from here on.
+func (t *plannedTarget) loseBase(base *measure.Reading) {
+	t.noBase, t.baseLacks = t.launchFailed(measure.Base, base.Failure), base.Absent != ""
+	for _, c := range t.cases {
+		if c.spec.Paired && c.state() != judge.Settled {
+			t.unpair(c, t.noBase)
+		}
+	}
+}
+
+// end launches the target no more, for a cause that befalls all its cases.
+func (t *plannedTarget) end(event cause.Cause) {
+	t.ended = true
+	if len(t.cases) == 0 {
+		t.cases = []*trackedCase{t.placeholder()}
+	}
+	for _, c := range t.cases {
+		c.befall(event)
+	}
+}
+
+// placeholder stands for the cases of a target that has shown none. It has the
+// metric that they would have had, so that it keeps their JUnit name.
+func (t *plannedTarget) placeholder() *trackedCase {
+	var metric string
+	switch test := t.Test; {
+	case test.Metrics != nil:
+		metric = test.Metrics[0]
+	case test.Engine != nil:
+		metric = test.Engine.Kind().Metric
+	case test.Extract != nil:
+		metric = test.Extract[0].Metric.Name
+	}
+	c := t.newCase(cell{place{size: t.Size}, metric})
+	c.spec.Paired = t.plan.Paired()
+	return c
+}

@@ -1,0 +1,119 @@
+package result
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
+
+// CaseID is a case's identity. It comes from one record alone, so it stays the same
+// whatever else is in the log. People see a shorter label, which does not.
+type CaseID struct {
+	// Test is the suite's name for it. It is empty in a saved log that goes by its
+	// benchmark's own name.
+	Test string
+	Experiment
+	Size record.Size
+}
+
+// Name is a case's identity with its label in one run. A case that no output has
+// shown has only a label.
+type Name struct {
+	CaseID
+	Label string
+}
+
+// Matches reports whether a pattern from a waiver or a mute names a label. A pattern
+// is a label or its leading parts, and * stands for any text.
+func Matches(pattern, label string) bool {
+	pieces := strings.Split(strings.TrimSuffix(pattern, "/")+"/", "*")
+	rest, found := strings.CutPrefix(label+"/", pieces[0])
+	for _, piece := range pieces[1:] {
+		if found {
+			_, rest, found = strings.Cut(rest, piece)
+		}
+	}
+	return found
+}
+
+// Matches reports whether a pattern names the case: by its label in this run, or by
+// one that it has in a log with more runs or fewer.
+func (n Name) Matches(pattern string) bool {
+	if Matches(pattern, n.Label) {
+		return true
+	}
+	return slices.ContainsFunc(n.stems(), func(stem string) bool {
+		return Matches(pattern, record.CaseID(stem, "", n.Size)) || Matches(pattern, record.CaseID(stem, n.settingsIn(pattern, stem), n.Size))
+	})
+}
+
+// settingsIn gives the part of a pattern that follows a stem, if the case has all the
+// settings in it.
+func (id CaseID) settingsIn(pattern, stem string) string {
+	part, _, _ := strings.Cut(strings.TrimPrefix(pattern, stem+"/"), "/")
+	own := strings.Split(labelPart(id.Variant), ",")
+	for setting := range strings.SplitSeq(part, ",") {
+		if !slices.Contains(own, setting) {
+			return ""
+		}
+	}
+	return part
+}
+
+// ShortLabels lists the labels without settings that the case has in one log or another.
+func (id CaseID) ShortLabels() []string {
+	labels := id.stems()
+	for i, stem := range labels {
+		labels[i] = record.CaseID(stem, "", id.Size)
+	}
+	return labels
+}
+
+// stems is ShortLabels without the size.
+func (id CaseID) stems() (stems []string) {
+	heads := []string{id.Test, joinRow(id.Test, id.Benchmark)}
+	if id.Test == "" {
+		family := Family(id.Benchmark)
+		heads = []string{id.Benchmark, joinRow(family, id.Benchmark), family}
+	}
+	for _, head := range heads {
+		for _, row := range id.rows() {
+			if stem := joinRow(head, row); head != "" && !slices.Contains(stems, stem) {
+				stems = append(stems, stem)
+			}
+		}
+	}
+	return stems
+}
+
+// SplitLabel gives a label without its size, and the size if it ends in one.
+func SplitLabel(label string) (stem string, size record.Size) {
+	i := strings.LastIndexByte(label, '/')
+	n, err := strconv.ParseUint(label[i+1:], 10, 53)
+	if err != nil || i <= 0 {
+		return label, record.Size{}
+	}
+	return label[:i], record.Bytes(int64(n))
+}
+
+// Family gives the name that a program's benchmark goes under in a saved log that
+// holds several of them, as in osu/osu_bw. It is "" for those that always keep their own.
+func Family(benchmark string) string {
+	first, _, _ := strings.Cut(benchmark, "_")
+	switch {
+	case first == "osu":
+		return "osu"
+	case strings.HasPrefix(benchmark, "ib_"), benchmark == "perftest":
+		return "perftest"
+	case strings.HasSuffix(benchmark, "_perf"), benchmark == "nccl":
+		return "nccl"
+	case strings.HasPrefix(benchmark, "iperf3_"):
+		return "iperf3"
+	case strings.HasPrefix(benchmark, "ucp_"), slices.Contains([]string{"am", "put", "add", "get", "tag", "stream"}, first),
+		slices.Contains([]string{"ucx_perftest", "fadd", "swap", "cswap"}, benchmark):
+		return "ucx_perftest"
+	}
+	return ""
+}
