@@ -123,17 +123,17 @@ func (h host) beegfsLocksGlobally(m mount) bool {
 // number, and so with another cache. The server takes two mounts of one minor
 // version for one client, and does not tell either when the other writes.
 func (h host) twin(dir string, m mount, all []mount) string {
-	below, inside := relative(m.point, dir)
-	if m.kind != "nfs4" || !inside {
+	below, _ := filepath.Rel(m.point, dir)
+	if m.kind != "nfs4" || !filepath.IsLocal(below) {
 		return ""
 	}
 	for _, other := range all {
 		if other.kind != m.kind || other.readOnly || other.value("addr") != m.value("addr") || other.value("vers") != m.value("vers") {
 			continue
 		}
+		rest, _ := filepath.Rel(other.export(), filepath.Join(m.export(), below))
 		// A mount of the server's root may lead on to this very mount.
-		if rest, shows := relative(other.export(), filepath.Join(m.export(), below)); shows && other.device != m.device &&
-			h.deviceOf(filepath.Join(other.point, rest)) == other.device {
+		if filepath.IsLocal(rest) && other.device != m.device && h.deviceOf(filepath.Join(other.point, rest)) == other.device {
 			return other.point
 		}
 	}
@@ -144,9 +144,4 @@ func (h host) twin(dir string, m mount, all []mount) string {
 func (m mount) export() string {
 	_, path, _ := strings.Cut(m.source, ":/")
 	return "/" + path
-}
-
-func relative(base, path string) (rest string, inside bool) {
-	rest, err := filepath.Rel(base, path)
-	return rest, err == nil && filepath.IsLocal(rest)
 }
