@@ -26,12 +26,13 @@ import (
 // Locks and kills are between processes, so the test binary starts itself in
 // one of these roles.
 var roles = map[string]func(path string) error{
-	"write-some":    func(path string) error { return writeMany(path, writesEach) },
-	"write-forever": func(path string) error { return writeMany(path, -1) },
-	"read":          readUntilTold,
-	"hang":          hangInMidWrite,
-	"fill":          fillDisk,
-	"as-nobody":     useAsNobody,
+	"write-some":     func(path string) error { return writeMany(path, writesEach) },
+	"write-forever":  func(path string) error { return writeMany(path, -1) },
+	"read":           readUntilTold,
+	"hang":           hangInMidWrite,
+	"hang-migrating": hangInMidMigration,
+	"fill":           fillDisk,
+	"as-nobody":      useAsNobody,
 }
 
 const (
@@ -252,10 +253,10 @@ func hangInMidWrite(path string) error {
 	})
 }
 
-func leaveHotJournal(t *testing.T, path string) {
+func leaveHotJournal(t *testing.T, role, path string) {
 	t.Helper()
 	before := snapshot(t, path)["baselines.db"]
-	cmd := child(t, "hang", path)
+	cmd := child(t, role, path)
 	started(t, cmd)
 	check(t, cmd.Process.Kill())
 	if _ = cmd.Wait(); !hasJournal(path) || snapshot(t, path)["baselines.db"] == before {
@@ -267,7 +268,7 @@ func TestReadersLeaveAHotJournalToTheNextWriter(t *testing.T) {
 	path := newStore(t, standardEntry())
 	want := exported(t, path)
 	early := opened(t, path)
-	leaveHotJournal(t, path)
+	leaveHotJournal(t, "hang", path)
 	before := snapshot(t, path)
 	var fromEarly strings.Builder
 	check(t, early.Export(t.Context(), &fromEarly, true))
@@ -339,11 +340,9 @@ func useAsNobody(path string) error {
 }
 
 func TestReadOnlyDirectory(t *testing.T) {
-	for _, hot := range []bool{false, true} {
-		path := newStore(t, standardEntry())
-		if hot {
-			leaveHotJournal(t, path)
-		}
+	hot := newStore(t, standardEntry())
+	leaveHotJournal(t, "hang", hot)
+	for _, path := range []string{newStore(t, standardEntry()), oldStore(t, withoutOptionalColumns, standardEntry()), hot} {
 		dir, before := filepath.Dir(path), snapshot(t, path)
 		check(t, errors.Join(os.Chmod(filepath.Dir(dir), 0o755), os.Chmod(path, 0o666), os.Chmod(dir, 0o555)))
 		check(t, errors.Join(child(t, "as-nobody", path).Run(), os.Chmod(dir, 0o755)))

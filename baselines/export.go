@@ -2,7 +2,6 @@ package baselines
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"io"
 	"slices"
@@ -15,8 +14,8 @@ import (
 
 const (
 	exportMagic = "wiregauge-baselines"
-	// exportFormat is the newest format. It added the keywords better and
-	// experiment; an export that has neither keeps format 1.
+	// exportFormat is the format that is written. Format 1 is read by the same
+	// rules, since it only lacks the keywords better and experiment.
 	exportFormat = 2
 	exportEnd    = "end"
 	exportLegend = `# Entries are in order of time, and their cases in order of id. A line of
@@ -42,19 +41,8 @@ func (s *Store) ExportEntry(ctx context.Context, w io.Writer, id string) error {
 }
 
 func (s *Store) export(ctx context.Context, w io.Writer, where string, args ...any) error {
-	format := 1
-	err := s.read(ctx, func(tx *sql.Tx) error {
-		query := `SELECT 1 + EXISTS (SELECT 1 FROM entries e CROSS JOIN series s ON s.entry = e.id ` + where + `
-			AND (better != '' OR experiment != ''))`
-		if has, err := hasOptionalColumns(ctx, tx); !has {
-			return err
-		}
-		return tx.QueryRowContext(ctx, query, args...).Scan(&format)
-	})
+	_, err := fmt.Fprintf(w, "%s %d\n%s", exportMagic, exportFormat, exportLegend)
 	if err != nil {
-		return err
-	}
-	if _, err := fmt.Fprintf(w, "%s %d\n%s", exportMagic, format, exportLegend); err != nil {
 		return err
 	}
 	var text []byte

@@ -93,7 +93,7 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 		err = explain(path, err)
 	}
 	if err == nil {
-		err = s.write(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx) })
+		err = explain(path, migrate(ctx, s.db))
 	}
 	if err != nil {
 		s.Close()
@@ -201,21 +201,29 @@ func (s *Store) openDatabase(ctx context.Context, whole bool) error {
 		}
 		return verify(ctx, tx)
 	})
-	if err != nil || format == len(migrations) {
+	if err != nil {
 		return err
 	}
-	// A reader may not migrate the file, so it migrates a copy.
-	return explain(s.path, s.detach(ctx))
+	switch format {
+	case 0:
+		// Its first writer has stored nothing yet, not even the tables.
+		s.db.Close()
+		return s.openScratch(ctx)
+	case 1:
+		_, err = s.db.ExecContext(ctx, format1View)
+	}
+	return explain(s.path, err)
 }
 
 // openScratch makes a private database, and fills it from the export if there
 // is one.
 func (s *Store) openScratch(ctx context.Context) error {
 	s.db = connect("", "")
+	err := migrate(ctx, s.db)
+	if err != nil || s.holds != text {
+		return explain(s.path, err)
+	}
 	return transact(ctx, s.db, func(tx *sql.Tx) error {
-		if err := migrate(ctx, tx); err != nil || s.holds == nothing {
-			return explain(s.path, err)
-		}
 		export, err := os.Open(s.path)
 		if err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -40,8 +39,6 @@ const (
 		e.author, e.reason, e.host, e.pattern, e.new_name, e.expires, e.undoes`
 	keyColumns = `case_id, metric, class, placement, params, method, probe_version`
 	timeLayout = "2006-01-02T15:04:05.000000000Z"
-	// zeroMedian stands for 0 in the median column, which must be positive.
-	zeroMedian = math.SmallestNonzeroFloat64
 )
 
 // Versions gives every entry but the recorded runs, oldest first, without
@@ -75,7 +72,8 @@ func (s *Store) Keys(ctx context.Context) ([]Key, error) {
 
 func (s *Store) keys(ctx context.Context, which string) (keys []Key, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		query := `SELECT DISTINCT ` + keyColumns + ` FROM series ` + which
+		// The table itself is named, since format1View has no indexes to name.
+		query := `SELECT DISTINCT ` + keyColumns + ` FROM main.series ` + which
 		return eachRow(ctx, tx, query, nil, func(rows *sql.Rows) (bool, error) {
 			var k Key
 			err := rows.Scan(keyFields(&k)...)
@@ -176,12 +174,8 @@ func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, t
 		data  sql.RawBytes
 	)
 	// A column costs more than a row, so only those that may vary are read.
-	columns, into := `entry, unit, median, launches, series.id`, []any{&entry, &s.Unit, &s.Median, &s.Launches, &s.row}
-	if has, err := hasOptionalColumns(ctx, tx); err != nil {
-		return err
-	} else if has {
-		columns, into = columns+`, better, experiment`, append(into, (*string)(&s.Better), &s.Experiment)
-	}
+	columns := `entry, unit, better, experiment, median, launches, series.id`
+	into := []any{&entry, &s.Unit, (*string)(&s.Better), &s.Experiment, &s.Median, &s.Launches, &s.row}
 	if q.Key != nil {
 		s.Key = *q.Key
 	} else {
@@ -205,9 +199,7 @@ func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, t
 			}
 			s.Entry, headers[found[0].ID] = found[0], found[0]
 		}
-		if s.Median == zeroMedian {
-			s.Median = 0
-		} else if !record.Usable(s.Median) {
+		if s.Median != 0 && !record.Usable(s.Median) {
 			return false, corrupt(fmt.Sprintf("%s has a value of %v", s.ID, s.Median))
 		}
 		if thinned && !intact(data, sum) {

@@ -15,6 +15,9 @@ const applicationID = 0x5747424c
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
+//go:embed format1_view.sql
+var format1View string
+
 // migrations[n] takes a store from format n to n+1. Format 0 is an empty file.
 var migrations = func() []string {
 	names, _ := fs.Glob(migrationFiles, "migrations/*.sql")
@@ -46,31 +49,29 @@ func formatOf(ctx context.Context, tx *sql.Tx) (int, error) {
 	return format, nil
 }
 
-// migrate brings the store to the newest format. It reads the format inside
-// the transaction, because another writer may have got there first.
-func migrate(ctx context.Context, tx *sql.Tx) error {
-	format, err := formatOf(ctx, tx)
-	if err == nil && format < len(migrations) {
-		_, err = tx.ExecContext(ctx, strings.Join(migrations[format:], "\n;")+
-			fmt.Sprintf("\n;PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations)))
-	}
+// migrate brings a database to the newest format, in one transaction.
+func migrate(ctx context.Context, db *sql.DB) error {
+	err := transact(ctx, db, func(tx *sql.Tx) error {
+		// With foreign keys on, dropping a table to make it again would delete the
+		// rows that refer to it. They can only be turned off between transactions.
+		_, err := tx.ExecContext(ctx, `ROLLBACK; PRAGMA foreign_keys = OFF; BEGIN IMMEDIATE`)
+		if err != nil {
+			return err
+		}
+		// The format is read under the lock, since another writer may have come first.
+		format, err := formatOf(ctx, tx)
+		if err != nil || format == len(migrations) {
+			return err
+		}
+		mark := fmt.Sprintf("\n;PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, len(migrations))
+		_, err = tx.ExecContext(ctx, strings.Join(migrations[format:], "\n;")+mark)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	has, err := hasOptionalColumns(ctx, tx)
-	if err == nil && !has {
-		_, err = tx.ExecContext(ctx, `ALTER TABLE series ADD COLUMN better TEXT NOT NULL DEFAULT '';
-			ALTER TABLE series ADD COLUMN experiment TEXT NOT NULL DEFAULT ''`)
-	}
+	_, err = db.ExecContext(ctx, `PRAGMA foreign_keys = ON`)
 	return err
-}
-
-// hasOptionalColumns reports whether series has the columns better and
-// experiment. They are not a new format, because a version that knows nothing
-// of them can go on using the file, as in a pool that is upgraded host by host.
-func hasOptionalColumns(ctx context.Context, tx *sql.Tx) (has bool, err error) {
-	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM pragma_table_info('series') WHERE name = 'better')`).Scan(&has)
-	return has, err
 }
 
 // verify reads every page of the store.
@@ -83,7 +84,7 @@ func verify(ctx context.Context, tx *sql.Tx) error {
 		return corrupt(finding[strings.LastIndexByte(finding, '\n')+1:])
 	}
 	format, err := formatOf(ctx, tx)
-	if format == len(migrations) {
+	if format > 0 {
 		// This fails if a table has been dropped.
 		_, err = tx.ExecContext(ctx, `SELECT 1 FROM entries, series, samples WHERE false`)
 	}

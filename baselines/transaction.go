@@ -75,21 +75,36 @@ func (s *Store) recoverCopy(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return s.switchToCopy(ctx, func(path string) (bool, error) {
-		if err := copyFile(path, s.path); err != nil {
-			return false, err
-		}
-		// Every journal has a random nonce. If this one outlived the copying,
-		// no later transaction began, and it undoes all that the copy holds.
-		if after, err := os.ReadFile(journalPath); err != nil || !bytes.Equal(after, journal) {
-			return false, nil
-		}
-		// It may be a live writer's, though, with more to come.
-		if recovered, err := s.readable(ctx); recovered || err != nil {
-			return false, err
-		}
-		return true, os.WriteFile(path+"-journal", journal, 0o600)
-	})
+	dir, remove, err := TempDir("wiregauge-store-")
+	if err != nil {
+		return err
+	}
+	// The copy is unlinked once it is open, so that a kill leaves nothing behind.
+	defer remove()
+	path := filepath.Join(dir, "copy.db")
+	if err := copyFile(path, s.path); err != nil {
+		return err
+	}
+	// Every journal has a random nonce. If this one outlived the copying,
+	// no later transaction began, and it undoes all that the copy holds.
+	after, err := os.ReadFile(journalPath)
+	if err != nil || !bytes.Equal(after, journal) {
+		return nil
+	}
+	// It may be a live writer's, though, with more to come.
+	recovered, err := s.readable(ctx)
+	if recovered || err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+"-journal", journal, 0o600); err != nil {
+		return err
+	}
+	db := connect(path, "mode=rw")
+	if err := migrate(ctx, db); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	s.db, db = db, s.db
+	return db.Close()
 }
 
 // readable reports whether the store can be read in place again.
@@ -101,40 +116,11 @@ func (s *Store) readable(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-// detach switches to a private copy of the store.
-func (s *Store) detach(ctx context.Context) error {
-	return s.switchToCopy(ctx, func(path string) (bool, error) {
-		_, err := s.db.ExecContext(ctx, `VACUUM INTO ?`, path)
-		return true, err
-	})
-}
-
 // TempDir makes the folder in which a private copy of a store is prepared. A
 // program that can clean up after being killed may set it before opening a store.
 var TempDir = func(prefix string) (dir string, remove func(), err error) {
 	dir, err = os.MkdirTemp("", prefix)
 	return dir, func() { os.RemoveAll(dir) }, err
-}
-
-// switchToCopy has fill make a database at a temporary path and, if it reports
-// one, migrates that and reads from it from now on. The file is unlinked once
-// it is open, so that nothing is left if the process is killed.
-func (s *Store) switchToCopy(ctx context.Context, fill func(path string) (bool, error)) error {
-	dir, remove, err := TempDir("wiregauge-store-")
-	if err != nil {
-		return err
-	}
-	defer remove()
-	path := filepath.Join(dir, "copy.db")
-	if made, err := fill(path); !made || err != nil {
-		return err
-	}
-	db := connect(path, "mode=rw")
-	if err := transact(ctx, db, func(tx *sql.Tx) error { return migrate(ctx, tx) }); err != nil {
-		return errors.Join(err, db.Close())
-	}
-	s.db, db = db, s.db
-	return db.Close()
 }
 
 func copyFile(to, from string) error {

@@ -154,7 +154,7 @@ func insertSeries(tx *sql.Tx, e *Entry, s Series) error {
 	err := tx.QueryRow(`INSERT INTO series (entry, time, baseline, `+keyColumns+`, unit, better, experiment, median, launches)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
 		e.ID, stamp(e.Time), e.Kind != Record, s.ID, s.Metric, s.Class, s.Placement, s.Params, s.Method, s.ProbeVersion,
-		s.Unit, s.Better, s.Experiment, max(s.Median(), zeroMedian), len(s.Samples),
+		s.Unit, s.Better, s.Experiment, s.Median(), len(s.Samples),
 	).Scan(&row)
 	for part := 0; part < partCount(len(s.Samples)) && err == nil; part++ {
 		data := pack(s.Samples, part)
