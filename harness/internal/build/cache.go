@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wiregauge/wiregauge/baselines/mounts"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -24,8 +24,8 @@ const keptBuilds = 16
 var (
 	// plainPath matches a path that means itself to the shell, to make and to
 	// the linker, however it is quoted.
-	plainPath = regexp.MustCompile(`^[\w./+-]+$`)
-	lockName  = regexp.MustCompile(`^[0-9a-f]{16}\.lock$`)
+	plainPath = lazy.Compile(`^[\w./+-]+$`)
+	lockName  = lazy.Compile(`^[0-9a-f]{16}\.lock$`)
 )
 
 // cache is the folder of builds.
@@ -75,7 +75,7 @@ func openCache() (_ *cache, err error) {
 	if c.real, err = filepath.EvalSymlinks(c.dir); err != nil {
 		return nil, err
 	}
-	if plainPath.MatchString(c.dir) {
+	if plainPath().MatchString(c.dir) {
 		return c, nil
 	}
 	if c.dir, err = plainLink(c.dir); err == nil && c.private {
@@ -140,7 +140,7 @@ func (c *cache) evict() {
 	var entries []entry
 	used := make(map[entry]time.Time)
 	for _, file := range files {
-		if lockName.MatchString(file.Name()) {
+		if lockName().MatchString(file.Name()) {
 			e := entry(filepath.Join(c.dir, strings.TrimSuffix(file.Name(), ".lock")))
 			entries, used[e] = append(entries, e), e.lastUsed()
 		}

@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Any variable can shape a build, so these list the ones that do not: a name
@@ -45,9 +46,8 @@ var (
 	isSwitch = anyOf(`(?i:\d|on|off|y|n|yes|no|true|false)`)
 )
 
-// anyOf compiles its pattern at the first use, since most commands build nothing.
 func anyOf(patterns ...string) func(string) bool {
-	whole := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + strings.Join(patterns, "|") + `)$`) })
+	whole := lazy.Compile(`^(?:` + strings.Join(patterns, "|") + `)$`)
 	return func(text string) bool { return whole().MatchString(text) }
 }
 

@@ -7,12 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // buildFiles are the files of a commit that say how to build it.
@@ -24,18 +25,18 @@ var buildFiles = []string{
 var (
 	// outsidePath matches an absolute path, bare or in quotes, and what marks it
 	// as one that the build writes to.
-	outsidePath = regexp.MustCompile(`(>\s*|\btee\s+(?:-a\s+)?)?(?:"(/[^"\n]*)"|'(/[^'\n]*)'|(/[^\s"'\x60:;,()<>|&=]+))`)
+	outsidePath = lazy.Compile(`(>\s*|\btee\s+(?:-a\s+)?)?(?:"(/[^"\n]*)"|'(/[^'\n]*)'|(/[^\s"'\x60:;,()<>|&=]+))`)
 	// relativePath matches a word that may name a file of the source.
-	relativePath = regexp.MustCompile(`[\w./+-]+`)
+	relativePath = lazy.Compile(`[\w./+-]+`)
 	// reference matches a variable as the shell, make or CMake writes it, and a home folder.
-	reference = regexp.MustCompile(`\$(?:ENV)?[{(]\w+[})]|\$\w+|\B~/`)
+	reference = lazy.Compile(`\$(?:ENV)?[{(]\w+[})]|\$\w+|\B~/`)
 )
 
 // inputs describes what, besides its files, shapes the build of a commit. A base
 // that was made another way would have its difference blamed on the pull request.
 func (b *Builder) inputs(ctx context.Context, id string) (string, error) {
 	patterns := slices.Clone(buildFiles)
-	for _, word := range relativePath.FindAllString(b.opt.Command, -1) {
+	for _, word := range relativePath().FindAllString(b.opt.Command, -1) {
 		if name := path.Join(b.Repo.Subdir, word); filepath.IsLocal(name) && !path.IsAbs(word) {
 			// As a pattern, it cannot stand for all the files of a folder.
 			patterns = append(patterns, name[:len(name)-1]+"["+name[len(name)-1:]+"]")
@@ -68,7 +69,7 @@ func (b *Builder) inputs(ctx context.Context, id string) (string, error) {
 // pathsIn lists the absolute paths in a script: those that it redirects output
 // to, and the others.
 func pathsIn(script string) (read, written []string) {
-	for _, match := range outsidePath.FindAllStringSubmatch(expand(script), -1) {
+	for _, match := range outsidePath().FindAllStringSubmatch(expand(script), -1) {
 		path := match[2] + match[3] + match[4]
 		if match[1] != "" {
 			written = append(written, path)
@@ -81,7 +82,7 @@ func pathsIn(script string) (read, written []string) {
 }
 
 func expand(script string) string {
-	return reference.ReplaceAllStringFunc(script, func(text string) string {
+	return reference().ReplaceAllStringFunc(script, func(text string) string {
 		if text == "~/" {
 			return os.Getenv("HOME") + "/"
 		}

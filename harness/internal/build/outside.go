@@ -7,9 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // records change with every package that is installed, or hold a toolchain's settings.
@@ -21,11 +22,11 @@ var records = []string{
 
 var (
 	// volatile matches the paths that change all the time, and hold nothing to build with.
-	volatile = regexp.MustCompile(`^/((proc|sys|dev|run)(/|$)|(var/)?tmp$)`)
+	volatile = lazy.Compile(`^/((proc|sys|dev|run)(/|$)|(var/)?tmp$)`)
 	// linkable matches the files that a build takes from an installed library.
-	linkable = regexp.MustCompile(`\.(a|so|h|hh|hpp|pc|cmake|mk)$`)
+	linkable = lazy.Compile(`\.(a|so|h|hh|hpp|pc|cmake|mk)$`)
 	// prefixPart matches the folders that an installed library is spread over.
-	prefixPart = regexp.MustCompile(`/(s?bin|include|lib|lib64)(/pkgconfig)?$`)
+	prefixPart = lazy.Compile(`/(s?bin|include|lib|lib64)(/pkgconfig)?$`)
 )
 
 // outside describes files that are no part of the source. It looks at each path
@@ -41,12 +42,12 @@ func (o outside) describe(paths []string) []string {
 	}
 	paths = append(paths, "/usr", "/usr/local")
 	for _, path := range paths {
-		paths = append(paths, prefixPart.ReplaceAllString(filepath.Clean(path), ""))
+		paths = append(paths, prefixPart().ReplaceAllString(filepath.Clean(path), ""))
 	}
 	facts := make(map[string]bool)
 	for _, path := range paths {
 		path, err := filepath.EvalSymlinks(path)
-		if err != nil || !filepath.IsAbs(path) || volatile.MatchString(path) {
+		if err != nil || !filepath.IsAbs(path) || volatile().MatchString(path) {
 			continue
 		}
 		if _, known := o[path]; !known {
@@ -81,7 +82,7 @@ func describePath(path string) string {
 		for _, name := range names {
 			// A job may build wiregauge itself anew each time.
 			mayRun := onPath && pattern == "*" && !strings.HasPrefix(name, "wiregauge")
-			isLinkable := linkable.MatchString(filepath.Ext(name)) || strings.Contains(name, ".so.")
+			isLinkable := linkable().MatchString(filepath.Ext(name)) || strings.Contains(name, ".so.")
 			if !mayRun && !isLinkable {
 				continue
 			}
@@ -106,7 +107,7 @@ func stamp(info fs.FileInfo) string {
 // readSmall reads a plain file that is quick to read.
 func readSmall(path string) (text []byte, ok bool) {
 	const small = 4 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > small || volatile.MatchString(path) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > small || volatile().MatchString(path) {
 		return nil, false
 	}
 	text, err := os.ReadFile(path)

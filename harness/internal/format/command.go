@@ -2,9 +2,10 @@ package format
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // A command is the words of a command line that starts a benchmark. Job scripts
@@ -12,8 +13,8 @@ import (
 type command []string
 
 var (
-	program  = regexp.MustCompile(`^(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|[a-z_]+_perf(?:_mpi)?|uc[xc]_perftest|IMB-\w+|fi_(?:pingpong|(?:rdm|msg|dgram|rma)_\w+)|nixlbench|nvbandwidth)$`)
-	launcher = regexp.MustCompile(`^(?:\++|\$|time|` + launchers + `|numactl|taskset|timeout)$`)
+	program  = lazy.Compile(`^(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|[a-z_]+_perf(?:_mpi)?|uc[xc]_perftest|IMB-\w+|fi_(?:pingpong|(?:rdm|msg|dgram|rma)_\w+)|nixlbench|nvbandwidth)$`)
+	launcher = lazy.Compile(`^(?:\++|\$|time|` + launchers + `|numactl|taskset|timeout)$`)
 )
 
 // programHints spare most words the pattern.
@@ -27,7 +28,7 @@ func echoed(text string) command {
 		return nil
 	}
 	c := splitCommand(text)
-	if name, at := c.program(); name != "" && (launcher.MatchString(path.Base(c[0])) || at == 0) {
+	if name, at := c.program(); name != "" && (launcher().MatchString(path.Base(c[0])) || at == 0) {
 		return c
 	}
 	return nil
@@ -35,7 +36,9 @@ func echoed(text string) command {
 
 // program gives the benchmark's name and its place among the words.
 func (c command) program() (name string, at int) {
-	at = slices.IndexFunc(c, func(word string) bool { return containsAny(word, programHints) && program.MatchString(path.Base(word)) })
+	at = slices.IndexFunc(c, func(word string) bool {
+		return containsAny(word, programHints) && program().MatchString(path.Base(word))
+	})
 	if at < 0 {
 		return "", at
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // An Extract finds a figure in output that no reader knows.
@@ -17,13 +18,13 @@ type Extract struct {
 
 // groupedDigits matches a number such as 1,234,567.5. A comma in any other
 // place may be a decimal point, so it is not guessed at.
-var groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$`)
+var groupedDigits = lazy.Compile(`^[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$`)
 
 // readExtracts makes a record of every match. The user asked for each metric
 // by name, so all of them are primary.
 func (d *document) readExtracts(text string) error {
 	d.out.Format = "extract"
-	text = escapes.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
+	text = escapes().ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
 	for _, e := range d.opt.Extract {
 		matches := e.Pattern.FindAllStringSubmatch(text, maxRows+1)
 		if len(matches) == 0 {
@@ -34,7 +35,7 @@ func (d *document) readExtracts(text string) error {
 				return err
 			}
 			printed := strings.TrimSpace(m[1])
-			if groupedDigits.MatchString(printed) {
+			if groupedDigits().MatchString(printed) {
 				printed = strings.ReplaceAll(printed, ",", "")
 			}
 			d.addFigure(subject{test: d.out.Format}, e.Metric, figure{e.Metric.Name, printed, cmp.Or(e.Scale, 1)}, true)

@@ -3,22 +3,22 @@ package format
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	goName    = regexp.MustCompile(`^Benchmark(?:[^a-z\s]\S*)?(?:\s|$)`)
-	goResult  = regexp.MustCompile(`^Benchmark\S*\s+\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
-	goCounted = regexp.MustCompile(`^Benchmark[^a-z\s]\S*\s+\d+\s+\S`)
-	goFigures = regexp.MustCompile(`^\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
-	goFailure = regexp.MustCompile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
-	goProcs   = regexp.MustCompile(`-\d+$`)
+	goName    = lazy.Compile(`^Benchmark(?:[^a-z\s]\S*)?(?:\s|$)`)
+	goResult  = lazy.Compile(`^Benchmark\S*\s+\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
+	goCounted = lazy.Compile(`^Benchmark[^a-z\s]\S*\s+\d+\s+\S`)
+	goFigures = lazy.Compile(`^\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
+	goFailure = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
+	goProcs   = lazy.Compile(`-\d+$`)
 )
 
 func isGoEvent(text string) bool {
@@ -31,7 +31,7 @@ func goStage(text string) stage {
 		return banner
 	case strings.HasPrefix(text, "pkg: ") && len(strings.Fields(text)) == 2:
 		return anywhere
-	case strings.HasPrefix(text, "Benchmark") && goResult.MatchString(text):
+	case strings.HasPrefix(text, "Benchmark") && goResult().MatchString(text):
 		return anywhere
 	case isGoEvent(text):
 		return alone
@@ -95,7 +95,7 @@ func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
 
 // isWholeGoResult is for a row with no newline, which may end inside a unit.
 func isWholeGoResult(row string) bool {
-	return goResult.MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))
+	return goResult().MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))
 }
 
 func readGoPackage(d *document, r run) error {
@@ -108,26 +108,26 @@ func readGoPackage(d *document, r run) error {
 	fromGoTest := slices.ContainsFunc(r.lines, func(l line) bool { return goStage(l.text) == banner })
 	for _, l := range r.lines {
 		row := l.text
-		if goName.MatchString(row) {
+		if goName().MatchString(row) {
 			name = strings.Fields(row)[0]
-		} else if name != "" && goFigures.MatchString(row) {
+		} else if name != "" && goFigures().MatchString(row) {
 			row = name + " " + row
 		}
 		switch {
-		case goFailure.MatchString(l.text):
+		case goFailure().MatchString(l.text):
 			return d.failed(l)
 		case l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t"):
 			running, name = false, ""
 		case l.open && name != "" && !isWholeGoResult(row):
 			return d.cutOff(l)
-		case goResult.MatchString(row):
+		case goResult().MatchString(row):
 			name = ""
 			fallthrough
 		case strings.HasPrefix(row, "pkg: ") || strings.HasPrefix(row, "Unit "):
 			running = running || strings.HasPrefix(row, "pkg: ") && fromGoTest
 			text.WriteString(row + "\n")
 			sources = append(sources, l)
-		case goCounted.MatchString(row):
+		case goCounted().MatchString(row):
 			d.dropped(l)
 		}
 	}
@@ -157,7 +157,7 @@ func haveProcs(results []*benchfmt.Result) bool {
 	names, stems, suffixes := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, r := range results {
 		name := r.Name.String()
-		suffix := goProcs.FindString(name)
+		suffix := goProcs().FindString(name)
 		names[name], stems[strings.TrimSuffix(name, suffix)], suffixes[suffix] = true, true, true
 	}
 	return len(names) == len(stems)*len(suffixes)
@@ -170,7 +170,7 @@ func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitM
 	for _, r := range results {
 		suffix := ""
 		if procs {
-			suffix = goProcs.FindString(r.Name.String())
+			suffix = goProcs().FindString(r.Name.String())
 		}
 		s := subject{test: "gobench", row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
 		s.variant = s.variant.with("pkg", r.GetConfig("pkg")).with("procs", strings.TrimPrefix(suffix, "-"))

@@ -6,20 +6,20 @@ import (
 	"maps"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	googleHeader    = regexp.MustCompile(`^Benchmark\s+Time\s+CPU\s+Iterations(.*)`)
-	googleRow       = regexp.MustCompile(`^(\S.*?)\s+([\d.e+]+) ([num]?s)\s+([\d.e+]+) ([num]?s)\s+\d+(.*)`)
-	googleRowStart  = regexp.MustCompile(`\s[\d.e+]+ [num]?s(?:\s|$)`)
-	googleGivenUp   = regexp.MustCompile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
-	googleAggregate = regexp.MustCompile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
-	googleCounter   = regexp.MustCompile(`^(?:(\S+)=)?([\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
+	googleHeader    = lazy.Compile(`^Benchmark\s+Time\s+CPU\s+Iterations(.*)`)
+	googleRow       = lazy.Compile(`^(\S.*?)\s+([\d.e+]+) ([num]?s)\s+([\d.e+]+) ([num]?s)\s+\d+(.*)`)
+	googleRowStart  = lazy.Compile(`\s[\d.e+]+ [num]?s(?:\s|$)`)
+	googleGivenUp   = lazy.Compile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
+	googleAggregate = lazy.Compile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
+	googleCounter   = lazy.Compile(`^(?:(\S+)=)?([\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
 )
 
 func googleStage(text string) stage {
@@ -28,7 +28,7 @@ func googleStage(text string) stage {
 		return report
 	case strings.HasPrefix(text, "Run on (") && strings.Contains(text, " CPU"):
 		return banner
-	case strings.HasPrefix(text, "Benchmark ") && googleHeader.MatchString(text),
+	case strings.HasPrefix(text, "Benchmark ") && googleHeader().MatchString(text),
 		strings.HasPrefix(strings.TrimLeft(text, "{ "), `"benchmarks":`):
 		return anywhere
 	}
@@ -52,12 +52,12 @@ func readGoogle(d *document, r run) error {
 	var summarised string // statistics begin with the mean, which tells them from a benchmark named BM_max
 	var counters []string // the headings of --benchmark_counters_tabular
 	for _, l := range r.lines {
-		if m := googleHeader.FindStringSubmatch(l.text); m != nil {
+		if m := googleHeader().FindStringSubmatch(l.text); m != nil {
 			counters = strings.Fields(strings.TrimSuffix(m[1], "UserCounters..."))
-		} else if m := googleGivenUp.FindStringSubmatch(l.text); m != nil {
+		} else if m := googleGivenUp().FindStringSubmatch(l.text); m != nil {
 			status := map[string]record.Status{"SKIPPED": record.Skipped, "ERROR OCCURRED": record.Invalid}[m[2]]
 			results = append(results, googleResult{name: m[1], status: status, reason: strings.Trim(m[3], "'")})
-		} else if m := googleRow.FindStringSubmatch(l.text); m != nil {
+		} else if m := googleRow().FindStringSubmatch(l.text); m != nil {
 			fields := strings.Fields(m[6])
 			if n := len(fields) - 1; l.open && n >= 0 && !strings.HasSuffix(fields[n], "/s") {
 				d.warn("line %d has no end, so its last counter was left out", l.number)
@@ -65,13 +65,13 @@ func readGoogle(d *document, r run) error {
 			}
 			result := googleResult{name: m[1], figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
 			result.readCounters(fields, counters)
-			if m := googleAggregate.FindStringSubmatch(m[1]); m != nil && (m[2] == "mean" || m[1] == summarised) {
+			if m := googleAggregate().FindStringSubmatch(m[1]); m != nil && (m[2] == "mean" || m[1] == summarised) {
 				result.name, result.statistic, summarised = m[1], m[2], m[1]
 			}
 			results = append(results, result)
-		} else if googleRowStart.MatchString(l.text) && l.open {
+		} else if googleRowStart().MatchString(l.text) && l.open {
 			return d.cutOff(l)
-		} else if googleRowStart.MatchString(l.text) && l.number > r.first.number {
+		} else if googleRowStart().MatchString(l.text) && l.number > r.first.number {
 			d.dropped(l)
 		}
 	}
@@ -85,7 +85,7 @@ func googleTime(metric, text, unit string) figure {
 
 func (g *googleResult) readCounters(fields, headings []string) {
 	for i, field := range fields {
-		m := googleCounter.FindStringSubmatch(field)
+		m := googleCounter().FindStringSubmatch(field)
 		if m != nil && m[1] == "" && i < len(headings) {
 			m[1] = headings[i]
 		}

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	imbBanner    = regexp.MustCompile(`^#\s+Intel ?\(R\) MPI Benchmark(?:s| Suite) V?([^,]*)`)
-	imbTitle     = regexp.MustCompile(`^# Benchmarking [A-Z][\w-]+$`)
-	imbProcesses = regexp.MustCompile(`^# #processes = (\d+)(?: \(threads: (\d+))?`)
-	imbGroups    = regexp.MustCompile(`^# \( *(\d+) groups of +(\d+) processes`)
-	imbGivenUp   = regexp.MustCompile(`^(\d+)\s+(?:time-out|out-of-mem|int-overflow)`)
+	imbBanner    = lazy.Compile(`^#\s+Intel ?\(R\) MPI Benchmark(?:s| Suite) V?([^,]*)`)
+	imbTitle     = lazy.Compile(`^# Benchmarking [A-Z][\w-]+$`)
+	imbProcesses = lazy.Compile(`^# #processes = (\d+)(?: \(threads: (\d+))?`)
+	imbGroups    = lazy.Compile(`^# \( *(\d+) groups of +(\d+) processes`)
+	imbGivenUp   = lazy.Compile(`^(\d+)\s+(?:time-out|out-of-mem|int-overflow)`)
 )
 
 var imbSuffixes = map[string]string{
@@ -30,9 +30,9 @@ func isIMBHeader(text string) bool {
 func imbStage(text string) stage {
 	switch {
 	case !strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "Group"):
-	case strings.Contains(text, "MPI Benchmark") && imbBanner.MatchString(text):
+	case strings.Contains(text, "MPI Benchmark") && imbBanner().MatchString(text):
 		return banner
-	case isIMBHeader(text) || imbTitle.MatchString(text):
+	case isIMBHeader(text) || imbTitle().MatchString(text):
 		return anywhere
 	}
 	return unknown
@@ -73,9 +73,9 @@ func readIMB(d *document, r run) error {
 			if err := d.readIMBRow(&s, l); err != nil {
 				return err
 			}
-		case imbBanner.MatchString(l.text):
+		case imbBanner().MatchString(l.text):
 			// IMB-MT prints nothing after its last row.
-			running, d.out.Version = !strings.Contains(l.text, "MT part"), imbBanner.FindStringSubmatch(l.text)[1]
+			running, d.out.Version = !strings.Contains(l.text, "MT part"), imbBanner().FindStringSubmatch(l.text)[1]
 		case finalize:
 			s, running = imbSection{}, false
 		default:
@@ -100,7 +100,7 @@ func imbMegabyte(lines []line) megabyte {
 	var t *table
 	for _, l := range lines {
 		cells := strings.Fields(l.text)
-		if m := imbBanner.FindStringSubmatch(l.text); m != nil && !strings.HasPrefix(m[1], "2017") {
+		if m := imbBanner().FindStringSubmatch(l.text); m != nil && !strings.HasPrefix(m[1], "2017") {
 			if strings.HasPrefix(m[1], "20") {
 				return decimalMB
 			}
@@ -129,9 +129,9 @@ func imbMegabyte(lines []line) megabyte {
 func (s *imbSection) readComment(text string) {
 	if name, ok := strings.CutPrefix(text, "# Benchmarking "); ok {
 		*s = imbSection{name: strings.Fields(name)[0]}
-	} else if m := imbProcesses.FindStringSubmatch(text); m != nil {
+	} else if m := imbProcesses().FindStringSubmatch(text); m != nil {
 		s.processes, s.variant = "np"+m[1], s.variant.with("threads", m[2])
-	} else if m := imbGroups.FindStringSubmatch(text); m != nil {
+	} else if m := imbGroups().FindStringSubmatch(text); m != nil {
 		s.processes = "np" + m[1] + "x" + m[2]
 	} else if _, mode, ok := strings.Cut(text, " MODE: "); ok {
 		s.mode = strings.ToLower(mode)
@@ -140,7 +140,7 @@ func (s *imbSection) readComment(text string) {
 
 func (d *document) readIMBRow(section *imbSection, l line) error {
 	s := section.subject()
-	if m := imbGivenUp.FindStringSubmatch(l.text); m != nil && section.table != nil {
+	if m := imbGivenUp().FindStringSubmatch(l.text); m != nil && section.table != nil {
 		primary := record.Bandwidth
 		if section.table.has(record.Latency) {
 			primary = record.Latency

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"regexp"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // jsonValues yields the JSON objects that hold a line of the run's program, each
@@ -21,7 +22,7 @@ func jsonValues(r run) iter.Seq2[line, string] {
 			known bool
 		)
 		for _, l := range r.lines {
-			if depth == 0 && l.text[0] != '{' || !jsonLine.MatchString(l.text) {
+			if depth == 0 && l.text[0] != '{' || !jsonLine().MatchString(l.text) {
 				continue
 			}
 			if depth == 0 {
@@ -40,7 +41,7 @@ func jsonValues(r run) iter.Seq2[line, string] {
 	}
 }
 
-var jsonLine = regexp.MustCompile(`^(?:[{}\]"]|\[ ?(?:$|[\[\]{"]|[\d.]+ ?(?:,|\],?$))|(?:-?[\d.eE+-]+|null|true|false),?$)`)
+var jsonLine = lazy.Compile(`^(?:[{}\]"]|\[ ?(?:$|[\[\]{"]|[\d.]+ ?(?:,|\],?$))|(?:-?[\d.eE+-]+|null|true|false),?$)`)
 
 // nesting counts the braces that a line opens, less those that it closes.
 func nesting(text string) (depth int) {
@@ -73,13 +74,13 @@ func scanBraces(text string) (end, depth int) {
 
 // nonFinite matches what Python and Google Benchmark write for a figure that is
 // not a number. It is read as -1, which no metric accepts.
-var nonFinite = regexp.MustCompile(`(?i)(":\s*)-?(?:nan|inf|infinity)(\s*[,}\]])`)
+var nonFinite = lazy.Compile(`(?i)(":\s*)-?(?:nan|inf|infinity)(\s*[,}\]])`)
 
 // decode reads the JSON value that begins at a line. what names it in an error.
 func (d *document) decode(l line, text, what string, into any) error {
 	err := json.NewDecoder(strings.NewReader(text)).Decode(into)
 	if _, bad := errors.AsType[*json.SyntaxError](err); bad {
-		err = json.NewDecoder(strings.NewReader(nonFinite.ReplaceAllString(text, "${1}-1$2"))).Decode(into)
+		err = json.NewDecoder(strings.NewReader(nonFinite().ReplaceAllString(text, "${1}-1$2"))).Decode(into)
 	}
 	wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {

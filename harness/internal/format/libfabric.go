@@ -2,26 +2,26 @@ package format
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	libfabricHeader = regexp.MustCompile(`^(name\s+)?bytes\s+(#sent\s+#ack|iters)\s+total\s+time\s+(.*usec/xfer.*)`)
+	libfabricHeader = lazy.Compile(`^(name\s+)?bytes\s+(#sent\s+#ack|iters)\s+total\s+time\s+(.*usec/xfer.*)`)
 	// A row has counts such as 1.5k, the time in all, and then the figures.
-	libfabricRow  = regexp.MustCompile(`^(?:(\S.*?)\s+)??([\d.]+)([kmg]?)\s+\d+[kmb]?\s+(?:([=+-])\d+[kmb]?\s+)?[\d.]+[kmg]?\s+[\d.]+s\s*(.*)$`)
-	libfabricYAML = regexp.MustCompile(`^- \{ xfer_size: (\d+),.* MB/sec: (\S+), usec/xfer: ([^\s,]+)(?:, Mxfers/sec: (\S+))? \}`)
+	libfabricRow  = lazy.Compile(`^(?:(\S.*?)\s+)??([\d.]+)([kmg]?)\s+\d+[kmb]?\s+(?:([=+-])\d+[kmb]?\s+)?[\d.]+[kmg]?\s+[\d.]+s\s*(.*)$`)
+	libfabricYAML = lazy.Compile(`^- \{ xfer_size: (\d+),.* MB/sec: (\S+), usec/xfer: ([^\s,]+)(?:, Mxfers/sec: (\S+))? \}`)
 )
 
 func libfabricStage(text string) stage {
 	switch {
 	case !strings.Contains(text, "usec/xfer"):
-	case libfabricHeader.MatchString(text):
+	case libfabricHeader().MatchString(text):
 		return header
-	case libfabricYAML.MatchString(text):
+	case libfabricYAML().MatchString(text):
 		return anywhere
 	}
 	return unknown
@@ -41,9 +41,9 @@ func readLibfabric(d *document, r run) error {
 	s.variant = s.variant.with("provider", c.own().value("-p")).with("endpoint", c.own().value("-e"))
 	var t *table
 	for _, l := range r.lines {
-		if m := libfabricHeader.FindStringSubmatch(l.text); m != nil {
+		if m := libfabricHeader().FindStringSubmatch(l.text); m != nil {
 			t = newTable(strings.Fields(m[3]), decimalMB, nil)
-		} else if m := libfabricYAML.FindStringSubmatch(l.text); m != nil {
+		} else if m := libfabricYAML().FindStringSubmatch(l.text); m != nil {
 			s.size, _ = wholeSize(m[1])
 			d.add(s, prefer, []figure{{record.Bandwidth, m[2], 1e6}, {record.Latency, m[3], 1e-6}, {record.Rate, m[4], 1e6}})
 		} else if containsAny(l.text, []string{"Error at iteration=", "Data check error"}) {
@@ -58,7 +58,7 @@ func readLibfabric(d *document, r run) error {
 }
 
 func (d *document) readLibfabricRow(s subject, t *table, l line, prefer string) error {
-	m := libfabricRow.FindStringSubmatch(l.text)
+	m := libfabricRow().FindStringSubmatch(l.text)
 	if m == nil || m[5] == "" || t == nil {
 		if t != nil && isNumber(strings.TrimRight(strings.Fields(l.text)[0], "kmg")) && (l.open || m != nil) {
 			return d.cutOff(l)

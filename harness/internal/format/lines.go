@@ -1,8 +1,9 @@
 package format
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // A line is one line of output that is not blank, as the benchmark printed it.
@@ -18,7 +19,7 @@ type line struct {
 
 // escapes matches Jenkins's hidden console notes, and terminal control
 // sequences such as colours.
-var escapes = regexp.MustCompile(`\x1b\[8mha:[^\x1b]*|\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B`)
+var escapes = lazy.Compile(`\x1b\[8mha:[^\x1b]*|\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B`)
 
 // invisible removes what joined files and web pages leave inside a log.
 var invisible = strings.NewReplacer("\ufeff", "", "\x00", "", "\u00a0", " ")
@@ -33,7 +34,7 @@ const (
 
 // decoration matches one thing that a console or a launcher puts before a line.
 // A group holds the name of a stream.
-var decoration = regexp.MustCompile(`^(?:` + strings.Join([]string{
+var decoration = lazy.Compile(`^(?:` + strings.Join([]string{
 	`(?:\[?` + timestamp + `\]?)?(?:\[[^\]]*?(\d*)\])?(?:\[[^\]]*\])*<std(?:out|err|diag)>:`, // Open MPI
 	`\[` + timestamp + `\]`,                               // Jenkins pipelines
 	date + clock + ` \d\d[OE]\+?`,                         // GitLab
@@ -58,7 +59,7 @@ func splitLines(text string) []line {
 			text = ""
 		}
 		if strings.ContainsFunc(l.text, func(r rune) bool { return r == 0 || r == '\x1b' || r > '~' }) {
-			l.text = escapes.ReplaceAllString(invisible.Replace(l.text), "")
+			l.text = escapes().ReplaceAllString(invisible.Replace(l.text), "")
 		}
 		for l.clean(); l.text != ""; l.text = strings.TrimSpace(l.text) {
 			first := l
@@ -92,7 +93,7 @@ func nameBlocks(lines []line) []line {
 	host := ""
 	for i := range lines {
 		if i+2 < len(lines) && isRule(lines[i]) && lines[i+2].text == lines[i].text {
-			host = blockHeading.FindString(lines[i+1].text)
+			host = blockHeading().FindString(lines[i+1].text)
 			host, _, _ = strings.Cut(host, " ")
 		}
 		if host != "" && lines[i].stream == "" {
@@ -103,7 +104,7 @@ func nameBlocks(lines []line) []line {
 }
 
 // blockHeading wants a digit, which tells a host from a script's own heading.
-var blockHeading = regexp.MustCompile(`^[a-z][a-z.-]*\[?\d[\w.,\[\]-]*(?: \(\d+\))?$`)
+var blockHeading = lazy.Compile(`^[a-z][a-z.-]*\[?\d[\w.,\[\]-]*(?: \(\d+\))?$`)
 
 func (l *line) clean() {
 	for {
@@ -112,7 +113,7 @@ func (l *line) clean() {
 		if !mayBeDecorated(head) {
 			return
 		}
-		m := decoration.FindStringSubmatch(head)
+		m := decoration().FindStringSubmatch(head)
 		if m == nil {
 			return
 		}
@@ -133,7 +134,7 @@ func mayBeDecorated(head string) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-var hostLabel = regexp.MustCompile(`^\w[\w.@-]*(?: \d+)?$`)
+var hostLabel = lazy.Compile(`^\w[\w.@-]*(?: \d+)?$`)
 
 // cutLabel parts a line at its first colon or tab.
 func cutLabel(text string) (label, rest string) {
@@ -156,7 +157,7 @@ func stripHosts(lines []line) []line {
 		}
 		behind := line{text: rest}
 		behind.clean()
-		if reader, _ := recognise(behind.text); reader != nil && hostLabel.MatchString(label) {
+		if reader, _ := recognise(behind.text); reader != nil && hostLabel().MatchString(label) {
 			labels[label] = true
 		}
 	}

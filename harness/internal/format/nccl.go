@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"hash/crc32"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
 	// A row is printed in three parts, so a log line may begin inside it.
-	ncclLog     = regexp.MustCompile(`(?:\[[^\]]*\] )?(?:[A-Za-z][\w.-]*)?:\d+:\d+ \[\d+\] .*`)
-	ncclClock   = regexp.MustCompile(`\s\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d`)
-	ncclUnit    = regexp.MustCompile(`\((\S+)\)`)
-	ncclBounds  = regexp.MustCompile(`^# Out of bounds values\s*: (\d+) [A-Z]`)
-	ncclRank    = regexp.MustCompile(`^# +Rank +\d+ (?:Group +(\d+) )?Pid +\d+ on +(\S+)`)
-	ncclRow     = regexp.MustCompile(`\s(\d+\s+\d+\s+[a-z]\w+\s+(?:[a-z]+\s+)?-?\d.*)`)
-	ncclProgram = regexp.MustCompile(`\b\w+_perf\b`)
+	ncclLog     = lazy.Compile(`(?:\[[^\]]*\] )?(?:[A-Za-z][\w.-]*)?:\d+:\d+ \[\d+\] .*`)
+	ncclClock   = lazy.Compile(`\s\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d`)
+	ncclUnit    = lazy.Compile(`\((\S+)\)`)
+	ncclBounds  = lazy.Compile(`^# Out of bounds values\s*: (\d+) [A-Z]`)
+	ncclRank    = lazy.Compile(`^# +Rank +\d+ (?:Group +(\d+) )?Pid +\d+ on +(\S+)`)
+	ncclRow     = lazy.Compile(`\s(\d+\s+\d+\s+[a-z]\w+\s+(?:[a-z]+\s+)?-?\d.*)`)
+	ncclProgram = lazy.Compile(`\b\w+_perf\b`)
 )
 
 var ncclMetrics = map[string]string{
@@ -82,7 +82,7 @@ type ncclReader struct {
 func readNCCL(d *document, r run) error {
 	defer d.dropSoleRows()
 	n := ncclReader{document: d, run: r, first: len(d.out.Records)}
-	n.test = cmp.Or(ncclProgram.FindString(strings.Join(d.opt.Command, " ")), "nccl")
+	n.test = cmp.Or(ncclProgram().FindString(strings.Join(d.opt.Command, " ")), "nccl")
 	if strings.Contains(r.first.text, `"nccl_version"`) {
 		return n.readJSON()
 	}
@@ -108,8 +108,8 @@ func (n *ncclReader) readComment(l line) error {
 		n.describe()
 	case strings.HasPrefix(text, "# nThread "):
 		n.variant = n.variant.read(text, ncclSettings)
-	case ncclRank.MatchString(text):
-		m := ncclRank.FindStringSubmatch(text)
+	case ncclRank().MatchString(text):
+		m := ncclRank().FindStringSubmatch(text)
 		group, _ := strconv.Atoi(m[1])
 		n.hosts, n.groups = append(n.hosts, m[2]), max(n.groups, group+1)
 	case strings.Contains(text, "in-place") && n.columns == nil:
@@ -120,11 +120,11 @@ func (n *ncclReader) readComment(l line) error {
 		n.out.Version = strings.Fields(text)[3]
 	case strings.HasPrefix(text, "# Collective test starting: "):
 		n.test = strings.Fields(text)[4]
-	case ncclBounds.MatchString(text):
+	case ncclBounds().MatchString(text):
 		if len(n.cells) > 0 {
 			return n.unfinished(n.run.lines, "the last row is incomplete")
 		}
-		n.outOfBounds(ncclBounds.FindStringSubmatch(text)[1])
+		n.outOfBounds(ncclBounds().FindStringSubmatch(text)[1])
 		n.columns, n.ended = nil, true
 	case strings.HasPrefix(text, "# error: ") && n.ended:
 		// A run that finished prints NCCL's last warning this way.
@@ -182,7 +182,7 @@ func (n *ncclReader) readHeader(text string) {
 }
 
 func (n *ncclReader) readUnits(text string) {
-	for _, m := range ncclUnit.FindAllStringSubmatch(text, -1) {
+	for _, m := range ncclUnit().FindAllStringSubmatch(text, -1) {
 		u, ok := lookupUnit(m[1], decimalMB)
 		for i, c := range n.columns {
 			if ok && strings.HasPrefix(c.metric, u.family) {
@@ -196,12 +196,12 @@ func (n *ncclReader) readCells(l line) error {
 	if n.columns == nil {
 		return nil
 	}
-	text := ncclLog.ReplaceAllString(l.text, "")
+	text := ncclLog().ReplaceAllString(l.text, "")
 	// Or a row begins inside a log line, which was written in two parts.
-	if m := ncclRow.FindStringSubmatch(l.text); m != nil && len(n.cells) == 0 && !isNumber(strings.Fields(l.text)[0]) {
-		text = ncclLog.ReplaceAllString(m[1], "")
+	if m := ncclRow().FindStringSubmatch(l.text); m != nil && len(n.cells) == 0 && !isNumber(strings.Fields(l.text)[0]) {
+		text = ncclLog().ReplaceAllString(m[1], "")
 	}
-	cells := strings.Fields(ncclClock.ReplaceAllString(text, ""))
+	cells := strings.Fields(ncclClock().ReplaceAllString(text, ""))
 	if len(cells) < 2 || !isNumber(cells[0]) || !isNumber(cells[1]) {
 		// The figures of one placement are a time, two bandwidths and a count.
 		if all := strings.Fields(l.text); (&table{columns: make([]column, 4)}).endsInRow(all) {

@@ -46,7 +46,7 @@ var ncclKeys = []struct {
 func (n *ncclReader) readJSON() error {
 	return eachJSON(n.document, n.run, "nccl-tests' JSON", func(l line, report ncclReport) error {
 		if len(report.Args) > 0 {
-			n.test = cmp.Or(ncclProgram.FindString(path.Base(report.Args[0])), n.test)
+			n.test = cmp.Or(ncclProgram().FindString(path.Base(report.Args[0])), n.test)
 		}
 		if c := report.Config; c.NGPUs > 1 {
 			n.variant = n.variant.with("gpus", strconv.Itoa(c.NGPUs))

@@ -1,13 +1,13 @@
 package format
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
-var nixlHeading = regexp.MustCompile(`Batch Size|\S[^()]*\([^)]*\)`)
+var nixlHeading = lazy.Compile(`Batch Size|\S[^()]*\([^)]*\)`)
 
 var nixlSuffixes = map[string]string{"b/w": "", "avg lat.": "", "aggregate b/w": "aggregate"}
 
@@ -33,7 +33,7 @@ func nixlStage(text string) stage {
 }
 
 func newNixlTable(header string) *table {
-	t := newTable(nixlHeading.FindAllString(header, -1), decimalMB, nixlSuffixes)
+	t := newTable(nixlHeading().FindAllString(header, -1), decimalMB, nixlSuffixes)
 	t.columns[0].name, t.decimals = "size", 6
 	for i, c := range t.columns {
 		// Each phase of a transfer has a percentile of its own.

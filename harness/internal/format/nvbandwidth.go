@@ -2,17 +2,17 @@ package format
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	nvTitle  = regexp.MustCompile(`^Running (\w*(?:_memcpy\w*|_(?:ce|sm))|device_local_copy)\.$`)
-	nvMatrix = regexp.MustCompile(`(?:GPU\(column\)|All Gpus|^Bisect benchmarking).*\((GB/s|ns)\)$|^Bisect benchmarking`)
-	nvPart   = regexp.MustCompile(`\) ((?:Read|Write)\d) bandwidth`)
+	nvTitle  = lazy.Compile(`^Running (\w*(?:_memcpy\w*|_(?:ce|sm))|device_local_copy)\.$`)
+	nvMatrix = lazy.Compile(`(?:GPU\(column\)|All Gpus|^Bisect benchmarking).*\((GB/s|ns)\)$|^Bisect benchmarking`)
+	nvPart   = lazy.Compile(`\) ((?:Read|Write)\d) bandwidth`)
 )
 
 func nvbandwidthStage(text string) stage {
@@ -21,7 +21,7 @@ func nvbandwidthStage(text string) stage {
 		return banner
 	case strings.HasPrefix(strings.TrimLeft(text, "{ "), `"nvbandwidth"`):
 		return report
-	case strings.HasPrefix(text, "Running ") && nvTitle.MatchString(text):
+	case strings.HasPrefix(text, "Running ") && nvTitle().MatchString(text):
 		return title
 	case strings.Contains(text, "GPU(column)"):
 		return anywhere
@@ -40,7 +40,7 @@ func (d *document) addNVCell(test string, c nvCell) error {
 	if strings.Contains(c.description, "GPU(row)") || c.row != "0" {
 		s.instance = "gpu" + c.row + "-gpu" + c.column
 	}
-	if m := nvPart.FindStringSubmatch(c.description); m != nil {
+	if m := nvPart().FindStringSubmatch(c.description); m != nil {
 		s.row = strings.ToLower(m[1])
 	}
 	f := figure{record.Bandwidth, c.text, 1e9}
@@ -61,7 +61,7 @@ func readNvbandwidth(d *document, r run) error {
 	)
 	for _, l := range r.lines {
 		cells := strings.Fields(l.text)
-		switch m := nvTitle.FindStringSubmatch(l.text); {
+		switch m := nvTitle().FindStringSubmatch(l.text); {
 		case m != nil:
 			test = m[1]
 		case strings.HasPrefix(l.text, "nvbandwidth Version: "):
@@ -73,7 +73,7 @@ func readNvbandwidth(d *document, r run) error {
 			return nil
 		case strings.HasPrefix(l.text, "ERROR") || strings.Contains(l.text, " in expression "):
 			return d.failed(l)
-		case nvMatrix.MatchString(l.text):
+		case nvMatrix().MatchString(l.text):
 			description, columns = l.text, nil
 		case description == "":
 		case cells[0] == "SUM":

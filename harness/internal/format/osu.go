@@ -2,19 +2,19 @@ package format
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	osuTitle = regexp.MustCompile(`^# OSU ((?:MPI|OpenSHMEM|UPC|[NRX]CCL|One Sided).*?) Test(?: v(\d\S*))?$`)
+	osuTitle = lazy.Compile(`^# OSU ((?:MPI|OpenSHMEM|UPC|[NRX]CCL|One Sided).*?) Test(?: v(\d\S*))?$`)
 	// A title with no version is a comment, unless it ends as OSU's own do.
-	osuKind   = regexp.MustCompile(`(?:Latency|Bandwidth|Rate|Put|Get|Init|World|Persistent) Test$| v\d\S*$`)
-	osuHeader = regexp.MustCompile(`^(?:#\s*(?:Size|Operation)\s.*(?:\([num]?s(?:ec)?\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
-	osuInit   = regexp.MustCompile(`^nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
-	osuFlavor = regexp.MustCompile(`-(cuda|rocm|openacc|sycl)\b`)
+	osuKind   = lazy.Compile(`(?:Latency|Bandwidth|Rate|Put|Get|Init|World|Persistent) Test$| v\d\S*$`)
+	osuHeader = lazy.Compile(`^(?:#\s*(?:Size|Operation)\s.*(?:\([num]?s(?:ec)?\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
+	osuInit   = lazy.Compile(`^nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
+	osuFlavor = lazy.Compile(`-(cuda|rocm|openacc|sycl)\b`)
 )
 
 var osuSuffixes = map[string]string{
@@ -40,12 +40,12 @@ var osuSettings = []setting{
 }
 
 func isOSUHeader(text string) bool {
-	return (strings.HasPrefix(text, "#") || strings.HasPrefix(text, "Overall") || strings.HasPrefix(text, "Avg")) && osuHeader.MatchString(text)
+	return (strings.HasPrefix(text, "#") || strings.HasPrefix(text, "Overall") || strings.HasPrefix(text, "Avg")) && osuHeader().MatchString(text)
 }
 
 func osuStage(text string) stage {
 	switch {
-	case strings.HasPrefix(text, "# OSU ") && osuTitle.MatchString(text) && osuKind.MatchString(text):
+	case strings.HasPrefix(text, "# OSU ") && osuTitle().MatchString(text) && osuKind().MatchString(text):
 		return title
 	case isOSUHeader(text):
 		return anywhere // there is one for each data type
@@ -54,7 +54,7 @@ func osuStage(text string) stage {
 }
 
 func osuName(title string) string {
-	title = osuNames.Replace(osuFlavor.ReplaceAllString(strings.ToLower(title), ""))
+	title = osuNames.Replace(osuFlavor().ReplaceAllString(strings.ToLower(title), ""))
 	if rest, twoSided := strings.CutPrefix(title, "mpi "); twoSided {
 		title = strings.TrimSuffix(rest, " latency")
 	}
@@ -72,9 +72,9 @@ func readOSU(d *document, r run) error {
 		before := len(d.out.Records)
 		switch {
 		case osuStage(l.text) == title:
-			m := osuTitle.FindStringSubmatch(l.text)
+			m := osuTitle().FindStringSubmatch(l.text)
 			test.test, awaited, d.out.Version = osuName(m[1]), m[2] != "", cmp.Or(m[2], d.out.Version)
-			flavour = strings.TrimPrefix(osuFlavor.FindString(strings.ToLower(m[1])), "-")
+			flavour = strings.TrimPrefix(osuFlavor().FindString(strings.ToLower(m[1])), "-")
 		case isDigit(l.text[0]) && strings.Contains(string(test.variant), "window=varied"):
 			d.warn("line %d: the matrices of osu_mbw_mr -V were left out; run it without -V", l.number)
 			return nil
@@ -90,8 +90,8 @@ func readOSU(d *document, r run) error {
 			d.flag(test, record.Faults, record.Corrupt, quote(l.text))
 		case strings.HasPrefix(l.text, "This is a test with "):
 			awaited = false // osu_hello measures nothing
-		case osuInit.MatchString(l.text):
-			m := osuInit.FindStringSubmatch(l.text)
+		case osuInit().MatchString(l.text):
+			m := osuInit().FindStringSubmatch(l.text)
 			test.variant = test.variant.with("ranks", m[1])
 			d.add(test, record.Latency, []figure{{record.Latency, m[4], 1e-3}, {"latency_min", m[2], 1e-3}, {"latency_max", m[3], 1e-3}})
 		default:

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	perftestTitle   = regexp.MustCompile(`^(?:RDMA_)?((?:Send|Write|Read|Atomic)(?:_imm)?)[ _](.*?)(BW|Latency)[ _](?:[a-zA-Z]+[ _])*Test$`)
-	perftestDevice  = regexp.MustCompile(`\bDevice\s+: (\S+)`)
-	perftestAddress = regexp.MustCompile(`^(local|remote) address:.*(QPN \S+ PSN \S+)`)
-	perftestLID     = regexp.MustCompile(`^remote address: LID 0x0*([1-9a-f][\da-f]*)`)
-	perftestGID     = regexp.MustCompile(`^GID: (?:\d+:){12}0?(\d+):0?(\d+):0?(\d+):0?(\d+)$`)
+	perftestTitle   = lazy.Compile(`^(?:RDMA_)?((?:Send|Write|Read|Atomic)(?:_imm)?)[ _](.*?)(BW|Latency)[ _](?:[a-zA-Z]+[ _])*Test$`)
+	perftestDevice  = lazy.Compile(`\bDevice\s+: (\S+)`)
+	perftestAddress = lazy.Compile(`^(local|remote) address:.*(QPN \S+ PSN \S+)`)
+	perftestLID     = lazy.Compile(`^remote address: LID 0x0*([1-9a-f][\da-f]*)`)
+	perftestGID     = lazy.Compile(`^GID: (?:\d+:){12}0?(\d+):0?(\d+):0?(\d+):0?(\d+)$`)
 )
 
 var perftestSuffixes = map[string]string{
@@ -48,7 +48,7 @@ func isPerftestHeader(text string) bool {
 }
 
 func isPerftestTitle(text string) bool {
-	return strings.HasSuffix(text, " Test") && perftestTitle.MatchString(text)
+	return strings.HasSuffix(text, " Test") && perftestTitle().MatchString(text)
 }
 
 func isPerftestJSON(text string) bool {
@@ -161,14 +161,14 @@ func (e *perftestEnd) read(d *document, lines []line) error {
 		case strings.HasPrefix(text, "VALIDATION: FAILED"):
 			e.corrupt = quote(text)
 		case strings.Contains(text, " address:"):
-			if m := perftestAddress.FindStringSubmatch(text); m != nil && m[1] == "local" {
+			if m := perftestAddress().FindStringSubmatch(text); m != nil && m[1] == "local" {
 				e.local[m[2]] = true
 			} else if m != nil {
 				e.remote[m[2]], e.peer = true, cmp.Or(e.peer, perftestPeer(lines[i:]))
 			}
 		case t == nil:
 			e.variant = e.variant.read(text, perftestSettings)
-			if m := perftestDevice.FindStringSubmatch(text); m != nil {
+			if m := perftestDevice().FindStringSubmatch(text); m != nil {
 				e.instance, e.devices = m[1], append(e.devices, m[1])
 			}
 		default:
@@ -185,10 +185,10 @@ func (e *perftestEnd) read(d *document, lines []line) error {
 
 // perftestPeer reads the lines that begin with a remote address.
 func perftestPeer(lines []line) string {
-	if m := perftestLID.FindStringSubmatch(lines[0].text); m != nil {
+	if m := perftestLID().FindStringSubmatch(lines[0].text); m != nil {
 		return "0x" + m[1]
 	}
-	if m := perftestGID.FindStringSubmatch(lines[min(1, len(lines)-1)].text); m != nil {
+	if m := perftestGID().FindStringSubmatch(lines[min(1, len(lines)-1)].text); m != nil {
 		return strings.Join(m[1:], ".")
 	}
 	return ""
@@ -209,7 +209,7 @@ func newPerftestTable(header string) *table {
 }
 
 func perftestName(title string) string {
-	m := perftestTitle.FindStringSubmatch(title)
+	m := perftestTitle().FindStringSubmatch(title)
 	if m == nil {
 		return ""
 	}

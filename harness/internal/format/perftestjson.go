@@ -3,16 +3,16 @@ package format
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // perftestPair matches a key and its value. The file of --out_json is not always
 // JSON: old versions quote no keys, and new ones still leave stray commas.
-var perftestPair = regexp.MustCompile(`"?([\w.]+)"?\s*: *"?([^\s",{}]+)`)
+var perftestPair = lazy.Compile(`"?([\w.]+)"?\s*: *"?([^\s",{}]+)`)
 
 var perftestKeys = []struct {
 	key, metric string
@@ -33,7 +33,7 @@ func (d *document) readPerftestJSON(r run) error {
 		depth = 0
 	}
 	for _, l := range r.lines[slices.Index(r.lines, r.first):] {
-		for _, m := range perftestPair.FindAllStringSubmatch(l.text, -1) {
+		for _, m := range perftestPair().FindAllStringSubmatch(l.text, -1) {
 			values[m[1]] = m[2]
 		}
 		if depth += nesting(l.text); depth <= 0 {

@@ -1,15 +1,15 @@
 package format
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	qperfTitle = regexp.MustCompile(`^((?:tcp|udp|sdp|sctp|rds|rc|uc|ud|xrc)_(?:\w+_)?(?:bw|lat|mr)):$`)
-	qperfValue = regexp.MustCompile(`^(\w+)\s+=\s+([\d,.]+) ?(\S*)(?: \(([\d,]+)\))?$`)
+	qperfTitle = lazy.Compile(`^((?:tcp|udp|sdp|sctp|rds|rc|uc|ud|xrc)_(?:\w+_)?(?:bw|lat|mr)):$`)
+	qperfValue = lazy.Compile(`^(\w+)\s+=\s+([\d,.]+) ?(\S*)(?: \(([\d,]+)\))?$`)
 )
 
 // What counts is what arrived, so recv_bw is the bandwidth of a lossy transport.
@@ -20,7 +20,7 @@ var qperfMetrics = map[string]string{
 var qperfPrimaries = map[string]string{"bw": record.Bandwidth, "lat": record.Latency, "mr": record.Rate}
 
 func qperfStage(text string) stage {
-	if strings.HasSuffix(text, ":") && qperfTitle.MatchString(text) {
+	if strings.HasSuffix(text, ":") && qperfTitle().MatchString(text) {
 		return title
 	}
 	return unknown
@@ -30,7 +30,7 @@ func readQperf(d *document, r run) error {
 	s := subject{test: strings.TrimSuffix(r.first.text, ":")}
 	var figures []figure
 	for _, l := range r.lines {
-		m := qperfValue.FindStringSubmatch(l.text)
+		m := qperfValue().FindStringSubmatch(l.text)
 		if m == nil || l.number < r.first.number {
 			continue
 		}

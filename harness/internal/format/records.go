@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 func recordsStage(text string) stage {
@@ -18,7 +18,7 @@ func recordsStage(text string) stage {
 	return unknown
 }
 
-var zeroValue = regexp.MustCompile(`(?i)"value"\s*:\s*-?0`)
+var zeroValue = lazy.Compile(`(?i)"value"\s*:\s*-?0`)
 
 func readRecords(d *document, runs []run) error {
 	first := len(d.out.Records)
@@ -32,7 +32,7 @@ func readRecords(d *document, runs []run) error {
 			return err
 		}
 		// Zero is a value, so one that is missing must not be taken for it.
-		if r.Status == record.Measured && r.Value == 0 && !zeroValue.MatchString(l.text) && r.Format <= record.Format && !r.Kind().Standard() {
+		if r.Status == record.Measured && r.Value == 0 && !zeroValue().MatchString(l.text) && r.Format <= record.Format && !r.Kind().Standard() {
 			return d.badInput(l, `the record has no "value"`)
 		}
 		r, err := inBaseUnits(r)

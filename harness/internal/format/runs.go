@@ -30,7 +30,7 @@ type run struct {
 
 // endsAt reports whether a line of the same program begins its next run.
 func (r run) endsAt(l line, s stage) bool {
-	if r.stage == report && !jsonLine.MatchString(l.text) {
+	if r.stage == report && !jsonLine().MatchString(l.text) {
 		return true
 	}
 	return s == report || s != anywhere && s <= r.stage
@@ -141,7 +141,7 @@ func splitStream(lines []line, marks map[line]mark) (runs []run) {
 func opening(lines []line) int {
 	at, depth := len(lines), 0
 	for i, l := range slices.Backward(lines) {
-		if !jsonLine.MatchString(l.text) {
+		if !jsonLine().MatchString(l.text) {
 			break
 		}
 		if depth += nesting(l.text); depth > 0 {

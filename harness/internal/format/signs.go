@@ -1,9 +1,10 @@
 package format
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // crashSigns are printed only when a process has died, has given up or was never
@@ -55,31 +56,31 @@ var crashSigns = []string{
 // lines that hold its hint, since a log may have a million lines.
 var crashPatterns = []struct {
 	hint    string
-	pattern *regexp.Regexp
+	pattern lazy.Regexp
 }{
-	{"Killed", killed}, {"Aborted", killed}, {"zsh: ", regexp.MustCompile(`^zsh: (?:killed|abort|segmentation fault|bus error) `)},
+	{"Killed", killed}, {"Aborted", killed}, {"zsh: ", lazy.Compile(`^zsh: (?:killed|abort|segmentation fault|bus error) `)},
 	{"Terminated", killed}, {"Hangup", killed}, {"Alarm clock", killed}, {"Quit", killed}, {"Broken pipe", killed},
-	{"Killed process ", regexp.MustCompile(`Killed process \d+ \(`)},
-	{"segfault at ", regexp.MustCompile(`\[\d+\]: segfault at `)},
-	{"OOMKilled", regexp.MustCompile(`OOMKilled(?:$|\s|\W+true)`)},
-	{"Test failure", regexp.MustCompile(`Test failure \S+:\d`)},
-	{"Abort(", regexp.MustCompile(`Abort\(\d+\) on node`)},
-	{"TERM_", regexp.MustCompile(`^TERM_[A-Z_]+: `)},
-	{"flux-shell[", regexp.MustCompile(`: (?:FATAL|ERROR: oom): `)},
-	{"clush: ", regexp.MustCompile(`: (?:exited with exit code|command timeout)`)},
-	{"pdsh@", regexp.MustCompile(`: (?:command timeout|connect: )`)},
-	{"ssh: connect to host", regexp.MustCompile(`(?:No route to host|timed out|unreachable)$`)}, // a script may wait out a refusal
-	{"Assertion ", regexp.MustCompile("Assertion .* failed")},
-	{" Fatal: ", regexp.MustCompile(`\.(?:c|h|inl):\d+ +Fatal: `)},                  // UCX
-	{"exited with code", regexp.MustCompile(`\d exited with code [1-9]`)},           // PALS, docker compose
-	{"Application ", regexp.MustCompile(`Application \S+ exit (?:codes|signals):`)}, // ALPS
-	{"Exited with ", regexp.MustCompile(`^Exited with (?:exit code [1-9]|signal)`)}, // LSF
-	{" ON ", regexp.MustCompile(`\*\*\* (?:JOB|STEP) \S+ ON \S+ (?:CANCELLED|FAILED|UNCORRECTABLE)`)},
-	{"Couldn't connect to ", regexp.MustCompile(`Couldn't connect to \S+:\d+`)},
-	{"Port number", regexp.MustCompile(`Port number \d+ state is `)},
-	{"IB device", regexp.MustCompile(`IB device \S+ not found`)},
-	{"pingpong.c:", regexp.MustCompile(`^(?:\S*pingpong\.c:\d+ *: |.*\(\): \S*pingpong\.c:\d+ *, ret=-)`)},
-	{" option", misusedLauncher}, {"unrecognized argument", regexp.MustCompile(`^match_arg `)}, // the second is MPICH's
+	{"Killed process ", lazy.Compile(`Killed process \d+ \(`)},
+	{"segfault at ", lazy.Compile(`\[\d+\]: segfault at `)},
+	{"OOMKilled", lazy.Compile(`OOMKilled(?:$|\s|\W+true)`)},
+	{"Test failure", lazy.Compile(`Test failure \S+:\d`)},
+	{"Abort(", lazy.Compile(`Abort\(\d+\) on node`)},
+	{"TERM_", lazy.Compile(`^TERM_[A-Z_]+: `)},
+	{"flux-shell[", lazy.Compile(`: (?:FATAL|ERROR: oom): `)},
+	{"clush: ", lazy.Compile(`: (?:exited with exit code|command timeout)`)},
+	{"pdsh@", lazy.Compile(`: (?:command timeout|connect: )`)},
+	{"ssh: connect to host", lazy.Compile(`(?:No route to host|timed out|unreachable)$`)}, // a script may wait out a refusal
+	{"Assertion ", lazy.Compile("Assertion .* failed")},
+	{" Fatal: ", lazy.Compile(`\.(?:c|h|inl):\d+ +Fatal: `)},                  // UCX
+	{"exited with code", lazy.Compile(`\d exited with code [1-9]`)},           // PALS, docker compose
+	{"Application ", lazy.Compile(`Application \S+ exit (?:codes|signals):`)}, // ALPS
+	{"Exited with ", lazy.Compile(`^Exited with (?:exit code [1-9]|signal)`)}, // LSF
+	{" ON ", lazy.Compile(`\*\*\* (?:JOB|STEP) \S+ ON \S+ (?:CANCELLED|FAILED|UNCORRECTABLE)`)},
+	{"Couldn't connect to ", lazy.Compile(`Couldn't connect to \S+:\d+`)},
+	{"Port number", lazy.Compile(`Port number \d+ state is `)},
+	{"IB device", lazy.Compile(`IB device \S+ not found`)},
+	{"pingpong.c:", lazy.Compile(`^(?:\S*pingpong\.c:\d+ *: |.*\(\): \S*pingpong\.c:\d+ *, ret=-)`)},
+	{" option", misusedLauncher}, {"unrecognized argument", lazy.Compile(`^match_arg `)}, // the second is MPICH's
 	{"not found", missingProgram}, {"No such file", missingProgram}, {"Permission denied", missingProgram}, {"cannot execute", missingProgram},
 }
 
@@ -91,13 +92,13 @@ const (
 // killed matches how a shell reports a signal, and helper how it reports the end
 // of a monitor or a server that the script itself stopped.
 var (
-	killed = regexp.MustCompile(shellReport + `(?:Killed|Terminated|Aborted|Hangup|Alarm clock|Quit|Broken pipe)(?:$|  |: \d)`)
-	helper = regexp.MustCompile(`Terminated  +(?:\S*/)?(?:nvidia-smi|rocm-smi|dcgmi|[a-z]+stat|sar|tail|sleep|watch|top|tcpdump|ib_\w+|qperf|sockperf s|iperf3 -s)`)
+	killed = lazy.Compile(shellReport + `(?:Killed|Terminated|Aborted|Hangup|Alarm clock|Quit|Broken pipe)(?:$|  |: \d)`)
+	helper = lazy.Compile(`Terminated  +(?:\S*/)?(?:nvidia-smi|rocm-smi|dcgmi|[a-z]+stat|sar|tail|sleep|watch|top|tcpdump|ib_\w+|qperf|sockperf s|iperf3 -s)`)
 )
 
-var misusedLauncher = regexp.MustCompile(`^(?:\S*/)?(?:` + launchers + `): (?:Error: )?(?:unknown|unrecognized|invalid) option`)
+var misusedLauncher = lazy.Compile(`^(?:\S*/)?(?:` + launchers + `): (?:Error: )?(?:unknown|unrecognized|invalid) option`)
 
-var missingProgram = regexp.MustCompile(
+var missingProgram = lazy.Compile(
 	`\b(?:osu_\w+|ib_[a-z]+_(?:bw|lat)|\w+_perf|uc[xc]_perftest|IMB-\w+|fi_\w+|` + launchers + `)['’]?: (?:(?:command )?not found|No such file|Permission denied|cannot execute)`)
 
 // harmlessSrun lists what srun calls an error and then carries on from.
@@ -134,8 +135,8 @@ func isCrash(l line) bool {
 		return !containsAny(l.text, harmlessSrun)
 	}
 	for _, c := range crashPatterns {
-		if strings.Contains(l.text, c.hint) && c.pattern.MatchString(l.text) {
-			return !helper.MatchString(l.text)
+		if strings.Contains(l.text, c.hint) && c.pattern().MatchString(l.text) {
+			return !helper().MatchString(l.text)
 		}
 	}
 	return containsAny(l.text, crashSigns)

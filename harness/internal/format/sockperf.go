@@ -1,21 +1,21 @@
 package format
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	sockperfVersion    = regexp.MustCompile(`^sockperf: == version #(\S+)`)
-	sockperfTime       = regexp.MustCompile(`Summary: (Latency|Round trip) is (\S+) usec`)
-	sockperfRate       = regexp.MustCompile(`Summary: Message Rate is (\d+) \[msg/sec\]`)
-	sockperfBandwidth  = regexp.MustCompile(`Summary: BandWidth is (\S+) MBps`)
-	sockperfPercentile = regexp.MustCompile(`---> (?:percentile (\d+\.\d+)|<(MIN|MAX)> observation) = +(\d+\.\d{3})$`)
-	sockperfCounts     = regexp.MustCompile(`\[Total Run\].* SentMessages=(\d+); ReceivedMessages=(\d+)`)
-	sockperfDropped    = regexp.MustCompile(`# dropped messages = ([1-9]\d*);`)
-	sockperfSize       = regexp.MustCompile(`using msg-size=(\d+)\.`)
+	sockperfVersion    = lazy.Compile(`^sockperf: == version #(\S+)`)
+	sockperfTime       = lazy.Compile(`Summary: (Latency|Round trip) is (\S+) usec`)
+	sockperfRate       = lazy.Compile(`Summary: Message Rate is (\d+) \[msg/sec\]`)
+	sockperfBandwidth  = lazy.Compile(`Summary: BandWidth is (\S+) MBps`)
+	sockperfPercentile = lazy.Compile(`---> (?:percentile (\d+\.\d+)|<(MIN|MAX)> observation) = +(\d+\.\d{3})$`)
+	sockperfCounts     = lazy.Compile(`\[Total Run\].* SentMessages=(\d+); ReceivedMessages=(\d+)`)
+	sockperfDropped    = lazy.Compile(`# dropped messages = ([1-9]\d*);`)
+	sockperfSize       = lazy.Compile(`using msg-size=(\d+)\.`)
 )
 
 var sockperfSettings = []setting{
@@ -46,28 +46,28 @@ func readSockperf(d *document, r run) error {
 			return nil // only the client reports
 		} else if strings.Contains(l.text, "data integrity test failed") {
 			d.flag(subject{test: "sockperf"}, record.Faults, record.Corrupt, quote(l.text))
-		} else if m := sockperfVersion.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfVersion().FindStringSubmatch(l.text); m != nil {
 			d.out.Version = m[1]
-		} else if m := sockperfSize.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfSize().FindStringSubmatch(l.text); m != nil {
 			s.size, _ = wholeSize(m[1])
-		} else if m := sockperfDropped.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfDropped().FindStringSubmatch(l.text); m != nil {
 			d.warn("line %d: %s messages were dropped", l.number, m[1])
-		} else if m := sockperfCounts.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfCounts().FindStringSubmatch(l.text); m != nil {
 			// Under load, only some of the messages are answered.
 			sent, _ := number(m[1])
 			received, _ := number(m[2])
 			s.variant = s.variant.with("mode", map[bool]string{true: "under-load", false: "ping-pong"}[sent > 1.5*received+1])
-		} else if m := sockperfTime.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfTime().FindStringSubmatch(l.text); m != nil {
 			s.test, figures = "sockperf_"+slug(m[1]), append(figures, figure{record.Latency, m[2], 1e-6})
-		} else if m := sockperfPercentile.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfPercentile().FindStringSubmatch(l.text); m != nil {
 			suffix := strings.ToLower(m[2])
 			if m[1] != "" {
 				suffix = "p" + strings.TrimSuffix(strings.TrimRight(m[1], "0"), ".")
 			}
 			figures = append(figures, figure{"latency_" + suffix, m[3], 1e-6})
-		} else if m := sockperfRate.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfRate().FindStringSubmatch(l.text); m != nil {
 			figures = append(figures, figure{record.Rate, m[1], 1})
-		} else if m := sockperfBandwidth.FindStringSubmatch(l.text); m != nil {
+		} else if m := sockperfBandwidth().FindStringSubmatch(l.text); m != nil {
 			s.test, figures = "sockperf_throughput", append(figures, figure{record.Bandwidth, m[1], float64(binaryMB)})
 		}
 	}

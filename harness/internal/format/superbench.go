@@ -3,25 +3,25 @@ package format
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // A superbenchRule gives the meaning of some keys, since the file has no units.
 // Its pattern is matched with BENCHMARK/METRIC, and row is expanded from it. The
 // groups named size and part go into the record's size and instance.
 type superbenchRule struct {
-	pattern *regexp.Regexp
+	pattern lazy.Regexp
 	row     string
 	metric  string
 	scale   float64
 }
 
 func rule(pattern, row, metric string, scale float64) superbenchRule {
-	return superbenchRule{regexp.MustCompile("^" + pattern + "$"), row, metric, scale}
+	return superbenchRule{lazy.Compile("^" + pattern + "$"), row, metric, scale}
 }
 
 var superbenchRules = []superbenchRule{
@@ -60,12 +60,12 @@ type superbenchKey struct{ benchmark, metric, rank string }
 
 // superbenchGroup matches the name that an NCCL figure has when the hosts are
 // tested in groups, as in allreduce_0_1:8_time. The group is kept as the rank.
-var superbenchGroup = regexp.MustCompile(`^(.+)_(\d+_\d+):(\d+_[a-z]+)`)
+var superbenchGroup = lazy.Compile(`^(.+)_(\d+_\d+):(\d+_[a-z]+)`)
 
 func splitSuperbenchKey(key string) superbenchKey {
 	benchmark, rest, _ := strings.Cut(key, "/")
 	if strings.Contains(benchmark, "ccl-bw") {
-		rest = superbenchGroup.ReplaceAllString(rest, "${1}_$3:$2")
+		rest = superbenchGroup().ReplaceAllString(rest, "${1}_$3:$2")
 	}
 	metric, rank, _ := strings.Cut(rest, ":")
 	return superbenchKey{benchmark, metric, rank}
@@ -129,11 +129,11 @@ func (n *superbenchNode) collect(key superbenchKey, text string) bool {
 	kind, _, _ := strings.Cut(key.benchmark, ":")
 	name := kind + "/" + key.metric
 	for _, r := range superbenchRules {
-		match := r.pattern.FindStringSubmatchIndex(name)
+		match := r.pattern().FindStringSubmatchIndex(name)
 		if match == nil {
 			continue
 		}
-		expand := func(template string) string { return string(r.pattern.ExpandString(nil, template, name, match)) }
+		expand := func(template string) string { return string(r.pattern().ExpandString(nil, template, name, match)) }
 		s := subject{test: "superbench", row: key.benchmark + "/" + expand(r.row), instance: n.instance(expand("$part"), key.rank)}
 		s.size, _ = wholeSize(expand("$size"))
 		if n.figures[s] == nil {

@@ -1,20 +1,21 @@
 package format
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // No list of launchers' messages is whole. These patterns are too loose to fail
 // a log by themselves, but not where they follow a sweep that ends early.
 var (
-	deathWords = regexp.MustCompile(`(?i)^\^C|[a-z] terminated|terminating|` +
+	deathWords = lazy.Compile(`(?i)^\^C|[a-z] terminated|terminating|` +
 		`\b(?:kill(?:ed|ing)|abort(?:ed|ing)?|died|crashed|fatal|segfault|revoked|cancell?ed|preempted|evicted|interrupt(?:ed)?|exceeded|` +
 		`timed out|took longer|out of memory|signal:? \d+|closed by remote|broken pipe|invalid pointer|` +
 		`(?:exit(?:ed with)? (?:code|status)|rc)[:= ]+[1-9]\d*|non-zero status)\b`)
-	runtimeError = regexp.MustCompile(`UCX  ERROR|(?i)(?:\b(?:pml|btl|mtl|osc|coll)_\w+\.c|mlx5|libfabric|pmix).*\berror\b|completion with error`)
-	allIsWell    = regexp.MustCompile(`(?i)normally|successfully|\b(?:0|no|not|false)\b\W*$|\b(?:0|no|not) (?:\w+ )?(?:kill|abort|process|task)`)
+	runtimeError = lazy.Compile(`UCX  ERROR|(?i)(?:\b(?:pml|btl|mtl|osc|coll)_\w+\.c|mlx5|libfabric|pmix).*\berror\b|completion with error`)
+	allIsWell    = lazy.Compile(`(?i)normally|successfully|\b(?:0|no|not|false)\b\W*$|\b(?:0|no|not) (?:\w+ )?(?:kill|abort|process|task)`)
 )
 
 // openEnded is eachRun for a program that prints nothing after its last row. The
@@ -62,6 +63,6 @@ func linesAfter(r run, row int32) []line {
 }
 
 func saysDeath(l line) bool {
-	return !onlyQuotes(l.text) && !isWarning(l) && !allIsWell.MatchString(l.text) &&
-		(deathWords.MatchString(l.text) || runtimeError.MatchString(l.text))
+	return !onlyQuotes(l.text) && !isWarning(l) && !allIsWell().MatchString(l.text) &&
+		(deathWords().MatchString(l.text) || runtimeError().MatchString(l.text))
 }

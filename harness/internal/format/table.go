@@ -2,12 +2,12 @@ package format
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // A column is one heading of a table. Columns that hold no figure, such as the
@@ -37,20 +37,20 @@ type row struct {
 var (
 	// Headings hold single spaces ("BW average[MB/sec]"), and a single space
 	// may also part two of them, after a unit or a one-word heading.
-	headingEnd  = regexp.MustCompile(`([\])]|#\w+|\bSize|\bGroup|\bIterations|/s|/sec)\s+`)
-	headingGap  = regexp.MustCompile(`\s{2,}|\t`)
-	headingUnit = regexp.MustCompile(`^(.*?)\s*[\[(](.*)[\])]$`)
-	percentile  = regexp.MustCompile(`^p?(\d+(?:\.\d+)?)(?:%| tail|_percentile)`)
-	notWord     = regexp.MustCompile(`[^a-z0-9]+`)
+	headingEnd  = lazy.Compile(`([\])]|#\w+|\bSize|\bGroup|\bIterations|/s|/sec)\s+`)
+	headingGap  = lazy.Compile(`\s{2,}|\t`)
+	headingUnit = lazy.Compile(`^(.*?)\s*[\[(](.*)[\])]$`)
+	percentile  = lazy.Compile(`^p?(\d+(?:\.\d+)?)(?:%| tail|_percentile)`)
+	notWord     = lazy.Compile(`[^a-z0-9]+`)
 )
 
 func slug(text string) string {
-	return strings.Trim(notWord.ReplaceAllString(strings.ToLower(text), "_"), "_")
+	return strings.Trim(notWord().ReplaceAllString(strings.ToLower(text), "_"), "_")
 }
 
 // suffixFor names a figure that is not a row's main one: "p99", "p99.9", "min".
 func suffixFor(name string) string {
-	if m := percentile.FindStringSubmatch(name); m != nil {
+	if m := percentile().FindStringSubmatch(name); m != nil {
 		return "p" + strings.TrimSuffix(m[1], ".0")
 	}
 	return slug(name)
@@ -58,7 +58,7 @@ func suffixFor(name string) string {
 
 // headings splits a header as perftest, OSU and IMB print it.
 func headings(header string) []string {
-	return headingGap.Split(headingEnd.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(header, "# ")), "$1\t"), -1)
+	return headingGap().Split(headingEnd().ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(header, "# ")), "$1\t"), -1)
 }
 
 // newTable reads headings. suffixes maps a heading to the suffix of its metric,
@@ -67,7 +67,7 @@ func newTable(headings []string, mb megabyte, suffixes map[string]string) *table
 	t := &table{decimals: 2}
 	for _, heading := range headings {
 		name, unitName := heading, heading
-		if m := headingUnit.FindStringSubmatch(heading); m != nil {
+		if m := headingUnit().FindStringSubmatch(heading); m != nil {
 			name, unitName = m[1], m[2]
 		}
 		c := column{name: strings.ToLower(strings.TrimPrefix(name, "#"))}
@@ -217,15 +217,15 @@ func (d *document) addRow(s subject, r *row, l line, prefer ...string) error {
 // of its pattern, joined, are the value.
 type setting struct {
 	name    string
-	pattern *regexp.Regexp
+	pattern lazy.Regexp
 }
 
-func newSetting(name, pattern string) setting { return setting{name, regexp.MustCompile(pattern)} }
+func newSetting(name, pattern string) setting { return setting{name, lazy.Compile(pattern)} }
 
 // read adds the settings that a line states.
 func (v variant) read(text string, settings []setting) variant {
 	for _, s := range settings {
-		if m := s.pattern.FindStringSubmatch(text); m != nil {
+		if m := s.pattern().FindStringSubmatch(text); m != nil {
 			v = v.with(s.name, strings.Join(m[1:], "-"))
 		}
 	}

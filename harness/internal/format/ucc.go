@@ -1,15 +1,15 @@
 package format
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	uccTitle  = regexp.MustCompile(`^Collective: {2,}(\S.*)`)
-	uccHeader = regexp.MustCompile(`^Count\s+Size\s+Time, us`)
+	uccTitle  = lazy.Compile(`^Collective: {2,}(\S.*)`)
+	uccHeader = lazy.Compile(`^Count\s+Size\s+Time, us`)
 )
 
 var uccSettings = []setting{
@@ -22,9 +22,9 @@ var uccSettings = []setting{
 func uccStage(text string) stage {
 	switch {
 	case !strings.HasPrefix(text, "Co"):
-	case uccTitle.MatchString(text):
+	case uccTitle().MatchString(text):
 		return title
-	case uccHeader.MatchString(text):
+	case uccHeader().MatchString(text):
 		return header
 	}
 	return unknown
@@ -49,9 +49,9 @@ func readUCC(d *document, r run) error {
 	s := subject{test: "ucc_perftest"}
 	var t *table
 	for _, l := range r.lines {
-		if m := uccTitle.FindStringSubmatch(l.text); m != nil {
+		if m := uccTitle().FindStringSubmatch(l.text); m != nil {
 			s.test = "ucc_" + slug(m[1])
-		} else if uccHeader.MatchString(l.text) {
+		} else if uccHeader().MatchString(l.text) {
 			t, s.variant = newUCCTable(l.text), s.variant.with("ranks", d.echo(r).ranks())
 		} else if t == nil {
 			s.variant = s.variant.read(l.text, uccSettings)

@@ -2,17 +2,17 @@ package format
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
-	ucxBannerLine = regexp.MustCompile(`^\| (API|Test|Message size|Data layout|Send memory|Recv memory|Window size|AM header size): +(.*?) *\|$`)
-	ucxProgress   = regexp.MustCompile(`\[thread \d+\]`)
+	ucxBannerLine = lazy.Compile(`^\| (API|Test|Message size|Data layout|Send memory|Recv memory|Window size|AM header size): +(.*?) *\|$`)
+	ucxProgress   = lazy.Compile(`\[thread \d+\]`)
 )
 
 func isUCXHeader(text string) bool {
@@ -152,7 +152,7 @@ func (u *ucxReader) readRule(text string) (err error) {
 }
 
 func (u *ucxReader) readBanner(l line) {
-	m := ucxBannerLine.FindStringSubmatch(l.text)
+	m := ucxBannerLine().FindStringSubmatch(l.text)
 	if m == nil {
 		return
 	}
@@ -202,7 +202,7 @@ func (u *ucxReader) readHeader(l line) error {
 }
 
 func (u *ucxReader) readResult(l line) error {
-	if ucxProgress.MatchString(l.text) {
+	if ucxProgress().MatchString(l.text) {
 		u.awaited = true
 		return nil
 	}

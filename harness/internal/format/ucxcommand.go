@@ -3,11 +3,11 @@ package format
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // A ucxTest is what ucx_perftest's results leave out. Only its server's banner
@@ -85,7 +85,7 @@ func ucxPrimary(test, batchLine, timeName string) string {
 }
 
 // ucxOption matches -t or -s, after any flags that take no value.
-var ucxOption = regexp.MustCompile(`^-[6BCINUXfloqvyz]*([ts])(.*)$`)
+var ucxOption = lazy.Compile(`^-[6BCINUXfloqvyz]*([ts])(.*)$`)
 
 const ucxDefaultSize = 8
 
@@ -105,7 +105,7 @@ func ucxTestOf(argv []string) ucxTest {
 	}
 	test.variant = test.variant.with("transport", own.value("-x")).with("layout", own.value("-D"))
 	for i := at + 1; i < len(words) && !strings.ContainsAny(words[i][:1], "|;&"); i++ {
-		m := ucxOption.FindStringSubmatch(words[i])
+		m := ucxOption().FindStringSubmatch(words[i])
 		if m == nil {
 			continue
 		}

@@ -30,7 +30,7 @@ func ucxTableLayout(groupLine, header string) *ucxLayout {
 	var groups []unit
 	var timeScale float64
 	for _, cell := range tableCells(groupLine) {
-		if m := headingUnit.FindStringSubmatch(cell); m != nil {
+		if m := headingUnit().FindStringSubmatch(cell); m != nil {
 			u, _ := lookupUnit(m[2], binaryMB)
 			groups = append(groups, u)
 			if u.family == record.Latency {
@@ -48,7 +48,7 @@ func ucxTableLayout(groupLine, header string) *ucxLayout {
 			c.metric, c.scale, groups = groups[0].family, groups[0].scale, groups[1:]
 		case cell == "typical":
 			c.metric, c.scale = "latency_p50", timeScale
-		case percentile.MatchString(cell):
+		case percentile().MatchString(cell):
 			c.metric, c.scale = "latency_"+suffixFor(cell), timeScale
 		}
 		layout.columns = append(layout.columns, c)
@@ -67,11 +67,11 @@ func ucxCSVLayout(header string) *ucxLayout {
 	headings := csvCells(header)
 	layout := &ucxLayout{csv: true}
 	layout.names = max(0, slices.IndexFunc(headings, func(h string) bool {
-		return h == "iterations" || strings.HasPrefix(h, "avg_") || ucxCSVColumns[h].metric != "" || percentile.MatchString(h)
+		return h == "iterations" || strings.HasPrefix(h, "avg_") || ucxCSVColumns[h].metric != "" || percentile().MatchString(h)
 	}))
 	for _, heading := range headings[layout.names:] {
 		c := ucxCSVColumns[heading]
-		if percentile.MatchString(heading) {
+		if percentile().MatchString(heading) {
 			c = column{metric: "latency_" + suffixFor(heading), scale: 1e-6}
 		}
 		layout.columns = append(layout.columns, c)

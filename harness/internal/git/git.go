@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -51,7 +51,7 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 		Env: append([]string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.Env...), Unset: CheckoutVariables,
 		Stdin: c.Stdin, Watch: cmp.Or[io.Writer](c.Out, &stdout), WatchStderr: stderr,
 	})
-	said := strings.Join(strings.Fields(progress.ReplaceAllString(strings.ReplaceAll(stderr.text.String(), "\r", "\n"), "")), " ")
+	said := strings.Join(strings.Fields(progress().ReplaceAllString(strings.ReplaceAll(stderr.text.String(), "\r", "\n"), "")), " ")
 	switch {
 	case out.Failure == nil:
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
@@ -66,7 +66,7 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 }
 
 // progress matches the lines that --progress adds.
-var progress = regexp.MustCompile(`(?m)^(remote: )?(\w+ (objects|deltas): +\d|Delta compression |Total \d).*$`)
+var progress = lazy.Compile(`(?m)^(remote: )?(\w+ (objects|deltas): +\d|Delta compression |Total \d).*$`)
 
 // Setting is one of git's settings.
 type Setting struct{ Key, Value string }

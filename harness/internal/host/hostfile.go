@@ -3,10 +3,10 @@ package host
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 )
 
@@ -59,20 +59,20 @@ func parse(name, text string) ([]string, error) {
 
 var (
 	// Spaces may stand around the = of an option and the commas of a list.
-	looseSpace = regexp.MustCompile(`\s*([=,])\s*`)
-	slotCount  = regexp.MustCompile(`^[0-9]+$`)
-	noSlots    = regexp.MustCompile(`(?i)^(?:(?:(?:max[_-]?)?slots|cpu|count)=)?0+$`)
+	looseSpace = lazy.Compile(`\s*([=,])\s*`)
+	slotCount  = lazy.Compile(`^[0-9]+$`)
+	noSlots    = lazy.Compile(`(?i)^(?:(?:(?:max[_-]?)?slots|cpu|count)=)?0+$`)
 	// MPICH adds ":8" or ":8:ifhn=10.0.0.1".
-	hydraSuffix = regexp.MustCompile(`^([^:]+):([0-9]+)(:.*=.*)?$`)
+	hydraSuffix = lazy.Compile(`^([^:]+):([0-9]+)(:.*=.*)?$`)
 	// A leading - would be an option to ssh.
-	hostName = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]{0,252}$`)
+	hostName = lazy.Compile(`^(\w[\w.-]*@)?\w[\w.-]{0,252}$`)
 )
 
 func parseLine(line string) ([]string, error) {
 	line, _, _ = strings.Cut(line, "#")
-	fields := strings.Fields(looseSpace.ReplaceAllString(strings.Join(strings.Fields(line), " "), "$1"))
+	fields := strings.Fields(looseSpace().ReplaceAllString(strings.Join(strings.Fields(line), " "), "$1"))
 	// LSF's $LSB_HOSTS repeats a name for each slot, all on one line.
-	if len(fields) > 1 && fields[0] == fields[1] && !slices.ContainsFunc(fields, slotCount.MatchString) {
+	if len(fields) > 1 && fields[0] == fields[1] && !slices.ContainsFunc(fields, slotCount().MatchString) {
 		fields = []string{strings.Join(slices.Compact(fields), ",")}
 	}
 	var hosts []string
@@ -80,8 +80,8 @@ func parseLine(line string) ([]string, error) {
 		list, options := fields[0], fields[1:]
 		fields = nil
 		// LSF puts the next host after a count, and Grid Engine its queue@host.
-		if len(options) > 1 && slotCount.MatchString(options[0]) && !strings.Contains(options[1], "=") {
-			if !strings.Contains(options[1], "@") && len(options) > 2 && slotCount.MatchString(options[2]) {
+		if len(options) > 1 && slotCount().MatchString(options[0]) && !strings.Contains(options[1], "=") {
+			if !strings.Contains(options[1], "@") && len(options) > 2 && slotCount().MatchString(options[2]) {
 				fields = options[1:]
 			} else if len(options) == 2 && len(hosts) > 0 {
 				return nil, fmt.Errorf("%.40q has no count of slots after it; was the line cut short?", options[1])
@@ -102,7 +102,7 @@ func parseLine(line string) ([]string, error) {
 // parseHosts reads a list of hosts, and gives those that have a slot.
 func parseHosts(list string, options []string) (hosts []string, err error) {
 	for _, option := range options {
-		if !slotCount.MatchString(option) && !strings.Contains(option, "=") {
+		if !slotCount().MatchString(option) && !strings.Contains(option, "=") {
 			return nil, fmt.Errorf("%.40q after %.40q is not an option such as slots=8; write one host a line, or put commas between hosts",
 				option, list)
 		}
@@ -114,14 +114,14 @@ func parseHosts(list string, options []string) (hosts []string, err error) {
 	for _, name := range names {
 		host, slots := name, ""
 		if _, err := netip.ParseAddr(Address(name)); err != nil || name[0] == '-' {
-			if m := hydraSuffix.FindStringSubmatch(name); m != nil {
+			if m := hydraSuffix().FindStringSubmatch(name); m != nil {
 				host, slots = m[1], m[2]
 			}
-			if !hostName.MatchString(host) {
+			if !hostName().MatchString(host) {
 				return nil, fmt.Errorf("%.40q is not a host name or an address", name)
 			}
 		}
-		if !noSlots.MatchString(slots) && !slices.ContainsFunc(options, noSlots.MatchString) {
+		if !noSlots().MatchString(slots) && !slices.ContainsFunc(options, noSlots().MatchString) {
 			hosts = append(hosts, host)
 		}
 	}

@@ -117,7 +117,7 @@ func (l *Log) compareLibraries(first, second Side) error {
 	theirs := second.libraries()
 	for _, ours := range first.libraries() {
 		i := indexByName(theirs, ours)
-		if i < 0 || theirs[i].Own || second.chose(theirs[i]) || runtimeLibrary.MatchString(ours.Path) {
+		if i < 0 || theirs[i].Own || second.chose(theirs[i]) || runtimeLibrary().MatchString(ours.Path) {
 			continue
 		}
 		switch other := theirs[i]; {

@@ -4,13 +4,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // LibraryDirs lists the folders of a prefix that hold its libraries.
@@ -72,17 +72,17 @@ const (
 )
 
 // runtimeLibrary matches the libraries that every program has from the system.
-var runtimeLibrary = regexp.MustCompile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
+var runtimeLibrary = lazy.Compile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
 
 // standIn matches a library that is there to be linked against or fallen back on,
 // as CUDA's are.
-var standIn = regexp.MustCompile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
+var standIn = lazy.Compile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
 
 // locate sets a library, which the linker found at path, against a prefix.
 func locate(path, prefix string, loader tie) Library {
 	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}, Own: inPrefix(prefix, path)}
 	// A file that is not here was loaded inside a container, and may well be the build's.
-	if l.Own || l.BuildID == "" || loader == unrelated || runtimeLibrary.MatchString(path) {
+	if l.Own || l.BuildID == "" || loader == unrelated || runtimeLibrary().MatchString(path) {
 		return l
 	}
 	name, _ := stem(path)
@@ -91,7 +91,7 @@ func locate(path, prefix string, loader tie) Library {
 		switch {
 		case held.BuildID == l.BuildID:
 			return Library{Library: l.Library, Own: true}
-		case l.Overlooked, standIn.MatchString(file):
+		case l.Overlooked, standIn().MatchString(file):
 		case filepath.Base(file) == filepath.Base(path):
 			l.Unused, l.Overlooked = held, searched
 		case loader == member && l.Unused.Path == "":

@@ -12,12 +12,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -59,14 +59,14 @@ func linking(path string) (binary, static bool) {
 }
 
 // communication matches the libraries that a gate is usually about.
-var communication = regexp.MustCompile(`/lib(uc[pts]|ibverbs|mpi|fabric|nccl)[^/]*$`)
+var communication = lazy.Compile(`/lib(uc[pts]|ibverbs|mpi|fabric|nccl)[^/]*$`)
 
 // Merge joins two lists of libraries, with the communication libraries first
 // and the system's last. For a path in both, the first's entry stays.
 func Merge(a, b []record.Library) []record.Library {
 	rank := func(l record.Library) int {
 		switch {
-		case communication.MatchString(l.Path):
+		case communication().MatchString(l.Path):
 			return 0
 		case strings.HasPrefix(l.Path, "/usr/lib") || strings.HasPrefix(l.Path, "/lib"):
 			return 2
@@ -90,9 +90,9 @@ func Resolve(path string) string {
 }
 
 var (
-	perftestName  = regexp.MustCompile(`^ib_(write|read|send|atomic)_(bw|lat)$`)
-	mpiLauncher   = regexp.MustCompile(`^(mpirun|mpiexec|srun)(\.|$)`)
-	versionNumber = regexp.MustCompile(`(?i)(?:version[:= ]+v?|^\S+ \(Open[\w ]+\) |^slurm\S* )(\d[\w.+-]*)`)
+	perftestName  = lazy.Compile(`^ib_(write|read|send|atomic)_(bw|lat)$`)
+	mpiLauncher   = lazy.Compile(`^(mpirun|mpiexec|srun)(\.|$)`)
+	versionNumber = lazy.Compile(`(?i)(?:version[:= ]+v?|^\S+ \(Open[\w ]+\) |^slurm\S* )(\d[\w.+-]*)`)
 )
 
 // version asks a launcher, or a benchmark that is known not to print its version
@@ -100,17 +100,17 @@ var (
 func version(ctx context.Context, path string, env []string) string {
 	var argv []string
 	switch name := filepath.Base(path); {
-	case perftestName.MatchString(name):
+	case perftestName().MatchString(name):
 		argv = []string{path, "--version"}
 	case name == "ucx_perftest":
 		argv = []string{filepath.Join(filepath.Dir(path), "ucx_info"), "-v"}
-	case mpiLauncher.MatchString(name):
+	case mpiLauncher().MatchString(name):
 		argv = []string{path, "--version"}
 	default:
 		return ""
 	}
 	out := proc.Run(ctx, proc.Spec{Argv: argv, Env: env, Timeout: 5 * time.Second})
-	if match := versionNumber.FindSubmatch(out.Stdout); match != nil {
+	if match := versionNumber().FindSubmatch(out.Stdout); match != nil {
 		return string(match[1])
 	}
 	return ""

@@ -7,11 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -108,17 +108,17 @@ func (t *Trace) Env() []string {
 func (t *Trace) logSetting() string { return "LD_DEBUG_OUTPUT=" + t.path }
 
 var (
-	traced = regexp.MustCompile(`(?m)^\s*\d+:\s+(calling init: |initialize program: |search path=)(.+)$`)
+	traced = lazy.Compile(`(?m)^\s*\d+:\s+(calling init: |initialize program: |search path=)(.+)$`)
 	// firstLibrary matches what the linker starts each new program with.
-	firstLibrary = regexp.MustCompile(`/(ld-|libc\.so)[^/]*$`)
+	firstLibrary = lazy.Compile(`/(ld-|libc\.so)[^/]*$`)
 	// starter matches the programs that only start another.
-	starter = regexp.MustCompile(`^(mpirun|mpiexec|oshrun|orterun|orted|prterun|prted?|hydra_pmi_proxy|srun|jsrun|aprun|ssh|` +
+	starter = lazy.Compile(`^(mpirun|mpiexec|oshrun|orterun|orted|prterun|prted?|hydra_pmi_proxy|srun|jsrun|aprun|ssh|` +
 		`env|taskset|numactl|nice|chrt|setarch|stdbuf|timeout|sh|bash|dash)(\.|$)`)
 	// infoTool matches the programs that load a communication library only to describe it.
-	infoTool = regexp.MustCompile(`(^|/)((ucx|fi|ompi|oshmem)_info|mpichversion|mpivars|ibv_devinfo|ibv_devices)$`)
+	infoTool = lazy.Compile(`(^|/)((ucx|fi|ompi|oshmem)_info|mpichversion|mpivars|ibv_devinfo|ibv_devices)$`)
 )
 
-func isStarter(path string) bool { return starter.MatchString(filepath.Base(path)) }
+func isStarter(path string) bool { return starter().MatchString(filepath.Base(path)) }
 
 // process is one program's part of a log. One that replaces itself is two.
 type process struct {
@@ -147,7 +147,7 @@ func (t *Trace) processes() []process {
 		var p process
 		var searchPath []string
 		folder := t.folders[log]
-		for _, match := range traced.FindAllStringSubmatch(string(text), -1) {
+		for _, match := range traced().FindAllStringSubmatch(string(text), -1) {
 			switch event, subject := match[1], match[2]; event {
 			case "search path=":
 				if dirs, ok := strings.CutSuffix(subject, "\t\t(LD_LIBRARY_PATH)"); ok {
@@ -157,7 +157,7 @@ func (t *Trace) processes() []process {
 					}
 				}
 			case "calling init: ":
-				if p.program != "" && firstLibrary.MatchString(subject) {
+				if p.program != "" && firstLibrary().MatchString(subject) {
 					all, p = append(all, p), process{}
 				}
 				p.libraries = append(p.libraries, from(folder, subject))
@@ -192,7 +192,7 @@ func (p process) tieTo(prefix string) tie {
 func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *Files {
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	// A script that logs a version does not measure that version.
-	processes := slices.DeleteFunc(t.processes(), func(p process) bool { return p.program != argv[0] && infoTool.MatchString(p.program) })
+	processes := slices.DeleteFunc(t.processes(), func(p process) bool { return p.program != argv[0] && infoTool().MatchString(p.program) })
 	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
 	f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) })
 	if f.Benchmark.Path != argv[0] {
@@ -214,7 +214,7 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	for _, path := range loaded {
 		// A command that names the build means its communication library.
 		isOwnCopy := func(other string) bool { return sameStem(other, path) && inPrefix(prefix, other) }
-		if f.Inputs != nil && communication.MatchString(path) && !slices.ContainsFunc(loaded, isOwnCopy) {
+		if f.Inputs != nil && communication().MatchString(path) && !slices.ContainsFunc(loaded, isOwnCopy) {
 			loaders[path] = member
 		}
 		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
@@ -255,7 +255,7 @@ func benchmark(argv []string, processes []process, prefix string) string {
 	var inScript string
 	for _, p := range processes {
 		if p.program != "" && !isStarter(p.program) &&
-			(prefix != "" && Within(prefix, p.program) || slices.ContainsFunc(p.libraries, communication.MatchString)) {
+			(prefix != "" && Within(prefix, p.program) || slices.ContainsFunc(p.libraries, communication().MatchString)) {
 			inScript = cmp.Or(inScript, p.program)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -73,7 +73,7 @@ func (c *client) head(ctx context.Context) (string, error) {
 	return cmp.Or(pull.Head.SHA, pull.SHA), err
 }
 
-var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>\s*;\s*rel="next"`)
+var nextLink = lazy.Compile(`<[^>?]*\?([^>]*)>\s*;\s*rel="next"`)
 
 // eachComment visits all the comments. Of a link to the next page it takes only
 // the query, since a server behind a proxy may not know its own address.
@@ -87,7 +87,7 @@ func (c *client) eachComment(ctx context.Context, visit func(comment)) error {
 		for _, one := range page {
 			visit(one)
 		}
-		if link := nextLink.FindStringSubmatch(header.Get("Link")); link != nil {
+		if link := nextLink().FindStringSubmatch(header.Get("Link")); link != nil {
 			query = link[1]
 		} else if next, err := strconv.Atoi(header.Get("X-Next-Page")); err == nil {
 			query = fmt.Sprint("per_page=100&page=", next)

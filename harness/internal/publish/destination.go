@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 )
 
@@ -42,12 +42,12 @@ func (d Destination) String() string {
 // groups are the server's own subfolder, the repository and the number.
 var pullPages = []struct {
 	server Server
-	path   *regexp.Regexp
+	path   lazy.Regexp
 	api    string
 }{
-	{GitLab, regexp.MustCompile(`^()/(.+?)(?:/-)?/merge_requests/(\d+)(?:/|$)`), "/api/v4"},
-	{GitHub, regexp.MustCompile(`^()/([^/]+/[^/]+?)(?:\.git)?/pull/(\d+)(?:/|$)`), "/api/v3"},
-	{Gitea, regexp.MustCompile(`^(.*)/([^/]+/[^/]+?)(?:\.git)?/pulls/(\d+)(?:/|$)`), "/api/v1"},
+	{GitLab, lazy.Compile(`^()/(.+?)(?:/-)?/merge_requests/(\d+)(?:/|$)`), "/api/v4"},
+	{GitHub, lazy.Compile(`^()/([^/]+/[^/]+?)(?:\.git)?/pull/(\d+)(?:/|$)`), "/api/v3"},
+	{Gitea, lazy.Compile(`^(.*)/([^/]+/[^/]+?)(?:\.git)?/pulls/(\d+)(?:/|$)`), "/api/v1"},
 }
 
 // AtPage reads the address of a pull request's page. api, if given, is the root
@@ -58,7 +58,7 @@ func AtPage(page, api string) (Destination, error) {
 		return Destination{}, err
 	}
 	for _, form := range pullPages {
-		m := form.path.FindStringSubmatch(u.Path)
+		m := form.path().FindStringSubmatch(u.Path)
 		if m == nil {
 			continue
 		}
@@ -102,7 +102,7 @@ func OfJob(number, api string) (Destination, error) {
 		return AtPage(page, api)
 	}
 	// Azure Pipelines and Buildkite name the repository, and who hosts it.
-	repo := cloneAddress.FindStringSubmatch(source.Env("BUILD_REPOSITORY_URI", "BUILDKITE_REPO"))
+	repo := cloneAddress().FindStringSubmatch(source.Env("BUILD_REPOSITORY_URI", "BUILDKITE_REPO"))
 	switch host := strings.ToLower(source.Env("BUILD_REPOSITORY_PROVIDER", "BUILDKITE_PIPELINE_PROVIDER")); {
 	case repo == nil:
 	case strings.HasPrefix(host, "github"):
@@ -115,7 +115,7 @@ func OfJob(number, api string) (Destination, error) {
 
 // cloneAddress matches a repository's address. Its groups are the host, over
 // HTTP or else over SSH, and the path.
-var cloneAddress = regexp.MustCompile(`^(?:https?://(?:[^/]*@)?([^/]+)/|(?:ssh://)?[^@/]+@([^:/]+)(?::\d+/|[:/]))(.+?)(?:\.git)?/?$`)
+var cloneAddress = lazy.Compile(`^(?:https?://(?:[^/]*@)?([^/]+)/|(?:ssh://)?[^@/]+@([^:/]+)(?::\d+/|[:/]))(.+?)(?:\.git)?/?$`)
 
 // triggeringCommit gives the commit of the job whose end started this one on GitHub, or "".
 func triggeringCommit() string {

@@ -11,10 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -26,13 +26,13 @@ type Options struct {
 }
 
 var (
-	validName = regexp.MustCompile(`^[\w./]+([ -][\w./]+)*$`)
-	number    = regexp.MustCompile(`^\d+$`)
+	validName = lazy.Compile(`^[\w./]+([ -][\w./]+)*$`)
+	number    = lazy.Compile(`^\d+$`)
 )
 
 // Check refuses a name that would break out of the comment's hidden line.
 func (o Options) Check() error {
-	if len(o.Name) > 100 || !validName.MatchString(o.Name) {
+	if len(o.Name) > 100 || !validName().MatchString(o.Name) {
 		return fmt.Errorf("--name %q must be a few words of letters, digits and the signs . _ / -", o.Name)
 	}
 	return nil
@@ -63,7 +63,7 @@ func Post(ctx context.Context, to Destination, r Report, opt Options) (did strin
 func (c *client) hideToken(text string) string { return strings.ReplaceAll(text, c.token, "[token]") }
 
 func (c *client) post(ctx context.Context, r Report, opt Options) (did string, err error) {
-	if !number.MatchString(c.Number) {
+	if !number().MatchString(c.Number) {
 		return "", fmt.Errorf("%q is not a pull request's number", c.Number)
 	}
 	// The number came with the report, so a fork could have named another's pull request.

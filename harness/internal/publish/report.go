@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
@@ -67,8 +67,8 @@ func readSummary(path string) (string, error) {
 type marker string
 
 var (
-	commitID  = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-	codeFence = regexp.MustCompile("^ {0,3}(`{3,}|~{3,})")
+	commitID  = lazy.Compile(`^[0-9a-f]{7,64}$`)
+	codeFence = lazy.Compile("^ {0,3}(`{3,}|~{3,})")
 )
 
 func (m marker) opening() string { return "<!-- wiregauge report: " + string(m) + " @" }
@@ -87,7 +87,7 @@ func (m marker) body(server Server, r Report) string {
 		// drops carriage returns before it looks for one.
 		text = strings.ReplaceAll("\n"+strings.ReplaceAll(text, "\r", ""), "\n/", "\n /")[1:]
 	}
-	return m.opening() + commitID.FindString(r.Commit) + " -->\n\n" + shorten(text, maxCommentBytes)
+	return m.opening() + commitID().FindString(r.Commit) + " -->\n\n" + shorten(text, maxCommentBytes)
 }
 
 // shorten cuts Markdown at the end of a line, and closes what is open there.
@@ -101,7 +101,7 @@ func shorten(text string, limit int) string {
 	}
 	var fence string
 	for line := range strings.Lines(text) {
-		switch m := codeFence.FindStringSubmatch(line); {
+		switch m := codeFence().FindStringSubmatch(line); {
 		case m == nil:
 		case fence == "":
 			fence = m[1]

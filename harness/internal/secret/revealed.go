@@ -1,32 +1,33 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 var (
 	// secretName matches a name whose value is a secret, and keyName one whose value
 	// is a secret if it looks random.
-	secretName = regexp.MustCompile(`(?i)(token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
-	keyName    = regexp.MustCompile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
+	secretName = lazy.Compile(`(?i)(token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
+	keyName    = lazy.Compile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
 	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
-	aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|bytes|limit|len|length|count|rate|ttl)$`)
+	aboutSecret = lazy.Compile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|bytes|limit|len|length|count|rate|ttl)$`)
 	// harmless matches a switch, a small number, and a reference to a variable.
-	harmless = regexp.MustCompile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
+	harmless = lazy.Compile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
 	// likeToken matches what is too long and too odd for the user's name in an address.
-	likeToken = regexp.MustCompile(`^[\w.-]{20,}$`)
-	digits    = regexp.MustCompile(`(?:%|\\[ux]?)[[:xdigit:]]+|\d+`)
-	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,10}$`)
+	likeToken = lazy.Compile(`^[\w.-]{20,}$`)
+	digits    = lazy.Compile(`(?:%|\\[ux]?)[[:xdigit:]]+|\d+`)
+	plainWord = lazy.Compile(`^[A-Za-z][a-z]{0,10}$`)
 )
 
 func isSecret(name, value string) bool {
-	if harmless.MatchString(value) {
+	if harmless().MatchString(value) {
 		return false
 	}
-	random := len(value) >= 8 && !plainWord.MatchString(value)
-	return secretName.MatchString(name) && !aboutSecret.MatchString(name) || keyName.MatchString(name) && random
+	random := len(value) >= 8 && !plainWord().MatchString(value)
+	return secretName().MatchString(name) && !aboutSecret().MatchString(name) || keyName().MatchString(name) && random
 }
 
 // A value is in quotes, which may be escaped, or runs to the end of its word. It
@@ -35,29 +36,29 @@ const value = `(?:\\"([^"\\\s,:}\]](?:\\[^"nt]|[^"\\\n])*)\\"|"([^"\s,:}\]][^"\n
 
 // A sign is text that gives a secret away. The secret is its last group that matched.
 type sign struct {
-	pattern *regexp.Regexp
+	pattern lazy.Regexp
 	// holds, if set, says whether a match is one, given its first group.
 	holds func(name, value string) bool
 }
 
 var signs = []sign{
-	{pattern: regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`)},
-	{pattern: regexp.MustCompile(`(?i)\bhttps?://([^/\s"'?#]+|[^/\s:@"']*:\d*[^\d/\s"'][^\s"']*)@|://[^/\s:@"']*:([^/\s"']+)@`)},
-	{pattern: regexp.MustCompile(`(?i)authorization["']?(?:: ?|=)["']?(?:\w+\\? )?([\w.~+/=-]{6,})|\bbearer\\? ([\w.~+/=-]{12,})`)},
-	{pattern: regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|gl(?:pat|cbt|rt|dt)-|xox[abpr]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)`)},
-	{pattern: regexp.MustCompile(`\s(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']{4,})`)},
+	{pattern: lazy.Compile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`)},
+	{pattern: lazy.Compile(`(?i)\bhttps?://([^/\s"'?#]+|[^/\s:@"']*:\d*[^\d/\s"'][^\s"']*)@|://[^/\s:@"']*:([^/\s"']+)@`)},
+	{pattern: lazy.Compile(`(?i)authorization["']?(?:: ?|=)["']?(?:\w+\\? )?([\w.~+/=-]{6,})|\bbearer\\? ([\w.~+/=-]{12,})`)},
+	{pattern: lazy.Compile(`\b((?:gh[pousr]_|github_pat_|gl(?:pat|cbt|rt|dt)-|xox[abpr]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)`)},
+	{pattern: lazy.Compile(`\s(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']{4,})`)},
 	// After a slash, NAME=VALUE is part of a case's id.
-	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)=` + value), isSecret},
-	{regexp.MustCompile(`(?:^|[\s"'])(--?[\w-]*(?i:` + nameWords + `)[\w-]*) ` + value), func(name, value string) bool {
+	{lazy.Compile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)=` + value), isSecret},
+	{lazy.Compile(`(?:^|[\s"'])(--?[\w-]*(?i:` + nameWords + `)[\w-]*) ` + value), func(name, value string) bool {
 		return isSecret(name, value) && len(value) > 3 && value[0] != '-'
 	}},
 	// This may also be a sentence, or a line of a benchmark's figures.
-	{regexp.MustCompile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)(?:\\?["'])?: ?(?:\\")??` + value), func(name, value string) bool {
-		return isSecret(name, value) && name != "PASS" && len(value) >= shortest && !plainWord.MatchString(value) && !figure.MatchString(value)
+	{lazy.Compile(`(?:^|[^\w./-])([\w.-]*(?i:` + nameWords + `)[\w.-]*)(?:\\?["'])?: ?(?:\\")??` + value), func(name, value string) bool {
+		return isSecret(name, value) && name != "PASS" && len(value) >= shortest && !plainWord().MatchString(value) && !figure().MatchString(value)
 	}},
 }
 
-var figure = regexp.MustCompile(`^\d+\.\d+`)
+var figure = lazy.Compile(`^\d+\.\d+`)
 
 // nameWords are those of which every secret's name has one.
 const nameWords = "token|secret|pass|cred|jwt|key|pwd|psw|pat|auth|cookie|sig|webhook"
@@ -74,7 +75,7 @@ func replaceRevealed(text string, replace func(value string) string) string {
 	for _, s := range signs {
 		var out strings.Builder
 		done := 0
-		for _, groups := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+		for _, groups := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
 			last := len(groups) - 2
 			for groups[last] < 0 {
 				last -= 2

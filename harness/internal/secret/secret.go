@@ -58,7 +58,7 @@ func learnRevealed(text string) {
 		}
 		user, password, _ := strings.Cut(value, ":")
 		learn(password)
-		if likeToken.MatchString(user) && strings.ContainsAny(user, "0123456789") {
+		if likeToken().MatchString(user) && strings.ContainsAny(user, "0123456789") {
 			learn(user)
 		}
 		return value
@@ -103,7 +103,7 @@ func Exempt(name string) {
 	learnEnvironment()
 	known.Lock()
 	defer known.Unlock()
-	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord.MatchString(value) })
+	known.values = slices.DeleteFunc(known.values, func(value string) bool { return strings.Contains(name, value) && plainWord().MatchString(value) })
 	known.numbers = slices.DeleteFunc(known.numbers, func(number string) bool { return slices.Contains(strings.Split(name, "/"), number) })
 	if !strings.ContainsAny(name, " ?@") {
 		replaceRevealed(name, func(value string) string {
@@ -136,7 +136,7 @@ func Mask(text string) string {
 		text = strings.ReplaceAll(text, value, mask)
 	}
 	if len(known.numbers) > 0 {
-		text = digits.ReplaceAllStringFunc(text, maskNumbers)
+		text = digits().ReplaceAllStringFunc(text, maskNumbers)
 	}
 	return replaceRevealed(text, func(value string) string {
 		if slices.Contains(known.public, strings.TrimRight(value, "$,:")) {

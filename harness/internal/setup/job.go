@@ -2,11 +2,11 @@ package setup
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/ci"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // system is a CI system, and how a project gets a job on it.
@@ -80,7 +80,7 @@ func (p *project) ciSystem(name string) (s system, why string, err error) {
 			return s, fmt.Sprintf(format, s.title, "there is "+s.signs[at]), nil
 		}
 	}
-	server := serverPart.FindString(strings.ToLower(p.remote))
+	server := serverPart().FindString(strings.ToLower(p.remote))
 	for _, s := range systems {
 		if slices.ContainsFunc(s.hosts, func(host string) bool { return strings.Contains(server, host) }) {
 			return s, fmt.Sprintf(format, s.title, "the remote's address suggests"), nil
@@ -91,7 +91,7 @@ func (p *project) ciSystem(name string) (s system, why string, err error) {
 }
 
 // serverPart matches a remote's address up to its path.
-var serverPart = regexp.MustCompile(`^(\w+://)?[^/]*?(:\D|/|$)`)
+var serverPart = lazy.Compile(`^(\w+://)?[^/]*?(:\D|/|$)`)
 
 // addJob writes the system's example, with the project's own build command.
 func (p *project) addJob(s system, build string, out *Outcome) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/ci"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 const (
@@ -74,14 +75,14 @@ func (p *project) recipe() recipe {
 }
 
 var (
-	installRule    = regexp.MustCompile(`(?m)^install\s*:.*(\n\t.*)*`)
-	prefixVariable = regexp.MustCompile(`\$[({](PREFIX|prefix)[)}]`)
+	installRule    = lazy.Compile(`(?m)^install\s*:.*(\n\t.*)*`)
+	prefixVariable = lazy.Compile(`\$[({](PREFIX|prefix)[)}]`)
 )
 
 // makeRecipe uses the Makefile's own install rule, if that installs the benchmarks.
 func (p *project) makeRecipe(makefile string) recipe {
 	r := recipe{found: "This project builds with make.", benchmarks: p.programs(func(file string) string { return "{prefix}/bin/" + stem(file) })}
-	rule, variable := installRule.FindString(makefile), prefixVariable.FindStringSubmatch(makefile)
+	rule, variable := installRule().FindString(makefile), prefixVariable().FindStringSubmatch(makefile)
 	leftOut := func(b benchmark) bool { return !strings.Contains(rule, path.Base(b.command[0])) }
 	if rule != "" && variable != nil && !slices.ContainsFunc(r.benchmarks, leftOut) {
 		r.build = "make install " + variable[1] + "={prefix}"
@@ -110,14 +111,14 @@ func folderOf(file, makefile string) string {
 	return path.Dir(file)
 }
 
-var goBenchmark = regexp.MustCompile(`(?m)^func Benchmark\w*\(`)
+var goBenchmark = lazy.Compile(`(?m)^func Benchmark\w*\(`)
 
 func (p *project) goRecipe() recipe {
 	r := recipe{found: "This is a Go module with benchmarks."}
 	var dirs, builds []string
 	for _, file := range p.files {
 		dir := path.Dir(file)
-		if !strings.HasSuffix(file, "_test.go") || slices.Contains(dirs, dir) || len(dirs) == maxBenchmarks || !plainName.MatchString(dir) || !goBenchmark.MatchString(p.read(file)) {
+		if !strings.HasSuffix(file, "_test.go") || slices.Contains(dirs, dir) || len(dirs) == maxBenchmarks || !plainName().MatchString(dir) || !goBenchmark().MatchString(p.read(file)) {
 			continue
 		}
 		name := path.Join("go", dir)
@@ -130,10 +131,10 @@ func (p *project) goRecipe() recipe {
 }
 
 var (
-	plainName     = regexp.MustCompile(`^[\w./+-]+$`)
-	benchmarkName = regexp.MustCompile(`(?i)bench|(^|[^a-z])perf([^a-z]|ormance)|perftest|latency|bandwidth|ping_?pong`)
-	mainFunction  = regexp.MustCompile(`(?m)^(int |fn )?main\s*\(|BENCHMARK_MAIN`)
-	knownOutput   = regexp.MustCompile(`\\?"metric\\?"|ns/op|# OSU`)
+	plainName     = lazy.Compile(`^[\w./+-]+$`)
+	benchmarkName = lazy.Compile(`(?i)bench|(^|[^a-z])perf([^a-z]|ormance)|perftest|latency|bandwidth|ping_?pong`)
+	mainFunction  = lazy.Compile(`(?m)^(int |fn )?main\s*\(|BENCHMARK_MAIN`)
+	knownOutput   = lazy.Compile(`\\?"metric\\?"|ns/op|# OSU`)
 )
 
 // programs finds the programs that are named like benchmarks. built gives the
@@ -141,7 +142,7 @@ var (
 // scripts count.
 func (p *project) programs(built func(file string) string) (found []benchmark) {
 	for _, file := range p.files {
-		if len(found) == maxBenchmarks || !plainName.MatchString(file) || !benchmarkName.MatchString(file) {
+		if len(found) == maxBenchmarks || !plainName().MatchString(file) || !benchmarkName().MatchString(file) {
 			continue
 		}
 		var command []string
@@ -150,13 +151,13 @@ func (p *project) programs(built func(file string) string) (found []benchmark) {
 			command = []string{"bash", "{prefix}/" + file}
 		case built == nil && kind == ".py":
 			command = []string{"python3", "{prefix}/" + file}
-		case built != nil && slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".cu", ".rs"}, kind) && mainFunction.MatchString(p.read(file)):
+		case built != nil && slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".cu", ".rs"}, kind) && mainFunction().MatchString(p.read(file)):
 			command = []string{built(file)}
 		default:
 			continue
 		}
 		if name := stem(command[len(command)-1]); !slices.ContainsFunc(found, func(b benchmark) bool { return b.name == name }) {
-			found = append(found, benchmark{name, command, knownOutput.MatchString(p.read(file))})
+			found = append(found, benchmark{name, command, knownOutput().MatchString(p.read(file))})
 		}
 	}
 	return found

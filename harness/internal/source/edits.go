@@ -3,9 +3,10 @@ package source
 import (
 	"context"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Edits says which lines and functions a change edited.
@@ -25,9 +26,9 @@ func (r *Repo) Edits(ctx context.Context, from, to string) (Edits, error) {
 }
 
 var (
-	hunkHeader = regexp.MustCompile(`^@@ -\S+ \+(\d+)(?:,(\d+))? @@ ?(.*)`)
+	hunkHeader = lazy.Compile(`^@@ -\S+ \+(\d+)(?:,(\d+))? @@ ?(.*)`)
 	// definition matches the first line of a function in C and its relatives.
-	definition = regexp.MustCompile(`^(?:[A-Za-z_][^(=;]*?)?\b([A-Za-z_][\w:]*)\s*\([^;]*$`)
+	definition = lazy.Compile(`^(?:[A-Za-z_][^(=;]*?)?\b([A-Za-z_][\w:]*)\s*\([^;]*$`)
 )
 
 func readEdits(diff string) Edits {
@@ -35,13 +36,13 @@ func readEdits(diff string) Edits {
 	var lines map[int]bool
 	var function string // the one that the hunk has reached
 	enter := func(text string) {
-		if match := definition.FindStringSubmatch(text); match != nil {
+		if match := definition().FindStringSubmatch(text); match != nil {
 			function = match[1]
 		}
 	}
 	for line := range strings.SplitSeq(diff, "\n") {
 		line = strings.TrimRight(line, "\t\r")
-		hunk := hunkHeader.FindStringSubmatch(line)
+		hunk := hunkHeader().FindStringSubmatch(line)
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
 			lines = nil

@@ -2,12 +2,13 @@ package source
 
 import (
 	"cmp"
-	"regexp"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // gerritBranch matches the branch that a multibranch pipeline makes of a
 // Gerrit change, such as 34/1234/2.
-var gerritBranch = regexp.MustCompile(`^(?:(?:refs/)?changes/)?\d\d/(\d+)/\d+$`)
+var gerritBranch = lazy.Compile(`^(?:(?:refs/)?changes/)?\d\d/(\d+)/\d+$`)
 
 // jenkinsJob also serves a run by hand, which has no BUILD_NUMBER. A pull
 // request's variables count even then, since mistaking one for a main build
@@ -39,7 +40,7 @@ func jenkinsJob() job {
 }
 
 func jenkinsPullRequest() job {
-	switch change := gerritBranch.FindStringSubmatch(Env("CHANGE_TARGET")); {
+	switch change := gerritBranch().FindStringSubmatch(Env("CHANGE_TARGET")); {
 	case change != nil:
 		// The Gerrit Code Review plugin names the change itself as its target.
 		return job{

@@ -5,8 +5,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // job is what a CI system's environment says about the build.
@@ -34,15 +35,15 @@ type job struct {
 }
 
 // pullRef matches the names under which servers offer a pull request.
-var pullRef = regexp.MustCompile(`^(?:refs/)?(?:(?:pr|pull|merge-requests)/(\d+)/(?:merge|head|train)|changes/\d+/(\d+)/\d+|PR-(\d+))$`)
+var pullRef = lazy.Compile(`^(?:refs/)?(?:(?:pr|pull|merge-requests)/(\d+)/(?:merge|head|train)|changes/\d+/(\d+)/\d+|PR-(\d+))$`)
 
 // queueRef matches the branch on which GitHub's merge queue tries a pull request.
-var queueRef = regexp.MustCompile(`^gh-readonly-queue/(.+)/pr-(\d+)-([0-9a-f]+)$`)
+var queueRef = lazy.Compile(`^gh-readonly-queue/(.+)/pr-(\d+)-([0-9a-f]+)$`)
 
 func currentJob() job {
 	j := jobOfSystem()
 	// The queue's branch rests on the pull requests that are ahead of this one.
-	if m := queueRef.FindStringSubmatch(j.branch); m != nil {
+	if m := queueRef().FindStringSubmatch(j.branch); m != nil {
 		j.target, j.pullRequest, j.fork = m[1], m[2], m[3]
 	}
 	return j
@@ -73,7 +74,7 @@ func Env(names ...string) string {
 }
 
 func pullNumber(ref string) string {
-	if m := pullRef.FindStringSubmatch(ref); m != nil {
+	if m := pullRef().FindStringSubmatch(ref); m != nil {
 		return cmp.Or(m[1:]...)
 	}
 	return ""

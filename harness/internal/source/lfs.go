@@ -6,16 +6,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // maxPointerBytes is the limit that Git LFS sets on the text that stands for a file.
 const maxPointerBytes = 1024
 
-var lfsPointer = regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\r?\n(?s:.*)oid sha256:([0-9a-f]{64})`)
+var lfsPointer = lazy.Compile(`^version https://git-lfs\.github\.com/spec/v1\r?\n(?s:.*)oid sha256:([0-9a-f]{64})`)
 
 // fillLFS replaces each LFS pointer in the copy in dst by its data. CI systems
 // leave pointers or data as they please, and a build with the one cannot be
@@ -40,7 +40,7 @@ func (r *Repo) fillLFS(ctx context.Context, dst string, whole *Copy) error {
 		if err != nil {
 			return err
 		}
-		match := lfsPointer.FindStringSubmatch(string(pointer))
+		match := lfsPointer().FindStringSubmatch(string(pointer))
 		if match == nil {
 			continue
 		}

@@ -2,20 +2,20 @@ package source
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // withLogin cuts a web address into its scheme, its user and password or its
 // token, its host and the rest.
-var withLogin = regexp.MustCompile(`(?i)^(.*?(?:http|ftp)s?://)([^/]*)@([^/]*)(.*)$`)
+var withLogin = lazy.Compile(`(?i)^(.*?(?:http|ftp)s?://)([^/]*)@([^/]*)(.*)$`)
 
 // hideLogin gives the address with a made-up user in place of its login, and
 // has git put the login back whenever it connects. A submodule's relative URL
 // inherits that user as it would have inherited the login.
 func (c *Copy) hideLogin(address string) string {
-	parts := withLogin.FindStringSubmatch(address)
+	parts := withLogin().FindStringSubmatch(address)
 	if parts == nil {
 		return address
 	}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -182,7 +182,7 @@ func NoMergeBase(src result.Source) error {
 		return errors.New("no target branch is known, as CI names none; give one with --base-ref, such as --base-ref origin/main")
 	}
 	from := "origin"
-	if branch := branchName(src.Target); !notBranch.MatchString(branch) {
+	if branch := branchName(src.Target); !notBranch().MatchString(branch) {
 		from += " " + shellquote.Join(fmt.Sprintf("+refs/heads/%s:refs/remotes/origin/%[1]s", branch))
 	}
 	if src.Shallow {
@@ -192,4 +192,4 @@ func NoMergeBase(src result.Source) error {
 }
 
 // notBranch matches a revision that cannot be fetched by its name.
-var notBranch = regexp.MustCompile(`[~^]|^[0-9a-f]{7,}$`)
+var notBranch = lazy.Compile(`[~^]|^[0-9a-f]{7,}$`)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -23,7 +23,7 @@ const (
 // near misses that deserve a warning. Git sees trailers only in a message's
 // last paragraph, but one that a blank line parts from Signed-off-by is meant
 // just the same.
-var waiverLine = regexp.MustCompile(`(?im)^wiregauge[-_]waive.*(\n[ \t]+\S.*)*|^wiregauge waive\w*:.*`)
+var waiverLine = lazy.Compile(`(?im)^wiregauge[-_]waive.*(\n[ \t]+\S.*)*|^wiregauge waive\w*:.*`)
 
 // waivers gives the waivers in a change's own commits, and a warning for each
 // one that does not count. A commit that the target contains is no longer the
@@ -41,7 +41,7 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 		mainline = r.mainline(ctx)
 	}
 	for _, c := range commits {
-		for _, line := range waiverLine.FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1) {
+		for _, line := range waiverLine().FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1) {
 			parsed, err := parseWaiver(line)
 			switch {
 			case cutOff && (src.PullRequest == "" || c.ID != src.Commit):
@@ -66,10 +66,10 @@ const quoted = `"[^"]*"|` + "`[^`]*`"
 
 var (
 	// waiverParts splits the cases from the reason. A case in quotes may hold any text.
-	waiverParts = regexp.MustCompile(`^((?:` + quoted + `|.)*?) -- (.+)$`)
-	listEntry   = regexp.MustCompile(`(?:` + quoted + `|[^,])+`)
-	entryParts  = regexp.MustCompile(`(?i)^((?:` + quoted + `|.)*?)(?: up ?to\b(.*))?$`)
-	percentage  = regexp.MustCompile(`^ *\+?(\d+(?:\.\d+)?) ?% *$`)
+	waiverParts = lazy.Compile(`^((?:` + quoted + `|.)*?) -- (.+)$`)
+	listEntry   = lazy.Compile(`(?:` + quoted + `|[^,])+`)
+	entryParts  = lazy.Compile(`(?i)^((?:` + quoted + `|.)*?)(?: up ?to\b(.*))?$`)
+	percentage  = lazy.Compile(`^ *\+?(\d+(?:\.\d+)?) ?% *$`)
 )
 
 // parseWaiver gives a waiver for each size in a trailer. A size holds for the cases
@@ -81,13 +81,13 @@ func parseWaiver(trailer string) (waivers []result.Waiver, err error) {
 	if !strings.EqualFold(strings.TrimSpace(key), waiverKey) {
 		return nil, refuse("does not start with " + waiverKey + " and a colon")
 	}
-	parts := waiverParts.FindStringSubmatch(" " + value)
+	parts := waiverParts().FindStringSubmatch(" " + value)
 	if parts == nil {
 		return nil, refuse("gives no reason")
 	}
 	var cases []string
-	for _, entry := range listEntry.FindAllString(parts[1], -1) {
-		named := entryParts.FindStringSubmatch(" " + entry)
+	for _, entry := range listEntry().FindAllString(parts[1], -1) {
+		named := entryParts().FindStringSubmatch(" " + entry)
 		if pattern := strings.Trim(named[1], " `'\""); pattern != "" {
 			cases = append(cases, pattern)
 		}
@@ -95,7 +95,7 @@ func parseWaiver(trailer string) (waivers []result.Waiver, err error) {
 			continue
 		}
 		var percent float64
-		if size := percentage.FindStringSubmatch(named[2]); size != nil {
+		if size := percentage().FindStringSubmatch(named[2]); size != nil {
 			percent, _ = strconv.ParseFloat(size[1], 64)
 		}
 		if !record.Usable(percent) {
