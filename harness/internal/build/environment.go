@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
 // Any variable can shape a build, so these list the ones that do not: a name
@@ -40,10 +41,6 @@ var (
 		`KRB5CCNAME`, `MOTD_SHOWN`, `INVOCATION_ID`, `JOURNAL_STREAM`, `SYSTEMD_EXEC_PID`, `HOSTNAME`, `TMPDIR`, `TMP`, `TEMP`,
 		`TRACEPARENT`, `TRACESTATE`,
 	)
-	// ofSecret matches the name of a token, which may be new for each job.
-	ofSecret = anyOf(`(.*_)?(TOKEN|SECRET|PASSWORD|PSW|JWT(_V\d)?|CREDENTIALS|(API|ACCESS|SECRET|PRIVATE)_KEY(_ID)?)`)
-	// isSwitch matches a value that is no token, as in USE_JWT=ON.
-	isSwitch = anyOf(`(?i:\d|on|off|y|n|yes|no|true|false)`)
 )
 
 func anyOf(patterns ...string) func(string) bool {
@@ -60,7 +57,7 @@ func environment(command, scripts string) []string {
 		switch {
 		case name == "PWD": // the build gets its own
 			return true
-		case ofSession(name), ofSecret(name) && !isSwitch(value):
+		case ofSession(name), secret.IsCertain(name, value): // a token may be new for each job
 			return !mentions(command, name)
 		case ofJob(name):
 			return !mentions(command, name) && !mentions(scripts, name)

@@ -7,15 +7,20 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
+// secretWords are what secrets are called.
+const secretWords = `token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt(_v\d)?|(api|access|private|secret)[_-]?key(_id)?`
+
 var (
+	// certainName matches a variable that is named as a secret and as nothing else.
+	certainName = lazy.Compile(`(?i)(^|_)(` + secretWords + `|psw)$`)
 	// secretName matches a name whose value is a secret, and keyName one whose value
 	// is a secret if it looks random.
-	secretName = lazy.Compile(`(?i)(token|secrets?|passw(or)?d|passphrase|creds|credentials?|auth_config|jwt|(api|access|private)[_-]?key)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
+	secretName = lazy.Compile(`(?i)(` + secretWords + `)([^a-z]|$)|[_.-](pwd|psw)$|[_.-]pass([_.-]|$)|^(ssh)?pass$|^(?-i:[Pp]wd)$`)
 	keyName    = lazy.Compile(`(?i)(^|[_.-])(([a-z]{4,})?key|pat|auth|cookie|sig|signature|webhook(_url)?)$`)
 	// aboutSecret matches a name whose value only says where a secret is, or what it is like.
 	aboutSecret = lazy.Compile(`(?i)[_.-](file|path|dir|ur[il]|name|helper|size|bytes|limit|len|length|count|rate|ttl)$`)
 	// harmless matches a switch, a small number, and a reference to a variable.
-	harmless = lazy.Compile(`^(?i:|true|false|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
+	harmless = lazy.Compile(`^(?i:|true|false|y|n|yes|no|on|off|none|null|\d{1,3}|\*+|\$[({]?[a-z_]+[)}]?|\$\(.*)$`)
 	// likeToken matches what is too long and too odd for the user's name in an address.
 	likeToken = lazy.Compile(`^[\w.-]{20,}$`)
 	digits    = lazy.Compile(`(?:%|\\[ux]?)[[:xdigit:]]+|\d+`)
@@ -28,6 +33,12 @@ func isSecret(name, value string) bool {
 	}
 	random := len(value) >= 8 && !plainWord().MatchString(value)
 	return secretName().MatchString(name) && !aboutSecret().MatchString(name) || keyName().MatchString(name) && random
+}
+
+// IsCertain reports whether a variable holds a secret beyond doubt. Mask hides
+// more than that, as in LLVM_PASS_LIST=..., because a wrong guess costs it little.
+func IsCertain(name, value string) bool {
+	return certainName().MatchString(name) && !harmless().MatchString(value)
 }
 
 // A value is in quotes, which may be escaped, or runs to the end of its word. It
@@ -43,7 +54,7 @@ type sign struct {
 
 var signs = []sign{
 	{pattern: lazy.Compile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`)},
-	{pattern: lazy.Compile(`(?i)\bhttps?://([^/\s"'?#]+|[^/\s:@"']*:\d*[^\d/\s"'][^\s"']*)@|://[^/\s:@"']*:([^/\s"']+)@`)},
+	{pattern: loginPattern(`\s"'`)},
 	{pattern: lazy.Compile(`(?i)authorization["']?(?:: ?|=)["']?(?:\w+\\? )?([\w.~+/=-]{6,})|\bbearer\\? ([\w.~+/=-]{12,})`)},
 	{pattern: lazy.Compile(`\b((?:gh[pousr]_|github_pat_|gl(?:pat|cbt|rt|dt)-|xox[abpr]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)`)},
 	{pattern: lazy.Compile(`\s(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']{4,})`)},

@@ -88,3 +88,33 @@ func TestNamesAndSizesAreNotTakenForSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestLogins(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://ci:p@ss@example.org/a@b.git": "ci:p@ss",
+		"https://ci:it's#1@example.org/x":     "ci:it's#1",
+		"persistent-https://t0ken@host":       "t0ken",
+		"ftp://t0ken@example.org/x":           "t0ken",
+		"ssh://git:hunter2@example.org/x":     "git:hunter2",
+		"ssh://git@example.org:22/x":          "",
+		"https://example.org:8080/a@b#c@d":    "",
+		"git@example.org:x.git":               "",
+	} {
+		scheme, login, rest := CutLogin(address)
+		if login != want || WithoutLogins(address+" "+address) != scheme+rest+" "+scheme+rest {
+			t.Errorf("%s: got %q, %q and %q", address, scheme, login, rest)
+		}
+	}
+}
+
+func TestOnlyAPlainNameIsCertain(t *testing.T) {
+	for setting, want := range map[string]bool{
+		"DEPLOY_TOKEN=abc": true, "NEXUS_PSW=abc": true, "CI_JOB_JWT_V2=abc": true, "AWS_ACCESS_KEY_ID=abc": true, "SECRET_KEY=abc": true,
+		"USE_JWT=ON": false, "USE_JWT=y": false, "JWT_BACKEND=openssl": false, "LLVM_PASS_LIST=licm": false, "BOS_TOKEN_ID=50256": false,
+	} {
+		name, value, _ := strings.Cut(setting, "=")
+		if IsCertain(name, value) != want {
+			t.Errorf("%s: want %v", setting, want)
+		}
+	}
+}

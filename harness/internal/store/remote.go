@@ -16,6 +16,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -26,8 +27,6 @@ var errTooLong = fmt.Errorf("did not finish in %v", gitLimit)
 
 var (
 	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
-	// credentials matches the user and password, or the token, of a web address.
-	credentials = regexp.MustCompile(`(?i)(https?://)[^/\s]+@`)
 	// accessSettings matches the settings of git that say how to reach a remote.
 	accessSettings = regexp.MustCompile(`^((http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$|remote\..+\.(url|pushurl|proxy|uploadpack|receivepack)$)`)
 )
@@ -56,7 +55,7 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	if !named {
 		name, branch = "origin", name
 	}
-	if credentials.MatchString(db) {
+	if secret.WithoutLogins(db) != db {
 		return nil, errors.New("--db holds a password or a token, which reports would show; put the address in a git remote, and give git:REMOTE#BRANCH")
 	}
 	r := &remote{db: db, name: name, ref: "refs/heads/" + strings.TrimPrefix(branch, "refs/heads/")}
@@ -161,5 +160,5 @@ func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (stri
 	if err == nil || ctx.Err() != nil || errors.Is(err, git.ErrSilent) || errors.Is(err, exec.ErrNotFound) {
 		return out, err
 	}
-	return "", errors.New(words.Printable(credentials.ReplaceAllString(err.Error(), "$1")))
+	return "", errors.New(words.Printable(secret.WithoutLogins(err.Error())))
 }
