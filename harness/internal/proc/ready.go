@@ -77,6 +77,10 @@ func (p *Process) listens(port int) bool {
 	if port == 0 {
 		own = p.sockets()
 	}
+	// The tables are slow to read, because the kernel visits every bucket of its hash.
+	if port == 0 && len(own) == 0 {
+		return false
+	}
 	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
 		text, _ := os.ReadFile("/proc/net/" + table)
 		for line := range strings.Lines(string(text)) {
