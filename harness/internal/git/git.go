@@ -34,6 +34,10 @@ type Command struct {
 	// Remote names what the command waits for, if it uses the network. Given
 	// --progress too, the command is stopped once it has long been silent.
 	Remote string
+	// Query promises that the command only reads what every clone has: settings,
+	// refs and the commits that they name. For any other object, a partial clone
+	// may start a fetch.
+	Query bool
 }
 
 // Run gives the command's output without its last newline. If it had to be
@@ -46,8 +50,12 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 		ctx, done = stderr.attend(ctx, c.Remote, slices.Contains(args, "--progress"))
 		defer done()
 	}
+	role := proc.Git
+	if c.Query {
+		role = proc.Query
+	}
 	out := proc.Run(ctx, proc.Spec{
-		Argv: append([]string{"git"}, args...), Role: proc.Git, Dir: c.Dir,
+		Argv: append([]string{"git"}, args...), Role: role, Dir: c.Dir,
 		Env: append([]string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.Env...), Unset: CheckoutVariables,
 		Stdin: c.Stdin, Watch: cmp.Or[io.Writer](c.Out, &stdout), WatchStderr: stderr,
 	})

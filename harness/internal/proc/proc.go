@@ -124,7 +124,7 @@ func Start(ctx context.Context, spec Spec) (*Process, *Failure) {
 		cmd.Stderr = spec.WatchStderr
 	}
 	family := spec.Role.prepare(cmd)
-	began, err := spawn(cmd, spec.CPUs, family.mark)
+	began, err := spawn(cmd, spec.CPUs, family)
 	if err != nil {
 		family.forget()
 		stop(nil)

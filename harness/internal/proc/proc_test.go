@@ -132,6 +132,14 @@ func TestASweepKeepsTheWatchdogWhileItHasADuty(t *testing.T) {
 	}
 }
 
+func TestAQueryStartsNoWatchdog(t *testing.T) {
+	Sweep()
+	out := Run(t.Context(), Spec{Argv: []string{"true"}, Role: Query})
+	if out.Failure != nil || watchdog != nil {
+		t.Errorf("got %v, and the watchdog %v", out.Failure, watchdog)
+	}
+}
+
 func TestLitterThatAnotherRunHasLockedStays(t *testing.T) {
 	l := Litter{Path: t.TempDir(), Lock: t.TempDir() + "/lock"}
 	lock, err := os.Create(l.Lock)

@@ -22,6 +22,9 @@ const (
 	// credential daemon does. Otherwise only what has made a session of its own
 	// may stay, as an ssh master does, which other jobs may be using.
 	Git
+	// Query is a program that starts no other and leaves no file. The kernel ends
+	// it with the harness, so it needs no watchdog.
+	Query
 )
 
 // hasBenchmarked spares a command that launched no benchmark the search of all processes.
@@ -39,18 +42,21 @@ type family struct {
 func (r Role) prepare(cmd *exec.Cmd) family {
 	f := family{role: r, mark: ownMark, session: anySession, forget: func() {}}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: r != Git, Pdeathsig: syscall.SIGKILL}
-	cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
+	cmd.WaitDelay = time.Second // a busy machine must not cut its output short
 	if r == Git {
 		f.session, _ = unix.Getsid(0)
 	}
-	if r == Benchmark {
+	switch r {
+	case Benchmark:
 		hasBenchmarked.Store(true)
-	} else {
+		cmd.WaitDelay = 200 * time.Millisecond // for a pipe held by a process that left the group
+	case Build, Git:
 		// With a mark of its own, it ends apart from the others.
 		f.mark = newMark()
 		f.forget = entrust(duty{Mark: f.mark, Session: f.session})
 		cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
-		cmd.WaitDelay = time.Second // a busy machine must not cut its output short
+	case Query:
+		f.mark = newMark() // so that no Sweep ends it
 	}
 	cmd.Env = append(cmd.Env, f.mark.variable())
 	return f

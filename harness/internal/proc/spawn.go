@@ -40,11 +40,13 @@ func onSpawner(f func()) {
 	<-done
 }
 
-// spawn starts cmd with a mark, and gives the moment just before it did.
-func spawn(cmd *exec.Cmd, cpus []int, m mark) (began time.Time, err error) {
+// spawn starts cmd with its family's mark, and gives the moment just before it did.
+func spawn(cmd *exec.Cmd, cpus []int, f family) (began time.Time, err error) {
 	onSpawner(func() {
-		startWatchdog()
-		defer m.lend()()
+		if f.role != Query {
+			startWatchdog()
+		}
+		defer f.mark.lend()()
 		began = time.Now()
 		if err = startOn(cmd, cpus); err == nil {
 			awaited.Store(cmd.Process.Pid, nil)

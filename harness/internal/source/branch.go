@@ -66,10 +66,10 @@ func (r *Repo) branchOf(ctx context.Context, revision string) string {
 // branch gives the branch that is checked out. A detached HEAD counts as a
 // branch if it is at the tip of exactly one.
 func (r *Repo) branch(ctx context.Context) string {
-	if full, err := r.git(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+	if full, err := r.query(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
 		return branchName(full)
 	}
-	out, _ := r.git(ctx, "for-each-ref", "--points-at=HEAD", "--format=%(refname)", "refs/heads", "refs/remotes")
+	out, _ := r.query(ctx, "for-each-ref", "--points-at=HEAD", "--format=%(refname)", "refs/heads", "refs/remotes")
 	var names []string
 	for _, full := range split(out, '\n') {
 		if name := branchName(full); name != "HEAD" && !slices.Contains(names, name) {

@@ -40,6 +40,12 @@ func (r *Repo) lookup(ctx context.Context, revision string) string {
 	return id
 }
 
+// head gives the commit that is checked out, or "" before the first one.
+func (r *Repo) head(ctx context.Context) string {
+	id, _ := r.query(ctx, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+	return id
+}
+
 // isAncestor reports whether ancestor is commit or lies in its history. It is
 // false for a commit that the clone lacks.
 func (r *Repo) isAncestor(ctx context.Context, ancestor, commit string) bool {

@@ -26,7 +26,7 @@ type Repo struct {
 
 // Open finds the checkout that holds dir; "" is the current folder.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	out, err := git.Command{Dir: dir}.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
+	out, err := git.Command{Dir: dir, Query: true}.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf("%w: git is not installed", ErrNoRepo)
@@ -63,6 +63,11 @@ func exists(path string) bool {
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
 	return git.Command{Dir: r.Root}.Run(ctx, args...)
+}
+
+// query is git for a command that keeps the promise of git.Command.Query.
+func (r *Repo) query(ctx context.Context, args ...string) (string, error) {
+	return git.Command{Dir: r.Root, Query: true}.Run(ctx, args...)
 }
 
 // split cuts git's output at a separator, and drops what is empty.

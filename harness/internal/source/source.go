@@ -38,7 +38,7 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 	if src.Branch == "" && src.PullRequest == "" {
 		src.Branch = repo.branch(ctx)
 	}
-	head := repo.lookup(ctx, "HEAD")
+	head := repo.head(ctx)
 	if head == "" {
 		return src, nil
 	}
@@ -70,7 +70,7 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 
 // localAuthor names the person at the keyboard.
 func localAuthor(ctx context.Context, dir string) string {
-	if name, _ := (git.Command{Dir: dir}).Run(ctx, "config", "user.name"); name != "" {
+	if name, _ := (git.Command{Dir: dir, Query: true}).Run(ctx, "config", "user.name"); name != "" {
 		return name
 	}
 	if account, err := user.Current(); err == nil {

@@ -138,7 +138,7 @@ func (r *Repo) nested(ctx context.Context, path string) (*Repo, error) {
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case sub.Root != dir || sub.lookup(ctx, "HEAD") == "":
+	case sub.Root != dir || sub.head(ctx) == "":
 		return nil, nil
 	}
 	return sub, nil

@@ -163,7 +163,7 @@ func (r *Repo) forkPoint(ctx context.Context, head, base string) string {
 
 // CheckBase says why the code under test has no base to be compared with.
 func (r *Repo) CheckBase(ctx context.Context, src result.Source) error {
-	switch head := r.lookup(ctx, "HEAD"); {
+	switch head := r.head(ctx); {
 	case head == "":
 		return errors.New("this repository has no commit yet; make one first")
 	case src.MergeBase == "":
