@@ -77,3 +77,18 @@ func TestABenchmarkOnOtherHostsIsFoundAmongTheArguments(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchPathIsNoInput(t *testing.T) {
+	const prefix = "/my build"
+	env := []string{"PATH=/other tools:/my build/bin"}
+	for argument, want := range map[string]int{
+		"LD_LIBRARY_PATH=/my build/lib":                               0,
+		"LD_LIBRARY_PATH='/a b:/my build/lib' PATH=/my build/bin cat": 0,
+		"LD_LIBRARY_PATH=/my build/lib python3 '/my build/bench.py'":  1,
+		"PYTHONPATH=/my build/lib":                                    1,
+	} {
+		if got := inputs([]string{argument}, env, prefix); len(got) != want {
+			t.Errorf("%s: got %q", argument, got)
+		}
+	}
+}

@@ -193,7 +193,7 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	identify := func(path string) Program { return Program{path, BuildID(path), version(ctx, path, env)} }
 	// A script that logs a version does not measure that version.
 	processes := slices.DeleteFunc(t.processes(), func(p process) bool { return p.program != argv[0] && infoTool().MatchString(p.program) })
-	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(slices.Concat(argv[1:], env), prefix)}
+	f := &Files{Benchmark: identify(benchmark(argv, processes, prefix)), Inputs: inputs(argv[1:], env, prefix)}
 	f.InBuild = slices.ContainsFunc(argv, func(arg string) bool { return isFile(arg) && inPrefix(prefix, arg) })
 	if f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
@@ -262,10 +262,22 @@ func benchmark(argv []string, processes []process, prefix string) string {
 	return cmp.Or(inScript, byPath, byName, argv[0])
 }
 
-func inputs(texts []string, prefix string) []string {
+// searchPaths matches the settings of search paths that a text begins with.
+var searchPaths = lazy.Compile(`^(?:(?:LD_LIBRARY_PATH|PATH)=(?:"[^"]*"|'[^']*'|\S)*\s*)+`)
+
+// inputs identifies the arguments and settings that name the build. A search path
+// does not count, since the program may find nothing there. The rest of a script
+// that begins with one does.
+func inputs(args, env []string, prefix string) []string {
+	if prefix == "" {
+		return nil
+	}
+	settings := slices.DeleteFunc(slices.Clone(env), searchPaths().MatchString)
 	var ids []string
-	for _, text := range texts {
-		if prefix != "" && strings.Contains(text, prefix) && !strings.HasPrefix(text, "LD_LIBRARY_PATH=") && !strings.HasPrefix(text, "PATH=") {
+	for _, text := range slices.Concat(args, settings) {
+		// A space in the prefix must not end a setting, so a NUL stands in for the prefix.
+		rest := searchPaths().ReplaceAllString(strings.ReplaceAll(text, prefix, "\x00"), "")
+		if strings.Contains(rest, "\x00") {
 			ids = append(ids, cmp.Or(BuildID(text), strings.ReplaceAll(text, prefix, Resolve(prefix))))
 		}
 	}
