@@ -2,8 +2,8 @@
 // by running the user's build command in a copy of the source.
 //
 // A build may bake its prefix into what it installs, so it is never moved: it
-// is made where it will be used, in a cache outside the checkout, and counts
-// only once it is marked as finished.
+// is made where it will be used, in a cache outside the checkout, and is
+// reused only once it is marked as finished.
 package build
 
 import (
@@ -83,7 +83,7 @@ func (b *Builder) Close() {
 
 // Pair builds the merge base, unless it is cached, and the working tree. Both
 // prefixes are kept from other runs until ctx ends. A command that fails gives
-// an *Error.
+// an *Error. A builder makes either one pair or any number of commits.
 func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) {
 	if err := b.Repo.CheckBase(ctx, b.opt.Source); err != nil {
 		return "", "", stopped(ctx, "the working tree", fmt.Errorf("--build needs a base: %w", err))
@@ -94,7 +94,7 @@ func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) 
 		return "", "", err
 	}
 	id := b.opt.Source.MergeBase
-	if base, err = b.commit(ctx, id, "the merge base "+words.ShortID(id)); err != nil {
+	if base, err = b.commit(ctx, id, "the merge base "+words.ShortID(id), !b.cache.private); err != nil {
 		return "", "", err
 	}
 	return base, candidate, nil
@@ -103,10 +103,12 @@ func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) 
 // Commit gives the prefix of a commit's build, which it makes unless it is
 // cached, and keeps from other runs until ctx ends.
 func (b *Builder) Commit(ctx context.Context, id string) (prefix string, err error) {
-	return b.commit(ctx, id, "commit "+words.ShortID(id))
+	return b.commit(ctx, id, "commit "+words.ShortID(id), true)
 }
 
-func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
+// commit marks a new build as finished only if it may be reused, because the
+// mark's checksum reads every file.
+func (b *Builder) commit(ctx context.Context, id, what string, reusable bool) (string, error) {
 	e, held, found, err := b.claim(ctx, id, what)
 	if err != nil {
 		return "", stopped(ctx, what, err)
@@ -115,7 +117,8 @@ func (b *Builder) commit(ctx context.Context, id, what string) (string, error) {
 		fmt.Fprintf(b.opt.Log, "the cached build of %s was changed after it was built\n", what)
 	}
 	if found != intact {
-		return e.keep(ctx, held, b.fill(ctx, e, what, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) }))
+		err = b.fill(ctx, e, what, reusable, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) })
+		return e.keep(ctx, held, err)
 	}
 	if err := b.admit(e.version(what)); err != nil {
 		held.Close()
@@ -169,14 +172,13 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return e.keep(ctx, held, b.fill(ctx, e, "the working tree", func(to *source.Copy) error {
-			return b.Repo.CopyWorkTree(ctx, b.cache.real, to)
-		}))
+		err = b.fill(ctx, e, "the working tree", false, func(to *source.Copy) error { return b.Repo.CopyWorkTree(ctx, b.cache.real, to) })
+		return e.keep(ctx, held, err)
 	}
 }
 
 // fill builds into an entry that is locked exclusively.
-func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(to *source.Copy) error) error {
+func (b *Builder) fill(ctx context.Context, e entry, what string, reusable bool, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
 	defer proc.RemoveIfKilled(proc.Litter{Path: string(e), Lock: e.lockFile()})()
 	b.cache.evict()
@@ -202,7 +204,7 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, checkOut func(
 	if err != nil {
 		return &Error{what: what, cause: err, Output: output}
 	}
-	if err := e.dropRepositories(); err != nil {
+	if err := e.dropRepositories(); err != nil || !reusable {
 		return err
 	}
 	return stopped(ctx, what, e.finish(ctx, copied.Pointers))
