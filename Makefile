@@ -22,7 +22,9 @@ tools:
 # With a seed, a property test that fails does so every time. Many tests only
 # wait, so one more package runs than there are CPUs. Vetting is lint's job.
 test: tools
-	RAPID_SEED=$${RAPID_SEED:-1} $(GO) test -p $$(($$(nproc) + 1)) -vet=off -count=1 -timeout 15m ./...
+	$(GO) build -buildvcs=false -o build/test/bin/ ./harness/cmd/... ./engine/cmd/...
+	WIREGAUGE_TEST_BIN="$$PWD/build/test/bin" RAPID_SEED=$${RAPID_SEED:-1} \
+		$(GO) test -p $$(($$(nproc) + 1)) -vet=off -count=1 -timeout 15m ./...
 
 lint: vet lint-go lint-scripts lint-c
 

@@ -113,6 +113,10 @@ func Bin(tb testing.TB, name string) string {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	// 'make test' builds once for all packages.
+	if dir := os.Getenv("WIREGAUGE_TEST_BIN"); dir != "" {
+		return dir, nil
+	}
 	dir := filepath.Join(Root(), "build", "test", "bin")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err

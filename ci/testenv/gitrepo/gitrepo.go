@@ -37,7 +37,7 @@ func Isolate(tb testing.TB) {
 		}
 	}
 	settings := filepath.Join(tb.TempDir(), "gitconfig")
-	text := "[user]\nname = Test Author\nemail = author@example.com\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n"
+	text := "[user]\nname = Test Author\nemail = author@example.com\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
 	if err := os.WriteFile(settings, []byte(text), 0o644); err != nil {
 		tb.Fatal(err)
 	}
