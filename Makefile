@@ -10,7 +10,7 @@ export CGO_ENABLED := 1
 export BIN
 
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
-.PHONY: bench bench-engine bench-spread bench-rails bench-fabric bench-store bench-explain bench-verdicts lab sanitize
+.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-verdicts lab sanitize
 
 # With exec, the SIGTERM that make passes on reaches Go.
 all: tools
@@ -43,13 +43,10 @@ lint-c: tools
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
-	$(MAKE) -j1 bench-engine bench-spread bench-rails bench-fabric bench-store bench-explain
+	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain
 
 bench-engine: all
 	$(GO) run ./engine/bench/speed --bin '$(BIN)'
-
-bench-spread: all
-	$(GO) run ./engine/bench/spread --bin '$(BIN)'
 
 bench-rails: all
 	$(GO) run ./engine/bench/rails --bin '$(BIN)'
