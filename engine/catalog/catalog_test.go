@@ -42,7 +42,7 @@ func TestEachDriverIsToldTheAdapterInItsOwnWay(t *testing.T) {
 		{catalog.Params{Test: "tag_bw"}, second, "-t tag_bw -d mlx5_0:2"},
 		{catalog.Params{Test: "tag_bw"}, catalog.Adapter{}, "-t tag_bw"},
 	} {
-		command := catalog.Command{Engine: "engine", Cases: []catalog.Case{{Params: c.params}}, Adapter: c.adapter}
+		command := catalog.Command{Engine: "engine", Cases: []catalog.Case{{Params: c.params}}, Adapter: c.adapter, OneStretch: true}
 		args := strings.Join(command.Client("7", "far"), " ")
 		if want := "engine --json " + c.args + " -p 7 far"; args != want {
 			t.Errorf("got %q, want %q", args, want)

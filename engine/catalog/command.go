@@ -19,25 +19,20 @@ const TokenVariable = "WIREGAUGE_JOB_TOKEN"
 // request. No benchmark needs it, and the engine never sends it to a peer.
 const ForgeTokenVariable = "WIREGAUGE_TOKEN"
 
-// The methods of measuring. Figures from two methods cannot be compared.
+// The values of the engine's --method. Figures from two methods cannot be compared.
 const (
-	// FirstMethod sets a test up once, and times it in one stretch, as
-	// ucx_perftest does. The engine uses it unless it is told otherwise.
-	FirstMethod = 1
+	// OneStretchMethod times a test in one stretch, as ucx_perftest does. The
+	// engine uses it unless it is told otherwise.
+	OneStretchMethod = 1
 	// SlicedMethod times a test in several short slices, between which another
 	// launch may take its turn.
 	SlicedMethod = 2
-	// LatestMethod is the one that new baselines and paired runs use.
-	LatestMethod = SlicedMethod
 )
 
 // Case is a test at one size.
 type Case struct {
 	Params
 	Size record.Size // the engine's default where it is not known
-	// Method is how it is measured. A case that is compared with a baseline
-	// takes that baseline's method, and any other [LatestMethod].
-	Method int
 	// Metric is the one that is gated, where that is not the test's own.
 	Metric string
 }
@@ -51,6 +46,10 @@ type Command struct {
 	CPUs    []int  // this end's, or both ends' in a loopback; with none it is not pinned
 	Probe   bool   // take the reference probe around each case
 	Token   string // what the server asks of its client
+
+	// OneStretch times the case without the pauses between slices, for a flow that
+	// must keep its link busy beside others. It rules out Turns.
+	OneStretch bool
 
 	// Two loopbacks that are started together, with the same cases, CPUs and
 	// Turns, measure in alternation. Exactly one of them has FirstTurn. The name
@@ -109,11 +108,11 @@ func (c Command) arguments(end ...string) []string {
 		argv = append(argv, "--probe")
 	}
 	if len(c.Cases) == 1 {
-		return slices.Concat(argv, c.Cases[0].flags(c.Adapter), end)
+		return slices.Concat(argv, c.caseFlags(c.Cases[0]), end)
 	}
 	argv = append(argv, end...)
 	for i, one := range c.Cases {
-		argv = append(append(argv, "--case", strconv.Itoa(i)), one.flags(c.Adapter)...)
+		argv = append(append(argv, "--case", strconv.Itoa(i)), c.caseFlags(one)...)
 	}
 	return argv
 }
@@ -136,10 +135,10 @@ func (c Command) Split(records []record.Record) [][]record.Record {
 }
 
 // TakesTurns reports whether the case may be part of a command with Turns.
-func (c Case) TakesTurns() bool { return c.Method >= SlicedMethod && c.Test != AllToAll }
+func (c Case) TakesTurns() bool { return c.Test != AllToAll }
 
-// Shareable reports whether the case may run in one process with others. The
-// first method's figures are those of a fresh process, and so is a peak of memory.
+// Shareable reports whether the case may run in one process with others. A
+// peak of memory is that of a whole process, so such a case needs its own.
 func (c Case) Shareable() bool {
 	return c.TakesTurns() && c.Metric != PeakMemory && !slices.ContainsFunc(c.Args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
@@ -168,20 +167,15 @@ func (c Command) pinning() []string {
 	return []string{"-c", strings.Join(list, ",")}
 }
 
-func (c Case) flags(a Adapter) []string {
-	var flags []string
-	if c.Method == FirstMethod && (c.DriverName(true) == "verbs" || len(c.Rails) > 0) {
-		// These were the verbs driver's defaults when such baselines were stored.
-		flags = []string{"--ordering", "strict", "--tclass", "0"}
+func (c Command) caseFlags(one Case) []string {
+	flags := one.Flags()
+	if one.Size.Known() {
+		flags = append(flags, "-s", one.Size.Digits())
 	}
-	flags = append(flags, c.Flags()...)
-	if c.Size.Known() {
-		flags = append(flags, "-s", c.Size.Digits())
+	if one.Test != AllToAll && !c.OneStretch {
+		flags = append(flags, "--method", strconv.Itoa(SlicedMethod))
 	}
-	if c.TakesTurns() {
-		flags = append(flags, "--method", strconv.Itoa(c.Method))
-	}
-	return append(flags, c.adapterFlags(a)...)
+	return append(flags, one.adapterFlags(c.Adapter)...)
 }
 
 func (c Case) adapterFlags(a Adapter) []string {

@@ -136,7 +136,7 @@ func (t *trial) params() native.Params {
 		Threads:     cmp.Or(test.Threads, 1),
 		Transport:   test.transport(t.driver), Device: test.Device, Prefix: t.Prefix,
 		LocalHost: t.peer.LocalHost, PeerHost: t.peer.PeerHost, Key: t.peer.Key, Rails: t.rails,
-		Options: options, Tuned: test.sliced(),
+		Options: options,
 	}
 	p.SendLayout, p.RecvLayout = test.layouts(t.kind)
 	p.Crowded = p.Threads > len(t.seat.CPUs)

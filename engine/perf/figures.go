@@ -86,8 +86,23 @@ func (t *trial) report(m measurement, final bool) {
 
 func (t totals) iterations() int64 { return int64(t.overall[0].Operations + t.overall[1].Operations) }
 
+// revisedOneStretch is the version of one-stretch timing on a revised loop. It
+// keeps those figures apart from stored ones of version 1, which another loop gave.
+const revisedOneStretch = 3
+
+// methodVersion gives the number that the figures' baselines are stored under.
+func (t *trial) methodVersion() int {
+	switch {
+	case t.test.sliced():
+		return catalog.SlicedMethod
+	case len(t.lanes) > 0 && t.lanes[0].Revised():
+		return revisedOneStretch
+	}
+	return catalog.OneStretchMethod
+}
+
 func newLaunch(driver string, method int) *record.Launch {
-	return &record.Launch{Engine: record.Version(), Driver: driver, Method: cmp.Or(method, catalog.FirstMethod)}
+	return &record.Launch{Engine: record.Version(), Driver: driver, Method: method}
 }
 
 func (t *trial) record(metric string, value float64) record.Record {
@@ -106,7 +121,7 @@ func (t *trial) cost(metric, unit string, value float64) record.Record {
 
 func (t *trial) primary(value float64) record.Record {
 	r := t.record(t.kind.Metric, value)
-	r.Primary, r.Launch = true, newLaunch(t.driver.Name, t.test.Method)
+	r.Primary, r.Launch = true, newLaunch(t.driver.Name, t.methodVersion())
 	if len(t.lanes) > 0 {
 		r.Launch.Libraries = t.driver.Libraries()
 	}

@@ -29,7 +29,7 @@ func TestOnlyATestOfAnotherSizeTakesOverTheLastLane(t *testing.T) {
 			{"tag_lat", 8, catalog.SlicedMethod, false},
 			{"tag_lat", 1 << 20, catalog.SlicedMethod, true},
 			{"tag_lat", 100, catalog.SlicedMethod, true},
-			{"tag_lat", 8, catalog.FirstMethod, false},
+			{"tag_lat", 8, catalog.OneStretchMethod, false},
 			{"tag_bw", 8, catalog.SlicedMethod, false},
 			{"tag_bw", 4096, catalog.SlicedMethod, true},
 			{"stream_lat", 8, catalog.SlicedMethod, false},

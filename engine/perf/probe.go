@@ -3,6 +3,7 @@ package perf
 import (
 	"errors"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -64,7 +65,7 @@ func (e *end) probeOnly() ([]record.Record, error) {
 	if err != nil {
 		return nil, broken(err)
 	}
-	launch := newLaunch("", 0)
+	launch := newLaunch("", catalog.OneStretchMethod)
 	launch.ProbeVersion, launch.Before = native.ProbeVersion, reading
 	value := reading.PingPong
 	if value == 0 {

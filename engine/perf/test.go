@@ -44,7 +44,7 @@ type Test struct {
 	// default is a quarter of Duration, or a tenth of Iterations up to 10,000.
 	Warmup int64
 
-	// Method (--method) is catalog.FirstMethod, the default, or a later one.
+	// Method (--method) is catalog.OneStretchMethod, the default, or catalog.SlicedMethod.
 	Method int
 
 	Outstanding   int     // -O: operations started and not complete
@@ -87,7 +87,7 @@ func (refusal) Unwrap() error   { return ErrRefused }
 
 func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
 
-func (t *Test) sliced() bool { return t.Method >= catalog.SlicedMethod }
+func (t *Test) sliced() bool { return t.Method == catalog.SlicedMethod }
 
 func (t *Test) pieces() []int64 {
 	if len(t.Pieces) > 0 {

@@ -62,7 +62,7 @@ func (b *bench) theirs(u build, flags string) measure {
 const (
 	posix     = "-x posix -d memory"
 	pingPongs = "-n 50000 -w 5000"
-	// sliced is the method that check uses, unless a baseline has the first.
+	// sliced is the method that check uses.
 	sliced    = " --method 2"
 	mebibytes = "-s 1048576 -n 200 -w 20"
 )
@@ -128,7 +128,6 @@ func (b *bench) transferRows(each time.Duration) []row {
 	}
 	return []row{
 		b.builtIn("shm put latency, 8 B", latency, 1, each, "-t put_lat "+pingPongs, "-x shm"+sliced, posix),
-		b.builtIn("the same, by the first method", latency, 1, each/2, "-t put_lat "+pingPongs, "-x shm", posix),
 		{name: "shm put latency, 8 B", unit: record.Seconds, target: 1.05, time: each / 2, matches: []match{
 			bare("bare ping-pong", b.bare), bare("bare, with PAUSE", b.barePausing),
 		}},

@@ -3,11 +3,13 @@ package cli
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
 
+	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -15,7 +17,7 @@ import (
 func sliced(test string, size int64, args ...string) catalog.Case {
 	return catalog.Case{
 		Params: catalog.Params{Test: test, Transport: "tcp", Iterations: 50, Args: args},
-		Size:   record.Bytes(size), Method: catalog.LatestMethod,
+		Size:   record.Bytes(size),
 	}
 }
 
@@ -53,7 +55,7 @@ func TestTwoLaunchesOfSeveralCasesTakeTurns(t *testing.T) {
 				if first.Status != record.Skipped {
 					t.Errorf("tcp has no get, but gave %+v", first)
 				}
-			case first.Launch.Method != catalog.LatestMethod || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
+			case first.Launch.Method != catalog.SlicedMethod || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
 				t.Errorf("%s: %+v", c.Test, first.Launch)
 			case (len(first.Launch.Slices) == 12) != (c.Test == "am_lat"):
 				t.Errorf("%s has the slices %v", c.Test, first.Launch.Slices)
@@ -68,6 +70,36 @@ func TestALaunchWhosePartnerNeverComesMeasuresAlone(t *testing.T) {
 	out := run(t, "-l -x tcp -t am_lat -n 20 --method 2 --json --timeout 1s --turns "+rand.Text()+":2")
 	if out.Code != exitOK || !strings.Contains(out.Stderr, "measures alone") || len(primaries(t, out)) != 1 {
 		t.Error(out)
+	}
+}
+
+// Baselines are stored under these numbers.
+func TestARecordGivesTheVersionOfItsMethod(t *testing.T) {
+	testenv.NeedTwoCPUs(t)
+	cases := []struct {
+		flags   string
+		version int
+	}{
+		{"-x shm -t am_lat", 1},
+		{"-x shm -t am_bw -s 8KiB --method 1", 1},
+		{"-x shm -t am_bw -s 16KiB --method 1", 3},
+		{"-x shm -t put_lat", 3},
+		{"-x tcp -t am_bw", 3},
+		{"-x shm -t put_lat --method 2", 2},
+		{"-x tcp -t am_bw --method 2", 2},
+	}
+	flags := "-l --json -n 3"
+	for i, c := range cases {
+		flags += fmt.Sprintf(" --case %d %s", i, c.flags)
+	}
+	records := primaries(t, run(t, flags))
+	if len(records) != len(cases) {
+		t.Fatalf("got %d records for %d cases", len(records), len(cases))
+	}
+	for i, c := range cases {
+		if got := records[i].Launch.Method; got != c.version {
+			t.Errorf("%s has version %d, want %d", c.flags, got, c.version)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // protocol changes with any change to what the two ends say or do.
-const protocol = 2
+const protocol = 3
 
 // Each end opens with a banner: one line of text, so that a person who connects
 // by mistake can read it, and so that every version can read every other's.

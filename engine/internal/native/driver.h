@@ -110,8 +110,6 @@ struct wg_params {
     bool initiator;     /* this end starts each exchange, and holds the clock */
     bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
     bool crowded;       /* others may want this CPU */
-    /* The first method has stored baselines, so what changes a figure applies only under this. */
-    bool tuned;
 
     size_t size; /* of a message: the sum of its pieces */
     size_t pieces[WG_PIECES_MAX];
@@ -154,6 +152,7 @@ struct wg_endpoint {
     uint64_t priming;
     bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
     bool polls_kernel; /* each poll is a system call, so a wait looks for the end of its round after fewer */
+    bool revised;      /* timed in one stretch, this loop's figures have a version of their own */
     /* Optional. Blocks until there may be work, control_fd is readable or a few
      * milliseconds have passed. It is called as soon as a loop has to wait under
      * params.sleep, and otherwise only after a long wait. */

@@ -127,18 +127,15 @@ func TestPingPongVisitsManyPagesAndLines(t *testing.T) {
 	}
 }
 
-// Stored baselines of the first method were measured with slots in an even order.
-func TestOnlyATunedPingPongShufflesItsSlots(t *testing.T) {
-	for _, tuned := range []bool{false, true} {
-		e := open(t, "shm", Params{Op: Put, PingPong: true, Pieces: []int64{8}, Tuned: tuned})
-		at := func(seq uint64) uintptr { return uintptr(unsafe.Pointer(&slot(e.c.recv, &e.c.params.recv, seq)[0])) }
-		places, steps := map[uintptr]bool{at(0): true}, map[uintptr]bool{}
-		for seq := uint64(1); seq < maxSlots; seq++ {
-			places[at(seq)], steps[at(seq)-at(seq-1)] = true, true
-		}
-		if len(places) != maxSlots || (len(steps) > 1) != tuned {
-			t.Errorf("tuned %t: a lap visits %d slots, with %d different steps", tuned, len(places), len(steps))
-		}
+func TestAPutPingPongOverSharedMemoryShufflesItsSlots(t *testing.T) {
+	e := open(t, "shm", Params{Op: Put, PingPong: true, Pieces: []int64{8}})
+	at := func(seq uint64) uintptr { return uintptr(unsafe.Pointer(&slot(e.c.recv, &e.c.params.recv, seq)[0])) }
+	places, steps := map[uintptr]bool{at(0): true}, map[uintptr]bool{}
+	for seq := uint64(1); seq < maxSlots; seq++ {
+		places[at(seq)], steps[at(seq)-at(seq-1)] = true, true
+	}
+	if len(places) != maxSlots || len(steps) == 1 {
+		t.Errorf("a lap visits %d slots, with %d different steps", len(places), len(steps))
 	}
 }
 

@@ -53,9 +53,9 @@ func runBatch(t *testing.T, driver, prefix, file, flags string) {
 	}
 }
 
-func TestTunedSharedMemoryMovesEveryByte(t *testing.T) {
-	runBatch(t, "shm", "", "testdata/shm_tuned.batch", "--method 2")
-	runBatch(t, "shm", "", "testdata/shm_tuned.batch", "--method 2 --verify")
+func TestShuffledPutsAndBulkMessagesMoveEveryByte(t *testing.T) {
+	runBatch(t, "shm", "", "testdata/shm.batch", "--method 2")
+	runBatch(t, "shm", "", "testdata/shm.batch", "--method 2 --verify")
 }
 
 func TestNoTwoDriversHaveTheSameFlag(t *testing.T) {

@@ -70,7 +70,7 @@ static unsigned spins_for(const struct wg_endpoint *ep)
     const struct wg_params *p = &ep->params;
     if (p->sleep && ep->sleep)
         return 1;
-    if (p->tuned && ep->polls_kernel)
+    if (ep->polls_kernel)
         return 32;
     return p->crowded ? 64 : 1024;
 }

@@ -32,8 +32,9 @@ WG_INLINE int put(struct wg_endpoint *ep, uint64_t seq)
 }
 
 /* The mark is stored with the rest of a word, or after the rest of a message. */
-WG_INLINE int put_marked_at(struct wg_endpoint *ep, uint64_t seq, char *to)
+WG_INLINE int put_marked(struct wg_endpoint *ep, uint64_t seq)
 {
+    char *to = peer_slot(ep, wg_shuffle(&ep->params.recv, seq));
     const char *from = wg_send_slot(ep, seq);
     const size_t last = ep->params.size - 1;
     if (WG_LIKELY(last == 7 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)) {
@@ -46,24 +47,9 @@ WG_INLINE int put_marked_at(struct wg_endpoint *ep, uint64_t seq, char *to)
     return WG_OK;
 }
 
-WG_INLINE int put_marked(struct wg_endpoint *ep, uint64_t seq)
-{
-    return put_marked_at(ep, seq, peer_slot(ep, seq));
-}
-
 WG_INLINE int put_arrived(struct wg_endpoint *ep, uint64_t seq)
 {
-    return wg_put_arrived(ep, seq) ? WG_OK : WG_AGAIN;
-}
-
-WG_INLINE int shuffled_put_marked(struct wg_endpoint *ep, uint64_t seq)
-{
-    return put_marked_at(ep, seq, peer_slot(ep, wg_shuffle(&ep->params.recv, seq)));
-}
-
-WG_INLINE int shuffled_put_arrived(struct wg_endpoint *ep, uint64_t seq)
-{
-    return put_arrived(ep, wg_shuffle(&ep->params.recv, seq));
+    return wg_put_arrived(ep, wg_shuffle(&ep->params.recv, seq)) ? WG_OK : WG_AGAIN;
 }
 
 WG_INLINE int get(struct wg_endpoint *ep, uint64_t seq)
@@ -142,7 +128,6 @@ WG_INLINE int am_flush(struct wg_endpoint *ep, uint64_t n)
 }
 
 WG_PING_PONG_LOOP(put_ping_pong, put_marked, put_arrived)
-WG_PING_PONG_LOOP(shuffled_put_ping_pong, shuffled_put_marked, shuffled_put_arrived)
 WG_PING_PONG_LOOP(add_ping_pong, add, add_arrived)
 WG_PING_PONG_LOOP(am_ping_pong, am_post, am_take)
 WG_STREAM_LOOP(put_stream, put, wg_never, fence)
@@ -167,7 +152,7 @@ static int shm_open_endpoint(struct wg_endpoint *ep)
     if (status != WG_OK)
         return status;
     if (p->op == WG_AM)
-        wg_ring_plan(&s->ring, p, p->tuned && !p->ping_pong && p->size >= WG_RING_BULK);
+        wg_ring_plan(&s->ring, p, !p->ping_pong && p->size >= WG_RING_BULK);
     status = wg_segment_create(&s->own, p->send.bytes + p->recv.bytes + s->ring.bytes, p->key, &ep->error);
     if (status != WG_OK)
         return status;
@@ -175,10 +160,8 @@ static int shm_open_endpoint(struct wg_endpoint *ep)
     ep->recv = ep->send + p->send.bytes;
     s->ring.own = ep->recv + p->recv.bytes;
     ep->loop = loops[p->op][p->ping_pong];
-    if (p->tuned && ep->loop == put_ping_pong) {
-        ep->params.recv.shuffled = true;
-        ep->loop = shuffled_put_ping_pong;
-    }
+    ep->params.recv.shuffled = ep->loop == put_ping_pong;
+    ep->revised = ep->params.recv.shuffled || s->ring.bulk;
     ep->polls_memory = true;
     ep->passive = !p->ping_pong && p->op != WG_AM;
     ep->address = &s->own.address;

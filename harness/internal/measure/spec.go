@@ -50,7 +50,7 @@ func (t *Target) commandSpec(build Build) Spec {
 }
 
 func (t *Target) engineCase(build Build, e end) catalog.Case {
-	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Method: catalog.LatestMethod}
+	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size}
 	c.Args = t.expand(c.Args, build, e, e.adapter.Name)
 	if _, limited := t.Test.Limits[catalog.PeakMemory]; limited || slices.Contains(t.Test.Metrics, catalog.PeakMemory) {
 		c.Metric = catalog.PeakMemory

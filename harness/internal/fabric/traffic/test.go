@@ -135,8 +135,9 @@ func (t Test) job(path string, dev host.Device, port, token string, server ...st
 	}
 	command := catalog.Command{
 		Engine: path, Adapter: dev.Binding.Adapter, Prefix: t.Prefix, Token: token,
-		// A flow is long and runs beside others, so it is timed in one stretch.
 		Cases: []catalog.Case{{Params: params, Size: t.Size}},
+		// A flow must keep its link busy for as long as the others run.
+		OneStretch: true,
 	}
 	job.Argv, job.Env = command.Client(port, server...), append(job.Env, command.Env()...)
 	return job
