@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 
@@ -121,10 +122,11 @@ func (t *trial) open() (err error) {
 }
 
 func (t *trial) params() native.Params {
-	test, options := t.test, t.test.options()
+	test, options := t.test, map[string]string{}
+	maps.Copy(options, test.Options)
 	if !t.peer.Leader {
 		test.Device = cmp.Or(t.Device, test.Device)
-		options = overlay(options, t.local())
+		maps.Copy(options, t.local())
 	}
 	p := native.Params{
 		API: t.kind.api, Op: t.kind.op, PingPong: t.kind.pingPong,

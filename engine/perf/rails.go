@@ -22,9 +22,8 @@ type AllToAll struct {
 	// by which the ranks met.
 	Rails      []string
 	Policy     string
-	Sizes      []int64 // 8 bytes, 4 KiB and 1 MiB
-	Iterations int64   // of each size, from each rank to each other: 16
-	GIDIndex   *int
+	Sizes      []int64           // 8 bytes, 4 KiB and 1 MiB
+	Iterations int64             // of each size, from each rank to each other: 16
 	Options    map[string]string // as in [Test]
 	// Inject plants a fault, "flipped-byte" or "stuck-selector", to show that it is caught.
 	Inject string
@@ -33,7 +32,7 @@ type AllToAll struct {
 func (a *AllToAll) test() rails.Test {
 	t := rails.Test{
 		Rails: a.Rails, Policy: a.Policy, Sizes: a.Sizes, Iterations: cmp.Or(a.Iterations, 16),
-		Inject: a.Inject, Options: overlay(Verbs{GIDIndex: a.GIDIndex}.options(), a.Options),
+		Inject: a.Inject, Options: a.Options,
 	}
 	if len(t.Sizes) == 0 {
 		t.Sizes = []int64{8, 4 << 10, 1 << 20}

@@ -35,11 +35,10 @@ type Options struct {
 	// Prefix is the build whose UCX or verbs libraries are loaded; "" is the
 	// system's. A process can load only one.
 	Prefix string
-	// Device, Rails, Port and GIDIndex replace the test's at a following end. Loopback
-	// picks CPUs near Device.
-	Device         string
-	Rails          []string
-	Port, GIDIndex *int
+	// Device and Rails replace the test's at a following end. Loopback picks CPUs
+	// near Device.
+	Device string
+	Rails  []string
 	// DriverOptions likewise replace those of [Test.Options] that describe the host.
 	DriverOptions map[string]string
 
@@ -119,7 +118,7 @@ func Loopback(o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Device, o.Port, o.GIDIndex, o.DriverOptions = "", nil, nil, nil // both ends use each test's
+	o.Device, o.DriverOptions = "", nil // both ends use each test's
 	if err := peer.Send(o); err != nil {
 		peer.Close()
 		return nil, err

@@ -65,8 +65,6 @@ type Test struct {
 	// Options has the flags that a driver declares for itself, by their long
 	// names, as in {"sl": "3", "wildcard": "true"}. Other drivers ignore them.
 	Options map[string]string
-	UCX     UCX
-	Verbs   Verbs
 }
 
 // The limits on a test, which hold for what a peer asks too.
@@ -111,7 +109,7 @@ func (t *Test) Check() error {
 	if !ok {
 		return unknownTest(t.Name)
 	}
-	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind), checkOptions(t.options())); err != nil {
+	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind), checkOptions(t.Options)); err != nil {
 		return err
 	}
 	if t.Bidirectional && kind.pingPong {
