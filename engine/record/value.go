@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // The base units.
@@ -129,10 +130,13 @@ func CutValue(text string) (v float64, unit string, err error) {
 	return v * scale, unit, nil
 }
 
-var leadingNumber = regexp.MustCompile(`^[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?`)
+// leadingNumber is compiled on first use, which spares every launch of the engine.
+var leadingNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?`)
+})
 
 func splitUnit(text string) (number, unit string) {
 	text = strings.TrimSpace(text)
-	number = leadingNumber.FindString(text)
+	number = leadingNumber().FindString(text)
 	return number, strings.TrimSpace(text[len(number):])
 }

@@ -102,7 +102,7 @@ func (s sysfs) pciFunctions() (dirs []string) {
 func (s sysfs) functionsUnder(dir string) (dirs []string) {
 	entries, _ := fs.ReadDir(s.FS, dir)
 	for _, entry := range entries {
-		if below := path.Join(dir, entry.Name()); entry.IsDir() && pciAddress.MatchString(entry.Name()) {
+		if below := path.Join(dir, entry.Name()); entry.IsDir() && isPCIFunction(entry.Name()) {
 			dirs = append(append(dirs, below), s.functionsUnder(below)...)
 		}
 	}

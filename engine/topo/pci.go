@@ -3,13 +3,16 @@ package topo
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 )
 
-// pciAddress matches the name of a PCI function's folder.
-var pciAddress = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
+// isPCIFunction reports whether a folder is named as one, such as 0000:3b:00.1.
+func isPCIFunction(name string) bool {
+	const hex = "[0-9a-f]"
+	matched, _ := path.Match(hex+hex+hex+hex+"*:"+hex+hex+":"+hex+hex+".[0-7]", name)
+	return matched
+}
 
 // PCIe is the link by which a device reaches its host. Speeds are in GT/s.
 type PCIe struct {
@@ -52,7 +55,7 @@ func (s sysfs) pcie(dir string) PCIe {
 	}
 	// The figures of a bridge that QEMU emulates are made up.
 	const qemu = "0x1b36"
-	for at := path.Dir(dir); pciAddress.MatchString(path.Base(at)) && s.text(at, "vendor") != qemu; at = path.Dir(at) {
+	for at := path.Dir(dir); isPCIFunction(path.Base(at)) && s.text(at, "vendor") != qemu; at = path.Dir(at) {
 		if above := s.link(at, "current"); above.capacity() > 0 && above.capacity() < link.capacity() {
 			link, link.Bridge = above, path.Base(at)
 		}
