@@ -116,5 +116,13 @@ func Nearest(name string) string {
 	}).Name
 }
 
+// Legs gives the number of messages, one after another, in an iteration.
+func (k Kind) Legs() int {
+	if k.PingPong {
+		return 2
+	}
+	return 1
+}
+
 // Pulls reports whether the data goes from the server to the client.
 func (k Kind) Pulls() bool { return k.Op == Get }

@@ -26,23 +26,15 @@ type Averages struct {
 	Latency, Bandwidth, Rate float64
 }
 
-// legs is the number of messages, one after another, in an iteration.
-func (t *trial) legs() float64 {
-	if t.kind.pingPong {
-		return 2
-	}
-	return 1
-}
-
 func (t *trial) averages(f flow) (a Averages) {
 	for _, direction := range f {
 		if direction.Seconds > 0 {
-			a.Rate += t.legs() * float64(direction.Operations) / direction.Seconds
+			a.Rate += t.kind.legs * float64(direction.Operations) / direction.Seconds
 		}
 	}
 	a.Bandwidth = a.Rate * float64(t.test.Bytes())
 	if own := f[0]; own.Operations > 0 {
-		a.Latency = own.Seconds * float64(len(t.lanes)) / (t.legs() * float64(own.Operations))
+		a.Latency = own.Seconds * float64(len(t.lanes)) / (t.kind.legs * float64(own.Operations))
 	}
 	return a
 }
@@ -63,7 +55,7 @@ func (t *trial) measurement(total totals) measurement {
 	for _, l := range t.lanes {
 		d = append(d, l.Endpoint)
 	}
-	return measurement{totals: total, Averages: t.averages(total.overall), median: d.Median() / t.legs(), singles: d.Singles()}
+	return measurement{totals: total, Averages: t.averages(total.overall), median: d.Median() / t.kind.legs, singles: d.Singles()}
 }
 
 // percentile gives the latency within which rank percent of the messages arrived.
@@ -71,7 +63,7 @@ func (t *trial) percentile(m measurement, rank float64) float64 {
 	if rank == 50 {
 		return m.median
 	}
-	return m.singles.Seconds(rank/100) / t.legs()
+	return m.singles.Seconds(rank/100) / t.kind.legs
 }
 
 func (t *trial) report(m measurement, final bool) {

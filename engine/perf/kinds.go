@@ -15,7 +15,8 @@ type Kind struct {
 	api         native.API
 	op          native.Op
 	pingPong    bool
-	outstanding int // the default
+	legs        float64 // the messages, one after another, in an iteration
+	outstanding int     // the default
 }
 
 const (
@@ -32,7 +33,7 @@ var kinds = func() (kinds []Kind) {
 		catalog.Tag: native.Tag, catalog.TagSync: native.TagSync, catalog.Stream: native.Stream,
 	}
 	for _, k := range catalog.Timed() {
-		kinds = append(kinds, Kind{k.Name, k.Summary, k.Metric, apis[k.API], ops[k.Op], k.PingPong, k.Outstanding})
+		kinds = append(kinds, Kind{k.Name, k.Summary, k.Metric, apis[k.API], ops[k.Op], k.PingPong, float64(k.Legs()), k.Outstanding})
 	}
 	return kinds
 }()

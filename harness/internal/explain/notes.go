@@ -129,7 +129,7 @@ func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]uc
 		return tables, false
 	}
 	defer release()
-	hook := measure.Hook{Env: ucx.ProtocolEnv, EngineTime: time.Millisecond}
+	hook := measure.Hook{Env: ucx.ProtocolEnv, EngineMessages: 1}
 	for side, build := range x.builds {
 		brief, cancel := context.WithTimeout(ctx, tableTime)
 		inspection, _ := target.Inspect(brief, build, hook)

@@ -135,7 +135,7 @@ func (s *study) count(ctx context.Context) {
 // launchPair launches both sides, in random order, and adds them to a list.
 func (s *study) launchPair(ctx context.Context, request observe.Request, list *[]launchedPair) error {
 	request.Period = s.period
-	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineTime: engineTime, Trace: s.sampled == nil}
+	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: s.engineMessages(), Trace: s.sampled == nil}
 	var p launchedPair
 	for _, side := range rand.Perm(len(p)) {
 		inspection, err := s.target.Inspect(ctx, s.builds[side], hook)
@@ -148,6 +148,20 @@ func (s *study) launchPair(ctx context.Context, request observe.Request, list *[
 	}
 	*list = append(*list, p)
 	return nil
+}
+
+// engineMessages gives how many of the candidate's messages fit into engineTime.
+// It is zero, which leaves the test's own length, where their time is not known.
+func (s *study) engineMessages() int {
+	const mean = record.Latency + "_mean"
+	seconds := s.c.Others[mean]
+	if s.c.Metric == mean {
+		seconds = s.c.Value
+	}
+	if seconds <= 0 {
+		return 0
+	}
+	return int(engineTime.Seconds()/seconds) + 1
 }
 
 func (s *study) read(inspection measure.Inspection) launched {
@@ -235,6 +249,7 @@ func (s *study) observed() (in compare.Input, per string) {
 			for side, l := range p {
 				if sides[side].Ends = l.ends; per != perLaunch {
 					sides[side].PerOperation, _ = s.operationTime(l)
+					sides[side].Operations = float64(l.Messages)
 					whole = whole && sides[side].PerOperation > 0
 				}
 				whole = whole && len(l.ends) > 0 && len(l.ends) == len(first.ends)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -18,9 +17,11 @@ type Hook struct {
 	// Wrapper and Trailer are those of each end's [host.Job].
 	Wrapper []string
 	Trailer string
-	// EngineTime is how long an engine: test measures for.
-	EngineTime time.Duration
-	Trace      bool // find the libraries that are loaded
+	// EngineMessages replaces the length of an engine: test. It is a count and not
+	// a time, so that the pauses between slices weigh the same in both builds,
+	// and so that the engine keeps to the number of slices of a short launch.
+	EngineMessages int
+	Trace          bool // find the libraries that are loaded
 }
 
 // Inspection is what a launch with a hook gave.
@@ -28,9 +29,11 @@ type Inspection struct {
 	Records   []record.Record
 	Ends      []Ran // the client first
 	Libraries []record.Library
+	// Messages is how many the launch sent, where the hook set its length.
+	Messages int64
 }
 
-// Ran is one program of a launch, without the hook's changes.
+// Ran is one program of a launch, without the hook's wrapper and environment.
 type Ran struct {
 	End, Host       string
 	Argv, Env       []string
@@ -41,25 +44,24 @@ type Ran struct {
 // Inspect makes a launch that is no evidence: it takes no probe, and the run
 // keeps no note of it. A failure comes with the Ends.
 func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspection, *proc.Failure) {
-	spec := options{}.spec([]*Target{t}, build)
+	counted := t.withMessages(hook.EngineMessages)
+	spec := options{}.spec([]*Target{counted}, build)
 	ends := endsOf(&spec)
-	var flags []string
-	if t.Test.Engine != nil && t.Test.Engine.Test != catalog.AllToAll && hook.EngineTime > 0 {
-		flags = []string{"--iterations", "0", "--duration", hook.EngineTime.String()}
-	}
 	for _, e := range ends {
 		job := &e.Job
 		job.Env, job.Trace, job.Wrapper, job.Trailer = slices.Concat(job.Env, hook.Env), hook.Trace, hook.Wrapper, hook.Trailer
-		job.Argv = slices.Concat(job.Argv, flags)
 	}
 	out, err := Run(ctx, spec)
 	inspection := Inspection{Records: out.Records}
+	if counted != t && len(out.Records) > 0 && out.Records[0].Launch != nil {
+		inspection.Messages = out.Records[0].Launch.Iterations * int64(t.Test.Engine.Kind().Legs())
+	}
 	for i, exit := range exitsOf(out) {
 		if exit.Argv == nil {
 			continue
 		}
 		inspection.Ends = append(inspection.Ends, Ran{
-			End: endName(i), Host: ends[i].Host.Name, Argv: exit.Argv[:len(exit.Argv)-len(flags)], Env: exit.Env[:len(exit.Env)-len(hook.Env)],
+			End: endName(i), Host: ends[i].Host.Name, Argv: exit.Argv, Env: exit.Env[:len(exit.Env)-len(hook.Env)],
 			CPUs: ends[i].Job.CPUs, Stderr: exit.Stderr, Trailer: exit.Trailer,
 		})
 		if exit.Files != nil {
@@ -67,6 +69,24 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 		}
 	}
 	return inspection, err
+}
+
+// withMessages gives a target that sends about so many messages. Any but a
+// timed test of the engine stays as it is.
+func (t *Target) withMessages(wanted int) *Target {
+	if wanted <= 0 || t.Test.Engine == nil || t.Test.Engine.Test == catalog.AllToAll {
+		return t
+	}
+	params := *t.Test.Engine
+	params.Duration = 0
+	params.Iterations = max(wanted/params.Kind().Legs(), 1)
+	// The messages of a warm-up would be profiled, but not counted.
+	params.Args = slices.Concat(params.Args, []string{"--warmup", "0"})
+	test := *t.Test
+	test.Engine = &params
+	changed := *t
+	changed.Test = &test
+	return &changed
 }
 
 func endName(i int) string {

@@ -25,7 +25,10 @@ type Launch struct {
 	// PerOperation is the time of one operation, as the benchmark measured it. If
 	// it is zero, the whole launch counts as one operation.
 	PerOperation float64
-	Ends         []End
+	// Operations is how many the whole launch made, if that is known. Otherwise it
+	// is estimated, which is right only for a loop that never pauses.
+	Operations float64
+	Ends       []End
 }
 
 // Pairs holds launches of both builds. Those at the same index were made one

@@ -23,6 +23,9 @@ type program struct {
 	// crowded has other programs take a varying share of the CPU, which the
 	// benchmark's figure leaves out, as a median does.
 	crowded bool
+	// pauses has the loop stand still for half the time, as between the engine's
+	// slices. The launch then says how many operations it made.
+	pauses bool
 }
 
 var names = []string{"first", "second", "third", "set_up", "new_set_up"}
@@ -52,6 +55,11 @@ func (p program) launch(rng *rand.Rand) compare.Launch {
 	if p.crowded {
 		stretch = 2 + 8*rng.Float64()
 	}
+	var known float64
+	if p.pauses {
+		stretch = 2
+		known = p.operations
+	}
 	for time := 0.0; time < end.Seconds; time += period {
 		stack := len(p.loop)
 		if time < p.newSetUp*p.setUp {
@@ -62,10 +70,14 @@ func (p program) launch(rng *rand.Rand) compare.Launch {
 				stack++
 			}
 		}
-		end.Samples = append(end.Samples, observe.Sample{Time: time * stretch, Stack: stack, Ran: time})
+		sample := observe.Sample{Time: time * stretch, Stack: stack, Ran: time}
+		if p.pauses {
+			sample.Slept = time
+		}
+		end.Samples = append(end.Samples, sample)
 	}
 	end.Seconds *= stretch
-	return compare.Launch{PerOperation: sum, Ends: []compare.End{end}}
+	return compare.Launch{PerOperation: sum, Operations: known, Ends: []compare.End{end}}
 }
 
 func risen(rng *rand.Rand, base, candidate program, pairs int) []result.Function {
@@ -84,6 +96,7 @@ func TestOnlyTheFunctionThatRoseIsNamedWithItsTime(t *testing.T) {
 		"a fixed time":                       {setUp: 0.005},
 		"a set-up much longer than the loop": {setUp: 0.2, operations: 2e5},
 		"a crowded machine":                  {setUp: 0.005, operations: 2e5, crowded: true},
+		"a loop that pauses":                 {setUp: 0.005, operations: 2e5, pauses: true},
 	} {
 		base.loop = [3]float64{100, 20, 40}
 		candidate := base

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
@@ -52,7 +53,7 @@ func (c *comparer) syscalls() []result.Syscall {
 		more := apart(totals) && totals.rise() >= fewestEvents
 		// A benchmark that runs for a fixed time makes no more calls in all.
 		steady := inLoop && slices.Min(totals.base) >= 100*fewestEvents && call.Base >= 0.01
-		if apart(each) && (more || steady) && each.rise()*slowestEvent >= c.least {
+		if apart(each) && (more || steady) && each.rise()*slowestEvent >= c.least && !c.madeByEngineRuntime(name) {
 			call.Caller = c.callerOfCall(name)
 			found = append(found, call)
 		}
@@ -61,6 +62,22 @@ func (c *comparer) syscalls() []result.Syscall {
 		return cmp.Or(cmp.Compare(b.Candidate-b.Base, a.Candidate-a.Base), cmp.Compare(a.Name, b.Name))
 	})
 	return found
+}
+
+// madeByEngineRuntime reports whether a call was last seen only in the engine's own
+// code. Its timed loops call through the C library, so that is Go's runtime,
+// which makes more calls whenever a launch lasts longer.
+func (c *comparer) madeByEngineRuntime(name string) bool {
+	var libraries []string
+	for _, l := range c.Counted.Candidate {
+		for _, e := range l.Ends {
+			if calls := e.Calls[name]; calls != nil && len(calls.From) > 0 {
+				last := calls.From[len(calls.From)-1]
+				libraries = append(libraries, e.Frames[last][0].Library)
+			}
+		}
+	}
+	return slices.Equal(slices.Compact(libraries), []string{catalog.Program})
 }
 
 func (c *comparer) countAll(launches []Launch, sampled []timed) (all []map[string]callCount) {
@@ -89,6 +106,9 @@ func (c *comparer) countAll(launches []Launch, sampled []timed) (all []map[strin
 func (c *comparer) countedWindow(l Launch, e End, sampled []timed) (w window, operations float64, inLoop bool) {
 	if l.PerOperation == 0 {
 		return window{0, e.Seconds}, 1, false
+	}
+	if l.Operations > 0 {
+		return window{0, e.Seconds}, l.Operations, false
 	}
 	if e.TracedUntil == 0 {
 		if w, found := c.loops[e.Name].window(e); found {

@@ -63,9 +63,14 @@ func (c *comparer) timeAll(launches []Launch, onlyOnCPU bool) (all []timed) {
 			default:
 				operations = w.length() / l.PerOperation
 			}
-			if t.operations[e.Name] = operations; found {
-				t.operations[e.Name] /= 1 - 2*margin
+			inWindow := 1.0
+			if found {
+				inWindow -= 2 * margin
 			}
+			if l.Operations > 0 {
+				operations = inWindow * l.Operations
+			}
+			t.operations[e.Name] = operations / inWindow
 			t.addCosts(e, w, operations/c.scale)
 			t.add(used, c.scale/operations)
 			for name, events := range e.Events {

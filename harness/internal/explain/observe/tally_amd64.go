@@ -12,6 +12,9 @@ import (
 const (
 	jumpBytes = 5
 	pageBytes = 4096
+	// jumpReach is how far a jump goes. All of it is needed, because Go's runtime
+	// reserves over 1 GiB between the C library and the engine's next free page.
+	jumpReach = 1<<31 - 2*pageBytes
 )
 
 // addTally makes a call site count its own calls, and gives the address of the
@@ -31,7 +34,7 @@ func addTally(tid int, info callInfo) uint64 {
 		return 0
 	}
 	stub := mapPages(tid)
-	if distance := int64(stub - syscallAt); stub == 0 || max(distance, -distance) > 1<<30 {
+	if distance := int64(stub - syscallAt); stub == 0 || max(distance, -distance) > jumpReach {
 		return 0
 	}
 	// The count has a page of its own, because a write near running code is slow.
