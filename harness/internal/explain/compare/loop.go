@@ -31,6 +31,12 @@ const (
 	fewestSamples = 12
 )
 
+// withMargins widens the middle of a loop to all of it, and a little more.
+func (w window) withMargins() window {
+	spare := 1.5 * margin * w.length()
+	return window{w.from - spare, w.to + spare}
+}
+
 func (e End) leaf(s observe.Sample) symbols.Function { return e.Frames[s.Stack][0].Function }
 
 // window gives the middle of the time in which the loop ran, if it can be told.
@@ -161,8 +167,7 @@ func runningWith(anchor symbols.Function, ends []End) loop {
 	inside, all := make(map[symbols.Function]int), make(map[symbols.Function]int)
 	for _, e := range ends {
 		w, _ := found.window(e)
-		spare := 1.5 * margin * w.length()
-		w = window{w.from - spare, w.to + spare}
+		w = w.withMargins()
 		for _, s := range e.Samples {
 			if all[e.leaf(s)]++; w.holds(s.Time) {
 				inside[e.leaf(s)]++

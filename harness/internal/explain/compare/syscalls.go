@@ -107,15 +107,17 @@ func (c *comparer) countedWindow(l Launch, e End, sampled []timed) (w window, op
 	if l.PerOperation == 0 {
 		return window{0, e.Seconds}, 1, false
 	}
-	if l.Operations > 0 {
+	w, found := c.loops[e.Name].window(e)
+	tracedWhole := found && e.TracedUntil == 0
+	switch {
+	case tracedWhole && l.Operations > 0:
+		return w.withMargins(), l.Operations, true
+	case l.Operations > 0:
 		return window{0, e.Seconds}, l.Operations, false
-	}
-	if e.TracedUntil == 0 {
-		if w, found := c.loops[e.Name].window(e); found {
-			// The benchmark's figure says nothing of its warm-up, which tracing slows most.
-			w.from += w.length() / 2
-			return w, w.length() / l.PerOperation, true
-		}
+	case tracedWhole:
+		// The benchmark's figure says nothing of its warm-up, which tracing slows most.
+		w.from += w.length() / 2
+		return w, w.length() / l.PerOperation, true
 	}
 	// The benchmark's figure may mix traced operations with others. It made as many
 	// as it usually does, unless fewer fit into the time that its loop took.
