@@ -29,6 +29,10 @@ const (
 	SlicedMethod = 2
 )
 
+// RevisedOneStretch is the method that a record gives for one stretch on a loop
+// whose figures cannot be compared with stored ones of [OneStretchMethod].
+const RevisedOneStretch = 3
+
 // Case is a test at one size.
 type Case struct {
 	Params

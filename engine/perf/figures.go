@@ -78,17 +78,13 @@ func (t *trial) report(m measurement, final bool) {
 
 func (t totals) iterations() int64 { return int64(t.overall[0].Operations + t.overall[1].Operations) }
 
-// revisedOneStretch is the version of one-stretch timing on a revised loop. It
-// keeps those figures apart from stored ones of version 1, which another loop gave.
-const revisedOneStretch = 3
-
 // methodVersion gives the number that the figures' baselines are stored under.
 func (t *trial) methodVersion() int {
 	switch {
 	case t.test.sliced():
 		return catalog.SlicedMethod
 	case len(t.lanes) > 0 && t.lanes[0].Revised():
-		return revisedOneStretch
+		return catalog.RevisedOneStretch
 	}
 	return catalog.OneStretchMethod
 }

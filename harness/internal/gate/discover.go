@@ -95,7 +95,7 @@ func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
 	}
 	p, c, f := t.plan, t.add(at), candidate.figure(at)
 	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
-	c.Method, c.ProbeVersion, c.Variant = candidate.Method, candidate.ProbeVersion, c.name.Variant
+	c.Method, c.ProbeVersion, c.Variant = candidate.method(at.place), candidate.ProbeVersion, c.name.Variant
 	if t.Test.Engine == nil {
 		c.Experiment = c.name.Text()
 	}

@@ -17,15 +17,15 @@ func TestAnInspectionIsSlicedAsTheGatesLaunchIs(t *testing.T) {
 	}
 	defer runner.Close()
 	engine := &catalog.Params{Test: "am_lat", Transport: "tcp", Duration: 4 * time.Millisecond}
-	targets, err := runner.Targets(t.Context(), &suite.Test{Name: "tcp", Engine: engine, Timeout: time.Minute})
+	targets, err := runner.Targets(t.Context(), []*suite.Test{{Name: "tcp", Engine: engine, Timeout: time.Minute}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", filepath.Dir(testenv.Bin(t, catalog.Program)))
 	build := Build{Role: Candidate}
-	gated := LaunchAll(t.Context(), targets, build)[0]
-	if gated.Err != nil {
-		t.Fatal(gated.Err)
+	gated := runner.Launch(t.Context(), targets, build)[0][0]
+	if gated.Failure != nil {
+		t.Fatal(gated.Failure)
 	}
 	inspection, failure := targets[0].Inspect(t.Context(), build, Hook{EngineMessages: 120})
 	if failure != nil {
