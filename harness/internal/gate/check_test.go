@@ -1,14 +1,14 @@
 package gate_test
 
 import (
-	"encoding/json"
+	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
-	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -141,17 +141,104 @@ func TestBadUsage(t *testing.T) {
 	}
 }
 
-func TestCalibrate(t *testing.T) {
-	p := newProject(t, plain)
-	// Each launch is up to 20% slower, by a count that has no short cycle.
-	p.write("bench", "#!/bin/sh\necho >>n\necho BenchmarkNoisy 1 $((1000 + $(cksum <n | cut -d' ' -f1) % 200)) ns/op\necho BenchmarkCalm 1 1000 ns/op\n")
-	var cal gate.Calibration
-	if err := json.Unmarshal([]byte(p.run(0, "calibrate", "--suite", "suite.yaml", "--json", "--budget", "6s").Stdout), &cal); err != nil {
-		t.Fatal(err)
+var pullRequest = []string{"--base", "old", "--candidate", "new", "--base-ref", "main", "--no-explain"}
+
+func TestWrongDataInALaterLaunchFails(t *testing.T) {
+	p := newProject(t, "tests: [{name: b, command: [./bench], limits: {latency: {max: 1s}}}]")
+	table := `printf '# OSU MPI Latency Test v7.1\n# Size Latency (us)\n1 1.50\n2 1.60\n'`
+	p.write("bench", "#!/bin/sh\n"+table+"\n"+
+		"if [ -e ran ]; then echo 'DATA VALIDATION ERROR: osu_latency exited with status 1 on message size 2.'; exit 1; fi\ntouch ran\n")
+	if run := p.check(1); run.Count()[result.Corrupt] == 0 {
+		t.Error(run.Count())
 	}
-	// On a busy machine the budget gives only a few pairs, so the bounds are wide.
-	noisy, calm := cal.Cases[0], cal.Cases[1]
-	if noisy.Noise < 0.005 || noisy.Noise > 0.25 || calm.Noise != 0 || noisy.Seconds <= calm.Seconds {
-		t.Errorf("got %+v", cal.Cases)
+}
+
+func TestABenchmarkThatABuildLacks(t *testing.T) {
+	p := newProject(t, `tests:
+  - {name: "{t}", command: ["{prefix}/{t}"], matrix: {t: [kept, added, removed, future, crashes]}}
+  - {name: script, command: [sh, -c, "{prefix}/future --quick"]}`)
+	for _, name := range []string{"old/kept", "new/kept", "new/added", "old/removed", "old/crashes"} {
+		p.bench(name, "A", 100)
 	}
+	p.write("new/crashes", "#!/bin/sh\nkill -SEGV $$\n")
+	p.commit("Change the benchmarks")
+	run := p.check(3, pullRequest...)
+	p.want(run, "added/A", result.NoBaseline, "")
+	p.want(run, "future", result.Error, "neither build has future")
+	p.want(run, "script", result.Error, "neither build has future")
+	p.want(run, "removed", result.Error, "")
+
+	p.commit("Waive\n\nWiregauge-Waive: removed, crashes -- intended")
+	run = p.check(3, pullRequest...)
+	p.want(run, "removed", result.Skipped, "")
+	p.want(run, "crashes", result.Error, "SIGSEGV")
+}
+
+func TestEverySavedTestIsRequired(t *testing.T) {
+	p := newProject(t, "tests: [{name: osu_bw, sizes: [8, 16], limits: {bandwidth: {min: 1MB/s}}}, {name: osu_latency}]")
+	p.write("bw.log", "# OSU MPI Bandwidth Test v7.1\n# Size Bandwidth (MB/s)\n8 2500.25\n")
+	p.check(0, "--results", "bw.log", "--require-all=false")
+	run := p.check(3, "--results", "bw.log")
+	p.want(run, "osu_bw/8", result.Pass, "")
+	p.want(run, "osu_bw/16", result.Error, "no --results file")
+	p.want(run, "osu_latency", result.Error, "no --results file")
+}
+
+func TestTheTargetsSuiteDecidesWhichWaiversCount(t *testing.T) {
+	p := newProject(t, "waivers: named\n"+prefixed)
+	p.bench("old/bench", "A", 100)
+	p.bench("new/bench", "A", 200)
+	p.commit("Slow down\n\nWiregauge-Waive: * -- x")
+	p.write("suite.yaml", "threshold: 900%\n"+prefixed)
+	p.check(0, pullRequest...)
+	trusted := append(slices.Clone(pullRequest), "--suite-from-target")
+	p.contains("warnings", strings.Join(p.check(1, trusted...).Warnings, " "), "waivers: named")
+	p.commit("Name it\n\nWiregauge-Waive: b/BenchmarkA up to 100% -- adds a checksum")
+	p.want(p.check(0, trusted...), "b/A", result.Advisory, "")
+
+	p.write("suite.yaml", "waivers: off\n"+prefixed)
+	p.check(1, pullRequest...)
+	if summary := p.read("wiregauge-out/summary.md"); strings.Contains(summary, "Wiregauge-Waive:") {
+		t.Errorf("a waiver is offered where none counts:\n%s", summary)
+	}
+}
+
+func TestTwoEnvironmentsMakeAPair(t *testing.T) {
+	p := newProject(t, `tests: [{name: b, command: [sh, -c, "echo BenchmarkA 1 $NS ns/op"], env: {NS: 100}}]`)
+	run := p.check(1, "--candidate-env", "NS=104", "--threshold", "2%", "--no-explain")
+	if c := p.want(run, "b/A", result.Regression, ""); c.Compared != result.ByPairs || !strings.Contains(c.Again, "NS=104") {
+		t.Errorf("got %+v", c)
+	}
+	p.contains("summary.md", p.read("wiregauge-out/summary.md"), "NS=104")
+	if slices.ContainsFunc(run.Warnings, func(w string) bool { return strings.Contains(w, "same") }) {
+		t.Errorf("one build is what was asked for: %q", run.Warnings)
+	}
+	p.want(p.check(0, "--base-env", "NS=200"), "b/A", result.Improved, "")
+	p.run(2, "check", "--suite", "suite.yaml", "--base-env", "NS")
+}
+
+func TestAMetricInBytesGoesAllTheWay(t *testing.T) {
+	p := newProject(t, `tests: [{name: b, command: [cat, out], extract: [{metric: registered, pattern: 'pinned (\d+)', unit: KiB, better: lower}]}]`)
+	p.write("out", "pinned 640 KiB\n")
+	p.refresh()
+	p.want(p.check(0), "b", result.Pass, "")
+	p.write("out", "pinned 1280 KiB\n")
+	if c := p.want(p.check(1), "b", result.Regression, ""); c.Unit != "B" || c.Value != 1280<<10 || *c.Change != 1 {
+		t.Errorf("got %+v", c)
+	}
+	p.contains("report.html", p.read("wiregauge-out/report.html"), "640 KiB", "1.25 MiB", "100% higher", "<svg")
+	p.write("export.txt", p.run(0, "baseline", "export").Stdout)
+	p.run(0, "baseline", "import", "--db", "copy.db", "export.txt")
+	p.want(p.check(1, "--db", "copy.db"), "b", result.Regression, "")
+}
+
+func TestSavedOutputOfARevisedLoopAsksForARefresh(t *testing.T) {
+	p := newProject(t, "")
+	for _, method := range []int{1, 2, 3} {
+		p.write(fmt.Sprint(method, ".json"), row("a", seconds(1)+fmt.Sprintf(`, "launch": {"method": %d}`, method)))
+	}
+	p.run(0, "baseline", "refresh", "--reason", "test", "--results", "1.json")
+	p.run(0, "check", "--results", "2.json")
+	p.run(3, "check", "--results", "3.json")
+	p.want(p.results(), "t/a", result.Error, "wiregauge baseline refresh")
 }

@@ -2,20 +2,15 @@ package gate_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// changing writes a benchmark that runs one script for some launches, and then another.
-func (p *project) changing(name string, launches int, first, later string) {
-	p.write(name, fmt.Sprintf("#!/bin/sh\necho >>\"$0.count\"\nif [ $(wc -l <\"$0.count\") -le %d ]; then\n%s\nelse\n%s\nfi\n", launches, first, later))
-}
-
-// row gives the line of a script that prints a record with these further fields.
+// row gives a record with these further fields.
 func row(name, fields string) string {
-	return fmt.Sprintf(`echo '{"test": "t", "row": "%s", %s}'`+"\n", name, fields)
+	return fmt.Sprintf(`{"test": "t", "row": "%s", %s}`+"\n", name, fields)
 }
 
 func seconds(value float64) string {
@@ -24,50 +19,48 @@ func seconds(value float64) string {
 
 const skippedRow = `"metric": "latency", "unit": "s", "status": "skipped", "reason": "no GPU"`
 
-func TestWrongDataInALaterLaunchFails(t *testing.T) {
-	p := newProject(t, "tests: [{name: b, command: [./bench], limits: {latency: {max: 1s}}}]")
-	table := `printf '# OSU MPI Latency Test v7.1\n# Size Latency (us)\n1 1.50\n2 1.60\n'`
-	p.changing("bench", 1, table, table+"; echo 'DATA VALIDATION ERROR: osu_latency exited with status 1 on message size 2.'; exit 1")
-	if run := p.check(1); run.Count()[result.Corrupt] == 0 {
-		t.Error(run.Count())
-	}
-}
-
 func TestAWaivedSlowdownHidesNoCrash(t *testing.T) {
-	p := newProject(t, prefixed)
+	f := newFake(t, plain)
 	const allocations = `"metric": "allocs", "unit": "", "better": "lower", "value": `
-	p.write("old/bench", "#!/bin/sh\n"+row("a", allocations+"1"))
-	p.changing("new/bench", 2, row("a", allocations+"2"), "kill -SEGV $$")
-	p.commit("Allocate\n\nWiregauge-Waive: b up to 100% -- meant")
-	p.want(p.check(3, pullRequest...), "b/a", result.Error, "SIGSEGV")
+	f.base, f.candidate = always(row("a", allocations+"1")), changing(2, row("a", allocations+"2"), crash)
+	f.waive(1, "b")
+	f.want(f.check(3), "b/a", result.Error, "SIGSEGV")
 }
 
 func TestALaterSkipErasesNoRegression(t *testing.T) {
-	p := newProject(t, prefixed)
-	p.write("old/bench", "#!/bin/sh\n"+row("a", seconds(1))+row("b", seconds(1))+row("c", skippedRow))
-	p.changing("new/bench", 4, row("a", seconds(100))+row("b", seconds(1)), row("a", skippedRow)+row("b", seconds(1)))
-	p.commit("Slow down")
-	run := p.check(1, append(slices.Clone(pullRequest), "--require-all")...)
-	p.want(run, "b/a", result.Regression, "")
+	f := newFake(t, plain)
+	f.base = always(row("a", seconds(1)) + row("b", seconds(1)) + row("c", skippedRow))
+	f.candidate = changing(4, row("a", seconds(100))+row("b", seconds(1)), row("a", skippedRow)+row("b", seconds(1)))
+	run := f.check(1)
+	f.want(run, "b/a", result.Regression, "")
 	if len(run.Cases) != 2 {
 		t.Errorf("a row that the base never measured is missed: %v", run.Count())
 	}
 }
 
 func TestALimitIsNeverDroppedInSilence(t *testing.T) {
-	p := newProject(t, "tests: [{name: b, command: [./bench], limits: {latency: {max: 2s}, bandwidth: {min: 1GB/s}}}]")
-	p.write("bench", "#!/bin/sh\n"+row("a", seconds(1))+row("a", `"metric": "bandwidth", "unit": "B/s", "value": 0`))
-	p.check(3)
+	f := newFake(t, "tests: [{name: b, command: [./bench], limits: {latency: {max: 2s}, bandwidth: {min: 1GB/s}}}]")
+	f.candidate = always(row("a", seconds(1)) + row("a", `"metric": "bandwidth", "unit": "B/s", "value": 0`))
+	f.check(3)
 }
 
-func TestAWaiverLetsASweepBeShortened(t *testing.T) {
-	p := newProject(t, "tests: [{name: b, command: [./bench]}]")
-	const table = `#!/bin/sh` + "\n" + `printf '# OSU MPI Latency Test v7.1\n# Size Latency (us)\n8 1.50\n16 1.60\n%s'`
-	p.write("bench", fmt.Sprintf(table, `32 1.70\n`))
-	p.run(0, "baseline", "refresh", "--suite", "suite.yaml", "--reason", "first", "--budget", "1s")
-	p.write("bench", fmt.Sprintf(table, ""))
-	p.commit("Drop a size")
-	p.want(p.check(3, "--base-ref", "main", "--budget", "1s"), "b/32", result.Error, "short of its baseline")
-	p.commit("Waive\n\nWiregauge-Waive: b/32 -- meant")
-	p.want(p.check(0, "--base-ref", "main", "--budget", "1s", "--require-all"), "b/32", result.Skipped, "")
+func TestACrashOfTheBaseAloneIsNotRed(t *testing.T) {
+	f := newFake(t, `tests: [{name: "{t}", command: [./bench], matrix: {t: [at-once, later, never]}}]`)
+	f.candidate = always(times("A", 1000))
+	f.base = func(t *measure.Target, n int) string {
+		if n == map[string]int{"at-once": 1, "later": 3}[t.Test.Name] {
+			return crash
+		}
+		return times("A", 1000)
+	}
+	run := f.check(0)
+	f.want(run, "at-once/A", result.NoBaseline, "in the base build, "+crash)
+	f.want(run, "later/A", result.NoBaseline, "(launch 3)")
+	f.want(run, "never/A", result.Pass, "")
+}
+
+func TestACrashOfTheBaseAcquitsNoSuspect(t *testing.T) {
+	f := newFake(t, plain)
+	f.base, f.candidate = changing(2, times("A", 100), crash), always(times("A", 300))
+	f.want(f.check(3), "b/A", result.Error, crash)
 }

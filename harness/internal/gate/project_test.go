@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -14,14 +13,14 @@ import (
 
 // project is a user's folder, in which the real program is run.
 type project struct {
-	*testing.T
+	asserter
 	dir     string
 	program []string
 }
 
 func newProject(t *testing.T, suite string) *project {
 	t.Parallel()
-	p := &project{T: t, dir: t.TempDir(), program: []string{testenv.Bin(t, "wiregauge")}}
+	p := &project{asserter: asserter{t}, dir: t.TempDir(), program: []string{testenv.Bin(t, "wiregauge")}}
 	p.write("suite.yaml", "version: 1\n"+suite)
 	return p
 }
@@ -84,37 +83,22 @@ func (p *project) results() *result.Run {
 	return run
 }
 
-// want checks a case's verdict and reason. The name is its id, without the
-// word Benchmark, then any instance.
-func (p *project) want(run *result.Run, name string, verdict result.Verdict, says string) result.Case {
-	p.Helper()
-	var names []string
-	for _, c := range run.Cases {
-		if names = append(names, strings.TrimSpace(strings.Replace(c.ID, "Benchmark", "", 1)+" "+c.Instance)); names[len(names)-1] != name {
-			continue
-		}
-		if said := c.Reason + " " + strings.Join(c.Evidence, " "); c.Verdict != verdict || !strings.Contains(said, says) {
-			p.Errorf("%s: got %s (%s), want %s saying %q", name, c.Verdict, said, verdict, says)
-		}
-		return c
-	}
-	p.Fatalf("no case %q among %q", name, names)
-	return result.Case{}
-}
-
-func (p *project) contains(what, text string, parts ...string) {
-	p.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			p.Errorf("%s lacks %q:\n%s", what, part, text)
-		}
-	}
-}
-
 func (p *project) wantValidJUnit() {
 	p.Helper()
 	xmllint := testenv.Need(p, "xmllint", "libxml2-utils")
 	if out := testenv.Run(p, p.dir, nil, xmllint, "--noout", "--schema", testenv.Data(p, "junit", "junit-10.xsd"), "wiregauge-out/junit.xml"); out.Code != 0 {
 		p.Error(out)
+	}
+}
+
+// commit records the project on a branch of main, which the first call makes.
+func (p *project) commit(message string) {
+	p.Helper()
+	out := testenv.Run(p, p.dir, nil, "sh", "-ec", `
+		commit() { git -c user.name=author -c user.email=author@example.org commit -q --allow-empty -m "$1"; }
+		if [ ! -d .git ]; then git init -q -b main; git add suite.yaml; commit first; git checkout -q -b change; fi
+		commit "$1"`, "sh", message)
+	if out.Code != 0 {
+		p.Fatal(out)
 	}
 }

@@ -1,52 +1,82 @@
 package gate_test
 
 import (
+	"fmt"
+	"math"
+	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
+// noisy gives a benchmark whose launches scatter about a time, by a share of it.
+func noisy(seed uint64, ns, spread float64) program {
+	random := rand.New(rand.NewPCG(seed, 0))
+	return func(*measure.Target, int) string { return times("A", ns*math.Exp(spread*random.NormFloat64())) }
+}
+
 func TestNoiseIsNotRed(t *testing.T) {
-	p := newProject(t, prefixed)
+	f := newFake(t, plain)
 	// The two builds take turns at being the faster, so that no pair settles anything.
-	for build, times := range map[string]string{"old": "100 + 100 * (n % 2)", "new": "200 - 100 * (n % 2)"} {
-		p.write(build+"/bench", "#!/bin/sh\necho >>$0.n\nn=$(wc -l <$0.n)\necho BenchmarkA 1 $(("+times+")) ns/op\n")
-	}
-	args := []string{"--base", "old", "--candidate", "new", "--budget", "4s"}
-	run := p.check(0, args...)
-	p.want(run, "b/A", result.Inconclusive, "can rule out only a slowdown past")
+	f.base = func(_ *measure.Target, n int) string { return times("A", 100+100*(n%2)) }
+	f.candidate = func(_ *measure.Target, n int) string { return times("A", 200-100*(n%2)) }
+	f.Budget = 10 * time.Second
+	run := f.check(0)
+	f.want(run, "b/A", result.Inconclusive, "could have gone unseen")
 	if slowdown, cases := run.RulesOut(); cases != 1 || slowdown <= 0.05 || run.BudgetNeeded != 0 {
 		t.Errorf("it rules out %g in %d cases, and asks for %g s", slowdown, cases, run.BudgetNeeded)
 	}
-	p.check(3, append(args, "--strict")...)
+	if f.now != f.Budget {
+		t.Errorf("a case in doubt took %v of a budget of %v", f.now, f.Budget)
+	}
+	f.Strict = true
+	f.check(3)
+}
+
+func TestAClearCaseStopsEarly(t *testing.T) {
+	f := newFake(t, plain)
+	f.base = noisy(1, 100, 0.01)
+	for ns, verdict := range map[float64]result.Verdict{100: result.Pass, 120: result.Regression, 80: result.Improved} {
+		f.candidate = noisy(2, ns, 0.01)
+		f.want(f.check(map[result.Verdict]int{result.Regression: 1}[verdict]), "b/A", verdict, "")
+		if f.now > gate.DefaultBudget/20 {
+			t.Errorf("%s took %v", verdict, f.now)
+		}
+	}
 }
 
 func TestTooFewLaunchesAreNotAMeasurement(t *testing.T) {
-	p := newProject(t, `tests: [{name: b, command: ["{prefix}/bench"]}, {name: late, command: ["{prefix}/bench"]}]`)
-	p.write("x/bench", "#!/bin/sh\nsleep 0.2\necho BenchmarkA 1 100 ns/op\n")
-	out := p.run(3, "check", "--suite", "suite.yaml", "--base", "x", "--candidate", "x", "--budget", "300ms")
-	p.contains("the log", out.Stderr, "It takes 4 to measure a test at all: use --budget")
-	run := p.results()
-	p.want(run, "b/A", result.Error, "not measured: the budget ended after 1 pair")
-	if c := p.want(run, "late", result.Error, "before its first launch"); !c.TooFew || run.BudgetNeeded < 2*4*0.4 {
+	f := newFake(t, "tests: [{name: b, command: [./bench]}, {name: late, command: [./bench]}]")
+	f.base, f.candidate = always(times("A", 100)), always(times("A", 100))
+	f.cost, f.Budget = 250*time.Millisecond, 300*time.Millisecond
+	run := f.check(3)
+	f.contains("the log", f.log.String(), "It takes 4 to measure a test at all: use --budget")
+	f.want(run, "b/A", result.Error, "not measured: the budget ended after 1 pair")
+	// Four pairs of each of two tests, and a quarter to spare.
+	if c := f.want(run, "late", result.Error, "before its first launch"); !c.TooFew || run.BudgetNeeded != 5 {
 		t.Errorf("it asks for a budget of %g s", run.BudgetNeeded)
 	}
 }
 
 func TestAnyMetricIsJudged(t *testing.T) {
-	p := newProject(t, `tests:
+	f := newFake(t, `tests:
   - name: b
-    command: ["{prefix}/bench"]
+    command: [./bench]
     extract:
       - {metric: leaks, pattern: 'leaked (\d+)', better: lower}
       - {metric: registered, pattern: 'registered (\d+)', unit: MiB, better: lower}
       - {metric: hits, pattern: 'hit (\d+)', unit: "%", better: higher}`)
-	p.write("old/bench", "#!/bin/sh\necho leaked 0, registered 8, hit 90\n")
-	p.write("new/bench", "#!/bin/sh\necho leaked 1, registered 8, hit 45\n")
-	p.refresh("--candidate", "old")
-	for _, against := range [][]string{{"--base", "old"}, nil} {
-		run := p.check(1, append(against, "--candidate", "new")...)
+	old := always("leaked 0, registered 8, hit 90\n")
+	f.candidate = old
+	f.refresh()
+	f.candidate = always("leaked 1, registered 8, hit 45\n")
+	for _, base := range []program{old, nil} {
+		f.base = base
+		run := f.check(1)
 		leaks, registered, hits := run.Cases[0], run.Cases[1], run.Cases[2]
 		if leaks.Verdict != result.Regression || leaks.Change != nil || leaks.Value != 1 || len(leaks.Samples) != 4 {
 			t.Errorf("0 to 1: %+v", leaks)
@@ -61,25 +91,65 @@ func TestAnyMetricIsJudged(t *testing.T) {
 }
 
 func TestNeighbouringSizesFormABand(t *testing.T) {
-	p := newProject(t, `tests: [{name: b, command: ["{prefix}/bench", "{size}"], sizes: [1, 2, 4, 8, 16]}]`)
-	p.write("old/bench", "#!/bin/sh\necho BenchmarkA 1 1000 ns/op\n")
-	p.write("new/bench", "#!/bin/sh\ncase $1 in 2|4|8) t=1120;; *) t=1000;; esac\necho BenchmarkA 1 $t ns/op\n")
-	run := p.check(1, "--base", "old", "--candidate", "new")
-	want := result.Band{From: record.Bytes(2), To: record.Bytes(8), Change: 0.12}
-	if band := p.want(run, "b/A/4", result.Regression, "").Band; band == nil || *band != want {
+	f := newFake(t, `tests: [{name: b, command: [./bench, "{size}"], sizes: [1, 2, 4, 8, 16]}]`)
+	f.base = always(times("A", 1000))
+	f.candidate = func(t *measure.Target, _ int) string {
+		if size := t.Size.Int64(); size >= 2 && size <= 8 {
+			return times("A", 1120)
+		}
+		return times("A", 1000)
+	}
+	run := f.check(1)
+	band := f.want(run, "b/A/4", result.Regression, "").Band
+	if band == nil || band.From != record.Bytes(2) || band.To != record.Bytes(8) || math.Abs(band.Change-0.12) > 1e-9 {
 		t.Errorf("got the band %+v", band)
 	}
-	p.want(run, "b/A/16", result.Pass, "")
+	f.want(run, "b/A/16", result.Pass, "")
 }
 
-func TestACrashOfTheBaseAloneIsNotRed(t *testing.T) {
-	p := newProject(t, `tests:
-  - {name: at-once, command: ["{prefix}/bench", 1]}
-  - {name: later, command: ["{prefix}/bench", 3]}
-  - {name: never, command: ["{prefix}/bench", 999]}`)
-	p.write("old/bench", "#!/bin/sh\necho >>n$1\n[ $(wc -l <n$1) -lt $1 ] || exit 9\necho BenchmarkA 1 1000 ns/op\n")
-	p.bench("new/bench", "A", 1000)
-	run := p.check(0, "--base", "old", "--candidate", "new")
-	p.want(run, "at-once/A", result.NoBaseline, "in the base build, bench exited with status 9")
-	p.want(run, "later/A", result.NoBaseline, "(launch 3)")
+// osuRun is what osu_latency prints for one size, under a header with some settings.
+func osuRun(settings string, us float64) string {
+	return fmt.Sprintf("# OSU MPI Latency Test v7.1\n# Datatype: %s.\n# Size Latency (us)\n8 %.2f\n", settings, us)
+}
+
+func TestAnExcuseHoldsWhenALogGainsARun(t *testing.T) {
+	for name, excuse := range map[string]func(*fake){
+		"waiver": func(f *fake) { f.waive(2, "b/8") },
+		"mute": func(f *fake) {
+			if _, err := f.writer().Mute(f.Context(), "b/8", time.Now().Add(time.Hour)); err != nil {
+				f.Fatal(err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFake(t, plain)
+			f.candidate = always(osuRun("MPI_CHAR", 1))
+			f.refresh()
+			f.candidate = always(osuRun("MPI_CHAR", 2))
+			f.want(f.check(1), "b/8", result.Regression, "")
+			excuse(f)
+			f.want(f.check(0), "b/8", result.Advisory, "")
+
+			f.candidate = always(osuRun("MPI_INT", 5) + osuRun("MPI_CHAR", 2))
+			if c := f.check(0).Cases[1]; c.ID == "b/8" || c.Verdict != result.Advisory || c.Excuse == nil {
+				t.Errorf("under its longer label, %s is %s: %s", c.ID, c.Verdict, c.Reason)
+			}
+		})
+	}
+}
+
+func TestCalibrate(t *testing.T) {
+	f := newFake(t, plain)
+	withCalm := func(scattered program) program {
+		return func(t *measure.Target, n int) string { return scattered(t, n) + times("Calm", 1000) }
+	}
+	f.base, f.candidate = withCalm(noisy(1, 1000, 0.05)), withCalm(noisy(2, 1000, 0.05))
+	cal, err := gate.Calibrate(t.Context(), f.Options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	noisy, calm := cal.Cases[0], cal.Cases[1]
+	if math.Abs(noisy.Noise-0.05) > 0.01 || calm.Noise != 0 || noisy.Seconds <= calm.Seconds || cal.Exit != result.ExitOK {
+		t.Errorf("got %+v", cal)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -117,4 +118,21 @@ func TestALockBehindTheAgentWaitsForAnotherRun(t *testing.T) {
 		t.Fatalf("the other run waited for CPU %d; error %v", waited, err)
 	}
 	release()
+}
+
+func TestAnAgentOfAnotherReleaseIsRefused(t *testing.T) {
+	ours, agent := net.Pipe()
+	go func() {
+		defer agent.Close()
+		for line := range lines(agent) {
+			r, _ := read[request](line)
+			_ = write(agent, reply{ID: r.ID, Description: &Description{Version: "0.1.0", Protocol: protocol - 1}})
+		}
+	}()
+	c, h := newConn(ours, time.Minute), &Host{Name: "far"}
+	go c.receive(ours)
+	Dialer{}.greet(t.Context(), h, c)
+	if loss := h.Lost(); loss == nil || !loss.OtherRelease || loss.NoAgent || !strings.Contains(loss.Cause, "0.1.0") {
+		t.Errorf("got %+v", loss)
+	}
 }

@@ -73,7 +73,7 @@ func TestChoiceOfBaseline(t *testing.T) {
 		"forked before them all":   {pullRequest("main", c[0]), 3, "no baseline was in force at the merge base"},
 		"another target":           {pullRequest("release", c[4]), 20, ""},
 		"target forked from main":  {pullRequest("stable", c[1]), 1, "those of main at the merge base"},
-		"target with nothing":      {pullRequest("stable", ""), 0, "the target branch stable has no baseline"},
+		"target with nothing":      {pullRequest("stable", ""), 0, "only another branch has one"},
 		"by hand, with --base-ref": {result.Source{Branch: "feature", Target: "main", MergeBase: c[2]}, 1, ""},
 	} {
 		p.expectChoice(name, tc.src, "a", tc.want, tc.says)
