@@ -77,14 +77,21 @@ func wantAll(t *testing.T, text string, patterns ...string) {
 var pairFlags = []string{"--suite", "suite.yaml", "--base", "base", "--candidate", "candidate", "--base-ref", "main"}
 
 func TestARegressionIsTracedToItsFunctionAndItsSystemCall(t *testing.T) {
-	dir := slowed(t).Dir
+	repo := slowed(t)
+	dir := repo.Dir
+	// A second test of the same name, which did not change, is not the one to profile.
+	repo.Write("suite.yaml", `version: 1
+tests:
+  - {name: codec, command: [sh, -c, 'echo BenchmarkIdle 1 5 ns/op', '{size}'], sizes: [1]}
+  - {name: codec, command: ['{prefix}/bin/bench', '{size}'], sizes: [2]}
+`)
 	// Without its capabilities, root may sample and trace no more than anyone.
 	argv := append([]string{testenv.Bin(t, "wiregauge"), "check"}, pairFlags...)
 	if os.Geteuid() == 0 {
 		argv = append([]string{testenv.Need(t, "setpriv", "util-linux"), "--bounding-set=-all", "--inh-caps=-all"}, argv...)
 	}
 	out := testenv.Run(t, dir, nil, argv...)
-	e := results(t, dir).Cases[0].Explanation
+	e := results(t, dir).Cases[1].Explanation
 	if out.Code != result.ExitFailed || e == nil {
 		t.Fatal(out)
 	}

@@ -50,9 +50,9 @@ type Plan struct {
 type evidence interface {
 	Add(judge.Step)
 	State() judge.State
-	// Compare may be called at any time after the first launch. Reach is how many
+	// Compare may be called at any time after the first launch. MaxLaunches is how many
 	// launches the run could have given the case.
-	Compare(reach int) judge.Comparison
+	Compare(maxLaunches int) judge.Comparison
 }
 
 // NewPlan plans a check, which never writes to the store. An error means bad input.
@@ -166,8 +166,8 @@ func (p *Plan) choosesSomeSize(test *suite.Test) bool {
 // TargetOf gives what to launch for one of the run's cases, or nil.
 func (p *Plan) TargetOf(c *result.Subject) *measure.Target {
 	for _, t := range p.targets {
-		sameLaunch := (!t.Size.Known() || t.Size == c.Size) && strings.HasPrefix(c.Instance+" ", strings.TrimLeft(t.Instance+" ", " "))
-		if t.Test.Name == c.Test && t.params == c.Params && t.Skip == "" && sameLaunch {
+		owns := func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }
+		if t.Skip == "" && slices.ContainsFunc(t.cases, owns) {
 			return t.Target
 		}
 	}
