@@ -254,7 +254,7 @@ func follow(ctx context.Context, peer *group.Peer, o Options) error {
 // answer does this end's part of a request, on its CPU.
 func (e *end) answer(r request) (records []record.Record, err error) {
 	if r.AllToAll != nil {
-		return nil, e.followAllToAll(r.AllToAll) // unpinned: a seat is for one of two
+		return nil, e.followAllToAll(r.AllToAll) // CPU pinning applies only to two-process tests
 	}
 	onCPU(e.seat.cpu(0), func() {
 		if r.Test != nil {

@@ -26,7 +26,7 @@ func (m *Machine) PickCPUs(among []int, dev *Device) ([]int, error) {
 	}
 	candidates := m.candidates(sorted, dev)
 	var best []int
-	var least pairCost
+	var least drawbacks
 	for i, a := range candidates {
 		for _, b := range candidates[i+1:] {
 			if cost := costOf(a, b); best == nil || slices.Compare(cost[:], least[:]) < 0 {
@@ -89,11 +89,11 @@ func lowest(cpus []int) int {
 	return cpus[0]
 }
 
-// pairCost lists a pair's drawbacks, the gravest first.
-type pairCost [8]int
+// drawbacks lists what speaks against two CPUs, the gravest first.
+type drawbacks [8]int
 
-func costOf(a, b candidate) pairCost {
-	return pairCost{
+func costOf(a, b candidate) drawbacks {
+	return drawbacks{
 		count(a.far || b.far),
 		count(a.socket != b.socket),
 		count(a.core == b.core && a.core != unknown),

@@ -31,7 +31,7 @@ func (c *command) lead(ctx context.Context, open func(perf.Options) (*perf.Sessi
 	if c.probeOnly {
 		return exitOK, c.probe(ctx, session)
 	}
-	var seen outcomes
+	var seen resultKinds
 	for _, tc := range cases {
 		out.begin(tc)
 		records, err := runCase(ctx, session, tc, len(cases) > 1 || c.batched())
@@ -65,12 +65,12 @@ func runCase(ctx context.Context, session *perf.Session, tc testCase, amongOther
 	return records, err
 }
 
-// outcomes says what kinds of result there have been.
-type outcomes struct {
+// resultKinds says what kinds of result there have been.
+type resultKinds struct {
 	measured, corrupt, failed bool
 }
 
-func (o outcomes) status() int {
+func (o resultKinds) status() int {
 	switch {
 	case o.corrupt:
 		return exitCorrupt
@@ -81,7 +81,7 @@ func (o outcomes) status() int {
 }
 
 // note counts a case's records, and tells a person of those with no figure.
-func (c *command) note(tc testCase, records []record.Record, seen *outcomes) {
+func (c *command) note(tc testCase, records []record.Record, seen *resultKinds) {
 	for _, r := range records {
 		switch r.Status {
 		case record.Measured, record.Verified:

@@ -77,7 +77,7 @@ func (c *command) leadAllToAll(ctx context.Context, ranks int, open func(perf.Op
 	if err != nil {
 		return exitUnmeasured, fmt.Errorf("%s: %w", perf.AllToAllName, err)
 	}
-	var seen outcomes
+	var seen resultKinds
 	for _, r := range records {
 		seen.measured = seen.measured || r.Status == record.Verified
 		seen.corrupt = seen.corrupt || r.Status == record.Corrupt

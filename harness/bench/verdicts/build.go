@@ -64,11 +64,11 @@ type bench struct {
 type replayed struct {
 	subject
 	*judge.Trial
-	slowdown float64
-	stalls   bool // one launch in five, at random, takes 20 times as long
-	rng      *rand.Rand
-	steps    *time.Duration // the build's clock, which counts steps
-	reach    int
+	slowdown    float64
+	stalls      bool // one launch in five, at random, takes 20 times as long
+	rng         *rand.Rand
+	steps       *time.Duration // the build's clock, which counts steps
+	maxLaunches int
 }
 
 func (r *replayed) Step(context.Context) {
@@ -83,7 +83,7 @@ func (r *replayed) Step(context.Context) {
 
 func (r *replayed) conclude() result.Case {
 	subject := result.Subject{Key: result.Key{Metric: r.metric.Name}, Unit: r.metric.Unit}
-	return gate.Facts{Subject: subject, Comparison: r.Compare(r.reach)}.Case()
+	return gate.Facts{Subject: subject, Comparison: r.Compare(r.maxLaunches)}.Case()
 }
 
 // open starts a build in which every case has the same slowdown.
@@ -106,7 +106,7 @@ func play(ctx context.Context, cases []*replayed, budget int, stepped func(gate.
 	}
 	account := gate.Schedule(ctx, jobs, time.Duration(budget), func() time.Duration { return *cases[0].steps }, stepped)
 	for i, c := range cases {
-		c.reach = account.MaxLaunches(i)
+		c.maxLaunches = account.MaxLaunches(i)
 	}
 	return cases
 }

@@ -74,6 +74,12 @@ func (m *measureFlags) optionsWith(cmd *cobra.Command, load func(path string) (*
 			secret.LearnCommand(test.Engine.Args)
 		}
 	}
+	// The log then names a test as the reports will.
+	for _, test := range opt.Suite.Tests {
+		for _, id := range test.IDs() {
+			secret.Exempt(id)
+		}
+	}
 	if opt.Filter, err = suite.NewFilter(m.filter); err != nil {
 		return opt, err
 	}

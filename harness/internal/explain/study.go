@@ -244,7 +244,7 @@ func (s *study) observed() (in compare.Input, per string) {
 	}
 	convert := func(pairs []launchedPair) (all compare.Pairs) {
 		for _, p := range pairs {
-			var sides [2]compare.Launch
+			var sides [2]compare.Observed
 			whole := true
 			for side, l := range p {
 				if sides[side].Ends = l.ends; per != perLaunch {

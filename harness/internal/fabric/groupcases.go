@@ -23,7 +23,7 @@ import (
 // searched is a group test's search, from which the facts of its cases are taken.
 type searched struct {
 	check *groupCheck
-	regroup.Outcome
+	regroup.Findings
 }
 
 // describe gives the run a case for each host, and one for the fleet where

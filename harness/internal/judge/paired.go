@@ -189,7 +189,7 @@ func (p *paired) serious() bool {
 	return e.Centre+margin >= twofold || p.reached(e.Centre-margin) || p.stalls.serious(p.bar)
 }
 
-func (p *paired) conclude(reach int) conclusion {
+func (p *paired) conclude(maxLaunches int) conclusion {
 	o := conclusion{
 		finding: p.finding, cause: p.cause, Grounds: Grounds{Launches: p.count()},
 		estimate: p.estimate(), reference: stats.Median(Values(p.bases)), against: p.bases,
@@ -217,7 +217,7 @@ func (p *paired) conclude(reach int) conclusion {
 	if p.cause == cause.Stalls || o.finding == Unclear && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
 		p.stalls.describe(&o, p.bar)
 	}
-	o.detectable = p.detectable(reach)
+	o.detectable = p.detectable(maxLaunches)
 	return o
 }
 
@@ -237,22 +237,22 @@ func (p *paired) atLastLook(o *conclusion) {
 	}
 }
 
-// detectable gives the smallest slowdown that reach pairs would have caught
+// detectable gives the smallest slowdown that so many pairs would have caught
 // nine times in ten. That takes a confirmation, and an estimate that is at the
 // threshold at some moment after it.
-func (p *paired) detectable(reach int) float64 {
-	gap, ok := p.confirmable(reach)
+func (p *paired) detectable(maxLaunches int) float64 {
+	gap, ok := p.confirmable(maxLaunches)
 	if !ok {
 		return 0
 	}
 	// The estimate of a slowdown of just the threshold wanders about it. By
 	// the arcsine law it stays below from pair n to pair 60n in 4% of runs.
-	if early, ok := p.confirmable(reach / 60); ok && p.margin+early <= p.threshold {
+	if early, ok := p.confirmable(maxLaunches / 60); ok && p.margin+early <= p.threshold {
 		return p.threshold
 	}
 	e := p.lastLook()
 	noise := stats.Cautious(e.Error, e.DF) * math.Sqrt(float64(p.count()))
-	return max(p.margin+gap, p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(reach)))
+	return max(p.margin+gap, p.threshold+stats.Z(0.05)*noise/math.Sqrt(float64(maxLaunches)))
 }
 
 // confirmable gives how far above the margin a slowdown must be for n pairs to
@@ -282,7 +282,7 @@ func (p *paired) confirmable(n int) (gap float64, ok bool) {
 // Noise is what pairs of one build against itself say about a case.
 type Noise struct {
 	Spread float64 // of one launch, as a fraction
-	// Detectable is the smallest threshold at which the given reach confirms a
+	// Detectable is the smallest threshold at which the given number of pairs confirms a
 	// slowdown of that size nine times in ten; 0 where there is none.
 	Detectable float64
 	Pairs      int // that do so at the case's own threshold; 0 where too many would
@@ -292,13 +292,13 @@ type Noise struct {
 const mostPairs = 1e6
 
 // Calibrate measures noise from at least FewestLaunches pairs of the same build.
-func Calibrate(spec Spec, pairs []Step, reach int) Noise {
+func Calibrate(spec Spec, pairs []Step, maxLaunches int) Noise {
 	p := newPaired(spec)
 	for _, l := range pairs {
 		p.record(l)
 	}
 	noise := Noise{Spread: stats.Spread(p.sorted) / math.Sqrt2}
-	if gap, ok := p.confirmable(reach); ok && 2*gap <= tenfold {
+	if gap, ok := p.confirmable(maxLaunches); ok && 2*gap <= tenfold {
 		noise.Detectable = p.scale.change(2 * gap)
 	}
 	residuals, evidence := p.residuals(), 1/p.build.share(byBet)

@@ -355,7 +355,7 @@ func (s *stored) state() State {
 	return Open
 }
 
-func (s *stored) conclude(reach int) conclusion {
+func (s *stored) conclude(maxLaunches int) conclusion {
 	o := conclusion{finding: s.finding, cause: cause.Confirmed, Grounds: Grounds{Launches: len(s.costs), Baseline: BaselineGrounds{
 		Spread: math.Hypot(s.variance.run, s.variance.launch), Assumed: s.variance.guessed,
 		Samples: len(s.baseline.points), Runs: s.variance.runs,
@@ -378,7 +378,7 @@ func (s *stored) conclude(reach int) conclusion {
 		return o
 	}
 	e := s.estimate(&s.all)
-	o.estimate, o.low, o.high, o.bounded, o.detectable = e.change, e.low(passZ), e.high(passZ), true, s.detectable(e, reach)
+	o.estimate, o.low, o.high, o.bounded, o.detectable = e.change, e.low(passZ), e.high(passZ), true, s.detectable(e, maxLaunches)
 	if s.baseline.matters[pingPong] && !s.spec.Saved {
 		o.Drift = new(math.Expm1(stats.Midmean(s.all.drift[pingPong])))
 	}
@@ -437,14 +437,14 @@ func (s *stored) explainDoubt(e estimate, o *conclusion) {
 	}
 }
 
-// detectable gives the smallest slowdown that reach launches would have caught
+// detectable gives the smallest slowdown that so many launches would have caught
 // nine times in ten.
-func (s *stored) detectable(e estimate, reach int) float64 {
+func (s *stored) detectable(e estimate, maxLaunches int) float64 {
 	if !s.spec.Saved {
 		n := float64(len(s.all.residuals))
-		fresh := float64(reach)*n/float64(len(s.costs)) - 3
+		fresh := float64(maxLaunches)*n/float64(len(s.costs)) - 3
 		switch {
-		case reach < FewestLaunches || s.crowded > len(s.fresh.residuals):
+		case maxLaunches < FewestLaunches || s.crowded > len(s.fresh.residuals):
 			return 0
 		case fresh < freshLaunches:
 			// Every launch must then pass the test for a large change.

@@ -71,9 +71,9 @@ type sequentialTest interface {
 	// serious reports whether the launches leave a serious doubt: they cannot rule
 	// out that the case is twice as slow, or their whole interval is past the threshold.
 	serious() bool
-	// conclude gives the finding if no more launches come. Reach is how many the
+	// conclude gives the finding if no more launches come. MaxLaunches is how many the
 	// run could have given the case, had it been in doubt.
-	conclude(reach int) conclusion
+	conclude(maxLaunches int) conclusion
 }
 
 // conclusion is what a test found, in costs.
@@ -178,9 +178,9 @@ func (t *Trial) serious() bool {
 	return enough && slices.ContainsFunc([]sequentialTest{t.reference, t.limits}, func(c sequentialTest) bool { return c != nil && c.serious() })
 }
 
-// Compare gives what the launches show, if no more come. Reach is how many the run
+// Compare gives what the launches show, if no more come. MaxLaunches is how many the run
 // could have given the case, had it been in doubt. The trial must have had a launch.
-func (t *Trial) Compare(reach int) Comparison {
+func (t *Trial) Compare(maxLaunches int) Comparison {
 	f := result.Figures{Compared: result.ByLimits, Threshold: t.spec.Threshold, Limits: t.spec.Limits, Samples: slices.Clone(t.samples)}
 	f.Value = stats.Median(Values(f.Samples))
 	var o conclusion
@@ -189,7 +189,7 @@ func (t *Trial) Compare(reach int) Comparison {
 		if !t.spec.Paired {
 			f.Compared, f.Baseline = result.ByStored, t.spec.Stored.Baseline
 		}
-		o = t.reference.conclude(max(reach, len(t.samples)))
+		o = t.reference.conclude(max(maxLaunches, len(t.samples)))
 		t.describe(&f, o)
 		if o.cause != cause.Stalls && t.onlyRounding(&f, o.finding) {
 			o.finding, o.cause = Unclear, cause.TooFewDigits

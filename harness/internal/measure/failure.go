@@ -18,7 +18,7 @@ const keptOutput = 16 << 10
 
 // conclude reads the client's output into r, and says what went wrong, if
 // anything did.
-func (l *launching) conclude(ctx context.Context, r *Output) *proc.Failure {
+func (l *inFlight) conclude(ctx context.Context, r *Output) *proc.Failure {
 	culprit := l.first
 	if culprit == nil {
 		culprit = l.failedServer()
@@ -56,11 +56,11 @@ func (l *launching) conclude(ctx context.Context, r *Output) *proc.Failure {
 
 // crossesHosts reports whether the traffic has to leave the client's host.
 // Within one host, not every adapter counts what it carries.
-func (l *launching) crossesHosts() bool {
+func (l *inFlight) crossesHosts() bool {
 	return len(l.Servers) > 0 && l.Client.Host.IsApartFrom(l.Servers[0].Host)
 }
 
-func (l *launching) failedServer() *running {
+func (l *inFlight) failedServer() *running {
 	for _, p := range l.servers {
 		if p.exit.Failure != nil && p.exit.Failure.Kind != proc.Stopped {
 			return p
@@ -75,7 +75,7 @@ func isMeasured(r record.Record) bool { return r.Status == record.Measured }
 // read reports whether the client gave a result, and otherwise the cause if its
 // output shows one. A run that ended badly has failed whatever it printed,
 // unless it said that it cannot run here.
-func (l *launching) read(r *Output) (cause string, ok bool) {
+func (l *inFlight) read(r *Output) (cause string, ok bool) {
 	exit := r.Client
 	if exit.Argv == nil || exit.Failure.Of(proc.Flooded) {
 		return "", false
@@ -106,7 +106,7 @@ func (l *launching) read(r *Output) (cause string, ok bool) {
 }
 
 // blame gives the failure of one process, with the cause if one is known.
-func (l *launching) blame(p *running, cause string) *proc.Failure {
+func (l *inFlight) blame(p *running, cause string) *proc.Failure {
 	exit := p.exit
 	f := &proc.Failure{Kind: proc.NoResult, Reason: l.name(p), Output: l.transcript(p)}
 	if exit.Failure != nil {
@@ -138,7 +138,7 @@ func (l *launching) blame(p *running, cause string) *proc.Failure {
 }
 
 // transcript gives what the culprit printed, and then what the other end did.
-func (l *launching) transcript(culprit *running) string {
+func (l *inFlight) transcript(culprit *running) string {
 	other := l.client
 	if culprit == l.client {
 		if other = l.failedServer(); other == nil && len(l.servers) > 0 {

@@ -20,7 +20,7 @@ const (
 	clientLinger = time.Second
 )
 
-// Part is a program on a host.
+// Part is the client or a server of a launch: a program, and the host that runs it.
 type Part struct {
 	Host *host.Host
 	Job  host.Job
@@ -56,7 +56,7 @@ type Output struct {
 // client's output. Every benchmark goes through it, and all its programs have
 // ended when it returns.
 func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
-	l := &launching{Spec: spec, ended: make(chan *running, len(spec.Servers)+1)}
+	l := &inFlight{Spec: spec, ended: make(chan *running, len(spec.Servers)+1)}
 	ready := l.startServers(ctx)
 	if spec.Barrier != nil {
 		spec.Barrier()
@@ -79,8 +79,8 @@ func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
 	return r, failure
 }
 
-// launching is a launch in progress.
-type launching struct {
+// inFlight is a launch in progress.
+type inFlight struct {
 	Spec
 	servers []*running
 	client  *running
@@ -90,6 +90,7 @@ type launching struct {
 	late, first *running
 }
 
+// running is a Part that has been started.
 type running struct {
 	Part
 	stop        context.CancelFunc
@@ -98,7 +99,7 @@ type running struct {
 	exit        host.Exit
 }
 
-func (l *launching) start(ctx context.Context, end Part) *running {
+func (l *inFlight) start(ctx context.Context, end Part) *running {
 	p := &running{Part: end, ready: make(chan struct{}), done: make(chan struct{})}
 	ctx, p.stop = context.WithCancel(ctx)
 	go func() {
@@ -114,7 +115,7 @@ func (l *launching) start(ctx context.Context, end Part) *running {
 }
 
 // startServers reports whether all of them listen.
-func (l *launching) startServers(ctx context.Context) bool {
+func (l *inFlight) startServers(ctx context.Context) bool {
 	for _, end := range l.Servers {
 		end.Job.Serves, end.Job.Timeout = true, 2*l.Timeout
 		l.servers = append(l.servers, l.start(ctx, end))
@@ -141,7 +142,7 @@ func (l *launching) startServers(ctx context.Context) bool {
 	return true
 }
 
-func (l *launching) runClient(ctx context.Context) {
+func (l *inFlight) runClient(ctx context.Context) {
 	end := l.Client
 	end.Job.Timeout = l.Timeout
 	for i, p := range l.servers {
@@ -167,7 +168,7 @@ func (l *launching) runClient(ctx context.Context) {
 	}
 }
 
-func (l *launching) letServersEnd() {
+func (l *inFlight) letServersEnd() {
 	var lingering sync.WaitGroup
 	for _, p := range l.servers {
 		lingering.Go(func() {
@@ -181,7 +182,7 @@ func (l *launching) letServersEnd() {
 }
 
 // name words a process for a message.
-func (l *launching) name(p *running) string {
+func (l *inFlight) name(p *running) string {
 	switch program := p.Job.Name(); {
 	case p == l.client:
 		return program

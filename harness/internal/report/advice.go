@@ -130,7 +130,7 @@ func nextSteps(run *View) (steps []step) {
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
 	case run.exit == result.ExitOK && count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
-			optional(" As it is, %s.", reach(run))})
+			optional(" As it is, %s.", unseen(run))})
 	}
 	return steps
 }

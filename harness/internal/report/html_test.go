@@ -73,7 +73,7 @@ func TestPageTellsAll(t *testing.T) {
 	text := pageOf(t, everyVerdict()).text()
 	rest := text
 	for _, want := range []string{
-		"Failed", "judged 17 of 22 cases", "this budget of 5m rules out a slowdown past 14%",
+		"Failed", "judged 17 of 22 cases", "a slowdown of up to 14% could have gone unseen",
 		"rails/data/4096", "ucx/am_lat/8", "71% slower", "threshold 10% (relaxed: sandybridge)", "+69% to +74%",
 		"baseline (24)", "this run (24)", "History", "baseline moved: 2026-02-12", "cpuid family 6 model 0x2d", "again: wiregauge check",
 		"40% past the limit", "8 to 64 KiB", "base (24)", "candidate (24)", "Over message size",

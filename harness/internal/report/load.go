@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/token"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -96,7 +98,9 @@ func decodeError(path string, text []byte, err error) error {
 		return fmt.Errorf("%s: not JSON: %w; %s", at(bad.Offset), err, loadAdvice)
 	}
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %s cannot be a JSON %s; %s", at(bad.Offset), cmp.Or(bad.Field, "the top level"), bad.Value, loadAdvice)
+		// The path also has the Go names of embedded structs, which the file does not.
+		keys := slices.DeleteFunc(strings.Split(bad.Field, "."), token.IsExported)
+		return fmt.Errorf("%s: %s cannot be a JSON %s; %s", at(bad.Offset), cmp.Or(strings.Join(keys, "."), "the top level"), bad.Value, loadAdvice)
 	}
 	return fmt.Errorf("%s: %w; %s", path, err, loadAdvice)
 }

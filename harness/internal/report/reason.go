@@ -189,7 +189,7 @@ func (t *teller) left() string {
 	case t.Interval.Low >= t.Threshold:
 		return fmt.Sprintf("it looks %s, but %s did not confirm that", t.timed("slower", "worse"), t.steps())
 	}
-	return fmt.Sprintf("%s can rule out only a %s past %s", t.steps(), t.timed("slowdown", "loss"), words.Percent(max(t.Interval.High, t.Threshold)))
+	return fmt.Sprintf("in %s, a %s of up to %s could have gone unseen", t.steps(), t.timed("slowdown", "loss"), words.Percent(max(t.Interval.High, t.Threshold)))
 }
 
 func (t *teller) doubt() {

@@ -14,11 +14,11 @@ import (
 // coverage says how much the run could judge, so that a green build which
 // could judge little is not taken for a clean bill of health.
 func coverage(run *View) string {
-	return join("; ", fmt.Sprintf("judged %d of %s", countIf(run, judged), words.Count(len(run.Cases), "case")), reach(run))
+	return join("; ", fmt.Sprintf("judged %d of %s", countIf(run, judged), words.Count(len(run.Cases), "case")), unseen(run))
 }
 
-// reach says what the budget could settle for the cases that it left open.
-func reach(run *View) string {
+// unseen says what the budget could settle for the cases that it left open.
+func unseen(run *View) string {
 	slowdown, n := run.RulesOut()
 	if n == 0 || countIf(run, inSeriousDoubt) > 0 || run.Budget == 0 {
 		return ""
@@ -27,7 +27,7 @@ func reach(run *View) string {
 	if doubts := run.count[result.Inconclusive]; n < doubts {
 		which = fmt.Sprintf("%d of the %d inconclusive cases", n, doubts)
 	}
-	return fmt.Sprintf("in %s, this budget of %s rules out a slowdown past %s", which, words.Duration(run.Budget), words.Percent(slowdown))
+	return fmt.Sprintf("%s was too short for %s: a slowdown of up to %s could have gone unseen", words.Duration(run.Budget), which, words.Percent(slowdown))
 }
 
 func countIf(run *View, counts func(*result.Case) bool) (n int) {

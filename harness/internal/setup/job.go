@@ -94,7 +94,7 @@ func (p *project) ciSystem(name string) (s system, why string, err error) {
 var serverPart = lazy.Compile(`^(\w+://)?[^/]*?(:\D|/|$)`)
 
 // addJob writes the system's example, with the project's own build command.
-func (p *project) addJob(s system, build string, out *Outcome) error {
+func (p *project) addJob(s system, build string, out *Summary) error {
 	example, err := ci.Files.ReadFile(s.example)
 	if err != nil {
 		return err

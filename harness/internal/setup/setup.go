@@ -34,8 +34,8 @@ type Options struct {
 	Build string // the command that installs into {prefix}
 }
 
-// Outcome is what Run found and did, in sentences for the user.
-type Outcome struct {
+// Summary is what Run found and did, in sentences for the user.
+type Summary struct {
 	Done, Next []string
 }
 
@@ -97,7 +97,7 @@ func (p *project) create(name, text string) (bool, error) {
 }
 
 // Run writes the suite and the CI file at the top of the repository, unless they exist.
-func Run(ctx context.Context, opt Options) (out Outcome, err error) {
+func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	if opt.Build != "" && (!strings.Contains(opt.Build, "{prefix}") || strings.ContainsAny(opt.Build, "\r\n")) {
 		return out, errors.New("--build must be one line that installs into {prefix}, as in --build 'make install PREFIX={prefix}'")
 	}
@@ -134,7 +134,7 @@ func Run(ctx context.Context, opt Options) (out Outcome, err error) {
 	return out, p.addJob(system, recipe.build, &out)
 }
 
-func (p *project) addSuite(r recipe, out *Outcome) error {
+func (p *project) addSuite(r recipe, out *Summary) error {
 	switch created, err := p.create(suitePath, r.suite()); {
 	case err != nil:
 		return err

@@ -13,7 +13,7 @@ var gerritBranch = lazy.Compile(`^(?:(?:refs/)?changes/)?\d\d/(\d+)/\d+$`)
 // jenkinsJob also serves a run by hand, which has no BUILD_NUMBER. A pull
 // request's variables count even then, since mistaking one for a main build
 // would let it write to the store.
-func jenkinsJob() job {
+func jenkinsJob() ciEnv {
 	j := jenkinsPullRequest()
 	j.reusesClone = true
 	if Env("BUILD_NUMBER") == "" {
@@ -39,36 +39,36 @@ func jenkinsJob() job {
 	return j
 }
 
-func jenkinsPullRequest() job {
+func jenkinsPullRequest() ciEnv {
 	switch change := gerritBranch().FindStringSubmatch(Env("CHANGE_TARGET")); {
 	case change != nil:
 		// The Gerrit Code Review plugin names the change itself as its target.
-		return job{
+		return ciEnv{
 			pullRequest: change[1], target: Env("GERRIT_BRANCH"), commit: Env("GERRIT_PATCHSET_REVISION"),
 			branch: Env("GERRIT_TOPIC"), author: Env("GERRIT_PATCHSET_UPLOADER_NAME", "GERRIT_CHANGE_OWNER_NAME"),
 		}
 	case Env("CHANGE_ID") != "":
-		return job{
+		return ciEnv{
 			pullRequest: Env("CHANGE_ID"), target: Env("CHANGE_TARGET"),
 			branch: Env("CHANGE_BRANCH", "BRANCH_NAME"), author: Env("CHANGE_AUTHOR_DISPLAY_NAME", "CHANGE_AUTHOR"),
 		}
 	case Env("ghprbPullId") != "":
-		return job{
+		return ciEnv{
 			pullRequest: Env("ghprbPullId"), target: Env("ghprbTargetBranch"), commit: Env("ghprbActualCommit"),
 			branch: Env("ghprbSourceBranch"), author: Env("ghprbTriggerAuthorLogin", "ghprbPullAuthorLogin"),
 			merge: mergeAt(Env("sha1"), Env("sha1")), fetchesChangeOnly: true,
 		}
 	case Env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID") != "" && Env("GERRIT_EVENT_TYPE") != "change-merged":
-		return job{
+		return ciEnv{
 			pullRequest: Env("GERRIT_CHANGE_NUMBER", "GERRIT_CHANGE_ID"), target: Env("GERRIT_BRANCH"),
 			commit: Env("GERRIT_PATCHSET_REVISION"), branch: Env("GERRIT_TOPIC"),
 			author: Env("GERRIT_PATCHSET_UPLOADER_NAME", "GERRIT_CHANGE_OWNER_NAME"), fetchesChangeOnly: true,
 		}
 	case Env("gitlabMergeRequestIid") != "":
-		return job{
+		return ciEnv{
 			pullRequest: Env("gitlabMergeRequestIid"), target: Env("gitlabTargetBranch"),
 			commit: Env("gitlabMergeRequestLastCommit"), branch: Env("gitlabSourceBranch"), author: Env("gitlabUserName"),
 		}
 	}
-	return job{}
+	return ciEnv{}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
-// job is what a CI system's environment says about the build.
-type job struct {
+// ciEnv is what a CI system's environment says about the build.
+type ciEnv struct {
 	system string
 	author string
 	branch string
@@ -40,7 +40,7 @@ var pullRef = lazy.Compile(`^(?:refs/)?(?:(?:pr|pull|merge-requests)/(\d+)/(?:me
 // queueRef matches the branch on which GitHub's merge queue tries a pull request.
 var queueRef = lazy.Compile(`^gh-readonly-queue/(.+)/pr-(\d+)-([0-9a-f]+)$`)
 
-func currentJob() job {
+func currentJob() ciEnv {
 	j := jobOfSystem()
 	// The queue's branch rests on the pull requests that are ahead of this one.
 	if m := queueRef().FindStringSubmatch(j.branch); m != nil {
@@ -49,7 +49,7 @@ func currentJob() job {
 	return j
 }
 
-func jobOfSystem() job {
+func jobOfSystem() ciEnv {
 	switch {
 	case os.Getenv("GITHUB_ACTIONS") == "true":
 		return githubJob()

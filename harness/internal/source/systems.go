@@ -9,8 +9,8 @@ import (
 )
 
 // githubJob also serves Gitea and Forgejo, whose jobs have GitHub's variables.
-func githubJob() job {
-	j := job{system: "github", author: Env("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR"), commit: Env("GITHUB_SHA")}
+func githubJob() ciEnv {
+	j := ciEnv{system: "github", author: Env("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR"), commit: Env("GITHUB_SHA")}
 	run := Env("GITHUB_RUN_ID")
 	if Env("GITEA_ACTIONS", "FORGEJO_ACTIONS") != "" {
 		j.system, run = "gitea", Env("GITHUB_RUN_NUMBER") // its pages count the runs of each repository
@@ -45,8 +45,8 @@ func githubEvent() (number, head string) {
 	return event.PullRequest.Number.String(), event.PullRequest.Head.SHA
 }
 
-func gitlabJob() job {
-	return job{
+func gitlabJob() ciEnv {
+	return ciEnv{
 		system: "gitlab",
 		author: Env("GITLAB_USER_NAME", "GITLAB_USER_LOGIN"),
 		branch: Env("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH"),
@@ -62,8 +62,8 @@ func gitlabJob() job {
 	}
 }
 
-func azureJob() job {
-	j := job{system: "azure", author: Env("BUILD_REQUESTEDFOR"), commit: Env("BUILD_SOURCEVERSION")}
+func azureJob() ciEnv {
+	j := ciEnv{system: "azure", author: Env("BUILD_REQUESTEDFOR"), commit: Env("BUILD_SOURCEVERSION")}
 	if id := Env("BUILD_BUILDID"); id != "" {
 		j.url = below(Env("SYSTEM_COLLECTIONURI"), url.PathEscape(Env("SYSTEM_TEAMPROJECT"))+"/_build/results?buildId="+id)
 	}
@@ -80,8 +80,8 @@ func azureJob() job {
 	return j
 }
 
-func buildkiteJob() job {
-	j := job{system: "buildkite", author: Env("BUILDKITE_BUILD_CREATOR", "BUILDKITE_BUILD_AUTHOR"), url: Env("BUILDKITE_BUILD_URL")}
+func buildkiteJob() ciEnv {
+	j := ciEnv{system: "buildkite", author: Env("BUILDKITE_BUILD_CREATOR", "BUILDKITE_BUILD_AUTHOR"), url: Env("BUILDKITE_BUILD_URL")}
 	if commit := Env("BUILDKITE_COMMIT"); commit != "HEAD" { // as it is for a build that was started by hand
 		j.commit = commit
 	}

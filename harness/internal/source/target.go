@@ -28,7 +28,7 @@ type target struct {
 }
 
 // findTarget gives the target that CI names, or else the one in baseRef.
-func (r *Repo) findTarget(ctx context.Context, j job, baseRef, head string) target {
+func (r *Repo) findTarget(ctx context.Context, j ciEnv, baseRef, head string) target {
 	branch, merged := branchName(j.target), r.mergedInto(ctx, j, head)
 	var to target
 	if baseRef == "" {
@@ -51,7 +51,7 @@ func (r *Repo) findTarget(ctx context.Context, j job, baseRef, head string) targ
 
 // mergedInto gives the commit of the target that the pull request was merged into
 // for this build, or "".
-func (r *Repo) mergedInto(ctx context.Context, j job, head string) string {
+func (r *Repo) mergedInto(ctx context.Context, j ciEnv, head string) string {
 	if j.merge != "" && r.lookup(ctx, j.merge+"^2") != "" && (!j.fetchesChangeOnly || r.lookup(ctx, j.merge) == head) {
 		return r.lookup(ctx, j.merge+"^1")
 	}
@@ -71,7 +71,7 @@ const askingLimit = 20 * time.Second
 
 // isCurrent reports whether the clone's copy of the target is new enough to tell the
 // change's own commits from those that were merged long ago.
-func (r *Repo) isCurrent(ctx context.Context, j job, to target, head string) bool {
+func (r *Repo) isCurrent(ctx context.Context, j ciEnv, to target, head string) bool {
 	if own, err := r.Log(ctx, head, to.tips...); err == nil && len(own) <= 1 {
 		return true
 	}

@@ -20,8 +20,8 @@ type End struct {
 	Frames [][]symbols.Frame // for each of the Stacks, innermost first
 }
 
-// Launch is one launch of one build.
-type Launch struct {
+// Observed is one launch of one build.
+type Observed struct {
 	// PerOperation is the time of one operation, as the benchmark measured it. If
 	// it is zero, the whole launch counts as one operation.
 	PerOperation float64
@@ -33,7 +33,7 @@ type Launch struct {
 
 // Pairs holds launches of both builds. Those at the same index were made one
 // after the other, and so tend to share the machine's state.
-type Pairs struct{ Base, Candidate []Launch }
+type Pairs struct{ Base, Candidate []Observed }
 
 // Input is all that is known about one case.
 type Input struct {

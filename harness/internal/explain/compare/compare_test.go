@@ -33,7 +33,7 @@ var names = []string{"first", "second", "third", "set_up", "new_set_up"}
 const period = 1e-4
 
 // launch samples the program on a machine whose speed now and then drops threefold.
-func (p program) launch(rng *rand.Rand) compare.Launch {
+func (p program) launch(rng *rand.Rand) compare.Observed {
 	speed := math.Exp(0.05 * rng.NormFloat64())
 	if rng.IntN(8) == 0 {
 		speed *= 3
@@ -77,7 +77,7 @@ func (p program) launch(rng *rand.Rand) compare.Launch {
 		end.Samples = append(end.Samples, sample)
 	}
 	end.Seconds *= stretch
-	return compare.Launch{PerOperation: sum, Operations: known, Ends: []compare.End{end}}
+	return compare.Observed{PerOperation: sum, Operations: known, Ends: []compare.End{end}}
 }
 
 func risen(rng *rand.Rand, base, candidate program, pairs int) []result.Function {

@@ -73,7 +73,7 @@ const (
 
 // counts gives a counter's total in each launch, and that for each operation,
 // which leaves out setting up where it can.
-func counts(name string, launches []Launch, times []timed) (totals, each []float64) {
+func counts(name string, launches []Observed, times []timed) (totals, each []float64) {
 	totals, each = make([]float64, len(launches)), make([]float64, len(launches))
 	for i, l := range launches {
 		for _, e := range l.Ends {

@@ -165,7 +165,7 @@ func (c *comparer) gained(fn symbols.Function, perOperation *series) bool {
 	if stats.Midmean(perOperation.candidate) > stats.Midmean(c.series(func(l timed) float64 { return l.took }).candidate)/2 {
 		return true
 	}
-	total := func(l Launch) (seconds float64) {
+	total := func(l Observed) (seconds float64) {
 		for _, e := range l.Ends {
 			for _, s := range e.Samples {
 				if e.leaf(s) == fn {

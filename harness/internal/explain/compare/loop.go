@@ -53,7 +53,7 @@ func (l loop) window(e End) (window, bool) {
 	return window{stats.Quantile(times, margin), stats.Quantile(times, 1-margin)}, true
 }
 
-func endsNamed(launches []Launch, name string) (ends []End) {
+func endsNamed(launches []Observed, name string) (ends []End) {
 	for _, l := range launches {
 		if i := slices.IndexFunc(l.Ends, func(e End) bool { return e.Name == name }); i >= 0 {
 			ends = append(ends, l.Ends[i])

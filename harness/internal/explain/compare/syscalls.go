@@ -80,7 +80,7 @@ func (c *comparer) madeByEngineRuntime(name string) bool {
 	return slices.Equal(slices.Compact(libraries), []string{catalog.Program})
 }
 
-func (c *comparer) countAll(launches []Launch, sampled []timed) (all []map[string]callCount) {
+func (c *comparer) countAll(launches []Observed, sampled []timed) (all []map[string]callCount) {
 	for _, l := range launches {
 		counts := make(map[string]callCount)
 		for _, e := range l.Ends {
@@ -103,7 +103,7 @@ func (c *comparer) countAll(launches []Launch, sampled []timed) (all []map[strin
 
 // countedWindow gives the part of a traced launch whose calls are to be counted,
 // and the operations in it.
-func (c *comparer) countedWindow(l Launch, e End, sampled []timed) (w window, operations float64, inLoop bool) {
+func (c *comparer) countedWindow(l Observed, e End, sampled []timed) (w window, operations float64, inLoop bool) {
 	if l.PerOperation == 0 {
 		return window{0, e.Seconds}, 1, false
 	}
@@ -164,7 +164,7 @@ func within(calls *observe.Calls, w window) (n float64) {
 // callerOfCall gives the function that was seen to make a call in the candidate
 // most often, unless the base's calls came from it just as well and another is new.
 func (c *comparer) callerOfCall(name string) (best *result.Caller) {
-	seen := func(launches []Launch) (callers []*result.Caller) {
+	seen := func(launches []Observed) (callers []*result.Caller) {
 		for _, l := range launches {
 			for _, e := range l.Ends {
 				if calls := e.Calls[name]; calls != nil {

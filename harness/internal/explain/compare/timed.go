@@ -45,7 +45,7 @@ func (c *comparer) timeLaunches() {
 	}
 }
 
-func (c *comparer) timeAll(launches []Launch, onlyOnCPU bool) (all []timed) {
+func (c *comparer) timeAll(launches []Observed, onlyOnCPU bool) (all []timed) {
 	for _, l := range launches {
 		t := timed{took: c.scale * l.PerOperation, operations: make(map[string]float64), events: make(map[string]float64)}
 		for _, e := range l.Ends {

@@ -16,7 +16,7 @@ const maxExamples = 5
 // describe words a finding. Of all the part's readings, accusing are those
 // that have the symptom, worst first.
 func (d *diagnoser) describe(p Part, symptom Symptom, accusing, all []int, t trial) Finding {
-	f := Finding{Part: p, Symptom: symptom, Confirmed: t.outcome == guilty}
+	f := Finding{Part: p, Symptom: symptom, Confirmed: t.ruling == guilty}
 	var examples []string
 	for _, i := range accusing[:min(len(accusing), maxExamples)] {
 		f.Flows, examples = append(f.Flows, d.Readings[i].Flow), append(examples, d.readingText(d.Readings[i]))
@@ -179,9 +179,9 @@ func (d *diagnoser) commonest(readings []int) *flow.Failure {
 
 func (d *diagnoser) trialText(symptom Symptom, t trial) string {
 	switch {
-	case t.outcome == undecided && t.cutShort != nil:
+	case t.ruling == undecided && t.cutShort != nil:
 		return "not confirmed: " + t.cutShort.Error()
-	case len(t.probes) == 0 && t.outcome == undecided:
+	case len(t.probes) == 0 && t.ruling == undecided:
 		return "not confirmed: its flows failed when run again alone"
 	case len(t.probes) == 0:
 		return ""
@@ -189,7 +189,7 @@ func (d *diagnoser) trialText(symptom Symptom, t trial) string {
 		return fmt.Sprintf("confirmed: it failed again in %d runs alone", len(t.probes))
 	}
 	opening := "confirmed alone, so not congestion"
-	if t.outcome == undecided {
+	if t.ruling == undecided {
 		opening = "too noisy to confirm alone"
 	}
 	return fmt.Sprintf("%s: %s in %d runs, by turns with healthy pairs at %s", opening, d.rangeText(t.probes), len(t.probes), d.rangeText(t.controls))

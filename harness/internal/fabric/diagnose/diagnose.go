@@ -179,7 +179,7 @@ func (d *diagnoser) blameEverything() {
 		}
 	}
 	if len(failed) > 0 {
-		d.out.Findings = append(d.out.Findings, d.describe(Part{Kind: Fleet}, Failed, failed, failed, trial{outcome: guilty}))
+		d.out.Findings = append(d.out.Findings, d.describe(Part{Kind: Fleet}, Failed, failed, failed, trial{ruling: guilty}))
 	}
 }
 

@@ -155,10 +155,10 @@ func (d *diagnoser) peers(p Part, readings []int) int {
 	return len(peers)
 }
 
-// prosecute tries a part, and settles the readings that the outcome covers.
+// prosecute tries a part, and settles the readings that the ruling covers.
 func (q *inquiry) prosecute(ctx context.Context, p Part, evidence []int, probes []flow.Flow) {
 	t := q.try(ctx, q.symptom, probes)
-	if t.outcome == innocent {
+	if t.ruling == innocent {
 		q.absolve(evidence, t.healthy)
 		return
 	}
@@ -217,9 +217,9 @@ func (q *inquiry) links(ctx context.Context) {
 			q.lump(keep(queue, q.accuses), named)
 			return
 		}
-		if t := q.try(ctx, q.symptom, []flow.Flow{q.Readings[i].Flow}); t.outcome == innocent {
+		if t := q.try(ctx, q.symptom, []flow.Flow{q.Readings[i].Flow}); t.ruling == innocent {
 			q.acquit(i, t.healthy)
-		} else if t.outcome == undecided || !q.blameAnEnd(ctx, q.Readings[i].Flow) {
+		} else if t.ruling == undecided || !q.blameAnEnd(ctx, q.Readings[i].Flow) {
 			named[link] = t
 		}
 	}
@@ -250,11 +250,11 @@ func (q *inquiry) nameLinks(named map[Part]trial, byLink map[Part][]int) {
 
 // lump makes one finding of links that are too many to try.
 func (q *inquiry) lump(readings []int, named map[Part]trial) {
-	t := trial{outcome: undecided, cutShort: q.stopped}
+	t := trial{ruling: undecided, cutShort: q.stopped}
 	for _, i := range readings {
 		link := linkOf(q.Readings[i].Flow)
-		if tried := named[link]; tried.outcome == guilty {
-			t.outcome, t.probes, t.controls = guilty, append(t.probes, tried.probes...), append(t.controls, tried.controls...)
+		if tried := named[link]; tried.ruling == guilty {
+			t.ruling, t.probes, t.controls = guilty, append(t.probes, tried.probes...), append(t.controls, tried.controls...)
 			delete(named, link)
 		}
 	}
@@ -286,7 +286,7 @@ func (q *inquiry) blameAnEnd(ctx context.Context, f flow.Flow) (blamed bool) {
 		if len(probes) == 0 {
 			continue
 		}
-		if t := q.try(ctx, q.symptom, probes); t.outcome == guilty {
+		if t := q.try(ctx, q.symptom, probes); t.ruling == guilty {
 			q.convict(part, q.evidence(part), t)
 			return true
 		}

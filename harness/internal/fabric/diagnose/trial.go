@@ -21,17 +21,17 @@ const (
 	failureProbes = 2
 )
 
-type outcome int
+type ruling int
 
 const (
-	undecided outcome = iota
+	undecided ruling = iota
 	innocent
 	guilty
 )
 
 // trial is what came of running a suspect's flows alone.
 type trial struct {
-	outcome          outcome
+	ruling           ruling
 	probes, controls []flow.Reading
 	healthy          flow.Reading // the probe that showed a part to be innocent
 	cutShort         error
@@ -110,14 +110,14 @@ func (d *diagnoser) usualAlone() float64 {
 }
 
 func (d *diagnoser) try(ctx context.Context, symptom Symptom, probes []flow.Flow) trial {
-	t := trial{outcome: guilty} // wrong bytes need no second look
+	t := trial{ruling: guilty} // wrong bytes need no second look
 	switch symptom {
 	case Slow:
 		t = d.trySpeed(ctx, probes)
 	case Failed:
 		t = d.tryFailure(ctx, probes)
 	}
-	if t.outcome == undecided {
+	if t.ruling == undecided {
 		t.cutShort = d.stopped
 	}
 	return t
@@ -130,11 +130,11 @@ func (d *diagnoser) tryFailure(ctx context.Context, probes []flow.Flow) (t trial
 			return t
 		}
 		if r.Failure == nil {
-			return trial{outcome: innocent, healthy: r}
+			return trial{ruling: innocent, healthy: r}
 		}
 		t.probes = append(t.probes, r)
 	}
-	t.outcome = guilty
+	t.ruling = guilty
 	return t
 }
 
@@ -151,23 +151,23 @@ func (d *diagnoser) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 			continue
 		}
 		if d.relate(probe) >= math.Sqrt(d.bar)*d.usualAlone() {
-			return trial{outcome: innocent, healthy: probe}
+			return trial{ruling: innocent, healthy: probe}
 		}
 		t.probes, probes = append(t.probes, probe), append(probes, d.relate(probe))
 		if control, ok := d.control(ctx, flows); ok {
 			t.controls, controls = append(t.controls, control), append(controls, d.relate(control))
 		}
 		if len(controls) >= earlyProbes && slices.Max(probes) < d.bar*slices.Min(controls) {
-			t.outcome = guilty
+			t.ruling = guilty
 			return t
 		}
 	}
 	switch {
 	case len(controls) < earlyProbes:
 	case stats.Median(probes) >= d.bar*stats.Median(controls):
-		t.outcome, t.healthy = innocent, t.probes[0]
+		t.ruling, t.healthy = innocent, t.probes[0]
 	case slices.Max(probes) < stats.Quantile(controls, 0.15):
-		t.outcome = guilty
+		t.ruling = guilty
 	}
 	return t
 }

@@ -76,8 +76,8 @@ type Scale struct {
 	Controls    []Reading // the groups of cleared hosts that ran beside the trials
 }
 
-// Outcome is what the search found.
-type Outcome struct {
+// Findings is what the search found.
+type Findings struct {
 	Hosts    []Host
 	Readings []Reading // of all sizes
 	// Smallest is the smallest size of group that gave a figure, or 0.
@@ -89,13 +89,13 @@ type Outcome struct {
 // inquiry is what the searches of all sizes share.
 type inquiry struct {
 	Fleet
-	out    Outcome
+	out    Findings
 	random *rand.Rand
 }
 
 // Search measures groups until every host is cleared or has stood trial.
-func Search(ctx context.Context, f Fleet) Outcome {
-	q := &inquiry{Fleet: f, random: rand.New(rand.NewPCG(1, 2)), out: Outcome{Hosts: make([]Host, f.Hosts)}}
+func Search(ctx context.Context, f Fleet) Findings {
+	q := &inquiry{Fleet: f, random: rand.New(rand.NewPCG(1, 2)), out: Findings{Hosts: make([]Host, f.Hosts)}}
 	full := q.newSearch(f.Size, q.random.Perm(f.Hosts))
 	full.screen(ctx)
 	sizes := q.screenSmaller(ctx, full)
@@ -127,6 +127,6 @@ func Search(ctx context.Context, f Fleet) Outcome {
 
 // Judged reports whether some host was judged by groups of a size. A command
 // need not work at any other.
-func (o Outcome) Judged(size int) bool {
+func (o Findings) Judged(size int) bool {
 	return slices.ContainsFunc(o.Hosts, func(h Host) bool { return h.Scale.Size == size })
 }

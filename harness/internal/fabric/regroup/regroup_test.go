@@ -15,7 +15,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 )
 
-func hostsIn(o regroup.Outcome, state regroup.State) (hosts []int) {
+func hostsIn(o regroup.Findings, state regroup.State) (hosts []int) {
 	for number, host := range o.Hosts {
 		if host.State == state {
 			hosts = append(hosts, number)
