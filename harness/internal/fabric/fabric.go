@@ -25,7 +25,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -35,7 +34,6 @@ import (
 )
 
 const (
-	journalName = "fabric-journal.jsonl"
 	// maxFlows bounds a test's readings, which are all held in memory. It
 	// allows every pair of 4,096 hosts, both ways.
 	maxFlows = 1 << 24
@@ -119,7 +117,7 @@ type check struct {
 	Options
 	run        *result.Run
 	fleet      *traffic.Fleet
-	journal    *journal.Journal
+	journal    *journal
 	relaxation suite.Relaxation
 	paired     []bool // whether each host is in some pair
 	pairs      int
@@ -152,7 +150,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 	if !c.fit() {
 		return c.run, nil
 	}
-	if err := errors.Join(c.checkSize(len(c.fleet.Links[0].Adapters)), c.openJournal()); err != nil {
+	if err := errors.Join(c.checkSize(len(c.fleet.Links[0].Adapters)), c.startJournal()); err != nil {
 		return nil, err
 	}
 	for _, test := range c.Tests {
@@ -161,7 +159,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 			break
 		}
 	}
-	if err := c.journal.Close(err == nil); err != nil {
+	if err := c.journal.close(err == nil); err != nil {
 		c.run.Warnings = append(c.run.Warnings, err.Error())
 	}
 	c.run.Warnings = append(c.run.Warnings, o.Baselines.Warnings()...)
@@ -235,7 +233,7 @@ func (c *check) fit() bool {
 	return c.run.Stopped == ""
 }
 
-func (c *check) openJournal() (err error) {
+func (c *check) startJournal() error {
 	if err := os.MkdirAll(c.Out, 0o755); err != nil {
 		return err
 	}
@@ -243,24 +241,20 @@ func (c *check) openJournal() (err error) {
 		record.Version(), strings.Join(c.Plan.Hosts, " "),
 		fmt.Sprintf("%x %d %t %+v", c.digest, c.Plan.options.MaxPairs, c.OneWay, c.Tests),
 	}
-	path, run := filepath.Join(c.Out, journalName), digestOf(identity...)
-	if !c.Resume {
-		var setAside string
-		if c.journal, setAside, err = journal.Create(path, run); setAside != "" {
-			fmt.Fprintf(c.Log, "starting afresh; the journal of an unfinished run, which --resume would have continued, is now %s\n", setAside)
-		}
+	j, setAside, err := openJournal(filepath.Join(c.Out, journalName), digestOf(identity...), c.Resume)
+	switch {
+	case err != nil:
 		return err
-	}
-	if c.journal, err = journal.Resume(path, run); err != nil {
-		return err
-	}
-	if rounds := c.journal.Rounds(); rounds > 0 {
-		resumed := fmt.Sprintf("resumed: %d rounds are from the run of %s", rounds, c.journal.Started.UTC().Format("2006-01-02 15:04 MST"))
+	case setAside != "":
+		fmt.Fprintf(c.Log, "starting afresh; the journal of an unfinished run, which --resume would have continued, is now %s\n", setAside)
+	case len(j.rounds) > 0:
+		resumed := fmt.Sprintf("resumed: %d rounds are from the run of %s", len(j.rounds), j.Started.UTC().Format("2006-01-02 15:04 MST"))
 		fmt.Fprintln(c.Log, resumed)
 		c.run.Warnings = append(c.run.Warnings, resumed)
-	} else {
+	case c.Resume:
 		fmt.Fprintf(c.Log, "%s holds no unfinished run; starting from the first round\n", c.Out)
 	}
+	c.journal = j
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
@@ -59,22 +58,25 @@ func inspect(hosts []string, before, after [][]host.Device) ports {
 
 // keep joins what rose in this run to what the journal has from the run that it
 // resumes, whose readings still count.
-func (p ports) keep(j *journal.Journal, test string) error {
-	var fresh []journal.Rise
+func (p ports) keep(j *journal, test string) error {
+	var fresh []portRise
 	for h, own := range p.of {
 		for adapter, one := range own {
 			for _, rise := range one.rises {
-				fresh = append(fresh, journal.Rise{Host: h, Adapter: adapter, Rise: rise})
+				fresh = append(fresh, portRise{Host: h, Adapter: adapter, Rise: rise})
 			}
 		}
 	}
-	for _, earlier := range j.Rises(test) {
+	for _, earlier := range j.rises[test] {
 		if earlier.Host < len(p.of) && earlier.Adapter < len(p.of[earlier.Host]) {
 			one := &p.of[earlier.Host][earlier.Adapter]
 			one.rises = append(one.rises, earlier.Rise)
 		}
 	}
-	return j.AddRises(test, fresh)
+	if len(fresh) == 0 {
+		return nil
+	}
+	return j.add(journalEntry{roundID: roundID{Test: test}, Rises: fresh})
 }
 
 // rate is 0 where the port has no true one.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/journal"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 )
 
@@ -60,7 +59,7 @@ func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading,
 	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", idOf(test), total, test.Duration)
 	var all []flow.Reading
 	hung := make(timeouts)
-	round, logged := journal.Round{Test: idOf(test)}, time.Now()
+	round, logged := roundID{Test: idOf(test)}, time.Now()
 	for flows := range c.rounds(test) {
 		round.Number++
 		readings, err := c.measureRound(ctx, test, round, flows, hung)
@@ -78,8 +77,8 @@ func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading,
 
 // measureRound runs what the journal lacks of a round. That includes the flows
 // that failed before, since their host may be back.
-func (c *check) measureRound(ctx context.Context, test traffic.Test, round journal.Round, flows []flow.Flow, hung timeouts) ([]flow.Reading, error) {
-	earlier, readings := c.journal.Take(round), flow.Together(flows)
+func (c *check) measureRound(ctx context.Context, test traffic.Test, round roundID, flows []flow.Flow, hung timeouts) ([]flow.Reading, error) {
+	earlier, readings := c.journal.take(round), flow.Together(flows)
 	var due []flow.Flow
 	var places []int
 	for i, f := range flows {
@@ -104,7 +103,7 @@ func (c *check) measureRound(ctx context.Context, test traffic.Test, round journ
 	for n, i := range places {
 		readings[i] = fresh[n]
 	}
-	return readings, c.journal.Add(round, readings)
+	return readings, c.journal.add(journalEntry{roundID: round, Readings: readings})
 }
 
 // timeouts counts how often in a row each end has timed out. A host whose agent

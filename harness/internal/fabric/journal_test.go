@@ -1,4 +1,4 @@
-package journal
+package fabric
 
 import (
 	"os"
@@ -18,7 +18,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-var readings = []flow.Reading{
+var someReadings = []flow.Reading{
 	{Flow: flow.Flow{From: 1, Adapter: 2}, Others: flow.Others{0, 3}, Value: 3e9},
 	{Flow: flow.Flow{To: 1}, Failure: &flow.Failure{Cause: "two\nlines"}},
 }
@@ -26,41 +26,41 @@ var readings = []flow.Reading{
 func TestALineThatWasCutOffIsDropped(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	for number := range 3 {
-		j, err := Resume(path, "run")
+		j, _, err := openJournal(path, "run", true)
 		must(t, err)
-		if j.Rounds() != number {
-			t.Fatalf("%d rounds, want %d", j.Rounds(), number)
+		if len(j.rounds) != number {
+			t.Fatalf("%d rounds, want %d", len(j.rounds), number)
 		}
-		if diff := cmp.Diff(readings, j.Take(Round{"t", 0})); number > 0 && diff != "" {
+		if diff := cmp.Diff(someReadings, j.take(roundID{"t", 0})); number > 0 && diff != "" {
 			t.Fatal(diff)
 		}
-		must(t, j.Add(Round{"t", number}, readings))
+		must(t, j.add(journalEntry{roundID: roundID{"t", number}, Readings: someReadings}))
 		_, err = j.file.WriteString(`{"test":"t","round":9,"readi`)
 		must(t, err)
-		must(t, j.Close(false))
+		must(t, j.close(false))
 	}
 }
 
 func TestAnUnfinishedJournalIsNeverLost(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
-	j, _, err := Create(path, "run")
+	j, _, err := openJournal(path, "run", false)
 	must(t, err)
-	must(t, j.Add(Round{"t", 1}, readings))
-	must(t, j.Close(false))
+	must(t, j.add(journalEntry{roundID: roundID{"t", 1}, Readings: someReadings}))
+	must(t, j.close(false))
 	written, _ := os.ReadFile(path)
 
-	if _, err := Resume(path, "another"); err == nil || !strings.Contains(err.Error(), "journal:1: it is of a run with other hosts") {
+	if _, _, err := openJournal(path, "another", true); err == nil || !strings.Contains(err.Error(), "journal:1: it is of a run with other hosts") {
 		t.Errorf("resuming another run: %v", err)
 	}
-	j, setAside, err := Create(path, "another")
+	j, setAside, err := openJournal(path, "another", false)
 	must(t, err)
-	must(t, j.Close(true))
+	must(t, j.close(true))
 	if kept, _ := os.ReadFile(setAside); string(kept) != string(written) {
 		t.Errorf("%q holds %q", setAside, kept)
 	}
-	j, setAside, err = Create(path, "a third")
+	j, setAside, err = openJournal(path, "a third", false)
 	must(t, err)
-	must(t, j.Close(true))
+	must(t, j.close(true))
 	if setAside != "" {
 		t.Error("a finished journal took the place of the unfinished one")
 	}
