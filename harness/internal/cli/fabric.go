@@ -10,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
@@ -74,7 +73,7 @@ from 0 in the hostfile's order. That is SuperBench's format, and --config reads 
 		if err != nil {
 			return err
 		}
-		if o.MaxPairs > 0 && slices.Contains(o.Devices, traffic.AllDevices) {
+		if o.MaxPairs > 0 && slices.Contains(o.Devices, fabric.AllDevices) {
 			return errors.New("plan does not ask the hosts how many adapters 'all' is; list them, as in --device mlx5_0,mlx5_1")
 		}
 		if o.MaxPairs > 0 && o.MaxPairs < len(o.Devices) {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
@@ -28,7 +27,7 @@ import (
 type fabricRunFlags struct {
 	plan    *fabric.PlanOptions
 	run     fabric.Options
-	test    traffic.Test
+	test    fabric.Test
 	tests   []string
 	size    string
 	reports reportFlags
@@ -70,7 +69,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	flags := cmd.Flags()
 	flags.StringVar(&f.launcher, "launcher", "ssh", "`NAME`: ssh, mpirun or srun, or a path to one; local runs every host on this machine")
 	flags.StringVar(&f.launcherArgs, "launcher-args", "", "`ARGS` for the launcher, such as '-p 2222'")
-	flags.StringSliceVar(&f.tests, "test", traffic.Tests[:1], "`LIST` of: "+strings.Join(traffic.Tests, ", "))
+	flags.StringSliceVar(&f.tests, "test", fabric.TestNames[:1], "`LIST` of: "+strings.Join(fabric.TestNames, ", "))
 	flags.StringVar(&f.testArgs, "test-args", "", "`ARGS` for both ends of each pair, such as '-x 3' or, for GPUDirect, '--use_cuda={gpu}' for perftest")
 	flags.StringVar(&f.size, "size", "", "message `SIZE` (default 1MiB, or 8 for latency)")
 	flags.DurationVar(&f.test.Duration, "duration", time.Second, "how long each pair runs")
@@ -89,7 +88,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error even with no store, or in a new test")
 	f.db = dbFlag(cmd)
 	f.reports.register(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(traffic.Tests, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(fabric.TestNames, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.execute(cmd, args) }
 	return cmd
 }
@@ -227,7 +226,7 @@ func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err erro
 	return o, err
 }
 
-func (f *fabricRunFlags) listTests() (tests []traffic.Test, err error) {
+func (f *fabricRunFlags) listTests() (tests []fabric.Test, err error) {
 	test := f.test
 	if test.Args, err = shellquote.Split(f.testArgs); err != nil {
 		return nil, fmt.Errorf("--test-args: %w", err)

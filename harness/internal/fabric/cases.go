@@ -10,7 +10,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -22,7 +21,7 @@ import (
 type diagnosed struct {
 	*check
 	diagnose.Diagnosis
-	test    traffic.Test
+	test    Test
 	fabric  diagnose.Fabric
 	blank   gate.Facts
 	stored  result.Stored
@@ -281,7 +280,7 @@ func (o diagnosed) again(f diagnose.Finding) string {
 	}
 	var rounds []string
 	for _, one := range flows {
-		if o.test.Pulls() {
+		if o.test.pulls() {
 			one = one.Reversed()
 		}
 		if round := fmt.Sprintf("%d,%d", one.To, one.From); !slices.Contains(rounds, round) {

@@ -1,10 +1,10 @@
 // Package fabric checks a cluster's network: is every host and link as fast as
 // it should be, and if not, which one?
 //
-// A Plan says who meets whom. Run has package traffic run its rounds, keeps
-// them in a journal, and has package diagnose name the culprits. The gate then
-// decides one case for the fleet, which is compared with the baseline, one for
-// each host, and one for any other culprit.
+// A Plan says which hosts are paired in which round. Run connects to the hosts, runs
+// the rounds, keeps them in a journal, and has package diagnose name the culprits. The
+// gate then decides one case for the fleet, which is compared with the baseline, one
+// for each host, and one for any other culprit.
 // RunGroups does the same for a collective, with package regroup.
 package fabric
 
@@ -25,7 +25,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
@@ -47,7 +46,7 @@ const (
 type Options struct {
 	Plan      *Plan
 	Launcher  *host.Remote
-	Tests     []traffic.Test
+	Tests     []Test
 	OneWay    bool          // run each pair as planned only, and not reversed too
 	Timeout   time.Duration // of each pair; 0 derives it from the tests
 	FirstPort int
@@ -73,11 +72,11 @@ func (o Options) Resolve() (Options, error) {
 	o.Tests = nil
 	var longest time.Duration
 	for _, test := range tests {
-		test, err := test.Resolve()
+		test, err := test.resolve()
 		if err != nil {
 			return o, err
 		}
-		if !slices.ContainsFunc(o.Tests, func(t traffic.Test) bool { return idOf(t) == idOf(test) }) {
+		if !slices.ContainsFunc(o.Tests, func(t Test) bool { return t.id() == test.id() }) {
 			o.Tests, longest = append(o.Tests, test), max(longest, test.Duration)
 		}
 	}
@@ -116,7 +115,7 @@ func newRun(strict bool, source result.Source) *result.Run {
 type check struct {
 	Options
 	run        *result.Run
-	fleet      *traffic.Fleet
+	fleet      *fleet
 	journal    *journal
 	relaxation suite.Relaxation
 	paired     []bool // whether each host is in some pair
@@ -136,12 +135,9 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 	}
 	fmt.Fprintf(o.Log, "checking the programs on %d hosts\n", len(o.Plan.Hosts))
 	var err error
-	c.fleet, err = traffic.Connect(ctx, traffic.Options{
-		Launcher: o.Launcher, Hosts: o.Plan.Hosts, Wanted: func(host int) bool { return c.paired[host] },
-		Tests: o.Tests, Devices: o.Plan.options.Devices, Timeout: o.Timeout, FirstPort: o.FirstPort,
-	})
-	defer c.fleet.Close()
-	c.Tests = c.fleet.OnEachKind(o.Tests)
+	c.fleet, err = connect(ctx, o, c.paired)
+	defer c.fleet.close()
+	c.Tests = c.fleet.onEachKind(o.Tests)
 	c.describeFleet()
 	if err != nil {
 		c.run.Stopped = err.Error()
@@ -150,7 +146,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 	if !c.fit() {
 		return c.run, nil
 	}
-	if err := errors.Join(c.checkSize(len(c.fleet.Links[0].Adapters)), c.startJournal()); err != nil {
+	if err := errors.Join(c.checkSize(len(c.fleet.links[0].Adapters)), c.startJournal()); err != nil {
 		return nil, err
 	}
 	for _, test := range c.Tests {
@@ -201,7 +197,8 @@ func (c *check) checkSize(adapters int) error {
 }
 
 func (c *check) describeFleet() {
-	about := c.fleet.Typical()
+	// The hosts' class need not be that of the machine that the run is started from.
+	about := c.fleet.mostCommon(classOf)
 	c.relaxation = suite.DefaultRelax().Apply(about.Rules)
 	// Relaxed to 100%, a threshold for bandwidth could never be passed.
 	c.Threshold = min(c.relaxation.Threshold(c.Threshold), (1+c.Threshold)/2)
@@ -209,9 +206,9 @@ func (c *check) describeFleet() {
 		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
 		Host: words.List(c.Plan.Hosts, shownHosts), Placement: string(topo.Unknown), Relaxed: c.relaxation.Relaxed, Rules: c.relaxation.Rules,
 	}
-	c.run.Warnings = append(c.run.Warnings, c.fleet.Warnings...)
+	c.run.Warnings = append(c.run.Warnings, c.fleet.warnings...)
 	for _, test := range c.Tests {
-		p := c.fleet.Program(test)
+		p := c.fleet.program(test)
 		if p.Path != "" && !slices.ContainsFunc(c.run.Programs, func(known result.Program) bool { return known.Path == p.Path }) {
 			c.run.Programs = append(c.run.Programs, result.Program{Role: "candidate", Path: p.Path, Version: p.Version})
 		}
@@ -222,7 +219,7 @@ func (c *check) describeFleet() {
 // version of it. That is the installation's fault, not the fabric's.
 func (c *check) fit() bool {
 	for _, test := range c.Tests {
-		unfit := c.fleet.Unfit(test)
+		unfit := c.fleet.whyCannotRun(test)
 		for _, host := range slices.Sorted(maps.Keys(unfit)) {
 			failed := c.newFacts(test, c.Plan.Hosts[host])
 			failed.Event = cause.Cause{Kind: cause.PartFailed, Text: c.Plan.Hosts[host] + " " + unfit[host]}

@@ -166,7 +166,7 @@ func (g *groupCheck) job(members []int, path string) host.Job {
 
 // read takes a group's figure from its launch.
 func (g *groupCheck) read(hosts int, records []record.Record, err *proc.Failure) regroup.Reading {
-	if failure := flow.FailureOf(records, err); failure != nil {
+	if failure := failureOf(records, err); failure != nil {
 		return regroup.Reading{Failure: failure}
 	}
 	records = slices.DeleteFunc(records, func(r record.Record) bool {

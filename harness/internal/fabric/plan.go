@@ -9,7 +9,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -92,7 +91,7 @@ func (o PlanOptions) check() error {
 		return errors.New("the topology needs --ibnetdiscover FILE, the output of ibnetdiscover")
 	case o.MinDist < 0 || o.MinDist > o.MaxDist:
 		return fmt.Errorf("--min-dist %d must be from 0 to --max-dist, which is %d", o.MinDist, o.MaxDist)
-	case len(o.Devices) > 1 && slices.Contains(o.Devices, traffic.AllDevices):
+	case len(o.Devices) > 1 && slices.Contains(o.Devices, AllDevices):
 		return errors.New("--device takes either all or a list of adapters")
 	case slices.Contains(o.Devices, "") || len(slices.Compact(slices.Sorted(slices.Values(o.Devices)))) < len(o.Devices):
 		return fmt.Errorf("--device %s has an empty or a repeated name", strings.Join(o.Devices, ","))
@@ -105,7 +104,7 @@ func (p *Plan) readNetwork() (err error) {
 		return err
 	}
 	o := p.options
-	if len(o.Devices) > 0 && o.Devices[0] != traffic.AllDevices && !p.network.Restrict(o.Devices) {
+	if len(o.Devices) > 0 && o.Devices[0] != AllDevices && !p.network.Restrict(o.Devices) {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%s does not say which adapters are %s, so distances are between each host's nearest adapters; "+
 			"an --ibstat file that holds ibstat's own output names them", o.Ibnetdiscover, strings.Join(o.Devices, ", ")))
 	}

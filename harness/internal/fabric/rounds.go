@@ -10,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 )
 
 // logEvery spaces the lines of progress.
@@ -18,7 +17,7 @@ const logEvery = 5 * time.Second
 
 // rounds gives the flows that run at once: each round of the plan on every
 // adapter, and then the same reversed.
-func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
+func (c *check) rounds(test Test) iter.Seq[[]flow.Flow] {
 	return func(yield func([]flow.Flow) bool) {
 		for round := range c.Plan.Rounds(len(test.Links.Adapters)) {
 			for _, flows := range c.directions(test, round) {
@@ -33,12 +32,12 @@ func (c *check) rounds(test traffic.Test) iter.Seq[[]flow.Flow] {
 	}
 }
 
-func (c *check) directions(test traffic.Test, round pattern.Round) [][]flow.Flow {
+func (c *check) directions(test Test, round pattern.Round) [][]flow.Flow {
 	var planned, reversed []flow.Flow
 	for _, pair := range round {
 		for adapter := range test.Links.Adapters {
 			f := flow.Flow{From: pair.Client, To: pair.Server, Adapter: adapter}
-			if test.Pulls() {
+			if test.pulls() {
 				f = f.Reversed()
 			}
 			planned, reversed = append(planned, f), append(reversed, f.Reversed())
@@ -51,15 +50,15 @@ func (c *check) directions(test traffic.Test, round pattern.Round) [][]flow.Flow
 }
 
 // measure runs a test's rounds. With an error, it gives those that finished.
-func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading, error) {
+func (c *check) measure(ctx context.Context, test Test) ([]flow.Reading, error) {
 	total := 0
 	for range c.rounds(test) {
 		total++
 	}
-	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", idOf(test), total, test.Duration)
+	fmt.Fprintf(c.Log, "%s: %d rounds of %v\n", test.id(), total, test.Duration)
 	var all []flow.Reading
 	hung := make(timeouts)
-	round, logged := roundID{Test: idOf(test)}, time.Now()
+	round, logged := roundID{Test: test.id()}, time.Now()
 	for flows := range c.rounds(test) {
 		round.Number++
 		readings, err := c.measureRound(ctx, test, round, flows, hung)
@@ -77,7 +76,7 @@ func (c *check) measure(ctx context.Context, test traffic.Test) ([]flow.Reading,
 
 // measureRound runs what the journal lacks of a round. That includes the flows
 // that failed before, since their host may be back.
-func (c *check) measureRound(ctx context.Context, test traffic.Test, round roundID, flows []flow.Flow, hung timeouts) ([]flow.Reading, error) {
+func (c *check) measureRound(ctx context.Context, test Test, round roundID, flows []flow.Flow, hung timeouts) ([]flow.Reading, error) {
 	earlier, readings := c.journal.take(round), flow.Together(flows)
 	var due []flow.Flow
 	var places []int
@@ -95,7 +94,7 @@ func (c *check) measureRound(ctx context.Context, test traffic.Test, round round
 	if len(due) == 0 {
 		return readings, context.Cause(ctx)
 	}
-	fresh, err := c.fleet.Measure(ctx, test, due)
+	fresh, err := c.fleet.measure(ctx, test, due)
 	if err != nil {
 		return nil, err
 	}

@@ -7,17 +7,16 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/pattern"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
-	"github.com/wiregauge/wiregauge/harness/internal/fabric/traffic"
 )
 
 func TestEveryFlowRunsOnceAndUnderTheCap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hosts, adapters := rapid.IntRange(2, 12).Draw(t, "hosts"), rapid.IntRange(1, 8).Draw(t, "adapters")
 		limit := rapid.IntRange(1, 20).Draw(t, "cap")
-		c, links := check{}, traffic.Links{Adapters: make([]string, adapters)}
+		c, links := check{}, Links{Adapters: make([]string, adapters)}
 		c.Plan = &Plan{whole: pattern.OneToOne(hosts), options: PlanOptions{MaxPairs: limit}}
 		seen := make(map[flow.Flow]bool)
-		for flows := range c.rounds(traffic.Test{Name: rapid.SampledFrom(traffic.Tests).Draw(t, "test"), Links: links}) {
+		for flows := range c.rounds(Test{Name: rapid.SampledFrom(TestNames).Draw(t, "test"), Links: links}) {
 			if len(flows) > limit {
 				t.Fatalf("%v is over the cap", flows)
 			}
@@ -40,7 +39,7 @@ func TestOnlyTheHostsThatHangAreGivenUp(t *testing.T) {
 	for _, from := range []int{0, 50} {
 		hung, round, delayed := make(timeouts), 0, 0
 		hangs := func(host int) bool { return host/8 == 1 && round > from }
-		for flows := range c.rounds(traffic.Test{Links: traffic.Links{Adapters: []string{""}}}) {
+		for flows := range c.rounds(Test{Links: Links{Adapters: []string{""}}}) {
 			round++
 			var readings []flow.Reading
 			var waited int

@@ -2,13 +2,6 @@
 // over one adapter, and what was measured of it.
 package flow
 
-import (
-	"slices"
-
-	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/proc"
-)
-
 // Flow is a pair in one direction. Hosts and adapters are given by their place
 // in the run's lists.
 type Flow struct {
@@ -43,19 +36,6 @@ type Failure struct {
 	Corrupt  bool   `json:"corrupt,omitempty"` // wrong bytes arrived
 	TimedOut bool   `json:"timed_out,omitempty"`
 	NotRun   bool   `json:"not_run,omitempty"` // one of its ends had already been given up
-}
-
-// FailureOf gives what went wrong with a launch, or nil. Wrong bytes outrank the
-// way in which it ended.
-func FailureOf(records []record.Record, failed *proc.Failure) *Failure {
-	const keptOutput = 4 << 10
-	if at := slices.IndexFunc(records, func(r record.Record) bool { return r.Status == record.Corrupt }); at >= 0 {
-		return &Failure{Cause: "wrong bytes arrived: " + records[at].Reason, Corrupt: true}
-	}
-	if failed != nil {
-		return &Failure{Cause: failed.Reason, Output: failed.Output[max(0, len(failed.Output)-keptOutput):], TimedOut: failed.Kind == proc.TimedOut}
-	}
-	return nil
 }
 
 // End is a host's adapter, as a sender or as a receiver.

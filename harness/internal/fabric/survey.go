@@ -1,4 +1,4 @@
-package traffic
+package fabric
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 )
 
 // reached lists the descriptions of the hosts that answered.
-func (f *Fleet) reached() []*host.Description {
+func (f *fleet) reached() []*host.Description {
 	var all []*host.Description
 	for _, h := range f.hosts {
 		if h != nil && h.About != nil {
@@ -24,9 +24,9 @@ func (f *Fleet) reached() []*host.Description {
 	return all
 }
 
-// typical gives the first of the most hosts that agree on something, and how
-// many they are. With no host reached, it is an empty description.
-func (f *Fleet) typical(trait func(*host.Description) string) (*host.Description, int) {
+// mostCommon describes the first of the most hosts that agree on something. With no
+// host reached, the description is empty.
+func (f *fleet) mostCommon(trait func(*host.Description) string) *host.Description {
 	hosts, times := f.reached(), make(map[string]int)
 	for _, about := range hosts {
 		if trait(about) != "" {
@@ -34,15 +34,18 @@ func (f *Fleet) typical(trait func(*host.Description) string) (*host.Description
 		}
 	}
 	if len(hosts) == 0 {
-		return new(host.Description), 0
+		return new(host.Description)
 	}
-	about := slices.MaxFunc(hosts, func(a, b *host.Description) int { return times[trait(a)] - times[trait(b)] })
-	return about, times[trait(about)]
+	return slices.MaxFunc(hosts, func(a, b *host.Description) int { return times[trait(a)] - times[trait(b)] })
 }
 
-func (f *Fleet) chooseAdapters() error {
-	adapters := f.Devices
-	if slices.Contains(f.Devices, AllDevices) {
+// These are traits for mostCommon.
+func classOf(d *host.Description) string    { return d.Class }
+func adaptersOf(d *host.Description) string { return strings.Join(d.Adapters, ", ") }
+
+func (f *fleet) chooseAdapters(devices []string) error {
+	adapters := devices
+	if slices.Contains(devices, AllDevices) {
 		if adapters = f.commonAdapters(); len(adapters) == 0 && len(f.reached()) > 0 {
 			return errors.New("--device all: most hosts have no active RDMA adapter; name network interfaces instead, or leave it out")
 		}
@@ -51,22 +54,22 @@ func (f *Fleet) chooseAdapters() error {
 		adapters = []string{""}
 	}
 	f.sortLinks(adapters)
-	about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ", ") })
-	if len(f.Devices) == 0 && len(about.Adapters) > 0 && f.Tests[0].driver(host.Device{}) == "tcp" {
-		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", strings.Join(about.Adapters, ", "))
+	if rdma := adaptersOf(f.mostCommon(adaptersOf)); len(devices) == 0 && rdma != "" && f.Tests[0].driver(host.Device{}) == "tcp" {
+		f.warn("this run is over TCP; add --device all to check the RDMA adapters (%s)", rdma)
 	}
 	if slices.ContainsFunc(f.Tests, Test.ownAdapter) {
 		f.warn("--test-args chooses the adapter, so its link's rate and its error counters are not checked; use --device NAME or NAME:PORT instead")
 	}
 	f.warnOfFarCPUs(adapters)
-	if _, alike := f.typical(func(d *host.Description) string { return d.Class }); alike < len(f.reached()) {
-		f.warn("%d hosts are of another machine class than the %d whose baseline is used", len(f.reached())-alike, alike)
+	class := f.mostCommon(classOf).Class
+	if others := len(slices.DeleteFunc(f.reached(), func(d *host.Description) bool { return d.Class == class })); others > 0 {
+		f.warn("%d hosts are of another machine class than the %d whose baseline is used", others, len(f.reached())-others)
 	}
 	return nil
 }
 
 // warnOfFarCPUs names the hosts on which an adapter has no CPU near it.
-func (f *Fleet) warnOfFarCPUs(adapters []string) {
+func (f *fleet) warnOfFarCPUs(adapters []string) {
 	var warnings []string
 	hosts := make(map[string][]string)
 	for _, h := range f.hosts {
@@ -98,7 +101,7 @@ func adapterOf(about *host.Description, name string, t Test) host.Device {
 // commonAdapters gives those that at least half of the hosts have, so that a
 // host that has lost one fails on it. Of unlike models it keeps the commonest
 // and all on InfiniBand, since other Ethernet ports are often not set up for RDMA.
-func (f *Fleet) commonAdapters() []string {
+func (f *fleet) commonAdapters() []string {
 	var names []string
 	holders, models := make(map[string]int), make(map[string]int)
 	for _, about := range f.reached() {
@@ -128,49 +131,42 @@ func (f *Fleet) commonAdapters() []string {
 	})
 }
 
-func (f *Fleet) warn(format string, args ...any) {
-	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
+func (f *fleet) warn(format string, args ...any) {
+	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
 }
 
-func (f *Fleet) device(name string) host.Device {
-	about, _ := f.typical(func(d *host.Description) string { return d.Devices[name].Model })
+func (f *fleet) device(name string) host.Device {
+	about := f.mostCommon(func(d *host.Description) string { return d.Devices[name].Model })
 	return about.Devices[name]
 }
 
-// Typical describes a host of the commonest class, which need not be that of
-// the machine that the run is started from.
-func (f *Fleet) Typical() *host.Description {
-	about, _ := f.typical(func(d *host.Description) string { return d.Class })
-	return about
-}
-
-// Transport gives what a test's figures depend on besides the test itself: the
+// transport gives what a test's figures depend on besides the test itself: the
 // engine's driver, and the model of the adapter if one is used.
-func (f *Fleet) Transport(t Test) (driver, model string) {
+func (f *fleet) transport(t Test) (driver, model string) {
 	dev := f.device(t.Links.Adapters[0])
 	if driver = t.driver(dev); dev.Model == "" && (t.perftest() || driver == "verbs") {
-		about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ",") })
+		about := f.mostCommon(adaptersOf)
 		if len(about.Adapters) > 0 {
 			dev = about.Devices[about.Adapters[0]]
 		}
 	}
-	if t.UsesGPU() && dev.Binding.GPU != nil {
+	if t.usesGPU() && dev.Binding.GPU != nil {
 		return driver, dev.Model + "+" + dev.Binding.GPU.Model
 	}
 	return driver, dev.Model
 }
 
-// Program describes a test's program as most hosts have it.
-func (f *Fleet) Program(t Test) host.Program {
-	about, _ := f.typical(func(d *host.Description) string { return d.Programs[t.Program()].Version })
-	return about.Programs[t.Program()]
+// program describes a test's program as most hosts have it.
+func (f *fleet) program(t Test) host.Program {
+	about := f.mostCommon(func(d *host.Description) string { return d.Programs[t.program()].Version })
+	return about.Programs[t.program()]
 }
 
-// Unfit gives the reason why each host cannot run a test, for those that were
+// whyCannotRun gives the reason why each host cannot run a test, for those that were
 // reached and cannot. Figures from different versions are not comparable.
-func (f *Fleet) Unfit(t Test) map[int]string {
-	want, others := f.Program(t).Version, "the other hosts have"
-	if t.Program() == catalog.Program {
+func (f *fleet) whyCannotRun(t Test) map[int]string {
+	want, others := f.program(t).Version, "the other hosts have"
+	if t.program() == catalog.Program {
 		want, others = record.Version(), "this run is of"
 	}
 	unfit := make(map[int]string)
@@ -181,12 +177,12 @@ func (f *Fleet) Unfit(t Test) map[int]string {
 		if h == nil || h.About == nil {
 			continue
 		}
-		switch program := h.About.Programs[t.Program()]; {
+		switch program := h.About.Programs[t.program()]; {
 		case h.About.Version != record.Version():
 			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
 		case h.About.Error != "" || program.Error != "":
 			unfit[i] = cmp.Or(h.About.Error, program.Error)
-		case t.UsesGPU() && h.About.Default.GPU == nil:
+		case t.usesGPU() && h.About.Default.GPU == nil:
 			unfit[i] = "has no GPU, which " + gpuPlaceholder + " in --test-args needs"
 		case program.Version != want:
 			unfit[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)

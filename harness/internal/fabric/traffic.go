@@ -1,4 +1,4 @@
-package traffic
+package fabric
 
 import (
 	"cmp"
@@ -23,18 +23,18 @@ const (
 	keptOutput = 64 << 10
 )
 
-// Measure runs flows at once. No client starts until every server listens, so
+// measure runs flows at once. No client starts until every server listens, so
 // they start together, and all programs have ended when it returns. After an
 // error, which is that of ctx, the readings mean nothing.
-func (f *Fleet) Measure(ctx context.Context, t Test, flows []flow.Flow) ([]flow.Reading, error) {
-	readings := f.measure(ctx, t, flows)
+func (f *fleet) measure(ctx context.Context, t Test, flows []flow.Flow) ([]flow.Reading, error) {
+	readings := f.measureOnce(ctx, t, flows)
 	if ctx.Err() == nil && f.dialer.Reconnect(ctx, f.hosts) {
-		readings = f.measure(ctx, t, flows)
+		readings = f.measureOnce(ctx, t, flows)
 	}
 	return readings, context.Cause(ctx)
 }
 
-func (f *Fleet) measure(ctx context.Context, t Test, flows []flow.Flow) []flow.Reading {
+func (f *fleet) measureOnce(ctx context.Context, t Test, flows []flow.Flow) []flow.Reading {
 	readings := flow.Together(flows)
 	var ready, done sync.WaitGroup
 	ready.Add(len(flows))
@@ -59,9 +59,9 @@ func (f *Fleet) measure(ctx context.Context, t Test, flows []flow.Flow) []flow.R
 	return readings
 }
 
-func (f *Fleet) spec(t Test, fl flow.Flow) (measure.Spec, error) {
+func (f *fleet) spec(t Test, fl flow.Flow) (measure.Spec, error) {
 	server, client := f.hosts[fl.To], f.hosts[fl.From]
-	if t.Pulls() {
+	if t.pulls() {
 		server, client = client, server
 	}
 	listening, serverErr := deviceOf(server, t.Links.Adapters[fl.Adapter], t)
@@ -69,9 +69,9 @@ func (f *Fleet) spec(t Test, fl flow.Flow) (measure.Spec, error) {
 	if err := cmp.Or(serverErr, clientErr); err != nil {
 		return measure.Spec{}, err
 	}
-	serve := t.job(server.About.Programs[t.Program()].Path, listening, host.Port, f.token)
+	serve := t.job(server.About.Programs[t.program()].Path, listening, host.Port, f.token)
 	serve.FirstPort, serve.ReadyAfter = f.FirstPort, unseenListener
-	call := t.job(client.About.Programs[t.Program()].Path, calling, measure.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
+	call := t.job(client.About.Programs[t.program()].Path, calling, measure.ServerPort(0), f.token, cmp.Or(listening.Address, server.Address))
 	if client.IsApartFrom(server) && !t.ownAdapter() {
 		call.Adapter = calling.Binding.Adapter.UCXName()
 	}
@@ -101,17 +101,30 @@ func deviceOf(h *host.Host, adapter string, t Test) (host.Device, error) {
 
 // read takes a flow's figure from its launch.
 func (t Test) read(r *flow.Reading, out measure.Output, err *proc.Failure) {
-	at := slices.IndexFunc(out.Records, func(rec record.Record) bool { return rec.Metric == t.Metric() || rec.Status == record.Skipped })
-	switch failure := flow.FailureOf(out.Records, err); {
+	at := slices.IndexFunc(out.Records, func(rec record.Record) bool { return rec.Metric == t.metric() || rec.Status == record.Skipped })
+	switch failure := failureOf(out.Records, err); {
 	case at >= 0 && out.Records[at].Status != record.Measured && (failure == nil || !failure.Corrupt):
 		r.Failure = &flow.Failure{Cause: out.Records[at].Reason}
 	case failure != nil:
 		r.Failure = failure
 	case at < 0 || !record.Usable(out.Records[at].Value):
-		r.Failure = &flow.Failure{Cause: fmt.Sprintf("%s printed no %s", t.Name, t.Metric())}
+		r.Failure = &flow.Failure{Cause: fmt.Sprintf("%s printed no %s", t.Name, t.metric())}
 	default:
 		if r.Value = out.Records[at].Value; out.Records[at].Launch != nil {
 			r.Method = out.Records[at].Launch.Method
 		}
 	}
+}
+
+// failureOf gives what went wrong with a launch, or nil. Wrong bytes outrank the
+// way in which it ended.
+func failureOf(records []record.Record, failed *proc.Failure) *flow.Failure {
+	const kept = 4 << 10
+	if at := slices.IndexFunc(records, func(r record.Record) bool { return r.Status == record.Corrupt }); at >= 0 {
+		return &flow.Failure{Cause: "wrong bytes arrived: " + records[at].Reason, Corrupt: true}
+	}
+	if failed != nil {
+		return &flow.Failure{Cause: failed.Reason, Output: failed.Output[max(0, len(failed.Output)-kept):], TimedOut: failed.Kind == proc.TimedOut}
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package traffic
+package fabric
 
 import (
 	"cmp"
@@ -37,7 +37,7 @@ func (k linkKind) String() string {
 
 // kindOf gives the kind that an adapter has on most hosts, so that one link
 // that trained too low stays among its peers, and fails there.
-func (f *Fleet) kindOf(name string, t Test) linkKind {
+func (f *fleet) kindOf(name string, t Test) linkKind {
 	hosts := make(map[linkKind]int)
 	for _, about := range f.reached() {
 		if dev := adapterOf(about, name, t); dev.Name != "" && dev.Error == "" {
@@ -57,7 +57,7 @@ func (f *Fleet) kindOf(name string, t Test) linkKind {
 }
 
 // byKind puts adapters into kinds, the one with the most first.
-func (f *Fleet) byKind(adapters []string) (kinds []linkKind, members map[linkKind][]string) {
+func (f *fleet) byKind(adapters []string) (kinds []linkKind, members map[linkKind][]string) {
 	members = make(map[linkKind][]string)
 	for _, name := range adapters {
 		kind := f.kindOf(name, Test{})
@@ -72,25 +72,25 @@ func (f *Fleet) byKind(adapters []string) (kinds []linkKind, members map[linkKin
 }
 
 // sortLinks names each kind of the adapters, except for the fleet's main one.
-func (f *Fleet) sortLinks(adapters []string) {
+func (f *fleet) sortLinks(adapters []string) {
 	kinds, members := f.byKind(adapters)
 	// Some adapters alone must not take the id, and so the baseline, of the same
 	// chip's other network. A rate is no such sign: a link may have trained too low.
 	main := kinds[0]
-	about, _ := f.typical(func(d *host.Description) string { return strings.Join(d.Adapters, ",") })
+	about := f.mostCommon(adaptersOf)
 	if all, _ := f.byKind(about.Adapters); len(all) > 0 && all[0].model == main.model && main.layer != "" && all[0].layer != main.layer {
 		main = all[0]
 	}
 	for _, kind := range kinds {
 		if kind == main {
-			f.Links = append(f.Links, Links{Adapters: members[kind]})
+			f.links = append(f.links, Links{Adapters: members[kind]})
 			continue
 		}
 		name := strings.ToLower(strings.NewReplacer(" Gb/s ", "g-", "/", "-").Replace(kind.String()))
-		if slices.ContainsFunc(f.Links, func(l Links) bool { return l.Name == name }) {
+		if slices.ContainsFunc(f.links, func(l Links) bool { return l.Name == name }) {
 			name += "-" + strings.ToLower(kind.model)
 		}
-		f.Links = append(f.Links, Links{name, members[kind]})
+		f.links = append(f.links, Links{name, members[kind]})
 		if len(members[main]) > 0 && kind.model == main.model && kind.layer == main.layer {
 			f.warn("on most hosts the link of %s is %v, and that of %s is %v; they are judged apart, so make sure that this is meant",
 				words.List(members[kind], 4), kind, members[main][0], main)
@@ -98,46 +98,46 @@ func (f *Fleet) sortLinks(adapters []string) {
 	}
 }
 
-// OnEachKind gives every test once for each kind of link.
-func (f *Fleet) OnEachKind(tests []Test) (all []Test) {
+// onEachKind gives every test once for each kind of link.
+func (f *fleet) onEachKind(tests []Test) (all []Test) {
 	for _, test := range tests {
-		for _, test.Links = range f.Links {
+		for _, test.Links = range f.links {
 			all = append(all, test)
 		}
 	}
 	return all
 }
 
-// LinkRate gives the rate of a test's links in bytes a second, or 0 where it
+// linkRate gives the rate of a test's links in bytes a second, or 0 where it
 // does not use RDMA, or its adapters have no true rate.
-func (f *Fleet) LinkRate(t Test) float64 {
-	if driver, _ := f.Transport(t); driver == "tcp" || t.ownAdapter() {
+func (f *fleet) linkRate(t Test) float64 {
+	if driver, _ := f.transport(t); driver == "tcp" || t.ownAdapter() {
 		return 0
 	}
 	return f.kindOf(t.Links.Adapters[0], t).rate
 }
 
-// FillsTheLink reports whether a healthy adapter comes near its link's rate.
-func (t Test) FillsTheLink() bool {
-	return t.Metric() == record.Bandwidth && !t.Bidirectional && t.Size.Int64() >= 64<<10
+// fillsTheLink reports whether a healthy adapter comes near its link's rate.
+func (t Test) fillsTheLink() bool {
+	return t.metric() == record.Bandwidth && !t.Bidirectional && t.Size.Int64() >= 64<<10
 }
 
-// ReadPorts describes a test's adapters as they are now, by host and adapter.
+// readPorts describes a test's adapters as they are now, by host and adapter.
 // Where none was named, that is the one that the traffic takes. A host that
 // does not answer has none.
-func (f *Fleet) ReadPorts(ctx context.Context, t Test) [][]host.Device {
+func (f *fleet) readPorts(ctx context.Context, t Test) [][]host.Device {
 	ports := make([][]host.Device, len(f.hosts))
 	var reading sync.WaitGroup
 	for i, h := range f.hosts {
 		if h != nil && h.About != nil && ctx.Err() == nil && !t.ownAdapter() {
-			reading.Go(func() { ports[i] = f.readPorts(ctx, h, t) })
+			reading.Go(func() { ports[i] = f.portsOf(ctx, h, t) })
 		}
 	}
 	reading.Wait()
 	return ports
 }
 
-func (f *Fleet) readPorts(ctx context.Context, h *host.Host, t Test) (ports []host.Device) {
+func (f *fleet) portsOf(ctx context.Context, h *host.Host, t Test) (ports []host.Device) {
 	ctx, cancel := context.WithTimeout(ctx, f.Timeout)
 	defer cancel()
 	query := host.Query{Devices: t.Links.Adapters}
