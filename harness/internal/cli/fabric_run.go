@@ -89,7 +89,7 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	f.db = dbFlag(cmd)
 	f.reports.register(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(fabric.TestNames, cobra.ShellCompDirectiveNoFileComp))
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.execute(cmd, args) }
+	cmd.RunE = f.execute
 	return cmd
 }
 
@@ -107,7 +107,6 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) erro
 	if err != nil {
 		return err
 	}
-	o.Source = f.source(cmd)
 	if o.Baselines, err = store.OpenBaselines(cmd.Context(), *f.db, o.Source); err != nil {
 		return err
 	}
@@ -127,10 +126,23 @@ func (f *fabricRunFlags) execute(cmd *cobra.Command, groupCommand []string) erro
 	return exitAfter(run, f.reports.show(cmd, run))
 }
 
-func (f *fabricRunFlags) source(cmd *cobra.Command) result.Source {
-	s, _ := source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
-	s.ReportURL = source.ReportURL(f.reports.out)
-	return s
+// settings reads the flags that pairs and groups share.
+func (f *fabricRunFlags) settings(cmd *cobra.Command) (s fabric.Settings, size record.Size, err error) {
+	s = f.run.Settings
+	if s.Plan, err = readPlan(cmd, f.plan); err != nil {
+		return s, size, err
+	}
+	if s.Threshold, err = suite.ParseThreshold(f.threshold); err != nil {
+		return s, size, fmt.Errorf("--threshold: %w", err)
+	}
+	if f.size != "" {
+		if size, err = record.ParseSize(f.size); err != nil {
+			return s, size, fmt.Errorf("--size: %w", err)
+		}
+	}
+	s.Source, _ = source.Detect(cmd.Context(), "", "") // its warnings are about the code under test
+	s.Source.ReportURL, s.Log = source.ReportURL(f.reports.out), cmd.ErrOrStderr()
+	return s, size, nil
 }
 
 // groupFlags are the flags that apply to a group test too.
@@ -145,19 +157,12 @@ func (f *fabricRunFlags) runGroups(cmd *cobra.Command, command []string) (err er
 	if err != nil {
 		return err
 	}
-	plan, err := readPlan(cmd, f.plan)
-	if err != nil {
+	o := fabric.GroupOptions{Command: command, GroupSize: f.groupSize}
+	if o.Settings, o.Size, err = f.settings(cmd); err != nil {
 		return err
-	}
-	o := fabric.GroupOptions{
-		Hosts: plan.Hosts, Command: command, GroupSize: f.groupSize, AtOnce: f.plan.MaxPairs, Timeout: f.run.Timeout,
-		Budget: f.run.Budget, Strict: f.run.Strict, Source: f.source(cmd), Log: cmd.ErrOrStderr(),
 	}
 	if !cmd.Flags().Changed("budget") {
 		o.Budget = groupBudget
-	}
-	if o.Threshold, o.Size, err = f.thresholdAndSize(); err != nil {
-		return err
 	}
 	run, err := fabric.RunGroups(cmd.Context(), o)
 	if err != nil {
@@ -168,18 +173,6 @@ func (f *fabricRunFlags) runGroups(cmd *cobra.Command, command []string) (err er
 
 // groupBudget allows for a dozen launches of a collective that takes minutes.
 const groupBudget = time.Hour
-
-func (f *fabricRunFlags) thresholdAndSize() (threshold float64, size record.Size, err error) {
-	if threshold, err = suite.ParseThreshold(f.threshold); err != nil {
-		return 0, size, fmt.Errorf("--threshold: %w", err)
-	}
-	if f.size != "" {
-		if size, err = record.ParseSize(f.size); err != nil {
-			return 0, size, fmt.Errorf("--size: %w", err)
-		}
-	}
-	return threshold, size, nil
-}
 
 func parseShare(text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
@@ -202,11 +195,8 @@ func lockOwnCPUs(cmd *cobra.Command) (unlock func(), err error) {
 
 func (f *fabricRunFlags) options(cmd *cobra.Command) (o fabric.Options, err error) {
 	o = f.run
-	o.Out, o.Log, o.Command = f.reports.out, cmd.ErrOrStderr(), repeatFabricRun(cmd)
-	if o.Plan, err = readPlan(cmd, f.plan); err != nil {
-		return o, err
-	}
-	if o.Threshold, f.test.Size, err = f.thresholdAndSize(); err != nil {
+	o.Out, o.Command = f.reports.out, repeatFabricRun(cmd)
+	if o.Settings, f.test.Size, err = f.settings(cmd); err != nil {
 		return o, err
 	}
 	if o.MinLinkShare, err = parseShare(f.minLinkShare); err != nil {

@@ -82,7 +82,7 @@ func (o searched) whyInDoubt(doubtful []string) cause.Cause {
 	most := cause.Cause{Kind: cause.MostHostsSlower, Count: len(doubtful), Total: len(o.Hosts)}
 	for number, h := range o.Hosts {
 		if h.State == regroup.Cleared {
-			most.Names = append(most.Names, o.check.Hosts[number])
+			most.Names = append(most.Names, o.check.Plan.Hosts[number])
 		}
 	}
 	return most

@@ -42,28 +42,53 @@ const (
 	shownHosts = 8
 )
 
-// Options says what to run.
-type Options struct {
+// Settings is what a check of pairs and a check of groups both need.
+type Settings struct {
 	Plan      *Plan
+	Timeout   time.Duration // of each pair or group; 0 picks one
+	Threshold float64
+	// Budget is for each test's reruns, or for the groups' rounds after every host
+	// has been measured.
+	Budget time.Duration
+	Strict bool
+	Source result.Source
+	Log    io.Writer
+}
+
+func (s Settings) checkLimits() error {
+	switch {
+	case s.Threshold >= 1:
+		return errors.New("--threshold must be under 100%")
+	case s.Budget <= 0:
+		return fmt.Errorf("--budget %v is not above zero", s.Budget)
+	}
+	return nil
+}
+
+func (s Settings) newRun() *result.Run {
+	return &result.Run{
+		Schema: result.Schema, Version: record.Version(), Started: time.Now(), Strict: s.Strict, Source: s.Source,
+		Machine: result.Machine{Host: words.List(s.Plan.Hosts, shownHosts)}, Warnings: slices.Clone(s.Plan.Warnings),
+		Fabric: &result.Fabric{Drain: []result.BadHost{}},
+	}
+}
+
+// Options says what to run on pairs of hosts.
+type Options struct {
+	Settings
 	Launcher  *host.Remote
 	Tests     []Test
-	OneWay    bool          // run each pair as planned only, and not reversed too
-	Timeout   time.Duration // of each pair; 0 derives it from the tests
-	FirstPort int
+	OneWay    bool // run each pair as planned only, and not reversed too
+	FirstPort int  // 0 lets each host choose
 
-	Threshold       float64
-	MinLinkShare    float64       // of its link's rate, the least that RDMA bandwidth must reach
-	Budget          time.Duration // for each test's reruns
-	Strict          bool
+	MinLinkShare    float64 // of its link's rate, the least that RDMA bandwidth must reach
 	Baselines       *store.Baselines
 	RequireBaseline bool
-	Source          result.Source
 
 	Out    string // where the journal goes
 	Resume bool
 	// Command repeats this run, given a config. Findings quote it.
 	Command string
-	Log     io.Writer
 }
 
 // Resolve checks the options, and fills in what was left to it.
@@ -91,24 +116,7 @@ func (o Options) Resolve() (Options, error) {
 	case o.FirstPort < 0 || o.FirstPort > 65535:
 		return o, fmt.Errorf("--port %d is not a port", o.FirstPort)
 	}
-	return o, checkLimits(o.Threshold, o.Budget)
-}
-
-func checkLimits(threshold float64, budget time.Duration) error {
-	switch {
-	case threshold >= 1:
-		return errors.New("--threshold must be under 100%")
-	case budget <= 0:
-		return fmt.Errorf("--budget %v is not above zero", budget)
-	}
-	return nil
-}
-
-func newRun(strict bool, source result.Source) *result.Run {
-	return &result.Run{
-		Schema: result.Schema, Version: record.Version(), Started: time.Now(), Strict: strict, Source: source,
-		Fabric: &result.Fabric{Drain: []result.BadHost{}},
-	}
+	return o, o.checkLimits()
 }
 
 // check is one run in progress.
@@ -126,8 +134,7 @@ type check struct {
 // Run checks a fabric with resolved options. An error is bad input: whatever
 // else goes wrong, and the end of ctx, is told by the run.
 func Run(ctx context.Context, o Options) (*result.Run, error) {
-	c := &check{Options: o, run: newRun(o.Strict, o.Source)}
-	c.run.Warnings = slices.Clone(o.Plan.Warnings)
+	c := &check{Options: o, run: o.newRun()}
 	defer func() { c.run.Seconds = time.Since(c.run.Started).Seconds() }()
 	c.surveyPlan()
 	if err := c.checkSize(max(1, len(o.Plan.options.Devices))); err != nil {
@@ -204,7 +211,7 @@ func (c *check) describeFleet() {
 	c.Threshold = min(c.relaxation.Threshold(c.Threshold), (1+c.Threshold)/2)
 	c.run.Machine = result.Machine{
 		Class: about.Class, Microarch: about.Microarch, Model: about.Model, Sockets: about.Sockets,
-		Host: words.List(c.Plan.Hosts, shownHosts), Placement: string(topo.Unknown), Relaxed: c.relaxation.Relaxed, Rules: c.relaxation.Rules,
+		Host: c.run.Machine.Host, Placement: string(topo.Unknown), Relaxed: c.relaxation.Relaxed, Rules: c.relaxation.Rules,
 	}
 	c.run.Warnings = append(c.run.Warnings, c.fleet.warnings...)
 	for _, test := range c.Tests {

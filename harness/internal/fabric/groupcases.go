@@ -12,9 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
-	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
-	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -138,13 +136,13 @@ func (o searched) fail(f *gate.Facts, r regroup.Reading) {
 
 // again gives the command of one group.
 func (o searched) again(r regroup.Reading) string {
-	argv := o.check.job(r.Hosts, hostfilePlaceholder).Argv
-	if !(host.Job{Spec: proc.Spec{Argv: argv}}).Mentions(hostfilePlaceholder) {
-		return shellquote.Join(argv...)
+	job := o.check.job(r.Hosts, hostfilePlaceholder)
+	if !job.Mentions(hostfilePlaceholder) {
+		return shellquote.Join(job.Argv...)
 	}
 	// A file with a fixed name could be one of the user's.
 	command := fmt.Sprintf(`group=$(mktemp) && printf '%%s\n' %s > "$group" &&`, shellquote.Join(o.check.names(r.Hosts)...))
-	for _, arg := range argv {
+	for _, arg := range job.Argv {
 		parts := strings.Split(arg, hostfilePlaceholder)
 		for i, part := range parts {
 			if part != "" || arg == "" {
@@ -157,7 +155,7 @@ func (o searched) again(r regroup.Reading) string {
 }
 
 func (o searched) host(f gate.Facts, number int) gate.Facts {
-	h, name := o.Hosts[number], o.check.Hosts[number]
+	h, name := o.Hosts[number], o.check.Plan.Hosts[number]
 	value, trial := h.Best, figuresOf(h.Trial)
 	if h.State != regroup.Cleared && len(trial) > 0 {
 		value = stats.Median(trial)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,36 +44,28 @@ var errBudget = errors.New("the budget for regrouping ended")
 
 // GroupOptions says what to run on groups of hosts.
 type GroupOptions struct {
-	Hosts     []string
+	Settings
 	Command   []string    // it runs on this machine, and reaches the hosts by itself
 	GroupSize int         // 0 derives it from the fleet's
-	AtOnce    int         // the most groups to run at once; 0 derives it from the fleet's size
 	Size      record.Size // the row to judge, if not the largest
-	Timeout   time.Duration
-
-	Threshold float64
-	Budget    time.Duration // for the rounds after every host has been measured
-	Strict    bool
-	Source    result.Source
-	Log       io.Writer
 }
 
 func (o GroupOptions) resolve() (GroupOptions, error) {
-	o.GroupSize = cmp.Or(o.GroupSize, min(usualGroupSize, max(2, len(o.Hosts)/2)))
+	hosts := len(o.Plan.Hosts)
+	o.GroupSize = cmp.Or(o.GroupSize, min(usualGroupSize, max(2, hosts/2)))
 	o.Timeout = cmp.Or(o.Timeout, groupTimeout)
 	switch job := (host.Job{Spec: proc.Spec{Argv: o.Command}}); {
 	case !job.Mentions(hostsPlaceholder) && !job.Mentions(hostfilePlaceholder):
 		return o, fmt.Errorf("the command must say where it runs, with %s or %s, as in: mpirun -np %s --host %[1]s osu_allreduce",
 			hostsPlaceholder, hostfilePlaceholder, countPlaceholder)
-	case len(o.Hosts) < 3:
+	case hosts < 3:
 		return o, errors.New("groups can be compared only among three hosts or more")
-	case o.GroupSize < 2 || o.GroupSize >= len(o.Hosts):
-		return o, fmt.Errorf("--group-size must be from 2 to %d, so that the %d hosts make different groups", len(o.Hosts)-1, len(o.Hosts))
+	case o.GroupSize < 2 || o.GroupSize >= hosts:
+		return o, fmt.Errorf("--group-size must be from 2 to %d, so that the %d hosts make different groups", hosts-1, hosts)
 	case o.Timeout < 0:
 		return o, fmt.Errorf("--timeout %v is not above zero", o.Timeout)
 	}
-	o.AtOnce = cmp.Or(o.AtOnce, max(usualAtOnce, len(o.Hosts)/o.GroupSize))
-	return o, checkLimits(o.Threshold, o.Budget)
+	return o, o.checkLimits()
 }
 
 // groupCheck is one group test in progress.
@@ -103,10 +94,9 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 		return nil, err
 	}
 	defer remove()
-	run := newRun(o.Strict, o.Source)
-	run.Machine.Host = words.List(o.Hosts, shownHosts)
+	run := o.newRun()
 	found := regroup.Search(ctx, regroup.Fleet{
-		Hosts: len(o.Hosts), Size: o.GroupSize, Threshold: o.Threshold, Round: g.round,
+		Hosts: len(o.Plan.Hosts), Size: o.GroupSize, Threshold: o.Threshold, Round: g.round,
 		Higher:   func() bool { return g.figure.Kind().Higher() },
 		Screened: func() { g.deadline = time.Now().Add(o.Budget) },
 	})
@@ -114,7 +104,7 @@ func RunGroups(ctx context.Context, o GroupOptions) (*result.Run, error) {
 		run.Stopped = fmt.Sprint(cmp.Or(context.Cause(ctx), found.Stopped))
 	}
 	searched{g, found}.describe(run)
-	listBadHosts(run, o.Hosts)
+	listBadHosts(run, o.Plan.Hosts)
 	run.Seconds = time.Since(run.Started).Seconds()
 	return run, nil
 }
@@ -127,7 +117,7 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 	fmt.Fprintf(g.Log, "round %d: %s of %d hosts\n", g.rounds, words.Count(len(groups), "group"), len(groups[0]))
 	outputs, errs := make([]measure.Output, len(groups)), make([]*proc.Failure, len(groups))
 	var launches errgroup.Group
-	launches.SetLimit(g.AtOnce)
+	launches.SetLimit(cmp.Or(g.Plan.options.MaxPairs, max(usualAtOnce, len(g.Plan.Hosts)/g.GroupSize)))
 	for i, members := range groups {
 		launches.Go(func() error {
 			path := filepath.Join(g.dir, "hosts-"+strconv.Itoa(i))
@@ -154,7 +144,7 @@ func (g *groupCheck) round(ctx context.Context, groups [][]int) ([]regroup.Readi
 // names gives a group's hosts in the hostfile's order, which is usually that of the racks.
 func (g *groupCheck) names(members []int) (names []string) {
 	for _, number := range slices.Sorted(slices.Values(members)) {
-		names = append(names, host.Address(g.Hosts[number]))
+		names = append(names, host.Address(g.Plan.Hosts[number]))
 	}
 	return names
 }
