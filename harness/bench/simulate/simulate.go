@@ -91,15 +91,15 @@ func (c Cluster) Measure(plan pattern.Plan, dir string) (diagnose.Fabric, error)
 	if err := os.WriteFile(path, []byte(c.Discover()), 0o644); err != nil {
 		return f, err
 	}
-	network, err := ibnet.Read(path, "", f.Hosts)
-	if f.Topology = network; err != nil || !c.Routed {
+	var err error
+	if f.Topology, err = ibnet.Read(path, "", f.Hosts); err != nil || !c.Routed {
 		return f, err
 	}
 	path = filepath.Join(dir, "dump_fts.txt")
-	if err := os.WriteFile(path, []byte(c.Tables()), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte(c.tables()), 0o644); err != nil {
 		return f, err
 	}
-	_, err = network.ReadRoutes(path)
+	_, err = f.Topology.ReadRoutes(path)
 	return f, err
 }
 
@@ -148,8 +148,8 @@ func (c Cluster) Spine(from, to int) int {
 	return to % c.Spines
 }
 
-// Tables describes the routes in the form of dump_fts's output.
-func (c Cluster) Tables() string {
+// tables describes the routes in the form of dump_fts's output.
+func (c Cluster) tables() string {
 	var text strings.Builder
 	table := func(guid string, port func(host int) int) {
 		fmt.Fprintf(&text, "Unicast lids [0x0-0x%x] of switch Lid 0 guid 0x%s (simulated):\n", c.Hosts, guid)

@@ -273,6 +273,9 @@ func (o diagnosed) addEvidence(f *gate.Facts, finding diagnose.Finding) {
 // again gives a command that runs a finding's flows, and healthy ones to set
 // them against, one at a time.
 func (o diagnosed) again(f diagnose.Finding) string {
+	if len(f.Flows) == 0 {
+		return ""
+	}
 	const healthy = 6
 	flows := slices.Clone(f.Flows)
 	for _, control := range o.Controls[:min(healthy, len(o.Controls))] {
@@ -286,9 +289,6 @@ func (o diagnosed) again(f diagnose.Finding) string {
 		if round := fmt.Sprintf("%d,%d", one.To, one.From); !slices.Contains(rounds, round) {
 			rounds = append(rounds, round)
 		}
-	}
-	if len(f.Flows) == 0 {
-		return ""
 	}
 	return fmt.Sprintf(`printf '%%s\n' %s | %s --test %s --config /dev/stdin`, strings.Join(rounds, " "), o.Command, o.test.Name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/fabric/diagnose"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/regroup"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
@@ -160,7 +161,7 @@ func (o searched) host(f gate.Facts, number int) gate.Facts {
 	if h.State != regroup.Cleared && len(trial) > 0 {
 		value = stats.Median(trial)
 		f.Evidence = []string{fmt.Sprintf("as the only suspect of %s of %d: %s; groups without it, at the same time: %s",
-			words.Count(len(trial), "group"), h.Scale.Size, rangeOf(trial, f.Unit), rangeOf(figuresOf(h.Scale.Controls), f.Unit))}
+			words.Count(len(trial), "group"), h.Scale.Size, diagnose.RangeText(trial, f.Unit), diagnose.RangeText(figuresOf(h.Scale.Controls), f.Unit))}
 	}
 	f.Instance, f.Finding = name, judge.Unclear
 	setValue(&f, value, h.Scale.Usual)
@@ -193,11 +194,4 @@ func figuresOf(readings []regroup.Reading) (values []float64) {
 		}
 	}
 	return values
-}
-
-func rangeOf(values []float64, unit string) string {
-	if len(values) == 0 {
-		return "no figure"
-	}
-	return strings.Join(slices.Compact([]string{record.FormatValue(slices.Min(values), unit), record.FormatValue(slices.Max(values), unit)}), " to ")
 }

@@ -87,16 +87,13 @@ func (p port) rate() float64 {
 	return p.Link().BytesPerSecond()
 }
 
-// faults says what is wrong with a port, apart from its speed.
-func (p port) faults() (faults []string) {
+// linkFaults says where a port's links have trained below their rate.
+func (p port) linkFaults() (faults []string) {
 	if p.rate() > 0 && p.rate() < p.usualRate {
 		faults = append(faults, fmt.Sprintf("its link trained at %s, and its peers' at %s", words.LinkRate(p.rate()), words.LinkRate(p.usualRate)))
 	}
 	if shortfall := p.PCIe.Shortfall(); shortfall != "" {
 		faults = append(faults, shortfall)
-	}
-	if len(p.rises) > 0 {
-		faults = append(faults, "error counters rose during the test: "+risesText(p.rises))
 	}
 	return faults
 }
@@ -116,8 +113,11 @@ func (p ports) name(h int, one port) string {
 // remarks gives a line for each fault of a host's ports.
 func (p ports) remarks(h int) (lines []string) {
 	for _, one := range p.of[h] {
-		for _, fault := range one.faults() {
+		for _, fault := range one.linkFaults() {
 			lines = append(lines, p.name(h, one)+": "+fault)
+		}
+		if len(one.rises) > 0 {
+			lines = append(lines, p.name(h, one)+": error counters rose during the test: "+risesText(one.rises))
 		}
 	}
 	return lines
@@ -152,9 +152,9 @@ func (p ports) warnings() (warnings []string) {
 	names := make(map[string][]string)
 	for h, own := range p.of {
 		for _, one := range own {
-			found := one.faults()
+			found := one.linkFaults()
 			if len(one.rises) > 0 {
-				found[len(found)-1] = "error counters rose during the test; the host's case says which"
+				found = append(found, "error counters rose during the test; the host's case says which")
 			}
 			if full := one.Counters.Saturated(); len(full) > 0 {
 				found = append(found, strings.Join(full, ", ")+" can count no higher, so new errors go unseen; 'perfquery -R' clears the counters")

@@ -59,15 +59,12 @@ func (c *check) runTest(ctx context.Context, test Test) error {
 	blank.Policy.Mute = c.Baselines.Mute(result.Name{Label: blank.ID})
 
 	f := diagnose.Fabric{
-		Hosts: c.Plan.Hosts, Adapters: test.Links.Adapters, Unit: blank.Unit, Threshold: c.Threshold,
+		Hosts: c.Plan.Hosts, Adapters: test.Links.Adapters, Topology: c.Plan.network, Unit: blank.Unit, Threshold: c.Threshold,
 		Symmetric: test.Bidirectional || test.metric() == record.Latency,
 		Readings:  readings, Alone: c.alone(test, stopped), Lost: c.fleet.lost,
 	}
 	if f.LinkRate = c.fleet.linkRate(test); test.fillsTheLink() {
 		f.Floor = c.relaxation.Limits(result.Limits{Min: c.MinLinkShare * f.LinkRate}).Min
-	}
-	if c.Plan.network != nil {
-		f.Topology = c.Plan.network
 	}
 	if len(stored.Samples) > 0 {
 		f.Baseline = stats.Median(judge.Values(stored.Samples))

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -94,7 +95,12 @@ func (d *diagnoser) cableName(p Part) string {
 		Sending:   "the link from switch %[1]s to %[2]s",
 		Receiving: "the link from switch %[2]s to %[1]s",
 	}[p.Side]
-	ends := p.Ends(names)
+	ends := [2]string{names[p.A], names[p.B]}
+	for i, port := range p.Ports {
+		if port > 0 {
+			ends[i] += " port " + strconv.Itoa(port)
+		}
+	}
 	return fmt.Sprintf(format, ends[0], ends[1])
 }
 
@@ -192,16 +198,18 @@ func (d *diagnoser) trialText(symptom Symptom, t trial) string {
 	if t.ruling == undecided {
 		opening = "too noisy to confirm alone"
 	}
-	return fmt.Sprintf("%s: %s in %d runs, by turns with healthy pairs at %s", opening, d.rangeText(t.probes), len(t.probes), d.rangeText(t.controls))
+	return fmt.Sprintf("%s: %s in %d runs, by turns with healthy pairs at %s",
+		opening, RangeText(values(t.probes), d.Unit), len(t.probes), RangeText(values(t.controls), d.Unit))
 }
 
-func (d *diagnoser) rangeText(readings []flow.Reading) string {
-	if len(readings) == 0 {
+// RangeText gives the least and the greatest of some figures.
+func RangeText(values []float64, unit string) string {
+	if len(values) == 0 {
 		return "no figure"
 	}
 	return strings.Join(slices.Compact([]string{
-		record.FormatValue(slices.Min(values(readings)), d.Unit),
-		record.FormatValue(slices.Max(values(readings)), d.Unit),
+		record.FormatValue(slices.Min(values), unit),
+		record.FormatValue(slices.Max(values), unit),
 	}), " to ")
 }
 

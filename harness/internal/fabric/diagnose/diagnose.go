@@ -22,20 +22,11 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
-// Topology is what is known of the cabling; see ibnet.Network.
-type Topology interface {
-	Distance(a, b int) int
-	Leaf(host int, device string) int
-	Path(from, to int) []int
-	Route(from, host int, device string) []ibnet.Hop
-	Switches() []string
-}
-
 // Fabric is one test's readings, and the means to take more.
 type Fabric struct {
 	Hosts    []string
-	Adapters []string // at least one; its name may be empty
-	Topology Topology // nil where it is not known
+	Adapters []string       // at least one; its name may be empty
+	Topology *ibnet.Network // nil where it is not known
 	Unit     string
 	// Symmetric says that a reading depends on both directions, as a round
 	// trip does.

@@ -55,7 +55,7 @@ func (d *diagnoser) tryFloor(ctx context.Context, part Part, readings []int) {
 		map[Side]string{Sending: "sends", Receiving: "receives"}[part.Side], words.Percent(d.Floor/d.LinkRate))
 	if f.Confirmed {
 		f.Alone = stats.Median(values(probes))
-		f.Evidence = []string{fmt.Sprintf("confirmed alone, so not congestion: %s in %d runs", d.rangeText(probes), len(probes))}
+		f.Evidence = []string{fmt.Sprintf("confirmed alone, so not congestion: %s in %d runs", RangeText(values(probes), d.Unit), len(probes))}
 	} else {
 		f.Summary, f.Evidence = "in doubt: "+f.Summary, []string{d.trialText(Slow, trial{cutShort: d.stopped})}
 	}

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/ibnet"
@@ -218,18 +217,6 @@ func (x *index) ofHost(host int) []int {
 		x.of(Part{Kind: Host, A: host}),
 		x.of(Part{Kind: Host, A: host, Side: Sending}),
 		x.of(Part{Kind: Host, A: host, Side: Receiving}))
-}
-
-// Ends names the switches at the two ends of a cable, each with its port where
-// that is known.
-func (p Part) Ends(switches []string) [2]string {
-	ends := [2]string{switches[p.A], switches[p.B]}
-	for i, port := range p.Ports {
-		if port > 0 {
-			ends[i] += " port " + strconv.Itoa(port)
-		}
-	}
-	return ends
 }
 
 // OnHost reports whether the part is host A, or in it.
