@@ -28,7 +28,7 @@ func benchGroups() error {
 		{64, 8, 24, 0.3, 0.02}, {64, 8, 32, 0.3, 0.02}, {1024, 8, 384, 0.3, 0.02},
 		{64, 8, 40, 0.3, 0.02}, {64, 8, 40, 0.9, 0.02}, {64, 8, 48, 0.9, 0.02}, {64, 8, 56, 0.9, 0.02},
 	} {
-		var rounds, found, wronged, cleared int
+		var rounds, found, misnamed, cleared int
 		for seed := range uint64(runs) {
 			keeps := make(map[int]float64)
 			for _, host := range rand.New(rand.NewPCG(firstSeed+seed, 7)).Perm(row.hosts)[:row.slow] {
@@ -41,15 +41,15 @@ func benchGroups() error {
 				cleared++
 			}
 			for number, host := range outcome.Hosts {
-				if host.State == regroup.Guilty && keeps[number] > 0 {
+				if host.State == regroup.Faulty && keeps[number] > 0 {
 					found++
-				} else if host.State == regroup.Guilty {
-					wronged++
+				} else if host.State == regroup.Faulty {
+					misnamed++
 				}
 			}
 		}
 		fmt.Fprintf(table, "%d\t%d\t%d\t%.0f%%\t%.0f%%\t%d\t%d of %d\t%d\t%d\t\n",
-			row.hosts, row.size, row.slow, 100*row.loss, 100*row.noise, rounds, found, runs*row.slow, wronged, cleared)
+			row.hosts, row.size, row.slow, 100*row.loss, 100*row.noise, rounds, found, runs*row.slow, misnamed, cleared)
 	}
 	return table.Flush()
 }

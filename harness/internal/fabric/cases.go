@@ -36,53 +36,53 @@ const (
 )
 
 // cases gives the fleet's case, each host's, and one for each other culprit.
-func (o diagnosed) cases() []result.Case {
-	all := []gate.Facts{o.wholeFleet()}
+func (d diagnosed) cases() []result.Case {
+	all := []gate.Facts{d.wholeFleet()}
 	fleetJudged := gate.Decide(all[0]).Verdict.Judged()
-	for host := range o.Plan.Hosts {
-		all = append(all, o.host(host, fleetJudged))
+	for host := range d.Plan.Hosts {
+		all = append(all, d.host(host, fleetJudged))
 	}
 	blamed := make(map[int][]diagnose.Finding)
-	for _, finding := range o.Findings {
+	for _, finding := range d.Findings {
 		at := 1 + finding.Part.A
 		if !finding.Part.OnHost() {
-			instance := o.instance(finding.Part)
+			instance := d.instance(finding.Part)
 			at = slices.IndexFunc(all, func(f gate.Facts) bool { return f.Instance == instance })
 			if at < 0 {
-				at, all = len(all), append(all, o.blank)
+				at, all = len(all), append(all, d.blank)
 				all[at].Instance = instance
 			}
 		}
 		blamed[at] = append(blamed[at], finding)
 	}
 	for at, findings := range blamed {
-		o.blame(&all[at], findings)
+		d.blame(&all[at], findings)
 	}
-	for host := range o.Plan.Hosts {
-		o.ports.attach(&all[1+host], host)
+	for host := range d.Plan.Hosts {
+		d.ports.attach(&all[1+host], host)
 	}
 	cases := make([]result.Case, len(all))
 	for i, f := range all {
 		cases[i] = f.Case()
 	}
-	if doubt := o.whyInDoubt(cases); doubt.Is() {
-		cases = append(cases, doubtCase(o.blank, doubt))
+	if doubt := d.whyInDoubt(cases); doubt.Is() {
+		cases = append(cases, doubtCase(d.blank, doubt))
 	}
 	return cases
 }
 
 // instance names a culprit that is not on a host, the same in both directions.
-func (o diagnosed) instance(p diagnose.Part) string {
+func (d diagnosed) instance(p diagnose.Part) string {
 	switch {
 	case p.Kind == diagnose.Switch, p.Kind == diagnose.Cable && p.B == diagnose.Uplinks:
-		return "switch " + o.fabric.Topology.Switches()[p.A]
+		return "switch " + d.fabric.Topology.Switches()[p.A]
 	case p.Kind == diagnose.Cable:
-		names := []string{o.fabric.Topology.Switches()[p.A], o.fabric.Topology.Switches()[p.B]}
+		names := []string{d.fabric.Topology.Switches()[p.A], d.fabric.Topology.Switches()[p.B]}
 		return "link " + slices.Min(names) + " - " + slices.Max(names)
 	case p.Kind == diagnose.Link:
-		return "link " + o.Plan.Hosts[p.A] + " - " + o.Plan.Hosts[p.B]
+		return "link " + d.Plan.Hosts[p.A] + " - " + d.Plan.Hosts[p.B]
 	case p.Kind == diagnose.Rail:
-		return "adapter " + o.fabric.Adapters[p.B]
+		return "adapter " + d.fabric.Adapters[p.B]
 	case p.Kind == diagnose.Pairs:
 		return "other pairs"
 	}
@@ -91,48 +91,48 @@ func (o diagnosed) instance(p diagnose.Part) string {
 
 // wholeFleet sets healthy pairs that ran alone against the link's rate and the baseline.
 // It is the only case with samples, so a faulty host never becomes part of a baseline.
-func (o diagnosed) wholeFleet() gate.Facts {
-	f := o.blank
+func (d diagnosed) wholeFleet() gate.Facts {
+	f := d.blank
 	f.Instance, f.Compared = fleetInstance, result.ByStored
-	for _, control := range o.Controls {
+	for _, control := range d.Controls {
 		f.Samples = append(f.Samples, record.Sample{Value: control.Value})
 	}
 	if len(f.Samples) == 0 {
 		f.Event.Kind = cause.NoPairAlone
 		return f
 	}
-	f.Value, f.Lack = stats.Median(judge.Values(f.Samples)), o.stored.Lack
-	f.Policy.BaselineExpected, f.Policy.BaselineRequired = o.Baselines.Expected(f.Lack), o.RequireBaseline
-	if len(o.stored.Samples) > 0 {
-		o.compareWithBaseline(&f)
+	f.Value, f.Lack = stats.Median(judge.Values(f.Samples)), d.stored.Lack
+	f.Policy.BaselineExpected, f.Policy.BaselineRequired = d.Baselines.Expected(f.Lack), d.RequireBaseline
+	if len(d.stored.Samples) > 0 {
+		d.compareWithBaseline(&f)
 	}
-	if o.fabric.Floor > 0 {
-		o.compareWithFloor(&f)
+	if d.fabric.Floor > 0 {
+		d.compareWithFloor(&f)
 	}
 	return f
 }
 
-func (o diagnosed) compareWithBaseline(f *gate.Facts) {
-	f.Comparison = judge.Compare(o.stored, f.Samples, f.Kind(), f.Threshold, len(o.Tests))
-	f.Cause.Kind, f.History, f.ReferenceSamples = cause.FleetAgainstBaseline, o.stored.History, o.stored.Samples
+func (d diagnosed) compareWithBaseline(f *gate.Facts) {
+	f.Comparison = judge.Compare(d.stored, f.Samples, f.Kind(), f.Threshold, len(d.Tests))
+	f.Cause.Kind, f.History, f.ReferenceSamples = cause.FleetAgainstBaseline, d.stored.History, d.stored.Samples
 	f.Serious = false // whyInDoubt weighs that for the whole test
 	// No probe tells what state the hosts were in, so the scatter between the
 	// pairs of this run stands for how far two runs may differ by themselves.
-	if f.Finding != judge.Same && f.Change != nil && math.Abs(*f.Change) < o.Detectable {
+	if f.Finding != judge.Same && f.Change != nil && math.Abs(*f.Change) < d.Detectable {
 		f.Finding = judge.Unclear
 	}
 	if f.Detectable != nil {
-		f.Detectable = detectable(max(*f.Detectable, o.Detectable))
+		f.Detectable = detectable(max(*f.Detectable, d.Detectable))
 	}
 }
 
 // compareWithFloor gives a finding on the first day, when a fleet that is slow
 // as a whole has nothing else to be slower than.
-func (o diagnosed) compareWithFloor(f *gate.Facts) {
+func (d diagnosed) compareWithFloor(f *gate.Facts) {
 	const fewestToConfirm = 4
-	floor := o.fabric.Floor
+	floor := d.fabric.Floor
 	f.Limits.Min = floor
-	share := cause.Cause{Kind: cause.FleetOverFloor, Because: o.shareOfLink(f.Value), Value: floor / o.fabric.LinkRate}
+	share := cause.Cause{Kind: cause.FleetOverFloor, Because: d.shareOfLink(f.Value), Value: floor / d.fabric.LinkRate}
 	switch {
 	case f.Value < floor && len(f.Samples) >= fewestToConfirm && stats.Quantile(judge.Values(f.Samples), 0.75) < floor:
 		f.Finding, f.Cause = judge.Worse, cause.Cause{Kind: cause.FleetUnderFloor, Because: &share}
@@ -149,21 +149,21 @@ func (o diagnosed) compareWithFloor(f *gate.Facts) {
 }
 
 // shareOfLink is nil where the test does not fill a link of a known rate.
-func (o diagnosed) shareOfLink(value float64) *cause.Cause {
-	if o.fabric.Floor == 0 {
+func (d diagnosed) shareOfLink(value float64) *cause.Cause {
+	if d.fabric.Floor == 0 {
 		return nil
 	}
-	return &cause.Cause{Kind: cause.ShareOfLink, Value: value, Reference: o.fabric.LinkRate}
+	return &cause.Cause{Kind: cause.ShareOfLink, Value: value, Reference: d.fabric.LinkRate}
 }
 
 // host is for a host that no finding names; blame overrides it.
-func (o diagnosed) host(host int, fleetJudged bool) gate.Facts {
-	f, summary := o.blank, o.Hosts[host]
-	f.Instance = o.Plan.Hosts[host]
+func (d diagnosed) host(host int, fleetJudged bool) gate.Facts {
+	f, summary := d.blank, d.Hosts[host]
+	f.Instance = d.Plan.Hosts[host]
 	switch {
-	case !o.paired[host]:
+	case !d.paired[host]:
 		f.Event.Kind = cause.NotInPlan
-	case summary.Readings == 0 && o.partial:
+	case summary.Readings == 0 && d.partial:
 		f.Event.Kind = cause.HostNotReached
 	case summary.Readings == 0:
 		f.Event.Kind = cause.HostBehindFault
@@ -171,20 +171,20 @@ func (o diagnosed) host(host int, fleetJudged bool) gate.Facts {
 	if f.Event.Is() {
 		return f
 	}
-	setValue(&f, summary.Value, o.Median)
-	f.Finding, f.Detectable, f.Cause.Count = judge.Unclear, detectable(o.Detectable), summary.Readings
+	setValue(&f, summary.Value, d.Median)
+	f.Finding, f.Detectable, f.Cause.Count = judge.Unclear, detectable(d.Detectable), summary.Readings
 	if summary.Cleared > 0 {
 		f.Notes = []cause.Cause{{Kind: cause.ClearedAlone, Count: summary.Cleared}}
 	}
 	switch {
-	case o.partial:
+	case d.partial:
 		f.Cause.Kind = cause.HostInterrupted
-	case *f.Change >= f.Threshold && o.Detectable > noisy*f.Threshold:
+	case *f.Change >= f.Threshold && d.Detectable > noisy*f.Threshold:
 		f.Cause.Kind = cause.HostInNoise
-	case !fleetJudged && o.measuredHosts() < 3:
+	case !fleetJudged && d.measuredHosts() < 3:
 		f.Cause.Kind = cause.TwoHosts
 	default:
-		f.Finding, f.Cause.Kind, f.Cause.Because = judge.Same, cause.HostHealthy, o.shareOfLink(f.Value)
+		f.Finding, f.Cause.Kind, f.Cause.Because = judge.Same, cause.HostHealthy, d.shareOfLink(f.Value)
 	}
 	return f
 }
@@ -198,8 +198,8 @@ func detectable(slowdown float64) *float64 {
 	return &slowdown
 }
 
-func (o diagnosed) measuredHosts() (n int) {
-	for _, summary := range o.Hosts {
+func (d diagnosed) measuredHosts() (n int) {
+	for _, summary := range d.Hosts {
 		if summary.Readings+summary.Explained > 0 {
 			if n++; n > 2 {
 				break
@@ -218,9 +218,9 @@ func setValue(f *gate.Facts, value, usual float64) {
 	}
 }
 
-// gravity orders findings as their verdicts will be: a confirmed slowdown outranks a
+// severity orders findings as their verdicts will be: a confirmed slowdown outranks a
 // flow that failed.
-func gravity(f diagnose.Finding) int {
+func severity(f diagnose.Finding) int {
 	switch {
 	case f.Symptom == diagnose.Corrupt:
 		return 3
@@ -233,19 +233,19 @@ func gravity(f diagnose.Finding) int {
 }
 
 // blame writes a part's findings into its facts. One with several, such as a host that
-// is slow in both directions, tells of all, and the gravest decides.
-func (o diagnosed) blame(f *gate.Facts, findings []diagnose.Finding) {
+// is slow in both directions, tells of all, and the most severe decides.
+func (d diagnosed) blame(f *gate.Facts, findings []diagnose.Finding) {
 	var summaries []string
 	why := cause.Cause{Kind: cause.PartSlow}
 	f.Notes, f.Detectable, f.Lack, f.Event = nil, nil, cause.Cause{}, cause.Cause{}
 	for _, finding := range findings {
 		summaries, why.Output = append(summaries, finding.Summary), cmp.Or(why.Output, finding.Output)
-		o.addEvidence(f, finding)
+		d.addEvidence(f, finding)
 	}
 	why.Text = strings.Join(summaries, "; ")
-	worst := slices.MaxFunc(findings, func(a, b diagnose.Finding) int { return gravity(a) - gravity(b) })
-	setValue(f, worst.Value, o.Median)
-	f.Finding, f.Cause, f.Again = judge.Unclear, why, o.again(worst)
+	worst := slices.MaxFunc(findings, func(a, b diagnose.Finding) int { return severity(a) - severity(b) })
+	setValue(f, worst.Value, d.Median)
+	f.Finding, f.Cause, f.Again = judge.Unclear, why, d.again(worst)
 	switch {
 	case worst.Symptom == diagnose.Corrupt:
 		f.Event = cause.Cause{Kind: cause.PartCorrupt, Text: why.Text, Output: why.Output}
@@ -256,68 +256,68 @@ func (o diagnosed) blame(f *gate.Facts, findings []diagnose.Finding) {
 	}
 }
 
-func (o diagnosed) addEvidence(f *gate.Facts, finding diagnose.Finding) {
+func (d diagnosed) addEvidence(f *gate.Facts, finding diagnose.Finding) {
 	f.Evidence = append(f.Evidence, finding.Evidence...)
 	if finding.Part.Kind == diagnose.Link {
-		f.Evidence = slices.Concat(f.Evidence, o.ports.remarks(finding.Part.A), o.ports.remarks(finding.Part.B))
+		f.Evidence = slices.Concat(f.Evidence, d.ports.remarks(finding.Part.A), d.ports.remarks(finding.Part.B))
 	}
-	if finding.Alone > 0 && o.fabric.Floor > 0 {
-		f.Notes = append(f.Notes, cause.Cause{Kind: cause.Alone, Because: o.shareOfLink(finding.Alone)})
+	if finding.Alone > 0 && d.fabric.Floor > 0 {
+		f.Notes = append(f.Notes, cause.Cause{Kind: cause.Alone, Because: d.shareOfLink(finding.Alone)})
 	}
-	if finding.Alone > 0 && o.fabric.Baseline > 0 {
-		share := &cause.Cause{Kind: cause.ShareOfBaseline, Value: finding.Alone, Reference: o.fabric.Baseline, Name: f.Unit}
-		f.Baseline, f.Notes = o.stored.Baseline, append(f.Notes, cause.Cause{Kind: cause.Alone, Because: share})
+	if finding.Alone > 0 && d.fabric.Baseline > 0 {
+		share := &cause.Cause{Kind: cause.ShareOfBaseline, Value: finding.Alone, Reference: d.fabric.Baseline, Name: f.Unit}
+		f.Baseline, f.Notes = d.stored.Baseline, append(f.Notes, cause.Cause{Kind: cause.Alone, Because: share})
 	}
 }
 
 // again gives a command that runs a finding's flows, and healthy ones to set
 // them against, one at a time.
-func (o diagnosed) again(f diagnose.Finding) string {
+func (d diagnosed) again(f diagnose.Finding) string {
 	if len(f.Flows) == 0 {
 		return ""
 	}
 	const healthy = 6
 	flows := slices.Clone(f.Flows)
-	for _, control := range o.Controls[:min(healthy, len(o.Controls))] {
+	for _, control := range d.Controls[:min(healthy, len(d.Controls))] {
 		flows = append(flows, control.Flow)
 	}
 	var rounds []string
 	for _, one := range flows {
-		if o.test.pulls() {
+		if d.test.pulls() {
 			one = one.Reversed()
 		}
 		if round := fmt.Sprintf("%d,%d", one.To, one.From); !slices.Contains(rounds, round) {
 			rounds = append(rounds, round)
 		}
 	}
-	return fmt.Sprintf(`printf '%%s\n' %s | %s --test %s --config /dev/stdin`, strings.Join(rounds, " "), o.Command, o.test.Name)
+	return fmt.Sprintf(`printf '%%s\n' %s | %s --test %s --config /dev/stdin`, strings.Join(rounds, " "), d.Command, d.test.Name)
 }
 
-func (o diagnosed) warnings() (warnings []string) {
-	if o.Cleared > 0 {
+func (d diagnosed) warnings() (warnings []string) {
+	if d.Cleared > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s: %d of %d flows were slow or failed in their round but not alone: congestion, not a fault; --max-pairs runs fewer at once",
-			o.blank.ID, o.Cleared, len(o.fabric.Readings)))
+			d.blank.ID, d.Cleared, len(d.fabric.Readings)))
 	}
-	if o.DetectablePair > noisy*o.Threshold {
+	if d.DetectablePair > noisy*d.Threshold {
 		warnings = append(warnings, fmt.Sprintf("%s: the readings are noisy: a host would have to be %s slower to be sure of being named, and a single link %s; try a longer --duration, or idle hosts",
-			o.blank.ID, words.Percent(o.Detectable), words.Percent(o.DetectablePair)))
+			d.blank.ID, words.Percent(d.Detectable), words.Percent(d.DetectablePair)))
 	}
 	return warnings
 }
 
 // heatMaps gives one for each adapter.
-func (o diagnosed) heatMaps() []result.HeatMap {
-	maps := make([]result.HeatMap, len(o.fabric.Adapters))
-	for i, adapter := range o.fabric.Adapters {
-		maps[i] = result.HeatMap{Title: o.blank.ID + " " + o.blank.Metric, Unit: o.blank.Unit, Median: o.Median, Hosts: o.Plan.Hosts}
+func (d diagnosed) heatMaps() []result.HeatMap {
+	maps := make([]result.HeatMap, len(d.fabric.Adapters))
+	for i, adapter := range d.fabric.Adapters {
+		maps[i] = result.HeatMap{Title: d.blank.ID + " " + d.blank.Metric, Unit: d.blank.Unit, Median: d.Median, Hosts: d.Plan.Hosts}
 		if adapter != "" {
 			maps[i].Title += " on " + adapter
 		}
 	}
-	for _, r := range o.fabric.Readings {
-		cell := result.Cell{From: r.From, To: r.To, Value: o.credited(r)}
+	for _, r := range d.fabric.Readings {
+		cell := result.Cell{From: r.From, To: r.To, Value: d.credited(r)}
 		cells := &maps[r.Adapter].Cells
-		if *cells = append(*cells, cell); o.test.Bidirectional {
+		if *cells = append(*cells, cell); d.test.Bidirectional {
 			*cells = append(*cells, result.Cell{From: r.To, To: r.From, Value: cell.Value})
 		}
 	}

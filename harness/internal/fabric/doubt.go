@@ -29,14 +29,14 @@ func farTooSlow(c result.Case, change, detectable float64) bool {
 }
 
 // whyInDoubt says what keeps a test of pairs from passing, where no case does.
-func (o diagnosed) whyInDoubt(cases []result.Case) (doubt cause.Cause) {
-	if o.partial || o.blank.Policy.Mute != nil || o.relaxation.Advisory != nil || slices.ContainsFunc(cases, hasFailed) {
+func (d diagnosed) whyInDoubt(cases []result.Case) (doubt cause.Cause) {
+	if d.partial || d.blank.Policy.Mute != nil || d.relaxation.Advisory != nil || slices.ContainsFunc(cases, hasFailed) {
 		return doubt
 	}
 	// So few readings say nothing of the noise.
 	const fewReadings = 12
-	reach := o.DetectablePair
-	if len(o.fabric.Readings)+len(o.Controls) <= fewReadings {
+	reach := d.DetectablePair
+	if len(d.fabric.Readings)+len(d.Controls) <= fewReadings {
 		reach = math.Inf(1)
 	}
 	var doubtful, fast []string
@@ -46,15 +46,15 @@ func (o diagnosed) whyInDoubt(cases []result.Case) (doubt cause.Cause) {
 			doubtful = append(doubtful, c.Instance)
 		}
 	}
-	for _, host := range o.Faster {
-		fast = append(fast, o.Plan.Hosts[host])
+	for _, host := range d.Faster {
+		fast = append(fast, d.Plan.Hosts[host])
 	}
 	switch {
 	case len(fast) > 0:
 		return cause.Cause{Kind: cause.MostHostsSlower, Names: fast}
 	case len(doubtful) > 0:
 		return cause.Cause{Kind: cause.UnsettledPairs, Names: doubtful}
-	case len(o.Controls) == 0 && o.Median > 0 && (o.fabric.Floor > 0 || o.fabric.Baseline > 0):
+	case len(d.Controls) == 0 && d.Median > 0 && (d.fabric.Floor > 0 || d.fabric.Baseline > 0):
 		return cause.Cause{Kind: cause.FleetNotCompared}
 	}
 	return doubt
@@ -63,10 +63,10 @@ func (o diagnosed) whyInDoubt(cases []result.Case) (doubt cause.Cause) {
 // inSeriousDoubt reports whether a host that is not named may yet be far too slow.
 func inSeriousDoubt(h regroup.Host, c result.Case) bool {
 	switch {
-	case h.State == regroup.Guilty:
+	case h.State == regroup.Faulty:
 		return false
 	case h.State == regroup.Cleared:
-		return h.Scale.Blind
+		return h.Scale.TooNoisy
 	case h.Best == 0 || h.Scale.Outnumbered:
 		return true
 	}
@@ -75,14 +75,14 @@ func inSeriousDoubt(h regroup.Host, c result.Case) bool {
 }
 
 // whyInDoubt says what keeps a test of groups from passing.
-func (o searched) whyInDoubt(doubtful []string) cause.Cause {
-	if !slices.ContainsFunc(o.scales(), func(s *regroup.Scale) bool { return s.Outnumbered }) {
-		return cause.Cause{Kind: cause.UnsettledGroups, Names: doubtful, Text: o.whyStopped()}
+func (g searched) whyInDoubt(doubtful []string) cause.Cause {
+	if !slices.ContainsFunc(g.scales(), func(s *regroup.Scale) bool { return s.Outnumbered }) {
+		return cause.Cause{Kind: cause.UnsettledGroups, Names: doubtful, Text: g.whyStopped()}
 	}
-	most := cause.Cause{Kind: cause.MostHostsSlower, Count: len(doubtful), Total: len(o.Hosts)}
-	for number, h := range o.Hosts {
+	most := cause.Cause{Kind: cause.MostHostsSlower, Count: len(doubtful), Total: len(g.Hosts)}
+	for number, h := range g.Hosts {
 		if h.State == regroup.Cleared {
-			most.Names = append(most.Names, o.check.Plan.Hosts[number])
+			most.Names = append(most.Names, g.check.Plan.Hosts[number])
 		}
 	}
 	return most

@@ -136,7 +136,7 @@ type check struct {
 func Run(ctx context.Context, o Options) (*result.Run, error) {
 	c := &check{Options: o, run: o.newRun()}
 	defer func() { c.run.Seconds = time.Since(c.run.Started).Seconds() }()
-	c.surveyPlan()
+	c.countPairs()
 	if err := c.checkSize(max(1, len(o.Plan.options.Devices))); err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 		c.run.Stopped = err.Error()
 		return c.run, nil
 	}
-	if !c.fit() {
+	if !c.checkPrograms() {
 		return c.run, nil
 	}
 	if err := errors.Join(c.checkSize(len(c.fleet.links[0].Adapters)), c.startJournal()); err != nil {
@@ -176,7 +176,9 @@ func Run(ctx context.Context, o Options) (*result.Run, error) {
 	return c.run, nil
 }
 
-func (c *check) surveyPlan() {
+// countPairs walks the plan once: it counts the pairs, notes which hosts are in one,
+// and takes the digest of the rounds.
+func (c *check) countPairs() {
 	c.paired = make([]bool, len(c.Plan.Hosts))
 	digest := sha256.New()
 	for round := range c.Plan.whole {
@@ -222,14 +224,14 @@ func (c *check) describeFleet() {
 	}
 }
 
-// fit ends the run before any traffic if a host lacks a program or has another
+// checkPrograms ends the run before any traffic if a host lacks a program or has another
 // version of it. That is the installation's fault, not the fabric's.
-func (c *check) fit() bool {
+func (c *check) checkPrograms() bool {
 	for _, test := range c.Tests {
-		unfit := c.fleet.whyCannotRun(test)
-		for _, host := range slices.Sorted(maps.Keys(unfit)) {
+		reasons := c.fleet.whyCannotRun(test)
+		for _, host := range slices.Sorted(maps.Keys(reasons)) {
 			failed := c.newFacts(test, c.Plan.Hosts[host])
-			failed.Event = cause.Cause{Kind: cause.PartFailed, Text: c.Plan.Hosts[host] + " " + unfit[host]}
+			failed.Event = cause.Cause{Kind: cause.PartFailed, Text: c.Plan.Hosts[host] + " " + reasons[host]}
 			c.run.Cases = append(c.run.Cases, failed.Case())
 			c.run.Stopped = "no pair was run: every host needs the same version of the programs, and what the test uses; install it, or take the host out of the hostfile"
 		}

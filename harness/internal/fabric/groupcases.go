@@ -27,38 +27,38 @@ type searched struct {
 
 // describe gives the run a case for each host, and one for the fleet where
 // something is wrong that no host accounts for.
-func (o searched) describe(run *result.Run) {
-	blank := fleetFacts(result.Subject{Test: "fabric/groups"}, o.check.Threshold)
-	if f := o.check.figure; f != nil {
+func (g searched) describe(run *result.Run) {
+	blank := fleetFacts(result.Subject{Test: "fabric/groups"}, g.check.Threshold)
+	if f := g.check.figure; f != nil {
 		blank.Test, blank.Row, blank.Size = blank.Test+"/"+f.Test, f.Row, f.Size
 		blank.Metric, blank.Unit, blank.Better = f.Metric, f.Unit, f.Better
 	}
 	blank.ID = record.CaseID(blank.Test, blank.Row, blank.Size)
 	var doubtful []string
-	for number, h := range o.Hosts {
+	for number, h := range g.Hosts {
 		if h.Scale.Usual == 0 {
 			continue
 		}
-		c := o.host(blank, number).Case()
+		c := g.host(blank, number).Case()
 		run.Cases = append(run.Cases, c)
 		if inSeriousDoubt(h, c) {
 			doubtful = append(doubtful, c.Instance)
 		}
 	}
 	if len(run.Cases) > 0 {
-		o.remark(run, blank.Unit)
+		g.addNotes(run, blank.Unit)
 	}
-	if fleet := o.wholeFleet(blank); fleet.Event.Is() {
+	if fleet := g.wholeFleet(blank); fleet.Event.Is() {
 		run.Cases = append(run.Cases, fleet.Case())
 	}
 	if len(doubtful) > 0 && !slices.ContainsFunc(run.Cases, hasFailed) {
-		run.Cases = append(run.Cases, doubtCase(blank, o.whyInDoubt(doubtful)))
+		run.Cases = append(run.Cases, doubtCase(blank, g.whyInDoubt(doubtful)))
 	}
 }
 
 // scales lists those that hosts were judged by, the largest groups first.
-func (o searched) scales() (scales []*regroup.Scale) {
-	for _, h := range o.Hosts {
+func (g searched) scales() (scales []*regroup.Scale) {
+	for _, h := range g.Hosts {
 		if h.Scale.Usual > 0 && !slices.Contains(scales, h.Scale) {
 			scales = append(scales, h.Scale)
 		}
@@ -67,45 +67,45 @@ func (o searched) scales() (scales []*regroup.Scale) {
 	return scales
 }
 
-// remark says what was run, and what that could not show.
-func (o searched) remark(run *result.Run, unit string) {
-	sizes := slices.Compact([]string{strconv.Itoa(o.check.GroupSize), strconv.Itoa(o.Smallest)})
-	note := fmt.Sprintf("Ran %s of %s hosts in %s.", words.Count(len(o.Readings), "group"), strings.Join(sizes, " down to "), words.Count(o.Rounds, "round"))
+// addNotes says what was run, and what that could not show.
+func (g searched) addNotes(run *result.Run, unit string) {
+	sizes := slices.Compact([]string{strconv.Itoa(g.check.GroupSize), strconv.Itoa(g.Smallest)})
+	note := fmt.Sprintf("Ran %s of %s hosts in %s.", words.Count(len(g.Readings), "group"), strings.Join(sizes, " down to "), words.Count(g.Rounds, "round"))
 	least := 0.0
-	for _, scale := range o.scales() {
+	for _, scale := range g.scales() {
 		note += fmt.Sprintf(" A healthy group of %d reached %s.", scale.Size, record.FormatValue(scale.Usual, unit))
 		least = max(least, scale.Detectable)
 	}
 	run.Notes = append(run.Notes, note)
-	if least > noisy*o.check.Threshold {
+	if least > noisy*g.check.Threshold {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("the groups' figures are noisy: a host would have to be %s slower to be sure of being named; try a longer run of the command, or --max-pairs",
 			words.Percent(least)))
 	}
-	if at := slices.IndexFunc(o.Readings, func(r regroup.Reading) bool { return len(r.Hosts) == o.Smallest-1 && r.Failure != nil }); at >= 0 {
+	if at := slices.IndexFunc(g.Readings, func(r regroup.Reading) bool { return len(r.Hosts) == g.Smallest-1 && r.Failure != nil }); at >= 0 {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("the command fails on fewer than %d hosts, so slow hosts show only if some group of %[1]d has none: %s",
-			o.Smallest, o.Readings[at].Failure.Cause))
+			g.Smallest, g.Readings[at].Failure.Cause))
 	}
 }
 
 // wholeFleet has no event unless groups failed, and no host accounts for it.
-func (o searched) wholeFleet(fleet gate.Facts) gate.Facts {
+func (g searched) wholeFleet(fleet gate.Facts) gate.Facts {
 	fleet.Instance = fleetInstance
-	failed := slices.DeleteFunc(slices.Clone(o.Readings), func(r regroup.Reading) bool {
+	failed := slices.DeleteFunc(slices.Clone(g.Readings), func(r regroup.Reading) bool {
 		// The command need not work at a size that was only tried.
-		tried := len(r.Hosts) != o.check.GroupSize && !o.Judged(len(r.Hosts))
-		return r.Failure == nil || tried && !isCorrupt(r) || slices.ContainsFunc(r.Hosts, func(number int) bool { return o.accountsFor(number, r) })
+		tried := len(r.Hosts) != g.check.GroupSize && !g.Judged(len(r.Hosts))
+		return r.Failure == nil || tried && !isCorrupt(r) || slices.ContainsFunc(r.Hosts, func(number int) bool { return g.accountsFor(number, r) })
 	})
 	switch corrupt := slices.IndexFunc(failed, isCorrupt); {
 	case corrupt >= 0:
-		o.fail(&fleet, failed[corrupt])
-		fleet.Event.Names = o.check.names(failed[corrupt].Hosts)
-	case o.Smallest == 0 && len(failed) > 0:
-		o.fail(&fleet, failed[0])
-	case len(o.scales()) == 0:
-		fleet.Event = cause.Cause{Kind: cause.NoHostJudged, Text: o.whyStopped()}
+		g.fail(&fleet, failed[corrupt])
+		fleet.Event.Names = g.check.names(failed[corrupt].Hosts)
+	case g.Smallest == 0 && len(failed) > 0:
+		g.fail(&fleet, failed[0])
+	case len(g.scales()) == 0:
+		fleet.Event = cause.Cause{Kind: cause.NoHostJudged, Text: g.whyStopped()}
 	case len(failed) > 0:
-		o.fail(&fleet, failed[0])
-		fleet.Event.Names, fleet.Event.Count, fleet.Event.Total = o.check.names(failed[0].Hosts), len(failed), len(o.Readings)
+		g.fail(&fleet, failed[0])
+		fleet.Event.Names, fleet.Event.Count, fleet.Event.Total = g.check.names(failed[0].Hosts), len(failed), len(g.Readings)
 		if len(failed) == 1 {
 			fleet.Event.Kind = cause.GroupFailedOnce
 		}
@@ -113,36 +113,36 @@ func (o searched) wholeFleet(fleet gate.Facts) gate.Facts {
 	return fleet
 }
 
-func (o searched) whyStopped() string {
-	if o.Stopped == nil {
+func (g searched) whyStopped() string {
+	if g.Stopped == nil {
 		return ""
 	}
-	return o.Stopped.Error()
+	return g.Stopped.Error()
 }
 
 func isCorrupt(r regroup.Reading) bool { return r.Failure != nil && r.Failure.Corrupt }
 
 // accountsFor reports whether a host's own case tells of a group's failure.
-func (o searched) accountsFor(number int, r regroup.Reading) bool {
-	h := o.Hosts[number]
-	return h.State == regroup.Guilty && (!isCorrupt(r) || !slices.ContainsFunc(h.Trial, func(t regroup.Reading) bool { return !isCorrupt(t) }))
+func (g searched) accountsFor(number int, r regroup.Reading) bool {
+	h := g.Hosts[number]
+	return h.State == regroup.Faulty && (!isCorrupt(r) || !slices.ContainsFunc(h.Retest, func(t regroup.Reading) bool { return !isCorrupt(t) }))
 }
 
-func (o searched) fail(f *gate.Facts, r regroup.Reading) {
-	f.Event, f.Again = cause.Cause{Kind: cause.GroupFailed, Text: r.Failure.Cause, Output: r.Failure.Output}, o.again(r)
+func (g searched) fail(f *gate.Facts, r regroup.Reading) {
+	f.Event, f.Again = cause.Cause{Kind: cause.GroupFailed, Text: r.Failure.Cause, Output: r.Failure.Output}, g.again(r)
 	if r.Failure.Corrupt {
 		f.Event.Kind = cause.GroupCorrupt
 	}
 }
 
 // again gives the command of one group.
-func (o searched) again(r regroup.Reading) string {
-	job := o.check.job(r.Hosts, hostfilePlaceholder)
+func (g searched) again(r regroup.Reading) string {
+	job := g.check.job(r.Hosts, hostfilePlaceholder)
 	if !job.Mentions(hostfilePlaceholder) {
 		return shellquote.Join(job.Argv...)
 	}
 	// A file with a fixed name could be one of the user's.
-	command := fmt.Sprintf(`group=$(mktemp) && printf '%%s\n' %s > "$group" &&`, shellquote.Join(o.check.names(r.Hosts)...))
+	command := fmt.Sprintf(`group=$(mktemp) && printf '%%s\n' %s > "$group" &&`, shellquote.Join(g.check.names(r.Hosts)...))
 	for _, arg := range job.Argv {
 		parts := strings.Split(arg, hostfilePlaceholder)
 		for i, part := range parts {
@@ -155,24 +155,24 @@ func (o searched) again(r regroup.Reading) string {
 	return command
 }
 
-func (o searched) host(f gate.Facts, number int) gate.Facts {
-	h, name := o.Hosts[number], o.check.Plan.Hosts[number]
-	value, trial := h.Best, figuresOf(h.Trial)
-	if h.State != regroup.Cleared && len(trial) > 0 {
-		value = stats.Median(trial)
+func (g searched) host(f gate.Facts, number int) gate.Facts {
+	h, name := g.Hosts[number], g.check.Plan.Hosts[number]
+	value, retest := h.Best, figuresOf(h.Retest)
+	if h.State != regroup.Cleared && len(retest) > 0 {
+		value = stats.Median(retest)
 		f.Evidence = []string{fmt.Sprintf("as the only suspect of %s of %d: %s; groups without it, at the same time: %s",
-			words.Count(len(trial), "group"), h.Scale.Size, diagnose.RangeText(trial, f.Unit), diagnose.RangeText(figuresOf(h.Scale.Controls), f.Unit))}
+			words.Count(len(retest), "group"), h.Scale.Size, diagnose.RangeText(retest, f.Unit), diagnose.RangeText(figuresOf(h.Scale.Controls), f.Unit))}
 	}
 	f.Instance, f.Finding = name, judge.Unclear
 	setValue(&f, value, h.Scale.Usual)
 	switch {
 	case h.State == regroup.Cleared:
 		f.Finding, f.Cause, f.Detectable = judge.Same, cause.Cause{Kind: cause.GroupsFast, Count: h.Groups}, detectable(h.Scale.Detectable)
-	case h.State == regroup.Guilty && len(trial) == 0:
-		o.fail(&f, h.Trial[0])
+	case h.State == regroup.Faulty && len(retest) == 0:
+		g.fail(&f, h.Retest[0])
 		f.Event.Name = name
-	case h.State == regroup.Guilty:
-		f.Finding, f.Again = judge.Worse, o.again(h.Trial[0])
+	case h.State == regroup.Faulty:
+		f.Finding, f.Again = judge.Worse, g.again(h.Retest[0])
 		f.Cause = cause.Cause{Kind: cause.GroupsTakeLonger, Name: name, Value: value / h.Scale.Usual}
 		if f.Kind().Higher() {
 			f.Cause.Kind = cause.GroupsReachLess
@@ -180,7 +180,7 @@ func (o searched) host(f gate.Facts, number int) gate.Facts {
 	case h.Scale.Outnumbered:
 		f.Cause.Kind = cause.GroupsOutnumbered
 	case h.State == regroup.Suspect:
-		f.Cause = cause.Cause{Kind: cause.GroupsUnconfirmed, Text: o.whyStopped()}
+		f.Cause = cause.Cause{Kind: cause.GroupsUnconfirmed, Text: g.whyStopped()}
 	default:
 		f.Cause.Kind = cause.GroupsInNoise
 	}

@@ -30,7 +30,7 @@ type ports struct {
 	of    [][]port
 }
 
-func inspect(hosts []string, before, after [][]host.Device) ports {
+func comparePorts(hosts []string, before, after [][]host.Device) ports {
 	p := ports{hosts, make([][]port, len(hosts))}
 	rates := make(map[int][]float64)
 	for h, devices := range before {
@@ -56,9 +56,9 @@ func inspect(hosts []string, before, after [][]host.Device) ports {
 	return p
 }
 
-// keep joins what rose in this run to what the journal has from the run that it
+// mergeWithJournal joins what rose in this run to what the journal has from the run that it
 // resumes, whose readings still count.
-func (p ports) keep(j *journal, test string) error {
+func (p ports) mergeWithJournal(j *journal, test string) error {
 	var fresh []portRise
 	for h, own := range p.of {
 		for adapter, one := range own {
@@ -175,12 +175,12 @@ func (p ports) warnings() (warnings []string) {
 }
 
 // portFigures gives each port's figures, for monitoring.
-func (o diagnosed) portFigures() (figures []result.Port) {
+func (d diagnosed) portFigures() (figures []result.Port) {
 	values := make(map[flow.End][]float64)
-	for _, r := range o.fabric.Readings {
+	for _, r := range d.fabric.Readings {
 		for _, end := range r.Ends() {
 			if r.Failure == nil {
-				values[end] = append(values[end], o.credited(r))
+				values[end] = append(values[end], d.credited(r))
 			}
 		}
 	}
@@ -190,10 +190,10 @@ func (o diagnosed) portFigures() (figures []result.Port) {
 		}
 		return stats.Median(values[end])
 	}
-	for h, own := range o.ports.of {
+	for h, own := range d.ports.of {
 		for adapter, one := range own {
 			figure := result.Port{
-				ID: o.blank.ID, Host: o.Plan.Hosts[h], Adapter: cmp.Or(o.fabric.Adapters[adapter], one.Name), Metric: o.blank.Metric, LinkRate: one.rate(),
+				ID: d.blank.ID, Host: d.Plan.Hosts[h], Adapter: cmp.Or(d.fabric.Adapters[adapter], one.Name), Metric: d.blank.Metric, LinkRate: one.rate(),
 				Sends: median(flow.End{Host: h, Adapter: adapter}), Receives: median(flow.End{Host: h, Adapter: adapter, Receives: true}),
 				Errors: make(map[string]uint64),
 			}
@@ -208,4 +208,4 @@ func (o diagnosed) portFigures() (figures []result.Port) {
 
 // credited gives a reading as it was judged: a flow that shared an end with
 // others is corrected for that.
-func (o diagnosed) credited(r flow.Reading) float64 { return r.Value * max(1, o.Credit[r.Others]) }
+func (d diagnosed) credited(r flow.Reading) float64 { return r.Value * max(1, d.Credit[r.Others]) }

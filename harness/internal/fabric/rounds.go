@@ -81,7 +81,7 @@ func (c *check) measureRound(ctx context.Context, test Test, round roundID, flow
 	var due []flow.Flow
 	var places []int
 	for i, f := range flows {
-		if len(earlier) == len(flows) && earlier[i].Flow == f && earlier[i].Stands() {
+		if len(earlier) == len(flows) && earlier[i].Flow == f && earlier[i].Final() {
 			readings[i] = earlier[i]
 		} else if end, given := hung.givenUp(f); given {
 			readings[i].Failure = &flow.Failure{

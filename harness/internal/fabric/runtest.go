@@ -72,19 +72,19 @@ func (c *check) runTest(ctx context.Context, test Test) error {
 	if stopped == nil {
 		fmt.Fprintf(c.Log, "%s: running healthy and doubtful pairs again, alone\n", blank.ID)
 	}
-	o := diagnosed{check: c, test: test, fabric: f, Diagnosis: diagnose.Run(ctx, f), blank: blank, stored: stored}
+	d := diagnosed{check: c, test: test, fabric: f, Diagnosis: diagnose.Run(ctx, f), blank: blank, stored: stored}
 	if stopped == nil {
 		stopped = context.Cause(ctx)
 	}
-	o.partial = stopped != nil
-	o.ports = inspect(c.Plan.Hosts, before, c.fleet.readPorts(ctx, test))
-	err = errors.Join(err, o.ports.keep(c.journal, blank.ID))
-	cases := o.cases()
+	d.partial = stopped != nil
+	d.ports = comparePorts(c.Plan.Hosts, before, c.fleet.readPorts(ctx, test))
+	err = errors.Join(err, d.ports.mergeWithJournal(c.journal, blank.ID))
+	cases := d.cases()
 	cases[0].Seconds = time.Since(began).Seconds()
 	c.run.Cases = append(c.run.Cases, cases...)
-	c.run.HeatMaps = append(c.run.HeatMaps, o.heatMaps()...)
-	c.run.Fabric.Ports = append(c.run.Fabric.Ports, o.portFigures()...)
-	for _, warning := range slices.Concat(o.warnings(), o.ports.warnings()) {
+	c.run.HeatMaps = append(c.run.HeatMaps, d.heatMaps()...)
+	c.run.Fabric.Ports = append(c.run.Fabric.Ports, d.portFigures()...)
+	for _, warning := range slices.Concat(d.warnings(), d.ports.warnings()) {
 		if !slices.Contains(c.run.Warnings, warning) {
 			c.run.Warnings = append(c.run.Warnings, warning)
 		}

@@ -169,24 +169,24 @@ func (f *fleet) whyCannotRun(t Test) map[int]string {
 	if t.program() == catalog.Program {
 		want, others = record.Version(), "this run is of"
 	}
-	unfit := make(map[int]string)
+	reasons := make(map[int]string)
 	for i, h := range f.hosts {
 		if h != nil && h.Lost() != nil && (h.Lost().NoAgent || h.Lost().OtherRelease) {
-			unfit[i] = h.Lost().Cause
+			reasons[i] = h.Lost().Cause
 		}
 		if h == nil || h.About == nil {
 			continue
 		}
 		switch program := h.About.Programs[t.program()]; {
 		case h.About.Version != record.Version():
-			unfit[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
+			reasons[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
 		case h.About.Error != "" || program.Error != "":
-			unfit[i] = cmp.Or(h.About.Error, program.Error)
+			reasons[i] = cmp.Or(h.About.Error, program.Error)
 		case t.usesGPU() && h.About.Default.GPU == nil:
-			unfit[i] = "has no GPU, which " + gpuPlaceholder + " in --test-args needs"
+			reasons[i] = "has no GPU, which " + gpuPlaceholder + " in --test-args needs"
 		case program.Version != want:
-			unfit[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
+			reasons[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
 		}
 	}
-	return unfit
+	return reasons
 }

@@ -14,21 +14,21 @@ import (
 // maxExamples is how many flows a finding lists.
 const maxExamples = 5
 
-// describe words a finding. Of all the part's readings, accusing are those
+// describe words a finding. Of all the part's readings, affected are those
 // that have the symptom, worst first.
-func (d *diagnoser) describe(p Part, symptom Symptom, accusing, all []int, t trial) Finding {
-	f := Finding{Part: p, Symptom: symptom, Confirmed: t.ruling == guilty}
+func (d *diagnoser) describe(p Part, symptom Symptom, affected, all []int, t retest) Finding {
+	f := Finding{Part: p, Symptom: symptom, Confirmed: t.conclusion == foundFaulty}
 	var examples []string
-	for _, i := range accusing[:min(len(accusing), maxExamples)] {
+	for _, i := range affected[:min(len(affected), maxExamples)] {
 		f.Flows, examples = append(f.Flows, d.Readings[i].Flow), append(examples, d.readingText(d.Readings[i]))
 	}
-	if more := len(accusing) - len(examples); more > 0 {
+	if more := len(affected) - len(examples); more > 0 {
 		examples = append(examples, fmt.Sprintf("and %d more", more))
 	}
-	subject, extent := d.subject(p, accusing), d.extent(p, accusing, all)
+	subject, extent := d.subject(p, affected), d.extent(p, affected, all)
 	if symptom == Slow {
-		speeds := make([]float64, len(accusing))
-		for n, i := range accusing {
+		speeds := make([]float64, len(affected))
+		for n, i := range affected {
 			speeds[n] = d.relative[i]
 		}
 		f.Value = d.value(stats.Median(speeds))
@@ -37,7 +37,7 @@ func (d *diagnoser) describe(p Part, symptom Symptom, accusing, all []int, t tri
 		}
 		f.Summary = subject + " " + d.slowness(p, stats.Median(speeds)) + extent
 	} else {
-		failure := d.commonest(accusing)
+		failure := d.commonest(affected)
 		verb := map[Symptom]string{Failed: "fails", Corrupt: "corrupts data"}[symptom]
 		if p.OnHost() {
 			verb += map[Side]string{Sending: " in sending", Receiving: " in receiving"}[p.Side]
@@ -48,7 +48,7 @@ func (d *diagnoser) describe(p Part, symptom Symptom, accusing, all []int, t tri
 		f.Summary = "in doubt: " + f.Summary
 	}
 	f.Evidence = slices.DeleteFunc([]string{
-		d.trialText(symptom, t), "in the rounds: " + strings.Join(examples, ", "), d.alternatives(p, accusing),
+		d.retestText(symptom, t), "in the rounds: " + strings.Join(examples, ", "), d.alternatives(p, affected),
 	}, func(line string) bool { return line == "" })
 	return f
 }
@@ -132,20 +132,20 @@ func (d *diagnoser) slowness(p Part, relative float64) string {
 }
 
 // extent says how much of the part's traffic has the symptom.
-func (d *diagnoser) extent(p Part, accusing, all []int) string {
+func (d *diagnoser) extent(p Part, affected, all []int) string {
 	switch {
 	case p.Kind == Link:
 		return ""
 	case p.Kind == Pairs:
-		return fmt.Sprintf(" in %d of %d flows that no one host or known switch accounts for", len(accusing), len(d.Readings))
+		return fmt.Sprintf(" in %d of %d flows that no one host or known switch accounts for", len(affected), len(d.Readings))
 	case !p.OnHost():
-		return " in " + portion(len(accusing), len(all)) + " flows"
+		return " in " + portion(len(affected), len(all)) + " flows"
 	}
 	preposition := map[Side]string{BothWays: " with ", Sending: " to ", Receiving: " from "}[p.Side]
 	if d.peers(p, all) == 1 {
 		return preposition + d.Hosts[p.peer(d.Readings[all[0]].Flow)] + ", and alone" + preposition + "other peers too"
 	}
-	return preposition + portion(d.peers(p, accusing), d.peers(p, all)) + " peers"
+	return preposition + portion(d.peers(p, affected), d.peers(p, all)) + " peers"
 }
 
 func portion(some, all int) string {
@@ -183,11 +183,11 @@ func (d *diagnoser) commonest(readings []int) *flow.Failure {
 	})].Failure
 }
 
-func (d *diagnoser) trialText(symptom Symptom, t trial) string {
+func (d *diagnoser) retestText(symptom Symptom, t retest) string {
 	switch {
-	case t.ruling == undecided && t.cutShort != nil:
+	case t.conclusion == undecided && t.cutShort != nil:
 		return "not confirmed: " + t.cutShort.Error()
-	case len(t.probes) == 0 && t.ruling == undecided:
+	case len(t.probes) == 0 && t.conclusion == undecided:
 		return "not confirmed: its flows failed when run again alone"
 	case len(t.probes) == 0:
 		return ""
@@ -195,7 +195,7 @@ func (d *diagnoser) trialText(symptom Symptom, t trial) string {
 		return fmt.Sprintf("confirmed: it failed again in %d runs alone", len(t.probes))
 	}
 	opening := "confirmed alone, so not congestion"
-	if t.ruling == undecided {
+	if t.conclusion == undecided {
 		opening = "too noisy to confirm alone"
 	}
 	return fmt.Sprintf("%s: %s in %d runs, by turns with healthy pairs at %s",

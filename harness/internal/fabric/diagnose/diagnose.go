@@ -2,10 +2,10 @@
 //
 // The rounds only raise doubt. A reading is set against the fleet's median, and
 // each part of the fabric (an adapter, a host, a switch, a cable) is scored by
-// how many doubtful readings it would explain, less the healthy ones that speak
-// against it. The best-scoring part then stands trial: some of its flows run
-// again alone, by turns with healthy ones. If they are still slow it is a
-// culprit, and all its readings are explained; if not, that was congestion.
+// how many doubtful readings it would explain, less the healthy ones that pass
+// through it. The best-scoring part is then retested: some of its flows (the probes)
+// run again alone, by turns with healthy ones (the controls). If they are still slow
+// it is a culprit, and all its readings are explained; if not, that was congestion.
 // This repeats until only single pairs are left, which are tried one by one.
 //
 // Flows that failed or carried wrong bytes are explained in the same way.
@@ -86,7 +86,7 @@ const (
 type Finding struct {
 	Part    Part
 	Symptom Symptom
-	// Confirmed is false where the trial was cut short or undecided.
+	// Confirmed is false where the retest was cut short or undecided.
 	Confirmed bool
 	Value     float64 // of a slow part: the median of its readings
 	Alone     float64 // and of its probes, if it had any
@@ -127,9 +127,9 @@ func Run(ctx context.Context, f Fabric) Diagnosis {
 		d.takeControls(ctx)
 		d.explain(ctx, Failed)
 		d.explain(ctx, Slow)
-		d.holdToFloor(ctx)
+		d.findUnderFloor(ctx)
 		d.findFaster(ctx)
-		d.blameLost() // some may have gone during the trials
+		d.blameLost() // some may have gone during the retests
 	} else {
 		d.blameEverything()
 	}
@@ -146,7 +146,7 @@ func (d *diagnoser) shows(i int, symptom Symptom) bool {
 	return symptom == Slow && d.relative[i] < d.bar
 }
 
-// blameLost needs no trial: the host's own silence is the evidence.
+// blameLost needs no retest: the host's own silence is the evidence.
 func (d *diagnoser) blameLost() {
 	for host := range d.Hosts {
 		failure, part := d.Lost(host), Part{Kind: Host, A: host}
@@ -170,7 +170,7 @@ func (d *diagnoser) blameEverything() {
 		}
 	}
 	if len(failed) > 0 {
-		d.out.Findings = append(d.out.Findings, d.describe(Part{Kind: Fleet}, Failed, failed, failed, trial{ruling: guilty}))
+		d.out.Findings = append(d.out.Findings, d.describe(Part{Kind: Fleet}, Failed, failed, failed, retest{conclusion: foundFaulty}))
 	}
 }
 

@@ -165,7 +165,7 @@ func TestThreeFaultsAmong1024Hosts(t *testing.T) {
 	}
 }
 
-func TestNoiseAloneSeldomConvicts(t *testing.T) {
+func TestNoiseAloneSeldomNamesACulprit(t *testing.T) {
 	for _, hosts := range []int{2, 4, 8} {
 		for _, noise := range []float64{0.05, 0.15, 0.5} {
 			c, alarms := simulate.Cluster{Hosts: hosts, Noise: noise}, 0

@@ -10,60 +10,60 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/fabric/flow"
 )
 
-// inquiry is the search for the causes of one symptom.
-type inquiry struct {
+// search looks for the causes of one symptom.
+type search struct {
 	*diagnoser
 	symptom Symptom
-	// For each part, the open readings that accuse it and that speak for it.
+	// For each part, the open readings that have the symptom, and those that do not.
 	against, inFavour []int
-	shortfall         []float64 // of those that accuse it, summed
+	shortfall         []float64 // of those that have it, summed
 }
 
 // explain accounts for every reading that has the symptom, with the widest
 // explanations first.
 func (d *diagnoser) explain(ctx context.Context, symptom Symptom) {
-	q := &inquiry{diagnoser: d, symptom: symptom}
-	q.against, q.inFavour = make([]int, len(d.parts.parts)), make([]int, len(d.parts.parts))
-	q.shortfall = make([]float64, len(d.parts.parts))
+	s := &search{diagnoser: d, symptom: symptom}
+	s.against, s.inFavour = make([]int, len(d.parts.parts)), make([]int, len(d.parts.parts))
+	s.shortfall = make([]float64, len(d.parts.parts))
 	for i := range d.Readings {
-		q.count(i, 1)
+		s.count(i, 1)
 	}
-	q.wholeParts(ctx)
-	q.partlyFaultyHosts(ctx)
-	q.links(ctx)
+	s.wholeParts(ctx)
+	s.partlyFaultyHosts(ctx)
+	s.links(ctx)
 }
 
-// bears reports whether a reading is evidence, for or against.
-func (q *inquiry) bears(i int) bool {
-	return q.states[i] == open && (q.Readings[i].Failure == nil || q.shows(i, q.symptom))
+// isEvidence reports whether a reading counts, for a part or against it.
+func (s *search) isEvidence(i int) bool {
+	return s.states[i] == open && (s.Readings[i].Failure == nil || s.shows(i, s.symptom))
 }
 
-func (q *inquiry) accuses(i int) bool { return q.states[i] == open && q.shows(i, q.symptom) }
+func (s *search) isAffected(i int) bool { return s.states[i] == open && s.shows(i, s.symptom) }
 
-// standsOut reports whether a reading accuses even on its own.
-func (q *inquiry) standsOut(i int, outlierBar float64) bool {
-	return q.accuses(i) && q.relative[i] < outlierBar
+// standsOut reports whether a reading is bad enough to count on its own.
+func (s *search) standsOut(i int, outlierBar float64) bool {
+	return s.isAffected(i) && s.relative[i] < outlierBar
 }
 
-func (q *inquiry) count(i, step int) {
-	if !q.bears(i) {
+func (s *search) count(i, step int) {
+	if !s.isEvidence(i) {
 		return
 	}
-	accuses := q.shows(i, q.symptom)
-	q.parts.each(q.Readings[i].Flow, func(part int) {
-		if accuses {
-			q.against[part] += step
-			q.shortfall[part] += float64(step) * (1 - q.relative[i])
+	bad := s.shows(i, s.symptom)
+	s.parts.each(s.Readings[i].Flow, func(part int) {
+		if bad {
+			s.against[part] += step
+			s.shortfall[part] += float64(step) * (1 - s.relative[i])
 		} else {
-			q.inFavour[part] += step
+			s.inFavour[part] += step
 		}
 	})
 }
 
-func (q *inquiry) settle(readings []int, as state) {
+func (s *search) settle(readings []int, as state) {
 	for _, i := range readings {
-		q.count(i, -1)
-		q.states[i] = as
+		s.count(i, -1)
+		s.states[i] = as
 	}
 }
 
@@ -72,20 +72,20 @@ func keep(readings []int, wanted func(i int) bool) []int {
 }
 
 // evidence lists the readings that bear on a part, worst first.
-func (q *inquiry) evidence(p Part) []int { return q.worstFirst(keep(q.parts.of(p), q.bears)) }
+func (s *search) evidence(p Part) []int { return s.worstFirst(keep(s.parts.of(p), s.isEvidence)) }
 
-func (q *inquiry) worstFirst(readings []int) []int {
-	slices.SortStableFunc(readings, func(a, b int) int { return cmp.Compare(q.relative[a], q.relative[b]) })
+func (s *search) worstFirst(readings []int) []int {
+	slices.SortStableFunc(readings, func(a, b int) int { return cmp.Compare(s.relative[a], s.relative[b]) })
 	return readings
 }
 
 // wholeParts tries the parts of which most readings have the symptom.
-func (q *inquiry) wholeParts(ctx context.Context) {
-	tried := make([]bool, len(q.against))
+func (s *search) wholeParts(ctx context.Context) {
+	tried := make([]bool, len(s.against))
 	for {
 		best := -1
 		for n := range tried {
-			if !tried[n] && q.against[n] > max(1, q.inFavour[n]) && (best < 0 || q.outranks(n, best)) {
+			if !tried[n] && s.against[n] > max(1, s.inFavour[n]) && (best < 0 || s.outranks(n, best)) {
 				best = n
 			}
 		}
@@ -93,28 +93,28 @@ func (q *inquiry) wholeParts(ctx context.Context) {
 			return
 		}
 		tried[best] = true
-		part := q.parts.parts[best]
-		if evidence := q.evidence(part); q.needs(part, keep(evidence, q.accuses)) {
-			q.prosecute(ctx, part, evidence, q.withStranger(part, q.probes(evidence)))
+		part := s.parts.parts[best]
+		if evidence := s.evidence(part); s.isNeeded(part, keep(evidence, s.isAffected)) {
+			s.retestPart(ctx, part, evidence, s.withHealthyPeer(part, s.probes(evidence)))
 		}
 	}
 }
 
 // outranks prefers the part that explains more, then the narrower, and then the
 // slower, so that a short budget goes to the worst.
-func (q *inquiry) outranks(a, b int) bool {
+func (s *search) outranks(a, b int) bool {
 	return cmp.Or(
-		(q.against[a]-q.inFavour[a])-(q.against[b]-q.inFavour[b]),
-		cmp.Compare(q.parts.parts[b].Kind, q.parts.parts[a].Kind),
-		cmp.Compare(q.shortfall[a], q.shortfall[b])) > 0
+		(s.against[a]-s.inFavour[a])-(s.against[b]-s.inFavour[b]),
+		cmp.Compare(s.parts.parts[b].Kind, s.parts.parts[a].Kind),
+		cmp.Compare(s.shortfall[a], s.shortfall[b])) > 0
 }
 
-// needs reports whether the readings call for a part that wide: whether no
+// isNeeded reports whether the readings call for a part that wide: whether no
 // single host, other than the part's own, is in all of them.
-func (q *inquiry) needs(p Part, readings []int) bool {
-	first := q.Readings[readings[0]]
+func (s *search) isNeeded(p Part, readings []int) bool {
+	first := s.Readings[readings[0]]
 	for _, host := range []int{first.From, first.To} {
-		without := func(i int) bool { return q.Readings[i].From != host && q.Readings[i].To != host }
+		without := func(i int) bool { return s.Readings[i].From != host && s.Readings[i].To != host }
 		if (!p.OnHost() || host != p.A) && !slices.ContainsFunc(readings, without) {
 			return false
 		}
@@ -124,25 +124,25 @@ func (q *inquiry) needs(p Part, readings []int) bool {
 
 // partlyFaultyHosts tries the hosts that are at fault with many peers but not
 // with all, as one with a bad member in a bond is.
-func (q *inquiry) partlyFaultyHosts(ctx context.Context) {
+func (s *search) partlyFaultyHosts(ctx context.Context) {
 	const fewestPeers, smallestShare = 3, 0.2
 	var suspects []int
-	for n, against := range q.against {
-		if q.parts.parts[n].OnHost() && against >= fewestPeers {
+	for n, against := range s.against {
+		if s.parts.parts[n].OnHost() && against >= fewestPeers {
 			suspects = append(suspects, n)
 		}
 	}
-	slices.SortStableFunc(suspects, func(a, b int) int { return q.against[b] - q.against[a] })
-	bar := q.outlierBar()
+	slices.SortStableFunc(suspects, func(a, b int) int { return s.against[b] - s.against[a] })
+	bar := s.outlierBar()
 	for _, n := range suspects {
-		part := q.parts.parts[n]
-		outliers := q.worstFirst(keep(q.parts.of(part), func(i int) bool { return q.standsOut(i, bar) }))
-		oneAdapter := !slices.ContainsFunc(outliers, func(i int) bool { return q.Readings[i].Adapter != q.Readings[outliers[0]].Adapter })
-		if part.Kind == Host && len(q.Adapters) > 1 && oneAdapter {
+		part := s.parts.parts[n]
+		outliers := s.worstFirst(keep(s.parts.of(part), func(i int) bool { return s.standsOut(i, bar) }))
+		oneAdapter := !slices.ContainsFunc(outliers, func(i int) bool { return s.Readings[i].Adapter != s.Readings[outliers[0]].Adapter })
+		if part.Kind == Host && len(s.Adapters) > 1 && oneAdapter {
 			continue
 		}
-		if q.peers(part, outliers) >= fewestPeers && float64(len(outliers)) >= smallestShare*float64(q.against[n]+q.inFavour[n]) {
-			q.prosecute(ctx, part, outliers, q.probes(outliers))
+		if s.peers(part, outliers) >= fewestPeers && float64(len(outliers)) >= smallestShare*float64(s.against[n]+s.inFavour[n]) {
+			s.retestPart(ctx, part, outliers, s.probes(outliers))
 		}
 	}
 }
@@ -155,38 +155,38 @@ func (d *diagnoser) peers(p Part, readings []int) int {
 	return len(peers)
 }
 
-// prosecute tries a part, and settles the readings that the ruling covers.
-func (q *inquiry) prosecute(ctx context.Context, p Part, evidence []int, probes []flow.Flow) {
-	t := q.try(ctx, q.symptom, probes)
-	if t.ruling == innocent {
-		q.absolve(evidence, t.healthy)
+// retestPart retests a part, and settles the readings that the conclusion covers.
+func (s *search) retestPart(ctx context.Context, p Part, evidence []int, probes []flow.Flow) {
+	t := s.try(ctx, s.symptom, probes)
+	if t.conclusion == foundHealthy {
+		s.clearCongested(evidence, t.healthy)
 		return
 	}
-	q.convict(p, evidence, t)
+	s.addFinding(p, evidence, t)
 }
 
-func (q *inquiry) convict(p Part, evidence []int, t trial) {
-	accusing := keep(evidence, q.accuses)
-	q.out.Findings = append(q.out.Findings, q.describe(p, q.symptom, accusing, keep(q.parts.of(p), q.bears), t))
-	if q.symptom == Slow {
-		accusing = evidence // its better readings say nothing about its peers either
+func (s *search) addFinding(p Part, evidence []int, t retest) {
+	affected := keep(evidence, s.isAffected)
+	s.out.Findings = append(s.out.Findings, s.describe(p, s.symptom, affected, keep(s.parts.of(p), s.isEvidence), t))
+	if s.symptom == Slow {
+		affected = evidence // its better readings say nothing about its peers either
 	}
-	q.settle(accusing, explained)
+	s.settle(affected, explained)
 }
 
-// absolve puts down to congestion the readings that were no worse in their
-// round than one which proved healthy alone. A failed flow has no such excuse:
+// clearCongested puts down to congestion the readings that were no worse in their
+// round than one which proved healthy alone. A failed flow is not cleared so:
 // it is still to be measured.
-func (q *inquiry) absolve(evidence []int, healthy flow.Reading) {
-	at := slices.IndexFunc(evidence, func(i int) bool { return q.Readings[i].Flow == healthy.Flow })
-	if q.symptom != Slow || at < 0 {
+func (s *search) clearCongested(evidence []int, healthy flow.Reading) {
+	at := slices.IndexFunc(evidence, func(i int) bool { return s.Readings[i].Flow == healthy.Flow })
+	if s.symptom != Slow || at < 0 {
 		return
 	}
-	floor := q.relative[evidence[at]]
-	if q.accuses(evidence[at]) {
-		floor *= math.Exp(-3 * q.noise)
+	floor := s.relative[evidence[at]]
+	if s.isAffected(evidence[at]) {
+		floor *= math.Exp(-3 * s.noise)
 	}
-	q.settle(keep(evidence, func(i int) bool { return q.accuses(i) && q.relative[i] >= floor }), cleared)
+	s.settle(keep(evidence, func(i int) bool { return s.isAffected(i) && s.relative[i] >= floor }), cleared)
 }
 
 // maxLinks is how many links are named one by one. More have some cause in
@@ -194,44 +194,44 @@ func (q *inquiry) absolve(evidence []int, healthy flow.Reading) {
 const maxLinks = 10
 
 // links tries what is left, a reading at a time.
-func (q *inquiry) links(ctx context.Context) {
-	bar := q.outlierBar()
+func (s *search) links(ctx context.Context) {
+	bar := s.outlierBar()
 	byLink := make(map[Part][]int)
 	var queue []int
-	for i, r := range q.Readings {
-		if q.standsOut(i, bar) {
+	for i, r := range s.Readings {
+		if s.standsOut(i, bar) {
 			queue, byLink[linkOf(r.Flow)] = append(queue, i), append(byLink[linkOf(r.Flow)], i)
 		}
 	}
-	named := make(map[Part]trial)
-	for _, i := range q.worstFirst(queue) {
-		link := linkOf(q.Readings[i].Flow)
-		if _, done := named[link]; done || !q.accuses(i) {
+	named := make(map[Part]retest)
+	for _, i := range s.worstFirst(queue) {
+		link := linkOf(s.Readings[i].Flow)
+		if _, done := named[link]; done || !s.isAffected(i) {
 			continue
 		}
-		if q.touchesCulprit(q.Readings[i].Flow) {
-			q.settle([]int{i}, explained)
+		if s.touchesCulprit(s.Readings[i].Flow) {
+			s.settle([]int{i}, explained)
 			continue
 		}
-		if len(named) == maxLinks || q.stopped != nil && q.symptom != Corrupt {
-			q.lump(keep(queue, q.accuses), named)
+		if len(named) == maxLinks || s.stopped != nil && s.symptom != Corrupt {
+			s.mergeLinks(keep(queue, s.isAffected), named)
 			return
 		}
-		if t := q.try(ctx, q.symptom, []flow.Flow{q.Readings[i].Flow}); t.ruling == innocent {
-			q.acquit(i, t.healthy)
-		} else if t.ruling == undecided || !q.blameAnEnd(ctx, q.Readings[i].Flow) {
+		if t := s.try(ctx, s.symptom, []flow.Flow{s.Readings[i].Flow}); t.conclusion == foundHealthy {
+			s.clearReading(i, t.healthy)
+		} else if t.conclusion == undecided || !s.blameAnEnd(ctx, s.Readings[i].Flow) {
 			named[link] = t
 		}
 	}
-	q.nameLinks(named, byLink)
+	s.nameLinks(named, byLink)
 }
 
 // touchesCulprit reports whether an end of a flow is already known to be at
 // fault the other way. Acknowledgements travel that way, so it is no new fault.
-func (q *inquiry) touchesCulprit(f flow.Flow) bool {
-	return slices.ContainsFunc(q.out.Findings, func(known Finding) bool {
+func (s *search) touchesCulprit(f flow.Flow) bool {
+	return slices.ContainsFunc(s.out.Findings, func(known Finding) bool {
 		p := known.Part
-		return known.Confirmed && known.Symptom == q.symptom && (p.A == f.From || p.A == f.To) &&
+		return known.Confirmed && known.Symptom == s.symptom && (p.A == f.From || p.A == f.To) &&
 			(p.Kind == Host || p.Kind == Adapter && p.B == f.Adapter)
 	})
 }
@@ -240,54 +240,54 @@ func linkOf(f flow.Flow) Part {
 	return Part{Kind: Link, A: min(f.From, f.To), B: max(f.From, f.To)}
 }
 
-func (q *inquiry) nameLinks(named map[Part]trial, byLink map[Part][]int) {
+func (s *search) nameLinks(named map[Part]retest, byLink map[Part][]int) {
 	for _, link := range slices.SortedFunc(maps.Keys(named), func(a, b Part) int { return cmp.Or(a.A-b.A, a.B-b.B) }) {
-		if readings := keep(byLink[link], q.accuses); len(readings) > 0 {
-			q.convict(link, readings, named[link])
+		if readings := keep(byLink[link], s.isAffected); len(readings) > 0 {
+			s.addFinding(link, readings, named[link])
 		}
 	}
 }
 
-// lump makes one finding of links that are too many to try.
-func (q *inquiry) lump(readings []int, named map[Part]trial) {
-	t := trial{ruling: undecided, cutShort: q.stopped}
+// mergeLinks makes one finding of links that are too many to try.
+func (s *search) mergeLinks(readings []int, named map[Part]retest) {
+	t := retest{conclusion: undecided, cutShort: s.stopped}
 	for _, i := range readings {
-		link := linkOf(q.Readings[i].Flow)
-		if tried := named[link]; tried.ruling == guilty {
-			t.ruling, t.probes, t.controls = guilty, append(t.probes, tried.probes...), append(t.controls, tried.controls...)
+		link := linkOf(s.Readings[i].Flow)
+		if tried := named[link]; tried.conclusion == foundFaulty {
+			t.conclusion, t.probes, t.controls = foundFaulty, append(t.probes, tried.probes...), append(t.controls, tried.controls...)
 			delete(named, link)
 		}
 	}
-	q.convict(Part{Kind: Pairs}, readings, t)
+	s.addFinding(Part{Kind: Pairs}, readings, t)
 }
 
-// acquit clears one reading. One that had failed takes its rerun's figure,
+// clearReading clears one reading. One that had failed takes its rerun's figure,
 // which has yet to be judged for speed.
-func (q *inquiry) acquit(i int, rerun flow.Reading) {
-	q.settle([]int{i}, cleared)
-	if q.symptom != Failed {
+func (s *search) clearReading(i int, rerun flow.Reading) {
+	s.settle([]int{i}, cleared)
+	if s.symptom != Failed {
 		return
 	}
-	q.Readings[i], q.relative[i] = rerun, q.relate(rerun)/q.usualAlone()
-	if q.shows(i, Slow) {
-		q.states[i] = open
-		q.count(i, 1)
+	s.Readings[i], s.relative[i] = rerun, s.relate(rerun)/s.usualAlone()
+	if s.shows(i, Slow) {
+		s.states[i] = open
+		s.count(i, 1)
 	}
 }
 
 // blameAnEnd tries both ends of a faulty flow with other peers. A sparse
 // pattern gives a host too few for its readings alone to tell it from a link.
-func (q *inquiry) blameAnEnd(ctx context.Context, f flow.Flow) (blamed bool) {
-	if q.symptom == Corrupt {
+func (s *search) blameAnEnd(ctx context.Context, f flow.Flow) (blamed bool) {
+	if s.symptom == Corrupt {
 		return false
 	}
-	for _, part := range []Part{q.parts.narrowest(f.From, f.Adapter, Sending), q.parts.narrowest(f.To, f.Adapter, Receiving)} {
-		probes := q.strangers(part, f)
+	for _, part := range []Part{s.parts.narrowest(f.From, f.Adapter, Sending), s.parts.narrowest(f.To, f.Adapter, Receiving)} {
+		probes := s.toHealthyPeers(part, f)
 		if len(probes) == 0 {
 			continue
 		}
-		if t := q.try(ctx, q.symptom, probes); t.ruling == guilty {
-			q.convict(part, q.evidence(part), t)
+		if t := s.try(ctx, s.symptom, probes); t.conclusion == foundFaulty {
+			s.addFinding(part, s.evidence(part), t)
 			return true
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// holdToFloor finds the adapters that are within the threshold of the fleet and
+// findUnderFloor finds the adapters that are within the threshold of the fleet and
 // yet under the floor. A fleet that is under it as a whole is one finding, and
 // its caller's.
-func (d *diagnoser) holdToFloor(ctx context.Context) {
+func (d *diagnoser) findUnderFloor(ctx context.Context) {
 	if d.Floor == 0 || len(d.out.Controls) == 0 {
 		return
 	}
@@ -36,10 +36,10 @@ func (d *diagnoser) holdToFloor(ctx context.Context) {
 	}
 }
 
-// tryFloor runs a part alone with several peers. Reaching the floor once acquits it.
+// tryFloor runs a part alone with several peers. Reaching the floor once clears it.
 func (d *diagnoser) tryFloor(ctx context.Context, part Part, readings []int) {
 	slices.SortFunc(readings, func(a, b int) int { return cmp.Compare(d.relative[a], d.relative[b]) })
-	flows := d.withStranger(part, d.probes(readings))
+	flows := d.withHealthyPeer(part, d.probes(readings))
 	var probes []flow.Reading
 	for n := range earlyProbes {
 		probe, ran := d.alone(ctx, flows[n%len(flows)])
@@ -57,7 +57,7 @@ func (d *diagnoser) tryFloor(ctx context.Context, part Part, readings []int) {
 		f.Alone = stats.Median(values(probes))
 		f.Evidence = []string{fmt.Sprintf("confirmed alone, so not congestion: %s in %d runs", RangeText(values(probes), d.Unit), len(probes))}
 	} else {
-		f.Summary, f.Evidence = "in doubt: "+f.Summary, []string{d.trialText(Slow, trial{cutShort: d.stopped})}
+		f.Summary, f.Evidence = "in doubt: "+f.Summary, []string{d.retestText(Slow, retest{cutShort: d.stopped})}
 	}
 	for _, i := range readings {
 		d.states[i] = explained

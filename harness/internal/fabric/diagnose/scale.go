@@ -21,7 +21,7 @@ type scale struct {
 	noise      float64   // the spread of a reading's logarithm
 }
 
-// fewestForMedian keeps a few flows from being their own yardstick.
+// fewestForMedian keeps a few flows from being compared only with themselves.
 const fewestForMedian = 6
 
 func newScale(f *Fabric) scale {
@@ -132,7 +132,7 @@ func (s *scale) change(relative float64) float64 {
 	return 1/relative - 1
 }
 
-// outlierBar is what a single reading must fall under to be worth a trial of
+// outlierBar is what a single reading must fall under to be worth a retest of
 // its own: past the threshold, and past the worst that noise is likely to make
 // of that many readings.
 func (s *scale) outlierBar() float64 {

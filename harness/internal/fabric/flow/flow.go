@@ -65,9 +65,9 @@ func Together(flows []Flow) []Reading {
 	return readings
 }
 
-// Stands reports whether the reading is an answer that need not be sought
+// Final reports whether the reading is an answer that need not be sought
 // again: a figure, or wrong bytes.
-func (r Reading) Stands() bool {
+func (r Reading) Final() bool {
 	if r.Failure != nil {
 		return r.Failure.Corrupt
 	}

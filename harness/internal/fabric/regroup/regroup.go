@@ -47,10 +47,10 @@ type State int
 
 // The states.
 const (
-	Suspect State = iota // it has been in no fast group, and its trial did not end
+	Suspect State = iota // it has been in no fast group, and its retest did not end
 	Cleared
-	Guilty
-	Unclear // its trial ended without an answer
+	Faulty
+	Unclear // its retest ended without an answer
 )
 
 // Host is the finding for one host. All its figures are of groups of one size.
@@ -59,7 +59,7 @@ type Host struct {
 	Scale  *Scale    // never nil
 	Groups int       // how many it was in
 	Best   float64   // the figure of the best of them
-	Trial  []Reading // the groups in which it was the only suspect
+	Retest []Reading // the groups in which it was the only suspect
 }
 
 // Scale is what healthy groups of one size do.
@@ -68,12 +68,12 @@ type Scale struct {
 	Usual float64 // the figure of a group of cleared hosts; 0 if no group gave one
 	// Detectable is the smallest slowdown of a host that would be found nine times in ten.
 	Detectable float64
-	// Blind says that noise could have cleared a host that is twice as slow.
-	Blind bool
+	// TooNoisy says that noise could have cleared a host that is twice as slow.
+	TooNoisy bool
 	// Outnumbered says that the search ended because the slow hosts are so many
 	// that they may be the normal ones.
 	Outnumbered bool
-	Controls    []Reading // the groups of cleared hosts that ran beside the trials
+	Controls    []Reading // the groups of cleared hosts that ran beside the retests
 }
 
 // Findings is what the search found.
@@ -86,47 +86,47 @@ type Findings struct {
 	Stopped  error
 }
 
-// inquiry is what the searches of all sizes share.
-type inquiry struct {
+// shared is the state that the searches of all sizes share.
+type shared struct {
 	Fleet
 	out    Findings
 	random *rand.Rand
 }
 
-// Search measures groups until every host is cleared or has stood trial.
+// Search measures groups until every host is cleared or has been retested.
 func Search(ctx context.Context, f Fleet) Findings {
-	q := &inquiry{Fleet: f, random: rand.New(rand.NewPCG(1, 2)), out: Findings{Hosts: make([]Host, f.Hosts)}}
-	full := q.newSearch(f.Size, q.random.Perm(f.Hosts))
+	sh := &shared{Fleet: f, random: rand.New(rand.NewPCG(1, 2)), out: Findings{Hosts: make([]Host, f.Hosts)}}
+	full := sh.newSearch(f.Size, sh.random.Perm(f.Hosts))
 	full.screen(ctx)
-	sizes := q.screenSmaller(ctx, full)
-	telling := q.mostTelling(ctx, sizes)
+	sizes := sh.screenSmaller(ctx, full)
+	first := sh.firstWithManySlow(ctx, sizes)
 	if f.Screened != nil {
 		f.Screened()
 	}
-	if q.out.Stopped != nil { // nobody is cleared on half of the evidence
+	if sh.out.Stopped != nil { // nobody is cleared on half of the evidence
 		full.record()
-		return q.out
+		return sh.out
 	}
-	if telling == nil || telling == full {
+	if first == nil || first == full {
 		full.settle(ctx)
-		return q.out
+		return sh.out
 	}
-	telling.settle(ctx)
+	first.settle(ctx)
 	// Some faults show only at the full size, so the cleared hosts go back to it.
-	if rest := telling.in(Cleared); len(rest) > f.Size && !telling.scale.Outnumbered {
+	if rest := first.in(Cleared); len(rest) > f.Size && !first.scale.Outnumbered {
 		if len(rest) < f.Hosts {
-			full = q.newSearch(f.Size, rest)
+			full = sh.newSearch(f.Size, rest)
 			full.screen(ctx)
 		}
 		if full.works() {
 			full.settle(ctx)
 		}
 	}
-	return q.out
+	return sh.out
 }
 
 // Judged reports whether some host was judged by groups of a size. A command
 // need not work at any other.
-func (o Findings) Judged(size int) bool {
-	return slices.ContainsFunc(o.Hosts, func(h Host) bool { return h.Scale.Size == size })
+func (f Findings) Judged(size int) bool {
+	return slices.ContainsFunc(f.Hosts, func(h Host) bool { return h.Scale.Size == size })
 }

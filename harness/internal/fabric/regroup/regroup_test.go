@@ -60,7 +60,7 @@ func TestExactlyTheSlowHostsAreNamed(t *testing.T) {
 		for seed := range uint64(5) {
 			cluster := simulate.Cluster{Hosts: c.hosts, Latency: c.latency, Noise: 0.02, Seed: seed}
 			o := regroup.Search(t.Context(), cluster.Groups(c.size, c.keeps))
-			if got := hostsIn(o, regroup.Guilty); !slices.Equal(got, want) || len(hostsIn(o, regroup.Cleared)) != c.hosts-len(want) || o.Rounds > c.rounds {
+			if got := hostsIn(o, regroup.Faulty); !slices.Equal(got, want) || len(hostsIn(o, regroup.Cleared)) != c.hosts-len(want) || o.Rounds > c.rounds {
 				t.Errorf("%s, seed %d: named %v in %d rounds, want %v in %d", name, seed, got, o.Rounds, want, c.rounds)
 			}
 		}
@@ -71,7 +71,7 @@ func TestAMajorityThatMayBeNormalIsNotNamed(t *testing.T) {
 	for slow, keeps := range map[int]float64{40: 0.7, 50: 0.1} {
 		o := regroup.Search(t.Context(), simulate.Cluster{Hosts: 64, Noise: 0.02}.Groups(8, first(slow, keeps)))
 		if len(hostsIn(o, regroup.Suspect)) != slow || len(hostsIn(o, regroup.Cleared)) != 64-slow || !o.Hosts[0].Scale.Outnumbered {
-			t.Errorf("%d slow hosts: named %v, cleared %v", slow, hostsIn(o, regroup.Guilty), hostsIn(o, regroup.Cleared))
+			t.Errorf("%d slow hosts: named %v, cleared %v", slow, hostsIn(o, regroup.Faulty), hostsIn(o, regroup.Cleared))
 		}
 	}
 }
@@ -88,7 +88,7 @@ func TestAFaultOfLargeGroupsIsFoundBehindOthers(t *testing.T) {
 		}
 		return readings, err
 	}
-	if named := hostsIn(regroup.Search(t.Context(), fleet), regroup.Guilty); !slices.Equal(named, slices.Sorted(maps.Keys(first(25, 0)))) {
+	if named := hostsIn(regroup.Search(t.Context(), fleet), regroup.Faulty); !slices.Equal(named, slices.Sorted(maps.Keys(first(25, 0)))) {
 		t.Error(named)
 	}
 }
@@ -108,7 +108,7 @@ func TestTheCablingAloneNamesNobody(t *testing.T) {
 func TestNoiseAloneNamesNobody(t *testing.T) {
 	for seed := range uint64(20) {
 		o := regroup.Search(t.Context(), simulate.Cluster{Hosts: 256, Noise: 0.3, Seed: seed}.Groups(8, nil))
-		if named := hostsIn(o, regroup.Guilty); len(named) > 0 {
+		if named := hostsIn(o, regroup.Faulty); len(named) > 0 {
 			t.Errorf("seed %d: %v", seed, named)
 		}
 	}
@@ -126,7 +126,7 @@ func TestLaunchesThatFailAtRandomNameNobody(t *testing.T) {
 		}
 		return readings, err
 	}
-	if named := hostsIn(regroup.Search(t.Context(), fleet), regroup.Guilty); len(named) > 0 {
+	if named := hostsIn(regroup.Search(t.Context(), fleet), regroup.Faulty); len(named) > 0 {
 		t.Error(named)
 	}
 }

@@ -16,14 +16,14 @@ const (
 	fewestSplits, mostSplits, groupsWanted = 2, 8, 16
 	// A slow host must lie this many standard deviations past the threshold, if
 	// none of its groups is to clear it by luck.
-	trialMargin = 2.6
-	// A run is blind if a host that is twice as slow needs less luck than this to be cleared.
-	blindMargin = 2
+	retestMargin = 2.6
+	// A run is too noisy if a host that is twice as slow needs less luck than this to be cleared.
+	noisyMargin = 2
 )
 
 // search compares groups of one size.
 type search struct {
-	*inquiry
+	*shared
 	scale    Scale
 	size     int
 	members  []int // the hosts that take part, in random order
@@ -36,8 +36,8 @@ type search struct {
 	failing  float64 // the share of healthy groups that fail
 }
 
-func (q *inquiry) newSearch(size int, members []int) *search {
-	return &search{inquiry: q, size: size, members: members, states: make([]Host, q.Hosts)}
+func (sh *shared) newSearch(size int, members []int) *search {
+	return &search{shared: sh, size: size, members: members, states: make([]Host, sh.Hosts)}
 }
 
 func (s *search) run(ctx context.Context, groups [][]int) []Reading {
@@ -60,35 +60,35 @@ func (s *search) works() bool {
 }
 
 // bar is the threshold, as a share of the usual speed.
-func (q *inquiry) bar() float64 {
-	if q.Higher() {
-		return 1 - q.Threshold
+func (sh *shared) bar() float64 {
+	if sh.Higher() {
+		return 1 - sh.Threshold
 	}
-	return 1 / (1 + q.Threshold)
+	return 1 / (1 + sh.Threshold)
 }
 
 // speed is a figure turned so that more is better. A failure has none.
-func (q *inquiry) speed(r Reading) float64 {
+func (sh *shared) speed(r Reading) float64 {
 	if r.Failure != nil || r.Value == 0 {
 		return 0
 	}
-	if q.Higher() {
+	if sh.Higher() {
 		return r.Value
 	}
 	return 1 / r.Value
 }
 
-func (q *inquiry) speeds(readings []Reading) []float64 {
+func (sh *shared) speeds(readings []Reading) []float64 {
 	speeds := make([]float64, len(readings))
 	for i, r := range readings {
-		speeds[i] = q.speed(r)
+		speeds[i] = sh.speed(r)
 	}
 	return speeds
 }
 
-func (q *inquiry) shuffled(hosts []int) []int {
+func (sh *shared) shuffled(hosts []int) []int {
 	hosts = slices.Clone(hosts)
-	q.random.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	sh.random.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	return hosts
 }
 
@@ -157,12 +157,12 @@ func (s *search) settle(ctx context.Context) {
 		s.try(ctx)
 		s.scale.Usual = s.speed(Reading{Value: s.usual}) // a speed and a figure turn into each other alike
 		noise := stats.Spread(s.healthyLogs())
-		least := s.bar() * math.Exp(-trialMargin*noise)
+		least := s.bar() * math.Exp(-retestMargin*noise)
 		s.scale.Detectable = 1/least - 1
 		if s.Higher() {
 			s.scale.Detectable = 1 - least
 		}
-		s.scale.Blind = s.bar() > 0.5 && math.Sqrt(s.bar())*math.Exp(-blindMargin*noise) < 0.5
+		s.scale.TooNoisy = s.bar() > 0.5 && math.Sqrt(s.bar())*math.Exp(-noisyMargin*noise) < 0.5
 	}
 	s.record()
 }
@@ -223,8 +223,8 @@ func (s *search) healthy() []Reading {
 	})
 }
 
-// deal makes groups of so many suspects each, as far as the fillers go.
-func (s *search) deal(suspects []int, each int, fillers []int) (groups [][]int) {
+// fillGroups makes groups of so many suspects each, as far as the fillers go.
+func (s *search) fillGroups(suspects []int, each int, fillers []int) (groups [][]int) {
 	for some := range slices.Chunk(suspects, each) {
 		need := s.size - len(some)
 		if need > len(fillers) {
@@ -244,7 +244,7 @@ func (s *search) narrow(ctx context.Context) {
 		if each = min(each, (len(suspects)+all-1)/all); each <= 1 {
 			return
 		}
-		groups := s.deal(suspects, each, s.in(Cleared))
+		groups := s.fillGroups(suspects, each, s.in(Cleared))
 		s.run(ctx, groups)
 		s.clear()
 		if cleared := len(suspects) - len(s.in(Suspect)); 8*cleared < min(len(suspects), len(groups)*each) {

@@ -22,12 +22,12 @@ const (
 // screenSmaller halves the groups down to pairs. Where the command fails on a
 // size, it bisects for the smallest that works. It gives the searches that have
 // a figure, smallest first.
-func (q *inquiry) screenSmaller(ctx context.Context, full *search) (sizes []*search) {
+func (sh *shared) screenSmaller(ctx context.Context, full *search) (sizes []*search) {
 	if full.works() {
 		sizes = append(sizes, full)
 	}
 	for tooSmall, above := 1, full.size; above-tooSmall > 1; {
-		s := q.newSearch((tooSmall+above)/2, q.shuffled(full.members))
+		s := sh.newSearch((tooSmall+above)/2, sh.shuffled(full.members))
 		switch s.split(ctx); {
 		case s.works():
 			sizes, above = slices.Insert(sizes, 0, s), s.size
@@ -39,15 +39,15 @@ func (q *inquiry) screenSmaller(ctx context.Context, full *search) (sizes []*sea
 	}
 	if len(sizes) > 0 {
 		sizes[0].splitInto(ctx, smallestGroups, smallestSplits)
-		q.out.Smallest = sizes[0].size
+		sh.out.Smallest = sizes[0].size
 	}
 	return sizes
 }
 
-// mostTelling gives the smallest search which shows that most groups of the
+// firstWithManySlow gives the smallest search which shows that most groups of the
 // full size hold a slow or a dead host, or nil.
-func (q *inquiry) mostTelling(ctx context.Context, sizes []*search) *search {
-	if len(sizes) > 0 && sizes[len(sizes)-1].size < q.Size {
+func (sh *shared) firstWithManySlow(ctx context.Context, sizes []*search) *search {
+	if len(sizes) > 0 && sizes[len(sizes)-1].size < sh.Size {
 		return sizes[0]
 	}
 	for _, s := range sizes {
@@ -57,7 +57,7 @@ func (q *inquiry) mostTelling(ctx context.Context, sizes []*search) *search {
 		// A few fast groups may all be on one switch. More of them will not be.
 		s.splitInto(ctx, closerGroups, s.splits+smallestSplits)
 		if fast := s.fastest(); s.hasFasterHosts(ctx, sizes, fast, contrastRounds) {
-			// The fast groups were also lucky, so their hosts set the pace in new ones.
+			// The fast groups were also lucky, so their hosts' speed is taken from new ones.
 			if again := s.run(ctx, s.chunks(s.shuffled(fast))); len(again) > 0 {
 				s.proven = stats.Quantile(s.speeds(again), 0.25)
 			}
@@ -76,7 +76,7 @@ func (s *search) hasFasterHosts(ctx context.Context, sizes []*search, fast []int
 			largest = other
 		}
 	}
-	return len(fast) > 0 && largest.beatTheRest(ctx, fast, rounds)
+	return len(fast) > 0 && largest.fasterThanRest(ctx, fast, rounds)
 }
 
 // fastest gives the hosts of the groups that are within the threshold of the
@@ -105,9 +105,9 @@ func (s *search) fastest() (hosts []int) {
 	return hosts
 }
 
-// beatTheRest reports whether groups drawn from some hosts are faster than those
+// fasterThanRest reports whether groups drawn from some hosts are faster than those
 // drawn from all. Hosts that were fast by luck, or for being neighbours, are not.
-func (s *search) beatTheRest(ctx context.Context, fast []int, rounds int) bool {
+func (s *search) fasterThanRest(ctx context.Context, fast []int, rounds int) bool {
 	// These groups are not random, so they say nothing of the usual speed.
 	earlier := s.readings
 	defer func() { s.readings = earlier }()

@@ -21,19 +21,19 @@ const (
 	failureProbes = 2
 )
 
-type ruling int
+type conclusion int
 
 const (
-	undecided ruling = iota
-	innocent
-	guilty
+	undecided conclusion = iota
+	foundHealthy
+	foundFaulty
 )
 
-// trial is what came of running a suspect's flows alone.
-type trial struct {
-	ruling           ruling
+// retest is what came of running a suspect's flows alone.
+type retest struct {
+	conclusion       conclusion
 	probes, controls []flow.Reading
-	healthy          flow.Reading // the probe that showed a part to be innocent
+	healthy          flow.Reading // the probe that showed a part to be healthy
 	cutShort         error
 }
 
@@ -109,38 +109,38 @@ func (d *diagnoser) usualAlone() float64 {
 	return stats.Median(d.controls[max(0, len(d.controls)-recentControls):])
 }
 
-func (d *diagnoser) try(ctx context.Context, symptom Symptom, probes []flow.Flow) trial {
-	t := trial{ruling: guilty} // wrong bytes need no second look
+func (d *diagnoser) try(ctx context.Context, symptom Symptom, probes []flow.Flow) retest {
+	t := retest{conclusion: foundFaulty} // wrong bytes need no second look
 	switch symptom {
 	case Slow:
 		t = d.trySpeed(ctx, probes)
 	case Failed:
 		t = d.tryFailure(ctx, probes)
 	}
-	if t.ruling == undecided {
+	if t.conclusion == undecided {
 		t.cutShort = d.stopped
 	}
 	return t
 }
 
-func (d *diagnoser) tryFailure(ctx context.Context, probes []flow.Flow) (t trial) {
+func (d *diagnoser) tryFailure(ctx context.Context, probes []flow.Flow) (t retest) {
 	for n := range failureProbes {
 		r, ran := d.alone(ctx, probes[n%len(probes)])
 		if !ran {
 			return t
 		}
 		if r.Failure == nil {
-			return trial{ruling: innocent, healthy: r}
+			return retest{conclusion: foundHealthy, healthy: r}
 		}
 		t.probes = append(t.probes, r)
 	}
-	t.ruling = guilty
+	t.conclusion = foundFaulty
 	return t
 }
 
 // trySpeed runs probes and controls by turns. Noise slows a flow far more often
-// than it speeds one up, so one healthy probe acquits.
-func (d *diagnoser) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
+// than it speeds one up, so one healthy probe clears the part.
+func (d *diagnoser) trySpeed(ctx context.Context, flows []flow.Flow) (t retest) {
 	var probes, controls []float64
 	for n := range maxProbes {
 		probe, ran := d.alone(ctx, flows[n%len(flows)])
@@ -151,23 +151,23 @@ func (d *diagnoser) trySpeed(ctx context.Context, flows []flow.Flow) (t trial) {
 			continue
 		}
 		if d.relate(probe) >= math.Sqrt(d.bar)*d.usualAlone() {
-			return trial{ruling: innocent, healthy: probe}
+			return retest{conclusion: foundHealthy, healthy: probe}
 		}
 		t.probes, probes = append(t.probes, probe), append(probes, d.relate(probe))
 		if control, ok := d.control(ctx, flows); ok {
 			t.controls, controls = append(t.controls, control), append(controls, d.relate(control))
 		}
 		if len(controls) >= earlyProbes && slices.Max(probes) < d.bar*slices.Min(controls) {
-			t.ruling = guilty
+			t.conclusion = foundFaulty
 			return t
 		}
 	}
 	switch {
 	case len(controls) < earlyProbes:
 	case stats.Median(probes) >= d.bar*stats.Median(controls):
-		t.ruling, t.healthy = innocent, t.probes[0]
+		t.conclusion, t.healthy = foundHealthy, t.probes[0]
 	case slices.Max(probes) < stats.Quantile(controls, 0.15):
-		t.ruling = guilty
+		t.conclusion = foundFaulty
 	}
 	return t
 }
@@ -185,18 +185,18 @@ func (d *diagnoser) probes(readings []int) []flow.Flow {
 	return flows
 }
 
-// withStranger adds a probe with a peer that is known to be healthy, lest a
-// host be blamed for having met only bad ones.
-func (d *diagnoser) withStranger(p Part, probes []flow.Flow) []flow.Flow {
+// withHealthyPeer adds a probe with a peer that is known to be healthy, so that a
+// host is not blamed for having met only bad ones.
+func (d *diagnoser) withHealthyPeer(p Part, probes []flow.Flow) []flow.Flow {
 	if !p.OnHost() {
 		return probes
 	}
-	strangers := d.strangers(p, probes[0])
-	return slices.Insert(probes, min(2, len(probes)), strangers[:min(1, len(strangers))]...)
+	others := d.toHealthyPeers(p, probes[0])
+	return slices.Insert(probes, min(2, len(probes)), others[:min(1, len(others))]...)
 }
 
-// strangers gives flows like f, with the far end replaced by healthy ones.
-func (d *diagnoser) strangers(p Part, f flow.Flow) []flow.Flow {
+// toHealthyPeers gives flows like f, with the far end replaced by healthy ones.
+func (d *diagnoser) toHealthyPeers(p Part, f flow.Flow) []flow.Flow {
 	var flows []flow.Flow
 	for _, healthy := range d.healthy {
 		other, peer := f, healthy.To

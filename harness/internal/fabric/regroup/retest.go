@@ -10,33 +10,33 @@ import (
 )
 
 const (
-	// A healthy host is slower than all controls in six trials once in 924
+	// A healthy host is slower than all controls in six runs once in 924
 	// times, and slower than three quarters of them in twelve once in 30,000. The
 	// threshold shrinks both further.
-	earlyTrials, mostTrials = 6, 12
+	earlyRuns, mostRuns = 6, 12
 	// A failure is no matter of degree, and each may cost a whole time-out.
-	failureTrials = 3
+	failureRuns = 3
 	// Where healthy groups fail too, it takes more: enough that the chance of
 	// blaming a healthy host of the fleet is under this.
-	wrongfulChance = 0.001
-	// An early verdict also needs this many standard deviations between the
+	falseAlarmChance = 0.001
+	// An early end also needs this many standard deviations between the
 	// suspect's groups and the usual figure.
 	earlyMargin = 3
 	// Suspects run among themselves until this many rounds in a row clear none.
-	mingleRounds = 4
+	idleRounds = 4
 )
 
-// try runs each suspect among cleared hosts, until its trial ends.
+// try runs each suspect among cleared hosts, until its retest ends.
 func (s *search) try(ctx context.Context) {
-	// The more suspects there are, the likelier it is that chance is hard on one.
+	// The more suspects there are, the likelier it is that one is slow by chance.
 	extra := bits.Len(uint(len(s.in(Suspect)) / 8))
-	mingled := false
+	ranTogether := false
 	for suspects := s.in(Suspect); len(suspects) > 0 && s.out.Stopped == nil; suspects = s.in(Suspect) {
-		slices.SortStableFunc(suspects, func(a, b int) int { return len(s.states[a].Trial) - len(s.states[b].Trial) })
-		if len(s.states[suspects[0]].Trial) > 0 { // all have been tried
-			if !mingled {
-				mingled = true
-				s.mingle(ctx, suspects)
+		slices.SortStableFunc(suspects, func(a, b int) int { return len(s.states[a].Retest) - len(s.states[b].Retest) })
+		if len(s.states[suspects[0]].Retest) > 0 { // all have been tried
+			if !ranTogether {
+				ranTogether = true
+				s.runTogether(ctx, suspects)
 				continue
 			}
 			s.scale.Outnumbered = s.outnumbered(suspects)
@@ -46,12 +46,12 @@ func (s *search) try(ctx context.Context) {
 		}
 		fillers := s.in(Cleared)
 		control := [][]int{fillers[:s.size]}
-		groups := s.deal(suspects, 1, fillers[s.size:])
+		groups := s.fillGroups(suspects, 1, fillers[s.size:])
 		var readings []Reading
 		if len(groups) > 0 {
 			readings = s.run(ctx, append(control, groups...))
 		} else { // the fleet is too small for both at once
-			groups = s.deal(suspects, 1, fillers)
+			groups = s.fillGroups(suspects, 1, fillers)
 			readings = append(s.run(ctx, control), s.run(ctx, groups)...)
 		}
 		if s.out.Stopped != nil {
@@ -63,25 +63,25 @@ func (s *search) try(ctx context.Context) {
 		s.failing = 1 - float64(len(slices.DeleteFunc(healthy, func(speed float64) bool { return speed == 0 })))/float64(all)
 		for _, r := range readings[1:] {
 			h := &s.states[r.Hosts[0]]
-			h.Trial = append(h.Trial, r)
-			h.State = s.verdict(h.Trial, extra)
+			h.Retest = append(h.Retest, r)
+			h.State = s.stateAfter(h.Retest, extra)
 		}
 	}
 }
 
-// mingle runs the suspects among themselves, if they are many and not far
+// runTogether runs the suspects among themselves, if they are many and not far
 // behind. The cleared hosts may be faster only for sharing a switch, and the
 // suspects then do as well with their own neighbours.
-func (s *search) mingle(ctx context.Context, suspects []int) {
+func (s *search) runTogether(ctx context.Context, suspects []int) {
 	var speeds []float64
 	for _, host := range suspects {
-		speeds = append(speeds, s.speed(s.states[host].Trial[0]))
+		speeds = append(speeds, s.speed(s.states[host].Retest[0]))
 	}
 	if len(suspects) < s.size || 4*len(suspects) <= len(s.members) || 2*stats.Median(speeds) <= s.usual {
 		return
 	}
 	slices.Sort(suspects) // usually the order of the racks
-	for idle := 0; idle < mingleRounds && len(suspects) >= s.size; idle++ {
+	for idle := 0; idle < idleRounds && len(suspects) >= s.size; idle++ {
 		s.run(ctx, s.chunks(suspects))
 		s.clear()
 		before := len(suspects)
@@ -101,35 +101,35 @@ func (s *search) outnumbered(suspects []int) bool {
 	usual := stats.Median(s.speeds(s.scale.Controls))
 	var slow []float64
 	for _, host := range suspects {
-		if best := slices.Max(s.speeds(s.states[host].Trial)); best > 0 && best < s.bar()*usual {
+		if best := slices.Max(s.speeds(s.states[host].Retest)); best > 0 && best < s.bar()*usual {
 			slow = append(slow, best)
 		}
 	}
 	return 4*len(slow) >= 3*len(s.members) || 2*len(slow) > len(s.members) && 2*stats.Median(slow) > usual
 }
 
-// verdict weighs a trial so far. Noise slows a group far more often than it
-// speeds one up, so one fast group acquits.
-func (s *search) verdict(trial []Reading, extra int) State {
-	speeds := s.speeds(trial)
-	best, controls := slices.Max(speeds), s.speeds(s.scale.Controls[max(0, len(s.scale.Controls)-mostTrials-extra):])
-	switch n := len(trial); {
+// stateAfter weighs a retest so far. Noise slows a group far more often than it
+// speeds one up, so one fast group clears the host.
+func (s *search) stateAfter(retest []Reading, extra int) State {
+	speeds := s.speeds(retest)
+	best, controls := slices.Max(speeds), s.speeds(s.scale.Controls[max(0, len(s.scale.Controls)-mostRuns-extra):])
+	switch n := len(retest); {
 	case best >= math.Sqrt(s.bar())*s.usual:
 		return Cleared
-	case best == 0 && n >= failureTrials && math.Pow(s.failing, float64(n))*float64(len(s.members)) < wrongfulChance:
-		return Guilty
-	case best == 0 && n < mostTrials+extra:
+	case best == 0 && n >= failureRuns && math.Pow(s.failing, float64(n))*float64(len(s.members)) < falseAlarmChance:
+		return Faulty
+	case best == 0 && n < mostRuns+extra:
 		return Suspect
 	case best == 0:
 		return Unclear
-	case n >= earlyTrials+extra && best < s.bar()*slices.Min(controls) && best < s.usual*math.Exp(-earlyMargin*s.noise):
-		return Guilty
-	case n < mostTrials+extra:
+	case n >= earlyRuns+extra && best < s.bar()*slices.Min(controls) && best < s.usual*math.Exp(-earlyMargin*s.noise):
+		return Faulty
+	case n < mostRuns+extra:
 		return Suspect
 	case stats.Median(speeds) >= s.bar()*stats.Median(controls) && stats.Median(controls) > 0:
 		return Cleared
 	case best < stats.Quantile(controls, 0.25):
-		return Guilty
+		return Faulty
 	}
 	return Unclear
 }
