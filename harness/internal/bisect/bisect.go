@@ -33,7 +33,6 @@ const (
 type Options struct {
 	Good, Bad string // revisions
 	Command   string // as for build.Options
-	Dir       string
 	Gate      gate.Options // what to measure; its Budget is that of one comparison
 	NoExplain bool
 	Out       string // if set, the folder for the culprit's profiles
@@ -50,7 +49,7 @@ func (u *Unmeasured) Error() string { return u.cause }
 // Run searches. The checkout is left as it is.
 func Run(ctx context.Context, opt Options) (*Answer, error) {
 	log := cmp.Or(opt.Gate.Log, io.Discard)
-	builder, err := build.New(ctx, build.Options{Command: opt.Command, Dir: opt.Dir, Log: log})
+	builder, err := build.New(ctx, build.Options{Command: opt.Command, Log: log})
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +67,7 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 		return nil, err
 	}
 	m := &meter{builder: builder, options: opt.Gate, log: log, runs: make(map[*result.Case]*result.Run)}
+	defer m.close()
 	m.options.Suite, m.options.Budget = unrelaxed(opt.Gate.Suite), cmp.Or(opt.Gate.Budget, defaultBudget)
 	answer, err := (&search{builder.Repo, m.compare, log}).run(ctx, line, 0)
 	if err != nil {
@@ -106,13 +106,37 @@ type meter struct {
 	log      io.Writer
 	followed *result.Case
 	runs     map[*result.Case]*result.Run
+
+	// The latest comparison stays open until the next, so that it can be explained.
+	latest *result.Case
+	plan   *gate.Plan
+	// releaseBuilds lets the cache evict its two builds.
+	releaseBuilds context.CancelFunc
+}
+
+func (m *meter) close() {
+	m.closePlan()
+	if m.releaseBuilds != nil {
+		m.releaseBuilds()
+	}
+}
+
+func (m *meter) closePlan() {
+	if m.plan != nil {
+		m.plan.Close()
+	}
+	m.plan, m.latest = nil, nil
 }
 
 func (m *meter) compare(ctx context.Context, base, candidate source.Commit, threshold float64) (c *result.Case, err error) {
-	ctx, release := context.WithCancel(ctx)
-	defer release() // the builds, so that the cache may evict them
-	opt, err := m.pair(ctx, base, candidate)
-	if err != nil {
+	m.close()
+	ctx, m.releaseBuilds = context.WithCancel(ctx)
+	opt := m.options
+	opt.Source = result.Source{Commit: candidate.ID, MergeBase: base.ID}
+	if opt.Base, err = m.build(ctx, base); err != nil {
+		return nil, err
+	}
+	if opt.Candidate, err = m.build(ctx, candidate); err != nil {
 		return nil, err
 	}
 	opt.Threshold = cmp.Or(threshold, opt.Threshold)
@@ -131,29 +155,15 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 
 // explain says why the commit that was found is slower than the one before it.
 func (m *meter) explain(ctx context.Context, answer *Answer, out string) error {
-	ctx, release := context.WithCancel(ctx)
-	defer release()
-	opt, err := m.pair(ctx, answer.before, answer.suspects[len(answer.suspects)-1])
-	if err != nil {
-		return err
+	// A plan knows its cases only from its launches. That of a merge was closed to
+	// search the merged branches, so the merge is launched again.
+	if m.latest != answer.step {
+		if _, err := m.compare(ctx, answer.before, answer.suspects[0], answer.step.Threshold); err != nil {
+			return err
+		}
 	}
-	plan, err := gate.NewPlan(ctx, opt)
-	if err != nil {
-		return err
-	}
-	defer plan.Close()
-	explain.Commit(ctx, plan, answer.Evidence, out)
+	explain.Commit(ctx, m.plan, answer.Evidence, out)
 	return nil
-}
-
-// pair gives the options for a run of two commits, whose builds are kept until ctx ends.
-func (m *meter) pair(ctx context.Context, base, candidate source.Commit) (opt gate.Options, err error) {
-	opt = m.options
-	opt.Source = result.Source{Commit: candidate.ID, MergeBase: base.ID}
-	if opt.Base, err = m.build(ctx, base); err == nil {
-		opt.Candidate, err = m.build(ctx, candidate)
-	}
-	return opt, err
 }
 
 func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string, err error) {
@@ -168,7 +178,7 @@ func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string,
 }
 
 func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, error) {
-	run, err := gate.Check(ctx, opt)
+	run, err := m.check(ctx, opt)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -191,8 +201,20 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 	if !measured && !inDoubt(c) {
 		return nil, &Unmeasured{c.Output, fmt.Sprintf("%s at %s: %s", name(c), words.ShortID(opt.Source.Commit), words.Printable(c.Reason))}
 	}
-	m.runs[c] = run
+	m.runs[c], m.latest = run, c
 	return c, nil
+}
+
+// check is gate.Check, but leaves the plan open.
+func (m *meter) check(ctx context.Context, opt gate.Options) (run *result.Run, err error) {
+	m.closePlan()
+	if m.plan, err = gate.NewPlan(ctx, opt); err != nil {
+		return nil, err
+	}
+	if err := m.plan.Launch(ctx, nil); err != nil {
+		return nil, err
+	}
+	return m.plan.Decide(m.plan.Compare()), nil
 }
 
 func (m *meter) isOther(c result.Case) bool {

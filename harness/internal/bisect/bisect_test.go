@@ -87,3 +87,27 @@ func TestCountFromZero(t *testing.T) {
 	expectText(t, bisect(ids[0], ids[4]), "exit 0", blames(ids[4]), "skipped "+ids[2][:12], "a submodule is missing")
 	expectText(t, bisect(ids[0], ids[3]), "exit 3", "Nothing to bisect")
 }
+
+// TestAMergeIsExplained blames a merge of two branches that are harmless alone,
+// so the deciding comparison is not the last that the search made.
+func TestAMergeIsExplained(t *testing.T) {
+	repo := gitrepo.New(t)
+	repo.Write("perf.yaml", "version: 1\ntests:\n  - {name: allocations, command: [sh, '{prefix}/bench']}\n")
+	repo.Write("bench", `count=0; [ ! -e "$0.left" ] || [ ! -e "$0.right" ] || count=5
+echo '{"test": "send", "metric": "allocations", "unit": "count", "better": "lower", "value": '$count'}'`)
+	good := repo.Commit("Start")
+	repo.Git("checkout", "--quiet", "-b", "side")
+	repo.Write("bench.right", "")
+	repo.Commit("Right")
+	repo.Git("checkout", "--quiet", "main")
+	repo.Write("bench.left", "")
+	repo.Commit("Left")
+	repo.Git("merge", "--quiet", "--no-edit", "side")
+	merge, reports := repo.Git("rev-parse", "HEAD"), t.TempDir()
+
+	out := testenv.Run(t, repo.Dir, nil, testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--suite", "perf.yaml", "--build", "cp bench* {prefix}", "--out", reports)
+	expectText(t, out.String(), "exit 0", blames(merge), "not found slower by itself")
+	if saved, err := report.Load(reports); err != nil || saved.Source.Commit != merge || saved.Cases[0].Explanation == nil {
+		t.Errorf("the saved report does not explain the merge: %v\n%v", err, out)
+	}
+}
