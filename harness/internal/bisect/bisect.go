@@ -31,8 +31,8 @@ const (
 
 // Options says what to search.
 type Options struct {
-	Good, Bad string // revisions
-	Command   string // as for build.Options
+	Good, Bad string       // revisions
+	Command   string       // as for build.Options
 	Gate      gate.Options // what to measure; its Budget is that of one comparison
 	NoExplain bool
 	Out       string // if set, the folder for the culprit's profiles

@@ -12,7 +12,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
-	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -50,7 +49,7 @@ func (s *study) differences(ctx context.Context, noted ucxFindings) []difference
 	}
 	typed := [2]settings{s.readSettings(base, first[base].Ends[0].Env), s.readSettings(candidate, first[candidate].Ends[0].Env)}
 	var protocols, config []difference
-	if ucx.Library(first[base].Libraries) != "" && ucx.Library(first[candidate].Libraries) != "" {
+	if libucp(first[base].Libraries) != "" && libucp(first[candidate].Libraries) != "" {
 		protocols, config = s.ucxDifferences(ctx, noted, envs)
 	}
 	all := slices.Concat(protocols, shorten(changedSettings("", envs, typed, likely), "variable"), config, s.libraries())

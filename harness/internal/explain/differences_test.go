@@ -6,7 +6,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 )
 
@@ -52,9 +51,9 @@ func TestVariablesDifferButNotByPrefixAndNeverShowASecret(t *testing.T) {
 }
 
 func TestAMissingUCXConfIsToldWithWhatItChanged(t *testing.T) {
-	wantTexts(t, twoBuilds().configDifferences([2]ucx.Config{
-		{HasFile: true, Settings: []string{"UCX_BCOPY_BW=5008MBps", "UCX_TLS=all"}},
-		{Settings: []string{"UCX_BCOPY_BW=auto", "UCX_NEW_KNOB=y", "UCX_TLS=all"}},
+	wantTexts(t, twoBuilds().configDifferences([2]ucxConfig{
+		{hasFile: true, settings: []string{"UCX_BCOPY_BW=5008MBps", "UCX_TLS=all"}},
+		{settings: []string{"UCX_BCOPY_BW=auto", "UCX_NEW_KNOB=y", "UCX_TLS=all"}},
 	}, [2]settings{}),
 		"The candidate build has no etc/ucx/ucx.conf, which sets UCX's defaults for each CPU",
 		"UCX's setting UCX_BCOPY_BW is now auto, was 5008MBps")

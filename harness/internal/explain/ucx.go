@@ -3,7 +3,6 @@ package explain
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -30,14 +28,14 @@ const (
 // ucxFindings is what the UCX of each side said about itself.
 type ucxFindings struct {
 	libraries [2]string
-	configs   [2]ucx.Config
-	tables    map[*suite.Test][2]ucx.Protocols
+	configs   [2]ucxConfig
+	tables    map[*suite.Test][2]protocolTables
 }
 
 // ucxLibrary gives the libucp that a side loaded in the run, or "".
 func (x *explainer) ucxLibrary(role string) string {
 	for _, program := range x.run.Programs {
-		if path := ucx.Library(program.Libraries); path != "" && program.Role == role {
+		if path := libucp(program.Libraries); path != "" && program.Role == role {
 			return path
 		}
 	}
@@ -52,7 +50,7 @@ func (x *explainer) usesUCX() bool {
 // can matter to users at sizes, or on machines, where no timing here moved.
 func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 	found := ucxFindings{
-		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[*suite.Test][2]ucx.Protocols),
+		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[*suite.Test][2]protocolTables),
 	}
 	if !x.usesUCX() {
 		return found
@@ -60,7 +58,7 @@ func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 	ctx, cancel := context.WithTimeout(ctx, noteTime)
 	defer cancel()
 	var asking sync.WaitGroup
-	asking.Go(func() { found.configs = x.ucxConfig(ctx, found.libraries, [2][]string{}) })
+	asking.Go(func() { found.configs = readUCXConfigs(ctx, found.libraries, [2][]string{}) })
 	var changes []string
 	tests := make(map[string][]string)
 	for _, c := range x.caseOfEachTest() {
@@ -69,11 +67,11 @@ func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 			continue
 		}
 		found.tables[x.test(c)] = tables
-		for _, change := range ucx.Changes(tables[base], tables[candidate], record.Size{}) {
-			if tests[change.Text] == nil {
-				changes = append(changes, change.Text)
+		for _, change := range protocolChanges(tables, record.Size{}) {
+			if tests[change.text] == nil {
+				changes = append(changes, change.text)
 			}
-			tests[change.Text] = append(tests[change.Text], c.Test)
+			tests[change.text] = append(tests[change.text], c.Test)
 		}
 	}
 	for _, text := range changes[:min(len(changes), mostNotes)] {
@@ -120,7 +118,7 @@ func isUCT(test *suite.Test) bool {
 }
 
 // protocols launches each side just until it has printed its tables.
-func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]ucx.Protocols, ok bool) {
+func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]protocolTables, ok bool) {
 	if ctx.Err() != nil || isUCT(x.test(c)) {
 		return tables, false
 	}
@@ -129,7 +127,7 @@ func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]uc
 		return tables, false
 	}
 	defer release()
-	hook := measure.Hook{Env: ucx.ProtocolEnv, EngineMessages: 1}
+	hook := measure.Hook{Env: protocolEnv, EngineMessages: 1}
 	for side, build := range x.builds {
 		brief, cancel := context.WithTimeout(ctx, tableTime)
 		inspection, _ := target.Inspect(brief, build, hook)
@@ -138,49 +136,11 @@ func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]uc
 		for _, end := range inspection.Ends {
 			output = slices.Concat(output, end.Stderr, []byte("\n"))
 		}
-		if tables[side] = ucx.ReadProtocols(output); len(tables[side]) == 0 {
+		if tables[side] = readProtocols(output); len(tables[side]) == 0 {
 			return tables, false
 		}
 	}
 	return tables, true
-}
-
-// ucxConfig gives the configuration of each side's libucp.
-func (x *explainer) ucxConfig(ctx context.Context, libraries [2]string, envs [2][]string) (configs [2]ucx.Config) {
-	read := func() (configs [2]ucx.Config) {
-		var asking sync.WaitGroup
-		for side := range configs {
-			asking.Go(func() { configs[side] = ucx.ReadConfig(ctx, libraries[side], envs[side]) })
-		}
-		asking.Wait()
-		return configs
-	}
-	// UCX prints some times from a clock that it has just measured, and in some
-	// versions one from nothing at all. A time differs only if it does so twice.
-	configs = read()
-	isTime := func(setting string) bool { return strings.HasSuffix(setting, "us") }
-	if !slices.ContainsFunc(configs[candidate].Settings, func(s string) bool { return isTime(s) && !slices.Contains(configs[base].Settings, s) }) {
-		return configs
-	}
-	for side, again := range read() {
-		configs[side].Settings = slices.DeleteFunc(configs[side].Settings, func(s string) bool { return isTime(s) && !slices.Contains(again.Settings, s) })
-	}
-	return configs
-}
-
-// configDifferences leaves out the settings that an environment overrides.
-func (x *explainer) configDifferences(configs [2]ucx.Config, envs [2]settings) (changed []difference) {
-	for side, config := range configs {
-		if !config.HasFile && configs[1-side].HasFile {
-			changed = append(changed, difference{fmt.Sprintf("The %s build has no etc/ucx/ucx.conf, which sets UCX's defaults for each CPU", x.builds[side].Role), possible})
-		}
-	}
-	// A setting that only one version knows is part of the code.
-	sides := [2]settings{x.readSettings(base, configs[base].Settings), x.readSettings(candidate, configs[candidate].Settings)}
-	for side := range sides {
-		maps.DeleteFunc(sides[side], func(name, _ string) bool { return sides[1-side][name] == "" || envs[side][name] != "" })
-	}
-	return shorten(append(changed, changedSettings("UCX's setting ", sides, [2]settings{}, possible)...), "setting")
 }
 
 // ucxDifferences compares the tables and the configuration of the case's launches.
@@ -191,17 +151,10 @@ func (s *study) ucxDifferences(ctx context.Context, noted ucxFindings, envs [2]s
 	if !ok {
 		tables, _ = s.protocols(ctx, s.c)
 	}
-	for _, change := range ucx.Changes(tables[base], tables[candidate], s.c.Size) {
-		if change.AtSize {
-			protocols = append(protocols, difference{change.Text, likely})
-		} else {
-			protocols = append(protocols, difference{change.Text, unlikely})
-		}
-	}
 	was, now := s.sampled[0][base], s.sampled[0][candidate]
-	libraries, configs := [2]string{ucx.Library(was.Libraries), ucx.Library(now.Libraries)}, noted.configs
-	if libraries != noted.libraries || configs[base].Settings == nil || union(envs[base], envs[candidate])["UCX_CONFIG_DIR"] != "" {
-		configs = s.ucxConfig(ctx, libraries, [2][]string{was.Ends[0].Env, now.Ends[0].Env})
+	libraries, configs := [2]string{libucp(was.Libraries), libucp(now.Libraries)}, noted.configs
+	if libraries != noted.libraries || configs[base].settings == nil || union(envs[base], envs[candidate])["UCX_CONFIG_DIR"] != "" {
+		configs = readUCXConfigs(ctx, libraries, [2][]string{was.Ends[0].Env, now.Ends[0].Env})
 	}
-	return shorten(protocols, "protocol table"), s.configDifferences(configs, envs)
+	return shorten(protocolChanges(tables, s.c.Size), "protocol table"), s.configDifferences(configs, envs)
 }

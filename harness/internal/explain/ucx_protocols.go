@@ -1,6 +1,4 @@
-// Package ucx reads and compares what UCX says about itself: the protocol that
-// it picks for each size of message, and its effective configuration.
-package ucx
+package explain
 
 import (
 	"fmt"
@@ -18,12 +16,12 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-// ProtocolEnv makes UCX print its protocol tables. Standard error is not
+// protocolEnv makes UCX print its protocol tables. Standard error is not
 // buffered, so they are there even if the launch is then cut short.
-var ProtocolEnv = []string{"UCX_PROTO_INFO=y", "UCX_LOG_FILE=stderr"}
+var protocolEnv = []string{"UCX_PROTO_INFO=y", "UCX_LOG_FILE=stderr"}
 
-// Protocols holds the table of each operation, by its description.
-type Protocols map[operation]table
+// protocolTables holds the table of each operation, by its description.
+type protocolTables map[operation]table
 
 type operation struct {
 	text  string // such as "tagged message by ucp_tag_send*(multi) from host memory"
@@ -41,20 +39,20 @@ type protocol struct {
 const endless = math.MaxInt64
 
 var (
-	logLine   = regexp.MustCompile(`\[[\d.]+\] \[([^\]]+)\]\s+(\|.*\|)\s*$`)
-	sizeRange = regexp.MustCompile(`^(\d+[KMGT]?)(?:\.\.(\d+[KMGT]?|inf))?$`)
-	title     = regexp.MustCompile(`cfg[#\[]\d`)
-	reach     = regexp.MustCompile(`\b(self|int(ra|er)-node)\b`)
+	logLine    = regexp.MustCompile(`\[[\d.]+\] \[([^\]]+)\]\s+(\|.*\|)\s*$`)
+	sizeRange  = regexp.MustCompile(`^(\d+[KMGT]?)(?:\.\.(\d+[KMGT]?|inf))?$`)
+	tableTitle = regexp.MustCompile(`cfg[#\[]\d`)
+	reach      = regexp.MustCompile(`\b(self|int(ra|er)-node)\b`)
 )
 
-// ReadProtocols finds the tables in a launch's output, in which the lines of
+// readProtocols finds the tables in a launch's output, in which the lines of
 // several threads may be mixed. A table counts only if it is there to its end.
-func ReadProtocols(output []byte) Protocols {
+func readProtocols(output []byte) protocolTables {
 	type partial struct {
 		operation
 		table
 	}
-	found, reading := make(Protocols), make(map[string]*partial)
+	found, reading := make(protocolTables), make(map[string]*partial)
 	for line := range strings.Lines(string(output)) {
 		match := logLine.FindStringSubmatch(line)
 		if match == nil {
@@ -66,7 +64,7 @@ func ReadProtocols(output []byte) Protocols {
 		}
 		p, sizes := reading[thread], sizeRange.FindStringSubmatch(cells[0])
 		switch {
-		case title.MatchString(cells[0]):
+		case tableTitle.MatchString(cells[0]):
 			// The operation stands beside the title or, in later versions, under it.
 			reading[thread] = &partial{operation: operation{strings.Join(cells[1:], " "), reach.FindString(cells[0])}}
 		case p == nil:
@@ -102,48 +100,38 @@ func (t table) at(size int64) (found protocol) {
 	return found
 }
 
-// Change is how one operation's table differs between two builds.
-type Change struct {
-	Text string
-	// AtSize is set if a message of the size asked about goes another way now.
-	AtSize bool
-}
-
 var (
-	variant  = regexp.MustCompile(`\*?\([^)]*\)|\*`)
-	function = regexp.MustCompile(`ucp_\w+`)
+	variant = regexp.MustCompile(`\*?\([^)]*\)|\*`)
+	ucpCall = regexp.MustCompile(`ucp_\w+`)
 )
 
-// Changes compares the tables that both builds printed. Those that affect size
-// come first. Of an operation's variants, which move together, one is given.
-func Changes(base, candidate Protocols, size record.Size) []Change {
-	operations := slices.SortedFunc(maps.Keys(candidate), func(a, b operation) int {
+// protocolChanges compares the tables that both builds printed. A change that sends a
+// message of the given size another way is a likely cause, and comes first. Of an
+// operation's variants, which move together, one is given.
+func protocolChanges(tables [2]protocolTables, size record.Size) []difference {
+	operations := slices.SortedFunc(maps.Keys(tables[candidate]), func(a, b operation) int {
 		return strings.Compare(a.reach+a.text, b.reach+b.text)
 	})
-	type group struct {
-		Change
-		names []string
-	}
-	var groups []*group
+	var changes []difference
+	names := make(map[difference][]string) // the operations that changed alike
 	told := make(map[string]bool)
-	for _, atSize := range []bool{true, false} {
+	for _, w := range []weight{likely, unlikely} {
 		for _, op := range operations {
-			was, now, name := base[op], candidate[op], op.name()
-			if was == nil || told[name] || slices.Equal(was, now) || atSize != (size.Known() && was.at(size.Int64()) != now.at(size.Int64())) {
+			was, now, name := tables[base][op], tables[candidate][op], op.name()
+			atSize := size.Known() && was.at(size.Int64()) != now.at(size.Int64())
+			if was == nil || told[name] || slices.Equal(was, now) || atSize != (w == likely) {
 				continue
 			}
 			told[name] = true
-			change := Change{describe(was, now), atSize}
-			if i := slices.IndexFunc(groups, func(g *group) bool { return g.Change == change }); i >= 0 {
-				groups[i].names = append(groups[i].names, name)
-			} else {
-				groups = append(groups, &group{change, []string{name}})
+			change := difference{describeChange(was, now), w}
+			if names[change] == nil {
+				changes = append(changes, change)
 			}
+			names[change] = append(names[change], name)
 		}
 	}
-	var changes []Change
-	for _, g := range groups {
-		changes = append(changes, Change{fmt.Sprintf("UCX's protocol for %s: %s", words.List(g.names, 2), g.Text), g.AtSize})
+	for i, change := range changes {
+		changes[i].text = fmt.Sprintf("UCX's protocol for %s: %s", words.List(names[change], 2), change.text)
 	}
 	return changes
 }
@@ -151,14 +139,14 @@ func Changes(base, candidate Protocols, size record.Size) []Change {
 // name gives an operation's function, or else its text, without the variant.
 func (op operation) name() string {
 	name := variant.ReplaceAllString(op.text, "")
-	if call := function.FindString(name); call != "" && strings.HasSuffix(name, "host memory") {
+	if call := ucpCall.FindString(name); call != "" && strings.HasSuffix(name, "host memory") {
 		return call
 	}
 	return name
 }
 
-// describe says the main thing that differs between two tables.
-func describe(was, now table) string {
+// describeChange says the main thing that differs between two tables.
+func describeChange(was, now table) string {
 	start := func(t table, name string) int64 {
 		if i := slices.IndexFunc(t, func(p protocol) bool { return strings.HasPrefix(p.name, name) }); i >= 0 {
 			return t[i].from

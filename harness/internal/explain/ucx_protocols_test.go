@@ -1,4 +1,4 @@
-package ucx_test
+package explain
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/explain/ucx"
 )
 
 // logged gives lines as one thread of UCX logs them.
@@ -20,19 +19,19 @@ func logged(thread int, lines ...string) []string {
 	return out
 }
 
-func table(thread int, variant string, rows ...string) []string {
+func printedTable(thread int, variant string, rows ...string) []string {
 	return logged(thread, append([]string{
 		"+-------+-------+", "| perftest intra-node cfg#1 |", "| tagged message by ucp_tag_send*" + variant + " from host memory |",
 		"| Range | Description | Config |",
 	}, rows...)...)
 }
 
-func read(lines ...[]string) ucx.Protocols {
+func readTables(lines ...[]string) protocolTables {
 	var text string
 	for _, part := range lines {
 		text += strings.Join(part, "")
 	}
-	return ucx.ReadProtocols([]byte(text))
+	return readProtocols([]byte(text))
 }
 
 var (
@@ -42,29 +41,29 @@ var (
 
 func TestChangedTablesAreDescribed(t *testing.T) {
 	const moved = "UCX's protocol for ucp_tag_send: rendezvous now starts at 5,029 B, was 128 KiB"
-	mixed := table(1, "", early...)
-	for i, line := range table(2, "(multi)", early...) {
+	mixed := printedTable(1, "", early...)
+	for i, line := range printedTable(2, "(multi)", early...) {
 		mixed[i] += line
 	}
 	old := logged(1, append([]string{"| 0x5589 ep_cfg[0] | tagged message by ucp_tag_send*() from host memory |"}, late...)...)
 	oldEarly := logged(7, append([]string{"| 0x77aa ep_cfg[2] | tagged message by ucp_tag_send*() from host memory |"}, early...)...)
 	for name, c := range map[string]struct {
-		base, candidate ucx.Protocols
+		base, candidate protocolTables
 		size            int64
-		want            []ucx.Change
+		want            []difference
 	}{
-		"the same":                {read(table(1, "", late...)), read(table(2, "", late...)), 8, nil},
-		"at the size":             {read(table(1, "", late...)), read(table(1, "", early...)), 8192, []ucx.Change{{moved, true}}},
-		"at another size":         {read(table(1, "", late...)), read(table(1, "", early...)), 8, []ucx.Change{{moved, false}}},
-		"variants, threads mixed": {read(table(1, "", late...), table(1, "(multi)", late...)), read(mixed), 8, []ucx.Change{{moved, false}}},
-		"cut short":               {read(table(1, "", late...)), read(table(1, "", early[:2]...)), 8, nil},
-		"the older layout":        {read(old), read(oldEarly), 8192, []ucx.Change{{moved, true}}},
+		"the same":                {readTables(printedTable(1, "", late...)), readTables(printedTable(2, "", late...)), 8, nil},
+		"at the size":             {readTables(printedTable(1, "", late...)), readTables(printedTable(1, "", early...)), 8192, []difference{{moved, likely}}},
+		"at another size":         {readTables(printedTable(1, "", late...)), readTables(printedTable(1, "", early...)), 8, []difference{{moved, unlikely}}},
+		"variants, threads mixed": {readTables(printedTable(1, "", late...), printedTable(1, "(multi)", late...)), readTables(mixed), 8, []difference{{moved, unlikely}}},
+		"cut short":               {readTables(printedTable(1, "", late...)), readTables(printedTable(1, "", early[:2]...)), 8, nil},
+		"the older layout":        {readTables(old), readTables(oldEarly), 8192, []difference{{moved, likely}}},
 		"another transport": {
-			read(table(1, "", "| 0..inf | eager short | sysv/memory |")), read(table(1, "", "| 0..inf | eager short | tcp/lo |")), 8,
-			[]ucx.Change{{"UCX's protocol for ucp_tag_send: from 0 B it is now eager short over tcp/lo, was eager short over sysv/memory", true}},
+			readTables(printedTable(1, "", "| 0..inf | eager short | sysv/memory |")), readTables(printedTable(1, "", "| 0..inf | eager short | tcp/lo |")), 8,
+			[]difference{{"UCX's protocol for ucp_tag_send: from 0 B it is now eager short over tcp/lo, was eager short over sysv/memory", likely}},
 		},
 	} {
-		if diff := cmp.Diff(c.want, ucx.Changes(c.base, c.candidate, record.Bytes(c.size))); diff != "" {
+		if diff := cmp.Diff(c.want, protocolChanges([2]protocolTables{c.base, c.candidate}, record.Bytes(c.size)), cmp.AllowUnexported(difference{})); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
