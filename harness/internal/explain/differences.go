@@ -37,7 +37,7 @@ const (
 const mostDifferences = 12
 
 // differences lists them, the likeliest cause first.
-func (s *study) differences(ctx context.Context, noted ucxFindings) []difference {
+func (s *study) differences(ctx context.Context) []difference {
 	first := s.sampled[0]
 	envs := [2]settings{s.environment(base), s.environment(candidate)}
 	// What varies from one launch to the next, such as a port, is no difference.
@@ -48,10 +48,7 @@ func (s *study) differences(ctx context.Context, noted ucxFindings) []difference
 		}
 	}
 	typed := [2]settings{s.readSettings(base, first[base].Ends[0].Env), s.readSettings(candidate, first[candidate].Ends[0].Env)}
-	var protocols, config []difference
-	if libucp(first[base].Libraries) != "" && libucp(first[candidate].Libraries) != "" {
-		protocols, config = s.ucxDifferences(ctx, noted, envs)
-	}
+	protocols, config := s.ucxDifferences(ctx, envs)
 	all := slices.Concat(protocols, shorten(changedSettings("", envs, typed, likely), "variable"), config, s.libraries())
 	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(b.weight, a.weight) })
 	return all

@@ -16,16 +16,15 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const (
 	// mostCases is how many findings of one run are explained.
 	mostCases = 3
-	// allowance is the time for the launches of a red run. It leaves room, within
+	// timeLimit is the time for the launches of a red run. It leaves room, within
 	// the 15 s that are promised, to end a launch and to read the last profiles.
-	allowance = 12500 * time.Millisecond
+	timeLimit = 12500 * time.Millisecond
 )
 
 // Regressions explains the worst regressions of a paired run, by launching again from
@@ -46,12 +45,14 @@ func Commit(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
 func Worst(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
 	wanted := regressed
 	if run.Count()[result.Regression] == 0 {
-		wanted = func(c *result.Case) bool { return len(c.Samples) > 0 && len(c.ReferenceSamples) > 0 }
+		wanted = measuredInBoth
 	}
 	explainer{plan: plan, run: run, out: out}.explain(ctx, wanted)
 }
 
 func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
+
+func measuredInBoth(c *result.Case) bool { return len(c.Samples) > 0 && len(c.ReferenceSamples) > 0 }
 
 // explainer is the work on one run.
 type explainer struct {
@@ -62,6 +63,7 @@ type explainer struct {
 	builds  [2]measure.Build // in the order of the sides
 	symbols *symbols.Table
 	edits   source.Edits
+	ucx     ucxFindings
 }
 
 // The sides, as indexes.
@@ -75,23 +77,20 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	if !paired || x.run.Stopped != "" || ctx.Err() != nil {
 		return
 	}
-	// Explaining reads other people's files and other hosts' messages. Whatever it
-	// trips over, the verdicts are still owed.
+	// Explaining reads other people's files and other hosts' messages. Even if
+	// that ends in a panic, the verdicts must be reported.
 	defer func() {
 		if cause := recover(); cause != nil {
 			x.run.Warnings = append(x.run.Warnings, fmt.Sprintf("explaining stopped at a bug in wiregauge (%v); the verdicts are not affected", cause))
 		}
 	}()
-	deadline := time.Now().Add(allowance)
+	deadline := time.Now().Add(timeLimit)
 	cases := x.worstFirst(wanted)
-	if cases == nil && !x.usesUCX() {
-		return
-	}
 	x.builds[base], x.builds[candidate] = x.plan.Builds()
 	x.symbols = new(symbols.Table)
 	defer x.symbols.Close()
 
-	noted := x.noteUCX(ctx)
+	x.noteUCX(ctx)
 	if cases != nil {
 		x.edits = x.readEdits(ctx)
 	}
@@ -102,8 +101,9 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 			return
 		}
 		fmt.Fprintf(x.plan.Log, "explaining %s\n", words.Printable(c.ID))
-		s := &study{explainer: &x, c: c, share: time.Now().Add(left / time.Duration(len(cases)-i)), deadline: deadline, mayOverrun: i == 0}
-		c.Explanation, pairTime = s.explain(ctx, noted), s.pairTime
+		turnEnds := time.Now().Add(left / time.Duration(len(cases)-i))
+		s := &study{explainer: &x, c: c, target: x.target(c), turnEnds: turnEnds, deadline: deadline, mayOverrun: i == 0}
+		c.Explanation, pairTime = s.explain(ctx), s.pairTime
 	}
 }
 
@@ -112,15 +112,15 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	var all, firsts, others []*result.Case
 	for i := range x.run.Cases {
-		if c := &x.run.Cases[i]; c.Compared == result.ByPairs && wanted(c) && x.test(c) != nil {
+		if c := &x.run.Cases[i]; c.Compared == result.ByPairs && wanted(c) && x.target(c) != nil {
 			all = append(all, c)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *result.Case) int { return cmp.Compare(severity(b), severity(a)) })
 	for _, c := range all {
-		target := x.plan.TargetOf(&c.Subject)
+		target := x.target(c)
 		sameTest := func(other *result.Case) bool { return other.Test == c.Test }
-		sameLaunch := func(other *result.Case) bool { return x.plan.TargetOf(&other.Subject) == target }
+		sameLaunch := func(other *result.Case) bool { return x.target(other) == target }
 		switch {
 		case !slices.ContainsFunc(firsts, sameTest):
 			firsts = append(firsts, c)
@@ -139,20 +139,8 @@ func launchTime(c *result.Case) time.Duration {
 	return time.Duration(c.Seconds * float64(time.Second) / float64(max(1, len(c.Samples)+len(c.ReferenceSamples))))
 }
 
-// test is nil for a case that no launch of the plan gives.
-func (x *explainer) test(c *result.Case) *suite.Test {
-	if t := x.plan.TargetOf(&c.Subject); t != nil {
-		return t.Test
-	}
-	return nil
-}
-
-// target gives what to launch for a case, and takes its CPUs until release.
-func (x *explainer) target(ctx context.Context, c *result.Case) (t *measure.Target, release func(), err error) {
-	t = x.plan.TargetOf(&c.Subject)
-	release, err = x.plan.Lock(ctx, t)
-	return t, release, err
-}
+// target gives what to launch for a case, or nil if no launch of the plan gives it.
+func (x *explainer) target(c *result.Case) *measure.Target { return x.plan.TargetOf(&c.Subject) }
 
 // readEdits finds what the change under test edited. Outside a checkout, or
 // without a base to compare with, that is nothing.

@@ -18,14 +18,14 @@ import (
 )
 
 // explain launches the case and puts together what was found.
-func (s *study) explain(ctx context.Context, noted ucxFindings) *result.Explanation {
+func (s *study) explain(ctx context.Context) *result.Explanation {
 	e := &result.Explanation{Per: perLaunch, Functions: []result.Function{}, Syscalls: []result.Syscall{}, Differences: []string{}}
 	if err := s.gather(ctx); err != nil {
 		e.Lines = []string{fmt.Sprintf("This could not be explained: %v.", err)}
 		return e
 	}
 	e.Commands = result.Commands{Base: s.commands(base), Candidate: s.commands(candidate)}
-	differences := s.differences(ctx, noted)
+	differences := s.differences(ctx)
 	for _, d := range differences {
 		e.Differences = append(e.Differences, d.text)
 	}

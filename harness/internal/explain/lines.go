@@ -44,13 +44,13 @@ func lines(e *result.Explanation, differences []difference) []string {
 	switch {
 	case len(e.Functions) > 0:
 	case e.Flame != nil:
-		leading = append(leading, "No function stands out"+w.waiting(e, ", but for "))
+		leading = append(leading, "No function stands out"+waitingText(e, ", but for "))
 	default:
 		leading = append(leading, "No function stands out, because none could be sampled")
 	}
 	var waiting []string
 	if len(e.Functions) > 0 && len(e.Waiting) > 0 {
-		waiting = []string{w.waiting(e, "The rest is ")}
+		waiting = []string{waitingText(e, "The rest is ")}
 	}
 	if leading = append(leading, join(suspects, 2)...); suspects != nil && differences[0].weight == likely {
 		leading = slices.Concat(leading[len(leading)-1:], leading[:len(leading)-1])
@@ -194,8 +194,8 @@ func (w wording) events(e *result.Explanation) (lines []string) {
 	return lines
 }
 
-// waiting names the functions that waited longer, after an introduction.
-func (w wording) waiting(e *result.Explanation, introduction string) string {
+// waitingText names the functions that waited longer, after an introduction.
+func waitingText(e *result.Explanation, introduction string) string {
 	var names []string
 	for _, fn := range e.Waiting {
 		if name := strings.Replace(fn.Name, symbols.Unnamed, fn.Library, 1); !slices.Contains(names, name) {

@@ -51,13 +51,11 @@ func newProfile(launches [][]compare.Cost, per string) *profile.Profile {
 	if per == perLaunch {
 		operations, comment = 1, "The time is that of one launch."
 	}
-	b := profileBuilder{
-		Profile: &profile.Profile{
-			SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
-			PeriodType: &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, DefaultSampleType: "cpu", Comments: []string{comment},
-		},
-		locations: make(map[symbols.Frame]*profile.Location),
+	p := &profile.Profile{
+		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
+		PeriodType: &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, DefaultSampleType: "cpu", Comments: []string{comment},
 	}
+	locations := make(map[symbols.Frame]*profile.Location)
 	for _, cost := range slices.Concat(launches...) {
 		sample := &profile.Sample{
 			Value: []int64{int64(cost.Samples), int64(math.Round(cost.Seconds * 1e9 * operations / float64(len(launches))))},
@@ -68,37 +66,23 @@ func newProfile(launches [][]compare.Cost, per string) *profile.Profile {
 			sample.Label["in"] = []string{"kernel"}
 		}
 		for _, frame := range cost.Stack {
-			sample.Location = append(sample.Location, b.location(frame))
+			if locations[frame] == nil {
+				locations[frame] = newLocation(uint64(len(locations)+1), frame)
+			}
+			sample.Location = append(sample.Location, locations[frame])
 		}
-		b.Sample = append(b.Sample, sample)
+		p.Sample = append(p.Sample, sample)
 	}
-	// This merges what was added more than once.
-	return b.Compact()
+	// This merges equal samples, and lists the functions and files that they refer to.
+	return p.Compact()
 }
 
-type profileBuilder struct {
-	*profile.Profile
-	locations map[symbols.Frame]*profile.Location
-}
-
-func (b *profileBuilder) function(name, file string) *profile.Function {
-	fn := &profile.Function{ID: uint64(len(b.Function) + 1), Name: name, Filename: file}
-	b.Function = append(b.Function, fn)
-	return fn
-}
-
-func (b *profileBuilder) location(frame symbols.Frame) *profile.Location {
-	if b.locations[frame] == nil {
-		name, line := frame.Name, frame.Line()
-		if name == symbols.Unnamed {
-			name = "[" + frame.Library + "]"
-		}
-		mapping := &profile.Mapping{ID: uint64(len(b.Mapping) + 1), File: frame.File().Path, BuildID: frame.File().BuildID, HasFunctions: true}
-		location := &profile.Location{
-			ID: uint64(len(b.Location) + 1), Mapping: mapping,
-			Line: []profile.Line{{Function: b.function(name, line.File), Line: int64(line.Number)}},
-		}
-		b.locations[frame], b.Location, b.Mapping = location, append(b.Location, location), append(b.Mapping, mapping)
+func newLocation(id uint64, frame symbols.Frame) *profile.Location {
+	name, line := frame.Name, frame.Line()
+	if name == symbols.Unnamed {
+		name = "[" + frame.Library + "]"
 	}
-	return b.locations[frame]
+	function := &profile.Function{ID: id, Name: name, Filename: line.File}
+	mapping := &profile.Mapping{ID: id, File: frame.File().Path, BuildID: frame.File().BuildID, HasFunctions: true}
+	return &profile.Location{ID: id, Mapping: mapping, Line: []profile.Line{{Function: function, Line: int64(line.Number)}}}
 }

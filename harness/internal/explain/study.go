@@ -36,13 +36,13 @@ const (
 // study is the extra launches of one case.
 type study struct {
 	*explainer
-	c *result.Case
-	// share is when the next case's turn comes, and deadline the end of all. Only
+	c      *result.Case
+	target *measure.Target
+	// turnEnds is when the next case's turn comes, and deadline the end of all. Only
 	// the first case may overrun it, to get the two pairs that show the noise.
-	share, deadline time.Time
-	mayOverrun      bool
+	turnEnds, deadline time.Time
+	mayOverrun         bool
 
-	target           *measure.Target
 	sampled, counted []launchedPair
 	period, pairTime time.Duration
 	hints            []string
@@ -58,17 +58,17 @@ type launched struct {
 
 // gather makes the launches. After an error, there are too few to compare.
 func (s *study) gather(ctx context.Context) error {
-	timely, cancel := context.WithDeadlineCause(ctx, s.deadline, errors.New("the time for explaining ran out"))
+	untilDeadline, cancel := context.WithDeadlineCause(ctx, s.deadline, errors.New("the time for explaining ran out"))
 	defer cancel()
-	target, release, err := s.explainer.target(timely, s.c)
+	release, err := s.plan.Lock(untilDeadline, s.target)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if s.target = target; !s.mayOverrun {
-		ctx = timely
+	if !s.mayOverrun {
+		ctx = untilDeadline
 	}
-	if s.period = max(usualPeriod, launchTime(s.c)/mostSamples); launchTime(s.c) < briefLaunch && target.Test.Engine == nil {
+	if s.period = max(usualPeriod, launchTime(s.c)/mostSamples); launchTime(s.c) < briefLaunch && s.target.Test.Engine == nil {
 		s.period = finePeriod
 	}
 
@@ -90,9 +90,9 @@ func (s *study) gather(ctx context.Context) error {
 	if err := s.launchPair(ctx, observe.Request{}, &s.sampled); err != nil {
 		return err
 	}
-	s.count(timely)
-	for began = time.Now(); !s.hasEnough(time.Since(began)) && time.Until(s.share) > s.pairTime; {
-		if s.launchPair(timely, observe.Request{}, &s.sampled) != nil {
+	s.count(untilDeadline)
+	for began = time.Now(); !s.hasEnough(time.Since(began)) && time.Until(s.turnEnds) > s.pairTime; {
+		if s.launchPair(untilDeadline, observe.Request{}, &s.sampled) != nil {
 			break
 		}
 	}
@@ -115,7 +115,7 @@ func (s *study) hasEnough(spent time.Duration) bool {
 // count gives up to half of the case's time to counting system calls.
 func (s *study) count(ctx context.Context) {
 	began := time.Now()
-	allowed := max(time.Until(s.share)/2, s.pairTime/2)
+	allowed := max(time.Until(s.turnEnds)/2, s.pairTime/2)
 	// A benchmark that runs for a fixed time is best traced to its end.
 	request := observe.Request{Trace: s.pairTime/2 + allowed*2/3, Settle: min(s.pairTime*2/3, allowed/4)}
 	for {

@@ -42,31 +42,26 @@ func (x *explainer) ucxLibrary(role string) string {
 	return ""
 }
 
-func (x *explainer) usesUCX() bool {
-	return x.ucxLibrary(measure.Base) != "" && x.ucxLibrary(measure.Candidate) != ""
-}
-
 // noteUCX tells the run where UCX chooses differently in the two builds. That
 // can matter to users at sizes, or on machines, where no timing here moved.
-func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
-	found := ucxFindings{
-		libraries: [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}, tables: make(map[*suite.Test][2]protocolTables),
+func (x *explainer) noteUCX(ctx context.Context) {
+	x.ucx.libraries = [2]string{x.ucxLibrary(measure.Base), x.ucxLibrary(measure.Candidate)}
+	if slices.Contains(x.ucx.libraries[:], "") {
+		return
 	}
-	if !x.usesUCX() {
-		return found
-	}
+	x.ucx.tables = make(map[*suite.Test][2]protocolTables)
 	ctx, cancel := context.WithTimeout(ctx, noteTime)
 	defer cancel()
 	var asking sync.WaitGroup
-	asking.Go(func() { found.configs = readUCXConfigs(ctx, found.libraries, [2][]string{}) })
+	asking.Go(func() { x.ucx.configs = readUCXConfigs(ctx, x.ucx.libraries, [2][]string{}) })
 	var changes []string
 	tests := make(map[string][]string)
 	for _, c := range x.caseOfEachTest() {
-		tables, ok := x.protocols(ctx, c)
+		tables, ok := x.protocols(ctx, x.target(c))
 		if !ok {
 			continue
 		}
-		found.tables[x.test(c)] = tables
+		x.ucx.tables[x.target(c).Test] = tables
 		for _, change := range protocolChanges(tables, record.Size{}) {
 			if tests[change.text] == nil {
 				changes = append(changes, change.text)
@@ -78,11 +73,10 @@ func (x *explainer) noteUCX(ctx context.Context) ucxFindings {
 		x.run.Notes = append(x.run.Notes, fmt.Sprintf("%s (in %s).", text, words.List(tests[text], 2)))
 	}
 	asking.Wait()
-	config := x.configDifferences(found.configs, [2]settings{})
+	config := x.configDifferences(x.ucx.configs, [2]settings{})
 	for _, d := range config[:min(len(config), mostNotes)] {
 		x.run.Notes = append(x.run.Notes, d.text+".")
 	}
-	return found
 }
 
 // caseOfEachTest gives the first measured case of each test. Time may not reach
@@ -92,10 +86,14 @@ func (x *explainer) caseOfEachTest() []*result.Case {
 	tests, envs := make(map[string]bool), make(map[string]bool)
 	for i := range x.run.Cases {
 		c := &x.run.Cases[i]
-		if tests[c.Test] || len(c.Samples) == 0 || len(c.ReferenceSamples) == 0 || x.test(c) == nil || isUCT(x.test(c)) {
+		if tests[c.Test] || !measuredInBoth(c) {
 			continue
 		}
-		if env := strings.Join(x.test(c).Env, " "); envs[env] {
+		target := x.target(c)
+		if target == nil || isUCT(target.Test) {
+			continue
+		}
+		if env := strings.Join(target.Test.Env, " "); envs[env] {
 			others = append(others, c)
 		} else {
 			firsts, envs[env] = append(firsts, c), true
@@ -118,11 +116,11 @@ func isUCT(test *suite.Test) bool {
 }
 
 // protocols launches each side just until it has printed its tables.
-func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]protocolTables, ok bool) {
-	if ctx.Err() != nil || isUCT(x.test(c)) {
+func (x *explainer) protocols(ctx context.Context, target *measure.Target) (tables [2]protocolTables, ok bool) {
+	if ctx.Err() != nil || isUCT(target.Test) {
 		return tables, false
 	}
-	target, release, err := x.target(ctx, c)
+	release, err := x.plan.Lock(ctx, target)
 	if err != nil {
 		return tables, false
 	}
@@ -144,16 +142,20 @@ func (x *explainer) protocols(ctx context.Context, c *result.Case) (tables [2]pr
 }
 
 // ucxDifferences compares the tables and the configuration of the case's launches.
-func (s *study) ucxDifferences(ctx context.Context, noted ucxFindings, envs [2]settings) (protocols, config []difference) {
+func (s *study) ucxDifferences(ctx context.Context, envs [2]settings) (protocols, config []difference) {
+	was, now := s.sampled[0][base], s.sampled[0][candidate]
+	libraries := [2]string{libucp(was.Libraries), libucp(now.Libraries)}
+	if slices.Contains(libraries[:], "") {
+		return nil, nil
+	}
 	ctx, cancel := context.WithDeadline(ctx, s.deadline.Add(time.Second))
 	defer cancel()
-	tables, ok := noted.tables[s.test(s.c)]
+	tables, ok := s.ucx.tables[s.target.Test]
 	if !ok {
-		tables, _ = s.protocols(ctx, s.c)
+		tables, _ = s.protocols(ctx, s.target)
 	}
-	was, now := s.sampled[0][base], s.sampled[0][candidate]
-	libraries, configs := [2]string{libucp(was.Libraries), libucp(now.Libraries)}, noted.configs
-	if libraries != noted.libraries || configs[base].settings == nil || union(envs[base], envs[candidate])["UCX_CONFIG_DIR"] != "" {
+	configs := s.ucx.configs
+	if libraries != s.ucx.libraries || configs[base].settings == nil || union(envs[base], envs[candidate])["UCX_CONFIG_DIR"] != "" {
 		configs = readUCXConfigs(ctx, libraries, [2][]string{was.Ends[0].Env, now.Ends[0].Env})
 	}
 	return shorten(protocolChanges(tables, s.c.Size), "protocol table"), s.configDifferences(configs, envs)
