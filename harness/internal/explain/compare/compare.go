@@ -84,16 +84,18 @@ type comparer struct {
 
 // Compare finds what rose from the base to the candidate.
 func Compare(in Input) Comparison {
-	c := comparer{Input: in, scale: 1}
+	c := comparer{Input: in, loops: make(map[string]loop), scale: 1}
 	var sampled series
 	for i := range in.Sampled.Base {
-		sampled.base, sampled.candidate = append(sampled.base, in.Sampled.Base[i].PerOperation), append(sampled.candidate, in.Sampled.Candidate[i].PerOperation)
+		sampled.add(in.Sampled.Base[i].PerOperation, in.Sampled.Candidate[i].PerOperation)
 	}
 	base, candidate := sampled.typical()
 	if in.Undisturbed > 0 {
 		c.scale = in.Undisturbed / (base + candidate)
 	}
-	c.loops = findLoops(in.Sampled, candidate/cmp.Or(base, 1))
+	for _, e := range in.Sampled.Candidate[0].Ends {
+		c.loops[e.Name] = findLoop(endsNamed(in.Sampled.Base, e.Name), endsNamed(in.Sampled.Candidate, e.Name), candidate/cmp.Or(base, 1))
+	}
 	c.timeLaunches()
 	took := c.series(func(l timed) float64 { return l.took })
 	c.baseTime, c.slowdown = stats.Midmean(took.base), took.rise()
@@ -116,7 +118,7 @@ func Compare(in Input) Comparison {
 func (c *comparer) series(figure func(timed) float64) series {
 	var s series
 	for i := range c.base {
-		s.base, s.candidate = append(s.base, figure(c.base[i])), append(s.candidate, figure(c.candidate[i]))
+		s.add(figure(c.base[i]), figure(c.candidate[i]))
 	}
 	return s
 }

@@ -10,8 +10,8 @@ import (
 
 // The names of the counters that are times.
 const (
-	InKernel = "time in the kernel"
-	Asleep   = "time asleep"
+	InKernel   = "time in the kernel"
+	timeAsleep = "time asleep"
 )
 
 func (c *comparer) counters() (counters []result.Counter) {
@@ -22,7 +22,7 @@ func (c *comparer) counters() (counters []result.Counter) {
 	const tests = 7
 	if c.Sampled.Candidate[0].Ends[0].NoSamples == "" {
 		asleep, kernel := c.series(func(l timed) float64 { return l.asleep }), c.series(func(l timed) float64 { return l.kernel })
-		add(Asleep, record.Seconds, asleep, asleep.rise() >= c.least && asleep.rose(falseAlarm/tests))
+		add(timeAsleep, record.Seconds, asleep, asleep.rise() >= c.least && asleep.rose(falseAlarm/tests))
 		add(InKernel, record.Seconds, kernel, kernel.rise() >= c.least && kernel.rose(falseAlarm/tests))
 	}
 	for _, name := range []string{observe.PageFaults, observe.ContextSwitches, observe.CacheMisses, observe.Instructions, observe.Cycles} {
@@ -57,9 +57,8 @@ func (c *comparer) markWaiting(found Comparison) {
 	moreWork := work > 0 || c.series(func(l timed) float64 { return l.ran - l.kernel }).rise() > c.slowdown/2
 	newCall := slices.ContainsFunc(found.Syscalls, func(call result.Syscall) bool { return !call.Waiting })
 	for i, counter := range found.Counters {
-		waitsSo := counter.Base > c.baseTime/4 && moreWork && !newCall
-		unseen := counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()
-		found.Counters[i].Waiting = counter.Rose && unseen && (waitsSo || work > max(0, 0.7*c.slowdown))
+		usuallyWaits := counter.Base > c.baseTime/4 && moreWork && !newCall
+		found.Counters[i].Waiting = counter.Rose && c.unsampled(counter) && (usuallyWaits || work > max(0, 0.7*c.slowdown))
 	}
 }
 

@@ -65,8 +65,7 @@ func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 		}
 	}
 	for _, counter := range found.Counters {
-		unseen := counter.Name == Asleep || counter.Name == InKernel && !c.seesKernel()
-		if unseen && counter.Rose && counter.Candidate > 10*counter.Base {
+		if c.unsampled(counter) && counter.Rose && counter.Candidate > 10*counter.Base {
 			newWork, surplus = newWork+counter.Candidate-counter.Base, surplus+counter.Candidate-counter.Base
 		}
 	}
@@ -88,7 +87,10 @@ func (c *comparer) hasPeer() bool {
 	return stats.Median(c.series(func(l timed) float64 { return float64(max(l.threads, len(l.operations))) }).candidate) > 1
 }
 
-func (c *comparer) seesKernel() bool { return c.Sampled.Candidate[0].Ends[0].SeesKernel }
+// unsampled reports whether a counter is a time that no sample shows.
+func (c *comparer) unsampled(counter result.Counter) bool {
+	return counter.Name == timeAsleep || counter.Name == InKernel && !c.Sampled.Candidate[0].Ends[0].SeesKernel
+}
 
 // isNew reports whether the base did not run the code that rose.
 func (c *comparer) isNew(r rise) bool { return c.absent(r.base) || c.Changed(r.Function) }
@@ -136,7 +138,7 @@ func (c *comparer) rises() (rises []rise) {
 }
 
 // newUses gives the C runtime's functions under the callers that only the
-// candidate has. One more copy would drown in the noise of all the others.
+// candidate has. One more copy would be lost in the noise of all the others.
 func (c *comparer) newUses() map[activity]*series {
 	uses := tallyCosts(c, func(cost Cost) []activity {
 		if a := narrowActivityOf(cost); a.InRuntime() {
@@ -177,7 +179,7 @@ func (c *comparer) gained(fn symbols.Function, perOperation *series) bool {
 	}
 	var totals series
 	for i := range c.base {
-		totals.base, totals.candidate = append(totals.base, total(c.Sampled.Base[i])), append(totals.candidate, total(c.Sampled.Candidate[i]))
+		totals.add(total(c.Sampled.Base[i]), total(c.Sampled.Candidate[i]))
 	}
 	return totals.rose(lenient)
 }
@@ -210,7 +212,7 @@ func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
 			unknown.base[i], unknown.candidate[i] = unknown.base[i]/4, unknown.candidate[i]/4
 		}
 	}
-	caller, _ := greatest(callers, (*series).rise)
+	caller := greatest(callers, (*series).rise)
 
 	seconds := make(map[[2]symbols.Line]float64)
 	var most float64

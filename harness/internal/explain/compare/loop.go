@@ -62,14 +62,6 @@ func endsNamed(launches []Observed, name string) (ends []End) {
 	return ends
 }
 
-func findLoops(sampled Pairs, slowdown float64) map[string]loop {
-	loops := make(map[string]loop)
-	for _, e := range sampled.Candidate[0].Ends {
-		loops[e.Name] = findLoop(endsNamed(sampled.Base, e.Name), endsNamed(sampled.Candidate, e.Name), slowdown)
-	}
-	return loops
-}
-
 // launchTotals gives each function's CPU time in each whole launch.
 func launchTotals(base, candidate []End) tally[symbols.Function] {
 	totals := newTally[symbols.Function](max(len(base), len(candidate)))
@@ -94,17 +86,17 @@ func launchTotals(base, candidate []End) tally[symbols.Function] {
 func findLoop(base, candidate []End, slowdown float64) loop {
 	totals := launchTotals(base, candidate)
 	maps.DeleteFunc(totals.of, func(fn symbols.Function, _ *series) bool { return strings.HasPrefix(fn.Library, "ld-") })
-	busiest, _ := greatest(totals, func(s *series) float64 { return min(s.typical()) })
+	busiest := greatest(totals, func(s *series) float64 { return min(s.typical()) })
 	found := runningWith(busiest, slices.Concat(base, candidate))
 	var lengths series
 	for i := range min(len(base), len(candidate)) {
-		lengths.base, lengths.candidate = append(lengths.base, base[i].Seconds), append(lengths.candidate, candidate[i].Seconds)
+		lengths.add(base[i].Seconds, candidate[i].Seconds)
 	}
 	w, seen := found.window(candidate[0])
 	if !seen {
 		// The two builds may have no function of the loop in common.
-		ours, _ := greatest(totals, func(s *series) float64 { return stats.Midmean(s.candidate) })
-		theirs, _ := greatest(totals, func(s *series) float64 { return stats.Midmean(s.base) })
+		ours := greatest(totals, func(s *series) float64 { return stats.Midmean(s.candidate) })
+		theirs := greatest(totals, func(s *series) float64 { return stats.Midmean(s.base) })
 		found = runningWith(ours, candidate)
 		maps.Copy(found, runningWith(theirs, base))
 		return found
@@ -150,15 +142,15 @@ func (l loop) time(ends []End) float64 {
 	return stats.Midmean(seconds)
 }
 
-// greatest gives the key with the highest score, if any is above zero.
-func greatest[K comparable](t tally[K], score func(*series) float64) (best K, ok bool) {
+// greatest gives the key with the highest score, or the zero key if no score is above zero.
+func greatest[K comparable](t tally[K], score func(*series) float64) (best K) {
 	highest := 0.0
 	for key, s := range t.of {
 		if v := score(s); v > highest {
 			best, highest = key, v
 		}
 	}
-	return best, highest > 0
+	return best
 }
 
 // runningWith gives the functions that hardly run but while the anchor does.

@@ -25,6 +25,10 @@ type series struct {
 	grain float64
 }
 
+func (s *series) add(base, candidate float64) {
+	s.base, s.candidate = append(s.base, base), append(s.candidate, candidate)
+}
+
 func (s series) typical() (base, candidate float64) {
 	return stats.Midmean(s.base), stats.Midmean(s.candidate)
 }

@@ -36,8 +36,8 @@ func (c *comparer) syscalls() []result.Syscall {
 		inLoop := true
 		for i := range base {
 			b, c := base[i][name], candidate[i][name]
-			each.base, each.candidate = append(each.base, b.each), append(each.candidate, c.each)
-			totals.base, totals.candidate = append(totals.base, float64(b.total)), append(totals.candidate, float64(c.total))
+			each.add(b.each, c.each)
+			totals.add(float64(b.total), float64(c.total))
 			inLoop = inLoop && c.inLoop && b.inLoop
 		}
 		call := result.Syscall{Name: name, AtLeast: first.atLeast}
@@ -128,7 +128,7 @@ func (c *comparer) countedWindow(l Observed, e End, sampled []timed) (w window, 
 	return window{0, e.Seconds}, min(stats.Median(usual), c.tracedLoop(e).length()/l.PerOperation), false
 }
 
-// tracedLoop bounds the loop of a launch that was let go before its end. It
+// tracedLoop bounds the loop of a launch whose tracing stopped before its end. It
 // starts with the calls that went on after that, and ends with its last samples.
 func (c *comparer) tracedLoop(e End) window {
 	w, busiest := window{0, e.Seconds}, new(observe.Calls)
@@ -168,7 +168,7 @@ func (c *comparer) callerOfCall(name string) (best *result.Caller) {
 		for _, l := range launches {
 			for _, e := range l.Ends {
 				if calls := e.Calls[name]; calls != nil {
-					// The last looks stand for nearly all the calls.
+					// The last stacks stand for nearly all the calls.
 					for _, stack := range calls.From[max(0, len(calls.From)-4):] {
 						callers = append(callers, c.caller(e.Frames[stack]))
 					}

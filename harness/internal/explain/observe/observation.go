@@ -38,7 +38,7 @@ type Observation struct {
 	// NoCalls says why system calls could not be counted, and what would help.
 	NoCalls string
 	Calls   map[string]*Calls
-	// TracedUntil is when the program was let go at full speed, or else zero.
+	// TracedUntil is when tracing stopped and the program ran on at full speed, or else zero.
 	TracedUntil float64
 	// Env is the environment that the last program to be executed was given.
 	// It is known only where calls were counted.
@@ -148,7 +148,7 @@ type Request struct {
 	Period time.Duration
 	// Trace, unless it is zero, has system calls counted, and is the longest that
 	// the program is traced for. Settle is how long it must make only calls that
-	// it has made before, to be let go sooner with its counts intact.
+	// it has made before, for tracing to stop sooner with its counts intact.
 	Trace, Settle time.Duration
 }
 

@@ -63,7 +63,7 @@ func ptrace(request, tid int, address, data uintptr) unix.Errno {
 
 const syscallStop = unix.SIGTRAP | 0x80
 
-// stopped deals with a stopped thread, and gives the signal that it is owed.
+// stopped deals with a stopped thread, and gives the signal to deliver to it.
 func (t *tracer) stopped(e ending, root int) unix.Signal {
 	signal, th := e.status.StopSignal(), t.threads[e.pid]
 	if th == nil {
