@@ -44,8 +44,8 @@ func (l *Log) Add(s Side) error {
 		}
 	}
 	for _, library := range s.libraries() {
-		if library.Overlooked && !s.chose(library) {
-			return s.misled(library, "")
+		if library.Overlooked && !s.askedFor(library) {
+			return s.wrongLibrary(library, "")
 		}
 	}
 	return nil
@@ -58,17 +58,17 @@ func (s Side) UsesBuild() bool {
 	})
 }
 
-// chose reports whether the user asked for a library from elsewhere, to compare it.
-func (s Side) chose(library Library) bool {
+// askedFor reports whether the user asked for a library from elsewhere, to compare it.
+func (s Side) askedFor(library Library) bool {
 	return slices.ContainsFunc(s.Env, func(setting string) bool {
 		name, paths, _ := strings.Cut(setting, "=")
 		return strings.HasPrefix(name, "LD_") && slices.ContainsFunc(filepath.SplitList(paths), func(path string) bool { return Within(Resolve(path), library.Path) })
 	})
 }
 
-func (s Side) misled(library Library, aside string) error {
+func (s Side) wrongLibrary(library Library, detail string) error {
 	return fmt.Errorf("the %s build loaded %s and not its own %s%s; remove the rpath that leads there, install the library in %s, or give the test an LD_LIBRARY_PATH in its env",
-		s.Role, library.Path, library.Unused.Path, aside, filepath.Join(s.Prefix, "lib"))
+		s.Role, library.Path, library.Unused.Path, detail, filepath.Join(s.Prefix, "lib"))
 }
 
 func (l *Log) program(role string, file Program) *result.Program {
@@ -117,14 +117,14 @@ func (l *Log) compareLibraries(first, second Side) error {
 	theirs := second.libraries()
 	for _, ours := range first.libraries() {
 		i := indexByName(theirs, ours)
-		if i < 0 || theirs[i].Own || second.chose(theirs[i]) || runtimeLibrary().MatchString(ours.Path) {
+		if i < 0 || theirs[i].Own || second.askedFor(theirs[i]) || runtimeLibrary().MatchString(ours.Path) {
 			continue
 		}
 		switch other := theirs[i]; {
 		case ours.Own && other.Unused.Path != "":
-			return second.misled(other, ", though the "+first.Role+" build loaded its own")
+			return second.wrongLibrary(other, ", though the "+first.Role+" build loaded its own")
 		case ours.Unused.Path != "" && other.Unused.Path != "" && ours.Unused.BuildID != other.Unused.BuildID:
-			return second.misled(other, "")
+			return second.wrongLibrary(other, "")
 		case !ours.Own || ours.Path == other.Path:
 		case !second.UsesBuild():
 			return fmt.Errorf("the %s build loaded %s and nothing of its own, though the %s build loaded its own; check that it installs that library in %s",

@@ -58,28 +58,28 @@ func inPrefix(prefix, path string) bool {
 	return Within(prefix, path) || slices.ContainsFunc(append(LibraryDirs(prefix), prefix), func(dir string) bool { return Within(Resolve(dir), resolved) })
 }
 
-// tie says how closely a program belongs to a build.
-type tie int
+// relation says how closely a program belongs to a build.
+type relation int
 
 const (
 	// unrelated is a tool that a script uses. It may load what it likes.
-	unrelated tie = iota
-	// directed is a program that was sent to the prefix for its libraries. It must
+	unrelated relation = iota
+	// searchesPrefix is a program that was sent to the prefix for its libraries. It must
 	// take those that the prefix has under the very name that it needs.
-	directed
-	// member is a program of the build, for which the prefix's count in any version.
-	member
+	searchesPrefix
+	// ofBuild is a program of the build, for which the prefix's count in any version.
+	ofBuild
 )
 
 // runtimeLibrary matches the libraries that every program has from the system.
 var runtimeLibrary = lazy.Compile(`/(ld-|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|stdc\+\+|atomic)[.-])[^/]*$`)
 
-// standIn matches a library that is there to be linked against or fallen back on,
+// stubLibrary matches a library that is there to be linked against or fallen back on,
 // as CUDA's are.
-var standIn = lazy.Compile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
+var stubLibrary = lazy.Compile(`/(stubs|compat|sysroot/.*)/[^/]*$`)
 
 // locate sets a library, which the linker found at path, against a prefix.
-func locate(path, prefix string, loader tie) Library {
+func locate(path, prefix string, loader relation) Library {
 	l := Library{Library: record.Library{Path: Resolve(path), BuildID: BuildID(path)}, Own: inPrefix(prefix, path)}
 	// A file that is not here was loaded inside a container, and may well be the build's.
 	if l.Own || l.BuildID == "" || loader == unrelated || runtimeLibrary().MatchString(path) {
@@ -91,10 +91,10 @@ func locate(path, prefix string, loader tie) Library {
 		switch {
 		case held.BuildID == l.BuildID:
 			return Library{Library: l.Library, Own: true}
-		case l.Overlooked, standIn().MatchString(file):
+		case l.Overlooked, stubLibrary().MatchString(file):
 		case filepath.Base(file) == filepath.Base(path):
 			l.Unused, l.Overlooked = held, searched
-		case loader == member && l.Unused.Path == "":
+		case loader == ofBuild && l.Unused.Path == "":
 			l.Unused = held
 		}
 	}

@@ -90,9 +90,8 @@ func Resolve(path string) string {
 }
 
 var (
-	perftestName  = lazy.Compile(`^ib_(write|read|send|atomic)_(bw|lat)$`)
-	mpiLauncher   = lazy.Compile(`^(mpirun|mpiexec|srun)(\.|$)`)
-	versionNumber = lazy.Compile(`(?i)(?:version[:= ]+v?|^\S+ \(Open[\w ]+\) |^slurm\S* )(\d[\w.+-]*)`)
+	answersVersion = lazy.Compile(`^ib_(write|read|send|atomic)_(bw|lat)$|^(mpirun|mpiexec|srun)(\.|$)`)
+	versionNumber  = lazy.Compile(`(?i)(?:version[:= ]+v?|^\S+ \(Open[\w ]+\) |^slurm\S* )(\d[\w.+-]*)`)
 )
 
 // version asks a launcher, or a benchmark that is known not to print its version
@@ -100,12 +99,10 @@ var (
 func version(ctx context.Context, path string, env []string) string {
 	var argv []string
 	switch name := filepath.Base(path); {
-	case perftestName().MatchString(name):
+	case answersVersion().MatchString(name):
 		argv = []string{path, "--version"}
 	case name == "ucx_perftest":
 		argv = []string{filepath.Join(filepath.Dir(path), "ucx_info"), "-v"}
-	case mpiLauncher().MatchString(name):
-		argv = []string{path, "--version"}
 	default:
 		return ""
 	}

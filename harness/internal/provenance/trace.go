@@ -82,14 +82,6 @@ func NewTrace() Trace {
 	return Trace{path: f.Name(), remove: proc.RemoveLater(proc.Litter{Path: f.Name(), Numbered: true})}
 }
 
-func (t *Trace) logs() []string {
-	if t.path == "" {
-		return nil
-	}
-	logs, _ := filepath.Glob(t.path + ".*")
-	return logs
-}
-
 // Close removes the trace's files.
 func (t *Trace) Close() {
 	if t.path != "" {
@@ -127,9 +119,9 @@ type process struct {
 	searchPath []string // the folders of its LD_LIBRARY_PATH
 }
 
-// from gives the file that a path names for a process in the folder, which may be "".
+// inFolder gives the file that a path names for a process in the folder, which may be "".
 // The linker logs paths as they were given, and a script may have changed its folder.
-func from(folder, path string) string {
+func inFolder(folder, path string) string {
 	if folder == "" || filepath.IsAbs(path) {
 		return path
 	}
@@ -141,8 +133,12 @@ func from(folder, path string) string {
 }
 
 func (t *Trace) processes() []process {
+	if t.path == "" {
+		return t.watched
+	}
 	var all []process
-	for _, log := range t.logs() {
+	logs, _ := filepath.Glob(t.path + ".*")
+	for _, log := range logs {
 		text, _ := os.ReadFile(log)
 		var p process
 		var searchPath []string
@@ -153,17 +149,17 @@ func (t *Trace) processes() []process {
 				if dirs, ok := strings.CutSuffix(subject, "\t\t(LD_LIBRARY_PATH)"); ok {
 					searchPath = nil
 					for _, dir := range filepath.SplitList(dirs) {
-						searchPath = append(searchPath, from(folder, dir))
+						searchPath = append(searchPath, inFolder(folder, dir))
 					}
 				}
 			case "calling init: ":
 				if p.program != "" && firstLibrary().MatchString(subject) {
 					all, p = append(all, p), process{}
 				}
-				p.libraries = append(p.libraries, from(folder, subject))
+				p.libraries = append(p.libraries, inFolder(folder, subject))
 			default:
 				if strings.Contains(subject, "/") { // a bare name was found through PATH
-					subject = from(folder, subject)
+					subject = inFolder(folder, subject)
 				}
 				path, _ := exec.LookPath(subject)
 				p.program, p.searchPath = cmp.Or(path, subject), searchPath
@@ -174,16 +170,16 @@ func (t *Trace) processes() []process {
 	return append(all, t.watched...)
 }
 
-// tieTo says how closely the process belongs to the build at prefix.
-func (p process) tieTo(prefix string) tie {
+// relationTo says how closely the process belongs to the build at prefix.
+func (p process) relationTo(prefix string) relation {
 	within := func(path string) bool { return inPrefix(prefix, path) }
 	switch {
 	case within(p.program):
-		return member
+		return ofBuild
 	case slices.ContainsFunc(p.searchPath, within),
 		// Every program has libraries from the system's own prefix.
 		!inPrefix(prefix, "/usr/lib") && slices.ContainsFunc(p.libraries, within):
-		return directed
+		return searchesPrefix
 	}
 	return unrelated
 }
@@ -198,14 +194,14 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	if f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
 	}
-	loaders := make(map[string]tie) // the closest, by library
+	loaders := make(map[string]relation) // the closest, by library
 	for _, p := range processes {
 		// What a launcher loads for itself says nothing about the benchmark.
 		if f.Launcher.Path != "" && isStarter(p.program) {
 			continue
 		}
-		loader := p.tieTo(prefix)
-		f.InBuild = f.InBuild || loader == member
+		loader := p.relationTo(prefix)
+		f.InBuild = f.InBuild || loader == ofBuild
 		for _, path := range p.libraries {
 			loaders[path] = max(loaders[path], loader)
 		}
@@ -215,17 +211,17 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 		// A command that names the build means its communication library.
 		isOwnCopy := func(other string) bool { return sameStem(other, path) && inPrefix(prefix, other) }
 		if f.Inputs != nil && communication().MatchString(path) && !slices.ContainsFunc(loaded, isOwnCopy) {
-			loaders[path] = member
+			loaders[path] = ofBuild
 		}
 		f.Libraries = append(f.Libraries, locate(path, prefix, loaders[path]))
 	}
-	f.InBuild = f.InBuild || f.sentToBuild(argv[0], env, prefix)
+	f.InBuild = f.InBuild || f.mayUseBuild(argv[0], env, prefix)
 	return f
 }
 
-// sentToBuild reports whether a command may have used the build with no trace here.
+// mayUseBuild reports whether a command may have used the build with no trace here.
 // A script may find it through PATH, and ranks on other hosts through LD_LIBRARY_PATH.
-func (f *Files) sentToBuild(program string, env []string, prefix string) bool {
+func (f *Files) mayUseBuild(program string, env []string, prefix string) bool {
 	leadsThere := func(variable string) bool {
 		return mentions(slices.DeleteFunc(slices.Clone(env), func(setting string) bool { return !strings.HasPrefix(setting, variable+"=") }), prefix)
 	}

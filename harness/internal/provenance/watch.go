@@ -46,7 +46,7 @@ func (p process) equal(other process) bool {
 func (t *Trace) nameLibraries() {
 	for _, p := range t.watched {
 		for i, path := range p.libraries {
-			p.libraries[i] = asLinked(path)
+			p.libraries[i] = linkedPath(path)
 		}
 	}
 }
@@ -83,9 +83,9 @@ func link(path string) string {
 	return target
 }
 
-// asLinked gives the path by which the linker found a library. The memory map has
+// linkedPath gives the path by which the linker found a library. The memory map has
 // only the file that it leads to, such as libucp.so.0.0.0 for libucp.so.0.
-func asLinked(path string) string {
+func linkedPath(path string) string {
 	file, err := elf.Open(path)
 	if err != nil {
 		return path
