@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/build"
@@ -33,7 +32,7 @@ const (
 type Options struct {
 	Good, Bad string       // revisions
 	Command   string       // as for build.Options
-	Gate      gate.Options // what to measure; its Budget is that of one comparison
+	Gate      gate.Options // what to measure; its Budget is that of one comparison, and its Log must be set
 	NoExplain bool
 	Out       string // if set, the folder for the culprit's profiles
 }
@@ -48,8 +47,7 @@ func (u *Unmeasured) Error() string { return u.cause }
 
 // Run searches. The checkout is left as it is.
 func Run(ctx context.Context, opt Options) (*Answer, error) {
-	log := cmp.Or(opt.Gate.Log, io.Discard)
-	builder, err := build.New(ctx, build.Options{Command: opt.Command, Log: log})
+	builder, err := build.New(ctx, build.Options{Command: opt.Command, Log: opt.Gate.Log})
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +64,10 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &meter{builder: builder, options: opt.Gate, log: log, runs: make(map[*result.Case]*result.Run)}
+	m := &measurer{builder: builder, options: opt.Gate, runs: make(map[*result.Case]*result.Run)}
 	defer m.close()
-	m.options.Suite, m.options.Budget = unrelaxed(opt.Gate.Suite), cmp.Or(opt.Gate.Budget, defaultBudget)
-	answer, err := (&search{builder.Repo, m.compare, log}).run(ctx, line, 0)
+	m.options.Suite, m.options.Budget = withoutLimits(opt.Gate.Suite), cmp.Or(opt.Gate.Budget, defaultBudget)
+	answer, err := (&search{builder.Repo, m.compare, opt.Gate.Log}).run(ctx, line, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +84,9 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 	return answer, nil
 }
 
-// unrelaxed gives the suite without its limits and rules. They say what fails
+// withoutLimits gives the suite without its limits and rules. They say what fails
 // a build, and the question here is only what is slower.
-func unrelaxed(s *suite.Suite) *suite.Suite {
+func withoutLimits(s *suite.Suite) *suite.Suite {
 	bare := &suite.Suite{Path: s.Path, Threshold: s.Threshold}
 	for _, test := range s.Tests {
 		copied := *test
@@ -98,12 +96,11 @@ func unrelaxed(s *suite.Suite) *suite.Suite {
 	return bare
 }
 
-// meter compares commits by building and measuring them. Of the cases that
+// measurer compares commits by building and measuring them. Of the cases that
 // the filter chooses, it follows the one that its first comparison finds worst.
-type meter struct {
+type measurer struct {
 	builder  *build.Builder
 	options  gate.Options
-	log      io.Writer
 	followed *result.Case
 	runs     map[*result.Case]*result.Run
 
@@ -114,21 +111,21 @@ type meter struct {
 	releaseBuilds context.CancelFunc
 }
 
-func (m *meter) close() {
+func (m *measurer) close() {
 	m.closePlan()
 	if m.releaseBuilds != nil {
 		m.releaseBuilds()
 	}
 }
 
-func (m *meter) closePlan() {
+func (m *measurer) closePlan() {
 	if m.plan != nil {
 		m.plan.Close()
 	}
 	m.plan, m.latest = nil, nil
 }
 
-func (m *meter) compare(ctx context.Context, base, candidate source.Commit, threshold float64) (c *result.Case, err error) {
+func (m *measurer) compare(ctx context.Context, base, candidate source.Commit, threshold float64) (c *result.Case, err error) {
 	m.close()
 	ctx, m.releaseBuilds = context.WithCancel(ctx)
 	opt := m.options
@@ -142,7 +139,7 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 	opt.Threshold = cmp.Or(threshold, opt.Threshold)
 	if c, err = m.measure(ctx, opt); err == nil && inDoubt(c) {
 		opt.Budget *= doubtFactor
-		fmt.Fprintf(m.log, "in doubt about %s: %s; measuring again for up to %v\n", words.ShortID(candidate.ID), figures(c), opt.Budget)
+		fmt.Fprintf(opt.Log, "in doubt about %s: %s; measuring again for up to %v\n", words.ShortID(candidate.ID), figures(c), opt.Budget)
 		c, err = m.measure(ctx, opt)
 	}
 	if err != nil || m.followed != nil {
@@ -154,7 +151,7 @@ func (m *meter) compare(ctx context.Context, base, candidate source.Commit, thre
 }
 
 // explain says why the commit that was found is slower than the one before it.
-func (m *meter) explain(ctx context.Context, answer *Answer, out string) error {
+func (m *measurer) explain(ctx context.Context, answer *Answer, out string) error {
 	// A plan knows its cases only from its launches. That of a merge was closed to
 	// search the merged branches, so the merge is launched again.
 	if m.latest != answer.step {
@@ -166,7 +163,7 @@ func (m *meter) explain(ctx context.Context, answer *Answer, out string) error {
 	return nil
 }
 
-func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string, err error) {
+func (m *measurer) build(ctx context.Context, commit source.Commit) (prefix string, err error) {
 	prefix, err = m.builder.Commit(ctx, commit.ID)
 	if failed, ok := errors.AsType[*build.Error](err); ok && ctx.Err() == nil {
 		return "", &Unmeasured{failed.Output, failed.Error()}
@@ -177,7 +174,7 @@ func (m *meter) build(ctx context.Context, commit source.Commit) (prefix string,
 	return prefix, err
 }
 
-func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, error) {
+func (m *measurer) measure(ctx context.Context, opt gate.Options) (*result.Case, error) {
 	run, err := m.check(ctx, opt)
 	switch {
 	case ctx.Err() != nil:
@@ -190,7 +187,7 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 	// It points into the run, so that it gets the run's explanation.
 	c := &run.Cases[0]
 	for i, other := range run.Cases {
-		if m.prefer(other, *c) < 0 {
+		if m.compareCases(other, *c) < 0 {
 			c = &run.Cases[i]
 		}
 	}
@@ -206,7 +203,7 @@ func (m *meter) measure(ctx context.Context, opt gate.Options) (*result.Case, er
 }
 
 // check is gate.Check, but leaves the plan open.
-func (m *meter) check(ctx context.Context, opt gate.Options) (run *result.Run, err error) {
+func (m *measurer) check(ctx context.Context, opt gate.Options) (run *result.Run, err error) {
 	m.closePlan()
 	if m.plan, err = gate.NewPlan(ctx, opt); err != nil {
 		return nil, err
@@ -217,13 +214,13 @@ func (m *meter) check(ctx context.Context, opt gate.Options) (run *result.Run, e
 	return m.plan.Decide(m.plan.Compare()), nil
 }
 
-func (m *meter) isOther(c result.Case) bool {
+func (m *measurer) isOther(c result.Case) bool {
 	return m.followed != nil && (c.ID != m.followed.ID || c.Instance != m.followed.Instance || c.Metric != m.followed.Metric)
 }
 
-// prefer puts the followed case first, and others in order of how surely and
+// compareCases puts the followed case first, and others in order of how surely and
 // how much they are slower.
-func (m *meter) prefer(a, b result.Case) int {
+func (m *measurer) compareCases(a, b result.Case) int {
 	rank := func(c result.Case) (tier int, change float64) {
 		change, measured := slowdown(&c)
 		switch {

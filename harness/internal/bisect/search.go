@@ -126,9 +126,9 @@ func (s *search) try(ctx context.Context, good, commit source.Commit, threshold 
 	return found, nil
 }
 
-// intoMerge looks for the culprit in the branches that a guilty merge brought
+// intoMerge looks for the culprit in the branches that a slower merge brought
 // in. Each is measured from where it forked: its commits lack what the main
-// line has gained since, so good is no yardstick for them. If none is slower
+// line has gained since, so they cannot be compared with good. If none is slower
 // alone, the merge itself is to blame.
 func (s *search) intoMerge(ctx context.Context, answer *Answer, threshold float64) (*Answer, error) {
 	if !answer.Found() {

@@ -29,8 +29,7 @@ const placeholder = "{prefix}"
 
 // Options says how to build.
 type Options struct {
-	Command string // for sh -c; it installs into {prefix}
-	Dir     string // where in the checkout it runs; "" is the current folder
+	Command string // for sh -c, in the current folder of a copy; it installs into {prefix}
 	Source  result.Source
 	Log     io.Writer // gets a line for each build
 	LogFile string    // if set, a new file that gets what the command prints
@@ -44,9 +43,9 @@ type Builder struct {
 	opt    Options
 	cache  *cache
 	output *os.File // the LogFile, once a build has begun
-	// surroundings is what shapes the build of every commit alike.
-	surroundings []string
-	outside      outside
+	// commonKey is what shapes the build of every commit alike.
+	commonKey []string
+	outside   outside
 	// first is the build that the others are compared with, so they must be made like it.
 	first *version
 }
@@ -57,7 +56,7 @@ func New(ctx context.Context, opt Options) (*Builder, error) {
 	if !strings.Contains(opt.Command, placeholder) {
 		return nil, errors.New("the build command must install into {prefix}, as in --build 'make install PREFIX={prefix}'")
 	}
-	repo, err := source.Open(ctx, opt.Dir)
+	repo, err := source.Open(ctx, "")
 	if err != nil {
 		return nil, stopped(ctx, "the working tree", fmt.Errorf("--build builds commits: %w", err))
 	}
@@ -70,7 +69,7 @@ func New(ctx context.Context, opt Options) (*Builder, error) {
 		return nil, fmt.Errorf("no place for builds: %w; set WIREGAUGE_CACHE to a folder that you may write to, or to none", err)
 	}
 	opt.Log = cmp.Or(opt.Log, io.Discard)
-	return &Builder{Repo: repo, opt: opt, cache: cache, outside: make(outside), surroundings: append(submodules, opt.Command, repo.Subdir)}, nil
+	return &Builder{Repo: repo, opt: opt, cache: cache, outside: make(outside), commonKey: append(submodules, opt.Command, repo.Subdir)}, nil
 }
 
 // Close removes the builds that are not to be cached.
@@ -109,18 +108,18 @@ func (b *Builder) Commit(ctx context.Context, id string) (prefix string, err err
 // commit marks a new build as finished only if it may be reused, because the
 // mark's checksum reads every file.
 func (b *Builder) commit(ctx context.Context, id, what string, reusable bool) (string, error) {
-	e, held, found, err := b.claim(ctx, id, what)
+	e, held, found, err := b.lockCommit(ctx, id, what)
 	if err != nil {
 		return "", stopped(ctx, what, err)
 	}
-	if found == spoiled {
+	if found == modified {
 		fmt.Fprintf(b.opt.Log, "the cached build of %s was changed after it was built\n", what)
 	}
 	if found != intact {
-		err = b.fill(ctx, e, what, reusable, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) })
+		err = b.buildInto(ctx, e, what, reusable, func(to *source.Copy) error { return b.Repo.CopyCommit(ctx, id, to) })
 		return e.keep(ctx, held, err)
 	}
-	if err := b.admit(e.version(what)); err != nil {
+	if err := b.checkComparable(e.version(what)); err != nil {
 		held.Close()
 		return "", err
 	}
@@ -130,16 +129,16 @@ func (b *Builder) commit(ctx context.Context, id, what string, reusable bool) (s
 	return e.keep(ctx, held, nil)
 }
 
-// claim locks the place of a commit's build. If that is spoiled and another run
+// lockCommit locks the place of a commit's build. If that was modified and another run
 // is measuring it, the build gets a second place.
-func (b *Builder) claim(ctx context.Context, id, what string) (e entry, held *os.File, found state, err error) {
+func (b *Builder) lockCommit(ctx context.Context, id, what string) (e entry, held *os.File, found state, err error) {
 	key, err := b.keyOf(ctx, id)
 	if err != nil {
 		return "", nil, absent, err
 	}
 	for slot := 0; ; slot++ {
 		e = b.cache.entry(key, strconv.Itoa(slot))
-		held, found, err = e.intactOrMine(ctx, func() { fmt.Fprintf(b.opt.Log, "waiting for another run that is building %s\n", what) })
+		held, found, err = e.lockToUseOrBuild(ctx, func() { fmt.Fprintf(b.opt.Log, "waiting for another run that is building %s\n", what) })
 		if !errors.Is(err, errBusy) {
 			return e, held, found, err
 		}
@@ -157,7 +156,7 @@ func (b *Builder) keyOf(ctx context.Context, id string) (key string, err error) 
 	if !b.cache.private {
 		inputs, err = b.inputs(ctx, id)
 	}
-	return digest(slices.Concat([]string{id, inputs}, b.surroundings, lacking)...), err
+	return digest(slices.Concat([]string{id, inputs}, b.commonKey, lacking)...), err
 }
 
 // workTree builds the working tree afresh, in the first of this checkout's
@@ -172,13 +171,13 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		err = b.fill(ctx, e, "the working tree", false, func(to *source.Copy) error { return b.Repo.CopyWorkTree(ctx, b.cache.real, to) })
+		err = b.buildInto(ctx, e, "the working tree", false, func(to *source.Copy) error { return b.Repo.CopyWorkTree(ctx, b.cache.real, to) })
 		return e.keep(ctx, held, err)
 	}
 }
 
-// fill builds into an entry that is locked exclusively.
-func (b *Builder) fill(ctx context.Context, e entry, what string, reusable bool, checkOut func(to *source.Copy) error) error {
+// buildInto builds into an entry that is locked exclusively.
+func (b *Builder) buildInto(ctx context.Context, e entry, what string, reusable bool, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
 	defer proc.RemoveIfKilled(proc.Litter{Path: string(e), Lock: e.lockFile()})()
 	b.cache.evict()
@@ -189,7 +188,7 @@ func (b *Builder) fill(ctx context.Context, e entry, what string, reusable bool,
 	if err := checkOut(copied); err != nil {
 		return stopped(ctx, what, fmt.Errorf("copying %s: %w", what, err))
 	}
-	if err := b.admit(&version{what, e, copied.Pointers}); err != nil {
+	if err := b.checkComparable(&version{what, e, copied.Pointers}); err != nil {
 		return err
 	}
 	dir := filepath.Join(e.source(), b.Repo.Subdir)
@@ -223,7 +222,8 @@ func (b *Builder) logOf(what, command string) io.Writer {
 	return b.output
 }
 
-// stopped tells an abort, which deserves a report, from bad input.
+// stopped turns an error after an interrupt into an *Error, which gets a report.
+// Any other stays as it is, and counts as bad input.
 func stopped(ctx context.Context, what string, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return &Error{what: what, cause: context.Cause(ctx)}

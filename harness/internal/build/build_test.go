@@ -30,10 +30,11 @@ type change struct {
 func newChange(t *testing.T) change {
 	c := change{Repo: gitrepo.New(t), tally: filepath.Join(t.TempDir(), "tally")}
 	t.Setenv("TALLY", c.tally)
+	t.Chdir(c.Dir)
 	c.Write("version", "base\n")
 	c.Options = Options{
 		Command: `cp version {prefix}/; cat version >> "$TALLY"`,
-		Dir:     c.Repo.Dir, Source: result.Source{MergeBase: c.Commit("Start")},
+		Source:  result.Source{MergeBase: c.Commit("Start")},
 	}
 	c.Write("version", "edited\n")
 	return c
@@ -79,9 +80,10 @@ func read(path string) string {
 
 func TestRealProjectWithAnRpath(t *testing.T) {
 	repo := gitrepo.Frame(t)
+	t.Chdir(repo.Dir)
 	// The project's Makefile does not quote its prefix.
 	t.Setenv("WIREGAUGE_CACHE", filepath.Join(t.TempDir(), "it's a cache%2F@2"))
-	opt := Options{Command: "make install PREFIX='{prefix}'", Dir: repo.Dir, Source: result.Source{MergeBase: repo.Git("rev-parse", "HEAD")}}
+	opt := Options{Command: "make install PREFIX='{prefix}'", Source: result.Source{MergeBase: repo.Git("rev-parse", "HEAD")}}
 	repo.Replace("frame.c", "UINT32_MAX", "1")
 	before := repo.Fingerprint()
 
@@ -137,7 +139,7 @@ func TestOutputGoesToTheLogFile(t *testing.T) {
 
 func TestBuildThatWasKilledIsMadeAgain(t *testing.T) {
 	c := newChange(t)
-	e, held, _, err := newBuilder(t, c.Options).claim(t.Context(), c.Source.MergeBase, "the base")
+	e, held, _, err := newBuilder(t, c.Options).lockCommit(t.Context(), c.Source.MergeBase, "the base")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -198,11 +200,12 @@ func TestBadUsageBuildsNothing(t *testing.T) {
 	c := newChange(t)
 	for want, spoil := range map[string]func(*Options){
 		"must install into {prefix}": func(o *Options) { o.Command = "make install" },
-		"not in a git checkout":      func(o *Options) { o.Dir = t.TempDir() },
+		"not in a git checkout":      func(*Options) { t.Chdir(t.TempDir()) },
 		"its own head":               func(o *Options) { o.Source.PullRequest = "7" },
 		"--base-ref":                 func(o *Options) { o.Source = result.Source{} },
 		"git fetch --unshallow":      func(o *Options) { o.Source = result.Source{Target: "main", Shallow: true} },
 	} {
+		t.Chdir(c.Dir)
 		opt := c.Options
 		spoil(&opt)
 		b, err := New(t.Context(), opt)
@@ -259,6 +262,6 @@ func TestBuildsInTheSameSubfolder(t *testing.T) {
 	c.Write("version", "top\n")
 	c.Source.MergeBase = c.Commit("Add a folder")
 	c.Write("lib/version", "edited\n")
-	c.Options.Dir = filepath.Join(c.Repo.Dir, "lib")
+	t.Chdir("lib")
 	c.pair(t)
 }

@@ -38,7 +38,7 @@ type cache struct {
 }
 
 // noCache is the value of $WIREGAUGE_CACHE with which a run shares no build
-// with any other. Code that is out to cheat runs as the cache's owner, and could
+// with any other. A malicious change runs as the cache's owner, and could
 // otherwise forge a slow base together with its mark.
 const noCache = "none"
 

@@ -44,7 +44,7 @@ func (e entry) tryLock(how int) (*os.File, error) {
 		return nil, err
 	}
 	err = syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) || err == nil && !stillNamed(f) {
+	if errors.Is(err, syscall.EWOULDBLOCK) || err == nil && !stillExists(f) {
 		err = errBusy
 	}
 	if err != nil {
@@ -54,8 +54,8 @@ func (e entry) tryLock(how int) (*os.File, error) {
 	return f, nil
 }
 
-// stillNamed is false for a lock file that another run has just discarded.
-func stillNamed(f *os.File) bool {
+// stillExists is false for a lock file that another run has just discarded.
+func stillExists(f *os.File) bool {
 	opened, err := f.Stat()
 	if err != nil {
 		return false
@@ -64,11 +64,11 @@ func stillNamed(f *os.File) bool {
 	return err == nil && os.SameFile(opened, named)
 }
 
-// intactOrMine locks the entry once it is either intact, or free to be built.
+// lockToUseOrBuild locks the entry once it is either intact, or free to be built.
 // It polls, because a wait for the exclusive lock would last until the run that
-// is building has also done its measuring. A spoiled entry that another run is
+// is building has also done its measuring. A modified entry that another run is
 // using gives errBusy.
-func (e entry) intactOrMine(ctx context.Context, sayWaiting func()) (held *os.File, found state, err error) {
+func (e entry) lockToUseOrBuild(ctx context.Context, sayWaiting func()) (held *os.File, found state, err error) {
 	for tries := 0; ; tries++ {
 		if held, err = e.tryLock(shared); err == nil {
 			if found = e.state(ctx); found == intact {
@@ -83,7 +83,7 @@ func (e entry) intactOrMine(ctx context.Context, sayWaiting func()) (held *os.Fi
 				found = e.state(ctx)
 			}
 		}
-		if !errors.Is(err, errBusy) || found == spoiled {
+		if !errors.Is(err, errBusy) || found == modified {
 			return held, found, err
 		}
 		if tries == 1 {

@@ -24,8 +24,8 @@ func TestWhatMakesACommitBeBuiltAgain(t *testing.T) {
 	set := func(name, value string) func() { return func() { t.Setenv(name, value) } }
 	t.Setenv("PATH", out+"/tools:"+os.Getenv("PATH"))
 	t.Setenv("LDFLAGS", "-L"+out+"/flagged/lib -lz")
-	defer func(usual []string) { records = usual }(records)
-	records = []string{out + "/packages"}
+	defer func(usual []string) { packageRecords = usual }(packageRecords)
+	packageRecords = []string{out + "/packages"}
 	c.Write("sub/Makefile", "ifeq ($(BRANCH_NAME),main)\nLIBS = "+out+"/libfixed.a\nendif\nHERE = $(PWD) $(TMPDIR)\n")
 	c.Write("ci/build", "echo $NODE_NAME\n")
 	c.Write("ci/Jenkinsfile", "echo $BUILD_NUMBER\n")

@@ -13,8 +13,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
-// records change with every package that is installed, or hold a toolchain's settings.
-var records = []string{
+// packageRecords change with every package that is installed, or hold a toolchain's settings.
+var packageRecords = []string{
 	"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages", "/usr/lib/sysimage/rpm/rpmdb.sqlite",
 	"/usr/lib/sysimage/rpm/Packages.db", "/lib/apk/db/installed", "/var/lib/pacman/local/*/desc", "$CONDA_PREFIX/conda-meta/history",
 	"~/.cargo/config.toml", "~/.rustup/settings.toml", "~/.rustup/update-hashes/*", "~/.config/go/env",
@@ -36,7 +36,7 @@ type outside map[string]string
 // describe covers the given files and folders, the programs on PATH, and the
 // installed packages.
 func (o outside) describe(paths []string) []string {
-	for _, pattern := range records {
+	for _, pattern := range packageRecords {
 		found, _ := filepath.Glob(expand(pattern))
 		paths = append(paths, found...)
 	}
@@ -69,7 +69,7 @@ func describePath(path string) string {
 	}
 	info, err := os.Stat(path)
 	if err != nil || !info.IsDir() {
-		return stamp(info)
+		return sizeAndTime(info)
 	}
 	var facts []string
 	dir := os.DirFS(path)
@@ -87,7 +87,7 @@ func describePath(path string) string {
 				continue
 			}
 			if info, err := fs.Stat(dir, name); err == nil && info.Mode().IsRegular() && (isLinkable || info.Mode()&0o111 != 0) {
-				facts = append(facts, name, stamp(info))
+				facts = append(facts, name, sizeAndTime(info))
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func describePath(path string) string {
 	return digest(facts...)
 }
 
-func stamp(info fs.FileInfo) string {
+func sizeAndTime(info fs.FileInfo) string {
 	if info == nil || !info.Mode().IsRegular() {
 		return ""
 	}

@@ -36,7 +36,6 @@ type benchmark struct {
 func (p *project) recipe() recipe {
 	const configure = "./configure --prefix={prefix} && make " + parallel + " && make install"
 	const autogen = "./autogen.sh && "
-	inBin := func(file string) string { return "{prefix}/bin/" + stem(file) }
 	switch makefile := p.read("GNUmakefile") + p.read("Makefile") + p.read("makefile"); {
 	case p.has("src/ucp/api/ucp.h"):
 		return recipe{found: "This is UCX.", build: autogen + "contrib/configure-release" + strings.TrimPrefix(configure, "./configure"), shipped: shipped("ucx")}
@@ -81,7 +80,7 @@ var (
 
 // makeRecipe uses the Makefile's own install rule, if that installs the benchmarks.
 func (p *project) makeRecipe(makefile string) recipe {
-	r := recipe{found: "This project builds with make.", benchmarks: p.programs(func(file string) string { return "{prefix}/bin/" + stem(file) })}
+	r := recipe{found: "This project builds with make.", benchmarks: p.programs(inBin)}
 	rule, variable := installRule().FindString(makefile), prefixVariable().FindStringSubmatch(makefile)
 	leftOut := func(b benchmark) bool { return !strings.Contains(rule, path.Base(b.command[0])) }
 	if rule != "" && variable != nil && !slices.ContainsFunc(r.benchmarks, leftOut) {
@@ -178,6 +177,8 @@ func (p *project) targetOf(file, buildFile, pattern string) string {
 }
 
 func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
+
+func inBin(file string) string { return "{prefix}/bin/" + stem(file) }
 
 func shipped(name string) string {
 	text, _ := ci.Files.ReadFile("suites/" + name + ".yaml") // a test checks that it is there

@@ -29,7 +29,6 @@ const (
 
 // Options overrules what would be found out.
 type Options struct {
-	Dir   string // "" is the current folder
 	CI    string // one of Systems
 	Build string // the command that installs into {prefix}
 }
@@ -60,9 +59,9 @@ func (p *project) read(name string) string {
 	return string(text)
 }
 
-// list finds the project's own files, without those that it has borrowed or built.
+// list finds the project's own files, without vendored or built ones.
 func (p *project) list() {
-	borrowed := []string{"vendor", "third_party", "external", "node_modules", "subprojects", "testdata", "target", "build"}
+	skipped := []string{"vendor", "third_party", "external", "node_modules", "subprojects", "testdata", "target", "build"}
 	_ = fs.WalkDir(p.root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".": // a folder that cannot be read has no benchmark for us
@@ -70,7 +69,7 @@ func (p *project) list() {
 			return fs.SkipAll
 		case !d.IsDir():
 			p.files = append(p.files, name)
-		case d.Name()[0] == '.' || slices.Contains(borrowed, d.Name()) || p.has(name+"/.git"):
+		case d.Name()[0] == '.' || slices.Contains(skipped, d.Name()) || p.has(name+"/.git"):
 			return fs.SkipDir
 		}
 		return nil
@@ -101,8 +100,8 @@ func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	if opt.Build != "" && (!strings.Contains(opt.Build, "{prefix}") || strings.ContainsAny(opt.Build, "\r\n")) {
 		return out, errors.New("--build must be one line that installs into {prefix}, as in --build 'make install PREFIX={prefix}'")
 	}
-	p, top := new(project), cmp.Or(opt.Dir, ".")
-	switch repo, err := source.Open(ctx, opt.Dir); {
+	p, top := new(project), "."
+	switch repo, err := source.Open(ctx, ""); {
 	case err == nil:
 		top, p.remote = repo.Root, repo.RemoteAddress(ctx)
 		if repo.Subdir != "" {

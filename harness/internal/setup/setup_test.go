@@ -23,7 +23,7 @@ func start(t *testing.T, have files, opt Options) (repo *gitrepo.Repo, said stri
 	for name, text := range have {
 		repo.Write(name, text)
 	}
-	opt.Dir = repo.Dir
+	t.Chdir(repo.Dir)
 	out, err := Run(t.Context(), opt)
 	if err != nil {
 		t.Fatal(err)

@@ -25,7 +25,7 @@ func TestBothSidesGetLFSDataOrNeither(t *testing.T) {
 	// Like actions/checkout, this leaves pointers.
 	t.Setenv("GIT_LFS_SKIP_SMUDGE", "1")
 	agent := server.Clone(t)
-	opt.Dir = agent.Dir
+	t.Chdir(agent.Dir)
 	origin := agent.Git("remote", "get-url", "origin")
 	agent.Git("remote", "set-url", "origin", "file:///nowhere")
 	b := newBuilder(t, opt)

@@ -21,8 +21,8 @@ import (
 type state int
 
 const (
-	absent  state = iota // no finished build
-	spoiled              // one whose files have changed since
+	absent   state = iota // no finished build
+	modified              // one whose files have changed since
 	intact
 )
 
@@ -49,7 +49,7 @@ func (e entry) state(ctx context.Context) state {
 		return absent
 	}
 	if sum, err := e.checksum(ctx); err != nil || sum != marked {
-		return spoiled
+		return modified
 	}
 	return intact
 }

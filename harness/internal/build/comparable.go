@@ -21,8 +21,8 @@ type version struct {
 	pointers []string // the LFS files whose data could not be had
 }
 
-// admit checks that a version can be compared with the builder's first.
-func (b *Builder) admit(v *version) error {
+// checkComparable checks that a version can be compared with the builder's first.
+func (b *Builder) checkComparable(v *version) error {
 	if b.first == nil {
 		b.first = v
 		if len(v.pointers) > 0 {
