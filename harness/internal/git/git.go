@@ -44,10 +44,10 @@ type Command struct {
 // stopped, the error is ctx's cause or ErrSilent.
 func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	var stdout bytes.Buffer
-	stderr := newListener()
+	stderr := newStderrWatcher()
 	if c.Remote != "" {
 		var done func()
-		ctx, done = stderr.attend(ctx, c.Remote, slices.Contains(args, "--progress"))
+		ctx, done = stderr.watchRemote(ctx, c.Remote, slices.Contains(args, "--progress"))
 		defer done()
 	}
 	role := proc.Git

@@ -12,8 +12,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
-// Log gets a line now and then while a remote is slow.
-var Log io.Writer = secret.Writer{To: os.Stderr}
+// notices gets a line now and then while a remote is slow.
+var notices io.Writer = secret.Writer{To: os.Stderr}
 
 // ErrSilent is the error of a command that was stopped because its remote hung.
 var ErrSilent = errors.New("no answer")
@@ -28,25 +28,25 @@ var (
 
 const laterNotices = 30 * time.Second
 
-// listener keeps what git prints on standard error, and signals each write.
-type listener struct {
+// stderrWatcher keeps what git prints on standard error, and signals each write.
+type stderrWatcher struct {
 	text  strings.Builder
-	spoke chan struct{}
+	wrote chan struct{}
 }
 
-func newListener() *listener { return &listener{spoke: make(chan struct{}, 1)} }
+func newStderrWatcher() *stderrWatcher { return &stderrWatcher{wrote: make(chan struct{}, 1)} }
 
-func (l *listener) Write(p []byte) (int, error) {
+func (w *stderrWatcher) Write(p []byte) (int, error) {
 	select {
-	case l.spoke <- struct{}{}:
+	case w.wrote <- struct{}{}:
 	default:
 	}
-	return l.text.Write(p)
+	return w.text.Write(p)
 }
 
-// attend reports a slow remote until done is called. If the command shows its
+// watchRemote reports a slow remote until done is called. If the command shows its
 // progress, the context ends once it has shown none for too long.
-func (l *listener) attend(ctx context.Context, remote string, showsProgress bool) (_ context.Context, done func()) {
+func (w *stderrWatcher) watchRemote(ctx context.Context, remote string, showsProgress bool) (_ context.Context, done func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	ended := make(chan struct{})
 	go func() {
@@ -56,10 +56,10 @@ func (l *listener) attend(ctx context.Context, remote string, showsProgress bool
 			select {
 			case <-ctx.Done():
 				return
-			case <-l.spoke:
+			case <-w.wrote:
 				silence.Reset(silenceLimit)
 			case <-notice.C:
-				fmt.Fprintf(Log, "still waiting for %s after %v\n", remote, time.Since(began).Round(time.Second))
+				fmt.Fprintf(notices, "still waiting for %s after %v\n", remote, time.Since(began).Round(time.Second))
 				notice.Reset(laterNotices)
 			case <-silence.C:
 				if showsProgress {

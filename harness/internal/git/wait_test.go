@@ -11,9 +11,11 @@ import (
 )
 
 func TestOnlyASilentRemoteIsGivenUp(t *testing.T) {
-	defer func(log io.Writer, notice, limit time.Duration) { Log, firstNotice, silenceLimit = log, notice, limit }(Log, firstNotice, silenceLimit)
+	defer func(log io.Writer, notice, limit time.Duration) {
+		notices, firstNotice, silenceLimit = log, notice, limit
+	}(notices, firstNotice, silenceLimit)
 	var log strings.Builder
-	Log, firstNotice, silenceLimit = &log, 10*time.Millisecond, time.Second
+	notices, firstNotice, silenceLimit = &log, 10*time.Millisecond, time.Second
 	repo := gitrepo.New(t)
 	fetch := func(server string) error {
 		_, err := Command{Dir: repo.Dir, Remote: "the store"}.Run(t.Context(), "fetch", "--progress", "--upload-pack="+server+" #", ".")

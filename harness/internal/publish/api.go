@@ -95,7 +95,7 @@ func (c *client) eachComment(ctx context.Context, visit func(comment)) error {
 			return nil
 		}
 	}
-	return final{fmt.Errorf("the comments fill more than %d pages", maxPages)}
+	return permanent{fmt.Errorf("the comments fill more than %d pages", maxPages)}
 }
 
 func (c *client) edit(ctx context.Context, id int64, body string) error {

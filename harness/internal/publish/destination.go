@@ -71,13 +71,13 @@ func AtPage(page, api string) (Destination, error) {
 			subfolder := strings.TrimSuffix(strings.TrimSuffix(root.Path, "/"), form.api)
 			d.Repo = strings.TrimPrefix(strings.TrimPrefix("/"+d.Repo, subfolder+"/"), "/")
 		}
-		return d.through(api)
+		return d.withAPI(api)
 	}
 	return Destination{}, errors.New("it is not a pull request's page, which ends in /pull/7 on GitHub, /-/merge_requests/7 on GitLab and /pulls/7 on Gitea")
 }
 
-// ErrNoServer is what OfJob gives where CI does not say where the pull request is.
-var ErrNoServer = errors.New("CI does not name the pull request's server; give its page with --pull-request URL")
+// errNoServer is what OfJob gives where CI does not say where the pull request is.
+var errNoServer = errors.New("CI does not name the pull request's server; give its page with --pull-request URL")
 
 // OfJob reads the CI system's environment. number is the pull request that the
 // job builds, if any. Nothing here comes from a report, which a pull request
@@ -91,13 +91,13 @@ func OfJob(number, api string) (Destination, error) {
 			d.Server, d.API = Gitea, cmp.Or(d.API, strings.TrimSuffix(source.Env("GITHUB_SERVER_URL"), "/")+"/api/v1")
 		}
 		if d.API == "" && api == "" {
-			return Destination{}, ErrNoServer
+			return Destination{}, errNoServer
 		}
-		return d.through(api)
+		return d.withAPI(api)
 	case source.Env("CI_MERGE_REQUEST_IID") != "":
 		// In a fork's pipeline CI_PROJECT_ID is the fork, where the merge request is not.
 		project := source.Env("CI_MERGE_REQUEST_PROJECT_ID", "CI_PROJECT_ID", "CI_PROJECT_PATH")
-		return Destination{Server: GitLab, API: cmp.Or(source.Env("CI_API_V4_URL"), source.Env("CI_SERVER_URL")+"/api/v4"), Repo: project, Number: source.Env("CI_MERGE_REQUEST_IID")}.through(api)
+		return Destination{Server: GitLab, API: cmp.Or(source.Env("CI_API_V4_URL"), source.Env("CI_SERVER_URL")+"/api/v4"), Repo: project, Number: source.Env("CI_MERGE_REQUEST_IID")}.withAPI(api)
 	case page != "":
 		return AtPage(page, api)
 	}
@@ -110,7 +110,7 @@ func OfJob(number, api string) (Destination, error) {
 	case strings.HasPrefix(host, "gitlab"):
 		return AtPage("https://"+cmp.Or(repo[1], repo[2])+"/"+repo[3]+"/-/merge_requests/"+number, api)
 	}
-	return Destination{}, ErrNoServer
+	return Destination{}, errNoServer
 }
 
 // cloneAddress matches a repository's address. Its groups are the host, over
@@ -132,7 +132,7 @@ func triggeringCommit() string {
 	return cmp.Or(event.Run.Head, "unknown")
 }
 
-func (d Destination) through(api string) (Destination, error) {
+func (d Destination) withAPI(api string) (Destination, error) {
 	u, err := webAddress(cmp.Or(api, d.API))
 	if err != nil {
 		return Destination{}, fmt.Errorf("the API's address: %w", err)

@@ -50,16 +50,16 @@ func denied(err error) bool {
 	return ok && !r.limited && (r.status == http.StatusUnauthorized || r.status == http.StatusForbidden || r.status == http.StatusNotFound)
 }
 
-// final is an error that trying again would not cure.
-type final struct{ error }
+// permanent is an error that trying again would not cure.
+type permanent struct{ error }
 
-func (f final) Unwrap() error { return f.error }
+func (f permanent) Unwrap() error { return f.error }
 
 // retry calls try again after a failure that may pass.
 func retry(ctx context.Context, try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
-		if err == nil || errors.As(err, new(final)) {
+		if err == nil || errors.As(err, new(permanent)) {
 			return err
 		}
 		pause := firstPause << (attempt - 1)
@@ -68,14 +68,14 @@ func retry(ctx context.Context, try func() error) error {
 			pause = max(pause, r.wait)
 		}
 		if attempt == attempts || refused && !r.limited && r.status < http.StatusInternalServerError {
-			return final{err}
+			return permanent{err}
 		}
 		if end, ok := ctx.Deadline(); ok && time.Until(end) < pause {
-			return final{fmt.Errorf("%w; --timeout leaves no time to wait %v and try again", err, pause.Round(time.Second))}
+			return permanent{fmt.Errorf("%w; --timeout leaves no time to wait %v and try again", err, pause.Round(time.Second))}
 		}
 		select {
 		case <-ctx.Done():
-			return final{err}
+			return permanent{err}
 		case <-time.After(pause):
 		}
 	}
@@ -97,7 +97,7 @@ func (c *client) send(ctx context.Context, method, path string, body fields) (re
 func get[T any](ctx context.Context, c *client, path string) (value T, header http.Header, err error) {
 	reply, header, err := c.send(ctx, http.MethodGet, path, nil)
 	if err == nil && json.Unmarshal(reply, &value) != nil {
-		err = final{fmt.Errorf("%s does not answer like the API of %s; name the right address with --api", c.API, c.Server)}
+		err = permanent{fmt.Errorf("%s does not answer like the API of %s; name the right address with --api", c.API, c.Server)}
 	}
 	return value, header, err
 }
@@ -109,7 +109,7 @@ func (c *client) sendOnce(ctx context.Context, method, path string, body fields)
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.API+path, bytes.NewReader(text))
 	if err != nil {
-		return nil, nil, final{err}
+		return nil, nil, permanent{err}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Accept", "application/json")
@@ -122,9 +122,9 @@ func (c *client) sendOnce(ctx context.Context, method, path string, body fields)
 	case Gitea:
 		req.Header.Set("Authorization", "token "+c.token)
 	}
-	response, err := (&http.Client{Timeout: requestLimit, CheckRedirect: stayHome}).Do(req)
+	response, err := (&http.Client{Timeout: requestLimit, CheckRedirect: sameServerOnly}).Do(req)
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
-		return nil, nil, final{fmt.Errorf("%w; SSL_CERT_FILE can name your own authority's certificate", err)}
+		return nil, nil, permanent{fmt.Errorf("%w; SSL_CERT_FILE can name your own authority's certificate", err)}
 	}
 	if err != nil {
 		return nil, nil, err
@@ -137,12 +137,12 @@ func (c *client) sendOnce(ctx context.Context, method, path string, body fields)
 	return reply, response.Header, err
 }
 
-// stayHome follows a redirect, as for a renamed repository, unless it would
+// sameServerOnly follows a redirect, as for a renamed repository, unless it would
 // take the token to another server or turn a write into a read.
-func stayHome(next *http.Request, earlier []*http.Request) error {
+func sameServerOnly(next *http.Request, earlier []*http.Request) error {
 	first := earlier[0]
 	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(earlier) > 5 {
-		return final{errors.New("the server redirects there; if that is its API's new address, name it with --api")}
+		return permanent{errors.New("the server redirects there; if that is its API's new address, name it with --api")}
 	}
 	return nil
 }

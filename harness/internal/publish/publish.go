@@ -83,7 +83,7 @@ func (c *client) post(ctx context.Context, r Report, opt Options) (did string, e
 	}
 	// A new comment may have been made though the request failed, so each attempt looks first.
 	err = retry(ctx, func() (err error) {
-		did, err = c.keepOne(ctx, me, marker(opt.Name), r)
+		did, err = c.updateOrCreate(ctx, me, marker(opt.Name), r)
 		return err
 	})
 	if err != nil {
@@ -97,8 +97,8 @@ func (c *client) post(ctx context.Context, r Report, opt Options) (did string, e
 	return did, err
 }
 
-// keepOne leaves one comment of ours, which holds the report.
-func (c *client) keepOne(ctx context.Context, me string, mark marker, r Report) (did string, err error) {
+// updateOrCreate leaves one comment of ours, which holds the report.
+func (c *client) updateOrCreate(ctx context.Context, me string, mark marker, r Report) (did string, err error) {
 	var ours []comment
 	err = c.eachComment(ctx, func(one comment) {
 		if _, marked := mark.commitOf(one.Body); marked && mayBeBy(me, cmp.Or(one.User, one.Author)) {

@@ -32,7 +32,7 @@ func (r *Repo) CopyCommit(ctx context.Context, id string, to *Copy) error {
 }
 
 func (r *Repo) copyCommit(ctx context.Context, id, dst string, whole *Copy) error {
-	if err := r.borrow(ctx, id, dst, whole, "-u"); err != nil {
+	if err := r.initCopy(ctx, id, dst, whole, "-u"); err != nil {
 		return err
 	}
 	if err := r.fillLFS(ctx, dst, whole); err != nil {
@@ -48,7 +48,7 @@ func (r *Repo) CopyWorkTree(ctx context.Context, skip string, to *Copy) error {
 }
 
 func (r *Repo) copyWorkTree(ctx context.Context, skip, dst string, whole *Copy) error {
-	if err := r.borrow(ctx, "HEAD", dst, whole); err != nil {
+	if err := r.initCopy(ctx, "HEAD", dst, whole); err != nil {
 		return err
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -111,9 +111,9 @@ func (r *Repo) fillSparse(ctx context.Context, dst string) error {
 	return r.writeFiles(ctx, dst, absent.String(), "checkout-index", "-z", "--stdin")
 }
 
-// borrow makes dst a repository whose HEAD and index are at a commit, with
+// initCopy makes dst a repository whose HEAD and index are at a commit, with
 // this one's tags, so that a build that asks git for its version works there.
-func (r *Repo) borrow(ctx context.Context, revision, dst string, whole *Copy, readTreeFlags ...string) error {
+func (r *Repo) initCopy(ctx context.Context, revision, dst string, whole *Copy, readTreeFlags ...string) error {
 	out, err := r.git(ctx, "rev-parse", "--show-object-format", revision)
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (r *Repo) borrow(ctx context.Context, revision, dst string, whole *Copy, re
 	if _, err := (git.Command{Dir: dst, Stdin: strings.NewReader(strings.Join(refs, "\n"))}).Run(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	if err := r.lendRemote(ctx, dst, whole); err != nil {
+	if err := r.copyRemote(ctx, dst, whole); err != nil {
 		return err
 	}
 	return r.writeFiles(ctx, dst, "", slices.Concat([]string{"read-tree", "--reset", "--no-recurse-submodules"}, readTreeFlags, []string{id})...)
@@ -164,9 +164,9 @@ func (r *Repo) writeFiles(ctx context.Context, dst, stdin string, args ...string
 	return err
 }
 
-// lendRemote gives the copy in dst the checkout's remote. Git resolves a
+// copyRemote gives the copy in dst the checkout's remote. Git resolves a
 // submodule's relative URL against it.
-func (r *Repo) lendRemote(ctx context.Context, dst string, whole *Copy) error {
+func (r *Repo) copyRemote(ctx context.Context, dst string, whole *Copy) error {
 	address := cmp.Or(r.RemoteAddress(ctx), r.Root)
 	if !strings.Contains(address, ":") && !filepath.IsAbs(address) {
 		address = filepath.Join(r.Root, address)

@@ -35,7 +35,7 @@ func jenkinsJob() ciEnv {
 		}
 	}
 	j.url, j.workspace = Env("BUILD_URL"), Env("WORKSPACE")
-	j.files = cmp.Or(below(j.url, "artifact/"), below(Env("JOB_URL"), "ws/"))
+	j.files = cmp.Or(joinURL(j.url, "artifact/"), joinURL(Env("JOB_URL"), "ws/"))
 	return j
 }
 

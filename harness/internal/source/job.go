@@ -80,9 +80,9 @@ func pullNumber(ref string) string {
 	return ""
 }
 
-// below appends a path to a URL that may be unset. The URL is kept byte for
+// joinURL appends a path to a URL that may be unset. The URL is kept byte for
 // byte: Jenkins escapes a branch's slash twice, and parsing could undo that.
-func below(base, path string) string {
+func joinURL(base, path string) string {
 	if base == "" {
 		return ""
 	}
@@ -105,5 +105,5 @@ func ReportURL(out string) string {
 	if err != nil || !filepath.IsLocal(path) {
 		return ""
 	}
-	return below(j.files, (&url.URL{Path: path}).EscapedPath())
+	return joinURL(j.files, (&url.URL{Path: path}).EscapedPath())
 }

@@ -16,7 +16,7 @@ func githubJob() ciEnv {
 		j.system, run = "gitea", Env("GITHUB_RUN_NUMBER") // its pages count the runs of each repository
 	}
 	if run != "" {
-		j.url = below(Env("GITHUB_SERVER_URL"), Env("GITHUB_REPOSITORY")+"/actions/runs/"+run)
+		j.url = joinURL(Env("GITHUB_SERVER_URL"), Env("GITHUB_REPOSITORY")+"/actions/runs/"+run)
 	}
 	ref := Env("GITHUB_REF")
 	if pullNumber(ref) == "" && Env("GITHUB_BASE_REF") == "" {
@@ -58,14 +58,14 @@ func gitlabJob() ciEnv {
 
 		url:       Env("CI_JOB_URL"),
 		workspace: Env("CI_PROJECT_DIR"),
-		files:     below(Env("CI_JOB_URL"), "artifacts/file/"),
+		files:     joinURL(Env("CI_JOB_URL"), "artifacts/file/"),
 	}
 }
 
 func azureJob() ciEnv {
 	j := ciEnv{system: "azure", author: Env("BUILD_REQUESTEDFOR"), commit: Env("BUILD_SOURCEVERSION")}
 	if id := Env("BUILD_BUILDID"); id != "" {
-		j.url = below(Env("SYSTEM_COLLECTIONURI"), url.PathEscape(Env("SYSTEM_TEAMPROJECT"))+"/_build/results?buildId="+id)
+		j.url = joinURL(Env("SYSTEM_COLLECTIONURI"), url.PathEscape(Env("SYSTEM_TEAMPROJECT"))+"/_build/results?buildId="+id)
 	}
 	ref := Env("BUILD_SOURCEBRANCH")
 	// For a repository on GitHub, the id is not the number that people see.

@@ -32,7 +32,7 @@ func (r *Repo) findTarget(ctx context.Context, j ciEnv, baseRef, head string) ta
 	branch, merged := branchName(j.target), r.mergedInto(ctx, j, head)
 	var to target
 	if baseRef == "" {
-		to = target{branch, branch, known(r.tip(ctx, branch), r.lookup(ctx, j.fork), merged)}
+		to = target{branch, branch, nonEmpty(r.tip(ctx, branch), r.lookup(ctx, j.fork), merged)}
 	} else {
 		to = r.namedTarget(ctx, baseRef)
 		if to.branch == "" || to.branch != cmp.Or(branch, to.branch) {
@@ -66,8 +66,8 @@ func (r *Repo) mergedInto(ctx context.Context, j ciEnv, head string) string {
 	return ""
 }
 
-// askingLimit bounds the wait for a remote to say where a branch is.
-const askingLimit = 20 * time.Second
+// lsRemoteTimeout bounds the wait for a remote to say where a branch is.
+const lsRemoteTimeout = 20 * time.Second
 
 // isCurrent reports whether the clone's copy of the target is new enough to tell the
 // change's own commits from those that were merged long ago.
@@ -79,7 +79,7 @@ func (r *Repo) isCurrent(ctx context.Context, j ciEnv, to target, head string) b
 	if len(remotes) == 0 || r.justFetched(ctx, to) {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, askingLimit)
+	ctx, cancel := context.WithTimeout(ctx, lsRemoteTimeout)
 	defer cancel()
 	answer, _ := git.Command{Dir: r.Root, Remote: remotes[0]}.Run(ctx, "ls-remote", "--", remotes[0], "refs/heads/"+to.branch)
 	id, _, _ := strings.Cut(answer, "\t")
@@ -108,16 +108,16 @@ func (r *Repo) justFetched(ctx context.Context, to target) bool {
 func (r *Repo) namedTarget(ctx context.Context, ref string) target {
 	id := r.lookup(ctx, ref)
 	if id == "" {
-		return target{ref, branchName(ref), known(r.remoteTip(ctx, branchName(ref)))}
+		return target{ref, branchName(ref), nonEmpty(r.remoteTip(ctx, branchName(ref)))}
 	}
 	branch := r.branchOf(ctx, ref)
 	if branch != strings.TrimPrefix(ref, "refs/heads/") {
-		return target{ref, branch, known(id)}
+		return target{ref, branch, nonEmpty(id)}
 	}
-	return target{ref, branch, known(id, r.remoteTip(ctx, branch))}
+	return target{ref, branch, nonEmpty(id, r.remoteTip(ctx, branch))}
 }
 
-func known(ids ...string) []string {
+func nonEmpty(ids ...string) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }
 
