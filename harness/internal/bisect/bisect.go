@@ -202,7 +202,7 @@ func (m *measurer) measure(ctx context.Context, opt gate.Options) (*result.Case,
 	return c, nil
 }
 
-// check is gate.Check, but leaves the plan open.
+// check takes the steps of a check, and leaves the plan open.
 func (m *measurer) check(ctx context.Context, opt gate.Options) (run *result.Run, err error) {
 	m.closePlan()
 	if m.plan, err = gate.NewPlan(ctx, opt); err != nil {

@@ -176,7 +176,7 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 	}
 }
 
-// buildInto builds into an entry that is locked exclusively.
+// buildInto needs an entry that is locked exclusively.
 func (b *Builder) buildInto(ctx context.Context, e entry, what string, reusable bool, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
 	defer proc.RemoveIfKilled(proc.Litter{Path: string(e), Lock: e.lockFile()})()
