@@ -233,8 +233,7 @@ func reasons(run *View, c *result.Case) []string {
 		lines = append(lines, excuseText(c.Excuse))
 	}
 	for _, rule := range run.Machine.Rules {
-		told := slices.ContainsFunc(c.Evidence, func(line string) bool { return strings.Contains(line, rule.Evidence) })
-		if slices.Contains(c.Relaxed, rule.Name) && !told {
+		if slices.Contains(c.Relaxed, rule.Name) {
 			lines = append(lines, "rule "+ruleText(rule))
 		}
 	}

@@ -96,7 +96,7 @@ func junitCase(run *View, c *result.Case, name string) junit.Testcase {
 // oneLine gives a case's verdict, figures and cause.
 func oneLine(c *result.Case) string {
 	var excuse string
-	if c.Excuse != nil && !strings.Contains(c.Reason, c.Excuse.Reason) {
+	if c.Excuse != nil {
 		excuse = excuseText(c.Excuse)
 	}
 	if c.Compared == result.ByFleet { // the cause names the culprit, and is the news

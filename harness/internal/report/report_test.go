@@ -286,3 +286,15 @@ func TestAnInterimSaveNeverLeavesAReportMissing(t *testing.T) {
 		t.Errorf("files were removed: %q", events[:n])
 	}
 }
+
+func TestAnExcuseIsNamedWhateverItsReason(t *testing.T) {
+	c := paired("ucx/get", 8, record.Latency, result.Advisory, 90e-9, 0.2)
+	c.Reason = "slower in 12 of 12 pairs"
+	c.Excuse = &result.Excuse{Kind: "muted", Author: "maintainer", Reason: "slow"}
+	dir := saved(t, newRun(c))
+	for name, want := range map[string]string{junitName: `; muted by maintainer: slow"`, "results.tap": "; muted by maintainer: slow\n"} {
+		if text := read(t, dir, name); !strings.Contains(text, want) {
+			t.Errorf("%s lacks %q:\n%s", name, want, text)
+		}
+	}
+}
