@@ -5,17 +5,18 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // plainVerdict gives the run's result to someone who has never heard of wiregauge.
 func plainVerdict(run *View) string {
-	count, absent := run.count, countIf(run, missing)
+	count := run.count
 	cases := func(n int) string { return words.Count(n, "case") }
 	switch {
 	case count[result.Corrupt] > 0:
 		return "data arrived corrupted in " + cases(count[result.Corrupt])
-	case count[result.Regression] > 0 && countIf(run, gotSlower) == count[result.Regression]:
+	case count[result.Regression] > 0 && run.countIf(gotSlower) == count[result.Regression]:
 		return cases(count[result.Regression]) + " got slower"
 	case count[result.Regression] > 0:
 		return cases(count[result.Regression]) + " performed worse than allowed"
@@ -23,14 +24,14 @@ func plainVerdict(run *View) string {
 		return "the run was stopped before it could finish"
 	case count[result.Error] > 0:
 		return cases(count[result.Error]) + " could not be measured"
-	case countIf(run, inSeriousDoubt) > 0:
-		return "a slowdown could be neither confirmed nor ruled out in " + cases(countIf(run, inSeriousDoubt))
+	case run.inSeriousDoubt > 0:
+		return "a slowdown could be neither confirmed nor ruled out in " + cases(run.inSeriousDoubt)
 	case count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
 		return "nothing could be compared"
-	case countIf(run, waived) > 0:
-		return "a waiver lets " + cases(countIf(run, waived)) + " through"
-	case absent > 0:
-		return "no slowdown was found, but " + cases(absent) + " went missing"
+	case run.waived > 0:
+		return "a waiver lets " + cases(run.waived) + " through"
+	case run.missing > 0:
+		return "no slowdown was found, but " + cases(run.missing) + " went missing"
 	case count[result.Advisory] > 0:
 		return cases(count[result.Advisory]) + " got worse, which is not enforced here"
 	case count[result.Pass]+count[result.Improved] == 0:
@@ -47,7 +48,7 @@ func plainVerdict(run *View) string {
 
 // onlyLimits reports whether the run compared nothing with a baseline or a base build.
 func onlyLimits(run *View) bool {
-	return run.Fabric == nil && countIf(run, hasReference) == 0 && countIf(run, func(c *result.Case) bool { return c.Compared != result.ByLimits && judged(c) }) == 0
+	return run.Fabric == nil && run.countIf(hasReference) == 0 && run.countIf(func(c *result.Case) bool { return c.Compared != result.ByLimits && c.Verdict.Judged() }) == 0
 }
 
 func longerBudget(run *View) string {
@@ -74,7 +75,7 @@ func introduction(run *View) string {
 		{result.ByFleet, "the rest of the fleet"},
 		{result.ByLimits, "fixed limits"},
 	} {
-		if countIf(run, func(c *result.Case) bool { return c.Compared == way.compared && c.Verdict.Judged() }) > 0 {
+		if run.countIf(func(c *result.Case) bool { return c.Compared == way.compared && c.Verdict.Judged() }) > 0 {
 			against = append(against, way.what)
 		}
 	}
@@ -82,11 +83,11 @@ func introduction(run *View) string {
 	switch {
 	case run.Fabric != nil:
 		what = "the fleet, a host, a link or a switch, in one test"
-	case countIf(run, func(c *result.Case) bool { return c.Size.Known() }) > 0:
+	case run.countIf(func(c *result.Case) bool { return c.Size.Known() }) > 0:
 		what = "one benchmark at one message size"
 	}
 	return fmt.Sprintf("This check runs benchmarks%s. It could judge %d of %s; a case is %s.",
-		optional(" and compares them with %s", words.List(against, len(against))), countIf(run, judged), words.Count(len(run.Cases), "case"), what)
+		optional(" and compares them with %s", words.List(against, len(against))), run.judged, words.Count(len(run.Cases), "case"), what)
 }
 
 // toRepeat introduces the command that repeats a case, which not everyone can run.
@@ -105,7 +106,6 @@ type step struct{ text, line string }
 
 // nextSteps says what to do about the run.
 func nextSteps(run *View) (steps []step) {
-	count := run.count
 	list := run.worstFirst
 	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.exit != result.ExitOK {
 		steps = append(steps, step{toRepeat(run, list[i]), words.Printable(list[i].Again)})
@@ -113,22 +113,22 @@ func nextSteps(run *View) (steps []step) {
 	if run.Fabric != nil && len(run.Fabric.Drain) > 0 {
 		steps = append(steps, step{text: fmt.Sprintf("drain.txt lists the %s to take out of service, with the reasons.", words.Count(len(run.Fabric.Drain), "host"))})
 	}
-	if line := waiverLine(run); line != "" {
-		steps = append(steps, step{ifIntended(run), line})
-	} else if count[result.Regression] > 0 && run.Waivers == "off" {
+	if run.waiver != "" {
+		steps = append(steps, step{ifIntended(run), run.waiver})
+	} else if run.count[result.Regression] > 0 && run.Waivers == string(suite.NoWaivers) {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
-	if countIf(run, func(c *result.Case) bool { return c.TooFew }) > 0 {
+	if run.countIf(func(c *result.Case) bool { return c.TooFew }) > 0 {
 		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}
-	if countIf(run, inSeriousDoubt) > 0 && run.Fabric == nil {
+	if run.inSeriousDoubt > 0 && run.Fabric == nil {
 		steps = append(steps, step{text: "The check cannot be green while a large slowdown is possible, though your change may not be at fault. " +
 			"Run the job again when its machine is idle. If that does not help, a maintainer can act on the evidence below."})
 	}
 	switch {
 	case run.exit != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
-	case run.exit == result.ExitOK && count[result.Inconclusive] > 0:
+	case run.exit == result.ExitOK && run.count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", unseen(run))})
 	}

@@ -130,7 +130,7 @@ type pageMaker struct {
 
 func newPage(run *View) page {
 	all := run.worstFirst
-	m := newPageMaker(run, all)
+	m := newPageMaker(run)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: words.Printable(run.Version),
 		Notes: fold(run.notes, pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
@@ -141,7 +141,7 @@ func newPage(run *View) page {
 	p.Standing, p.Tone = standing(run)
 	p.Verdict = plainVerdict(run)
 	if run.Source.PullRequest != "" {
-		p.WaiverAdvice, p.Waiver = ifIntended(run), waiverLine(run)
+		p.WaiverAdvice, p.Waiver = ifIntended(run), run.waiver
 	}
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
@@ -157,10 +157,10 @@ func newPage(run *View) page {
 	return p
 }
 
-func newPageMaker(run *View, worstFirst []*result.Case) pageMaker {
+func newPageMaker(run *View) pageMaker {
 	m := pageMaker{run: run, plotted: make(map[*result.Case]bool), series: make(map[*result.Case][]*result.Case), gated: make(map[[2]string]bool)}
 	var changes []chart.Change
-	for _, c := range worstFirst {
+	for _, c := range run.worstFirst {
 		m.gated[[2]string{c.ID, c.Metric}] = true
 		if c.Change != nil {
 			changes = append(changes, gaugeChange(c))
@@ -170,7 +170,7 @@ func newPageMaker(run *View, worstFirst []*result.Case) pageMaker {
 		}
 	}
 	m.gauge = chart.NewGauge(changes)
-	for _, sizes := range series(worstFirst) {
+	for _, sizes := range series(run.worstFirst) {
 		for _, c := range sizes {
 			m.series[c] = sizes
 		}

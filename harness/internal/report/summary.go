@@ -14,13 +14,13 @@ import (
 // coverage says how much the run could judge, so that a green build which
 // could judge little is not taken for a clean bill of health.
 func coverage(run *View) string {
-	return join("; ", fmt.Sprintf("judged %d of %s", countIf(run, judged), words.Count(len(run.Cases), "case")), unseen(run))
+	return join("; ", fmt.Sprintf("judged %d of %s", run.judged, words.Count(len(run.Cases), "case")), unseen(run))
 }
 
 // unseen says what the budget could settle for the cases that it left open.
 func unseen(run *View) string {
 	slowdown, n := run.RulesOut()
-	if n == 0 || countIf(run, inSeriousDoubt) > 0 || run.Budget == 0 {
+	if n == 0 || run.inSeriousDoubt > 0 || run.Budget == 0 {
 		return ""
 	}
 	which := "the " + words.Count(n, "inconclusive case")
@@ -30,49 +30,30 @@ func unseen(run *View) string {
 	return fmt.Sprintf("%s was too short for %s: a slowdown of up to %s could have gone unseen", words.Duration(run.Budget), which, words.Percent(slowdown))
 }
 
-func countIf(run *View, counts func(*result.Case) bool) (n int) {
-	for _, c := range run.cases {
-		if counts(c) {
-			n++
-		}
-	}
-	return n
-}
-
 // waived reports whether a waiver is what keeps the case from failing.
 func waived(c *result.Case) bool {
 	return c.Excuse != nil && c.Excuse.Kind == "waived" && (c.Verdict == result.Advisory || c.Missing && c.Verdict == result.Skipped)
 }
 
-func judged(c *result.Case) bool { return c.Verdict.Judged() }
-
-func inSeriousDoubt(c *result.Case) bool { return c.SeriousDoubt }
-
 // unmeasured reports whether the case makes a run exit 3.
 func unmeasured(c *result.Case) bool { return c.Verdict == result.Error || c.SeriousDoubt }
 
-func missing(c *result.Case) bool { return c.Missing }
-
 // tally counts the verdicts: "2 regression, 28 pass".
 func tally(run *View) string {
-	var parts []string
-	count := run.count
+	var verdicts []string
 	for _, verdict := range result.WorstFirst {
-		if count[verdict] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count[verdict], verdict))
-		}
+		verdicts = append(verdicts, counted(run.count[verdict], string(verdict)))
 	}
-	var also []string
-	if n := countIf(run, inSeriousDoubt); n > 0 {
-		also = append(also, fmt.Sprintf("%d in serious doubt", n))
+	also := []string{counted(run.inSeriousDoubt, "in serious doubt"), counted(run.missing, "missing"), counted(run.waived, "waived")}
+	return join(", ", verdicts...) + optional(" (%s)", join(", ", also...))
+}
+
+// counted gives "3 waived", or nothing for none.
+func counted(n int, what string) string {
+	if n == 0 {
+		return ""
 	}
-	if n := countIf(run, missing); n > 0 {
-		also = append(also, fmt.Sprintf("%d missing", n))
-	}
-	if n := countIf(run, waived); n > 0 {
-		also = append(also, fmt.Sprintf("%d waived", n))
-	}
-	return strings.Join(parts, ", ") + optional(" (%s)", strings.Join(also, ", "))
+	return fmt.Sprintf("%d %s", n, what)
 }
 
 // standing gives the run's result in a word or two, and the verdict whose
@@ -87,13 +68,13 @@ func standing(run *View) (string, result.Verdict) {
 	case code == result.ExitOK && count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
 		return "Nothing to compare with yet", result.Inconclusive
 	case code == result.ExitOK && count[result.Pass]+count[result.Improved]+count[result.Advisory] == 0,
-		countIf(run, unmeasured) == 0 && run.Strict && count[result.Inconclusive] > 0:
+		run.countIf(unmeasured) == 0 && run.Strict && count[result.Inconclusive] > 0:
 		return "Inconclusive", result.Inconclusive
-	case countIf(run, unmeasured) > 0:
+	case run.countIf(unmeasured) > 0:
 		return "Could not measure", result.Error
 	case code != result.ExitOK:
 		return "Nothing was judged", result.Error
-	case countIf(run, missing) > 0:
+	case run.missing > 0:
 		return "Incomplete", result.Inconclusive
 	case count[result.Inconclusive]+count[result.Advisory] > 0:
 		return "Nothing failed", result.Inconclusive

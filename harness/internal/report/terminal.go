@@ -49,8 +49,8 @@ func (run *View) Terminal(w io.Writer, colour bool) error {
 		t.finding(run, f)
 	}
 	t.more(more, "finding")
-	for _, line := range waiverAdvice(run) {
-		fmt.Fprintf(t, "\n%s\n", line)
+	if run.waiver != "" && run.Source.PullRequest != "" { // only a pull request's author needs it
+		fmt.Fprintf(t, "\n%s\n      %s\n", ifIntended(run), run.waiver)
 	}
 	word, verdict := standing(run)
 	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))

@@ -14,8 +14,12 @@ type View struct {
 	worstFirst []*result.Case
 	findings   []finding
 	notes      []fact
-	count      map[result.Verdict]int
+	waiver     string // the commit trailer that would let the run through, if any would
 	exit       int
+
+	// How many cases are of each kind.
+	count                                   map[result.Verdict]int
+	judged, inSeriousDoubt, missing, waived int
 }
 
 // NewView leaves the run as it is.
@@ -27,7 +31,20 @@ func NewView(run *result.Run) *View {
 	for i := range v.Cases {
 		v.cases = append(v.cases, &v.Cases[i])
 	}
+	v.judged = v.countIf(func(c *result.Case) bool { return c.Verdict.Judged() })
+	v.inSeriousDoubt = v.countIf(func(c *result.Case) bool { return c.SeriousDoubt })
+	v.missing = v.countIf(func(c *result.Case) bool { return c.Missing })
+	v.waived = v.countIf(waived)
 	v.worstFirst = slices.SortedStableFunc(slices.Values(v.cases), worse)
-	v.findings, v.notes = findingsOf(v), notesOf(v)
+	v.findings, v.notes, v.waiver = findingsOf(v), notesOf(v), waiverLine(v)
 	return v
+}
+
+func (run *View) countIf(counts func(*result.Case) bool) (n int) {
+	for _, c := range run.cases {
+		if counts(c) {
+			n++
+		}
+	}
+	return n
 }

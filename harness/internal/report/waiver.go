@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -20,7 +21,7 @@ var needsQuotes = regexp.MustCompile(`(?i),| --( |$)| up to `)
 // removals through and no others, or nothing where no waiver could.
 func waiverLine(run *View) string {
 	bySize := waivable(run)
-	if len(bySize) == 0 || run.Waivers == "off" || run.Fabric != nil {
+	if len(bySize) == 0 || run.Waivers == string(suite.NoWaivers) || run.Fabric != nil {
 		return ""
 	}
 	var groups []string
@@ -59,7 +60,6 @@ func waivable(run *View) map[float64][]string {
 		size float64
 	}
 	listed := make(map[sized]bool)
-	renames := countIf(run, missing) > 0
 	for _, c := range run.cases {
 		if c.Verdict == result.Regression {
 			sizes[c.ID] = max(sizes[c.ID], c.WaiverSize())
@@ -67,7 +67,8 @@ func waivable(run *View) map[float64][]string {
 	}
 	for _, c := range run.cases {
 		size := sizes[c.ID]
-		if c.Missing && !waived(c) || renames && c.NeedsBaseline {
+		// A case with no baseline may be a missing one under a new name.
+		if c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline {
 			size = 0
 		} else if c.Verdict != result.Regression {
 			continue
@@ -87,12 +88,4 @@ func ifIntended(run *View) string {
 		condition = "If you removed or renamed a benchmark on purpose"
 	}
 	return condition + ", end a commit message of the pull request with this line, and push again:"
-}
-
-// waiverAdvice is for a log, where only a pull request's author needs it.
-func waiverAdvice(run *View) []string {
-	if line := waiverLine(run); line != "" && run.Source.PullRequest != "" {
-		return []string{ifIntended(run) + "\n      " + line}
-	}
-	return nil
 }
