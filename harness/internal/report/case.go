@@ -3,12 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -44,10 +44,7 @@ func pastLimit(c *result.Case) float64 {
 	if !limited || !measured(c) {
 		return 0
 	}
-	if past, ok := result.Change(c.Kind(), limit, c.Value); ok {
-		return max(past, 0)
-	}
-	return math.Inf(1)
+	return max(store.Change(c.Kind(), limit, c.Value), 0)
 }
 
 // A figure of zero is a measurement only if there are launches behind it.
@@ -128,17 +125,19 @@ func changeText(c *result.Case) string {
 
 // comparative completes "12% ...", so that nobody has to work out what a sign means.
 func comparative(c *result.Case, change float64) string {
-	up := moved(c, change) > 0
-	choose := func(rose, fell string) string { return map[bool]string{true: rose, false: fell}[up] }
+	rose, fell := "higher rate", "lower rate"
 	switch m := c.Kind(); {
 	case !m.Standard():
-		return choose("higher", "lower")
+		rose, fell = "higher", "lower"
 	case m.Unit == record.Seconds:
-		return choose("slower", "lower latency")
+		rose, fell = "slower", "lower latency"
 	case m.Unit == record.BytesPerSecond:
-		return choose("more bandwidth", "less bandwidth")
+		rose, fell = "more bandwidth", "less bandwidth"
 	}
-	return choose("higher rate", "lower rate")
+	if moved(c, change) > 0 {
+		return rose
+	}
+	return fell
 }
 
 // direction says whether a change is for the worse, where it is more than noise.
@@ -249,6 +248,10 @@ func reasons(run *View, c *result.Case) []string {
 
 // maxReasonLines bounds a reason that quotes a child's message.
 const maxReasonLines = 8
+
+func warningLines(c *result.Case) []string {
+	return mapped(c.Warnings, func(warning string) string { return "warning: " + words.Printable(warning) })
+}
 
 func excuseText(e *result.Excuse) string {
 	var until string

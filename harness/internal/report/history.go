@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -22,7 +22,7 @@ const sparkWidth = 30
 // History gives a row for each case, then the findings, worst first. With runs
 // it also gives a row for each run.
 func History(cases []history.Case, runs bool) string {
-	p := newSheet()
+	p := new(sheet)
 	cases = slices.Clone(cases)
 	slices.SortStableFunc(cases, func(a, b history.Case) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Branch, b.Branch))
@@ -128,7 +128,7 @@ func (p *sheet) findings(cases []history.Case) {
 			p.line("       commits %s..%s: %s", good, bad, when)
 			if f.Shape == history.Step && f.Change > 0 && f.Accepted == nil {
 				p.line("       find it: %s --build 'COMMAND'",
-					shellquote.Join("wiregauge", "bisect", "--good", good, "--bad", bad, "--filter", "^"+regexp.QuoteMeta(c.ID)+"$"))
+					shellquote.Join("wiregauge", "bisect", "--good", good, "--bad", bad, "--filter", suite.Exactly(c.ID)))
 			}
 		}
 	}

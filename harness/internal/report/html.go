@@ -224,9 +224,7 @@ func doubt(f finding) fact {
 }
 
 func detail(c *result.Case, lines []string) detailView {
-	for _, warning := range c.Warnings {
-		lines = append(lines, "warning: "+words.Printable(warning))
-	}
+	lines = append(lines, warningLines(c)...)
 	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: words.Printable(c.Again)}
 }
 

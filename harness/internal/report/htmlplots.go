@@ -47,10 +47,6 @@ func sides(c *result.Case) (reference, subject string) {
 	return "baseline", "this run"
 }
 
-func newPlot(c *result.Case, title string) chart.Plot {
-	return chart.Plot{Title: title, Unit: c.Unit}
-}
-
 func limitLevel(c *result.Case) chart.Level {
 	limit, _ := c.Limits.Worst(c.Kind())
 	return chart.Level{Name: "limit", Y: limit, Colour: chart.Red}
@@ -63,7 +59,7 @@ func launchPicture(c *result.Case) picture {
 		return picture{}
 	}
 	reference, subject := sides(c)
-	plot := newPlot(c, "the launches of "+caseName(c))
+	plot := chart.Plot{Title: "the launches of " + caseName(c), Unit: c.Unit}
 	plot.Series = []chart.Series{
 		launchSeries(reference, chart.Grey, c.ReferenceSamples, c.Kind()),
 		launchSeries(subject, chart.Blue, c.Samples, c.Kind()),
@@ -91,7 +87,7 @@ func historyPicture(c *result.Case) picture {
 	if len(history) == 0 {
 		return picture{}
 	}
-	plot := newPlot(c, "the history of "+caseName(c))
+	plot := chart.Plot{Title: "the history of " + caseName(c), Unit: c.Unit}
 	plot.EventName = "baseline moved"
 	runs := chart.Series{Name: "runs", Colour: chart.Grey, Line: true}
 	for i, p := range history {
@@ -120,7 +116,7 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 	reference, subject := sides(worst)
 	before := chart.Series{Name: reference, Colour: chart.Grey, Line: true}
 	after := chart.Series{Name: subject, Colour: chart.Blue, Line: true}
-	plot := newPlot(worst, words.Printable(seriesName(worst))+" over message size")
+	plot := chart.Plot{Title: words.Printable(seriesName(worst)) + " over message size", Unit: worst.Unit}
 	for i, c := range sizes {
 		x := math.Log2(max(float64(c.Size.Int64()), 0.5)) // 0 B goes one step before 1 B
 		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, movement(c))}

@@ -78,7 +78,7 @@ func junitCase(run *View, c *result.Case, name string) junit.Testcase {
 
 	// The body stands alone: GitLab shows no message, and Jenkins cuts standard
 	// output short.
-	body := strings.Join(account(run, c, junitOutputLines), "\n")
+	body := strings.Join(account(run, c), "\n")
 	verdict := &junit.Result{Type: words.Printable(string(c.Verdict)), Message: oneLine(c), Data: body}
 	switch {
 	case c.Verdict.Failed():
@@ -106,15 +106,13 @@ func oneLine(c *result.Case) string {
 }
 
 // account tells all about one case, for a reader that shows nothing else.
-func account(run *View, c *result.Case, outputLines int) []string {
+func account(run *View, c *result.Case) []string {
 	alone := finding{c}
-	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, outputLines)...)
+	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, junitOutputLines)...)
 	if b := c.Band; b != nil {
 		lines = append(lines, fmt.Sprintf("in a band of sizes, %s: %s %s", sizeRange(b.From, b.To), words.Percent(b.Change), comparative(c, b.Change)))
 	}
-	for _, warning := range c.Warnings {
-		lines = append(lines, "warning: "+words.Printable(warning))
-	}
+	lines = append(lines, warningLines(c)...)
 	if c.Verdict.Failed() {
 		lines = append(lines, present(optional("report: %s", words.Printable(run.Source.ReportURL)))...)
 	}

@@ -15,53 +15,49 @@ import (
 
 // sheet gathers lines, and lines up the columns of neighbouring rows.
 type sheet struct {
-	text  strings.Builder
-	table *tabwriter.Writer
+	rows  [][]string
 	group string // the heading that the last rows were under
 }
 
-func newSheet() *sheet {
-	p := new(sheet)
-	p.table = tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
-	return p
-}
-
-func (p *sheet) row(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = words.Printable(cell)
-	}
-	fmt.Fprintln(p.table, strings.Join(cells, "\t"))
-}
+func (p *sheet) row(cells ...string) { p.rows = append(p.rows, mapped(cells, words.Printable)) }
 
 func (p *sheet) line(format string, args ...any) { p.row(fmt.Sprintf(format, args...)) }
 
 // under starts a new table when the heading changes.
-func (p *sheet) under(classHeading string, columns ...string) {
-	if classHeading == p.group {
+func (p *sheet) under(heading string, columns ...string) {
+	if heading == p.group {
 		return
 	}
 	if p.group != "" {
 		p.row()
 	}
-	p.group = classHeading
-	p.row(classHeading)
+	p.group = heading
+	p.row(heading)
 	if len(columns) > 0 {
 		p.row(columns...)
 	}
 }
 
-func (p *sheet) String() string {
-	p.table.Flush()
-	var trimmed strings.Builder
-	for line := range strings.Lines(p.text.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+func (p *sheet) String() string { return strings.Join(aligned(p.rows), "") }
+
+// aligned pads printable cells into columns, and gives a whole line for each row.
+func aligned(rows [][]string) []string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
-	return trimmed.String()
+	w.Flush()
+	var lines []string
+	for line := range strings.Lines(text.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n")+"\n")
+	}
+	return lines
 }
 
 // Warnings gives a line for each warning.
 func Warnings(warnings []string) string {
-	p := newSheet()
+	p := new(sheet)
 	for _, warning := range warnings {
 		p.line("warning: %s", warning)
 	}
@@ -76,13 +72,16 @@ func ChangeText(fraction float64) string {
 		return "worse, up from zero"
 	case math.IsInf(fraction, -1):
 		return "better, up from zero"
-	case math.Abs(fraction) < 0.0005:
+	case negligible(fraction):
 		return "same"
 	case fraction > 0:
 		return size + " worse"
 	}
 	return size + " better"
 }
+
+// negligible reports whether a change is too small to print.
+func negligible(fraction float64) bool { return math.Abs(fraction) < 0.0005 }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
 

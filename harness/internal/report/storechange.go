@@ -25,7 +25,7 @@ var findingNotes = map[judge.Finding]string{
 // StoreUpdate sets a run's cases beside their baselines, and lists those that gave
 // nothing to store.
 func StoreUpdate(u *store.Update) string {
-	p := newSheet()
+	p := new(sheet)
 	for _, m := range u.Cases {
 		p.under(classHeading(m.Class, u.Entry.Branch), "CASE", "METRIC", "BASELINE", "THIS RUN", "LAUNCHES", "CHANGE")
 		old, note := "-", "new"
@@ -36,11 +36,7 @@ func StoreUpdate(u *store.Update) string {
 	}
 	for _, c := range u.Left {
 		p.under("not measured")
-		name := c.ID
-		if c.Instance != "" {
-			name += " [" + c.Instance + "]"
-		}
-		p.row(name, string(c.Verdict), c.Reason)
+		p.row(caseName(&c), string(c.Verdict), c.Reason)
 	}
 	return p.String()
 }
@@ -48,11 +44,10 @@ func StoreUpdate(u *store.Update) string {
 func moveText(m store.Move) string {
 	const noticeable = 0.03
 	text := ChangeText(m.Change)
-	judged := text != ChangeText(0)
 	if math.Abs(m.Change-store.Change(m.Kind(), m.Old, m.Median())) > noticeable {
 		text += " in like machine states"
 	}
-	if judged {
+	if !negligible(m.Change) {
 		text += " (" + findingNotes[m.Finding] + ")"
 	}
 	return text
@@ -98,7 +93,7 @@ func Pruned(p store.Pruned, w store.Writer) string {
 
 // Amendment shows a version that holds no measurement, and its effect.
 func Amendment(a *store.Amendment, w store.Writer) string {
-	p := newSheet()
+	p := new(sheet)
 	for _, v := range a.Undone {
 		p.line("undo version %d: %s by %s on %s: %s", v.Version, v.Kind, v.Author, day(v.Time), cmp.Or(v.Reason, "no reason given"))
 	}
@@ -115,7 +110,7 @@ func Amendment(a *store.Amendment, w store.Writer) string {
 
 // StoreDiff shows how the baselines and mutes of two states of a store differ.
 func StoreDiff(diffs []store.Difference, from, to *store.Ledger) string {
-	p := newSheet()
+	p := new(sheet)
 	p.line("from %s to %s", stateText(from), stateText(to))
 	p.differences(diffs)
 	for _, side := range []struct {

@@ -19,7 +19,7 @@ import (
 
 // BaselineList gives a row for each baseline, and then the mutes.
 func BaselineList(l *store.Ledger, standing []baselines.Summary) string {
-	p := newSheet()
+	p := new(sheet)
 	for _, s := range standing {
 		e := s.Entry
 		p.under(classHeading(s.Class, e.Branch), "CASE", "METRIC", "MEDIAN", "LAUNCHES", "PLACEMENT", "VERSION", "DATE", "AUTHOR", "REASON")
@@ -46,7 +46,7 @@ func expiry(mute *baselines.Entry) string {
 // BaselineDetail gives all that is known of one baseline, with or without a row for
 // each launch.
 func BaselineDetail(l *store.Ledger, s baselines.Summary, samples []record.Sample, launches bool) string {
-	p, e := newSheet(), s.Entry
+	p, e := new(sheet), s.Entry
 	values := judge.Values(samples)
 	at := func(q float64) string { return record.FormatValue(stats.Quantile(values, q), s.Unit) }
 	p.line("%s %s", s.ID, s.Metric)
@@ -109,7 +109,7 @@ func (p *sheet) origin(l *store.Ledger, e *baselines.Entry) {
 
 // VersionDetail gives all that is known of one version.
 func VersionDetail(l *store.Ledger, e *baselines.Entry, contents []baselines.Summary) string {
-	p := newSheet()
+	p := new(sheet)
 	p.line("%s %s", e.Kind, cmp.Or(entrySubject(e, l), "of "+words.Count(len(contents), "case")))
 	p.origin(l, e)
 	for _, s := range contents {
@@ -121,7 +121,7 @@ func VersionDetail(l *store.Ledger, e *baselines.Entry, contents []baselines.Sum
 
 // StoreLog gives a row for each entry.
 func StoreLog(l *store.Ledger, entries []store.Logged) string {
-	p := newSheet()
+	p := new(sheet)
 	p.row("VERSION", "TIME (UTC)", "KIND", "OF", "BRANCH", "COMMIT", "AUTHOR", "REASON")
 	for _, e := range entries {
 		number, what := versionText(e.Entry), cmp.Or(entrySubject(e.Entry, l), words.Count(len(e.Contents), "case"))

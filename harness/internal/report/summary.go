@@ -178,7 +178,7 @@ func notesOf(run *View) []fact {
 }
 
 func caseNotes(c *result.Case) []fact {
-	facts := mapped(c.Warnings, func(warning string) fact { return fact{Label: "warning", Text: warning} })
+	facts := labelled("warning", c.Warnings)
 	if c.Missing && c.Verdict == result.Skipped {
 		facts = append(facts, fact{Label: "missing", Text: c.Reason})
 	} else if c.Verdict == result.Skipped || c.Verdict == result.NoBaseline {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -69,7 +68,7 @@ func (t terminal) facts(facts []fact) {
 		fmt.Fprintln(t)
 	}
 	for _, line := range aligned(mapped(facts, func(f fact) []string { return []string{f.Label, f.Text} })) {
-		fmt.Fprintln(t, line)
+		fmt.Fprint(t, line)
 	}
 }
 
@@ -79,11 +78,11 @@ func (t terminal) table(all []*result.Case) {
 	}
 	list, more := capped(all, terminalRows)
 	lines := aligned(table(list))
-	fmt.Fprintf(t, "\n%s\n", strings.ToUpper(lines[0]))
+	fmt.Fprintf(t, "\n%s", strings.ToUpper(lines[0]))
 	for i, c := range list {
 		// Colour goes on after the columns are measured, since it has no width.
 		verdict, rest, _ := strings.Cut(lines[i+1], " ")
-		fmt.Fprintln(t, t.paint(c.Verdict, verdict), rest)
+		fmt.Fprintf(t, "%s %s", t.paint(c.Verdict, verdict), rest)
 	}
 	t.more(more, "case")
 }
@@ -108,19 +107,4 @@ func writeStatus(w io.Writer, run *View) error {
 	word, _ := standing(run)
 	_, err := fmt.Fprintln(w, join(": ", word, tally(run)))
 	return err
-}
-
-// aligned pads printable cells into columns, and gives a line for each row.
-func aligned(rows [][]string) []string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	w.Flush()
-	var lines []string
-	for line := range strings.Lines(text.String()) {
-		lines = append(lines, strings.TrimRight(line, " \n"))
-	}
-	return lines
 }

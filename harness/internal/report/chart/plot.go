@@ -69,7 +69,7 @@ func (p Plot) SVG() template.HTML {
 	for _, span := range p.Alarms {
 		c.rect(point{x.at(span.From) - plotInset, plotTop}, x.at(span.To)-x.at(span.From)+2*plotInset, plotBottom-plotTop, alarmTint, "")
 	}
-	p.axes(c, x, y)
+	c.axes(frame{plotLeft, plotRight, plotBottom, plotWidth}, x, y, p.Unit, p.Ticks)
 	for _, event := range p.Events {
 		c.line(pen{Purple, 1, true}, point{x.at(event.X), plotTop}, point{x.at(event.X), plotBottom})
 		c.dot(point{x.at(event.X), plotTop}, 3.5, Purple, event.Label)
@@ -124,20 +124,24 @@ func withoutStragglers(values []float64) []float64 {
 	return slices.DeleteFunc(values, func(v float64) bool { return v < low-reach || v > high+reach })
 }
 
-func (p Plot) axes(c *canvas, x, y scale) {
-	for _, v := range y.ticks(p.Unit) {
-		c.line(pen{colour: gridline, width: 1}, point{plotLeft, y.at(v)}, point{plotRight, y.at(v)})
-		c.text(point{plotLeft - 5, y.at(v)}, end, figure(v, p.Unit))
+// frame is where the axes of a picture lie, with the width of the picture.
+type frame struct{ left, right, bottom, width float64 }
+
+// axes draws a gridline for each round value, and the ticks that there is room for.
+func (c *canvas) axes(f frame, x, y scale, unit string, ticks []Tick) {
+	for _, v := range y.ticks(unit) {
+		c.line(pen{colour: gridline, width: 1}, point{f.left, y.at(v)}, point{f.right, y.at(v)})
+		c.text(point{f.left - 5, y.at(v)}, end, figure(v, unit))
 	}
-	c.line(pen{colour: Grey, width: 1}, point{plotLeft, plotBottom}, point{plotRight, plotBottom})
+	c.line(pen{colour: Grey, width: 1}, point{f.left, f.bottom}, point{f.right, f.bottom})
 	var placed labelRow
-	for _, tick := range p.Ticks {
-		centre := min(x.at(tick.X), plotWidth-textWidth(tick.Label)/2)
+	for _, tick := range ticks {
+		centre := min(x.at(tick.X), f.width-textWidth(tick.Label)/2)
 		if !placed.take(centre, tick.Label) {
 			continue
 		}
-		c.line(pen{colour: Grey, width: 1}, point{x.at(tick.X), plotBottom}, point{x.at(tick.X), plotBottom + 4})
-		c.text(point{centre, plotBottom + 13}, middle, tick.Label)
+		c.line(pen{colour: Grey, width: 1}, point{x.at(tick.X), f.bottom}, point{x.at(tick.X), f.bottom + 4})
+		c.text(point{centre, f.bottom + 13}, middle, tick.Label)
 	}
 }
 

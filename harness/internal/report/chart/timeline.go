@@ -34,18 +34,7 @@ func (t Timeline) SVG() template.HTML {
 		c.WriteString(`</g>`)
 		c.text(point{(from + to) / 2, top - 9}, middle, s.Label)
 	}
-	for _, v := range y.ticks(t.Unit) {
-		c.line(pen{colour: gridline, width: 1}, point{left, y.at(v)}, point{width, y.at(v)})
-		c.text(point{left - 5, y.at(v)}, end, figure(v, t.Unit))
-	}
-	c.line(pen{colour: Grey, width: 1}, point{left, bottom}, point{width, bottom})
-	var placed labelRow
-	for _, tick := range t.Ticks {
-		if centre := min(x.at(tick.X), width-textWidth(tick.Label)/2); placed.take(centre, tick.Label) {
-			c.line(pen{colour: Grey, width: 1}, point{x.at(tick.X), bottom}, point{x.at(tick.X), bottom + 4})
-			c.text(point{centre, bottom + 13}, middle, tick.Label)
-		}
-	}
+	c.axes(frame{left, width, bottom, width}, x, y, t.Unit, t.Ticks)
 	c.trace(t.Points, x, y, Blue)
 	for _, p := range t.Points {
 		if at := (point{x.at(p.X), y.at(p.Y)}); p.Colour != "" {

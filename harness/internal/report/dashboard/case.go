@@ -147,7 +147,7 @@ func (p casePage) rows() (rows []row) {
 		}
 		levels := report.Trend(l.Levels(), 50)
 		r := row{
-			ID: p.ID, Metric: l.Metric, Class: l.Class, Branch: l.Branch, Placement: l.Placement, Link: fmt.Sprintf("%s/%s#line%d", casesDir, p.File, i),
+			ID: p.ID, Metric: l.Metric, Class: l.Class, Branch: l.Branch, Link: fmt.Sprintf("%s/%s#line%d", casesDir, p.File, i),
 			Runs: len(l.Runs), Newest: l.Runs[len(l.Runs)-1].Time, Now: record.FormatValue(levels[len(levels)-1], l.Unit),
 			Tone: steady, Summary: l.Summary, Changes: l.Changes,
 		}

@@ -15,7 +15,7 @@ const rowChanges = 3
 
 // row is one case on one machine class and branch, as the index shows it.
 type row struct {
-	ID, Metric, Class, Branch, Placement, Link string
+	ID, Metric, Class, Branch, Link string
 
 	Runs     int
 	Newest   time.Time
