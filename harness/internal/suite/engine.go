@@ -10,15 +10,9 @@ import (
 // make a sharper verdict than a few long ones.
 const defaultDuration = 4 * time.Millisecond
 
-// Engine is a test that wiregauge-engine runs.
-type Engine = catalog.Params
-
-// AllToAll is the engine's test of data and load balancing, which times nothing.
-const AllToAll = catalog.AllToAll
-
 // readEngine reads an engine: block. Sizes may stand in it, or beside it.
 func (t *Test) readEngine(n node) error {
-	e := new(Engine)
+	e := new(catalog.Params)
 	t.Engine = e
 	err := n.fields(fields{
 		"test":          into(&e.Test, node.word),
@@ -46,7 +40,7 @@ func (t *Test) readEngine(n node) error {
 		return n.errorf("engine: needs test:, such as put_lat; 'wiregauge-engine --list' shows them")
 	case e.Iterations > 0 && e.Duration > 0:
 		return n.errorf("engine: has both iterations: and duration:; keep one")
-	case e.Iterations == 0 && e.Duration == 0 && e.Test != AllToAll:
+	case e.Iterations == 0 && e.Duration == 0 && e.Test != catalog.AllToAll:
 		e.Duration = defaultDuration
 	}
 	return nil
@@ -55,6 +49,6 @@ func (t *Test) readEngine(n node) error {
 // MaySkip reports whether a row of the test need not be measured. An all-to-all test
 // with no second rail cannot have its rows about balancing.
 func (t *Test) MaySkip(row string) bool {
-	oneRail := t.Engine != nil && t.Engine.Test == AllToAll && len(t.Engine.Rails) < 2
+	oneRail := t.Engine != nil && t.Engine.Test == catalog.AllToAll && len(t.Engine.Rails) < 2
 	return t.Optional || oneRail && row != "" && row != "data"
 }

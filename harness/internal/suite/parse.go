@@ -17,12 +17,14 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
-func parse(name string, text []byte) (*Suite, error) {
+// Parse reads the text of the suite at path. Errors call it by the given name.
+func Parse(path, name string, text []byte) (*Suite, error) {
 	root, err := document(name, text)
 	if err != nil {
 		return nil, err
 	}
 	s := Empty()
+	s.Path = path
 	err = root.fields(fields{
 		"version":   node.version,
 		"threshold": into(&s.Threshold, node.threshold),
@@ -141,18 +143,18 @@ func (s *Suite) readRelax(n node) error {
 	return n.fields(rules)
 }
 
-func parseSetting(text string) (RuleSetting, error) {
+func parseSetting(text string) (ruleSetting, error) {
 	switch strings.ToLower(text) {
 	case "off", "false", "no":
-		return RuleSetting{}, nil
+		return ruleSetting{}, nil
 	case "advisory":
-		return RuleSetting{Advisory: true}, nil
+		return ruleSetting{Advisory: true}, nil
 	}
 	factor, err := strconv.ParseFloat(strings.Trim(text, "xX"), 64)
 	if err != nil || !record.Usable(factor) || factor < 1 || factor > 1000 {
-		return RuleSetting{}, fmt.Errorf("%q is not off, advisory or a factor from 1 to 1000", text)
+		return ruleSetting{}, fmt.Errorf("%q is not off, advisory or a factor from 1 to 1000", text)
 	}
-	return RuleSetting{Factor: factor}, nil
+	return ruleSetting{Factor: factor}, nil
 }
 
 // readTests also refuses two tests that would give a case the same id. Tests

@@ -7,14 +7,14 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// RuleSetting is what a suite says that a rule does. The zero value is off.
-type RuleSetting struct {
+// ruleSetting is what a suite says that a rule does. The zero value is off.
+type ruleSetting struct {
 	Factor   float64
 	Advisory bool
 }
 
 // String gives the setting as reports show it.
-func (s RuleSetting) String() string {
+func (s ruleSetting) String() string {
 	switch {
 	case s.Advisory:
 		return "advisory"
@@ -26,7 +26,7 @@ func (s RuleSetting) String() string {
 
 // Relax holds a setting for each relaxation rule. On platforms that are known to be
 // erratic, thresholds and limits widen, or stop being enforced.
-type Relax map[string]RuleSetting
+type Relax map[string]ruleSetting
 
 // DefaultRelax gives the settings of a suite that has none.
 func DefaultRelax() Relax {
@@ -47,7 +47,7 @@ func (r Relax) Apply(holding []topo.Rule) Relaxation {
 	for _, rule := range holding {
 		setting := r[rule.Name]
 		e.Rules = append(e.Rules, result.Rule{Name: rule.Name, Effect: setting.String(), Evidence: rule.Evidence})
-		if setting == (RuleSetting{}) {
+		if setting == (ruleSetting{}) {
 			continue
 		}
 		e.Relaxed = append(e.Relaxed, rule.Name)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/ci"
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -57,7 +58,7 @@ type Test struct {
 	Name  string
 	Where string // file:line
 
-	Engine  *Engine
+	Engine  *catalog.Params // a test that wiregauge-engine runs
 	Command []string
 	Server  []string
 	Format  string
@@ -79,23 +80,13 @@ type Test struct {
 // Load reads a suite file, or with "" the embedded suite.
 func Load(path string) (*Suite, error) {
 	if path == "" {
-		return parse("the default suite", ci.DefaultSuite)
+		return Parse("", "the default suite", ci.DefaultSuite)
 	}
 	text, err := textfile.Read(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, path, text)
-}
-
-// Parse reads the text of the suite at path. Errors call it by the given name.
-func Parse(path, name string, text []byte) (*Suite, error) {
-	s, err := parse(name, text)
-	if err != nil {
-		return nil, err
-	}
-	s.Path = path
-	return s, nil
 }
 
 // Empty gives a suite with no tests and the default settings.
@@ -109,12 +100,12 @@ func Empty() *Suite {
 // the same test must give the same one in every release.
 func (t *Test) Digest() string {
 	params := struct {
-		Engine  *Engine  `json:"engine,omitempty"`
-		Command []string `json:"command,omitempty"`
-		Server  []string `json:"server,omitempty"`
-		Env     []string `json:"env,omitempty"`
-		Hosts   int      `json:"hosts,omitempty"`
-		Figures []string `json:"figures,omitempty"`
+		Engine  *catalog.Params `json:"engine,omitempty"`
+		Command []string        `json:"command,omitempty"`
+		Server  []string        `json:"server,omitempty"`
+		Env     []string        `json:"env,omitempty"`
+		Hosts   int             `json:"hosts,omitempty"`
+		Figures []string        `json:"figures,omitempty"`
 	}{t.Engine, t.Command, t.Server, t.Env, len(t.Hosts), nil}
 	if t.Format == format.Time {
 		params.Figures = []string{format.Time}

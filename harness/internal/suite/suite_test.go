@@ -36,7 +36,7 @@ tests:
 func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 	keys := regexp.MustCompile(`[a-z-]+:`)
 	for _, text := range []string{sample, keys.ReplaceAllStringFunc(sample, strings.ToUpper)} {
-		s, err := parse("s.yaml", []byte(text))
+		s, err := Parse("", "s.yaml", []byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,7 +51,7 @@ func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 		if command.Command[5] != "1000" || command.Timeout != 90*time.Second || command.Env[0] != "UCX_TLS=shm" || !command.Uses(Prefix) {
 			t.Errorf("command test: %+v", command)
 		}
-		if s.Relax["sandybridge"] != (RuleSetting{}) || !s.Relax["far-socket"].Advisory {
+		if s.Relax["sandybridge"] != (ruleSetting{}) || !s.Relax["far-socket"].Advisory {
 			t.Errorf("relax: %v", s.Relax)
 		}
 	}
@@ -59,7 +59,7 @@ func TestASuiteReadsAsWrittenInAnyCase(t *testing.T) {
 
 // Stores hold these. If one changes, users' baselines stop applying.
 func TestDigestsNeverChange(t *testing.T) {
-	s, err := parse("s.yaml", []byte(sample))
+	s, err := Parse("", "s.yaml", []byte(sample))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +113,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		test + "    limits: {latency: {max: 0us}}":                                                             "must be above 0",
 		"tests:\n  - &a {<<: *a}": "deep",
 	} {
-		if _, err := parse("s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse("", "s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
 	}
@@ -167,7 +167,7 @@ func TestAFilterReachesOnlyTheTestsThatCouldMatch(t *testing.T) {
 }
 
 func TestAMatrixGivesATestForEachCombination(t *testing.T) {
-	s, err := parse("s.yaml", []byte(`
+	s, err := Parse("", "s.yaml", []byte(`
 tests:
   - name: "{tls}/{Kind2}"
     command: [run, "{kind2}", "{{tls}}", "${tls}", "{size}"]
@@ -196,7 +196,7 @@ tests:
 }
 
 func TestAnyMetricTakesLimitsInItsOwnUnit(t *testing.T) {
-	s, err := parse("s.yaml", []byte(`
+	s, err := Parse("", "s.yaml", []byte(`
 tests:
   - name: script
     command: [x]
@@ -236,7 +236,7 @@ func TestASmallFileCannotStandForAHugeSuite(t *testing.T) {
 		"sizes":        "tests: [{name: a, command: [" + long + "], sizes: [1:1024GiB, 3:1024GiB, 5:1024GiB, 7:1024GiB, 9:1024GiB]}]",
 		"a matrix":     fmt.Sprintf("tests: [{name: a, command: [x], matrix: {a: %s, b: %[1]s, c: %[1]s, d: %[1]s, e: %[1]s}}]", ten),
 	} {
-		if _, err := parse("s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "the limit of") {
+		if _, err := Parse("", "s.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "the limit of") {
 			t.Errorf("%s: got %.200v", name, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 )
@@ -67,7 +68,7 @@ func (t *Test) launchBytes() (bytes int) {
 
 // fault finds keys that do not go together.
 func (t *Test) fault() string {
-	allToAll := t.Engine != nil && t.Engine.Test == AllToAll
+	allToAll := t.Engine != nil && t.Engine.Test == catalog.AllToAll
 	switch {
 	case t.Name == "":
 		return "a test needs a name:"
