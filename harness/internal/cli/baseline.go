@@ -45,14 +45,14 @@ type changeFlags struct {
 	store.Writer
 }
 
-func (c *changeFlags) register(cmd *cobra.Command, db *string) {
-	c.db = db
+func (c *changeFlags) register(cmd *cobra.Command) {
+	c.db = dbFlag(cmd)
 	cmd.Flags().BoolVarP(&c.DryRun, "dry-run", "n", false, "show what would change, and write nothing")
 }
 
 // registerSigned is register for a change that the log shows.
-func (c *changeFlags) registerSigned(cmd *cobra.Command, db *string) {
-	c.register(cmd, db)
+func (c *changeFlags) registerSigned(cmd *cobra.Command) {
+	c.register(cmd)
 	cmd.Flags().StringVar(&c.Reason, "reason", "", "the `TEXT` that the log gives as the reason")
 	cmd.Flags().StringVar(&c.author, "author", "", "the `NAME` that the log gives (default: who started the build, or git's user.name)")
 }
@@ -71,10 +71,10 @@ func printText(cmd *cobra.Command, text string, warnings ...string) error {
 	return err
 }
 
-func printJSON[T any](cmd *cobra.Command, list []T) error {
+func printJSON(cmd *cobra.Command, value any) error {
 	out := json.NewEncoder(cmd.OutOrStdout())
 	out.SetIndent("", "  ")
-	return out.Encode(append([]T{}, list...))
+	return out.Encode(value)
 }
 
 // caseChoice is the cases that a command is about.

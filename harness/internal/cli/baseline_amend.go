@@ -15,7 +15,7 @@ import (
 // amending completes a command that adds a version with no measurement.
 func amending(cmd *cobra.Command, amend func(context.Context, store.Writer, []string) (*store.Amendment, error)) *cobra.Command {
 	var c changeFlags
-	c.registerSigned(cmd, dbFlag(cmd))
+	c.registerSigned(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w := c.writer(cmd)
 		a, err := amend(cmd.Context(), w, args)

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -119,7 +118,7 @@ are for that alone.`,
 			defer remove()
 			if i := slices.Index(args, "-"); i >= 0 {
 				args[i] = filepath.Join(dir, "stdin")
-				if err := spool(args[i], cmd.InOrStdin()); err != nil {
+				if err := copyToFile(args[i], cmd.InOrStdin()); err != nil {
 					return err
 				}
 			}
@@ -136,14 +135,14 @@ are for that alone.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&kind, "format", "", "`NAME`: text, for stores too, or superbench (default: detected)")
-	f.registerSigned(cmd, dbFlag(cmd))
+	f.registerSigned(cmd)
 	f.registerBranch(cmd)
 	cmd.Flags().StringVar(&f.suite, "suite", "", "the suite `FILE` that the checks will use, if any")
 	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is confirmed worse than the current baseline")
 	return cmd
 }
 
-func spool(path string, r io.Reader) error {
+func copyToFile(path string, r io.Reader) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -163,13 +162,11 @@ func (f *runFlags) importSuperbench(cmd *cobra.Command, paths []string, scratch 
 		return err
 	}
 	var lines bytes.Buffer
-	for _, r := range records {
-		if err := json.NewEncoder(&lines).Encode(r); err != nil {
-			return err
-		}
+	if err := printRecords(&lines, records); err != nil {
+		return err
 	}
 	f.results = []string{filepath.Join(scratch, "records")}
-	if err := spool(f.results[0], &lines); err != nil {
+	if err := copyToFile(f.results[0], &lines); err != nil {
 		return err
 	}
 	opt, err := f.options(cmd)
@@ -223,7 +220,7 @@ of each case, from which its run-to-run noise is estimated.`,
 			return printText(cmd, report.Pruned(pruned, w), pruned.Warnings...)
 		},
 	}
-	c.register(cmd, dbFlag(cmd))
+	c.register(cmd)
 	cmd.Flags().IntVar(&keep, "keep", store.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
 	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`")
 	return cmd

@@ -17,8 +17,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
-const resultsName = "results.json"
-
 // runFlags are the flags of the commands that put a whole run in the store.
 type runFlags struct {
 	measureFlags
@@ -28,7 +26,7 @@ type runFlags struct {
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.measureFlags.register(cmd)
 	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for, such as 90s (default: long enough to meet the machine's usual states)"
-	f.registerSigned(cmd, dbFlag(cmd))
+	f.registerSigned(cmd)
 	f.registerBranch(cmd)
 }
 
@@ -145,7 +143,7 @@ func loadIfRun(path string) (*result.Run, error) {
 		return nil, nil
 	}
 	run, err := report.Load(path)
-	if err != nil && filepath.Base(path) != resultsName {
+	if err != nil && filepath.Base(path) != report.ResultsName {
 		return nil, nil
 	}
 	return run, err
@@ -185,10 +183,10 @@ branch.`,
 			return printUpdate(cmd, w, u, err)
 		},
 	}
-	c.registerSigned(cmd, dbFlag(cmd))
+	c.registerSigned(cmd)
 	c.registerBranch(cmd)
 	choice.register(cmd)
-	cmd.Flags().StringVar(&from, "results", filepath.Join(report.DefaultFolder, resultsName), "the run's results.json, a `FILE`")
+	cmd.Flags().StringVar(&from, "results", filepath.Join(report.DefaultFolder, report.ResultsName), "the run's results.json, a `FILE`")
 	cmd.Flags().BoolVar(&all, "all", false, "accept every case of the run")
 	cmd.Flags().BoolVar(&c.Partial, "partial", false, "store the chosen cases that were measured even if others failed")
 	return cmd

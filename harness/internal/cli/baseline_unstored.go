@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -54,8 +53,6 @@ func storeLater(cmd *cobra.Command, w store.Writer, path string) []string {
 
 // saveRun writes a results.json under a new name in dir.
 func saveRun(dir string, run *result.Run) (path string, err error) {
-	kept := report.NewView(run).Run
-	kept.Schema = result.Schema
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
@@ -63,7 +60,7 @@ func saveRun(dir string, run *result.Run) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(kept), file.Close()); err != nil {
+	if err := errors.Join(report.WriteJSON(file, report.NewView(run)), file.Close()); err != nil {
 		os.Remove(file.Name())
 		return "", err
 	}

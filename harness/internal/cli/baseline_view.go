@@ -95,7 +95,7 @@ func listCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case v.asJSON:
-			var list []report.BaselineJSON
+			list := []report.BaselineJSON{}
 			for _, s := range standing {
 				list = append(list, report.BaselineAsJSON(s, nil))
 			}
@@ -157,7 +157,7 @@ func (v *viewFlags) showVersion(cmd *cobra.Command, l *store.Ledger, number int6
 }
 
 func (v *viewFlags) showBaselines(cmd *cobra.Command, l *store.Ledger, chosen []baselines.Summary, launches bool) error {
-	var list []report.BaselineJSON
+	list := []report.BaselineJSON{}
 	var texts []string
 	for _, s := range chosen {
 		samples, err := l.Store.Samples(cmd.Context(), s)
@@ -195,7 +195,7 @@ func logCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case v.asJSON:
-			var list []report.EntryJSON
+			list := []report.EntryJSON{}
 			for _, e := range log {
 				list = append(list, report.EntryAsJSON(l, e))
 			}

@@ -22,7 +22,8 @@ import (
 func init() { commands = append(commands, parseCommand) }
 
 func parseCommand() *cobra.Command {
-	var name, size, command string
+	var opt format.Options
+	var size, command string
 	cmd := &cobra.Command{
 		Use:   "parse [--format NAME] FILE...",
 		Short: "Print another benchmark's output as records",
@@ -38,7 +39,6 @@ Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
 			if len(files) == 0 {
 				return errors.New("name the file to read, or - for standard input")
 			}
-			opt := format.Options{Format: name}
 			if opt.Command, err = shellquote.Split(command); err != nil {
 				return fmt.Errorf("--command: %w", err)
 			}
@@ -58,7 +58,7 @@ Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
 			return cmp.Or(printRecords(cmd.OutOrStdout(), records), recordsFault(records))
 		},
 	}
-	cmd.Flags().StringVar(&name, "format", "", "`NAME` of the format, if only one is to be read: "+strings.Join(format.Readers(), ", "))
+	cmd.Flags().StringVar(&opt.Format, "format", "", "`NAME` of the format, if only one is to be read: "+strings.Join(format.Readers(), ", "))
 	cmd.Flags().StringVar(&size, "size", "", "the message `SIZE`, for output that does not give it")
 	cmd.Flags().StringVar(&command, "command", "", "the `COMMAND` that printed the output, for the test's name and size")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Readers(), cobra.ShellCompDirectiveNoFileComp))
@@ -77,7 +77,7 @@ func parseFile(cmd *cobra.Command, file string, opt format.Options) (out format.
 		return out, err
 	}
 	out, err = format.Parse(file, text, opt)
-	if run := new(format.RunError); errors.As(err, &run) {
+	if errors.As(err, new(*format.RunError)) {
 		return out, exitError{code: result.ExitUnmeasured, err: err}
 	}
 	for _, warning := range out.Warnings {

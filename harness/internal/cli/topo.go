@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -59,12 +58,10 @@ the relaxation rules that follow.`,
 			if err != nil {
 				return err
 			}
-			if !asJSON {
-				return view.print(cmd.OutOrStdout())
+			if asJSON {
+				return printJSON(cmd, view)
 			}
-			out := json.NewEncoder(cmd.OutOrStdout())
-			out.SetIndent("", "  ")
-			return out.Encode(view)
+			return view.print(cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")

@@ -92,7 +92,7 @@ func (f folder) wrote(name string) bool {
 // openings holds how the reports begin that nobody else's file would begin like.
 var openings = map[string]*regexp.Regexp{
 	junitName:     regexp.MustCompile(`^<\?xml .*\n<testsuites name="wiregauge"`),
-	resultsName:   regexp.MustCompile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
+	ResultsName:   regexp.MustCompile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
 	"summary.md":  regexp.MustCompile(`^(## wiregauge: |\*\*wiregauge measured nothing)`),
 	"status.txt":  regexp.MustCompile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|advisory|skipped|error)\b|Nothing was measured)`),
 	"report.html": regexp.MustCompile(`<title>[^<]*wiregauge[^<]*</title>\s+<link rel="stylesheet" href="report.css">`),

@@ -10,7 +10,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func writeJSON(w io.Writer, run *View) error {
+// WriteJSON writes results.json.
+func WriteJSON(w io.Writer, run *View) error {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)

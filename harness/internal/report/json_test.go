@@ -31,7 +31,7 @@ func TestLoadGivesBackWhatWasSaved(t *testing.T) {
 	want := everyVerdict()
 	want.HeatMaps = fabric(8).HeatMaps
 	dir := saved(t, want)
-	clean := read(t, dir, resultsName)
+	clean := read(t, dir, ResultsName)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +85,7 @@ func TestContractKeysAreAlwaysThere(t *testing.T) {
 		Machine map[string]json.RawMessage
 		Cases   []map[string]json.RawMessage
 	}
-	if err := json.Unmarshal([]byte(read(t, saved(t, &result.Run{Cases: make([]result.Case, 1)}), resultsName)), &got); err != nil {
+	if err := json.Unmarshal([]byte(read(t, saved(t, &result.Run{Cases: make([]result.Case, 1)}), ResultsName)), &got); err != nil {
 		t.Fatal(err)
 	}
 	if got.Schema != 1 || string(got.Machine["relaxed"]) != "[]" {
@@ -99,7 +99,7 @@ func TestContractKeysAreAlwaysThere(t *testing.T) {
 			t.Errorf("%s is %q, want %s", key, value, want)
 		}
 	}
-	if text := read(t, saved(t, &result.Run{}), resultsName); !strings.Contains(text, `"cases": []`) {
+	if text := read(t, saved(t, &result.Run{}), ResultsName); !strings.Contains(text, `"cases": []`) {
 		t.Errorf("a run without cases:\n%s", text)
 	}
 }

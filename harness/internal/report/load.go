@@ -31,7 +31,7 @@ const (
 // Load reads a results.json, or the one in a folder of reports.
 func Load(path string) (*result.Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, resultsName)
+		path = filepath.Join(path, ResultsName)
 	}
 	text, err := textfile.Read(path, maxResultsBytes)
 	if err != nil {

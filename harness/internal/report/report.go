@@ -27,15 +27,16 @@ type file struct {
 }
 
 const (
-	junitName   = "junit.xml"
-	resultsName = "results.json"
+	junitName = "junit.xml"
+	// ResultsName is the report that Load reads.
+	ResultsName = "results.json"
 )
 
 // files is in the order of writing: what CI needs comes first, in case the
 // program is killed half way.
 var files = []file{
 	{junitName, "", writeJUnit},
-	{resultsName, "", writeJSON},
+	{ResultsName, "", WriteJSON},
 	{"summary.md", "", writeMarkdown},
 	{"status.txt", "", writeStatus},
 	{"report.css", "", writeStyleSheet},
