@@ -8,12 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 const (
@@ -31,9 +32,9 @@ const (
 
 var (
 	buildLogNames = []string{"build.log", "wiregauge-build.log"}
-	profileFile   = regexp.MustCompile(`^` + ProfileFolder + `/\d+-[\w.-]*\.(base|candidate)\.pb\.gz$`)
+	profileFile   = lazy.Compile(`^` + ProfileFolder + `/\d+-[\w.-]*\.(base|candidate)\.pb\.gz$`)
 	// unfinished matches the temporary file that a killed run leaves behind.
-	unfinished = regexp.MustCompile(`^\.(.*\D)\d{15,}$`)
+	unfinished = lazy.Compile(`^\.(.*\D)\d{15,}$`)
 )
 
 // folder is an output folder, which may also hold the user's own files.
@@ -52,7 +53,7 @@ func listLine(name string, content []byte) string {
 }
 
 func isReport(name string) bool {
-	return heatMapFile.MatchString(name) || profileFile.MatchString(name) ||
+	return heatMapFile.MatchString(name) || profileFile().MatchString(name) ||
 		slices.ContainsFunc(slices.Concat(files, operatorFiles), func(f file) bool { return f.name == name })
 }
 
@@ -74,7 +75,7 @@ func (f folder) start(name string, most int64) []byte {
 // wrote reports whether a file is wiregauge's own, as it left it.
 func (f folder) wrote(name string) bool {
 	always := slices.ContainsFunc(files, func(file file) bool { return file.name == name && file.format == "" })
-	switch match := unfinished.FindStringSubmatch(name); {
+	switch match := unfinished().FindStringSubmatch(name); {
 	case match != nil:
 		return isReport(match[1]) || match[1] == listName
 	case slices.Contains(buildLogNames, name):
@@ -90,17 +91,17 @@ func (f folder) wrote(name string) bool {
 }
 
 // openings holds how the reports begin that nobody else's file would begin like.
-var openings = map[string]*regexp.Regexp{
-	junitName:     regexp.MustCompile(`^<\?xml .*\n<testsuites name="wiregauge"`),
-	ResultsName:   regexp.MustCompile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
-	"summary.md":  regexp.MustCompile(`^(## wiregauge: |\*\*wiregauge measured nothing)`),
-	"status.txt":  regexp.MustCompile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|advisory|skipped|error)\b|Nothing was measured)`),
-	"report.html": regexp.MustCompile(`<title>[^<]*wiregauge[^<]*</title>\s+<link rel="stylesheet" href="report.css">`),
-	"report.css":  regexp.MustCompile(`^/\* The style sheet of wiregauge's report`),
+var openings = map[string]lazy.Regexp{
+	junitName:     lazy.Compile(`^<\?xml .*\n<testsuites name="wiregauge"`),
+	ResultsName:   lazy.Compile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
+	"summary.md":  lazy.Compile(`^(## wiregauge: |\*\*wiregauge measured nothing)`),
+	"status.txt":  lazy.Compile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|advisory|skipped|error)\b|Nothing was measured)`),
+	"report.html": lazy.Compile(`<title>[^<]*wiregauge[^<]*</title>\s+<link rel="stylesheet" href="report.css">`),
+	"report.css":  lazy.Compile(`^/\* The style sheet of wiregauge's report`),
 }
 
 func (f folder) looksOurs(name string) bool {
-	return openings[name] != nil && openings[name].Match(f.start(name, 1024))
+	return openings[name] != nil && openings[name]().Match(f.start(name, 1024))
 }
 
 func (f folder) holds(name string) bool {
@@ -138,7 +139,7 @@ func Clear(dir string, inputs ...string) error {
 			errs = append(errs, fmt.Errorf("removing an old report: %w", err))
 		}
 	}
-	if slices.ContainsFunc(stale, profileFile.MatchString) {
+	if slices.ContainsFunc(stale, profileFile().MatchString) {
 		_ = os.Remove(filepath.Join(dir, ProfileFolder)) // it stays if it holds anything else
 	}
 	if !kept && errs == nil {

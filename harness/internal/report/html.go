@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -32,7 +33,7 @@ const (
 var (
 	//go:embed report.html.tmpl
 	pageSource   string
-	pageTemplate = template.Must(template.New("page").Parse(pageSource))
+	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(pageSource)) })
 
 	// Jenkins's content policy blocks a style element, so the styles are a
 	// file beside the page.
@@ -45,7 +46,7 @@ func writeStyleSheet(w io.Writer, _ *View) error {
 	return err
 }
 
-func writeHTML(w io.Writer, run *View) error { return pageTemplate.Execute(w, newPage(run)) }
+func writeHTML(w io.Writer, run *View) error { return pageTemplate().Execute(w, newPage(run)) }
 
 // page is what the template shows. Its text is printable, and the template
 // escapes it.

@@ -3,9 +3,9 @@ package report
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -77,11 +77,11 @@ func bullet(f finding) string {
 }
 
 // blockStart matches what would open a heading, a list or a quotation.
-var blockStart = regexp.MustCompile(`^[-+>=]|^\d+[.)]`)
+var blockStart = lazy.Compile(`^[-+>=]|^\d+[.)]`)
 
 // sentence is prose for the start of a line.
 func sentence(text string) string {
-	return blockStart.ReplaceAllStringFunc(prose(strings.TrimSpace(text)), func(start string) string {
+	return blockStart().ReplaceAllStringFunc(prose(strings.TrimSpace(text)), func(start string) string {
 		return start[:len(start)-1] + `\` + start[len(start)-1:]
 	})
 }
@@ -153,8 +153,8 @@ var (
 	// active matches a word that Markdown or a forge would act on: markup, a
 	// mention, a reference to an issue, a link or an emoji. An underscore
 	// within a word, as in put_lat, is none of these.
-	active      = regexp.MustCompile("[\\\\`*\\[\\]<|&~$@#]|\\b_|_\\b|[!%^]\\w|(?i:gh-\\d|www\\.)|://|:\\w+:")
-	backtickRun = regexp.MustCompile("`+")
+	active      = lazy.Compile("[\\\\`*\\[\\]<|&~$@#]|\\b_|_\\b|[!%^]\\w|(?i:gh-\\d|www\\.)|://|:\\w+:")
+	backtickRun = lazy.Compile("`+")
 	linkEscaper = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", `\`, "%5C")
 	barEscaper  = strings.NewReplacer("|", `\|`)
 )
@@ -163,7 +163,7 @@ var (
 // since a backslash does not keep a forge from notifying @someone.
 func prose(text string) string {
 	return strings.Join(mapped(strings.Split(text, " "), func(word string) string {
-		if active.MatchString(word) {
+		if active().MatchString(word) {
 			return codeSpan(word)
 		}
 		return word
@@ -184,7 +184,7 @@ func fenced(text string) string {
 
 // backticks gives a delimiter that nothing in text can close.
 func backticks(text string, least int) string {
-	for _, run := range backtickRun.FindAllString(text, -1) {
+	for _, run := range backtickRun().FindAllString(text, -1) {
 		least = max(least, len(run)+1)
 	}
 	return strings.Repeat("`", least)

@@ -2,10 +2,10 @@ package report
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -15,7 +15,7 @@ import (
 const waiverBytes = 12000
 
 // needsQuotes matches an id that a waiver would otherwise read as several things.
-var needsQuotes = regexp.MustCompile(`(?i),| --( |$)| up to `)
+var needsQuotes = lazy.Compile(`(?i),| --( |$)| up to `)
 
 // waiverLine gives the commit trailer that would let the run's slowdowns and
 // removals through and no others, or nothing where no waiver could.
@@ -34,7 +34,7 @@ func waiverLine(run *View) string {
 		}
 		var ids []string
 		for _, id := range bySize[size] {
-			if needsQuotes.MatchString(id) {
+			if needsQuotes().MatchString(id) {
 				id = `"` + id + `"`
 			}
 			if room -= len(id) + len(", "); room > 0 {

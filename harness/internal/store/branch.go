@@ -112,7 +112,7 @@ func (b *branch) loadInto(ctx context.Context, s *baselines.Store) error {
 // fileOf names an entry's file. Names sort by time, so that every reader
 // numbers the versions alike.
 func fileOf(e *baselines.Entry) string {
-	return fmt.Sprintf("%s%s-%s-%s.txt", entriesDir, e.Time.UTC().Format("2006-01/02T150405.000000000"), e.Kind, unsafeInName.ReplaceAllString(e.ID, "_"))
+	return fmt.Sprintf("%s%s-%s-%s.txt", entriesDir, e.Time.UTC().Format("2006-01/02T150405.000000000"), e.Kind, unsafeInName().ReplaceAllString(e.ID, "_"))
 }
 
 func (b *branch) checkWritable(ctx context.Context) error {

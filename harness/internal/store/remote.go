@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -26,9 +26,9 @@ const gitLimit = 10 * time.Minute
 var errTooLong = fmt.Errorf("did not finish in %v", gitLimit)
 
 var (
-	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+	unsafeInName = lazy.Compile(`[^A-Za-z0-9]+`)
 	// accessSettings matches the settings of git that say how to reach a remote.
-	accessSettings = regexp.MustCompile(`^((http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$|remote\..+\.(url|pushurl|proxy|uploadpack|receivepack)$)`)
+	accessSettings = lazy.Compile(`^((http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$|remote\..+\.(url|pushurl|proxy|uploadpack|receivepack)$)`)
 )
 
 // OnBranch reports whether db names a branch, and not a file.
@@ -96,7 +96,7 @@ func borrow(settings string) (env []string) {
 		if !hasValue {
 			value = "true"
 		}
-		if accessSettings.MatchString(key) {
+		if accessSettings().MatchString(key) {
 			access = append(access, git.Setting{Key: key, Value: value})
 		}
 	}

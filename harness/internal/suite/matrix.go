@@ -1,9 +1,10 @@
 package suite
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // axis is one name of a matrix, with its values.
@@ -37,7 +38,7 @@ func (n node) eachCombination(read func(node) error) error {
 	return err
 }
 
-var axisName = regexp.MustCompile(`^[a-z_]\w*$`)
+var axisName = lazy.Compile(`^[a-z_]\w*$`)
 
 func (n node) axes() (axes []axis, combinations int, err error) {
 	entries, err := n.entries(0)
@@ -49,7 +50,7 @@ func (n node) axes() (axes []axis, combinations int, err error) {
 	for _, e := range entries {
 		name := strings.ToLower(strings.TrimSpace(e.key.Value))
 		switch {
-		case !axisName.MatchString(name):
+		case !axisName().MatchString(name):
 			return nil, 0, e.key.errorf("%q cannot be a placeholder; use letters, digits and _", e.key.Value)
 		case seen[name] || slices.Contains(placeholders, name):
 			return nil, 0, e.key.errorf("{%s} is already a placeholder; choose another name", name)
@@ -67,14 +68,14 @@ func (n node) axes() (axes []axis, combinations int, err error) {
 }
 
 // matrixBraces also matches ${name} and {{name}}, so that they are left alone.
-var matrixBraces = regexp.MustCompile(`\$\{\w+\}|\{\{\w+\}\}|\{\w+\}`)
+var matrixBraces = lazy.Compile(`\$\{\w+\}|\{\{\w+\}\}|\{\w+\}`)
 
 // fillMatrix gives a scalar with the values of the combination filled in.
 func (n node) fillMatrix() (text string, err error) {
 	if n.matrix == nil {
 		return n.Value, nil
 	}
-	text = matrixBraces.ReplaceAllStringFunc(n.Value, func(match string) string {
+	text = matrixBraces().ReplaceAllStringFunc(n.Value, func(match string) string {
 		value, ok := n.matrix[strings.ToLower(match[1:len(match)-1])]
 		if !ok || err != nil {
 			return match

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Parse reads the text of the suite at path. Errors call it by the given name.
@@ -68,25 +68,25 @@ func document(path string, text []byte) (node, error) {
 }
 
 var (
-	yamlError       = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	tabIndent       = regexp.MustCompile(`^ *\t`)
-	barePlaceholder = regexp.MustCompile(`(?:^\s*-\s+|[\[,]\s*|:\s+)\{[a-z_]+\}[^\s,\]}]|[\[,]\s*[^\s"',\[\]]+\{[a-z_]+\}`)
+	yamlError       = lazy.Compile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent       = lazy.Compile(`^ *\t`)
+	barePlaceholder = lazy.Compile(`(?:^\s*-\s+|[\[,]\s*|:\s+)\{[a-z_]+\}[^\s,\]}]|[\[,]\s*[^\s"',\[\]]+\{[a-z_]+\}`)
 )
 
 // syntaxError rewords the YAML library's message, and looks for the usual
 // causes, which it often blames on an earlier line.
 func syntaxError(file string, text []byte, err error) error {
 	line, cause := 1, err.Error()
-	if m := yamlError.FindStringSubmatch(cause); m != nil {
+	if m := yamlError().FindStringSubmatch(cause); m != nil {
 		line, _ = strconv.Atoi(cmp.Or(m[1], "1"))
 		cause = m[2]
 	}
 	lines := strings.Split(string(text), "\n")
 	for i := max(line-1, 0); i < min(line+8, len(lines)); i++ {
 		switch {
-		case tabIndent.MatchString(lines[i]):
+		case tabIndent().MatchString(lines[i]):
 			return fmt.Errorf("%s:%d: indented with a tab, which YAML forbids; use spaces", file, i+1)
-		case barePlaceholder.MatchString(lines[i]):
+		case barePlaceholder().MatchString(lines[i]):
 			return fmt.Errorf("%s:%d: YAML reads a bare { as a mapping; put quotes around the argument", file, i+1)
 		}
 	}

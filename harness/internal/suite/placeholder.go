@@ -2,9 +2,10 @@ package suite
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // The placeholders, which are written in braces.
@@ -23,13 +24,13 @@ var placeholders = []string{Prefix, Port, Size, Device, GPU, ServerHost, ServerC
 
 // braces also matches a shell's ${name}, which is left alone, and {{name}},
 // which stands for the text {name}.
-var braces = regexp.MustCompile(`\$\{\w+\}|\{\{[A-Za-z_]+\}\}|\{[A-Za-z_]+\}`)
+var braces = lazy.Compile(`\$\{\w+\}|\{\{[A-Za-z_]+\}\}|\{[A-Za-z_]+\}`)
 
 func substitute(text string, value func(name string) string) string {
 	if !strings.Contains(text, "{") {
 		return text
 	}
-	return braces.ReplaceAllStringFunc(text, func(match string) string {
+	return braces().ReplaceAllStringFunc(text, func(match string) string {
 		switch {
 		case match[0] == '$':
 			return match

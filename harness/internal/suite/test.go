@@ -3,13 +3,13 @@ package suite
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 const maxName = 1024
@@ -174,13 +174,13 @@ func parseSizes(text string) ([]record.Size, error) {
 	return sizes, nil
 }
 
-var variableName = regexp.MustCompile(`^[^=\s\x00]+$`)
+var variableName = lazy.Compile(`^[^=\s\x00]+$`)
 
 func (t *Test) readEnv(n node) error {
 	entries, err := n.entries(0)
 	for _, e := range entries {
 		name, err := e.key.raw()
-		if err != nil || !variableName.MatchString(name) {
+		if err != nil || !variableName().MatchString(name) {
 			return cmp.Or(err, e.key.errorf("%q is not a variable's name; write env: {NAME: value}", name))
 		}
 		value, err := e.value.template()

@@ -16,12 +16,12 @@ import (
 	"html/template"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/wiregauge/wiregauge/harness/internal/history"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -45,8 +45,8 @@ var (
 		return template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable, "count": words.Count}).ParseFS(templateFiles, "*.tmpl"))
 	})
 
-	unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
-	ownPage      = regexp.MustCompile(`^[a-z0-9-]*-[0-9a-f]{12}\.html$`)
+	unsafeInName = lazy.Compile(`[^a-z0-9]+`)
+	ownPage      = lazy.Compile(`^[a-z0-9-]*-[0-9a-f]{12}\.html$`)
 )
 
 // Written says what a dashboard holds.
@@ -104,7 +104,7 @@ func checkRoom(dir string) error {
 // fileOf names a case's page. The digest keeps ids apart that differ only in
 // what a file name cannot hold.
 func fileOf(id string) string {
-	name := strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(id), "-"), "-")
+	name := strings.Trim(unsafeInName().ReplaceAllString(strings.ToLower(id), "-"), "-")
 	return fmt.Sprintf("%.60s-%.6x.html", cmp.Or(name, "case"), sha256.Sum256([]byte(id)))
 }
 
@@ -121,7 +121,7 @@ func writePage[Page any](path, name string, page Page) error {
 
 func removeOldPages(dir string, keep map[string]bool) error {
 	files, err := os.ReadDir(dir)
-	for _, f := range slices.DeleteFunc(files, func(f os.DirEntry) bool { return keep[f.Name()] || !ownPage.MatchString(f.Name()) }) {
+	for _, f := range slices.DeleteFunc(files, func(f os.DirEntry) bool { return keep[f.Name()] || !ownPage().MatchString(f.Name()) }) {
 		path := filepath.Join(dir, f.Name())
 		if page, _ := os.ReadFile(path); bytes.Contains(page, []byte("wiregauge</title>")) {
 			err = errors.Join(err, os.Remove(path))
