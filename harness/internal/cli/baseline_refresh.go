@@ -56,7 +56,7 @@ command that stores it.`,
 			if err := w.NeedReason(); err != nil {
 				return err
 			}
-			run, err := f.obtain(cmd, w, args)
+			run, err := f.runToStore(cmd, w, args)
 			if err != nil {
 				return err
 			}
@@ -83,7 +83,7 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w := f.writer(cmd)
-			run, err := f.obtain(cmd, w, args)
+			run, err := f.runToStore(cmd, w, args)
 			if err != nil {
 				return err
 			}
@@ -99,8 +99,8 @@ measurement. Recorded runs show how much unchanged runs differ, and are what
 	return cmd
 }
 
-// obtain gives the run to store: an earlier one, or a new measurement.
-func (f *runFlags) obtain(cmd *cobra.Command, w store.Writer, args []string) (*result.Run, error) {
+// runToStore gives an earlier run, or a new measurement.
+func (f *runFlags) runToStore(cmd *cobra.Command, w store.Writer, args []string) (*result.Run, error) {
 	if len(args) > 0 && f.results != nil {
 		return nil, errors.New("give a results.json or --results, not both; several files need a --results each")
 	}

@@ -72,7 +72,7 @@ func printCalibration(w io.Writer, cal *gate.Calibration) error {
 			detectable = words.Percent(c.Detectable)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t%s\t%v\n", name, c.Metric, record.FormatValue(c.Value, c.Unit), c.Pairs,
-			words.Percent(c.Noise), words.Percent(c.Run), detectable, words.ExactPercent(c.Threshold), roughly(c.Seconds))
+			words.Percent(c.Noise), words.Percent(c.Run), detectable, words.ExactPercent(c.Threshold), roundedDuration(c.Seconds))
 		total += c.Seconds
 	}
 	if err := table.Flush(); err != nil {
@@ -82,7 +82,7 @@ func printCalibration(w io.Writer, cal *gate.Calibration) error {
 NOISE is one launch's spread. A stored baseline needs a threshold of about twice RUN TO RUN.
 DETECTABLE is the smallest threshold at which a paired run of %v confirms a slowdown of that size nine times in ten.
 TIME NEEDED confirms a slowdown of the threshold's size: %v for all cases at once.
-`, strings.Join(problems, ""), roughly(cal.Budget), roughly(total))
+`, strings.Join(problems, ""), roundedDuration(cal.Budget), roundedDuration(total))
 	if len(cal.Advice) == 0 {
 		_, err := fmt.Fprintln(w, "\nThe governor, SMT siblings and other load were checked; none adds noise here.")
 		return err
@@ -91,7 +91,7 @@ TIME NEEDED confirms a slowdown of the threshold's size: %v for all cases at onc
 	return err
 }
 
-func roughly(seconds float64) time.Duration {
+func roundedDuration(seconds float64) time.Duration {
 	d := time.Duration(seconds * float64(time.Second))
 	if d < 10*time.Second {
 		return max(d.Round(100*time.Millisecond), 100*time.Millisecond)

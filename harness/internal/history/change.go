@@ -58,7 +58,7 @@ func changes(all []float64, scatter, threshold float64) (found []move, smallest 
 		return nil, math.NaN()
 	}
 	noise := noiseOf(levels)
-	levels = despiked(levels, noise)
+	levels = withoutSpikes(levels, noise)
 	// The more runs there are, the further the worst of them strays.
 	worst := math.Sqrt(2 * math.Log(float64(len(levels))))
 	smallest = max(threshold, (worst+beyondWorstRun)*noise, min(beyondLaunchNoise*scatter, beyondDoubt*noise))
@@ -91,9 +91,9 @@ func noiseOf(levels []float64) float64 {
 	return max(leastNoise, differences[int(0.8*n-0.5)]/normalFourFifths*(1+3/n))
 }
 
-// despiked replaces a level that is far from those around it, as when one
+// withoutSpikes replaces a level that is far from those around it, as when one
 // build ran on a busy agent. Steps and slopes pass unchanged.
-func despiked(levels []float64, noise float64) []float64 {
+func withoutSpikes(levels []float64, noise float64) []float64 {
 	const window = 2*shortestFlat - 1
 	clean := slices.Clone(levels)
 	for i, level := range levels {

@@ -157,14 +157,14 @@ func fitEffects(effects, levels []float64, cells []cell) {
 func cellsOf(runs [][]record.Sample, scale logScale) (cells []cell, states int) {
 	known := judge.StatesOf(runs)
 	cells, share := sortLaunches(runs, scale, len(known), known.Of)
-	if share >= 0.5 && !constant(runs) {
+	if share >= 0.5 && !neverVaries(runs) {
 		return cells, len(known)
 	}
 	cells, _ = sortLaunches(runs, scale, 1, func(record.Sample) int { return 0 })
 	return cells, 1
 }
 
-func constant(runs [][]record.Sample) bool {
+func neverVaries(runs [][]record.Sample) bool {
 	repeats := 0
 	for _, launches := range runs {
 		if slices.ContainsFunc(launches, func(s record.Sample) bool { return s.Value != launches[0].Value }) {

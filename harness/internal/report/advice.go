@@ -90,8 +90,8 @@ func introduction(run *View) string {
 		optional(" and compares them with %s", words.List(against, len(against))), run.judged, words.Count(len(run.Cases), "case"), what)
 }
 
-// toRepeat introduces the command that repeats a case, which not everyone can run.
-func toRepeat(run *View, c *result.Case) string {
+// repeatAdvice introduces the command that repeats a case, which not everyone can run.
+func repeatAdvice(run *View, c *result.Case) string {
 	switch {
 	case run.Fabric != nil:
 		return "To test it again, run:"
@@ -108,13 +108,13 @@ type step struct{ text, line string }
 func nextSteps(run *View) (steps []step) {
 	list := run.worstFirst
 	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.exit != result.ExitOK {
-		steps = append(steps, step{toRepeat(run, list[i]), words.Printable(list[i].Again)})
+		steps = append(steps, step{repeatAdvice(run, list[i]), words.Printable(list[i].Again)})
 	}
 	if run.Fabric != nil && len(run.Fabric.Drain) > 0 {
 		steps = append(steps, step{text: fmt.Sprintf("drain.txt lists the %s to take out of service, with the reasons.", words.Count(len(run.Fabric.Drain), "host"))})
 	}
 	if run.waiver != "" {
-		steps = append(steps, step{ifIntended(run), run.waiver})
+		steps = append(steps, step{waiverAdvice(run), run.waiver})
 	} else if run.count[result.Regression] > 0 && run.Waivers == string(suite.NoWaivers) {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
@@ -130,7 +130,7 @@ func nextSteps(run *View) (steps []step) {
 		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
 	case run.exit == result.ExitOK && run.count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
-			optional(" As it is, %s.", unseen(run))})
+			optional(" As it is, %s.", budgetShortfall(run))})
 	}
 	return steps
 }

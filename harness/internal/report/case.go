@@ -101,9 +101,9 @@ func figureIf(known bool, value float64, unit string) string {
 
 func valueText(c *result.Case) string { return figureIf(measured(c), c.Value, c.Unit) }
 
-// moved turns a change, which is positive when worse, into the way that the
-// figure went. People read "+34%" beside a bandwidth as good news.
-func moved(c *result.Case, change float64) float64 {
+// signedChange turns a change, which is positive when worse, into one that is positive
+// when the figure rose. People read "+34%" beside a bandwidth as good news.
+func signedChange(c *result.Case, change float64) float64 {
 	if c.Kind().Higher() {
 		return -change
 	}
@@ -118,7 +118,7 @@ func changeText(c *result.Case) string {
 	case c.Change == nil:
 		return ""
 	case direction(c) == "":
-		return words.SignedPercent(moved(c, *c.Change))
+		return words.SignedPercent(signedChange(c, *c.Change))
 	}
 	return words.Percent(*c.Change) + " " + comparative(c, *c.Change)
 }
@@ -134,7 +134,7 @@ func comparative(c *result.Case, change float64) string {
 	case m.Unit == record.BytesPerSecond:
 		rose, fell = "more bandwidth", "less bandwidth"
 	}
-	if moved(c, change) > 0 {
+	if signedChange(c, change) > 0 {
 		return rose
 	}
 	return fell
@@ -162,7 +162,7 @@ func intervalText(c *result.Case) string {
 	if c.Change == nil || c.Interval == nil || c.Interval.Low == c.Interval.High {
 		return ""
 	}
-	return percentRange(moved(c, c.Interval.Low), moved(c, c.Interval.High))
+	return percentRange(signedChange(c, c.Interval.Low), signedChange(c, c.Interval.High))
 }
 
 func percentRange(a, b float64) string {
@@ -202,8 +202,8 @@ func movement(c *result.Case) string {
 		join(" ", changeText(c), optional("(%s)", intervalText(c))))
 }
 
-// yardstick says what the case was held to: "threshold 10% (relaxed: sandybridge)".
-func yardstick(c *result.Case) string {
+// thresholdText says what the case was held to: "threshold 10% (relaxed: sandybridge)".
+func thresholdText(c *result.Case) string {
 	var threshold, limit string
 	if c.Change != nil && c.Threshold > 0 {
 		threshold = "threshold " + words.ExactPercent(c.Threshold)
@@ -219,7 +219,7 @@ func yardstick(c *result.Case) string {
 }
 
 // figuresLine is the case's figures on one line.
-func figuresLine(c *result.Case) string { return join(", ", movement(c), yardstick(c)) }
+func figuresLine(c *result.Case) string { return join(", ", movement(c), thresholdText(c)) }
 
 // reasons gives the verdict's cause, its evidence, the excuse and the rules
 // that bore on it, and the baseline that it was set against.

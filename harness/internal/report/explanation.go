@@ -27,9 +27,9 @@ func (f finding) causes() []string {
 	return nil
 }
 
-// leads gives what a maintainer needs to look further: hints, each side's
+// followUps gives what a maintainer needs to look further: hints, each side's
 // command and the profiles.
-func (f finding) leads() []string {
+func (f finding) followUps() []string {
 	list := f.explained()
 	if len(list) == 0 {
 		return nil
@@ -71,7 +71,7 @@ func (f finding) explanationViews() []explanationView {
 		e := c.Explanation
 		view := explanationView{
 			Lines: mapped(e.Lines, words.Printable), Hints: mapped(e.Hints, words.Printable),
-			Differences: mapped(untold(e), words.Printable),
+			Differences: mapped(otherDifferences(e), words.Printable),
 			Flame:       chart.Flame(e.Flame, "where the time of "+caseName(c)+" goes"),
 			Per:         words.Printable(e.Per), Launches: words.Count(e.Launches, "launch"),
 			Commands: commands(e), Profiles: e.Profiles, ProfilesCommand: words.Printable(pprofCommand(e.Profiles)),
@@ -83,8 +83,8 @@ func (f finding) explanationViews() []explanationView {
 	})
 }
 
-// untold gives the differences that the explanation's sentences do not repeat.
-func untold(e *result.Explanation) []string {
+// otherDifferences gives the differences that the explanation's sentences do not repeat.
+func otherDifferences(e *result.Explanation) []string {
 	told := strings.ToLower(strings.Join(e.Lines, "\n"))
 	return slices.DeleteFunc(slices.Clone(e.Differences), func(d string) bool { return strings.Contains(told, strings.ToLower(d)) })
 }

@@ -48,7 +48,7 @@ func findingsOf(run *View) []finding {
 			case labels[c.Verdict] == "" && c.Explanation == nil:
 			case finding{c}.inconclusive():
 				doubts = append(doubts, c)
-			case i > 0 && together(sizes[i-1], c):
+			case i > 0 && sameFinding(sizes[i-1], c):
 				found[len(found)-1] = append(found[len(found)-1], c)
 			default:
 				found = append(found, finding{c})
@@ -63,8 +63,8 @@ func findingsOf(run *View) []finding {
 	return append(slices.DeleteFunc(found, finding.inconclusive), doubts...)
 }
 
-// together reports whether one explanation serves two neighbouring sizes.
-func together(a, b *result.Case) bool {
+// sameFinding reports whether one explanation serves two neighbouring sizes.
+func sameFinding(a, b *result.Case) bool {
 	if a.Verdict != b.Verdict || a.Size == b.Size {
 		return false
 	}
@@ -84,7 +84,7 @@ func (f finding) inconclusive() bool {
 	return f[0].Verdict == result.Inconclusive && !f[0].SeriousDoubt && f[0].Explanation == nil
 }
 
-// worst is the case that speaks for the finding.
+// worst is the case that stands for the finding.
 func (f finding) worst() *result.Case { return slices.MinFunc(f, worse) }
 
 func (f finding) name() string {
@@ -140,7 +140,7 @@ func (f finding) figuresLine() string {
 	if len(f) == 1 {
 		return figuresLine(f[0])
 	}
-	return join(", ", join(": ", f.sizes(), f.change()), yardstick(f.worst()))
+	return join(", ", join(": ", f.sizes(), f.change()), thresholdText(f.worst()))
 }
 
 func (f finding) headline() string {
@@ -169,7 +169,7 @@ func (f finding) details(run *View, outputLines int) []string {
 	for _, cause := range f.causes() {
 		lines = append(lines, "why: "+cause)
 	}
-	lines = append(lines, f.leads()...)
+	lines = append(lines, f.followUps()...)
 	worst := f.worst()
 	for _, line := range excerpt(worst.Output, outputLines) {
 		lines = append(lines, "| "+line)
@@ -181,8 +181,8 @@ func (f finding) details(run *View, outputLines int) []string {
 // The table has them all, and more would bury the failures.
 const shownDoubts = 3
 
-// foremost gives at most limit findings, and the number left out.
-func foremost(run *View, limit int) (found []finding, more int) {
+// firstFindings gives at most limit findings, and the number left out.
+func firstFindings(run *View, limit int) (found []finding, more int) {
 	all := run.findings
 	if first := slices.IndexFunc(all, finding.inconclusive); first >= 0 {
 		limit = min(limit, first+shownDoubts)

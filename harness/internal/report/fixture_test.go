@@ -38,7 +38,7 @@ func bare(test string, size int64, metric string, verdict result.Verdict, reason
 
 func paired(test string, size int64, metric string, verdict result.Verdict, reference, change float64) result.Case {
 	c := bare(test, size, metric, verdict, "")
-	c.Compared, c.Reference, c.Value = result.ByPairs, reference, reference*(1+moved(&c, change))
+	c.Compared, c.Reference, c.Value = result.ByPairs, reference, reference*(1+signedChange(&c, change))
 	c.Change, c.Detectable = &change, new(0.042)
 	c.Interval = &result.Interval{Low: change - 0.02, High: change + 0.03}
 	c.ReferenceSamples, c.Samples = launches(c.Reference, 24, 1), launches(c.Value, 24, 2)

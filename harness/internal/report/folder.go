@@ -25,8 +25,8 @@ const (
 	// listName is the file that lists what wiregauge wrote in a folder, in the format
 	// of sha256sum. scripts/test_jenkins.sh reads it, and adds to it.
 	listName = ".wiregauge-files"
-	// buildLogStart is how a build's log begins. It is written bit by bit, so no list
-	// can vouch for it.
+	// buildLogStart is how a build's log begins. It is written bit by bit, so the list
+	// cannot hold its checksum.
 	buildLogStart = "== building "
 )
 
@@ -193,7 +193,7 @@ func WriteFile(dir, name string, content []byte) error {
 	if f.holds(name) && !f.wrote(name) {
 		return f.inTheWay(name)
 	}
-	// The list comes first, and goes on vouching for the file's last content.
+	// The list comes first, and keeps the checksum of the file's last content.
 	list := strings.Join(append(f.list, listLine(name, content)), "")
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {

@@ -134,22 +134,22 @@ func newPage(run *View) page {
 	m := newPageMaker(run)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: words.Printable(run.Version),
-		Notes: fold(run.notes, pageOpenNotes), Setting: setting(run, allLibraries), Axis: m.axis(all),
+		Notes: fold(run.notes, pageOpenNotes), Setting: machineAndBuild(run, allLibraries), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
 		Curves: fold(curves(run), pageOpenCurves),
 	}
-	p.Standing, p.Tone = standing(run)
+	p.Standing, p.Tone = outcome(run)
 	p.Verdict = plainVerdict(run)
 	if run.Source.PullRequest != "" {
-		p.WaiverAdvice, p.Waiver = ifIntended(run), run.waiver
+		p.WaiverAdvice, p.Waiver = waiverAdvice(run), run.waiver
 	}
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
 	}))
 	found, unlisted := capped(run.findings, pageFindings)
 	if first := slices.IndexFunc(found, finding.inconclusive); first >= 0 {
-		found, p.Doubts = found[:first], fold(mapped(found[first:], doubt), pageOpenNotes)
+		found, p.Doubts = found[:first], fold(mapped(found[first:], inconclusiveLine), pageOpenNotes)
 	}
 	p.Findings, p.UnlistedFindings = fold(mapped(found, m.finding), pageOpenFindings), unlisted
 	if len(all) > pagePlottedCases {
@@ -198,7 +198,7 @@ func (m pageMaker) finding(f finding) findingView {
 	worst := f.worst()
 	view := findingView{
 		Verdict: worst.Verdict, Name: f.name(), Metric: words.Printable(worst.Metric), Sizes: f.sizes(),
-		Change: f.change(), Bar: yardstick(worst), Explanations: f.explanationViews(),
+		Change: f.change(), Bar: thresholdText(worst), Explanations: f.explanationViews(),
 		detailView: detail(worst, f.reasons(m.run)),
 	}
 	if measured(worst) {
@@ -214,12 +214,12 @@ func (m pageMaker) finding(f finding) findingView {
 	if len(f) > 1 {
 		launches.Caption += " at " + worst.Size.String()
 	}
-	view.Pictures = drawn(launches, curvePicture("Over message size", m.series[worst]), historyPicture(worst))
+	view.Pictures = nonEmpty(launches, curvePicture("Over message size", m.series[worst]), historyPicture(worst))
 	return view
 }
 
-// doubt puts a test's inconclusive sizes on one line.
-func doubt(f finding) fact {
+// inconclusiveLine puts a test's inconclusive sizes on one line.
+func inconclusiveLine(f finding) fact {
 	worst := f.worst()
 	return fact{Label: f.name(), Text: words.Printable(join(": ", join(", ", worst.Metric, f.sizes()), worst.Reason))}
 }
@@ -247,12 +247,12 @@ func (m pageMaker) row(c *result.Case) rowView {
 
 func (m pageMaker) rowWithDetail(c *result.Case) rowView {
 	row := m.row(c)
-	row.Detail = detail(c, slices.Concat(present(yardstick(c)), reasons(m.run, c), present(m.othersText(c))))
+	row.Detail = detail(c, slices.Concat(present(thresholdText(c)), reasons(m.run, c), present(m.othersText(c))))
 	if !measured(c) {
 		row.Cause = words.Printable(c.Reason)
 	}
 	if m.plotted[c] {
-		row.Detail.Pictures = drawn(launchPicture(c), historyPicture(c))
+		row.Detail.Pictures = nonEmpty(launchPicture(c), historyPicture(c))
 	}
 	return row
 }
@@ -300,7 +300,7 @@ func curves(run *View) []picture {
 	for _, sizes := range series(run.worstFirst) {
 		if len(pictures) < pageCurves {
 			caption := finding(sizes).name() + " " + words.Printable(sizes[0].Metric)
-			pictures = append(pictures, drawn(curvePicture(caption, sizes))...)
+			pictures = append(pictures, nonEmpty(curvePicture(caption, sizes))...)
 		}
 	}
 	return pictures

@@ -25,7 +25,7 @@ type picture struct {
 	SVG     template.HTML
 }
 
-func drawn(pictures ...picture) []picture {
+func nonEmpty(pictures ...picture) []picture {
 	return slices.DeleteFunc(pictures, func(p picture) bool { return p.SVG == "" })
 }
 

@@ -15,15 +15,15 @@ func WriteJSON(w io.Writer, run *View) error {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(complete(*run.Run)); err != nil {
+	if err := encoder.Encode(forJSON(*run.Run)); err != nil {
 		return err
 	}
 	_, err := w.Write(indent(compact.Bytes()))
 	return err
 }
 
-// complete gives a copy of the run with every array that results.json promises.
-func complete(run result.Run) result.Run {
+// forJSON gives a copy of the run with every array that results.json promises.
+func forJSON(run result.Run) result.Run {
 	run.Schema, run.Machine.Relaxed = result.Schema, orEmpty(run.Machine.Relaxed)
 	run.Cases = mapped(run.Cases, func(c result.Case) result.Case {
 		c.Relaxed, c.Samples = orEmpty(c.Relaxed), orEmpty(c.Samples)

@@ -37,14 +37,14 @@ func writeJUnit(w io.Writer, run *View) error {
 	for i, name := range unique(mapped(run.cases, testName)) {
 		suite.AddTestcase(junitCase(run, &run.Cases[i], name))
 	}
-	if cause := unexplained(run); cause != "" {
+	if cause := runError(run); cause != "" {
 		suite.AddTestcase(junit.Testcase{
 			Classname: junitSuite + ".run", Name: "the run finishes", Time: junitTime(0),
 			Error: &junit.Result{Type: string(result.Error), Message: cause, Data: cause},
 		})
 	}
 	overview := []string{coverage(run)}
-	for _, f := range slices.Concat(setting(run, allLibraries), run.notes) {
+	for _, f := range slices.Concat(machineAndBuild(run, allLibraries), run.notes) {
 		overview = append(overview, join(": ", f.Label, f.Text))
 	}
 	overview, _ = capped(overview, junitOutputLines)
@@ -59,9 +59,9 @@ func writeJUnit(w io.Writer, run *View) error {
 	return root.WriteXML(w)
 }
 
-// unexplained gives the cause of a broken run that none of its cases shows. A
+// runError gives the cause of a broken run that none of its cases shows. A
 // report of the cases alone would then look green, or be refused as empty.
-func unexplained(run *View) string {
+func runError(run *View) string {
 	switch {
 	case run.Stopped != "" && run.count[result.Error] == 0:
 		return "stopped early: " + words.Printable(run.Stopped)
@@ -78,7 +78,7 @@ func junitCase(run *View, c *result.Case, name string) junit.Testcase {
 
 	// The body stands alone: GitLab shows no message, and Jenkins cuts standard
 	// output short.
-	body := strings.Join(account(run, c), "\n")
+	body := strings.Join(junitBody(run, c), "\n")
 	verdict := &junit.Result{Type: words.Printable(string(c.Verdict)), Message: oneLine(c), Data: body}
 	switch {
 	case c.Verdict.Failed():
@@ -99,14 +99,14 @@ func oneLine(c *result.Case) string {
 	if c.Excuse != nil {
 		excuse = excuseText(c.Excuse)
 	}
-	if c.Compared == result.ByFleet { // the cause names the culprit, and is the news
+	if c.Compared == result.ByFleet { // the cause names the faulty part, so it comes first
 		return words.Printable(join("; ", c.Reason, figuresLine(c), excuse))
 	}
 	return words.Printable(join(": ", string(c.Verdict), join("; ", figuresLine(c), c.Reason, excuse)))
 }
 
-// account tells all about one case, for a reader that shows nothing else.
-func account(run *View, c *result.Case) []string {
+// junitBody gives every detail of one case, for a reader that shows nothing else.
+func junitBody(run *View, c *result.Case) []string {
 	alone := finding{c}
 	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, junitOutputLines)...)
 	if b := c.Band; b != nil {

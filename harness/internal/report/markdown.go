@@ -23,10 +23,10 @@ const (
 // writeMarkdown writes for the author of a pull request: the verdict, what was
 // found and what to do, with the rest folded away.
 func writeMarkdown(w io.Writer, run *View) error {
-	word, _ := standing(run)
+	word, _ := outcome(run)
 	var m strings.Builder
 	fmt.Fprintf(&m, "## wiregauge: %s\n\n**%s.** %s\n", plainVerdict(run), word, prose(introduction(run)))
-	found, more := foremost(run, markdownFindings)
+	found, more := firstFindings(run, markdownFindings)
 	m.WriteString(optional("\n%s", list(mapped(found, bullet), more, "finding")))
 	m.WriteString(optional("\n### What to do next\n%s", strings.Join(mapped(nextSteps(run), step.markdown), "")))
 	if report := link("", run.Source.ReportURL); report.Link {
@@ -37,7 +37,7 @@ func writeMarkdown(w io.Writer, run *View) error {
 		return fenced(strings.Join(append([]string{f.headline()}, f.details(run, markdownOutputLines)...), "\n"))
 	}), 0, "finding")))
 	m.WriteString(folding("Every case: "+tally(run), markdownTable(run.worstFirst)))
-	m.WriteString(folding("Machine and build", factList(setting(run, 0))))
+	m.WriteString(folding("Machine and build", factList(machineAndBuild(run, 0))))
 	_, err := io.WriteString(w, m.String())
 	return err
 }
@@ -50,29 +50,29 @@ func bullet(f finding) string {
 		metric = "" // the change names it
 	}
 	subject := join(" ", codeSpan(f.name()), prose(metric), optional("at %s", f.sizes()))
-	var news string
+	var what string
 	switch {
 	case f.inconclusive():
-		news = "too noisy to tell"
+		what = "too noisy to tell"
 	case !measured(c) || unmeasured(c) || c.Verdict == result.Corrupt || c.Compared == result.ByFleet:
-		news = prose(words.Printable(c.Reason))
+		what = prose(words.Printable(c.Reason))
 	case len(f) == 1 && hasReference(c):
-		news = fmt.Sprintf("**%s**, from %s to %s", f.change(), prose(referenceText(c)), prose(valueText(c)))
+		what = fmt.Sprintf("**%s**, from %s to %s", f.change(), prose(referenceText(c)), prose(valueText(c)))
 	default:
-		news = optional("**%s**", f.change())
+		what = optional("**%s**", f.change())
 	}
 	if pastLimit(c) > 0 {
-		news = join("; ", news, prose(valueText(c)+", where it must be "+limitsText(c)))
+		what = join("; ", what, prose(valueText(c)+", where it must be "+limitsText(c)))
 	}
 	if c.Verdict == result.Advisory && c.Excuse != nil {
-		news += " (" + prose(words.Printable(excuseText(c.Excuse))) + ")"
+		what += " (" + prose(words.Printable(excuseText(c.Excuse))) + ")"
 	} else if c.Verdict == result.Advisory {
-		news += " (not enforced on this machine)"
+		what += " (not enforced on this machine)"
 	}
 	if c.Explanation != nil && !c.Verdict.Failed() && c.Verdict != result.Advisory {
-		news += " (" + prose(words.Printable(string(c.Verdict))) + ")"
+		what += " (" + prose(words.Printable(string(c.Verdict))) + ")"
 	}
-	lines := append([]string{join(": ", subject, news)}, mapped(f.causes(), sentence)...)
+	lines := append([]string{join(": ", subject, what)}, mapped(f.causes(), sentence)...)
 	return "- " + strings.Join(lines, "\n  - ") + "\n"
 }
 

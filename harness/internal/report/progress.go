@@ -29,7 +29,7 @@ type Progress struct {
 	bar         *progressbar.ProgressBar // nil in a log
 	done, total int
 	budget      time.Duration
-	spoke       time.Duration
+	lastLine    time.Duration // when the log last got a line
 }
 
 // IsTerminal reports whether w is a terminal that can redraw a line.
@@ -38,7 +38,7 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// NewProgress starts a meter for a number of cases, which may turn out to be more.
+// NewProgress starts the display for a number of cases, which may turn out to be more.
 func NewProgress(w io.Writer, total int, budget time.Duration) *Progress {
 	m := &Progress{w: w, total: total, budget: budget}
 	if IsTerminal(w) && total > 0 {
@@ -91,7 +91,7 @@ func (m *Progress) Launching(name string, spent time.Duration) {
 	switch {
 	case m.bar != nil:
 		m.bar.Describe(fmt.Sprintf("%s  %.22s", used, words.Printable(name)))
-	case spent-m.spoke >= heartbeat:
+	case spent-m.lastLine >= heartbeat:
 		m.line(fmt.Sprintf("%s still open after %s", words.Count(m.total-m.done, "case"), used), spent)
 	}
 }
@@ -132,6 +132,6 @@ func (m *Progress) Close() {
 }
 
 func (m *Progress) line(text string, spent time.Duration) {
-	m.spoke = spent
+	m.lastLine = spent
 	fmt.Fprintf(m.w, "[%d/%d] %s\n", m.done, m.total, words.Printable(text))
 }

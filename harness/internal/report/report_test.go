@@ -115,7 +115,7 @@ func TestStandingNeverOverstates(t *testing.T) {
 		{of(), "Nothing was judged"},
 		{of(result.Error, result.Corrupt), "Failed"},
 	} {
-		if got, _ := standing(NewView(test.run)); got != test.want {
+		if got, _ := outcome(NewView(test.run)); got != test.want {
 			t.Errorf("%s: got %q, want %q", tally(NewView(test.run)), got, test.want)
 		}
 	}

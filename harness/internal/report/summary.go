@@ -12,13 +12,13 @@ import (
 )
 
 // coverage says how much the run could judge, so that a green build which
-// could judge little is not taken for a clean bill of health.
+// could judge little is not taken for proof that nothing is slower.
 func coverage(run *View) string {
-	return join("; ", fmt.Sprintf("judged %d of %s", run.judged, words.Count(len(run.Cases), "case")), unseen(run))
+	return join("; ", fmt.Sprintf("judged %d of %s", run.judged, words.Count(len(run.Cases), "case")), budgetShortfall(run))
 }
 
-// unseen says what the budget could settle for the cases that it left open.
-func unseen(run *View) string {
+// budgetShortfall says how large a slowdown the inconclusive cases could hide.
+func budgetShortfall(run *View) string {
 	slowdown, n := run.RulesOut()
 	if n == 0 || run.inSeriousDoubt > 0 || run.Budget == 0 {
 		return ""
@@ -56,9 +56,9 @@ func counted(n int, what string) string {
 	return fmt.Sprintf("%d %s", n, what)
 }
 
-// standing gives the run's result in a word or two, and the verdict whose
+// outcome gives the run's result in a word or two, and the verdict whose
 // colour it takes.
-func standing(run *View) (string, result.Verdict) {
+func outcome(run *View) (string, result.Verdict) {
 	count := run.count
 	switch code := run.exit; {
 	case code == result.ExitFailed:
@@ -92,9 +92,9 @@ type fact struct {
 
 const allLibraries = math.MaxInt
 
-// setting says where and on what the run was made, with at most the given
+// machineAndBuild says where and on what the run was made, with at most the given
 // number of each program's libraries.
-func setting(run *View, libraries int) []fact {
+func machineAndBuild(run *View, libraries int) []fact {
 	m, s := run.Machine, run.Source
 	var sockets string
 	if m.Sockets > 0 {

@@ -19,7 +19,7 @@ var tapEscaper = strings.NewReplacer(`\`, `\\`, "#", `\#`)
 // both read.
 func writeTAP(w io.Writer, run *View) error {
 	out := bufio.NewWriter(w)
-	cause, tests := unexplained(run), len(run.Cases)
+	cause, tests := runError(run), len(run.Cases)
 	if cause != "" {
 		tests++
 	}

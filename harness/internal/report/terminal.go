@@ -34,24 +34,24 @@ type terminal struct {
 }
 
 // Terminal prints the summary, a table with the worst case first, and each
-// finding. The findings and the result come last, where the eye lands in a log.
+// finding. The findings and the result come last, since a log is read from its end.
 func (run *View) Terminal(w io.Writer, colour bool) error {
 	t := terminal{bufio.NewWriter(w), colour}
 	fmt.Fprintln(t, coverage(run))
-	t.facts(setting(run, terminalLibraries))
+	t.facts(machineAndBuild(run, terminalLibraries))
 	t.table(run.worstFirst)
 	remarks, more := capped(run.notes, terminalNotes)
 	t.facts(remarks)
 	t.more(more, "note")
-	found, more := foremost(run, terminalFindings)
+	found, more := firstFindings(run, terminalFindings)
 	for _, f := range found {
 		t.finding(run, f)
 	}
 	t.more(more, "finding")
 	if run.waiver != "" && run.Source.PullRequest != "" { // only a pull request's author needs it
-		fmt.Fprintf(t, "\n%s\n      %s\n", ifIntended(run), run.waiver)
+		fmt.Fprintf(t, "\n%s\n      %s\n", waiverAdvice(run), run.waiver)
 	}
-	word, verdict := standing(run)
+	word, verdict := outcome(run)
 	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))
 	return t.Flush()
 }
@@ -102,9 +102,9 @@ func (t terminal) more(n int, noun string) {
 }
 
 // writeStatus writes the result on one line, for a build's description. It
-// holds nobody's text, and says "waived" and "inconclusive" only where some case is.
+// holds no text from a user, and says "waived" and "inconclusive" only where some case is.
 func writeStatus(w io.Writer, run *View) error {
-	word, _ := standing(run)
+	word, _ := outcome(run)
 	_, err := fmt.Fprintln(w, join(": ", word, tally(run)))
 	return err
 }

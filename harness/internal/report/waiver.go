@@ -81,8 +81,8 @@ func waivable(run *View) map[float64][]string {
 	return bySize
 }
 
-// ifIntended introduces the waiver.
-func ifIntended(run *View) string {
+// waiverAdvice introduces the waiver.
+func waiverAdvice(run *View) string {
 	condition := "If this is intended"
 	if run.count[result.Regression] == 0 {
 		condition = "If you removed or renamed a benchmark on purpose"

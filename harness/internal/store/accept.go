@@ -11,7 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// fewLaunches is too few to have met a machine's usual states.
+// fewLaunches is the number below which a baseline may miss a machine's usual states.
 const fewLaunches = 30
 
 // Accept makes the chosen cases of an earlier run the baselines, worse or not:
@@ -33,7 +33,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		}
 		return nil, fmt.Errorf("no case of the run is chosen; it has %s", some(slices.Compact(ids)))
 	}
-	part.Cases = withoutBystanders(part.Cases)
+	part.Cases = withoutUnsampled(part.Cases)
 	u, err := w.plan(ctx, baselines.Accept, part)
 	if err != nil {
 		return u, err
@@ -51,9 +51,9 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	return u, err
 }
 
-// withoutBystanders drops the instances that have no samples where another of
+// withoutUnsampled drops the instances that have no samples where another of
 // the same case has: one dead host does not spoil a fleet's figure.
-func withoutBystanders(cases []result.Case) []result.Case {
+func withoutUnsampled(cases []result.Case) []result.Case {
 	sampled := make(map[result.Key]bool)
 	for _, c := range cases {
 		sampled[c.Key] = sampled[c.Key] || len(c.Samples) > 0 && !failed(c)

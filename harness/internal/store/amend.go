@@ -31,7 +31,7 @@ func (w Writer) amend(ctx context.Context, kind baselines.Kind, decide func(*Led
 	if err := decide(before, a); err != nil {
 		return nil, err
 	}
-	if a.Diff, err = Diff(ctx, before, before.With(*a.Entry)); err != nil {
+	if a.Diff, err = Diff(ctx, before, before.with(*a.Entry)); err != nil {
 		return nil, err
 	}
 	_, err = w.append(ctx, a.Entry)
@@ -101,12 +101,12 @@ func (w Writer) Rename(ctx context.Context, from, to string) (*Amendment, error)
 		if err != nil {
 			return err
 		}
-		moved := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return Renamed(id, from, to) == id })
+		moved := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return renamed(id, from, to) == id })
 		if len(moved) == 0 {
 			return noSuchCase(l, from)
 		}
 		for _, id := range moved {
-			if next := Renamed(id, from, to); !w.Force && slices.Contains(ids, next) && !slices.Contains(moved, next) {
+			if next := renamed(id, from, to); !w.Force && slices.Contains(ids, next) && !slices.Contains(moved, next) {
 				return fmt.Errorf("%s has runs of its own; to join the two histories, under the newer baseline, run again with --force", next)
 			}
 		}

@@ -32,9 +32,9 @@ const (
 const (
 	// raceLimit is how long a writer goes on trying while others keep winning.
 	raceLimit = 10 * time.Minute
-	// refusals is how often a push may fail while the branch stands still. A
+	// maxRefusals is how often a push may fail while the branch stands still. A
 	// server also refuses for the moment in which it takes another writer's push.
-	refusals = 4
+	maxRefusals = 4
 )
 
 // branch is a store on a branch of a git remote.
@@ -156,7 +156,7 @@ func (b *branch) change(ctx context.Context, change func(*baselines.Store) error
 		if refused++; b.tip != before {
 			refused = 0
 		}
-		if refused == refusals || time.Since(began) > raceLimit {
+		if refused == maxRefusals || time.Since(began) > raceLimit {
 			return b.unwritable(failure)
 		}
 	}

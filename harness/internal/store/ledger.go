@@ -91,8 +91,8 @@ func (l *Ledger) Previous() *Ledger {
 	return replay(l.Path, l.Store, l.Versions[:max(0, len(l.Versions)-1)])
 }
 
-// With gives the ledger as it would stand after one more version.
-func (l *Ledger) With(version baselines.Entry) *Ledger {
+// with gives the ledger as it would stand after one more version.
+func (l *Ledger) with(version baselines.Entry) *Ledger {
 	version.Time = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC) // after all the others
 	return replay(l.Path, l.Store, append(slices.Clone(l.Versions), &version))
 }

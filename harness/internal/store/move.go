@@ -14,8 +14,8 @@ const (
 	usualThreshold = 0.05
 	// rounding is the most that converting a unit changes a figure by.
 	rounding = 1e-9
-	// comparedLaunches bounds the work of setting every launch beside those
-	// most like it.
+	// comparedLaunches bounds the work of matching each launch with those
+	// made in a similar machine state.
 	comparedLaunches = 400
 )
 
@@ -24,7 +24,7 @@ type Move struct {
 	baselines.Series
 	From *result.Baseline // nil where the case had none
 	Old  float64          // its median
-	// Change is positive when worse. It sets like machine states against like,
+	// Change is positive when worse. It compares launches in similar machine states,
 	// so it need not be that of the medians.
 	Change  float64
 	Finding judge.Finding

@@ -16,7 +16,7 @@ func (l *Ledger) follow(id string, since time.Time) (name string, retired bool) 
 		switch {
 		case !move.Time.After(since):
 		case move.Kind == baselines.Rename:
-			id = Renamed(id, move.Pattern, move.NewName)
+			id = renamed(id, move.Pattern, move.NewName)
 		case result.Matches(move.Pattern, id):
 			retired = true
 		}
@@ -58,15 +58,15 @@ func (l *Ledger) LaterNames(id string) []string {
 
 func withRenamed(names []string, from, to string) []string {
 	for _, name := range names {
-		if other := Renamed(name, from, to); !slices.Contains(names, other) {
+		if other := renamed(name, from, to); !slices.Contains(names, other) {
 			names = append(names, other)
 		}
 	}
 	return names
 }
 
-// Renamed replaces whole leading parts of an id.
-func Renamed(id, from, to string) string {
+// renamed replaces whole leading parts of an id.
+func renamed(id, from, to string) string {
 	if rest, ok := strings.CutPrefix(id, from); ok && (rest == "" || rest[0] == '/') {
 		return to + rest
 	}

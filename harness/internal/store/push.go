@@ -15,8 +15,8 @@ import (
 
 // These times count from a signal, after which Jenkins allows about five seconds.
 const (
-	lastPush = time.Second     // for a push that is under way to finish
-	lastLook = 4 * time.Second // for finding out whether it arrived
+	pushGrace  = time.Second     // for a push that is under way to finish
+	fetchGrace = 4 * time.Second // for finding out whether it arrived
 )
 
 // proposal is a commit on top of the fetched branch.
@@ -31,9 +31,9 @@ func (b *branch) send(ctx context.Context, p proposal, pause func()) (refusal, e
 	if ctx.Err() != nil {
 		return nil, b.notWritten(context.Cause(ctx))
 	}
-	pushing, done := outlast(ctx, lastPush)
+	pushing, done := withGrace(ctx, pushGrace)
 	defer done()
-	looking, done := outlast(ctx, lastLook)
+	fetching, done := withGrace(ctx, fetchGrace)
 	defer done()
 	failure := b.push(pushing, p.commit)
 	if failure == nil {
@@ -44,7 +44,7 @@ func (b *branch) send(ctx context.Context, p proposal, pause func()) (refusal, e
 		pause()
 	}
 	// The push may have arrived and only its answer been lost.
-	arrived, err := b.has(looking, p)
+	arrived, err := b.has(fetching, p)
 	switch cause := context.Cause(ctx); {
 	case arrived:
 		return nil, nil
@@ -74,8 +74,8 @@ func (b *branch) has(ctx context.Context, p proposal) (bool, error) {
 	return err == nil && len(p.added) > 0 && !slices.ContainsFunc(p.added, lacks), err
 }
 
-// outlast gives a context that ends some time after ctx does.
-func outlast(ctx context.Context, by time.Duration) (context.Context, func()) {
+// withGrace gives a context that ends some time after ctx does.
+func withGrace(ctx context.Context, by time.Duration) (context.Context, func()) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
 	return longer, func() {

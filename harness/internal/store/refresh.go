@@ -111,7 +111,7 @@ func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 	return u, err
 }
 
-// plan makes the entry for a run, and sets it beside the baselines in force.
+// plan makes the entry for a run, and compares it with the baselines in force.
 func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) (*Update, error) {
 	l, err := w.read(ctx)
 	if err != nil {
@@ -125,8 +125,8 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	e := u.Entry
 	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
 	e.Branch, e.Commit = w.origin(run.Source)
-	thresholds := u.gather(run)
-	if err := w.complete(run, u); err != nil {
+	thresholds := u.poolInstances(run)
+	if err := w.refuseIncomplete(run, u); err != nil {
 		return u, err
 	}
 	if err := e.Validate(); err != nil {
@@ -175,9 +175,9 @@ func (w Writer) origin(measured result.Source) (branch, commit string) {
 	return branch, commit
 }
 
-// gather pools the instances of each case into one series, and gives each
+// poolInstances pools the instances of each case into one series, and gives each
 // series its threshold.
-func (u *Update) gather(run *result.Run) map[record.Key]float64 {
+func (u *Update) poolInstances(run *result.Run) map[record.Key]float64 {
 	thresholds, index := make(map[record.Key]float64), make(map[record.Key]int)
 	u.Warnings = slices.Clone(run.Warnings)
 	warned := make(map[string][]string)
@@ -212,7 +212,7 @@ func (u *Update) gather(run *result.Run) map[record.Key]float64 {
 	return thresholds
 }
 
-// seriesOf starts a case's series. A standard metric's direction goes without saying.
+// seriesOf starts a case's series. A standard metric's direction is not stored.
 func seriesOf(key record.Key, c result.Case) baselines.Series {
 	s := baselines.Series{Key: key, Unit: c.Unit, Experiment: c.Experiment}
 	if kind := c.Kind(); !kind.Standard() || kind != s.Kind() {
@@ -234,8 +234,9 @@ func failed(c result.Case) bool {
 	return c.Verdict == result.Corrupt || c.SeriousDoubt && len(c.Samples) == 0 || c.Verdict == result.Error && (!c.TooFew && !c.NeedsBaseline || len(c.Samples) == 0)
 }
 
-// complete refuses a run that would pass for the whole truth and is not.
-func (w Writer) complete(run *result.Run, u *Update) error {
+// refuseIncomplete refuses a run that ended early or has failed cases, unless Partial
+// is set, and any run that measured nothing.
+func (w Writer) refuseIncomplete(run *result.Run, u *Update) error {
 	var ids []string
 	corrupt := false
 	for _, c := range u.Left {

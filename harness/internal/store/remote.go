@@ -37,7 +37,7 @@ func OnBranch(db string) bool {
 }
 
 // remote fetches and pushes one branch through a temporary repository. The
-// project's checkout lends its remotes and credentials, and is never changed:
+// project's checkout supplies its remotes and credentials, and is never changed:
 // a shallow fetch there would make the whole checkout count as shallow.
 type remote struct {
 	db        string // as the user wrote it
@@ -80,7 +80,7 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	if r.dir, r.close, err = proc.TempDir("wiregauge-store-"); err != nil {
 		return nil, err
 	}
-	r.env = append(borrow(settings), "GIT_DIR="+r.dir, "GIT_DEFAULT_HASH="+cmp.Or(format, "sha1"))
+	r.env = append(accessEnv(settings), "GIT_DIR="+r.dir, "GIT_DEFAULT_HASH="+cmp.Or(format, "sha1"))
 	if _, err := r.git(ctx, nil, "init", "--quiet", "--bare", "--template="); err != nil {
 		r.close()
 		return nil, err
@@ -88,8 +88,8 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	return r, nil
 }
 
-// borrow passes a checkout's access settings on.
-func borrow(settings string) (env []string) {
+// accessEnv gives the variables that pass on a checkout's access settings.
+func accessEnv(settings string) (env []string) {
 	var access []git.Setting
 	for setting := range strings.SplitSeq(settings, "\x00") {
 		key, value, hasValue := strings.Cut(setting, "\n")

@@ -13,7 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// slot is the place of one baseline: a newer one there supersedes it.
+// slot identifies one baseline: a newer one with the same slot replaces it.
 type slot struct{ id, metric, class, placement, branch string }
 
 func slotOf(s baselines.Summary) slot {
@@ -53,7 +53,7 @@ func (l *Ledger) Contents(ctx context.Context, e *baselines.Entry) ([]baselines.
 // none.
 type Difference struct{ Before, After *baselines.Summary }
 
-// Either gives the later side that there is.
+// Either gives After or, if there is none, Before.
 func (d Difference) Either() *baselines.Summary { return cmp.Or(d.After, d.Before) }
 
 // Diff gives the baselines that differ between two states of one store. A

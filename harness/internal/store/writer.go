@@ -60,7 +60,7 @@ func (w Writer) mayWrite() error {
 		"make the change from the target branch, or see what it would do with --dry-run", w.Source.PullRequest)
 }
 
-// NeedReason refuses a change that nobody could account for later.
+// NeedReason refuses a change that has no reason for the log.
 func (w Writer) NeedReason() error {
 	if strings.TrimSpace(w.Reason) == "" {
 		return errors.New("say why with --reason TEXT: the log keeps it")

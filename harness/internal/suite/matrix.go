@@ -31,7 +31,7 @@ func (n node) eachCombination(read func(node) error) error {
 		for _, a := range slices.Backward(axes) {
 			n.matrix[a.name], rest = a.values[rest%len(a.values)], rest/len(a.values)
 		}
-		if err = n.spend(valueOverhead * len(axes)); err == nil {
+		if err = n.countBytes(valueOverhead * len(axes)); err == nil {
 			err = read(n)
 		}
 	}
@@ -80,7 +80,7 @@ func (n node) fillMatrix() (text string, err error) {
 		if !ok || err != nil {
 			return match
 		}
-		err = n.spend(len(value))
+		err = n.countBytes(len(value))
 		return value
 	})
 	return text, err

@@ -72,7 +72,7 @@ func (n node) extract() (e format.Extract, err error) {
 
 func (n node) pattern() (*regexp.Regexp, error) {
 	text, err := n.raw()
-	if err = cmp.Or(err, n.spend(patternCost)); err != nil {
+	if err = cmp.Or(err, n.countBytes(patternCost)); err != nil {
 		return nil, err
 	}
 	if len(text) > maxPattern {

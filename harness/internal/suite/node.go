@@ -13,7 +13,7 @@ import (
 )
 
 // node is a value in the suite file that knows where it stands, and under
-// which key, so that every complaint can say so.
+// which key, so that every error can say so.
 type node struct {
 	*yaml.Node
 	*file
@@ -32,8 +32,8 @@ type file struct {
 // valueOverhead is what a value counts for besides its text, in bytes.
 const valueOverhead = 16
 
-// spend counts bytes towards the limit on the expanded suite.
-func (n node) spend(bytes int) error {
+// countBytes counts bytes towards the limit on the expanded suite.
+func (n node) countBytes(bytes int) error {
 	if n.expanded += bytes; n.expanded > maxExpanded {
 		return n.errorf("with its aliases, matrices and sizes written out, the suite is over the limit of %d MiB; "+
 			"split it, or move long commands into scripts", maxExpanded>>20)
@@ -68,7 +68,7 @@ func (n node) entries(merges int) ([]entry, error) {
 	if n.Kind != yaml.MappingNode {
 		return nil, n.errorf("%s must be a mapping, written as key: value", n.key)
 	}
-	if err := n.spend(valueOverhead * len(n.Content)); err != nil {
+	if err := n.countBytes(valueOverhead * len(n.Content)); err != nil {
 		return nil, err
 	}
 	var own, merged []entry
@@ -183,7 +183,7 @@ func (n node) raw() (string, error) {
 	if strings.ContainsRune(n.Value, 0) {
 		return "", n.errorf("%s holds a NUL byte; remove it", n.key)
 	}
-	if err := n.spend(len(n.Value) + valueOverhead); err != nil {
+	if err := n.countBytes(len(n.Value) + valueOverhead); err != nil {
 		return "", err
 	}
 	return n.fillMatrix()

@@ -44,7 +44,7 @@ func readTest(n node) (*Test, error) {
 		err = t.readLimits(*limits)
 	}
 	if err == nil {
-		err = n.spend(t.launchBytes() * (max(1, len(t.Sizes))*max(1, len(t.Devices)) - 1))
+		err = n.countBytes(t.launchBytes() * (max(1, len(t.Sizes))*max(1, len(t.Devices)) - 1))
 	}
 	if err != nil {
 		return nil, err
@@ -52,8 +52,8 @@ func readTest(n node) (*Test, error) {
 	if len(t.Devices) == 1 && strings.EqualFold(t.Devices[0], AllDevices) {
 		t.Devices[0] = AllDevices
 	}
-	if fault := t.fault(); fault != "" {
-		return nil, n.errorf("%s", fault)
+	if conflict := t.conflict(); conflict != "" {
+		return nil, n.errorf("%s", conflict)
 	}
 	return t, nil
 }
@@ -66,8 +66,8 @@ func (t *Test) launchBytes() (bytes int) {
 	return bytes + len(t.Name)
 }
 
-// fault finds keys that do not go together.
-func (t *Test) fault() string {
+// conflict finds keys that do not go together.
+func (t *Test) conflict() string {
 	allToAll := t.Engine != nil && t.Engine.Test == catalog.AllToAll
 	switch {
 	case t.Name == "":

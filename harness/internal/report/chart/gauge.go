@@ -23,7 +23,7 @@ type Change struct {
 	Threshold           float64
 }
 
-func squeeze(fraction float64) float64 { return math.Asinh(fraction / 0.04) }
+func gaugeScale(fraction float64) float64 { return math.Asinh(fraction / 0.04) }
 
 // NewGauge fits a scale to the estimates and thresholds. An interval may run
 // off its edge: the widest say the least.
@@ -32,10 +32,10 @@ func NewGauge(changes []Change) Gauge {
 	for _, c := range changes {
 		low, high = min(low, 1.5*c.Estimate), max(high, 1.5*c.Estimate, 2*c.Threshold)
 	}
-	return Gauge{scale{low: squeeze(max(low, -1)), high: squeeze(min(high, 10)), from: gaugeInset, to: gaugeWidth - gaugeInset}}
+	return Gauge{scale{low: gaugeScale(max(low, -1)), high: gaugeScale(min(high, 10)), from: gaugeInset, to: gaugeWidth - gaugeInset}}
 }
 
-func (g Gauge) at(fraction float64) float64 { return g.x.at(squeeze(fraction)) }
+func (g Gauge) at(fraction float64) float64 { return g.x.at(gaugeScale(fraction)) }
 
 // Axis draws the heading of a column of rows.
 func (g Gauge) Axis() template.HTML {

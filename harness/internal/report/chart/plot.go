@@ -95,7 +95,7 @@ func (p Plot) scales() (x, y scale, ok bool) {
 			x.low, x.high, ys[i] = min(x.low, at.X), max(x.high, at.X), at.Y
 		}
 		if !s.Line {
-			ys = withoutStragglers(ys)
+			ys = withoutOutliers(ys)
 		}
 		values = append(values, ys...)
 	}
@@ -111,9 +111,9 @@ func (p Plot) scales() (x, y scale, ok bool) {
 	return x, valueScale(low, high, plotBottom, plotTop), true
 }
 
-// withoutStragglers drops the few values that lie far from the rest. One
+// withoutOutliers drops the few values that lie far from the rest. One
 // launch that was descheduled would otherwise flatten all the others.
-func withoutStragglers(values []float64) []float64 {
+func withoutOutliers(values []float64) []float64 {
 	if len(values) == 0 {
 		return nil
 	}

@@ -56,7 +56,7 @@ type change struct {
 	Tone           tone
 	From, To, Size string
 	When           string
-	Commits        suspects
+	Commits        commitRange
 }
 
 func casePageOf(cases []history.Case, commits *commits) casePage {
@@ -162,7 +162,7 @@ func (p casePage) rows() (rows []row) {
 	return rows
 }
 
-// setNet sums up a row's changes. A slowdown that was mended is no mover.
+// setNet sums up a row's changes. A slowdown that was since fixed counts as no change.
 func (r *row) setNet(kind record.Metric, smallest float64) {
 	first, last := r.Changes[0], r.Changes[len(r.Changes)-1]
 	r.Net = store.Change(kind, first.Before, last.After)

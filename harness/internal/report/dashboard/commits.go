@@ -14,8 +14,8 @@ const shownCommits = 8
 
 type commit struct{ ID, Subject, Author string }
 
-// suspects are the commits that may have caused a change.
-type suspects struct {
+// commitRange holds the commits that may have caused a change.
+type commitRange struct {
 	Range  string   // as git takes it; empty where the runs name no commit
 	Same   bool     // both runs were of one commit
 	Listed []commit // newest first; none if this clone lacks them
@@ -23,7 +23,7 @@ type suspects struct {
 }
 
 // Newest gives at most n of the commits.
-func (s suspects) Newest(n int) suspects {
+func (s commitRange) Newest(n int) commitRange {
 	s.Listed = s.Listed[:min(n, len(s.Listed))]
 	return s
 }
@@ -34,21 +34,21 @@ type commits struct {
 	repo *source.Repo // nil outside a checkout
 
 	mu      sync.Mutex
-	known   map[[2]string]suspects
+	known   map[[2]string]commitRange
 	unknown int
 }
 
 func openCommits(ctx context.Context) *commits {
 	repo, _ := source.Open(ctx, "") // the warnings say what is lacking without it
-	return &commits{ctx: ctx, repo: repo, known: make(map[[2]string]suspects)}
+	return &commits{ctx: ctx, repo: repo, known: make(map[[2]string]commitRange)}
 }
 
-func (c *commits) between(from, to string) suspects {
+func (c *commits) between(from, to string) commitRange {
 	switch {
 	case from == "" || to == "":
-		return suspects{}
+		return commitRange{}
 	case from == to:
-		return suspects{Range: words.ShortID(to), Same: true}
+		return commitRange{Range: words.ShortID(to), Same: true}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,5 +1,5 @@
 // Package dashboard writes a store's histories as static pages: an index of
-// every case, the worst movers first, and a page for each case.
+// every case, the largest slowdowns first, and a page for each case.
 //
 // Jenkins serves pages with a policy that blocks scripts and inline styles, so
 // there are none. Charts are plain SVG, and the style sheet is a file.
