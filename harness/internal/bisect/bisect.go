@@ -208,10 +208,7 @@ func (m *measurer) check(ctx context.Context, opt gate.Options) (run *result.Run
 	if m.plan, err = gate.NewPlan(ctx, opt); err != nil {
 		return nil, err
 	}
-	if err := m.plan.Launch(ctx, nil); err != nil {
-		return nil, err
-	}
-	return m.plan.Decide(m.plan.Compare()), nil
+	return m.plan.Check(ctx)
 }
 
 func (m *measurer) isOther(c result.Case) bool {

@@ -19,8 +19,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
-func init() { commands = append(commands, baselineCommand) }
-
 func baselineCommand() *cobra.Command {
 	cmd := group("baseline", "Make, inspect and maintain stored baselines",
 		refreshCommand(), recordCommand(), acceptCommand(),

@@ -11,8 +11,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func init() { commands = append(commands, bisectCommand) }
-
 type bisectFlags struct {
 	measureFlags
 	bisect.Options

@@ -15,8 +15,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-func init() { commands = append(commands, calibrateCommand) }
-
 func calibrateCommand() *cobra.Command {
 	var m measureFlags
 	var asJSON bool

@@ -16,8 +16,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func init() { commands = append(commands, checkCommand) }
-
 func checkCommand() *cobra.Command {
 	var c checkFlags
 	cmd := &cobra.Command{

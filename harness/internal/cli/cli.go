@@ -15,9 +15,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
-// commands holds a constructor for each top-level command.
-var commands []func() *cobra.Command
-
 // exitError ends the program with a status other than that of bad usage,
 // which is what any other error gets.
 type exitError struct {
@@ -89,9 +86,10 @@ baselines or another build, and writes reports that CI can read.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		baselineCommand(), bisectCommand(), calibrateCommand(), checkCommand(), explainCommand(), fabricCommand(),
+		historyCommand(), initCommand(), observeCommand(), parseCommand(), publishCommand(), topoCommand(),
+	)
 	return root
 }
 

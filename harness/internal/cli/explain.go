@@ -13,8 +13,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-func init() { commands = append(commands, explainCommand, observeCommand) }
-
 // explainBudget is enough to find the worst cases, which is all that the
 // measuring is for here.
 const explainBudget = 20 * time.Second

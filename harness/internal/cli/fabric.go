@@ -14,8 +14,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
 )
 
-func init() { commands = append(commands, fabricCommand) }
-
 func fabricCommand() *cobra.Command {
 	cmd := group("fabric", "Find the slow host, adapter, link or switch of a cluster",
 		fabricPlanCommand(), fabricRunCommand(), fabricAgentCommand())

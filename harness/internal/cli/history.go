@@ -17,8 +17,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-func init() { commands = append(commands, historyCommand) }
-
 func historyCommand() *cobra.Command {
 	var v viewFlags
 	var opt history.Options

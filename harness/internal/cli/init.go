@@ -9,8 +9,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/setup"
 )
 
-func init() { commands = append(commands, initCommand) }
-
 func initCommand() *cobra.Command {
 	var opt setup.Options
 	cmd := &cobra.Command{

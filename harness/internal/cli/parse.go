@@ -19,8 +19,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 )
 
-func init() { commands = append(commands, parseCommand) }
-
 func parseCommand() *cobra.Command {
 	var opt format.Options
 	var size, command string

@@ -14,8 +14,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 )
 
-func init() { commands = append(commands, publishCommand) }
-
 type publishFlags struct {
 	publish.Options
 	out, page, api string

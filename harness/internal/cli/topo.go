@@ -11,8 +11,6 @@ import (
 	"github.com/wiregauge/wiregauge/engine/topo"
 )
 
-func init() { commands = append(commands, topoCommand) }
-
 // topoView is what `topo --json` prints. No list in it is ever null.
 type topoView struct {
 	Microarch string         `json:"microarch"`

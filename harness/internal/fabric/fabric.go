@@ -67,7 +67,7 @@ func (s Settings) checkLimits() error {
 
 func (s Settings) newRun() *result.Run {
 	return &result.Run{
-		Schema: result.Schema, Version: record.Version(), Started: time.Now(), Strict: s.Strict, Source: s.Source,
+		Schema: result.Schema, Version: record.Version(), Started: time.Now().UTC(), Strict: s.Strict, Source: s.Source,
 		Machine: result.Machine{Host: words.List(s.Plan.Hosts, shownHosts)}, Warnings: slices.Clone(s.Plan.Warnings),
 		Fabric: &result.Fabric{Drain: []result.BadHost{}},
 	}

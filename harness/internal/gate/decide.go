@@ -162,5 +162,5 @@ func (p Policy) removalWaiver() *result.Excuse {
 }
 
 func excuseOf(w result.Waiver) *result.Excuse {
-	return &result.Excuse{Kind: "waived", Author: w.Author, Reason: w.Reason, Commit: w.Commit}
+	return &result.Excuse{Kind: result.Waived, Author: w.Author, Reason: w.Reason, Commit: w.Commit}
 }

@@ -137,7 +137,12 @@ func (f *fake) check(exit int) *result.Run {
 	if f.base != nil {
 		opt.Base, opt.Candidate = "old", "new"
 	}
-	run, err := gate.Check(f.Context(), opt)
+	plan, err := gate.NewPlan(f.Context(), opt)
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer plan.Close()
+	run, err := plan.Check(f.Context())
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -87,13 +87,8 @@ func (p *Plan) Close() {
 	}
 }
 
-// Check takes all four steps.
-func Check(ctx context.Context, opt Options) (*result.Run, error) {
-	p, err := NewPlan(ctx, opt)
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
+// Check takes the three steps that follow NewPlan.
+func (p *Plan) Check(ctx context.Context) (*result.Run, error) {
 	if err := p.Launch(ctx, nil); err != nil {
 		return nil, err
 	}
@@ -163,7 +158,7 @@ func (p *Plan) choosesSomeSize(test *suite.Test) bool {
 	return slices.ContainsFunc(test.IDs(), func(id string) bool { return p.Filter.Matches(test.Name, id) })
 }
 
-// TargetOf gives what to launch for one of the run's cases, or nil.
+// TargetOf gives what to launch for a case that this plan's launches gave, or nil.
 func (p *Plan) TargetOf(c *result.Subject) *measure.Target {
 	for _, t := range p.targets {
 		owns := func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }

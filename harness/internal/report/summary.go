@@ -32,7 +32,7 @@ func budgetShortfall(run *View) string {
 
 // waived reports whether a waiver is what keeps the case from failing.
 func waived(c *result.Case) bool {
-	return c.Excuse != nil && c.Excuse.Kind == "waived" && (c.Verdict == result.Advisory || c.Missing && c.Verdict == result.Skipped)
+	return c.Excuse != nil && c.Excuse.Kind == result.Waived && (c.Verdict == result.Advisory || c.Missing && c.Verdict == result.Skipped)
 }
 
 // unmeasured reports whether the case makes a run exit 3.

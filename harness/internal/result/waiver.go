@@ -56,9 +56,15 @@ func (c *Case) WaiverSize() float64 {
 	return max(step*math.Ceil(percent/step-1e-6), step) / 100
 }
 
+// The kinds of Excuse.
+const (
+	Muted  = "muted"
+	Waived = "waived"
+)
+
 // Excuse is a mute or a waiver that covers a case.
 type Excuse struct {
-	Kind    string    `json:"kind"` // muted or waived
+	Kind    string    `json:"kind"`
 	Author  string    `json:"author"`
 	Reason  string    `json:"reason"`
 	Commit  string    `json:"commit,omitempty"`

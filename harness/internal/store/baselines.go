@@ -96,7 +96,7 @@ func (b *Baselines) Mute(name result.Name) *result.Excuse {
 		}
 		return nil
 	}
-	return &result.Excuse{Kind: "muted", Author: m.Author, Reason: m.Reason, Expires: m.Expires}
+	return &result.Excuse{Kind: result.Muted, Author: m.Author, Reason: m.Reason, Expires: m.Expires}
 }
 
 // Retired reports whether a case was retired and has had no baseline since.
