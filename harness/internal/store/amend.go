@@ -150,7 +150,7 @@ func (w Writer) Mute(ctx context.Context, pattern string, until time.Time) (*Ame
 		ids, err := caseIDs(ctx, l)
 		// Not an error: a case that is judged by limits or in pairs is not stored.
 		if !slices.ContainsFunc(ids, func(id string) bool { return result.Matches(a.Entry.Pattern, id) }) {
-			a.Warnings = append(a.Warnings, fmt.Sprintf("no stored case matches %q; it must be a case id or its leading parts, where * stands for any text", pattern))
+			a.Warnings = append(a.Warnings, fmt.Sprintf("no stored id begins with %q; a mute takes a case's id or its leading parts, where * stands for any text", pattern))
 		}
 		return err
 	})

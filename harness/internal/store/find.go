@@ -28,12 +28,10 @@ func (l Log) Add(name result.Name) {
 	}
 }
 
-// Find gives the baseline of a case in a log: the one that fits best, and of those
-// the newest. The key's ID is the case's label.
+// Find gives the baseline of a case in a log. The branch counts first, then how well
+// the experiment fits, and then the age. The key's ID is the case's label.
 func (b *Baselines) Find(name result.Name, log Log, key record.Key, kind record.Metric) (result.Stored, error) {
-	var best choice
-	var lack cause.Cause
-	bestFit := result.Unfit
+	var best match
 	for _, label := range b.labelsOf(name) {
 		labelled := key
 		labelled.ID = label
@@ -48,17 +46,29 @@ func (b *Baselines) Find(name result.Name, log Log, key record.Key, kind record.
 		if fit != result.Unfit || doubt.Is(cause.SeveralMatch, cause.SeveralPooled) {
 			b.Claim(labelled)
 		}
-		switch {
-		case doubt.Is() && !lack.Is():
-			lack = doubt
-		case fit < bestFit, fit == bestFit && fit != result.Unfit && chosen.newerThan(best):
-			best, bestFit = chosen, fit
+		next := match{chosen, fit, doubt}
+		if (fit != result.Unfit || doubt.Is()) && (best.Entry == nil || next.before(best)) {
+			best = next
 		}
 	}
-	if best.Entry == nil && lack.Is() {
-		return result.Stored{Lack: lack}, nil
+	if best.doubt.Is() {
+		return result.Stored{Lack: best.doubt}, nil
 	}
-	return b.load(key, kind, best)
+	return b.load(key, kind, best.choice)
+}
+
+// match is a baseline under one of a case's labels. One in doubt is never used, but
+// still keeps that of a less suitable branch from standing in.
+type match struct {
+	choice
+	experiment result.Fit
+	doubt      cause.Cause
+}
+
+// before prefers, of two labels that were stored together, the longer, which says more.
+func (m match) before(other match) bool {
+	return cmp.Or(cmp.Compare(m.fit, other.fit), cmp.Compare(m.experiment, other.experiment),
+		other.Entry.Time.Compare(m.Entry.Time), len(other.ID)-len(m.ID)) < 0
 }
 
 // Claim notes that some case of the run accounts for a baseline, as Find does.
@@ -66,11 +76,6 @@ func (b *Baselines) Claim(key record.Key) { b.claimed[[2]string{key.ID, key.Metr
 
 // Claimed reports whether a baseline is accounted for.
 func (b *Baselines) Claimed(key record.Key) bool { return b.claimed[[2]string{key.ID, key.Metric}] }
-
-// newerThan prefers the longer of two labels that were stored together, which says more.
-func (c choice) newerThan(other choice) bool {
-	return cmp.Or(c.Entry.Time.Compare(other.Entry.Time), len(c.ID)-len(other.ID)) > 0
-}
 
 // labelsOf lists the labels that a case's baseline may have, today's first.
 func (b *Baselines) labelsOf(name result.Name) []string {
@@ -112,7 +117,7 @@ func (b *Baselines) fitFor(name result.Name, log Log, label string, chosen choic
 	if fit <= result.OtherPlace {
 		return fit, doubt, nil
 	}
-	rivals := b.rivals(name, log, label, chosen.Experiment)
+	rivals := b.rivals(name, log, label, chosen)
 	taken := slices.ContainsFunc(rivals, func(rival result.Name) bool { return rival.Fit(chosen.Experiment) < fit })
 	switch {
 	case (fit == result.Unfit || taken) && !isOwn:
@@ -133,16 +138,24 @@ func (b *Baselines) fitFor(name result.Name, log Log, label string, chosen choic
 }
 
 // rivals lists the log's other cases that a baseline could be for.
-func (b *Baselines) rivals(name result.Name, log Log, label, experiment string) []result.Name {
+func (b *Baselines) rivals(name result.Name, log Log, label string, chosen choice) []result.Name {
 	return slices.DeleteFunc(slices.Clone(log[label]), func(other result.Name) bool {
-		if other.Label == name.Label || other.Fit(experiment) == result.Unfit {
+		if other.Label == name.Label || other.Fit(chosen.Experiment) == result.Unfit {
 			return true
 		}
-		if experiment == "" {
-			return other.Label != label && len(b.keysOf(other.Label)) > 0 // it has one of its own
+		if chosen.Experiment == "" {
+			return other.Label != label && b.hasOwn(other.Label, chosen)
 		}
 		return other.DiffersOnlyInPlace(name.Experiment)
 	})
+}
+
+// hasOwn reports whether a label has a baseline from as suitable a branch as another's.
+func (b *Baselines) hasOwn(label string, other choice) bool {
+	key := other.Key
+	key.ID = label
+	own, err := b.chooseOnce(key)
+	return err == nil && own.Entry != nil && own.fit <= other.fit
 }
 
 // pooledSpread is how far apart saved figures must be to be of different experiments.

@@ -44,7 +44,7 @@ func savedKey(label string) record.Key {
 
 // storeLog stores a log whose nth record has the figure 10 to the n. An unnamed
 // baseline has no experiment, and no settings in its label.
-func (p project) storeLog(test, text string, unnamed bool) {
+func (p project) storeLog(src result.Source, test, text string, unnamed bool) {
 	names, _ := namesIn(test, text)
 	var cases []result.Case
 	for i, name := range names {
@@ -55,12 +55,12 @@ func (p project) storeLog(test, text string, unnamed bool) {
 		c.Samples = []record.Sample{{Value: math.Pow10(i)}}
 		cases = append(cases, c)
 	}
-	p.refresh(onMain, cases...)
+	p.refresh(src, cases...)
 }
 
 // find gives each case's baseline figure, "-" where it is new, and "?" where it needs a refresh.
-func (p project) find(test, text string) string {
-	set := p.open(onMain)
+func (p project) find(src result.Source, test, text string) string {
+	set := p.open(src)
 	names, log := namesIn(test, text)
 	var found []string
 	for _, name := range names {
@@ -122,10 +122,35 @@ func TestACaseFindsItsBaselineWhateverElseIsInTheLog(t *testing.T) {
 			test = ""
 		}
 		for _, log := range c.stored {
-			p.storeLog(test, log, c.unnamed)
+			p.storeLog(onMain, test, log, c.unnamed)
 		}
-		if got := p.find(test, c.log); got != c.want {
+		if got := p.find(onMain, test, c.log); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestTheBranchCountsBeforeTheLabel(t *testing.T) {
+	const four, eight = "gobench|A|procs=4", "gobench|A|procs=8"
+	_, c := checkout(t)
+	feature := result.Source{Branch: "feature"}
+
+	p := newProject(t)
+	p.storeLog(result.Source{Branch: "main", Commit: c[1]}, "t", eight, false)
+	p.storeLog(feature, "t", four+";"+eight, false)
+	if onMain, onFeature := p.find(onMain, "t", eight), p.find(feature, "t", eight); onMain != "1" || onFeature != "10" {
+		t.Errorf("main got %s, and the feature branch %s", onMain, onFeature)
+	}
+	p.storeLog(result.Source{Branch: "main", Commit: c[3]}, "t", four+";"+eight, false)
+	if before, after := p.find(pullRequest("main", c[2]), "t", eight), p.find(pullRequest("main", c[4]), "t", eight); before != "1" || after != "10" {
+		t.Errorf("a fork before the refresh got %s, and one after it %s", before, after)
+	}
+
+	const both = "osu_bw||buffers=H-H||8; osu_bw||buffers=D-H||8"
+	p = newProject(t)
+	p.storeLog(onMain, "t", "osu_bw||buffers=H-H||8", true)
+	p.storeLog(feature, "t", both, false)
+	if got := p.find(onMain, "t", both); got != "? ?" {
+		t.Errorf("another branch settled main's doubt: %s", got)
 	}
 }
