@@ -37,8 +37,9 @@ func isSecret(name, value string) bool {
 
 // IsCertain reports whether a variable holds a secret beyond doubt. Mask hides
 // more than that, as in LLVM_PASS_LIST=..., because a wrong guess costs it little.
+// A name in lower case may be a setting of configure, such as with_jwt.
 func IsCertain(name, value string) bool {
-	return certainName().MatchString(name) && !harmless().MatchString(value)
+	return name == strings.ToUpper(name) && certainName().MatchString(name) && !harmless().MatchString(value)
 }
 
 // A value is in quotes, which may be escaped, or runs to the end of its word. It

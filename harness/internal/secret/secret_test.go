@@ -111,6 +111,7 @@ func TestOnlyAPlainNameIsCertain(t *testing.T) {
 	for setting, want := range map[string]bool{
 		"DEPLOY_TOKEN=abc": true, "NEXUS_PSW=abc": true, "CI_JOB_JWT_V2=abc": true, "AWS_ACCESS_KEY_ID=abc": true, "SECRET_KEY=abc": true,
 		"USE_JWT=ON": false, "USE_JWT=y": false, "JWT_BACKEND=openssl": false, "LLVM_PASS_LIST=licm": false, "BOS_TOKEN_ID=50256": false,
+		"with_jwt=openssl": false,
 	} {
 		name, value, _ := strings.Cut(setting, "=")
 		if IsCertain(name, value) != want {
