@@ -241,4 +241,12 @@ func TestSavedOutputOfARevisedLoopAsksForARefresh(t *testing.T) {
 	p.run(0, "check", "--results", "2.json")
 	p.run(3, "check", "--results", "3.json")
 	p.want(p.results(), "t/a", result.Error, "wiregauge baseline refresh")
+	p.run(3, "check", "--results", "1.json", "--results", "3.json")
+}
+
+func TestScatteredSavedRunsOfAnEngineTestMakeABaseline(t *testing.T) {
+	p := newProject(t, "tests: [{name: t, engine: {test: am_lat, transport: shm}}]")
+	p.write("t.json", row("a", seconds(1))+row("a", seconds(1.02))+row("a", seconds(1.6)))
+	p.refresh("--results", "t.json")
+	p.check(0, "--results", "t.json")
 }

@@ -95,8 +95,8 @@ func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
 	}
 	p, c, f := t.plan, t.add(at), candidate.figure(at)
 	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
-	c.Method, c.ProbeVersion, c.Variant = candidate.method(at.place), candidate.ProbeVersion, c.name.Variant
-	if t.Test.Engine == nil {
+	c.Method, c.ProbeVersion, c.Variant = cmp.Or(t.revised[at.place], candidate.Method), candidate.ProbeVersion, c.name.Variant
+	if t.Test.Engine == nil || p.saved() { // the parameters of a launched engine say what it ran
 		c.Experiment = c.name.Text()
 	}
 	if f.status != record.Measured {

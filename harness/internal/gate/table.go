@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
@@ -33,7 +32,6 @@ func (at place) withoutSize() place { return place{row: at.row, instance: at.ins
 type figure struct {
 	values     []float64 // more than one where the output repeats a measurement
 	slices     []float64 // where the engine measured in slices
-	method     int       // where the engine measured
 	kind       record.Metric
 	resolution float64 // one unit of the last digit that was printed
 	status     record.Status
@@ -98,19 +96,7 @@ func (t *table) add(at place, rec record.Record) {
 	}
 	if f.values = append(f.values, rec.Value); rec.Launch != nil {
 		f.slices = rec.Launch.Slices
-		f.method = rec.Launch.Method
 	}
-}
-
-// method gives the method in a line's key. Saved output is stored with none, so
-// it is told apart only where the engine's loop is not the one of those baselines.
-func (t *table) method(at place) int {
-	for _, f := range t.figures[at] {
-		if f.method == catalog.RevisedOneStretch {
-			return f.method
-		}
-	}
-	return t.Method
 }
 
 // figure gives a cell's figure, or nil. A line that was skipped, failed or

@@ -27,8 +27,14 @@ type plannedTarget struct {
 	params     string
 	batch      int // its place in the plan's account
 
-	labels     *result.Labels // set by the first output, as log is
-	log        store.Log
+	// The first outputs set these four.
+	labels   *result.Labels
+	labelled map[string]bool // the labels in use, whether or not the filter chose them
+	log      store.Log
+	// revised has the method of the lines from a revised loop of the engine. Other
+	// saved output is stored with no method.
+	revised map[place]int
+
 	cases      []*trackedCase
 	byCell     map[cell]*trackedCase
 	largest    map[place]record.Size // of each row, whether or not the filter chose it
@@ -132,18 +138,27 @@ func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Readi
 // labelCases settles the labels of the target's cases, from the first outputs.
 func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 	t.labels, t.log = result.NewLabels(t.paired(), slices.Concat(candidate.Outputs, base.Outputs)...), make(store.Log)
-	if !t.plan.comparesWithStore() {
-		return
-	}
+	t.labelled, t.revised = make(map[string]bool), make(map[place]int)
 	seen := make(map[result.Name]bool)
-	for _, records := range candidate.Outputs {
-		for _, rec := range records {
-			if name, _ := t.identify(rec); !seen[name] {
-				seen[name] = true
-				t.log.Add(name)
-			}
+	for _, rec := range slices.Concat(candidate.Outputs...) {
+		name, at := t.identify(rec)
+		if !seen[name] {
+			seen[name], t.labelled[name.Label] = true, true
+			t.log.Add(name)
+		}
+		if rec.Launch != nil && rec.Launch.Method == catalog.RevisedOneStretch {
+			t.revised[at] = rec.Launch.Method
 		}
 	}
+}
+
+// excusable gives the name by which mutes and waivers know a case. If it could have
+// had the label that another case has, that is the other's, and it answers only to its own.
+func (t *plannedTarget) excusable(name result.Name) result.Name {
+	if slices.ContainsFunc(name.ShortLabels(), func(label string) bool { return label != name.Label && t.labelled[label] }) {
+		return result.Name{Label: name.Label}
+	}
+	return name
 }
 
 // identify says which case a record is of, and where that stands in the target's table.

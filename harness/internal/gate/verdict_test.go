@@ -153,3 +153,12 @@ func TestCalibrate(t *testing.T) {
 		t.Errorf("got %+v", cal)
 	}
 }
+
+func TestAnExcuseForOneCaseCoversNoOther(t *testing.T) {
+	f := newFake(t, plain)
+	f.base, f.candidate = always(times("A", 100, "A-8", 100)), always(times("A", 200, "A-8", 200))
+	f.waive(2, "b/BenchmarkA")
+	run := f.check(1)
+	f.want(run, "b/A", result.Advisory, "")
+	f.want(run, "b/A-8", result.Regression, "")
+}

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -103,8 +102,7 @@ func (d Dialer) greet(ctx context.Context, h *Host, c *conn) {
 	case err != nil:
 		c.lose(unreachable(err.Error(), ""))
 	case about.Protocol != protocol:
-		c.lose(&Loss{OtherRelease: true, Cause: fmt.Sprintf(
-			"has wiregauge version %s, but this run is of %s; install this one there", about.Version, record.Version())})
+		c.lose(&Loss{OtherRelease: true, Cause: fmt.Sprintf("has another build of wiregauge (version %s); install this one there", about.Version)})
 	default:
 		h.About = about
 		return

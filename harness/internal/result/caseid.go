@@ -39,10 +39,14 @@ func Matches(pattern, label string) bool {
 }
 
 // Matches reports whether a pattern names the case: by its label in this run, or by
-// one that it has in a log with more runs or fewer.
+// one that it has in a log with more runs or fewer. A program's family alone, such as
+// nccl, names only what has that label now.
 func (n Name) Matches(pattern string) bool {
 	if Matches(pattern, n.Label) {
 		return true
+	}
+	if n.Test == "" && !strings.Contains(pattern, n.Benchmark) {
+		return false
 	}
 	return slices.ContainsFunc(n.stems(), func(stem string) bool {
 		return Matches(pattern, record.CaseID(stem, "", n.Size)) || Matches(pattern, record.CaseID(stem, n.settingsIn(pattern, stem), n.Size))

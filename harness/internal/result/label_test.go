@@ -93,3 +93,12 @@ func TestAPatternNamesNoOtherCase(t *testing.T) {
 		}
 	}
 }
+
+func TestAFamilyNamesNoBenchmarkThatGoesByItself(t *testing.T) {
+	name := Name{CaseID{Experiment: Experiment{Benchmark: "all_reduce_perf"}, Size: record.Bytes(8)}, "all_reduce_perf/8"}
+	for pattern, want := range map[string]bool{"nccl/all_reduce_perf/8": true, "nccl": false, "nccl/8": false, "nccl/*": false} {
+		if name.Matches(pattern) != want {
+			t.Errorf("%q: want %t", pattern, want)
+		}
+	}
+}
