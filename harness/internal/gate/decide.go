@@ -12,7 +12,8 @@ import (
 // Facts is all that is known of one case when its verdict is given.
 type Facts struct {
 	result.Subject
-	Name result.Name
+	Name  result.Name
+	Taken []string // the labels that it could have had, and that are another case's
 	judge.Comparison
 	// Lack says why there was no baseline or base build to compare with.
 	Lack cause.Cause

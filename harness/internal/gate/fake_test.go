@@ -156,16 +156,20 @@ func (f *fake) writer() store.Writer {
 	return store.Writer{Path: f.DB, Source: f.Source, Reason: "test"}
 }
 
-// refresh makes the candidate's figures the baselines.
-func (f *fake) refresh() {
-	f.Helper()
+// tryRefresh makes the candidate's figures the baselines.
+func (f *fake) tryRefresh() error {
 	opt := f.Options
 	opt.DB = ""
 	run, err := gate.Sample(f.Context(), opt)
 	if err == nil {
 		_, err = f.writer().Refresh(f.Context(), run)
 	}
-	if err != nil {
+	return err
+}
+
+func (f *fake) refresh() {
+	f.Helper()
+	if err := f.tryRefresh(); err != nil {
 		f.Fatal(err)
 	}
 }

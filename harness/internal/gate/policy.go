@@ -14,7 +14,7 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 	policy := Policy{Advisory: relaxation.Advisory, MaySkip: f.Optional, RequireAll: p.RequireAll, SuiteFile: p.Suite.Path}
 	waivedByName := false
 	for _, w := range p.Source.Waivers {
-		patterns := slices.DeleteFunc(slices.Clone(w.Cases), func(pattern string) bool { return !p.waives(pattern, f.Name) })
+		patterns := slices.DeleteFunc(slices.Clone(w.Cases), func(pattern string) bool { return !p.waives(pattern, f) })
 		if len(patterns) > 0 {
 			policy.Waivers = append(policy.Waivers, w)
 		}
@@ -23,7 +23,7 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 	// A waiver may name a case that was renamed, but no wildcard hides a wiped store.
 	policy.BaselineRequired = p.RequireBaseline && !waivedByName
 	if p.store != nil {
-		policy.Mute, policy.Retired = p.store.Mute(f.Name), f.Event.Is() && p.store.Retired(f.ID)
+		policy.Mute, policy.Retired = p.store.Mute(f.Name, f.Taken...), f.Event.Is() && p.store.Retired(f.ID)
 	}
 	if p.comparesWithStore() {
 		// On a class of machine that the store does not know, no case counts as new.
@@ -34,14 +34,14 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 
 // waives reports whether a waiver's pattern counts for a case. Where the suite
 // refuses wildcards, a * stands only for itself, as in a Go benchmark's name.
-func (p *Plan) waives(pattern string, name result.Name) bool {
+func (p *Plan) waives(pattern string, f *Facts) bool {
 	switch {
 	case p.Suite.Waivers == suite.NoWaivers:
 		return false
 	case p.Suite.Waivers == suite.NamedWaivers && hasWildcard(pattern):
-		return pattern == name.Label
+		return pattern == f.ID
 	}
-	return name.Matches(pattern)
+	return f.Name.Matches(pattern, f.Taken...)
 }
 
 func hasWildcard(pattern string) bool { return strings.Contains(pattern, "*") }
@@ -54,7 +54,7 @@ func (p *Plan) reviewWaivers(all []Facts) (inUse []result.Waiver, idle []cause.C
 		for _, pattern := range w.Cases {
 			why := cause.Cause{Name: w.Commit, Text: pattern}
 			switch {
-			case slices.ContainsFunc(all, func(f Facts) bool { return p.waives(pattern, f.Name) }):
+			case slices.ContainsFunc(all, func(f Facts) bool { return p.waives(pattern, &f) }):
 				used = true
 			case p.Suite.Waivers == suite.NoWaivers:
 				why.Kind = cause.WaiversOff

@@ -150,23 +150,23 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 			t.revised[at] = rec.Launch.Method
 		}
 	}
+	for _, rec := range slices.Concat(base.Outputs...) {
+		name, _ := t.identify(rec)
+		t.labelled[name.Label] = true
+	}
 }
 
-// excusable gives the name by which mutes and waivers know a case. If it could have
-// had the label that another case has, that is the other's, and it answers only to its own.
-func (t *plannedTarget) excusable(name result.Name) result.Name {
-	if slices.ContainsFunc(name.ShortLabels(), func(label string) bool { return label != name.Label && t.labelled[label] }) {
-		return result.Name{Label: name.Label}
-	}
-	return name
+// taken lists the labels that a case could have had, and that another case has in
+// this run or in the store. A mute or a waiver of those is the other's.
+func (t *plannedTarget) taken(name result.Name) []string {
+	return slices.DeleteFunc(name.ShortLabels(), func(label string) bool {
+		return label == name.Label || !t.labelled[label] && (t.plan.store == nil || !t.plan.store.IsOfAnother(label, name.Experiment))
+	})
 }
 
 // identify says which case a record is of, and where that stands in the target's table.
 func (t *plannedTarget) identify(rec record.Record) (result.Name, place) {
-	id := result.CaseID{Test: t.Test.Name, Experiment: result.ExperimentOf(rec), Size: cmp.Or(rec.Size, t.Size)}
-	if t.plan.saved() && (id.Test == id.Benchmark || id.Test == result.Family(id.Benchmark)) {
-		id.Test = ""
-	}
+	id := result.NewCaseID(t.Test.Name, result.ExperimentOf(rec), cmp.Or(rec.Size, t.Size), t.plan.saved())
 	at := place{row: t.labels.Row(id.Experiment), instance: rec.Instance, size: id.Size}
 	if at.instance == t.Device {
 		at.instance = "" // the target names it already

@@ -1,9 +1,11 @@
 package gate_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
 // noisy gives a benchmark whose launches scatter about a time, by a share of it.
@@ -161,4 +164,39 @@ func TestAnExcuseForOneCaseCoversNoOther(t *testing.T) {
 	run := f.check(1)
 	f.want(run, "b/A", result.Advisory, "")
 	f.want(run, "b/A-8", result.Regression, "")
+}
+
+func TestAMuteStaysWithTheCaseThatWasStoredUnderItsName(t *testing.T) {
+	f := newFake(t, plain)
+	bandwidth := "# OSU MPI Bandwidth Test v7.1\n# Size Bandwidth (MB/s)\n8 100.00\n"
+	f.candidate = always(bandwidth)
+	f.refresh()
+	if _, err := f.writer().Mute(t.Context(), "b/8", time.Now().Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	f.candidate = always(bandwidth + osuRun("MPI_CHAR", 1))
+	f.refresh()
+	f.candidate = always(strings.Replace(bandwidth, "100.00", "50.00", 1) + osuRun("MPI_CHAR", 10))
+	run := f.check(1)
+	f.want(run, "b/osu_bw/8", result.Advisory, "")
+	f.want(run, "b/osu_latency/8", result.Regression, "")
+}
+
+func TestAWaiverForARemovedCaseCoversNoOther(t *testing.T) {
+	f := newFake(t, plain)
+	f.base, f.candidate = always(times("A", 100, "A-8", 100)), always(times("A-8", 120))
+	f.waive(0, "b/BenchmarkA")
+	run := f.check(1)
+	f.want(run, "b/A", result.Skipped, "")
+	f.want(run, "b/A-8", result.Regression, "")
+}
+
+func TestARefreshStoresNoRegressionUnderANewLabel(t *testing.T) {
+	f := newFake(t, plain)
+	f.candidate = always(osuRun("MPI_CHAR", 1))
+	f.refresh()
+	f.candidate = always(osuRun("MPI_INT", 5) + osuRun("MPI_CHAR", 2))
+	if refusal, ok := errors.AsType[*store.Refusal](f.tryRefresh()); !ok || !refusal.Found || strings.Contains(refusal.Why, "MPI_INT") {
+		t.Errorf("got %+v", refusal)
+	}
 }

@@ -104,7 +104,7 @@ func Amendment(a *store.Amendment, w store.Writer) string {
 	if w.DryRun {
 		return p.String() + DryRun(w.Path)
 	}
-	p.line("stored the %s as version %d of %s", a.Entry.Kind, a.Entry.Version, w.Path)
+	p.line("stored as version %d of %s", a.Entry.Version, w.Path)
 	return p.String()
 }
 

@@ -18,6 +18,14 @@ type CaseID struct {
 	Size record.Size
 }
 
+// NewCaseID gives the identity of an experiment's figure in a launched or saved test.
+func NewCaseID(test string, e Experiment, size record.Size, saved bool) CaseID {
+	if saved && (test == e.Benchmark || test == Family(e.Benchmark)) {
+		test = ""
+	}
+	return CaseID{test, e, size}
+}
+
 // Name is a case's identity with its label in one run. A case that no output has
 // shown has only a label.
 type Name struct {
@@ -38,18 +46,26 @@ func Matches(pattern, label string) bool {
 	return found
 }
 
+// CaseName gives a case's name from what results.json has. Only saved output has no Params.
+func (s *Subject) CaseName() Name {
+	e := parseExperiment(s.Experiment)
+	e.Benchmark, e.Row, _ = strings.Cut(e.Benchmark, "/")
+	return Name{NewCaseID(s.Test, e, s.Size, s.Params == ""), s.ID}
+}
+
 // Matches reports whether a pattern names the case: by its label in this run, or by
-// one that it has in a log with more runs or fewer. A program's family alone, such as
-// nccl, names only what has that label now.
-func (n Name) Matches(pattern string) bool {
+// one that it has in a log with more runs or fewer, unless that is taken by another
+// case. A program's family alone, such as nccl, names only what has that label now.
+func (n Name) Matches(pattern string, taken ...string) bool {
 	if Matches(pattern, n.Label) {
 		return true
 	}
 	if n.Test == "" && !strings.Contains(pattern, n.Benchmark) {
 		return false
 	}
+	names := func(label string) bool { return Matches(pattern, label) && !slices.Contains(taken, label) }
 	return slices.ContainsFunc(n.stems(), func(stem string) bool {
-		return Matches(pattern, record.CaseID(stem, "", n.Size)) || Matches(pattern, record.CaseID(stem, n.settingsIn(pattern, stem), n.Size))
+		return names(record.CaseID(stem, "", n.Size)) || names(record.CaseID(stem, n.settingsIn(pattern, stem), n.Size))
 	})
 }
 

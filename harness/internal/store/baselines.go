@@ -84,9 +84,9 @@ func (b *Baselines) warn(text string) {
 	}
 }
 
-// Mute gives the mute in force for a case, or nil.
-func (b *Baselines) Mute(name result.Name) *result.Excuse {
-	m := b.ledger.Mute(name)
+// Mute gives the mute in force for a case, or nil. Taken is as for [result.Name.Matches].
+func (b *Baselines) Mute(name result.Name, taken ...string) *result.Excuse {
+	m := b.ledger.Mute(name, taken...)
 	if m == nil {
 		return nil
 	}

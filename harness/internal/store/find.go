@@ -71,6 +71,14 @@ func (m match) before(other match) bool {
 		other.Entry.Time.Compare(m.Entry.Time), len(other.ID)-len(m.ID)) < 0
 }
 
+// IsOfAnother reports whether a label has a baseline for some other experiment.
+func (b *Baselines) IsOfAnother(label string, e result.Experiment) bool {
+	return slices.ContainsFunc(b.keysOf(label), func(key record.Key) bool {
+		chosen, err := b.chooseOnce(key)
+		return err != nil || chosen.Entry != nil && e.Fit(chosen.Experiment) == result.Unfit
+	})
+}
+
 // Claim notes that some case of the run accounts for a baseline, as Find does.
 func (b *Baselines) Claim(key record.Key) { b.claimed[[2]string{key.ID, key.Metric}] = true }
 

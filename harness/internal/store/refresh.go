@@ -125,7 +125,7 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	e := u.Entry
 	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
 	e.Branch, e.Commit = w.origin(run.Source)
-	thresholds := u.poolInstances(run)
+	cases := u.poolInstances(run)
 	if err := w.refuseIncomplete(run, u); err != nil {
 		return u, err
 	}
@@ -139,15 +139,32 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	if err != nil {
 		return nil, err
 	}
+	log := make(Log)
+	for _, c := range cases {
+		log.Add(c.CaseName())
+	}
 	for _, series := range e.Series {
-		stored, err := current.Lookup(series.Key, series.Kind())
+		c := cases[series.Key]
+		stored, err := current.replacedBy(c, log, series.Key)
 		if err != nil {
 			return nil, err
 		}
-		u.Cases = append(u.Cases, compare(series, stored, thresholds[series.Key], len(e.Series)))
+		u.Cases = append(u.Cases, compare(series, stored, c.Threshold, len(e.Series)))
 	}
 	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
 	return u, nil
+}
+
+// replacedBy gives the baseline that a check would compare a case with or, if there
+// is none, the one that is stored under its label.
+func (b *Baselines) replacedBy(c result.Case, log Log, key record.Key) (result.Stored, error) {
+	if c.Experiment != "" {
+		stored, err := b.Find(c.CaseName(), log, key, c.Kind())
+		if err != nil || stored.Baseline != nil {
+			return stored, err
+		}
+	}
+	return b.Lookup(key, c.Kind())
 }
 
 // mayStartStore reports whether recording a run may make a store. A store that was
@@ -176,9 +193,9 @@ func (w Writer) origin(measured result.Source) (branch, commit string) {
 }
 
 // poolInstances pools the instances of each case into one series, and gives each
-// series its threshold.
-func (u *Update) poolInstances(run *result.Run) map[record.Key]float64 {
-	thresholds, index := make(map[record.Key]float64), make(map[record.Key]int)
+// series its case: the instance with the widest threshold.
+func (u *Update) poolInstances(run *result.Run) map[record.Key]result.Case {
+	cases, index := make(map[record.Key]result.Case), make(map[record.Key]int)
 	u.Warnings = slices.Clone(run.Warnings)
 	warned := make(map[string][]string)
 	var warnings []string
@@ -198,7 +215,9 @@ func (u *Update) poolInstances(run *result.Run) map[record.Key]float64 {
 		}
 		series := &u.Entry.Series[index[key]]
 		series.Samples = append(series.Samples, c.Samples...)
-		thresholds[key] = max(thresholds[key], c.Threshold)
+		if c.Threshold >= cases[key].Threshold {
+			cases[key] = c
+		}
 		for _, text := range caseWarnings(c) {
 			if warned[text] == nil {
 				warnings = append(warnings, text)
@@ -209,7 +228,7 @@ func (u *Update) poolInstances(run *result.Run) map[record.Key]float64 {
 	for _, text := range warnings {
 		u.Warnings = append(u.Warnings, some(slices.Compact(warned[text]))+": "+text)
 	}
-	return thresholds
+	return cases
 }
 
 // seriesOf starts a case's series. A standard metric's direction is not stored.
