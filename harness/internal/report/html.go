@@ -51,7 +51,7 @@ func writeHTML(w io.Writer, run *View) error { return pageTemplate().Execute(w, 
 // page is what the template shows. Its text is printable, and the template
 // escapes it.
 type page struct {
-	Standing, Verdict    string
+	Standing, Gist       string
 	Coverage, Tally      string
 	WaiverAdvice, Waiver string
 	Tone                 result.Verdict
@@ -140,7 +140,7 @@ func newPage(run *View) page {
 		Curves: fold(curves(run), pageOpenCurves),
 	}
 	p.Standing, p.Tone = outcome(run)
-	p.Verdict = plainVerdict(run)
+	p.Gist = plainVerdict(run)
 	if run.Source.PullRequest != "" {
 		p.WaiverAdvice, p.Waiver = waiverAdvice(run), run.waiver
 	}
