@@ -6,18 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
-
-// records reads "test|row|variant|instance|size" for each record, parted by ";".
-func records(log string) (all []record.Record) {
-	for item := range strings.SplitSeq(log, ";") {
-		f := append(strings.Split(strings.TrimSpace(item), "|"), "", "", "", "")
-		size, _ := record.ParseSize(f[4])
-		all = append(all, record.Record{Test: f[0], Row: f[1], Variant: f[2], Instance: f[3], Size: size, Metric: record.Latency, Primary: true})
-	}
-	return all
-}
 
 func TestLabelsHoldOnlyWhatTellsCasesApart(t *testing.T) {
 	for log, want := range map[string]string{
@@ -32,7 +23,7 @@ func TestLabelsHoldOnlyWhatTellsCasesApart(t *testing.T) {
 		"iperf3_tcp||streams=1,server=a; iperf3_tcp||streams=1,server=b":                  "t/server=a t/server=b",
 		"own||huge; own||type=x":                                                          "t/huge t/type=x",
 	} {
-		all := records(log)
+		all := testenv.Records(log)
 		labels := NewLabels(false, all)
 		var ids []string
 		for _, r := range all {
@@ -45,7 +36,7 @@ func TestLabelsHoldOnlyWhatTellsCasesApart(t *testing.T) {
 }
 
 func TestBothBuildsNameACaseAlike(t *testing.T) {
-	base, candidate := records("gobench|A|pkg=a; gobench|B|pkg=a,window=1"), records("gobench|A|pkg=a; gobench|B|pkg=a,window=2; gobench|A|pkg=b")
+	base, candidate := testenv.Records("gobench|A|pkg=a; gobench|B|pkg=a,window=1"), testenv.Records("gobench|A|pkg=a; gobench|B|pkg=a,window=2; gobench|A|pkg=b")
 	labels := NewLabels(true, candidate, base)
 	for i, want := range []string{"a.A", "B"} {
 		if ours, theirs := labels.Row(ExperimentOf(candidate[i])), labels.Row(ExperimentOf(base[i])); ours != want || theirs != want {
@@ -55,7 +46,7 @@ func TestBothBuildsNameACaseAlike(t *testing.T) {
 }
 
 func TestFilesWithOnePeerEachAreRepeats(t *testing.T) {
-	first, second := records("x||peer=1"), records("x||peer=2")
+	first, second := testenv.Records("x||peer=1"), testenv.Records("x||peer=2")
 	if row := NewLabels(false, first, second).Row(ExperimentOf(first[0])); row != "" {
 		t.Errorf("in two files: got %q", row)
 	}
@@ -70,7 +61,7 @@ func nameAmong(test string, log []record.Record, r record.Record) Name {
 }
 
 func TestALabelNamesItsCaseWhateverElseIsInTheLog(t *testing.T) {
-	runs := records(`osu_bw||buffers=H-H,type=MPI_CHAR||8; osu_bw||buffers=D-H,type=MPI_CHAR||8; osu_bw|MPI_INT|buffers=H-H,type=MPI_INT||8;
+	runs := testenv.Records(`osu_bw||buffers=H-H,type=MPI_CHAR||8; osu_bw||buffers=D-H,type=MPI_CHAR||8; osu_bw|MPI_INT|buffers=H-H,type=MPI_INT||8;
 		osu_bw||buffers=H-H,type=MPI_CHAR,window=2||8; osu_latency||||8; gobench|A|pkg=x/a,procs=8; gobench|A|pkg=x/b,procs=8;
 		gobench|A|pkg=x/a,procs=2; iperf3_tcp||streams=1,server=a/1; iperf3_tcp||streams=4,server=b; own||huge; own||small`)
 	rapid.Check(t, func(t *rapid.T) {
@@ -83,7 +74,7 @@ func TestALabelNamesItsCaseWhateverElseIsInTheLog(t *testing.T) {
 }
 
 func TestAPatternNamesNoOtherCase(t *testing.T) {
-	log := records("osu_bw||buffers=H-H||8; osu_bw||buffers=D-H||8; osu_latency||||8")
+	log := testenv.Records("osu_bw||buffers=H-H||8; osu_bw||buffers=D-H||8; osu_latency||||8")
 	for pattern, want := range map[string]bool{
 		"t": true, "t/": true, "t/osu_bw": true, "t/*/8": true, "t/buffers=H-H": true, "*": true,
 		"t/osu": false, "t/16": false, "t/buffers=D-H": false, "t/osu_latency": false, "t/*/16": false, "osu_bw": false, "": false,

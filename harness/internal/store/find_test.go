@@ -7,23 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// records reads "test|row|variant|instance|size" for each record, parted by ";".
-func records(log string) (all []record.Record) {
-	for item := range strings.SplitSeq(log, ";") {
-		f := append(strings.Split(strings.TrimSpace(item), "|"), "", "", "", "")
-		size, _ := record.ParseSize(f[4])
-		all = append(all, record.Record{Test: f[0], Row: f[1], Variant: f[2], Instance: f[3], Size: size, Metric: record.Latency, Primary: true})
-	}
-	return all
-}
-
 // namesIn names a log's cases under a suite's test, or with "" as a saved log goes by.
 func namesIn(test, text string) (names []result.Name, log Log) {
-	all := records(text)
+	all := testenv.Records(text)
 	labels, head := result.NewLabels(false, all), cmp.Or(test, all[0].Test)
 	if test == "" && all[0].Test != all[len(all)-1].Test {
 		head = result.Family(head)
