@@ -64,9 +64,9 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	cal := &Calibration{Machine: run.Machine, Budget: opt.Budget.Seconds(), Exit: result.ExitUnmeasured}
 	var samples []record.Sample
 	for _, t := range p.targets {
-		for i, f := range t.facts(run.Stopped != "") {
-			c := f.Case()
-			cal.Cases, samples = append(cal.Cases, t.calibrated(i, c)), append(samples, c.Samples...)
+		for _, tracked := range t.reported() {
+			c := run.Cases[len(cal.Cases)] // the run has them in this order
+			cal.Cases, samples = append(cal.Cases, t.calibrated(c, tracked.evidence)), append(samples, c.Samples...)
 		}
 	}
 	count := run.Count()
@@ -80,8 +80,8 @@ func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	return cal, nil
 }
 
-// calibrated describes the target's ith case.
-func (t *plannedTarget) calibrated(i int, c result.Case) Calibrated {
+// calibrated describes one of the target's cases.
+func (t *plannedTarget) calibrated(c result.Case, gathered evidence) Calibrated {
 	cal := Calibrated{
 		ID: c.ID, Instance: c.Instance, Metric: c.Metric, Unit: c.Unit, Value: c.Value,
 		Threshold: c.Threshold, Pairs: len(c.ReferenceSamples), Problem: c.Reason,
@@ -92,7 +92,7 @@ func (t *plannedTarget) calibrated(i int, c result.Case) Calibrated {
 	if cal.Problem != "" {
 		return cal
 	}
-	p, pairs := t.plan, t.cases[i].evidence.(*twins).pairs
+	p, pairs := t.plan, gathered.(*twins).pairs
 	share, cost := p.Budget/time.Duration(len(p.targets)), max(t.spent/time.Duration(t.steps), 1)
 	noise := judge.Calibrate(judge.Spec{Build: &p.build, Metric: c.Kind(), Threshold: c.Threshold}, pairs, int(share/cost))
 	cal.Noise, cal.Detectable = noise.Spread, noise.Detectable

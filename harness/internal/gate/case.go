@@ -22,6 +22,7 @@ type trackedCase struct {
 	fed      bool // the evidence has had a launch
 	inSweep  bool // its output has other sizes of the same row
 
+	lack    cause.Cause // why it has no baseline or base build to be compared with
 	event   cause.Cause // what befell it; it then takes no more launches
 	missing bool        // the event is that a case which should be there is not
 	// final is its comparison, if that was already worse when the base was lost.
@@ -162,7 +163,7 @@ func (t *plannedTarget) unpair(c *trackedCase, lack cause.Cause) {
 	case sofar.Serious, sofar.Cause.Is(cause.TooFewLaunches) && sofar.Loss(c.spec.Metric) >= sofar.Threshold:
 		c.befall(cause.Cause{Kind: cause.BaseLostInDoubt, Because: &lack})
 	default:
-		c.spec.Paired, c.spec.Stored.Lack = false, lack
+		c.spec.Paired, c.lack = false, lack
 		c.evidence, c.fed = t.plan.gather(c.spec), false
 	}
 }

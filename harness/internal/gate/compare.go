@@ -34,16 +34,21 @@ func (p *Plan) compare(stopped bool) (all []Facts) {
 	return all
 }
 
-func (t *plannedTarget) facts(stopped bool) []Facts {
-	cases := t.cases
+// reported gives the target's cases or, before its first launch, one that stands for them.
+func (t *plannedTarget) reported() []*trackedCase {
 	if t.unlaunched() {
-		cases = []*trackedCase{t.placeholder()}
+		return []*trackedCase{t.placeholder()}
 	}
+	return t.cases
+}
+
+func (t *plannedTarget) facts(stopped bool) []Facts {
+	cases := t.reported()
 	all := make([]Facts, len(cases))
 	for i, c := range cases {
 		f := Facts{
 			Subject: c.Subject, Name: c.name, Taken: t.taken(c.name), Comparison: c.compare(t.maxLaunches()),
-			Event: c.event, Missing: c.missing, Lack: c.spec.Stored.Lack, Stopped: stopped,
+			Event: c.event, Missing: c.missing, Lack: c.lack, Stopped: stopped,
 			Seconds: t.spent.Seconds() / float64(len(cases)), Again: t.plan.again(c.ID),
 		}
 		switch {

@@ -127,11 +127,11 @@ func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
 
 func (t *plannedTarget) pairUp(c *trackedCase, base *table) {
 	if base == nil {
-		c.spec.Stored.Lack = t.noBase
+		c.lack = t.noBase
 		return
 	}
 	reference, lack := base.reference(c.at)
-	c.spec.Paired, c.spec.Stored.Lack = reference != nil, lack
+	c.spec.Paired, c.lack = reference != nil, lack
 	if key := curveOf(&c.Subject, c.spec.Threshold); c.spec.Paired && c.Size.Known() {
 		t.plan.curves[key] = cmp.Or(t.plan.curves[key], new(judge.Curve))
 		c.spec.Curve = t.plan.curves[key]
@@ -145,6 +145,7 @@ func (t *plannedTarget) lookUp(c *trackedCase) {
 	if err != nil {
 		t.plan.abort(badInput{err})
 	}
+	c.lack = c.spec.Stored.Lack
 }
 
 // limits gives a metric's range, after relaxation.

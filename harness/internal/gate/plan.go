@@ -162,7 +162,7 @@ func (p *Plan) choosesSomeSize(test *suite.Test) bool {
 func (p *Plan) TargetOf(c *result.Subject) *measure.Target {
 	for _, t := range p.targets {
 		owns := func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }
-		if t.Skip == "" && slices.ContainsFunc(t.cases, owns) {
+		if t.Test.Name == c.Test && t.Skip == "" && slices.ContainsFunc(t.cases, owns) {
 			return t.Target
 		}
 	}

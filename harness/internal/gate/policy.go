@@ -32,6 +32,11 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 	return policy
 }
 
+// hasExcuses reports whether any case could have a waiver or a mute.
+func (p *Plan) hasExcuses() bool {
+	return len(p.Source.Waivers) > 0 || p.store != nil && p.store.HasMutes()
+}
+
 // waives reports whether a waiver's pattern counts for a case. Where the suite
 // refuses wildcards, a * stands only for itself, as in a Go benchmark's name.
 func (p *Plan) waives(pattern string, f *Facts) bool {

@@ -94,7 +94,8 @@ func (t *table) add(at place, rec record.Record) {
 	if rec.Status != record.Measured && f.status != record.Corrupt {
 		f.status, f.reason = rec.Status, rec.Reason
 	}
-	if f.values = append(f.values, rec.Value); rec.Launch != nil {
+	f.values = append(f.values, rec.Value)
+	if rec.Launch != nil {
 		f.slices = rec.Launch.Slices
 	}
 }

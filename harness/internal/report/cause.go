@@ -15,7 +15,6 @@ import (
 // Sentence words a cause that needs no figures but its own.
 func Sentence(c cause.Cause) string {
 	const usePrefix = "; put {prefix} in a test's command, or in its env as LD_LIBRARY_PATH"
-	waives := fmt.Sprintf("commit %s waives %q, which ", words.ShortID(c.Name), c.Text)
 	switch c.Kind {
 	case cause.None, cause.Sampled:
 		return ""
@@ -86,16 +85,20 @@ func Sentence(c cause.Cause) string {
 	case cause.NoisyMachine:
 		return fmt.Sprintf("the machine was noisy: other processes used %.1f of the measuring CPUs; measure again when it is idle", c.Value)
 	case cause.WaiversOff:
-		return waives + "is ignored: the suite says waivers: off"
+		return waives(c) + "is ignored: the suite says waivers: off"
 	case cause.WildcardRefused:
-		return waives + "is ignored: the suite has waivers: named, so name each case or test without a *"
+		return waives(c) + "is ignored: the suite has waivers: named, so name each case or test without a *"
 	case cause.WaiverNamesNothing:
-		return waives + "names no case; check its spelling"
+		return waives(c) + "names no case; check its spelling"
 	}
 	if c.Store != nil {
 		return noBaseline(c)
 	}
 	return fabricSentence(c)
+}
+
+func waives(c cause.Cause) string {
+	return fmt.Sprintf("commit %s waives %q, which ", words.ShortID(c.Name), c.Text)
 }
 
 // noBaseline says why the store has no baseline, and gives the command that makes one.
