@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -45,6 +46,10 @@ func TestSuites(t *testing.T) {
 	if os.Getenv("WIREGAUGE_MPI") != "" {
 		nodes = "1"
 	}
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for _, l := range libraries {
 		prefix := l.prefix(t)
 		for _, test := range []string{
@@ -62,7 +67,7 @@ func TestSuites(t *testing.T) {
 					argv = append([]string{"salloc", "-N", nodes, "-n", "2"}, argv...)
 				}
 				dir := t.TempDir()
-				env := []string{"SLURM_MPI_TYPE=" + l.slurmPlugin, "WIREGAUGE_LOCK_DIR=" + dir}
+				env := []string{"SLURM_MPI_TYPE=" + l.slurmPlugin, "WIREGAUGE_LOCK_DIR=" + dir, "STANDIN_FIFO=" + fifo}
 				everyCaseIsMeasured(t, dir, c.Head.Run(t, dir, env, argv...))
 			})
 		}

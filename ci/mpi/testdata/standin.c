@@ -4,10 +4,32 @@
  * it is named after. It fails unless there are two ranks, each pinned to one CPU.
  */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#ifdef MPICH
+/*
+ * MPICH 4.0 can hang in MPI_Finalize over UCX's TCP transport. A rank that is still
+ * in its last call answers its peer's disconnect, and the peer moves on to a barrier
+ * in which it answers nothing. So the ranks first meet outside MPI, by opening the
+ * two ends of the FIFO that $STANDIN_FIFO names.
+ */
+static void meet_peer(int rank)
+{
+    const char *path = getenv("STANDIN_FIFO");
+    const int fifo = path ? open(path, rank == 0 ? O_RDONLY : O_WRONLY) : -1;
+    if (fifo < 0) {
+        fprintf(stderr, "rank %d cannot open $STANDIN_FIFO\n", rank);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    close(fifo);
+}
+#endif
 
 int main(int argc, char **argv)
 {
@@ -30,5 +52,8 @@ int main(int argc, char **argv)
         printf("# OSU MPI Bandwidth Test v7.4\n# Size      Bandwidth (MB/s)\n8 %f\n", 8 / us);
     else if (rank == 0)
         printf("# OSU MPI Latency Test v7.4\n# Size      Avg Latency(us)\n8 %f\n", us);
+#ifdef MPICH
+    meet_peer(rank);
+#endif
     return MPI_Finalize();
 }
