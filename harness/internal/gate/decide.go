@@ -13,7 +13,7 @@ import (
 type Facts struct {
 	result.Subject
 	Name  result.Name
-	Taken []string // the labels that it could have had, and that are another case's
+	Taken result.Taken
 	judge.Comparison
 	// Lack says why there was no baseline or base build to compare with.
 	Lack cause.Cause

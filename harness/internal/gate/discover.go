@@ -97,7 +97,7 @@ func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
 	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
 	c.Method, c.ProbeVersion, c.Variant = cmp.Or(t.revised[at.place], candidate.Method), candidate.ProbeVersion, c.name.Variant
 	if t.Test.Engine == nil || p.saved() { // the parameters of a launched engine say what it ran
-		c.Experiment = c.name.Text()
+		c.Experiment, c.Benchmark, c.BenchmarkRow = c.name.Text(), c.name.Benchmark, c.name.Row
 	}
 	if f.status != record.Measured {
 		c.Unit = cmp.Or(c.Unit, f.kind.Unit)

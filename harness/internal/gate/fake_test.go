@@ -156,6 +156,13 @@ func (f *fake) writer() store.Writer {
 	return store.Writer{Path: f.DB, Source: f.Source, Reason: "test"}
 }
 
+func (f *fake) mute(pattern string) {
+	f.Helper()
+	if _, err := f.writer().Mute(f.Context(), pattern, time.Now().Add(time.Hour)); err != nil {
+		f.Fatal(err)
+	}
+}
+
 // tryRefresh makes the candidate's figures the baselines.
 func (f *fake) tryRefresh() error {
 	opt := f.Options

@@ -156,15 +156,12 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 	}
 }
 
-// taken lists the labels that a case could have had, and that another case has in
-// this run or in the store. A mute or a waiver of those is the other's.
-func (t *plannedTarget) taken(name result.Name) []string {
-	if !t.plan.hasExcuses() {
-		return nil
+// takenFrom tells which labels another case has, in this run or in the store. A mute
+// or a waiver of those is the other's.
+func (t *plannedTarget) takenFrom(name result.Name) result.Taken {
+	return func(label string) bool {
+		return t.labelled[label] || t.plan.store != nil && t.plan.store.IsOfAnother(label, name.Experiment)
 	}
-	return slices.DeleteFunc(name.ShortLabels(), func(label string) bool {
-		return label == name.Label || !t.labelled[label] && (t.plan.store == nil || !t.plan.store.IsOfAnother(label, name.Experiment))
-	})
 }
 
 // identify says which case a record is of, and where that stands in the target's table.

@@ -119,9 +119,7 @@ func TestAnExcuseHoldsWhenALogGainsARun(t *testing.T) {
 	for name, excuse := range map[string]func(*fake){
 		"waiver": func(f *fake) { f.waive(2, "b/8") },
 		"mute": func(f *fake) {
-			if _, err := f.writer().Mute(f.Context(), "b/8", time.Now().Add(time.Hour)); err != nil {
-				f.Fatal(err)
-			}
+			f.mute("b/8")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,15 +169,61 @@ func TestAMuteStaysWithTheCaseThatWasStoredUnderItsName(t *testing.T) {
 	bandwidth := "# OSU MPI Bandwidth Test v7.1\n# Size Bandwidth (MB/s)\n8 100.00\n"
 	f.candidate = always(bandwidth)
 	f.refresh()
-	if _, err := f.writer().Mute(t.Context(), "b/8", time.Now().Add(time.Hour)); err != nil {
-		t.Fatal(err)
-	}
+	f.mute("b/8")
 	f.candidate = always(bandwidth + osuRun("MPI_CHAR", 1))
 	f.refresh()
 	f.candidate = always(strings.Replace(bandwidth, "100.00", "50.00", 1) + osuRun("MPI_CHAR", 10))
 	run := f.check(1)
 	f.want(run, "b/osu_bw/8", result.Advisory, "")
 	f.want(run, "b/osu_latency/8", result.Regression, "")
+}
+
+func TestAMuteWithAWildcardCoversNoOtherCase(t *testing.T) {
+	f := newFake(t, plain)
+	f.candidate = always(times("A", 100, "A-8", 100))
+	f.refresh()
+	f.mute("*/BenchmarkA")
+	f.candidate = always(times("A", 200, "A-8", 200))
+	run := f.check(1)
+	f.want(run, "b/A", result.Advisory, "")
+	f.want(run, "b/A-8", result.Regression, "")
+}
+
+func latencyRecord(benchmark, variant string, seconds float64) string {
+	return fmt.Sprintf(`{"test":%q,"variant":%q,"metric":"latency","unit":"s","value":%v}`+"\n", benchmark, variant, seconds)
+}
+
+func TestAMuteOfASettingCoversNoOtherBenchmark(t *testing.T) {
+	windows := func(benchmark string, second float64) string {
+		return latencyRecord(benchmark, "window=1", 1) + latencyRecord(benchmark, "window=2", second)
+	}
+	f := newFake(t, plain)
+	f.candidate = always(windows("send", 1))
+	f.refresh()
+	f.mute("b/window=2")
+	f.candidate = always(windows("send", 1) + windows("recv", 1))
+	f.refresh()
+	f.candidate = always(windows("send", 10) + windows("recv", 10))
+	run := f.check(1)
+	f.want(run, "b/send/window=2", result.Advisory, "")
+	f.want(run, "b/recv/window=2", result.Regression, "")
+}
+
+func TestARefreshKnowsACaseWithASlashInItsName(t *testing.T) {
+	for name, log := range map[string]struct{ before, after string }{
+		"benchmark": {latencyRecord("net/send", "", 1), latencyRecord("net/send", "", 2) + latencyRecord("recv", "", 1)},
+		"row":       {times("Route//api", 100), times("Route//api", 200) + osuRun("MPI_CHAR", 1)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFake(t, plain)
+			f.candidate = always(log.before)
+			f.refresh()
+			f.candidate = always(log.after)
+			if refusal, ok := errors.AsType[*store.Refusal](f.tryRefresh()); !ok || !refusal.Found {
+				t.Errorf("got %+v", refusal)
+			}
+		})
+	}
 }
 
 func TestAWaiverForARemovedCaseCoversNoOther(t *testing.T) {

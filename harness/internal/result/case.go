@@ -46,8 +46,11 @@ type Subject struct {
 	Better   record.Better `json:"better,omitempty"` // a standard metric needs none
 	// Experiment is what the output says was run. It is stored with a baseline,
 	// so that the case finds that baseline under another label.
-	Experiment string   `json:"experiment,omitempty"`
-	Relaxed    []string `json:"relaxed"`
+	Experiment string `json:"experiment,omitempty"`
+	// Benchmark and BenchmarkRow are the parts that Experiment joins. Either may hold a slash.
+	Benchmark    string   `json:"benchmark,omitempty"`
+	BenchmarkRow string   `json:"benchmark_row,omitempty"`
+	Relaxed      []string `json:"relaxed"`
 	// Optional marks a case of a test that may be skipped.
 	Optional bool `json:"optional,omitempty"`
 }

@@ -48,25 +48,38 @@ func Matches(pattern, label string) bool {
 
 // CaseName gives a case's name from what results.json has. Only saved output has no Params.
 func (s *Subject) CaseName() Name {
-	e := parseExperiment(s.Experiment)
-	e.Benchmark, e.Row, _ = strings.Cut(e.Benchmark, "/")
+	e := Experiment{s.Benchmark, s.BenchmarkRow, s.Variant}
 	return Name{NewCaseID(s.Test, e, s.Size, s.Params == ""), s.ID}
 }
 
+// Taken reports whether a label that a case could have had is another case's. A nil
+// one knows of no other case.
+type Taken func(label string) bool
+
 // Matches reports whether a pattern names the case: by its label in this run, or by
-// one that it has in a log with more runs or fewer, unless that is taken by another
-// case. A program's family alone, such as nccl, names only what has that label now.
-func (n Name) Matches(pattern string, taken ...string) bool {
+// those that it has in a log with more runs or fewer, unless one that the pattern
+// fits is taken. A program's family alone, such as nccl, names only what has that label now.
+func (n Name) Matches(pattern string, taken Taken) bool {
 	if Matches(pattern, n.Label) {
 		return true
 	}
 	if n.Test == "" && !strings.Contains(pattern, n.Benchmark) {
 		return false
 	}
-	names := func(label string) bool { return Matches(pattern, label) && !slices.Contains(taken, label) }
-	return slices.ContainsFunc(n.stems(), func(stem string) bool {
-		return names(record.CaseID(stem, "", n.Size)) || names(record.CaseID(stem, n.settingsIn(pattern, stem), n.Size))
-	})
+	named := false
+	for _, stem := range n.stems() {
+		for _, settings := range []string{"", n.settingsIn(pattern, stem)} {
+			label := record.CaseID(stem, settings, n.Size)
+			if !Matches(pattern, label) {
+				continue
+			}
+			if taken != nil && taken(label) {
+				return false
+			}
+			named = true
+		}
+	}
+	return named
 }
 
 // settingsIn gives the part of a pattern that follows a stem, if the case has all the

@@ -84,12 +84,9 @@ func (b *Baselines) warn(text string) {
 	}
 }
 
-// HasMutes reports whether the store has any mute, even one that has expired.
-func (b *Baselines) HasMutes() bool { return len(b.ledger.Mutes()) > 0 }
-
-// Mute gives the mute in force for a case, or nil. Taken is as for [result.Name.Matches].
-func (b *Baselines) Mute(name result.Name, taken ...string) *result.Excuse {
-	m := b.ledger.Mute(name, taken...)
+// Mute gives the mute in force for a case, or nil.
+func (b *Baselines) Mute(name result.Name, taken result.Taken) *result.Excuse {
+	m := b.ledger.Mute(name, taken)
 	if m == nil {
 		return nil
 	}

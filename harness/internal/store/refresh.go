@@ -158,8 +158,9 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 // replacedBy gives the baseline that a check would compare a case with or, if there
 // is none, the one that is stored under its label.
 func (b *Baselines) replacedBy(c result.Case, log Log, key record.Key) (result.Stored, error) {
-	if c.Experiment != "" {
-		stored, err := b.Find(c.CaseName(), log, key, c.Kind())
+	// The two differ where the run does not say what its output called the case.
+	if name := c.CaseName(); name.Text() == c.Experiment {
+		stored, err := b.Find(name, log, key, c.Kind())
 		if err != nil || stored.Baseline != nil {
 			return stored, err
 		}
