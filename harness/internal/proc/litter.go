@@ -6,9 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// dyingTime is how long a killed harness may still hold a lock, on a busy machine.
+const dyingTime = 2 * time.Second
 
 // Litter is a file or a folder that must not outlast the harness.
 type Litter struct {
@@ -63,14 +67,11 @@ func TempDir(prefix string) (dir string, remove func(), err error) {
 
 func (l Litter) remove() {
 	if l.Lock != "" {
-		lock, err := os.OpenFile(l.Lock, os.O_RDWR, 0)
+		lock, err := lockOnceFreed(l.Lock)
 		if err != nil {
 			return
 		}
 		defer lock.Close()
-		if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-			return
-		}
 	}
 	if l.Numbered {
 		numbered, _ := filepath.Glob(l.Path + ".[0-9]*")
@@ -80,6 +81,26 @@ func (l Litter) remove() {
 	}
 	if RemoveTree(l.Path) == nil && l.Lock != "" {
 		os.Remove(l.Lock)
+	}
+}
+
+// lockOnceFreed waits a little for a lock. The kernel may close the watchdog's pipe
+// before it frees the locks of the harness that has died.
+func lockOnceFreed(path string) (*os.File, error) {
+	for deadline := time.Now().Add(dyingTime); ; time.Sleep(10 * time.Millisecond) {
+		// It is opened anew, since another run may have replaced the file.
+		lock, err := os.OpenFile(path, os.O_RDWR, 0)
+		if err != nil {
+			return nil, err
+		}
+		err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			return lock, nil
+		}
+		lock.Close()
+		if time.Now().After(deadline) {
+			return nil, err
+		}
 	}
 }
 

@@ -140,7 +140,7 @@ func TestAQueryStartsNoWatchdog(t *testing.T) {
 	}
 }
 
-func TestLitterThatAnotherRunHasLockedStays(t *testing.T) {
+func TestLockedLitterStaysUntilTheLockIsFreed(t *testing.T) {
 	l := Litter{Path: t.TempDir(), Lock: t.TempDir() + "/lock"}
 	lock, err := os.Create(l.Lock)
 	if err != nil {
@@ -153,6 +153,12 @@ func TestLitterThatAnotherRunHasLockedStays(t *testing.T) {
 	l.remove()
 	if _, err := os.Stat(l.Path); err != nil {
 		t.Error(err)
+	}
+	// A killed harness may free its lock just after the watchdog has begun.
+	time.AfterFunc(20*time.Millisecond, func() { lock.Close() })
+	l.remove()
+	if _, err := os.Stat(l.Path); err == nil {
+		t.Error("the litter stayed")
 	}
 }
 
