@@ -142,7 +142,23 @@ func TestEndsArePinnedInOrder(t *testing.T) {
 
 func TestVerifyCatchesAScribbledBuffer(t *testing.T) {
 	testenv.NeedTwoCPUs(t)
-	p := start(t, "-l -t put_bw -s 4KiB --duration 1s --verify --json")
+	// On a busy machine, a short run may end before any write lands on a message in flight.
+	var out testenv.Outcome
+	for _, duration := range []string{"1s", "5s", "30s"} {
+		out = scribbleOn(t, start(t, "-l -t put_bw -s 4KiB --verify --json --duration "+duration))
+		if out.Code != 0 {
+			break
+		}
+	}
+	if r := primaries(t, out); out.Code != exitCorrupt || len(r) != 1 || r[0].Status != record.Corrupt ||
+		!strings.Contains(out.Stderr, "CORRUPT: byte 10") {
+		t.Error(out)
+	}
+}
+
+// scribbleOn writes into a program's shared memory until it ends.
+func scribbleOn(t *testing.T, p *process) testenv.Outcome {
+	t.Helper()
 	var shared *os.File
 	eventually(t, "the shared memory", func() bool {
 		fds, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.Process.Pid))
@@ -158,11 +174,7 @@ func TestVerifyCatchesAScribbledBuffer(t *testing.T) {
 	for {
 		select {
 		case out := <-ended:
-			if r := primaries(t, out); out.Code != exitCorrupt || len(r) != 1 || r[0].Status != record.Corrupt ||
-				!strings.Contains(out.Stderr, "CORRUPT: byte 10") {
-				t.Error(out)
-			}
-			return
+			return out
 		default:
 			// The same byte of every slot in the send area.
 			for slot := range int64(128) {

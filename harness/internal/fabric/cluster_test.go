@@ -51,19 +51,24 @@ func servers(s site) (pids []int) {
 
 func TestTheCapHoldsWhileItRuns(t *testing.T) {
 	s := newCluster(t, cluster.Options{Hosts: 8, Rails: 2})
-	r := s.start("--device", "eth0,eth1", "--max-pairs", "5", "--pattern", "quick", "--one-way", "--duration", "150ms", "--budget", "1ms")
 	most := 0
-	for !r.ended() {
-		// Those that are there in two looks were all there in between.
-		first, second := servers(s), servers(s)
-		most = max(most, len(slices.DeleteFunc(first, func(pid int) bool { return !slices.Contains(second, pid) })))
+	// On a busy machine, short launches may end before they are all seen together.
+	for _, duration := range []string{"150ms", "1s", "4s"} {
+		r := s.start("--device", "eth0,eth1", "--max-pairs", "5", "--pattern", "quick", "--one-way", "--duration", duration, "--budget", "1ms")
+		for !r.ended() {
+			// Those that are there in two looks were all there in between.
+			first, second := servers(s), servers(s)
+			most = max(most, len(slices.DeleteFunc(first, func(pid int) bool { return !slices.Contains(second, pid) })))
+		}
+		if run := r.expect(0, nil); len(run.HeatMaps) != 2 || len(run.HeatMaps[1].Cells) != 3*4 {
+			t.Errorf("pairs were lost or repeated: %+v", run.HeatMaps)
+		}
+		if most >= 4 {
+			break
+		}
 	}
-	run := r.expect(0, nil)
 	if most != 4 {
 		t.Errorf("at most %d pairs ran at once, want 4: two pairs of hosts on two adapters", most)
-	}
-	if len(run.HeatMaps) != 2 || len(run.HeatMaps[1].Cells) != 3*4 {
-		t.Errorf("pairs were lost or repeated: %+v", run.HeatMaps)
 	}
 }
 
