@@ -56,7 +56,7 @@ func (c *check) runTest(ctx context.Context, test Test) error {
 	if err != nil {
 		stored.Lack = cause.Cause{Kind: cause.StoreFailed, Text: err.Error()}
 	}
-	blank.Policy.Mute = c.Baselines.Mute(result.Name{Label: blank.ID}, nil)
+	blank.Policy.Mute = c.Baselines.Mute(result.Name{Label: blank.ID}, result.Aliases{})
 
 	f := diagnose.Fabric{
 		Hosts: c.Plan.Hosts, Adapters: test.Links.Adapters, Topology: c.Plan.network, Unit: blank.Unit, Threshold: c.Threshold,

@@ -47,7 +47,7 @@ func (t *plannedTarget) facts(stopped bool) []Facts {
 	all := make([]Facts, len(cases))
 	for i, c := range cases {
 		f := Facts{
-			Subject: c.Subject, Name: c.name, Taken: t.takenFrom(c.name), Comparison: c.compare(t.maxLaunches()),
+			Subject: c.Subject, Name: c.name, Aliases: t.aliases(c), Comparison: c.compare(t.maxLaunches()),
 			Event: c.event, Missing: c.missing, Lack: c.lack, Stopped: stopped,
 			Seconds: t.spent.Seconds() / float64(len(cases)), Again: t.plan.again(c.ID),
 		}

@@ -12,8 +12,8 @@ import (
 // Facts is all that is known of one case when its verdict is given.
 type Facts struct {
 	result.Subject
-	Name  result.Name
-	Taken result.Taken
+	Name    result.Name
+	Aliases result.Aliases
 	judge.Comparison
 	// Lack says why there was no baseline or base build to compare with.
 	Lack cause.Cause

@@ -23,7 +23,7 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 	// A waiver may name a case that was renamed, but no wildcard hides a wiped store.
 	policy.BaselineRequired = p.RequireBaseline && !waivedByName
 	if p.store != nil {
-		policy.Mute, policy.Retired = p.store.Mute(f.Name, f.Taken), f.Event.Is() && p.store.Retired(f.ID)
+		policy.Mute, policy.Retired = p.store.Mute(f.Name, f.Aliases), f.Event.Is() && p.store.Retired(f.ID)
 	}
 	if p.comparesWithStore() {
 		// On a class of machine that the store does not know, no case counts as new.
@@ -41,7 +41,7 @@ func (p *Plan) waives(pattern string, f *Facts) bool {
 	case p.Suite.Waivers == suite.NamedWaivers && hasWildcard(pattern):
 		return pattern == f.ID
 	}
-	return f.Name.Matches(pattern, f.Taken)
+	return f.Name.Matches(pattern, f.Aliases)
 }
 
 func hasWildcard(pattern string) bool { return strings.Contains(pattern, "*") }

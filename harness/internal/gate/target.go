@@ -156,12 +156,12 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 	}
 }
 
-// takenFrom tells which labels another case has, in this run or in the store. A mute
-// or a waiver of those is the other's.
-func (t *plannedTarget) takenFrom(name result.Name) result.Taken {
-	return func(label string) bool {
-		return t.labelled[label] || t.plan.store != nil && t.plan.store.IsOfAnother(label, name.Experiment)
-	}
+// aliases tells a case's other labels from those that another case has, in this run
+// or in the store.
+func (t *plannedTarget) aliases(c *trackedCase) result.Aliases {
+	return result.Aliases{Stored: c.spec.Stored.Labels, Taken: func(label string) bool {
+		return t.labelled[label] || t.plan.store != nil && t.plan.store.IsOfAnother(label, c.name.Experiment)
+	}}
 }
 
 // identify says which case a record is of, and where that stands in the target's table.

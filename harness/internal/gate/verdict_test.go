@@ -209,6 +209,44 @@ func TestAMuteOfASettingCoversNoOtherBenchmark(t *testing.T) {
 	f.want(run, "b/recv/window=2", result.Regression, "")
 }
 
+func TestAMuteOfSeveralCasesHoldsWhenTheirLabelsChange(t *testing.T) {
+	windows := func(seconds float64) string {
+		records := latencyRecord("send", "window=1", seconds) + latencyRecord("send", "window=2", seconds)
+		return strings.ReplaceAll(records, "{", `{"size":8,`)
+	}
+	f := newFake(t, plain)
+	f.candidate = always(windows(1) + latencyRecord("recv", "", 1))
+	f.refresh()
+	f.mute("b/send/*/8")
+	f.candidate, f.RequireAll = always(windows(2)), false
+	run := f.check(0)
+	f.want(run, "b/window=1/8", result.Advisory, "")
+	f.want(run, "b/window=2/8", result.Advisory, "")
+}
+
+func TestOneVariantsRefreshCostsAnotherNothing(t *testing.T) {
+	f := newFake(t, plain)
+	f.candidate = always(latencyRecord("send", "window=1", 1))
+	f.refresh()
+	// It is slower, and needs no --force, since it is another case.
+	f.candidate = always(latencyRecord("send", "window=2", 10))
+	f.refresh()
+	f.candidate = always(latencyRecord("send", "window=1", 1))
+	f.check(3)
+	f.candidate = always(latencyRecord("send", "window=1", 2) + latencyRecord("send", "window=2", 10))
+	run := f.check(1)
+	f.want(run, "b/window=1", result.Regression, "")
+	f.want(run, "b/window=2", result.Pass, "")
+	for _, c := range run.Cases {
+		if len(c.History) != 1 {
+			t.Errorf("%s has the history %+v", c.ID, c.History)
+		}
+	}
+	if refusal, ok := errors.AsType[*store.Refusal](f.tryRefresh()); !ok || !refusal.Found {
+		t.Errorf("got %+v", refusal)
+	}
+}
+
 func TestARefreshKnowsACaseWithASlashInItsName(t *testing.T) {
 	for name, log := range map[string]struct{ before, after string }{
 		"benchmark": {latencyRecord("net/send", "", 1), latencyRecord("net/send", "", 2) + latencyRecord("recv", "", 1)},

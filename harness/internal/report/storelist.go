@@ -24,7 +24,7 @@ func BaselineList(l *store.Ledger, standing []baselines.Summary) string {
 		e := s.Entry
 		p.under(classHeading(s.Class, e.Branch), "CASE", "METRIC", "MEDIAN", "LAUNCHES", "PLACEMENT", "VERSION", "DATE", "AUTHOR", "REASON")
 		name := s.ID
-		if m := l.Mute(result.Name{Label: s.ID}, nil); m != nil && m.Expires.After(time.Now()) {
+		if m := l.Mute(result.Name{Label: s.ID}, result.Aliases{}); m != nil && m.Expires.After(time.Now()) {
 			name += " (muted)"
 		}
 		p.row(name, s.Metric, record.FormatValue(s.Median, s.Unit), strconv.Itoa(s.Launches), s.Placement, versionText(e), day(e.Time), e.Author, e.Reason)
@@ -63,7 +63,7 @@ func BaselineDetail(l *store.Ledger, s baselines.Summary, samples []record.Sampl
 	p.row("  placement", s.Placement)
 	p.row("  parameters", fmt.Sprintf("%s, method %d, probe version %d", cmp.Or(s.Params, "-"), s.Method, s.ProbeVersion))
 	p.origin(l, e)
-	if m := l.Mute(result.Name{Label: s.ID}, nil); m != nil {
+	if m := l.Mute(result.Name{Label: s.ID}, result.Aliases{}); m != nil {
 		p.row("  muted", fmt.Sprintf("until %s by %s: %s", expiry(m), m.Author, m.Reason))
 	}
 	if launches {

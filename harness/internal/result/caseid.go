@@ -52,19 +52,28 @@ func (s *Subject) CaseName() Name {
 	return Name{NewCaseID(s.Test, e, s.Size, s.Params == ""), s.ID}
 }
 
-// Taken reports whether a label that a case could have had is another case's. A nil
-// one knows of no other case.
-type Taken func(label string) bool
+// Aliases is what a run and its store know of the other labels of a case.
+type Aliases struct {
+	Stored []string // those that its baselines are stored under
+	// Taken reports whether a label is another case's. It may be nil.
+	Taken func(label string) bool
+}
 
-// Matches reports whether a pattern names the case: by its label in this run, or by
-// those that it has in a log with more runs or fewer, unless one that the pattern
-// fits is taken. A program's family alone, such as nccl, names only what has that label now.
-func (n Name) Matches(pattern string, taken Taken) bool {
+func (a Aliases) taken(label string) bool { return a.Taken != nil && a.Taken(label) }
+
+// Matches reports whether a pattern names the case: by its label in this run, by one
+// that it is stored under, or by those that it has in a log with more runs or fewer.
+// A label that another case has taken is that one's. A program's family alone, such
+// as nccl, names only what has that label now.
+func (n Name) Matches(pattern string, aliases Aliases) bool {
 	if Matches(pattern, n.Label) {
 		return true
 	}
 	if n.Test == "" && !strings.Contains(pattern, n.Benchmark) {
 		return false
+	}
+	if slices.ContainsFunc(aliases.Stored, func(label string) bool { return Matches(pattern, label) && !aliases.taken(label) }) {
+		return true
 	}
 	named := false
 	for _, stem := range n.stems() {
@@ -73,7 +82,7 @@ func (n Name) Matches(pattern string, taken Taken) bool {
 			if !Matches(pattern, label) {
 				continue
 			}
-			if taken != nil && taken(label) {
+			if aliases.taken(label) {
 				return false
 			}
 			named = true

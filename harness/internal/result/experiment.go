@@ -116,6 +116,9 @@ func (e Experiment) Fit(stored string) Fit {
 	return OtherCircumstances
 }
 
+// Unlike reports whether the Texts of two stored experiments are of different cases.
+func Unlike(a, b string) bool { return a != b && a != "" && parseExperiment(a).Fit(b) == Unfit }
+
 // DiffersOnlyInPlace reports whether two experiments are one that ran on different hosts.
 func (e Experiment) DiffersOnlyInPlace(other Experiment) bool {
 	return e.Benchmark == other.Benchmark && e.Row == other.Row && e.without(places) == other.without(places)

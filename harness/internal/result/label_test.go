@@ -67,7 +67,7 @@ func TestALabelNamesItsCaseWhateverElseIsInTheLog(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, others := rapid.SampledFrom(runs).Draw(t, "case"), rapid.SliceOf(rapid.SampledFrom(runs))
 		then, now := nameAmong("t", append(others.Draw(t, "then"), r), r), nameAmong("t", append(others.Draw(t, "now"), r), r)
-		if then.CaseID != now.CaseID || !now.Matches(then.Label, nil) {
+		if then.CaseID != now.CaseID || !now.Matches(then.Label, Aliases{}) {
 			t.Fatalf("%q does not name %+v", then.Label, now)
 		}
 	})
@@ -79,7 +79,7 @@ func TestAPatternNamesNoOtherCase(t *testing.T) {
 		"t": true, "t/": true, "t/osu_bw": true, "t/*/8": true, "t/buffers=H-H": true, "*": true,
 		"t/osu": false, "t/16": false, "t/buffers=D-H": false, "t/osu_latency": false, "t/*/16": false, "osu_bw": false, "": false,
 	} {
-		if name := nameAmong("t", log, log[0]); name.Matches(pattern, nil) != want {
+		if name := nameAmong("t", log, log[0]); name.Matches(pattern, Aliases{}) != want {
 			t.Errorf("%q names %s: want %t", pattern, name.Label, want)
 		}
 	}
@@ -88,7 +88,7 @@ func TestAPatternNamesNoOtherCase(t *testing.T) {
 func TestAFamilyNamesNoBenchmarkThatGoesByItself(t *testing.T) {
 	name := Name{CaseID{Experiment: Experiment{Benchmark: "all_reduce_perf"}, Size: record.Bytes(8)}, "all_reduce_perf/8"}
 	for pattern, want := range map[string]bool{"nccl/all_reduce_perf/8": true, "nccl": false, "nccl/8": false, "nccl/*": false} {
-		if name.Matches(pattern, nil) != want {
+		if name.Matches(pattern, Aliases{}) != want {
 			t.Errorf("%q: want %t", pattern, want)
 		}
 	}

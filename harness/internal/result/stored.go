@@ -30,6 +30,7 @@ type Stored struct {
 	Baseline *Baseline   // nil where there is none
 	Lack     cause.Cause // then why
 	Label    string      // that the baseline is stored under
+	Labels   []string    // all that hold a baseline of this very experiment
 	Samples  []record.Sample
 	// Runs holds the samples of the latest other runs of the case, oldest
 	// first. They show how far runs differ; they never move the baseline.

@@ -39,6 +39,7 @@ type Baselines struct {
 	*chooser
 	known  []record.Key // every key that may have a baseline today, in order
 	chosen map[record.Key]choice
+	each   map[record.Key][]choice // what chooseEach gave
 	// longer lists the labels of known by what they would be without their settings.
 	longer   map[string][]string
 	claimed  map[[2]string]bool // by label and metric: the baselines that some case has asked for
@@ -65,7 +66,7 @@ func baselinesIn(ctx context.Context, l *Ledger, src result.Source) (*Baselines,
 	known, err := l.Keys(ctx, true)
 	return &Baselines{
 		chooser: newChooser(ctx, l, src), known: known, longer: byShortLabel(known),
-		chosen: make(map[record.Key]choice), claimed: make(map[[2]string]bool),
+		chosen: make(map[record.Key]choice), each: make(map[record.Key][]choice), claimed: make(map[[2]string]bool),
 	}, err
 }
 
@@ -85,8 +86,8 @@ func (b *Baselines) warn(text string) {
 }
 
 // Mute gives the mute in force for a case, or nil.
-func (b *Baselines) Mute(name result.Name, taken result.Taken) *result.Excuse {
-	m := b.ledger.Mute(name, taken)
+func (b *Baselines) Mute(name result.Name, aliases result.Aliases) *result.Excuse {
+	m := b.ledger.Mute(name, aliases)
 	if m == nil {
 		return nil
 	}
@@ -175,7 +176,7 @@ func (b *Baselines) keysOf(id string) []record.Key {
 	return b.known[first:end]
 }
 
-// addHistory fills in the other runs of the baseline's key and branch.
+// addHistory fills in the other runs of the baseline's key, experiment and branch.
 func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary) error {
 	var runs []baselines.Summary
 	for _, reach := range []int{historyPoints, historyReach} {
@@ -184,7 +185,8 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 			return err
 		}
 		runs = slices.DeleteFunc(slices.Clone(all), func(run baselines.Summary) bool {
-			return !sameBranch(run.Entry.Branch, baseline.Entry.Branch) || run.Kind() != baseline.Kind()
+			return !sameBranch(run.Entry.Branch, baseline.Entry.Branch) || run.Kind() != baseline.Kind() ||
+				result.Unlike(run.Experiment, baseline.Experiment)
 		})
 		if len(all) < reach || len(runs) >= historyPoints {
 			break

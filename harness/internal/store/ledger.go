@@ -120,10 +120,10 @@ func (l *Ledger) Mutes() []*baselines.Entry { return l.mutes }
 
 // Mute gives the mute that covers a case for longest, or nil. It may have
 // expired.
-func (l *Ledger) Mute(name result.Name, taken result.Taken) *baselines.Entry {
+func (l *Ledger) Mute(name result.Name, aliases result.Aliases) *baselines.Entry {
 	var longest *baselines.Entry
 	for _, m := range l.mutes {
-		covers := name.Matches(m.Pattern, taken) || slices.ContainsFunc(l.formerNames(name.Label), func(former string) bool {
+		covers := name.Matches(m.Pattern, aliases) || slices.ContainsFunc(l.formerNames(name.Label), func(former string) bool {
 			now, _ := l.follow(former, m.Time)
 			return now == name.Label && result.Matches(m.Pattern, former)
 		})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -156,12 +157,12 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 }
 
 // replacedBy gives the baseline that a check would compare a case with or, if there
-// is none, the one that is stored under its label.
+// is none, the one that is stored under its label, unless that is another experiment's.
 func (b *Baselines) replacedBy(c result.Case, log Log, key record.Key) (result.Stored, error) {
 	// The two differ where the run does not say what its output called the case.
 	if name := c.CaseName(); name.Text() == c.Experiment {
 		stored, err := b.Find(name, log, key, c.Kind())
-		if err != nil || stored.Baseline != nil {
+		if err != nil || stored.Baseline != nil || stored.Lack.Is(cause.OtherExperiment) {
 			return stored, err
 		}
 	}

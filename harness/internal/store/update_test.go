@@ -338,7 +338,7 @@ func TestRenameKeepsHistoryAndMutes(t *testing.T) {
 	must(p.Mute(ctx, "put", time.Now().Add(time.Hour)))(t)
 	must(p.Rename(ctx, "put", "shm/put"))(t)
 	p.record(onMain, measured("shm/put/8", 1.02))
-	if stored := p.lookup("shm/put/8"); valueOf(stored) != 1 || len(stored.Runs) != 2 || p.open(onMain).Mute(result.Name{Label: "shm/put/8"}, nil) == nil {
+	if stored := p.lookup("shm/put/8"); valueOf(stored) != 1 || len(stored.Runs) != 2 || p.open(onMain).Mute(result.Name{Label: "shm/put/8"}, result.Aliases{}) == nil {
 		t.Errorf("got %+v", stored)
 	}
 	p.expect("put/8", 1) // for branches that still use the old name
@@ -360,13 +360,13 @@ func TestMuteExpires(t *testing.T) {
 	until := time.Now().Add(time.Hour)
 	must(p.Mute(t.Context(), "tcp/*", until))(t)
 	set := p.open(onMain)
-	if m := set.Mute(result.Name{Label: "tcp/lat/8"}, nil); m == nil || m.Reason != "test" || !m.Expires.Equal(until) || set.Mute(result.Name{Label: "shm/lat/8"}, nil) != nil {
+	if m := set.Mute(result.Name{Label: "tcp/lat/8"}, result.Aliases{}); m == nil || m.Reason != "test" || !m.Expires.Equal(until) || set.Mute(result.Name{Label: "shm/lat/8"}, result.Aliases{}) != nil {
 		t.Errorf("got %+v", m)
 	}
 	expired := &baselines.Entry{Kind: baselines.Mute, Pattern: "tcp/*", Reason: "test", Expires: time.Now().Add(-time.Second)}
 	must(p.append(t.Context(), expired))(t)
 	set = p.open(onMain)
-	if set.Mute(result.Name{Label: "tcp/lat/8"}, nil) != nil || len(set.Warnings()) != 1 {
+	if set.Mute(result.Name{Label: "tcp/lat/8"}, result.Aliases{}) != nil || len(set.Warnings()) != 1 {
 		t.Errorf("an expired mute holds, or ended in silence: %v", set.Warnings())
 	}
 }
