@@ -65,7 +65,7 @@ command that stores it.`,
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is worse than the current baseline")
+	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is worse than the current baseline, or replaces another variant's")
 	cmd.Flags().BoolVar(&f.Partial, "partial", false, "store the cases that were measured even if others failed")
 	return cmd
 }

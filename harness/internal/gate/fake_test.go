@@ -54,6 +54,7 @@ type fake struct {
 	gate.Options
 	base, candidate program
 	cost            time.Duration // of one launch
+	force           bool          // a refresh has --force
 
 	machine  *topo.Machine
 	log      strings.Builder
@@ -153,7 +154,7 @@ func (f *fake) check(exit int) *result.Run {
 }
 
 func (f *fake) writer() store.Writer {
-	return store.Writer{Path: f.DB, Source: f.Source, Reason: "test"}
+	return store.Writer{Path: f.DB, Source: f.Source, Reason: "test", Force: f.force}
 }
 
 func (f *fake) mute(pattern string) {

@@ -224,26 +224,18 @@ func TestAMuteOfSeveralCasesHoldsWhenTheirLabelsChange(t *testing.T) {
 	f.want(run, "b/window=2/8", result.Advisory, "")
 }
 
-func TestOneVariantsRefreshCostsAnotherNothing(t *testing.T) {
+func TestARefreshReplacesAnotherVariantsBaselineOnlyByForce(t *testing.T) {
 	f := newFake(t, plain)
-	f.candidate = always(latencyRecord("send", "window=1", 1))
+	f.candidate = always(latencyRecord("send", "window=1", 10))
 	f.refresh()
-	// It is slower, and needs no --force, since it is another case.
-	f.candidate = always(latencyRecord("send", "window=2", 10))
-	f.refresh()
-	f.candidate = always(latencyRecord("send", "window=1", 1))
-	f.check(3)
-	f.candidate = always(latencyRecord("send", "window=1", 2) + latencyRecord("send", "window=2", 10))
-	run := f.check(1)
-	f.want(run, "b/window=1", result.Regression, "")
-	f.want(run, "b/window=2", result.Pass, "")
-	for _, c := range run.Cases {
-		if len(c.History) != 1 {
-			t.Errorf("%s has the history %+v", c.ID, c.History)
-		}
-	}
-	if refusal, ok := errors.AsType[*store.Refusal](f.tryRefresh()); !ok || !refusal.Found {
+	f.candidate = always(latencyRecord("send", "window=2", 1))
+	if refusal, ok := errors.AsType[*store.Refusal](f.tryRefresh()); !ok || refusal.Found || !strings.Contains(refusal.Why, "send [window=1] would lose") {
 		t.Errorf("got %+v", refusal)
+	}
+	f.force = true
+	f.refresh()
+	if run := f.check(0); len(run.Cases[0].History) != 1 {
+		t.Errorf("the other variant is in the history: %+v", run.Cases[0].History)
 	}
 }
 

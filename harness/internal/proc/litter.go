@@ -20,7 +20,7 @@ type Litter struct {
 	// Numbered includes the files whose names add a dot and a process id to Path.
 	Numbered bool
 	// Lock, if set, is the file that a run locks to use Path. Both are removed,
-	// unless another run has taken the lock.
+	// unless another run is using them.
 	Lock string
 }
 

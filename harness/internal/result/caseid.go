@@ -49,6 +49,10 @@ func Matches(pattern, label string) bool {
 // CaseName gives a case's name from what results.json has. Only saved output has no Params.
 func (s *Subject) CaseName() Name {
 	e := Experiment{s.Benchmark, s.BenchmarkRow, s.Variant}
+	if s.Benchmark == "" && s.BenchmarkRow == "" { // a file that has only the two joined
+		e = parseExperiment(s.Experiment)
+		e.Benchmark, e.Row, _ = strings.Cut(e.Benchmark, "/")
+	}
 	return Name{NewCaseID(s.Test, e, s.Size, s.Params == ""), s.ID}
 }
 

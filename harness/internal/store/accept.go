@@ -47,6 +47,9 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	if len(thin) > 0 {
 		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", some(thin), fewLaunches))
 	}
+	if len(u.displaced) > 0 {
+		u.Warnings = append(u.Warnings, some(u.displaced)+": loses its baseline to a run with other settings and the same id; 'wiregauge baseline rollback' undoes this")
+	}
 	_, err = w.append(ctx, u.Entry)
 	return u, err
 }

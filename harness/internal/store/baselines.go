@@ -39,7 +39,6 @@ type Baselines struct {
 	*chooser
 	known  []record.Key // every key that may have a baseline today, in order
 	chosen map[record.Key]choice
-	each   map[record.Key][]choice // what chooseEach gave
 	// longer lists the labels of known by what they would be without their settings.
 	longer   map[string][]string
 	claimed  map[[2]string]bool // by label and metric: the baselines that some case has asked for
@@ -66,7 +65,7 @@ func baselinesIn(ctx context.Context, l *Ledger, src result.Source) (*Baselines,
 	known, err := l.Keys(ctx, true)
 	return &Baselines{
 		chooser: newChooser(ctx, l, src), known: known, longer: byShortLabel(known),
-		chosen: make(map[record.Key]choice), each: make(map[record.Key][]choice), claimed: make(map[[2]string]bool),
+		chosen: make(map[record.Key]choice), claimed: make(map[[2]string]bool),
 	}, err
 }
 

@@ -87,25 +87,11 @@ func (c *chooser) fitOf(v *baselines.Entry) fit {
 }
 
 // choose gives the baseline of a key that fits best.
-func (c *chooser) choose(key record.Key) (choice, error) {
+func (c *chooser) choose(key record.Key) (best choice, err error) {
 	found, err := c.ledger.Baselines(c.ctx, key, func(s baselines.Summary) bool { return c.fitOf(s.Entry) <= atMergeBase })
-	return c.bestOf(found), err
-}
-
-// chooseEach gives the best baseline of each experiment that has had a key.
-func (c *chooser) chooseEach(key record.Key) (each []choice, err error) {
-	found, err := c.ledger.Baselines(c.ctx, key, func(baselines.Summary) bool { return false })
-	byExperiment := make(map[string][]baselines.Summary)
-	for _, s := range found {
-		byExperiment[s.Experiment] = append(byExperiment[s.Experiment], s)
+	if err != nil {
+		return best, err
 	}
-	for _, its := range byExperiment {
-		each = append(each, c.bestOf(its))
-	}
-	return each, err
-}
-
-func (c *chooser) bestOf(found []baselines.Summary) (best choice) {
 	for _, s := range found {
 		if next := (choice{Summary: s, fit: c.fitOf(s.Entry)}); next.fit != unfit && next.better(best) {
 			best = next
@@ -117,7 +103,7 @@ func (c *chooser) bestOf(found []baselines.Summary) (best choice) {
 		return c.fitOf(other.Entry) == targetBranch && !c.fork().complete && other.Entry.Commit != best.Entry.Commit &&
 			(best.fit == targetBranch || other.Entry.Compare(best.Entry) > 0)
 	})
-	return best
+	return best, nil
 }
 
 func (c *chooser) refuseToGuess(id string) error {

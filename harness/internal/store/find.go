@@ -36,14 +36,22 @@ func (b *Baselines) Find(name result.Name, log Log, key record.Key, kind record.
 	for _, label := range b.labelsOf(name) {
 		labelled := key
 		labelled.ID = label
-		m, err := b.matchUnder(name, log, labelled)
+		chosen, err := b.chooseByAnyName(labelled)
 		if err != nil {
 			return result.Stored{}, err
 		}
-		if (m.experiment != result.Unfit || m.doubt.Is()) && (best.Entry == nil || m.before(best)) {
-			best = m
+		fit, doubt, err := b.fitFor(name, log, label, chosen)
+		if err != nil {
+			return result.Stored{}, err
 		}
-		if m.experiment == result.Exactly {
+		if fit != result.Unfit || doubt.Is(cause.SeveralMatch, cause.SeveralPooled) {
+			b.Claim(labelled)
+		}
+		next := match{chosen, fit, doubt}
+		if (fit != result.Unfit || doubt.Is()) && (best.Entry == nil || next.before(best)) {
+			best = next
+		}
+		if fit == result.Exactly {
 			own = append(own, label)
 		}
 	}
@@ -53,52 +61,6 @@ func (b *Baselines) Find(name result.Name, log Log, key record.Key, kind record.
 	stored, err := b.load(key, kind, best.choice)
 	stored.Labels = own
 	return stored, err
-}
-
-// matchUnder gives what the store has for a case under one label, which is the key's ID.
-func (b *Baselines) matchUnder(name result.Name, log Log, key record.Key) (m match, err error) {
-	if m.choice, err = b.chooseByAnyName(key); err != nil {
-		return m, err
-	}
-	if m.experiment, m.doubt, err = b.fitFor(name, log, key.ID, m.choice); err != nil {
-		return m, err
-	}
-	if m.experiment != result.Unfit || m.doubt.Is(cause.SeveralMatch, cause.SeveralPooled) {
-		b.Claim(key)
-		return m, nil
-	}
-	// A launched test that prints another experiment in this one's place has lost a case.
-	if m.Entry == nil || key.Params != "" && key.ID == name.Label {
-		return m, nil
-	}
-	hidden, err := b.hiddenBy(m.choice, name)
-	if err != nil || hidden.Entry == nil {
-		return m, err
-	}
-	m.choice = hidden
-	m.experiment, m.doubt, err = b.fitFor(name, log, key.ID, hidden)
-	return m, err
-}
-
-// hiddenBy gives a case's baseline under a label that another experiment has taken
-// since, as happens when two logs of one run each are stored in turn.
-func (b *Baselines) hiddenBy(newer choice, name result.Name) (hidden choice, err error) {
-	each, asked := b.each[newer.Key]
-	if !asked {
-		if each, err = b.chooseEach(newer.Key); err != nil {
-			return hidden, err
-		}
-		b.each[newer.Key] = each
-	}
-	for _, c := range each {
-		if c.better(hidden) && result.Unlike(c.Experiment, newer.Experiment) && name.Fit(c.Experiment) != result.Unfit {
-			hidden = c
-		}
-	}
-	if hidden.guessed {
-		return choice{}, b.refuseToGuess(name.Label)
-	}
-	return hidden, nil
 }
 
 // match is a baseline under one of a case's labels. One in doubt is never used, but

@@ -83,10 +83,6 @@ func TestACaseFindsItsBaselineWhateverElseIsInTheLog(t *testing.T) {
 		"two runs swap places":        {stored: []string{host + ";" + gpu}, log: gpu + ";" + host, want: "10 1"},
 		"another variant alone":       {stored: []string{"osu_bw||||8"}, log: gpu, want: "?"},
 		"the newest wins":             {stored: []string{host + ";" + gpu, gpu}, log: host + ";" + gpu, want: "1 1"},
-		"two logs in turn":            {stored: []string{latency + ";" + host, gpu + ";" + latency}, log: host + ";" + gpu, want: "10 1"},
-		"the first of two logs":       {stored: []string{host, gpu}, log: host, want: "1"},
-		"a newer one is hidden":       {stored: []string{b + ";" + a, a, b}, log: b + ";" + a, want: "1 1"},
-		"a replaced one stays so":     {stored: []string{"osu_barrier", "osu_barrier||ranks=4"}, log: "osu_barrier||ranks=8", want: "?"},
 		"a test is added":             {stored: []string{host}, log: latency + ";" + host, want: "- 1"},
 		"a test is added, no suite":   {stored: []string{host}, log: latency + ";" + host, want: "- 1", noSuite: true},
 		"a test is removed, no suite": {stored: []string{latency + ";" + host}, log: host, want: "10", noSuite: true},
@@ -122,6 +118,17 @@ func TestACaseFindsItsBaselineWhateverElseIsInTheLog(t *testing.T) {
 		if got := p.find(onMain, test, c.log); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestARunWithOnlyTheJoinedExperimentFindsItsBaseline(t *testing.T) {
+	p := newProject(t)
+	p.storeLog(onMain, "t", "osu_bw||buffers=H-H||8", false)
+	c := result.Case{Subject: result.Subject{
+		Key: savedKey("t/osu_bw/8"), Test: "t", Size: record.Bytes(8), Unit: record.Seconds, Experiment: "osu_bw [buffers=H-H]",
+	}}
+	if stored := must(p.open(onMain).replacedBy(c, nil, c.Key))(t); stored.Label != "t/8" {
+		t.Errorf("got %+v", stored)
 	}
 }
 

@@ -23,6 +23,8 @@ type Update struct {
 	Cases    []Move           // one for each of the entry's series
 	Left     []result.Case    // those that gave nothing to store
 	Warnings []string
+
+	displaced []string // the other experiments whose baselines have these cases' labels
 }
 
 // Refresh makes a run's cases the baselines, in one new version. The baselines
@@ -75,6 +77,10 @@ func (w Writer) refresh(ctx context.Context, u *Update) error {
 	if len(doubtful) > 0 && !w.Force {
 		return &Refusal{Why: fmt.Sprintf("nothing was stored: far worse than the current baseline, though the machine may be the cause: %s; "+
 			"measure again when it is idle or, if that is intended, run again with --force", some(doubtful))}
+	}
+	if len(u.displaced) > 0 && !w.Force {
+		return &Refusal{Why: fmt.Sprintf("nothing was stored: %s would lose its baseline, since this run has other settings and the same id; "+
+			"to keep both, refresh from one log that holds both or, to replace it, run again with --force", some(u.displaced))}
 	}
 	_, err := w.append(ctx, u.Entry)
 	return err
@@ -151,6 +157,13 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 			return nil, err
 		}
 		u.Cases = append(u.Cases, compare(series, stored, c.Threshold, len(e.Series)))
+		displaced, err := current.displacedBy(series)
+		if err != nil {
+			return nil, err
+		}
+		if displaced != "" && kind != baselines.Record && !slices.Contains(u.displaced, displaced) {
+			u.displaced = append(u.displaced, displaced)
+		}
 	}
 	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
 	return u, nil
@@ -159,14 +172,23 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 // replacedBy gives the baseline that a check would compare a case with or, if there
 // is none, the one that is stored under its label, unless that is another experiment's.
 func (b *Baselines) replacedBy(c result.Case, log Log, key record.Key) (result.Stored, error) {
-	// The two differ where the run does not say what its output called the case.
-	if name := c.CaseName(); name.Text() == c.Experiment {
-		stored, err := b.Find(name, log, key, c.Kind())
+	if c.Experiment != "" {
+		stored, err := b.Find(c.CaseName(), log, key, c.Kind())
 		if err != nil || stored.Baseline != nil || stored.Lack.Is(cause.OtherExperiment) {
 			return stored, err
 		}
 	}
 	return b.Lookup(key, c.Kind())
+}
+
+// displacedBy names the experiment of another case that would lose its baseline to
+// a series, since a label holds only one on each branch. It is "" if there is none.
+func (b *Baselines) displacedBy(series baselines.Series) (string, error) {
+	holder, err := b.chooseOnce(series.Key)
+	if holder.Entry == nil || holder.fit != ownBranch || !result.Unlike(holder.Experiment, series.Experiment) {
+		return "", err
+	}
+	return holder.Experiment, err
 }
 
 // mayStartStore reports whether recording a run may make a store. A store that was
