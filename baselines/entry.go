@@ -17,6 +17,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -29,15 +30,20 @@ type Kind string
 
 // The kinds of entry.
 const (
-	Refresh  Kind = "refresh"  // its series become baselines
-	Accept   Kind = "accept"   // the same, for cases chosen from an earlier run
-	Record   Kind = "record"   // its series are history only
-	Rollback Kind = "rollback" // voids the entries in Undoes
-	Rename   Kind = "rename"   // earlier series under Pattern now go by NewName
-	Retire   Kind = "retire"   // earlier baselines under Pattern are out of force
-	Mute     Kind = "mute"     // cases under Pattern are not enforced until Expires
-	Unmute   Kind = "unmute"   // ends the mute of Pattern
+	Refresh   Kind = "refresh"   // its series become baselines
+	Accept    Kind = "accept"    // the same, for cases chosen from an earlier run
+	Record    Kind = "record"    // its series are history only
+	Slow      Kind = "slow"      // its series show the branch slower than its baselines, which stay
+	Recovered Kind = "recovered" // its series end that
+	Rollback  Kind = "rollback"  // voids the entries in Undoes
+	Rename    Kind = "rename"    // earlier series under Pattern now go by NewName
+	Retire    Kind = "retire"    // earlier baselines under Pattern are out of force
+	Mute      Kind = "mute"      // cases under Pattern are not enforced until Expires
+	Unmute    Kind = "unmute"    // ends the mute of Pattern
 )
+
+// SetsBaselines reports whether the series of such an entry become baselines.
+func (k Kind) SetsBaselines() bool { return k == Refresh || k == Accept }
 
 // Entry is one item of the log.
 type Entry struct {
@@ -72,7 +78,26 @@ type Series struct {
 	Better record.Better
 	// Experiment is what a saved log said of the run that the figures are from.
 	Experiment string
+	Outcome
 }
+
+// Outcome is what a run has left of a case besides its figures.
+type Outcome struct {
+	Build string // the id of the build that was measured, if that was kept
+	// Finding and Change say how it compared with the baseline then in force.
+	// The change is a fraction, and positive when worse.
+	Finding Finding
+	Change  float64
+}
+
+// Finding is empty unless a run was found to be no slower than its baseline.
+type Finding string
+
+// The findings.
+const (
+	Same   Finding = "same"
+	Better Finding = "better"
+)
 
 // Kind gives the metric that the series is of.
 func (s Series) Kind() record.Metric { return record.NewMetric(s.Metric, s.Unit, s.Better) }
@@ -134,7 +159,7 @@ func (e *Entry) Validate() error {
 
 func (e *Entry) validateKind() error {
 	var lacks string
-	measures := e.Kind == Refresh || e.Kind == Accept || e.Kind == Record
+	measures := e.Kind.SetsBaselines() || slices.Contains([]Kind{Record, Slow, Recovered}, e.Kind)
 	switch {
 	case !measures && !slices.Contains([]Kind{Rollback, Rename, Retire, Mute, Unmute}, e.Kind):
 		return fmt.Errorf("%q is not a kind of entry", e.Kind)
@@ -166,6 +191,12 @@ func (s Series) validate() error {
 		return fmt.Errorf("the unit is %q, and must be %q", s.Unit, unit)
 	case s.Better != "" && s.Better != record.Lower && s.Better != record.Higher:
 		return fmt.Errorf("better is %q, and must be %s or %s", s.Better, record.Lower, record.Higher)
+	case s.Build != "" && !IsDigest(s.Build):
+		return fmt.Errorf("the build is %.80q, and must be a SHA-256 digest", s.Build)
+	case s.Finding != "" && s.Finding != Same && s.Finding != Better:
+		return fmt.Errorf("the finding is %q, and must be %s or %s", s.Finding, Same, Better)
+	case math.IsNaN(s.Change) || math.IsInf(s.Change, 0):
+		return fmt.Errorf("the change is %v", s.Change)
 	case len(s.Samples) == 0:
 		return errors.New("there are no samples")
 	}

@@ -14,9 +14,9 @@ import (
 
 const (
 	exportMagic = "wiregauge-baselines"
-	// exportFormat is the format that is written. Format 1 is read by the same
-	// rules, since it only lacks the keywords better and experiment.
-	exportFormat = 2
+	// exportFormat is the format that is written. Older ones are read by the same
+	// rules, since they only lack some keywords.
+	exportFormat = 3
 	exportEnd    = "end"
 	exportLegend = `# Entries are in order of time, and their cases in order of id. A line of
 # numbers is one launch, in base units: its value; seconds into the run; the
@@ -85,6 +85,7 @@ func (s *Series) textFields() []field {
 		textField("better", (*string)(&s.Better)), textField("experiment", &s.Experiment),
 		textField("class", &s.Class), textField("placement", &s.Placement), textField("params", &s.Params),
 		numberField("method", &s.Method), numberField("probe", &s.ProbeVersion),
+		textField("build", &s.Build), textField("finding", (*string)(&s.Finding)), fractionField("change", &s.Change),
 	}
 }
 
@@ -120,6 +121,21 @@ func numberField(name string, v *int) field {
 	return field{name, get, func(text string) (err error) {
 		if *v, err = strconv.Atoi(text); err != nil {
 			return fmt.Errorf("%q is not a whole number", text)
+		}
+		return nil
+	}}
+}
+
+func fractionField(name string, v *float64) field {
+	get := func() string {
+		if *v == 0 {
+			return ""
+		}
+		return strconv.FormatFloat(*v, 'g', -1, 64)
+	}
+	return field{name, get, func(text string) (err error) {
+		if *v, err = strconv.ParseFloat(text, 64); err != nil {
+			return fmt.Errorf("%q is not a number", text)
 		}
 		return nil
 	}}

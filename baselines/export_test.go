@@ -111,7 +111,7 @@ func TestExportAsPeopleSaveIt(t *testing.T) {
 		"BOM": "\ufeff" + clean, "UTF-16": utf16, "tabs": strings.ReplaceAll(clean, "\n  ", " \n\n\t"),
 		"no last newline": strings.TrimSpace(clean), "twice": clean + clean,
 	} {
-		if exported(t, saved(t, text)) != asFormat2(clean) {
+		if exported(t, saved(t, text)) != asWrittenNow(clean) {
 			t.Errorf("%s reads differently", name)
 		}
 	}

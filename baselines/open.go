@@ -204,13 +204,13 @@ func (s *Store) openDatabase(ctx context.Context, whole bool) error {
 	if err != nil {
 		return err
 	}
-	switch format {
-	case 0:
+	switch {
+	case format == 0:
 		// Its first writer has stored nothing yet, not even the tables.
 		s.db.Close()
 		return s.openScratch(ctx)
-	case 1:
-		_, err = s.db.ExecContext(ctx, format1View)
+	case format < len(migrations):
+		_, err = s.db.ExecContext(ctx, olderView)
 	}
 	return explain(s.path, err)
 }

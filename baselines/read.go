@@ -21,7 +21,8 @@ type Summary struct {
 	Experiment string
 	Median     float64
 	Launches   int
-	row        int64
+	Outcome
+	row int64
 }
 
 // Kind gives the metric that the series is of.
@@ -72,7 +73,7 @@ func (s *Store) Keys(ctx context.Context) ([]Key, error) {
 
 func (s *Store) keys(ctx context.Context, which string) (keys []Key, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		// The table itself is named, since format1View has no indexes to name.
+		// The table itself is named, since olderView has no indexes to name.
 		query := `SELECT DISTINCT ` + keyColumns + ` FROM main.series ` + which
 		return eachRow(ctx, tx, query, nil, func(rows *sql.Rows) (bool, error) {
 			var k Key
@@ -147,7 +148,7 @@ func selectWhole(ctx context.Context, tx *sql.Tx, id string) (*Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.Series = append(e.Series, Series{Key: s.Key, Unit: s.Unit, Better: s.Better, Experiment: s.Experiment, Samples: samples})
+		e.Series = append(e.Series, Series{Key: s.Key, Unit: s.Unit, Better: s.Better, Experiment: s.Experiment, Outcome: s.Outcome, Samples: samples})
 	}
 	return e, nil
 }
@@ -174,8 +175,8 @@ func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, t
 		data  sql.RawBytes
 	)
 	// A column costs more than a row, so only those that may vary are read.
-	columns := `entry, unit, better, experiment, median, launches, series.id`
-	into := []any{&entry, &s.Unit, (*string)(&s.Better), &s.Experiment, &s.Median, &s.Launches, &s.row}
+	columns := `entry, unit, better, experiment, median, launches, build, finding, change, series.id`
+	into := []any{&entry, &s.Unit, (*string)(&s.Better), &s.Experiment, &s.Median, &s.Launches, &s.Build, (*string)(&s.Finding), &s.Change, &s.row}
 	if q.Key != nil {
 		s.Key = *q.Key
 	} else {

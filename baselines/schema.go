@@ -15,8 +15,8 @@ const applicationID = 0x5747424c
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-//go:embed format1_view.sql
-var format1View string
+//go:embed older_view.sql
+var olderView string
 
 // migrations[n] takes a store from format n to n+1. Format 0 is an empty file.
 var migrations = func() []string {

@@ -22,9 +22,10 @@ func fixture(t *testing.T, name string) string {
 	return string(content)
 }
 
-// asFormat2 gives an export of format 1 as it is written now.
-func asFormat2(export string) string {
-	return strings.Replace(export, exportMagic+" 1\n", exportMagic+" 2\n", 1)
+// asWrittenNow gives an export of an older format under today's number.
+func asWrittenNow(export string) string {
+	_, rest, _ := strings.Cut(export, "\n")
+	return fmt.Sprintf("%s %d\n%s", exportMagic, exportFormat, rest)
 }
 
 // The fixtures hold made-up figures. They are never written again: a new
@@ -38,7 +39,7 @@ func TestEveryReleasedFormatIsStillRead(t *testing.T) {
 		}
 		check(t, add(path, refresh("still writable", series("a", 1, 1))))
 	}
-	if diff := cmp.Diff(asFormat2(fixture(t, "export-1.txt")), want); diff != "" {
+	if diff := cmp.Diff(asWrittenNow(fixture(t, "export-1.txt")), want); diff != "" {
 		t.Errorf("the export changed, and its format number did not: %s", diff)
 	}
 }
@@ -100,7 +101,7 @@ func TestAReaderCarriesOnAfterAMigration(t *testing.T) {
 	check(t, err)
 	var text strings.Builder
 	check(t, reader.ExportEntry(t.Context(), &text, "any-metric"))
-	if diff := cmp.Diff(fixture(t, "export-2.txt"), text.String()); diff != "" {
+	if diff := cmp.Diff(asWrittenNow(fixture(t, "export-2.txt")), text.String()); diff != "" {
 		t.Error(diff)
 	}
 	medians := make(map[record.Metric]float64)

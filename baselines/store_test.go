@@ -241,7 +241,7 @@ func TestBadFilesAreRefusedAndLeftUntouched(t *testing.T) {
 		"other database":  {altered(file(""), `CREATE TABLE t (x)`), ErrForeign},
 		"other, WAL":      {altered(file(""), `PRAGMA journal_mode = WAL; CREATE TABLE t (x)`), ErrForeign},
 		"newer store":     {altered(good, `PRAGMA user_version = 99`), ErrNewer},
-		"newer export":    {file("wiregauge-baselines 3\nend\n"), ErrNewer},
+		"newer export":    {file("wiregauge-baselines 4\nend\n"), ErrNewer},
 		"cut in half":     {damaged(func(b []byte) []byte { return b[:len(b)/2] }), ErrCorrupt},
 		"cut to a header": {damaged(func(b []byte) []byte { return b[:100] }), ErrCorrupt},
 		"zeroed pages":    {damaged(func(b []byte) []byte { clear(b[len(b)/2:]); return b }), ErrCorrupt},
