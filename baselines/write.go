@@ -11,31 +11,46 @@ import (
 	"time"
 )
 
-// Append adds an entry and fills in its ID and Version, and its Time if that
-// is zero. It reports false, and adds nothing, if the store has that very
-// entry already.
-func (s *Store) Append(ctx context.Context, e *Entry) (added bool, err error) {
-	if err := e.Validate(); err != nil {
-		return false, err
+// Append adds an entry and those that follow from it, all or none. It fills in each
+// one's ID and Version, and its Time if that is zero. It reports false, and adds
+// nothing, if the store has the first already.
+func (s *Store) Append(ctx context.Context, first *Entry, following ...*Entry) (added bool, err error) {
+	entries := append([]*Entry{first}, following...)
+	stored := make([]Entry, len(entries))
+	for i, e := range entries {
+		if err := e.Validate(); err != nil {
+			return false, err
+		}
+		stored[i] = *e
 	}
-	stored := *e
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		if stored.Time.IsZero() {
-			if stored.Time, err = nextTime(ctx, tx); err != nil {
-				return err
+		for i := range stored {
+			if added, err = appendNew(ctx, tx, &stored[i]); !added {
+				break
 			}
 		}
-		stored.ID = stored.digest()
-		if added, err = isNew(ctx, tx, &stored); !added {
-			return err
-		}
-		return insert(ctx, tx, &stored)
+		return err
 	})
 	if err != nil {
 		return false, err
 	}
-	*e = stored
+	for i, e := range entries {
+		*e = stored[i]
+	}
 	return added, nil
+}
+
+func appendNew(ctx context.Context, tx *sql.Tx, e *Entry) (added bool, err error) {
+	if e.Time.IsZero() {
+		if e.Time, err = nextTime(ctx, tx); err != nil {
+			return false, err
+		}
+	}
+	e.ID = e.digest()
+	if added, err = isNew(ctx, tx, e); added {
+		err = insert(ctx, tx, e)
+	}
+	return added && err == nil, err
 }
 
 // nextTime is now, unless another machine's clock ran ahead of ours: a new

@@ -68,6 +68,7 @@ const (
 	MachineChanged       // the probe moved by more than the doubt
 	OtherLoad            // other processes were using the CPUs
 	CrowdedBaseline      // other load made the baseline slow, and is gone
+	KeptBuildSlower      // than its own figures
 	RunsDiffer           // by more than launches can average away
 )
 
@@ -127,14 +128,16 @@ const (
 	Required         Kind = iota + 400 // --require-all
 	BaselineRequired                   // --require-baseline
 	Retired
-	CouldBeOptional // Name of the suite file, if there is one
-	AdvisoryRule    // Names of the rules
-	WaiverTooSmall  // Name of the commit, and Value that it covers
-	HeldToLimits    // Because there is nothing else
-	TooFewForNoise  // in a new baseline
-	NoisyBaseline   // Value is how far runs will differ, and Reference the threshold
-	NoisyMachine    // Value is the load
-	WaiversOff      // this and the next two: Name of the commit, and Text of the pattern
+	CouldBeOptional   // Name of the suite file, if there is one
+	AdvisoryRule      // Names of the rules
+	WaiverTooSmall    // Name of the commit, and Value that it covers
+	WaiverNotRecorded // Name of a commit that the target has merged
+	KeptBuildUnused   // Text
+	HeldToLimits      // Because there is nothing else
+	TooFewForNoise    // in a new baseline
+	NoisyBaseline     // Value is how far runs will differ, and Reference the threshold
+	NoisyMachine      // Value is the load
+	WaiversOff        // this and the next two: Name of the commit, and Text of the pattern
 	WildcardRefused
 	WaiverNamesNothing
 )

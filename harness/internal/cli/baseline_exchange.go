@@ -94,11 +94,13 @@ func (v *viewFlags) writeSuperbench(cmd *cobra.Command, l *store.Ledger, w io.Wr
 func importCommand() *cobra.Command {
 	var f runFlags
 	var kind string
+	var withBuilds bool
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Restore an export, merge other stores, or read SuperBench's baselines",
 		Long: `Add what the store lacks from exports or other stores, in one transaction.
-Importing twice changes nothing. A FILE of - is standard input.
+Importing twice changes nothing. A FILE of - is standard input. Kept builds are code,
+which every check would run, so they come only with --with-builds. An export has none.
 
 A SuperBench baseline JSON becomes a refresh for this machine's class, with one
 sample a case, for 'check --results' to compare with. The flags from --reason on
@@ -130,11 +132,20 @@ are for that alone.`,
 			if err != nil {
 				return err
 			}
-			return printText(cmd, report.Merged(merged, w))
+			builds := 0
+			for i := 0; withBuilds && i < len(args); i++ {
+				copied, err := w.ImportBuilds(cmd.Context(), args[i])
+				if err != nil {
+					return err
+				}
+				builds += copied
+			}
+			return printText(cmd, report.Merged(merged, builds, w))
 		},
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&kind, "format", "", "`NAME`: text, for stores too, or superbench (default: detected)")
+	cmd.Flags().BoolVar(&withBuilds, "with-builds", false, "take the other stores' kept builds too, and trust their code")
 	f.registerSigned(cmd)
 	f.registerBranch(cmd)
 	cmd.Flags().StringVar(&f.suite, "suite", "", "the suite `FILE` that the checks will use, if any")
@@ -196,9 +207,10 @@ func pruneCommand() *cobra.Command {
 	var olderThan string
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete old recorded runs, and keep what baselines rest on",
-		Long: `Delete old recorded runs for good. Every version stays, and so do the newest runs
-of each case, from which its run-to-run noise is estimated.`,
+		Short: "Delete old recorded runs, and builds that are no longer in force",
+		Long: `Delete old recorded runs for good, and every kept build that is no longer in force.
+Every version stays with its figures, and so do the newest runs of each case, from
+which its run-to-run noise is estimated.`,
 		Example: `  wiregauge baseline prune --dry-run
   wiregauge baseline prune --older-than 365d --keep 100`,
 		Args: cobra.NoArgs,

@@ -21,11 +21,12 @@ import (
 type runFlags struct {
 	measureFlags
 	changeFlags
+	keepBuild bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.measureFlags.register(cmd)
-	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for, such as 90s (default: long enough to meet the machine's usual states)"
+	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for where no build is kept, such as 90s (default: long enough to meet the machine's usual states)"
 	f.registerSigned(cmd)
 	f.registerBranch(cmd)
 }
@@ -42,6 +43,9 @@ func refreshCommand() *cobra.Command {
 		Long: `Measure the suite and store its launches as a new version. Cases that are not
 measured, as with --filter, keep their baselines. Given --results, or the
 results.json of an earlier run, it launches nothing.
+
+The build is kept too, and a check then measures against it in turns: the files of
+--candidate that the suite opens or, with no --candidate, the engine.
 
 Nothing is stored if a case is confirmed worse than its baseline (exit 1). Nor is
 anything if a case reads far worse or fails, or the run is interrupted (exit 3).
@@ -60,11 +64,15 @@ command that stores it.`,
 			if err != nil {
 				return err
 			}
+			if !f.keepBuild {
+				run.Build = nil
+			}
 			u, err := w.Refresh(cmd.Context(), run)
 			return printUpdate(cmd, w, u, keepUnstored(cmd, w, run, err))
 		},
 	}
 	f.register(cmd)
+	cmd.Flags().BoolVar(&f.keepBuild, "keep-build", true, "keep the build beside its figures; turn it off for a test of the hardware itself")
 	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is worse than the current baseline, or replaces another variant's")
 	cmd.Flags().BoolVar(&f.Partial, "partial", false, "store the cases that were measured even if others failed")
 	return cmd
@@ -74,10 +82,17 @@ func recordCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "record [RESULTS.json]",
-		Short: "Add a main build's run to the history",
+		Short: "Add a main build's run to the history, and let the baselines follow it",
 		Long: `Add a main build's run to the history: the one in a results.json, or else a new
 measurement. Recorded runs show how much unchanged runs differ, and are what
-'wiregauge history' reads. They never move a baseline.`,
+'wiregauge history' reads.
+
+The results.json of a check also makes these moves, each as a version that can be
+rolled back:
+  a new case gets its first baseline;
+  a waived slowdown or removal, once merged, becomes the baseline;
+  any other slowdown is noted, so that pull requests are not blamed for it;
+  a gain becomes the baseline once three commits have confirmed it.`,
 		Example: `  wiregauge baseline record wiregauge-out/results.json
   wiregauge baseline record --results osu_bw.log`,
 		Args: needArgs(0, 1),
@@ -122,7 +137,10 @@ func (f *runFlags) runToStore(cmd *cobra.Command, w store.Writer, args []string)
 		return nil, err
 	}
 	if run == nil {
-		opt.Source = w.Source
+		opt.Source, opt.KeepBuild = w.Source, f.keepBuild
+		if f.keepBuild && !f.Force && f.results == nil {
+			opt.DB = w.Path // to pair the new build with the one that it replaces
+		}
 		run, err = gate.Sample(cmd.Context(), opt)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{result.ExitUnmeasured, errors.New("nothing was stored: the run was interrupted")}

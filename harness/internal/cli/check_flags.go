@@ -104,6 +104,7 @@ func (c *checkFlags) options(cmd *cobra.Command) (opt gate.Options, warnings []s
 		}
 	}
 	opt.Source, opt.DB, opt.BaseEnv, opt.CandidateEnv = src, *c.db, c.baseEnv, c.candidateEnv
+	opt.KeepBuild, opt.MergedWaivers = true, source.MergedWaivers(cmd.Context(), "", src)
 	opt.DBNamed, opt.Built = storeNamed(cmd), c.build != ""
 	opt.RequireBaseline, opt.RequireAll, opt.Strict = c.requireBaseline, c.requireAll, c.strict
 	opt.RefreshFlags = given(cmd, "suite", "candidate", "results", "format", "cpus", "sysroot", "db")

@@ -52,7 +52,9 @@ func Worst(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
 
 func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
 
-func measuredInBoth(c *result.Case) bool { return len(c.Samples) > 0 && len(c.ReferenceSamples) > 0 }
+func measuredInBoth(c *result.Case) bool {
+	return c.Paired() && len(c.Samples) > 0 && len(c.ReferenceSamples) > 0
+}
 
 // explainer is the work on one run.
 type explainer struct {
@@ -73,7 +75,7 @@ const (
 )
 
 func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) {
-	paired := slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return c.Compared == result.ByPairs })
+	paired := slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return c.Paired() })
 	if !paired || x.run.Stopped != "" || ctx.Err() != nil {
 		return
 	}
@@ -102,7 +104,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 		}
 		fmt.Fprintf(x.plan.Log, "explaining %s\n", words.Printable(c.ID))
 		turnEnds := time.Now().Add(left / time.Duration(len(cases)-i))
-		s := &study{explainer: &x, c: c, target: x.target(c), turnEnds: turnEnds, deadline: deadline, mayOverrun: i == 0}
+		s := &study{explainer: &x, c: c, target: x.turnTo(c), turnEnds: turnEnds, deadline: deadline, mayOverrun: i == 0}
 		c.Explanation, pairTime = s.explain(ctx), s.pairTime
 	}
 }
@@ -112,7 +114,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	var all, firsts, others []*result.Case
 	for i := range x.run.Cases {
-		if c := &x.run.Cases[i]; c.Compared == result.ByPairs && wanted(c) && x.target(c) != nil {
+		if c := &x.run.Cases[i]; c.Paired() && wanted(c) && x.target(c) != nil {
 			all = append(all, c)
 		}
 	}
@@ -140,7 +142,16 @@ func launchTime(c *result.Case) time.Duration {
 }
 
 // target gives what to launch for a case, or nil if no launch of the plan gives it.
-func (x *explainer) target(c *result.Case) *measure.Target { return x.plan.TargetOf(&c.Subject) }
+func (x *explainer) target(c *result.Case) *measure.Target {
+	target, _ := x.plan.TargetOf(&c.Subject)
+	return target
+}
+
+// turnTo gives a case's target, and makes the base the build that the case was paired with.
+func (x *explainer) turnTo(c *result.Case) (target *measure.Target) {
+	target, x.builds[base] = x.plan.TargetOf(&c.Subject)
+	return target
+}
 
 // readEdits finds what the change under test edited. Outside a checkout, or
 // without a base to compare with, that is nothing.

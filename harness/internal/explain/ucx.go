@@ -57,7 +57,7 @@ func (x *explainer) noteUCX(ctx context.Context) {
 	var changes []string
 	tests := make(map[string][]string)
 	for _, c := range x.caseOfEachTest() {
-		tables, ok := x.protocols(ctx, x.target(c))
+		tables, ok := x.protocols(ctx, x.turnTo(c))
 		if !ok {
 			continue
 		}

@@ -112,7 +112,7 @@ func (p *Plan) absentFacts(all []Facts, stopped bool) (absent []Facts) {
 			Subject: result.Subject{Key: key, Test: key.ID, Unit: record.UnitOf(key.Metric)}, Name: result.Name{Label: key.ID},
 			Event: cause.Cause{Kind: cause.OnlyInBaseline}, Missing: true, Stopped: stopped,
 		}
-		f.Compared, f.Policy = result.ByStored, p.policyFor(&f, suite.Relaxation{})
+		f.Compared, f.Policy = result.ByStored, p.policyFor(&f, suite.Relaxation{}, key)
 		absent = append(absent, f)
 	}
 	return absent

@@ -52,7 +52,7 @@ type Calibrated struct {
 // Calibrate pairs the candidate with itself.
 func Calibrate(ctx context.Context, opt Options) (*Calibration, error) {
 	opt.Base, opt.Budget, opt.twins = opt.Candidate, cmp.Or(opt.Budget, CalibrationBudget), true
-	p, err := newPlan(ctx, opt, func(spec judge.Spec) evidence { return &twins{spec: spec} })
+	p, err := newPlan(ctx, opt, func(_ *plannedTarget, spec judge.Spec) evidence { return &twins{spec: spec} })
 	if err != nil {
 		return nil, err
 	}

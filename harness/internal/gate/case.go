@@ -2,7 +2,9 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -23,6 +25,8 @@ type trackedCase struct {
 	inSweep  bool // its output has other sizes of the same row
 
 	lack    cause.Cause // why it has no baseline or base build to be compared with
+	kept    *keptBuild  // the baseline's build, while the case is paired with it
+	unkept  cause.Cause // why it no longer is, or never was
 	event   cause.Cause // what befell it; it then takes no more launches
 	missing bool        // the event is that a case which should be there is not
 	// final is its comparison, if that was already worse when the base was lost.
@@ -46,6 +50,13 @@ func (t *plannedTarget) newCase(at cell) *trackedCase {
 		spec:   judge.Spec{Threshold: t.relaxation.Threshold(cmp.Or(t.plan.Threshold, t.Test.Threshold))},
 		others: make(map[string][]float64), otherUnits: make(map[string]string),
 	}
+}
+
+// storedKey gives the key that the case's baseline is stored under.
+func (c *trackedCase) storedKey() result.Key {
+	key := c.Key
+	key.ID = cmp.Or(c.spec.Stored.Label, key.ID)
+	return key
 }
 
 func (c *trackedCase) closed() bool { return c.event.Is() || c.final != nil }
@@ -72,12 +83,17 @@ func (c *trackedCase) compare(maxLaunches int) (compared judge.Comparison) {
 		compared = *c.final
 	case c.fed:
 		compared = c.evidence.Compare(maxLaunches)
+	case c.kept != nil:
+		compared.Compared, compared.Baseline = result.ByStored, c.spec.Stored.Baseline
 	case c.spec.Paired:
 		compared.Compared = result.ByPairs
 	default:
 		compared.Compared = result.ByLimits
 	}
 	compared.Threshold, compared.History = c.spec.Threshold, c.spec.Stored.History
+	if c.unkept.Is() {
+		compared.Notes = append(slices.Clone(compared.Notes), c.unkept)
+	}
 	if len(c.others) > 0 {
 		compared.Others, compared.OtherUnits = make(map[string]float64), maps.Clone(c.otherUnits)
 		for metric, values := range c.others {
@@ -87,11 +103,12 @@ func (c *trackedCase) compare(maxLaunches int) (compared judge.Comparison) {
 	return compared
 }
 
-// absorb takes one output of the candidate and, in a paired run, the base's.
-func (t *plannedTarget) absorb(candidate, base *table) {
+// absorb takes one output of the candidate and, of a pair, the base's. K is that base
+// if it is a kept build.
+func (t *plannedTarget) absorb(ctx context.Context, candidate, base *table, k *keptBuild) {
 	saved := t.plan.saved()
 	if t.steps == 1 || saved {
-		t.discover(candidate, base)
+		t.discover(ctx, candidate, base)
 	}
 	// Wrong data may first show in any launch, and in a row of its own.
 	for _, at := range candidate.places {
@@ -113,7 +130,7 @@ func (t *plannedTarget) absorb(candidate, base *table) {
 			// What ran before, or runs with the base, can run on this machine.
 			reference, _ := base.reference(c.at)
 			c.missing = f.status == record.Skipped && (reference != nil || c.fed)
-		default:
+		case c.kept == nil || c.kept == k:
 			t.feed(c, f, candidate, base)
 		}
 	}
@@ -153,8 +170,8 @@ func (t *plannedTarget) feed(c *trackedCase, f *figure, candidate, base *table) 
 	c.fed = true
 }
 
-// unpair starts a case again with nothing to compare it with, unless its pairs
-// so far have already shown it to be worse, or leave it in serious doubt.
+// unpair starts a case again with only its baseline's figures or nothing to compare it
+// with, unless its pairs so far have already shown it to be worse, or leave it in serious doubt.
 func (t *plannedTarget) unpair(c *trackedCase, lack cause.Cause) {
 	c.spec.Curve.Drop(c.Size)
 	switch sofar := c.compare(0); {
@@ -163,7 +180,12 @@ func (t *plannedTarget) unpair(c *trackedCase, lack cause.Cause) {
 	case sofar.Serious, sofar.Cause.Is(cause.TooFewLaunches) && sofar.Loss(c.spec.Metric) >= sofar.Threshold:
 		c.befall(cause.Cause{Kind: cause.BaseLostInDoubt, Because: &lack})
 	default:
-		c.spec.Paired, c.lack = false, lack
-		c.evidence, c.fed = t.plan.gather(c.spec), false
+		if c.kept != nil {
+			c.kept, c.unkept = nil, cause.Cause{Kind: cause.KeptBuildUnused, Text: cmp.Or(lack.Text, "it gives no result for this case")}
+		} else {
+			c.lack = lack
+		}
+		c.spec.Paired = false
+		c.evidence, c.fed = t.plan.gather(t, c.spec), false
 	}
 }

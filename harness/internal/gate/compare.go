@@ -59,7 +59,7 @@ func (t *plannedTarget) facts(stopped bool) []Facts {
 		case stopped && f.Finding == judge.Unclear && c.state() != judge.Settled:
 			f.Serious, f.Cause.Kind = false, cause.Interrupted
 		}
-		f.Policy = t.plan.policyFor(&f, t.relaxation)
+		f.Policy = t.plan.policyFor(&f, t.relaxation, c.storedKey())
 		all[i] = f
 	}
 	return all

@@ -36,9 +36,11 @@ type Facts struct {
 type Policy struct {
 	Advisory []string        // the relaxation rules for which a failure is not enforced
 	Waivers  []result.Waiver // those that name it
-	Mute     *result.Excuse
-	Retired  bool
-	MaySkip  bool // it need not run on this machine
+	// Unrecorded holds those that the target has merged, and that have moved no baseline yet.
+	Unrecorded []result.Waiver
+	Mute       *result.Excuse
+	Retired    bool
+	MaySkip    bool // it need not run on this machine
 	// RequireAll makes an error of a case that was not measured. SuiteFile is where
 	// its test could be made optional.
 	RequireAll bool
@@ -86,7 +88,8 @@ func Decide(f Facts) result.Decision {
 		d.Verdict, d.TooFew = result.Error, true
 	}
 
-	// 2. A rule, a waiver or a mute excuses a slowdown, or a serious doubt of one.
+	// 2. A rule, a waiver or a mute excuses a slowdown, or a serious doubt of one. So does
+	// a target that is as slow.
 	failing := d.Verdict == result.Regression || d.SeriousDoubt
 	excuse, notes := f.excuse(failing)
 	d.Excuse, d.Notes = excuse, slices.Concat(f.Notes, d.Notes, notes)
@@ -95,6 +98,10 @@ func Decide(f Facts) result.Decision {
 		if d.Verdict == result.Regression {
 			d.Verdict = result.Advisory
 		}
+	}
+
+	if d.Verdict == result.Pass && f.Baseline != nil && f.Baseline.Slow != nil {
+		d.Verdict, d.Excuse = result.Advisory, &result.Excuse{Kind: result.AlreadySlow, Commit: f.Baseline.Slow.Since}
 	}
 
 	// 3. An event counts for more than the figures, but never hides a failure.
@@ -136,7 +143,9 @@ func ruleIf(holds bool, rule cause.Kind) cause.Kind {
 // and notes on what else bears on a failing case.
 func (f *Facts) excuse(failing bool) (excuse *result.Excuse, notes []cause.Cause) {
 	p := f.Policy
-	covering := slices.IndexFunc(p.Waivers, func(w result.Waiver) bool { return w.Covers(&f.Figures, f.Kind(), f.Serious) })
+	covering := slices.IndexFunc(p.Waivers, func(w result.Waiver) bool {
+		return w.Covers(&f.Figures, f.Kind(), f.Serious) && !f.Cause.Is(cause.KeptBuildSlower)
+	})
 	if covering >= 0 {
 		excuse = excuseOf(p.Waivers[covering])
 	} else {
@@ -144,6 +153,9 @@ func (f *Facts) excuse(failing bool) (excuse *result.Excuse, notes []cause.Cause
 		for _, w := range p.Waivers {
 			notes = append(notes, cause.Cause{Kind: cause.WaiverTooSmall, Name: w.Commit, Value: w.Size()})
 		}
+	}
+	if failing && excuse == nil && len(p.Unrecorded) > 0 {
+		notes = append(notes, cause.Cause{Kind: cause.WaiverNotRecorded, Name: p.Unrecorded[0].Commit})
 	}
 	if failing && p.Advisory != nil {
 		notes = append(notes, cause.Cause{Kind: cause.AdvisoryRule, Names: p.Advisory})

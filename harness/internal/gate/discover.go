@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 )
 
 // discover makes a case of each figure that the output shows and the suite gates.
-func (t *plannedTarget) discover(candidate, base *table) {
+func (t *plannedTarget) discover(ctx context.Context, candidate, base *table) {
 	for _, warning := range candidate.Warnings {
 		t.plan.warn(t.Test.Name + ": " + warning)
 	}
@@ -30,7 +31,7 @@ func (t *plannedTarget) discover(candidate, base *table) {
 			f := candidate.figure(cell{at, metric})
 			printed := f != nil && (f.status == record.Measured || f.status == record.Invalid && f == candidate.figures[at][metric])
 			if compared := slices.Contains(gated, metric); printed || f != nil && compared {
-				t.enter(cell{at, metric}, candidate, base, compared)
+				t.enter(ctx, cell{at, metric}, candidate, base, compared)
 			}
 		}
 	}
@@ -89,7 +90,7 @@ func (t *plannedTarget) add(at cell) *trackedCase {
 
 // enter adds a case, and settles what it is compared with. One that is not compared
 // is held to its limits alone.
-func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
+func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *table, compared bool) {
 	if t.byCell[at] != nil || !t.wants(at.place) {
 		return
 	}
@@ -121,8 +122,14 @@ func (t *plannedTarget) enter(at cell, candidate, base *table, compared bool) {
 		t.pairUp(c, base)
 	case compared && p.comparesWithStore():
 		t.lookUp(c)
+		t.pairWithKept(ctx, c)
 	}
-	c.evidence = p.gather(c.spec)
+	c.spec.Waived = t.waived(c)
+	// A main build's figures may become the baseline.
+	if p.Source.CI != "" && !p.Source.Merging() && (c.lack.Is(cause.NewCase, cause.NewMetric) || c.spec.Waived > 0 && c.kept == nil) {
+		c.spec.Least = recordedLaunches
+	}
+	c.evidence = p.gather(t, c.spec)
 }
 
 func (t *plannedTarget) pairUp(c *trackedCase, base *table) {
@@ -132,7 +139,14 @@ func (t *plannedTarget) pairUp(c *trackedCase, base *table) {
 	}
 	reference, lack := base.reference(c.at)
 	c.spec.Paired, c.lack = reference != nil, lack
-	if key := curveOf(&c.Subject, c.spec.Threshold); c.spec.Paired && c.Size.Known() {
+	t.joinCurve(c)
+}
+
+// joinCurve sets a case beside the other sizes that are paired with the same build.
+func (t *plannedTarget) joinCurve(c *trackedCase) {
+	key := curveOf(&c.Subject, c.spec.Threshold)
+	key.kept = c.kept
+	if c.spec.Paired && c.Size.Known() {
 		t.plan.curves[key] = cmp.Or(t.plan.curves[key], new(judge.Curve))
 		c.spec.Curve = t.plan.curves[key]
 	}
@@ -145,7 +159,9 @@ func (t *plannedTarget) lookUp(c *trackedCase) {
 	if err != nil {
 		t.plan.abort(badInput{err})
 	}
-	c.lack = c.spec.Stored.Lack
+	if !t.plan.sampling { // a first baseline lacks nothing
+		c.lack = c.spec.Stored.Lack
+	}
 }
 
 // limits gives a metric's range, after relaxation.
@@ -162,8 +178,9 @@ func (t *plannedTarget) limits(metric string) result.Limits {
 type curveKey struct {
 	test, row, variant, instance, metric string
 	threshold                            float64
+	kept                                 *keptBuild
 }
 
 func curveOf(c *result.Subject, threshold float64) curveKey {
-	return curveKey{c.Test, c.Row, c.Variant, c.Instance, c.Metric, threshold}
+	return curveKey{c.Test, c.Row, c.Variant, c.Instance, c.Metric, threshold, nil}
 }

@@ -60,8 +60,14 @@ func (p *Plan) launchAll(ctx context.Context, interim func(*result.Run)) error {
 	defer w.close()
 	p.account = Schedule(ctx, p.batches(w), p.Budget, p.launcher.Clock, func(account Account) {
 		p.account = account
+		if p.sampling && !slices.ContainsFunc(p.targets, (*plannedTarget).unlaunched) {
+			p.prove(ctx) // as soon as can be, since a kept build needs far fewer launches
+		}
 		w.stepped()
 	})
+	if p.sampling {
+		p.prove(ctx)
+	}
 	return nil
 }
 
@@ -137,56 +143,51 @@ func (b *batch) State() judge.State {
 	return state
 }
 
-// Step launches the targets that are still in doubt: once or, in a paired run, once
-// for each build, in random order.
+// Step launches the targets that are still in doubt: alone, or in a pair with the base
+// or with a kept build.
 func (b *batch) Step(ctx context.Context) {
-	clock := b.plan.launcher.Clock
-	open := slices.DeleteFunc(slices.Clone(b.targets), func(t *plannedTarget) bool { return t.state() == judge.Settled })
-	began := clock()
+	p := b.plan
+	open := where(b.targets, func(t *plannedTarget) bool { return t.state() != judge.Settled })
+	began := p.launcher.Clock()
 	b.watcher.launching(open[0])
 	// What one case leaves in the caches must not always meet the same other case.
 	rand.Shuffle(len(open), func(i, k int) { open[i], open[k] = open[k], open[i] })
 
-	candidates, bases := b.plan.launch(ctx, open)
-	each := (clock() - began) / time.Duration(len(open))
-	for _, t := range b.targets {
-		if candidates[t] != nil {
-			t.spent += each
-			t.take(ctx, candidates[t], bases[t])
+	base, candidate := p.Builds()
+	alone := where(open, func(t *plannedTarget) bool { return !t.paired() && !t.waitsFor(nil) })
+	p.launchPairs(ctx, where(open, (*plannedTarget).paired), base, nil)
+	if len(alone) > 0 {
+		for i, reading := range p.launcher.Launch(ctx, targetsOf(alone), candidate)[0] {
+			alone[i].take(ctx, &reading, nil, nil)
 		}
+	}
+	// A first launch shows which baselines a target's cases have, so its first pair follows at once.
+	p.pairAllWithKept(ctx, open)
+
+	each := (p.launcher.Clock() - began) / time.Duration(len(open))
+	for _, t := range open {
+		t.spent += each
 	}
 	b.watcher.announce(slices.Concat(b.targets, b.related))
 }
 
-// readings holds one build's launches.
-type readings map[*plannedTarget]*measure.Reading
+// launchPairs launches targets with the candidate and a base, in random order. K is that
+// base if it is a kept build.
+func (p *Plan) launchPairs(ctx context.Context, targets []*plannedTarget, base measure.Build, k *keptBuild) {
+	if len(targets) == 0 {
+		return
+	}
+	_, candidate := p.Builds()
+	builds, own := []measure.Build{base, base}, rand.IntN(2)
+	builds[own] = candidate
+	readings := p.launcher.Launch(ctx, targetsOf(targets), builds...)
+	for i, t := range targets {
+		t.take(ctx, &readings[own][i], &readings[1-own][i], k)
+	}
+}
 
-// launch gives each target's reading with the candidate and, if it has one, with the base.
-func (p *Plan) launch(ctx context.Context, targets []*plannedTarget) (candidates, bases readings) {
-	base, candidate := p.Builds()
-	byRole := map[string]readings{measure.Base: {}, measure.Candidate: {}}
-	launch := func(targets []*plannedTarget, builds ...measure.Build) {
-		for b, ofBuild := range p.launcher.Launch(ctx, targetsOf(targets), builds...) {
-			for i, t := range targets {
-				byRole[builds[b].Role][t] = &ofBuild[i]
-			}
-		}
-	}
-	var paired, alone []*plannedTarget
-	for _, t := range targets {
-		if t.paired() {
-			paired = append(paired, t)
-		} else {
-			alone = append(alone, t)
-		}
-	}
-	if rand.IntN(2) == 0 {
-		launch(paired, candidate, base)
-	} else {
-		launch(paired, base, candidate)
-	}
-	launch(alone, candidate)
-	return byRole[measure.Candidate], byRole[measure.Base]
+func where(targets []*plannedTarget, chosen func(*plannedTarget) bool) []*plannedTarget {
+	return slices.DeleteFunc(slices.Clone(targets), func(t *plannedTarget) bool { return !chosen(t) })
 }
 
 func targetsOf(planned []*plannedTarget) []*measure.Target {

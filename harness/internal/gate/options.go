@@ -38,10 +38,15 @@ type Options struct {
 	// Threshold, if set, replaces the suite's thresholds.
 	Threshold float64
 
+	DB string // "" for no store
+	// KeepBuild has the run describe the candidate's build, for a baseline to keep.
+	KeepBuild bool
+
 	// These are for a check alone.
-	DB              string // "" for no store
-	DBNamed         bool   // the user chose it, so it must hold baselines
-	Built           bool   // wiregauge made both builds, so the base is the right one
+	// MergedWaivers gives those in the branch's history after some commits. It may be nil.
+	MergedWaivers   func(after []string) []result.Waiver
+	DBNamed         bool // the user chose it, so it must hold baselines
+	Built           bool // wiregauge made both builds, so the base is the right one
 	RequireBaseline bool
 	RequireAll      bool
 	Strict          bool

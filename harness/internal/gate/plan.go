@@ -30,12 +30,16 @@ import (
 type Plan struct {
 	Options
 	launcher measure.Launcher
-	gather   func(judge.Spec) evidence // starts the evidence of a case
+	keeper   measure.Keeper                            // the launcher, if its builds can be kept
+	gather   func(*plannedTarget, judge.Spec) evidence // starts the evidence of a case
+	sampling bool                                      // that is for a new baseline
 	targets  []*plannedTarget
 	started  time.Time
 
-	store   *store.Baselines    // nil if none is read
-	inForce []baselines.Summary // its baselines for this class of machine, unless the run is paired
+	store   *store.Baselines      // nil if none is read
+	inForce []baselines.Summary   // its baselines for this class of machine, unless the run is paired
+	kept    map[string]*keptBuild // by id
+	survey  *survey               // nil unless the candidate's build may be kept
 
 	build    judge.Build
 	curves   map[curveKey]*judge.Curve
@@ -58,19 +62,24 @@ type evidence interface {
 // NewPlan plans a check, which never writes to the store. An error means bad input.
 // The plan must be closed.
 func NewPlan(ctx context.Context, opt Options) (*Plan, error) {
-	return newPlan(ctx, opt, func(spec judge.Spec) evidence { return judge.NewTrial(spec) })
+	return newPlan(ctx, opt, func(_ *plannedTarget, spec judge.Spec) evidence { return judge.NewTrial(spec) })
 }
 
-func newPlan(ctx context.Context, opt Options, gather func(judge.Spec) evidence) (*Plan, error) {
+func newPlan(ctx context.Context, opt Options, gather func(*plannedTarget, judge.Spec) evidence) (*Plan, error) {
 	opt.Log, opt.Budget = cmp.Or(opt.Log, io.Discard), cmp.Or(opt.Budget, DefaultBudget)
 	launcher, err := opt.launcher()
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Options: opt, launcher: launcher, gather: gather, started: time.Now(), curves: make(map[curveKey]*judge.Curve)}
+	p := &Plan{Options: opt, launcher: launcher, gather: gather, started: time.Now(), curves: make(map[curveKey]*judge.Curve), kept: make(map[string]*keptBuild)}
+	p.keeper, _ = launcher.(measure.Keeper)
+	p.startSurvey()
 	err = p.readStore(ctx)
 	if err == nil {
 		err = p.listTargets(ctx)
+	}
+	if err == nil {
+		err = p.installKept(ctx)
 	}
 	if err != nil {
 		p.Close()
@@ -82,6 +91,11 @@ func newPlan(ctx context.Context, opt Options, gather func(judge.Spec) evidence)
 // Close ends whatever the launches have left behind.
 func (p *Plan) Close() {
 	p.launcher.Close()
+	for _, k := range p.kept {
+		if k.Copy != nil {
+			k.Close()
+		}
+	}
 	if p.store != nil {
 		p.store.Close()
 	}
@@ -158,15 +172,18 @@ func (p *Plan) choosesSomeSize(test *suite.Test) bool {
 	return slices.ContainsFunc(test.IDs(), func(id string) bool { return p.Filter.Matches(test.Name, id) })
 }
 
-// TargetOf gives what to launch for a case that this plan's launches gave, or nil.
-func (p *Plan) TargetOf(c *result.Subject) *measure.Target {
+// TargetOf gives what to launch for a case that this plan's launches gave, or nil, and
+// the build that the case was paired with.
+func (p *Plan) TargetOf(c *result.Subject) (*measure.Target, measure.Build) {
 	for _, t := range p.targets {
-		owns := func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }
-		if t.Test.Name == c.Test && t.Skip == "" && slices.ContainsFunc(t.cases, owns) {
-			return t.Target
+		if t.Test.Name != c.Test || t.Skip != "" {
+			continue
+		}
+		if i := slices.IndexFunc(t.cases, func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }); i >= 0 {
+			return t.Target, p.referenceOf(t.cases[i])
 		}
 	}
-	return nil
+	return nil, measure.Build{}
 }
 
 // Lock takes a target's CPUs for launches that are no evidence, until release.

@@ -9,8 +9,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
-// policyFor gathers what is demanded of a case.
-func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
+// policyFor gathers what is demanded of a case, whose baseline has the stored key.
+func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation, stored result.Key) Policy {
 	policy := Policy{Advisory: relaxation.Advisory, MaySkip: f.Optional, RequireAll: p.RequireAll, SuiteFile: p.Suite.Path}
 	waivedByName := false
 	for _, w := range p.Source.Waivers {
@@ -19,6 +19,13 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 			policy.Waivers = append(policy.Waivers, w)
 		}
 		waivedByName = waivedByName || slices.ContainsFunc(patterns, func(pattern string) bool { return pattern == f.ID || !hasWildcard(pattern) })
+	}
+	if f.Missing || f.Loss(f.Kind()) >= f.Threshold/2 || f.Serious {
+		if merged := p.mergedWaivers(f, stored); p.Source.Merging() {
+			policy.Unrecorded = merged
+		} else {
+			policy.Waivers = append(policy.Waivers, merged...)
+		}
 	}
 	// A waiver may name a case that was renamed, but no wildcard hides a wiped store.
 	policy.BaselineRequired = p.RequireBaseline && !waivedByName
@@ -30,6 +37,38 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation) Policy {
 		policy.BaselineExpected = p.store.Expected(f.Lack) || p.store.InUse() && len(p.inForce) == 0
 	}
 	return policy
+}
+
+// mergedWaivers gives the waivers that name a case, and that its branch has merged since
+// it was last found to be no slower than its baseline. So each serves only once.
+func (p *Plan) mergedWaivers(f *Facts, stored result.Key) []result.Waiver {
+	if p.MergedWaivers == nil || !p.comparesWithStore() {
+		return nil
+	}
+	commits, own := p.store.Settled(stored)
+	if !own {
+		return nil
+	}
+	return p.naming(f, p.MergedWaivers(commits))
+}
+
+func (p *Plan) naming(f *Facts, waivers []result.Waiver) []result.Waiver {
+	return slices.DeleteFunc(slices.Clone(waivers), func(w result.Waiver) bool {
+		return !slices.ContainsFunc(w.Cases, func(pattern string) bool { return p.waives(pattern, f) })
+	})
+}
+
+// waived gives the largest slowdown of a case that some waiver covers, or 0.
+func (t *plannedTarget) waived(c *trackedCase) (size float64) {
+	p, f := t.plan, &Facts{Subject: c.Subject, Name: c.name, Aliases: t.aliases(c)}
+	waivers := p.naming(f, p.Source.Waivers)
+	if !p.Source.Merging() {
+		waivers = append(waivers, p.mergedWaivers(f, c.storedKey())...)
+	}
+	for _, w := range waivers {
+		size = max(size, w.Size())
+	}
+	return size
 }
 
 // waives reports whether a waiver's pattern counts for a case. Where the suite

@@ -52,6 +52,7 @@ func Unmeasured(step string, event cause.Cause) Facts {
 // Decide gives the run, with a verdict on each case.
 func (p *Plan) Decide(all []Facts) *result.Run {
 	run := p.decide(all, p.stopped)
+	run.Build = p.describeBuild()
 	if p.comparesWithStore() {
 		run.Warnings = append(run.Warnings, p.store.Warnings()...)
 	}

@@ -106,9 +106,9 @@ func (t *plannedTarget) maxLaunches() int {
 	return t.steps
 }
 
-// take absorbs one step. Base is nil where no base was launched. A launch that
-// failed is never tried again until it works.
-func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Reading) {
+// take absorbs one step. Base is nil where no base was launched, and k is set where that
+// was a kept build. A launch that failed is never tried again until it works.
+func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Reading, k *keptBuild) {
 	base = cmp.Or(base, new(measure.Reading))
 	switch {
 	case (candidate.Failure != nil || base.Failure != nil) && ctx.Err() != nil: // the run is ending
@@ -119,6 +119,8 @@ func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Readi
 	case base.Failure.Of(proc.WrongLibrary):
 		t.end(t.launchFailed(measure.Base, base.Failure))
 		return
+	case base.Failure != nil && k != nil:
+		t.loseKept(k, cause.Cause{Kind: cause.LaunchFailed, Text: base.Failure.Reason})
 	case base.Failure != nil:
 		t.loseBase(base)
 	}
@@ -126,12 +128,12 @@ func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Readi
 		t.labelCases(candidate, base)
 	}
 	var reference *table
-	if t.paired() {
+	if base.Outputs != nil && base.Failure == nil {
 		reference = t.tabulate(base, base.Outputs[0])
 	}
 	for _, records := range candidate.Outputs {
 		t.steps++
-		t.absorb(t.tabulate(candidate, records), reference)
+		t.absorb(ctx, t.tabulate(candidate, records), reference, k)
 	}
 }
 

@@ -143,7 +143,7 @@ func (w *watcher) warnIfNoisy() {
 	var widths []float64
 	all := w.plan.compare(false)
 	for _, f := range all {
-		if f.Finding != judge.Unclear || f.Event.Is() || f.Compared != result.ByPairs || f.Interval == nil || len(f.Samples) <= judge.FewestLaunches {
+		if f.Finding != judge.Unclear || f.Event.Is() || !f.Paired() || f.Interval == nil || len(f.Samples) <= judge.FewestLaunches {
 			continue
 		}
 		if width := narrowing * (f.Interval.High - f.Interval.Low) / 2; width > f.Threshold {

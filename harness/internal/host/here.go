@@ -87,7 +87,7 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 // find settles which file runs. A path is never replaced by a program from PATH.
 func find(program string) (string, error) {
 	if program == catalog.Program {
-		return engine()
+		return Engine()
 	}
 	path, err := exec.LookPath(program)
 	if err != nil {
@@ -96,8 +96,8 @@ func find(program string) (string, error) {
 	return path, nil
 }
 
-// engine finds the engine: beside this program, or else on PATH.
-func engine() (string, error) {
+// Engine finds the engine: beside this program, or else on PATH.
+func Engine() (string, error) {
 	if self, err := os.Executable(); err == nil {
 		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), catalog.Program)); err == nil {
 			return path, nil

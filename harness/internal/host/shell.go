@@ -46,7 +46,7 @@ func (s shell) run(ctx context.Context, job Job, notify func(event)) Exit {
 		return failed(proc.NotStarted, err)
 	}
 	defer release()
-	if path, err := engine(); err == nil && job.Argv[0] == catalog.Program {
+	if path, err := Engine(); err == nil && job.Argv[0] == catalog.Program {
 		job.Argv[0] = path
 	}
 	job.Env = slices.Concat(job.libraryPath(), job.Env)

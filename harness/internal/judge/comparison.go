@@ -57,6 +57,8 @@ type BaselineGrounds struct {
 	Spread        float64
 	Assumed       bool
 	Samples, Runs int // how many the store gave
+	// KeptChange is how much worse the kept build is than its own figures, where it is far worse.
+	KeptChange float64
 }
 
 // LimitGrounds says where a case lies in its range.

@@ -13,6 +13,9 @@ import (
 // on to show that it is.
 const improvementPairs = 48
 
+// waiverPairs bounds what is spent on telling a slowdown from the size of its waiver.
+const waiverPairs = 100
+
 // paired compares launches of two builds that were made in random order, so
 // that each difference is as likely to be above the true change as below it.
 type paired struct {
@@ -35,20 +38,35 @@ type paired struct {
 	stalls  stalls
 	stalled [len(stallSizes)]stats.Bet // that a stall is the candidate's
 
+	waived float64 // the slowdown that a waiver covers, or 0
+
 	finding Finding
 	cause   cause.Kind
 }
 
 func newPaired(spec Spec) *paired {
 	s := scaleOf(spec.Metric)
-	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve}
+	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve, waived: s.difference(spec.Waived)}
 }
 
 func (p *paired) add(l Step) {
-	if p.finding == NoFinding {
+	switch {
+	case p.finding == NoFinding:
 		p.record(l)
 		p.finding, p.cause = p.decide()
+	case p.nearWaiver():
+		p.record(l)
 	}
+}
+
+// nearWaiver reports whether a confirmed slowdown may lie on either side of its waiver's
+// size. A few pairs confirm a large one, and leave its size to chance.
+func (p *paired) nearWaiver() bool {
+	if p.finding != Worse || p.waived == 0 || p.cause == cause.Exact || p.cause == cause.Stalls || p.count() >= waiverPairs {
+		return false
+	}
+	e := p.lastLook()
+	return math.Abs(e.Centre-p.waived) < e.Margin(byBet)
 }
 
 func (p *paired) record(l Step) {
@@ -171,6 +189,8 @@ func (p *paired) means() [2]stats.Estimate {
 
 func (p *paired) state() State {
 	switch {
+	case p.nearWaiver():
+		return Suspect
 	case p.finding != NoFinding:
 		return Settled
 	case p.count() > 0 && p.reached(p.estimate()) && (p.worse.Evidence() >= suspectEvidence || p.sorted[0] > jump),

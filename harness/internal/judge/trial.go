@@ -31,7 +31,12 @@ type Spec struct {
 	Threshold float64
 	Limits    result.Limits
 	Paired    bool
-	Stored    result.Stored // used if it has samples and Paired is not set
+	// Stored is the reference, if it has samples. With Paired, the base is its kept build.
+	Stored result.Stored
+	// Waived is the largest change that a waiver covers, or 0.
+	Waived float64
+	// Least is how many launches the case takes even if it is clear sooner.
+	Least int
 	// Saved marks samples that were read from files, so that no fresh launch
 	// can confirm them.
 	Saved bool
@@ -97,6 +102,7 @@ type Trial struct {
 	samples   []record.Sample
 	limits    sequentialTest // nil without limits
 	reference sequentialTest // nil without a baseline or a base build
+	kept      *keptBuild     // nil unless the base is a baseline's build
 	point     *curvePoint
 	inDoubt   bool // as of the last launch
 	throttled throttling
@@ -129,6 +135,9 @@ func NewTrial(spec Spec) *Trial {
 		if t.reference = p; spec.Curve != nil {
 			t.point = spec.Curve.join(spec.Size, p)
 		}
+		if len(spec.Stored.Samples) > 0 {
+			t.kept = newKeptBuild(spec)
+		}
 	case len(spec.Stored.Samples) > 0:
 		t.reference = newStored(spec)
 	}
@@ -145,6 +154,7 @@ func (t *Trial) Add(l Step) {
 				c.add(l)
 			}
 		}
+		t.kept.add(l)
 		t.throttled.add(l)
 		t.inDoubt = !t.spec.Saved && t.serious()
 	}
@@ -158,7 +168,10 @@ func (t *Trial) State() State {
 	if t.spec.Saved || t.reference == nil && t.limits == nil && len(t.samples) < UsualLaunches {
 		return Open
 	}
-	state := Settled
+	state := t.kept.state()
+	if len(t.samples) < t.spec.Least {
+		state = max(state, Open)
+	}
 	for _, c := range []sequentialTest{t.reference, t.limits} {
 		if c != nil {
 			state = max(state, c.state())
@@ -186,8 +199,8 @@ func (t *Trial) Compare(maxLaunches int) Comparison {
 	var o conclusion
 	if t.reference != nil {
 		f.Compared = result.ByPairs
-		if !t.spec.Paired {
-			f.Compared, f.Baseline = result.ByStored, t.spec.Stored.Baseline
+		if !t.spec.Paired || t.spec.Stored.Baseline != nil {
+			f.Compared, f.Baseline = result.ByStored, t.spec.baseline()
 		}
 		o = t.reference.conclude(max(maxLaunches, len(t.samples)))
 		t.describe(&f, o)
@@ -208,7 +221,20 @@ func (t *Trial) Compare(maxLaunches int) Comparison {
 	if c.Finding == Unclear {
 		t.weighDoubt(&c)
 	}
+	if c.Finding != Worse {
+		t.kept.overrule(&c)
+	}
 	return c
+}
+
+// baseline names the kept build only where that is what the case is compared with.
+func (s Spec) baseline() *result.Baseline {
+	if s.Paired || s.Stored.Baseline == nil {
+		return s.Stored.Baseline
+	}
+	figures := *s.Stored.Baseline
+	figures.Build = ""
+	return &figures
 }
 
 // weighDoubt says how much an unclear comparison leaves open.

@@ -33,16 +33,18 @@ func (r *Runner) Launch(ctx context.Context, targets []*Target, builds ...Build)
 		readings[b] = make([]Reading, len(targets))
 	}
 	for _, group := range groups(targets) {
-		for b, attempt := range launchGroup(ctx, group, builds) {
-			reached := attempt.readings()
-			// The cases after one that crashed get a new process.
-			for len(reached) < len(group) {
-				reached = append(reached, launchGroup(ctx, group[len(reached):], builds[b:b+1])[0].readings()...)
+		r.surveyFirst(group, func() {
+			for b, attempt := range launchGroup(ctx, group, builds) {
+				reached := attempt.readings()
+				// The cases after one that crashed get a new process.
+				for len(reached) < len(group) {
+					reached = append(reached, launchGroup(ctx, group[len(reached):], builds[b:b+1])[0].readings()...)
+				}
+				for i, t := range group {
+					readings[b][slices.Index(targets, t)] = reached[i]
+				}
 			}
-			for i, t := range group {
-				readings[b][slices.Index(targets, t)] = reached[i]
-			}
-		}
+		})
 	}
 	return readings
 }
@@ -101,7 +103,7 @@ func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attemp
 // traffic takes the adapter.
 func (a *attempt) spec(o options) Spec {
 	t, spec := a.group[0], o.spec(a.group, a.build)
-	if !slices.ContainsFunc(a.group, func(t *Target) bool { _, seen := t.sides[a.build.Role]; return !seen }) {
+	if !slices.ContainsFunc(a.group, func(t *Target) bool { _, seen := t.sides[a.build.side()]; return !seen }) {
 		return spec
 	}
 	for _, e := range endsOf(&spec) {
@@ -227,10 +229,10 @@ func (t *Target) reading(r Reading, records []record.Record) Reading {
 // noteFiles takes note of what a build's first launch ran, and fails it if that
 // shows that a build is not the one measured.
 func (t *Target) noteFiles(build Build, out Output, records []record.Record) *proc.Failure {
-	if _, seen := t.sides[build.Role]; seen {
+	if _, seen := t.sides[build.side()]; seen {
 		return nil
 	}
-	side := provenance.Side{Role: build.Role, Prefix: build.Prefix, Env: build.Env, Version: out.Version}
+	side := provenance.Side{Role: build.Role, Prefix: build.Prefix, Env: build.Env, Kept: build.Kept, Version: out.Version}
 	for _, exit := range exitsOf(out) {
 		if exit.Files != nil {
 			side.Ends = append(side.Ends, *exit.Files)
@@ -250,10 +252,12 @@ func (t *Target) noteFiles(build Build, out Output, records []record.Record) *pr
 	}
 	err := t.runner.files.Add(side)
 	for _, other := range t.sides {
-		err = cmp.Or(err, t.runner.files.Compare(t.Test.Name, other, side))
+		if other.Role != side.Role {
+			err = cmp.Or(err, t.runner.files.Compare(t.Test.Name, other, side))
+		}
 	}
 	t.runner.launched = append(t.runner.launched, t)
-	t.sides[build.Role] = side
+	t.sides[build.side()] = side
 	if err != nil {
 		return proc.Fail(proc.WrongLibrary, err)
 	}

@@ -53,6 +53,7 @@ type Build struct {
 	Role   string
 	Prefix string   // may be empty
 	Env    []string // overrides the test's
+	Kept   bool     // it is the copy of a baseline's build
 }
 
 // Reading is what one launch of a target gave.

@@ -43,6 +43,9 @@ type Runner struct {
 	launched   []*Target
 	watched    map[string]bool // the tests on one host whose adapter has been checked
 	warnings   []string
+
+	surveyed *string            // the candidate's prefix, once Survey has been called
+	trees    map[string]scanned // by prefix
 }
 
 // NewRunner describes this machine, or a sysroot. With no CPUs given it picks two.
@@ -54,7 +57,7 @@ func NewRunner(sysroot string, cpus []int) (*Runner, error) {
 	r := &Runner{
 		Machine: machine, among: cpus, began: time.Now(),
 		here: host.Here(), far: make(map[string]*host.Host), probers: make(map[*host.Host]*prober),
-		watched: make(map[string]bool),
+		watched: make(map[string]bool), trees: make(map[string]scanned),
 	}
 	if r.Default, err = host.Bind(machine, cpus, nil); err != nil || sysroot == "" {
 		return r, err
@@ -142,8 +145,12 @@ func (r *Runner) Clock() time.Duration { return time.Since(r.began) }
 // Setting describes this machine, and what has been launched.
 func (r *Runner) Setting() Setting {
 	used := slices.ContainsFunc(r.launched, func(t *Target) bool {
-		base, launched := t.sides[Base]
-		return t.sides[Candidate].UsesBuild() && (!launched || base.UsesBuild())
+		for _, s := range t.sides {
+			if !s.Kept && !s.UsesBuild() {
+				return false
+			}
+		}
+		return slices.ContainsFunc(slices.Collect(maps.Values(t.sides)), func(s provenance.Side) bool { return s.Role == Candidate })
 	})
 	return Setting{r.Machine, r.Default, r.files.Programs, used, slices.Concat(r.warnings, r.files.Warnings())}
 }

@@ -28,9 +28,15 @@ type Target struct {
 	// ends has one entry for a test on this machine, or else one for each of
 	// the test's hosts, in their order.
 	ends      []end
-	portNamed bool                       // the suite gave the adapter with a port
-	sides     map[string]provenance.Side // by role, after its first launch
+	portNamed bool                     // the suite gave the adapter with a port
+	sides     map[side]provenance.Side // after each build's first launch
+	opened    *opened                  // nil until a launch has been surveyed
 }
+
+// side tells the builds of a run apart.
+type side struct{ role, prefix string }
+
+func (b Build) side() side { return side{b.Role, b.Prefix} }
 
 // end is a host's part in a target.
 type end struct {
@@ -76,7 +82,7 @@ func (r *Runner) targetsOf(ctx context.Context, test *suite.Test) ([]*Target, er
 	var targets []*Target
 	for _, size := range test.EachSize() {
 		for _, t := range all {
-			t.Test, t.Size, t.runner, t.sides = test, size, r, make(map[string]provenance.Side)
+			t.Test, t.Size, t.runner, t.sides = test, size, r, make(map[side]provenance.Side)
 			if test.Uses(suite.GPU) {
 				t.claimGPU()
 			}

@@ -16,6 +16,7 @@ import (
 type Side struct {
 	Role, Prefix string
 	Env          []string // what the user set for this build alone
+	Kept         bool     // it is a baseline's build, which may well be the same as the candidate
 	Ends         []Files  // the client's first
 	// Version and Libraries are what the benchmark's output said of itself.
 	Version   string
@@ -104,7 +105,7 @@ func indexByName(libraries []Library, like Library) int {
 // Compare sets the two sides of a test against each other. It gives an error if
 // one of them ran a library from elsewhere in place of its own.
 func (l *Log) Compare(test string, a, b Side) error {
-	if a.fingerprint() == b.fingerprint() && !slices.Contains(l.same, test) {
+	if !a.Kept && !b.Kept && a.fingerprint() == b.fingerprint() && !slices.Contains(l.same, test) {
 		l.same = append(l.same, test)
 	}
 	return cmp.Or(l.compareLibraries(a, b), l.compareLibraries(b, a))

@@ -22,6 +22,8 @@ type Files struct {
 	Benchmark Program   `json:"benchmark"`
 	Launcher  Program   `json:"launcher,omitzero"`
 	Libraries []Library `json:"libraries,omitempty"`
+	// Programs holds the path of each that ran.
+	Programs []string `json:"programs,omitempty"`
 	// Inputs identifies what else it takes from the build, such as a script.
 	Inputs []string `json:"inputs,omitempty"`
 	// InBuild says that some file of the build ran, or was an argument. Where the benchmark left no
@@ -194,8 +196,14 @@ func (t *Trace) Files(ctx context.Context, argv, env []string, prefix string) *F
 	if f.Benchmark.Path != argv[0] {
 		f.Launcher = identify(argv[0])
 	}
-	loaders := make(map[string]relation) // the closest, by library
+	loaders := make(map[string]relation)                // the closest, by library
+	if binary, _ := linking(f.Benchmark.Path); binary { // one that is linked statically leaves no trace
+		f.Programs = []string{f.Benchmark.Path}
+	}
 	for _, p := range processes {
+		if p.program != "" && !slices.Contains(f.Programs, p.program) {
+			f.Programs = append(f.Programs, p.program)
+		}
 		// What a launcher loads for itself says nothing about the benchmark.
 		if f.Launcher.Path != "" && isStarter(p.program) {
 			continue

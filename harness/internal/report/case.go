@@ -237,7 +237,7 @@ func reasons(run *View, c *result.Case) []string {
 		}
 	}
 	if c.Baseline != nil {
-		lines = append(lines, "baseline "+baselineText(c.Baseline))
+		lines = append(lines, baselineText(c.Baseline))
 	}
 	var split []string
 	for _, line := range lines {
@@ -270,7 +270,11 @@ func baselineText(b *result.Baseline) string {
 	if !b.Time.IsZero() {
 		on = "on " + day(b.Time)
 	}
-	return join(": ", join(" ", fmt.Sprintf("version %d", b.Version), optional("of %s", b.Branch),
+	kind := "baseline"
+	if b.Slow != nil {
+		kind = "compared with"
+	}
+	return join(": ", join(" ", kind, fmt.Sprintf("version %d", b.Version), optional("of %s", b.Branch),
 		optional("at %s", words.ShortID(b.Commit)), optional("by %s", b.Author), on), b.Reason)
 }
 

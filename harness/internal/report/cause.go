@@ -75,6 +75,10 @@ func Sentence(c cause.Cause) string {
 		return "not enforced: the suite makes the " + c.Names[0] + " rule advisory"
 	case cause.WaiverTooSmall:
 		return fmt.Sprintf("the waiver in commit %s covers only up to %s", words.ShortID(c.Name), words.ExactPercent(c.Value))
+	case cause.WaiverNotRecorded:
+		return fmt.Sprintf("the target merged a waiver for this case in commit %s, and no build of it has been recorded since; run this job again after one has", words.ShortID(c.Name))
+	case cause.KeptBuildUnused:
+		return "compared with stored figures alone, which see less, since the baseline's build cannot be used: " + c.Text + "; a refresh keeps a new one"
 	case cause.HeldToLimits:
 		return "held to its limits alone: " + Sentence(*c.Because)
 	case cause.TooFewForNoise:

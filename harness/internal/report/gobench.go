@@ -34,7 +34,7 @@ func writeGoBench(w io.Writer, run *View) error {
 			fmt.Fprintf(out, "Unit %s better=%s\n", goUnit(same[0]).name, m.Better)
 		}
 	}
-	paired := slices.DeleteFunc(slices.Clone(list), func(c *result.Case) bool { return c.Compared != result.ByPairs })
+	paired := slices.DeleteFunc(slices.Clone(list), func(c *result.Case) bool { return !c.Paired() })
 	if len(paired) > 0 {
 		fmt.Fprintln(out, "build: base")
 		for _, c := range paired {

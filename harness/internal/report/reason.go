@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -40,7 +41,7 @@ func Word(d result.Decision, compared judge.Comparison, m record.Metric) Wording
 			t.figure(t.Value), t.figure(best)))
 	}
 	for _, note := range d.Notes {
-		if note.Is(cause.HeldToLimits, cause.TooFewForNoise, cause.NoisyBaseline) {
+		if note.Is(cause.HeldToLimits, cause.KeptBuildUnused, cause.TooFewForNoise, cause.NoisyBaseline) {
 			t.Warnings = append(t.Warnings, Sentence(note))
 		} else {
 			t.Evidence = append(t.Evidence, Sentence(note))
@@ -56,7 +57,7 @@ func (t *teller) launches() {
 		t.Reason = "not measured: the budget ended before its first launch"
 	case t.Cause.Is(cause.TooFewLaunches):
 		t.Reason = fmt.Sprintf("not measured: the budget ended after %s, and it takes %d to confirm even a tenfold slowdown",
-			steps(t.Grounds.Launches, len(t.ReferenceSamples) > 0 && t.Baseline == nil), judge.FewestLaunches)
+			steps(t.Grounds.Launches, len(t.ReferenceSamples) > 0 && t.Paired()), judge.FewestLaunches)
 	case t.Compared == result.ByLimits:
 		t.limits()
 	default:
@@ -100,7 +101,7 @@ func (t *teller) steps() string {
 	if t.Grounds.Saved {
 		return words.Count(t.Grounds.Launches, "saved sample")
 	}
-	return steps(t.Grounds.Launches, t.Compared == result.ByPairs)
+	return steps(t.Grounds.Launches, t.Paired())
 }
 
 // timed chooses a word: a timing gets slower, but bytes and counts only get worse.
@@ -112,8 +113,13 @@ func (t *teller) timed(timing, other string) string {
 }
 
 func (t *teller) reference() string {
-	if t.Compared == result.ByPairs {
+	switch {
+	case t.Compared == result.ByPairs:
 		return "the base build"
+	case t.Baseline != nil && t.Baseline.Slow != nil:
+		return cmp.Or(t.Baseline.Branch, "the target") + " at " + words.ShortID(t.Baseline.Commit)
+	case t.Paired():
+		return "the baseline's build"
 	}
 	return "the baseline"
 }
@@ -127,10 +133,16 @@ func (t *teller) comparison() {
 		t.confirmation()
 	case t.Finding == judge.Better:
 		t.Reason = fmt.Sprintf("%s than %s, confirmed on %s", t.timed("faster", "better"), t.reference(), t.steps())
+	case t.Finding == judge.Same && t.Baseline != nil && t.Baseline.Slow != nil:
+		t.Reason = fmt.Sprintf("this change adds nothing: a further %s of %s is ruled out, on %s", t.timed("slowdown", "loss"), words.ExactPercent(t.Threshold), t.steps())
 	case t.Finding == judge.Same:
 		t.Reason = fmt.Sprintf("a %s of %s is ruled out, on %s", t.timed("slowdown", "loss"), words.ExactPercent(t.Threshold), t.steps())
 	default:
 		t.doubt()
+	}
+	if t.Baseline != nil && t.Baseline.Slow != nil {
+		t.say("%s has been %s than its baseline since commit %s, now by %s, so the change is compared with that branch's own run",
+			cmp.Or(t.Baseline.Branch, "the target"), t.timed("slower", "worse"), words.ShortID(t.Baseline.Slow.Since), words.Percent(t.Baseline.Slow.Change))
 	}
 	stored := t.Grounds.Baseline
 	if stored.SetAside > 0 && t.Finding != judge.Same {
@@ -202,6 +214,9 @@ func (t *teller) doubt() {
 			"so nothing can be ruled out; compare with --base, or refresh the baseline", t.steps())
 	case cause.MachineChanged:
 		t.Reason = fmt.Sprintf("the machine itself changed: its own speed moved by %s; %s", words.Percent(*t.Grounds.Drift), left)
+	case cause.KeptBuildSlower:
+		t.Reason = fmt.Sprintf("the machine has changed: the baseline's own build is %s worse than when it was stored; "+
+			"mend the machine or, if this is its new speed, refresh the baseline", words.Percent(t.Grounds.Baseline.KeptChange))
 	case cause.OtherLoad:
 		t.Reason = "other processes were using the CPUs, which they were not in the baseline; " + left
 	case cause.CrowdedBaseline:

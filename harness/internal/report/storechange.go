@@ -44,7 +44,9 @@ func StoreUpdate(u *store.Update) string {
 func moveText(m store.Move) string {
 	const noticeable = 0.03
 	text := ChangeText(m.Change)
-	if math.Abs(m.Change-store.Change(m.Kind(), m.Old, m.Median())) > noticeable {
+	if m.Paired {
+		text += " in pairs"
+	} else if math.Abs(m.Change-store.Change(m.Kind(), m.Old, m.Median())) > noticeable {
 		text += " in like machine states"
 	}
 	if !negligible(m.Change) {
@@ -58,23 +60,64 @@ func UpdateStored(u *store.Update, w store.Writer) string {
 	cases := words.Count(len(u.Cases), "case")
 	switch {
 	case w.DryRun:
-		return DryRun(w.Path)
+		return followed(u) + DryRun(w.Path)
 	case u.Known:
 		return fmt.Sprintf("%s has these figures already; nothing was written\n", w.Path)
-	case u.Entry.Kind == baselines.Record:
+	case u.Entry.Kind == baselines.Record && u.Versions == nil:
 		return fmt.Sprintf("recorded %s in the history of %s; no baseline moved\n", cases, w.Path)
+	case u.Entry.Kind == baselines.Record:
+		return followed(u) + fmt.Sprintf("recorded %s in the history of %s\n", cases, w.Path)
 	}
-	return fmt.Sprintf("stored the baselines of %s as version %d of %s\n", cases, u.Entry.Version, w.Path)
+	return keptText(u) + fmt.Sprintf("stored the baselines of %s as version %d of %s\n", cases, u.Entry.Version, w.Path)
+}
+
+// keptText says how many of the new baselines have the build beside their figures.
+func keptText(u *store.Update) string {
+	with := 0
+	for _, s := range u.Entry.Series {
+		if s.Build != "" {
+			with++
+		}
+	}
+	if with == 0 {
+		return ""
+	}
+	return fmt.Sprintf("kept the build (%s) for %s%s\n", record.FormatValue(float64(u.BuildSize), record.Byte), words.Count(with, "case"),
+		optional("; %s", counted(len(u.Cases)-with, "with figures only")))
+}
+
+var followTexts = map[baselines.Kind]string{
+	baselines.Accept:    "moves the baseline of %s: %s",
+	baselines.Slow:      "compares pull requests with this run in %s: %s",
+	baselines.Recovered: "compares pull requests with the baseline again in %s: %s",
+	baselines.Retire:    "retires %s: %s",
+}
+
+// followed lists the versions that a recorded run has brought about.
+func followed(u *store.Update) string {
+	p := new(sheet)
+	for _, v := range u.Versions {
+		var ids []string
+		for _, s := range v.Series {
+			ids = append(ids, s.ID)
+		}
+		version := "a new version"
+		if v.Version > 0 {
+			version = fmt.Sprint("version ", v.Version)
+		}
+		p.line("%s "+followTexts[v.Kind], version, cmp.Or(v.Pattern, words.List(slices.Compact(ids), 3)), v.Reason)
+	}
+	return p.String()
 }
 
 // DryRun is the last line of a command that did not write.
 func DryRun(path string) string { return "dry run: nothing was written to " + path + "\n" }
 
 // Merged says what an import found.
-func Merged(m baselines.Merged, w store.Writer) string {
-	added := fmt.Sprintf("%s and %s", words.Count(m.Versions, "version"), words.Count(m.Runs, "recorded run"))
+func Merged(m baselines.Merged, builds int, w store.Writer) string {
+	added := fmt.Sprintf("%s and %s", words.Count(m.Versions, "version"), words.Count(m.Runs, "recorded run")) + optional(" with %s", countedBuilds(builds))
 	switch {
-	case m.Versions+m.Runs == 0:
+	case m.Versions+m.Runs+builds == 0:
 		return w.Path + " has all of it already; nothing was written\n"
 	case w.DryRun:
 		return "would add " + added + "\n" + DryRun(w.Path)
@@ -84,7 +127,7 @@ func Merged(m baselines.Merged, w store.Writer) string {
 
 // Pruned says what a prune deleted.
 func Pruned(p store.Pruned, w store.Writer) string {
-	runs := words.Count(p.Runs, "recorded run")
+	runs := join(" and ", words.Count(p.Runs, "recorded run"), optional("%s no longer in force", countedBuilds(p.Builds)))
 	if w.DryRun {
 		return fmt.Sprintf("would delete %s, and keep %d and every version\n", runs, p.Kept) + DryRun(w.Path)
 	}
@@ -183,4 +226,11 @@ func keyChange(old, now record.Key) string {
 		changed = append(changed, fmt.Sprintf("the reference probe (version %d to %d)", old.ProbeVersion, now.ProbeVersion))
 	}
 	return strings.Join(changed, " and ")
+}
+
+func countedBuilds(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return words.Count(n, "build")
 }

@@ -23,7 +23,9 @@ type BaselineJSON struct {
 
 // BaselineAsJSON converts a baseline, with its samples if they are given.
 func BaselineAsJSON(s baselines.Summary, samples []record.Sample) BaselineJSON {
-	return BaselineJSON{s.Key, s.Unit, s.Kind().Better, s.Experiment, s.Median, s.Launches, store.Origin(s.Entry), samples}
+	origin := store.Origin(s.Entry)
+	origin.Build = s.Build
+	return BaselineJSON{s.Key, s.Unit, s.Kind().Better, s.Experiment, s.Median, s.Launches, origin, samples}
 }
 
 // EntryJSON is an entry of the log as --json prints it.

@@ -58,6 +58,7 @@ func BaselineDetail(l *store.Ledger, s baselines.Summary, samples []record.Sampl
 	if s.Experiment != "" {
 		p.row("  experiment", s.Experiment)
 	}
+	p.row("  build", cmp.Or(words.ShortID(s.Build), "not kept"))
 	p.row("  probe", probeRange(samples))
 	p.row("  class", s.Class)
 	p.row("  placement", s.Placement)

@@ -30,6 +30,11 @@ type Figures struct {
 	Samples          []record.Sample `json:"samples"`
 }
 
+// Paired reports whether two builds were measured in turns.
+func (f *Figures) Paired() bool {
+	return f.Compared == ByPairs || f.Compared == ByStored && f.Baseline != nil && f.Baseline.Build != ""
+}
+
 // Loss gives how much worse the figure is than its reference or its limit, whichever
 // is more. No fraction describes a rise from zero, so that counts as 100% a unit.
 func (f *Figures) Loss(m record.Metric) (loss float64) {

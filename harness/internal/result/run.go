@@ -24,11 +24,14 @@ type Run struct {
 	Waivers string `json:"waivers,omitempty"`
 	// FirstSuite says that the change brings the suite, so nothing need be comparable yet.
 	FirstSuite bool `json:"first_suite,omitempty"`
+	// Sampled says that the run only gathered launches for the store.
+	Sampled bool `json:"sampled,omitempty"`
 	// Stopped says why the run ended early, as after a signal.
 	Stopped  string    `json:"stopped,omitempty"`
 	Machine  Machine   `json:"machine"`
 	Source   Source    `json:"source,omitzero"`
 	Programs []Program `json:"programs,omitempty"`
+	Build    *Build    `json:"build,omitempty"`
 	// Differences says how the two sides of a paired run were set up differently.
 	Differences []string  `json:"differences,omitempty"`
 	Warnings    []string  `json:"warnings,omitempty"`

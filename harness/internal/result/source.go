@@ -22,3 +22,7 @@ type Source struct {
 	// Folder is the subfolder of the checkout in which the run was made.
 	Folder string `json:"folder,omitempty"`
 }
+
+// Merging reports whether the source is to be compared as a change to something else:
+// a pull request, or a run with --base-ref.
+func (s Source) Merging() bool { return s.PullRequest != "" || s.Target != "" || s.MergeBase != "" }

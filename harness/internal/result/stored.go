@@ -15,6 +15,17 @@ type Baseline struct {
 	Author  string    `json:"author,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
 	Time    time.Time `json:"time"`
+	// Build is the id of its kept build. A case has it only if it was paired with that.
+	Build string `json:"build,omitempty"`
+	// Slow is set where the version is no baseline, but a run of the target branch that
+	// was already slower than its baseline.
+	Slow *Slowdown `json:"slow,omitempty"`
+}
+
+// Slowdown is how much slower than its baseline a branch is, and since which commit.
+type Slowdown struct {
+	Change float64 `json:"change"`
+	Since  string  `json:"since"`
 }
 
 // Point is one earlier run of a case, oldest first.

@@ -58,11 +58,12 @@ func (c *Case) WaiverSize() float64 {
 
 // The kinds of Excuse.
 const (
-	Muted  = "muted"
-	Waived = "waived"
+	Muted       = "muted"
+	Waived      = "waived"
+	AlreadySlow = "already slow"
 )
 
-// Excuse is a mute or a waiver that covers a case.
+// Excuse is a mute or a waiver that covers a case, or a target branch that is as slow.
 type Excuse struct {
 	Kind    string    `json:"kind"`
 	Author  string    `json:"author"`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
@@ -41,8 +42,8 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 		mainline = r.mainline(ctx)
 	}
 	for _, c := range commits {
-		for _, line := range waiverLine().FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1) {
-			parsed, err := parseWaiver(line)
+		for _, line := range c.waiverLines() {
+			parsed, err := c.parseWaiver(line)
 			switch {
 			case cutOff && (src.PullRequest == "" || c.ID != src.Commit):
 				err = errors.New("this clone cannot tell whether it has been merged; fetch the target branch with full history")
@@ -53,10 +54,7 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 				warnings = append(warnings, fmt.Sprintf("the waiver in commit %s is ignored: %v", words.ShortID(c.ID), err))
 				continue
 			}
-			for _, waiver := range parsed {
-				waiver.Author, waiver.Commit = c.Author, c.ID
-				waivers = append(waivers, waiver)
-			}
+			waivers = append(waivers, parsed...)
 		}
 	}
 	return waivers, warnings
@@ -110,4 +108,60 @@ func parseWaiver(trailer string) (waivers []result.Waiver, err error) {
 		return nil, refuse("names no case")
 	}
 	return waivers, nil
+}
+
+// MergedWaivers gives a function that finds the waivers which a branch has merged after
+// some of its commits. For a change, that branch is its target, up to the merge base.
+func MergedWaivers(ctx context.Context, dir string, src result.Source) func(after []string) []result.Waiver {
+	tip := src.Commit
+	if src.Merging() {
+		tip = src.MergeBase
+	}
+	open := sync.OnceValues(func() (*Repo, error) { return Open(ctx, dir) })
+	found := make(map[string][]result.Waiver)
+	return func(after []string) []result.Waiver {
+		key := strings.Join(after, " ")
+		if _, known := found[key]; !known && tip != "" {
+			found[key] = nil
+			if repo, err := open(); err == nil {
+				found[key] = repo.waiversAfter(ctx, tip, after)
+			}
+		}
+		return found[key]
+	}
+}
+
+func (r *Repo) waiversAfter(ctx context.Context, tip string, after []string) (waivers []result.Waiver) {
+	known := slices.DeleteFunc(slices.Clone(after), func(id string) bool { return !r.isAncestor(ctx, id, tip) })
+	commits, _ := r.Log(ctx, tip, known...)
+	if len(known) < max(len(after), 1) && !r.Shallow && len(commits) > 0 && len(commits[0].Parents) > 0 {
+		// The history was rewritten, so only what the tip itself merged is surely new.
+		commits, _ = r.Log(ctx, tip, append(known, commits[0].Parents[0])...)
+	}
+	for _, c := range commits {
+		for _, line := range c.waiverLines() {
+			parsed, _ := c.parseWaiver(line) // its pull request was told of any fault
+			waivers = append(waivers, parsed...)
+		}
+	}
+	return waivers
+}
+
+func (c Commit) waiverLines() []string {
+	return waiverLine().FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1)
+}
+
+// parseWaiver signs the waivers of one of the commit's trailers.
+func (c Commit) parseWaiver(trailer string) ([]result.Waiver, error) {
+	waivers, err := parseWaiver(trailer)
+	for i := range waivers {
+		waivers[i].Author, waivers[i].Commit = c.Author, c.ID
+	}
+	return waivers, err
+}
+
+// Precedes reports whether a commit is known to lie before another, in the checkout at dir.
+func Precedes(ctx context.Context, dir, commit, later string) bool {
+	repo, err := Open(ctx, dir)
+	return err == nil && commit != later && repo.isAncestor(ctx, commit, later)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // fewLaunches is the number below which a baseline may miss a machine's usual states.
@@ -40,7 +41,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	}
 	var thin []string
 	for _, m := range u.Cases {
-		if len(m.Samples) < fewLaunches && !judge.Survey(m.Samples, m.Kind()).Constant {
+		if len(m.Samples) < fewLaunches && m.Build == "" && !judge.Survey(m.Samples, m.Kind()).Constant {
 			thin = append(thin, m.ID)
 		}
 	}
@@ -50,6 +51,11 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	if len(u.displaced) > 0 {
 		u.Warnings = append(u.Warnings, some(u.displaced)+": loses its baseline to a run with other settings and the same id; 'wiregauge baseline rollback' undoes this")
 	}
+	if left := failing(run, chosen); left != nil {
+		u.Warnings = append(u.Warnings, "not accepted, and still failing: "+words.List(left, 10))
+	}
+	w.keepBuild(ctx, u, run, u.Entry)
+	u.warnOfLostBuilds(run, u.Entry)
 	_, err = w.append(ctx, u.Entry)
 	return u, err
 }
@@ -64,4 +70,14 @@ func withoutUnsampled(cases []result.Case) []result.Case {
 	return slices.DeleteFunc(cases, func(c result.Case) bool {
 		return len(c.Samples) == 0 && sampled[c.Key] && c.Verdict != result.Corrupt
 	})
+}
+
+// failing lists the ids that fail in a run, and are not chosen.
+func failing(run *result.Run, chosen func(id string) bool) (ids []string) {
+	for _, c := range run.Cases {
+		if c.Verdict.Failed() && !chosen(c.ID) && !slices.Contains(ids, c.ID) {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
 }

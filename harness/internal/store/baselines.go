@@ -131,12 +131,17 @@ func (b *Baselines) load(key record.Key, kind record.Metric, chosen choice) (sto
 		return stored, nil
 	}
 	b.warn(b.caveat(chosen))
-	stored.Baseline, stored.Label = new(Origin(chosen.Entry)), chosen.ID
-	stored.Samples, err = b.ledger.Store.Samples(b.ctx, chosen.Summary)
+	reference, slowdown, err := b.reference(chosen)
 	if err != nil {
 		return stored, err
 	}
-	err = b.addHistory(&stored, chosen.Summary)
+	stored.Baseline, stored.Label = new(Origin(reference.Entry)), chosen.ID
+	stored.Baseline.Build, stored.Baseline.Slow = reference.Build, slowdown
+	stored.Samples, err = b.ledger.Store.Samples(b.ctx, reference.Summary)
+	if err != nil {
+		return stored, err
+	}
+	err = b.addHistory(&stored, reference.Summary)
 	return stored, err
 }
 

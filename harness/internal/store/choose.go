@@ -57,19 +57,13 @@ func newChooser(ctx context.Context, l *Ledger, src result.Source) *chooser {
 	return &chooser{ctx, l, src, sync.OnceValue(func() forkPoint { return findForkPoint(ctx, src) })}
 }
 
-// merging reports whether the source is to be compared as a change to
-// something else: a pull request, or a run with --base-ref.
-func (c *chooser) merging() bool {
-	return c.src.PullRequest != "" || c.src.Target != "" || c.src.MergeBase != ""
-}
-
 func (c *chooser) fitOf(v *baselines.Entry) fit {
 	isMain := slices.Contains(mainBranches, v.Branch)
 	// A version that names no branch serves all; a source that names none is
 	// taken for the main one.
 	onWanted := v.Branch == c.wanted() || v.Branch == "" || c.wanted() == "" && isMain
 	switch {
-	case onWanted && !c.merging():
+	case onWanted && !c.src.Merging():
 		return ownBranch
 	case onWanted && (v.Commit == "" || c.fork().follows(v.Commit)):
 		return atMergeBase
@@ -138,7 +132,7 @@ func (c *chooser) caveat(chosen choice) string {
 
 // wanted names the branch whose baselines the source should have.
 func (c *chooser) wanted() string {
-	if c.merging() {
+	if c.src.Merging() {
 		return c.src.Target
 	}
 	return c.src.Branch

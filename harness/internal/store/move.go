@@ -31,6 +31,7 @@ type Move struct {
 	// Doubtful says that it is not confirmed worse, but reads twice as slow or has
 	// its whole interval past the threshold.
 	Doubtful bool
+	Paired   bool // all that is from pairs with the baseline's build
 }
 
 // compare judges a series as a check would, as one of a number of cases.

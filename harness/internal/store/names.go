@@ -84,5 +84,6 @@ func (l *Ledger) resolve(s *baselines.Summary) (history, baseline bool) {
 	if s.Entry.Kind == baselines.Record {
 		return true, false
 	}
-	return l.live[s.Entry.ID], l.live[s.Entry.ID] && !retired
+	inForce := l.live[s.Entry.ID] && s.Entry.Kind.SetsBaselines()
+	return inForce, inForce && !retired
 }

@@ -23,7 +23,11 @@ type Update struct {
 	Cases    []Move           // one for each of the entry's series
 	Left     []result.Case    // those that gave nothing to store
 	Warnings []string
+	// Versions holds those that a recorded run calls for.
+	Versions  []*baselines.Entry
+	BuildSize int // in bytes, if the build was kept
 
+	against   map[record.Key]against
 	displaced []string // the other experiments whose baselines have these cases' labels
 }
 
@@ -38,7 +42,7 @@ func (w Writer) Refresh(ctx context.Context, run *result.Run) (*Update, error) {
 	if err != nil {
 		return u, err
 	}
-	return u, w.refresh(ctx, u)
+	return u, w.refresh(ctx, u, run)
 }
 
 // Adopt is Refresh for figures from another tool's baseline file. It adds
@@ -52,10 +56,10 @@ func (w Writer) Adopt(ctx context.Context, run *result.Run) (*Update, error) {
 	if u.Known {
 		return u, nil
 	}
-	return u, w.refresh(ctx, u)
+	return u, w.refresh(ctx, u, run)
 }
 
-func (w Writer) refresh(ctx context.Context, u *Update) error {
+func (w Writer) refresh(ctx context.Context, u *Update, run *result.Run) error {
 	var worse, doubtful, unsure []string
 	for _, m := range u.Cases {
 		switch {
@@ -82,6 +86,7 @@ func (w Writer) refresh(ctx context.Context, u *Update) error {
 		return &Refusal{Why: fmt.Sprintf("nothing was stored: %s would lose its baseline, since this run has other settings and the same id; "+
 			"to keep both, refresh from one log that holds both or, to replace it, run again with --force", some(u.displaced))}
 	}
+	w.keepBuild(ctx, u, run, u.Entry)
 	_, err := w.append(ctx, u.Entry)
 	return err
 }
@@ -100,8 +105,8 @@ func Earlier(run *result.Run, chosen func(result.Case) bool) *result.Run {
 	return &part
 }
 
-// Record adds a main build's run to the history. It moves no baseline, so the
-// cases that were measured are kept whatever became of the others.
+// Record adds a main build's run to the history, with the versions that its verdicts
+// call for. The cases that were measured are kept whatever became of the others.
 func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 	if pr := run.Source.PullRequest; pr != "" && w.Source.PullRequest == "" {
 		return nil, fmt.Errorf("the run is of pull request %s, and only main builds are recorded; to make its figures the baseline, use 'wiregauge baseline accept'", pr)
@@ -113,7 +118,9 @@ func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 	}
 	// The entry depends on the run alone, so recording it again adds nothing.
 	u.Entry.Time, u.Entry.Author = u.Entry.Measured, run.Source.Author
-	added, err := w.append(ctx, u.Entry)
+	w.keepBuild(ctx, u, run, append([]*baselines.Entry{u.Entry}, u.Versions...)...)
+	u.warnOfLostBuilds(run, u.Versions...)
+	added, err := w.append(ctx, u.Entry, u.Versions...)
 	u.Known = !added
 	return u, err
 }
@@ -128,7 +135,7 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	if kind == baselines.Record && !l.Store.Exists() && !w.mayStartStore(run) {
 		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + "; restore it, or make it with 'wiregauge baseline refresh'"}
 	}
-	u := &Update{Entry: w.entry(kind)}
+	u := &Update{Entry: w.entry(kind), against: make(map[record.Key]against)}
 	e := u.Entry
 	e.Measured, e.Host = cmp.Or(run.Started, time.Now()).UTC(), run.Machine.Host
 	e.Branch, e.Commit = w.origin(run.Source)
@@ -157,12 +164,20 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 			return nil, err
 		}
 		u.Cases = append(u.Cases, compare(series, stored, c.Threshold, len(e.Series)))
+		u.against[series.Key] = against{u.against[series.Key].worst, stored.Baseline, stored.Label, stored.Lack}
 		displaced, err := current.displacedBy(series)
 		if err != nil {
 			return nil, err
 		}
 		if displaced != "" && kind != baselines.Record && !slices.Contains(u.displaced, displaced) {
 			u.displaced = append(u.displaced, displaced)
+		}
+	}
+	u.takePairs()
+	u.nameBuild(run)
+	if kind == baselines.Record {
+		if err := u.follow(current, run); err != nil {
+			return nil, err
 		}
 	}
 	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
@@ -242,6 +257,7 @@ func (u *Update) poolInstances(run *result.Run) map[record.Key]result.Case {
 		if c.Threshold >= cases[key].Threshold {
 			cases[key] = c
 		}
+		u.noteVerdict(key, c)
 		for _, text := range caseWarnings(c) {
 			if warned[text] == nil {
 				warnings = append(warnings, text)

@@ -43,12 +43,13 @@ func (w Writer) Import(ctx context.Context, paths []string) (merged baselines.Me
 // Pruned is what a prune removed, or would remove.
 type Pruned struct {
 	Runs, Kept int // recorded runs
+	Builds     int
 	Warnings   []string
 }
 
 // Prune deletes the recorded runs from before a time, except those among the
 // newest keep of some case on some branch. Versions always stay: a rollback or
-// an old merge base may need any of them.
+// an old merge base may need any of them. Of their builds, only those in force do.
 func (w Writer) Prune(ctx context.Context, keep int, before time.Time) (p Pruned, err error) {
 	l, err := w.read(ctx)
 	if err != nil {
@@ -64,13 +65,22 @@ func (w Writer) Prune(ctx context.Context, keep int, before time.Time) (p Pruned
 	if err != nil {
 		return p, err
 	}
+	builds, err := l.idleBuilds(ctx)
+	if err != nil {
+		return p, err
+	}
+	if p.Builds = len(builds); p.Builds > 0 {
+		if err := w.shelve(ctx, func(s shelf) error { return s.DropBuilds(ctx, builds) }); err != nil {
+			return p, err
+		}
+	}
 	total := len(runs)
 	runs = slices.DeleteFunc(runs, func(e *baselines.Entry) bool { return needed[e.ID] || !e.Time.Before(before) })
 	p.Runs, p.Kept = len(runs), total-len(runs)
-	if len(runs) == 0 {
+	if p.Runs+p.Builds == 0 {
 		return p, nil
 	}
-	if keep < NoiseRuns {
+	if keep < NoiseRuns && p.Runs > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("run-to-run noise is estimated from a case's newest %d runs; with fewer, verdicts are less sharp", NoiseRuns))
 	}
 	err = w.write(ctx, func(s *baselines.Store) error {

@@ -84,16 +84,23 @@ func (w Writer) write(ctx context.Context, change func(*baselines.Store) error) 
 	return changeStore(ctx, w.Path, change)
 }
 
-// append reports false if the store had that very entry already.
-func (w Writer) append(ctx context.Context, e *baselines.Entry) (added bool, err error) {
-	if err := e.Validate(); err != nil {
-		return false, err
+// append reports false if the store had that very entry already. Otherwise it also adds
+// the versions that follow from the entry.
+func (w Writer) append(ctx context.Context, e *baselines.Entry, following ...*baselines.Entry) (added bool, err error) {
+	entries := append([]*baselines.Entry{e}, following...)
+	planned := make([]baselines.Entry, len(entries))
+	for i, e := range entries {
+		if err := e.Validate(); err != nil {
+			return false, err
+		}
+		planned[i] = *e
 	}
 	added = true
-	planned := *e
 	err = w.write(ctx, func(s *baselines.Store) error {
-		*e = planned // after a lost race, it needs a time after the winner's
-		added, err = s.Append(ctx, e)
+		for i, e := range entries {
+			*e = planned[i] // after a lost race, it needs a time after the winner's
+		}
+		added, err = s.Append(ctx, e, following...)
 		return err
 	})
 	return added, err

@@ -1,0 +1,129 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/kept"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+)
+
+// The functions here pair a case with its baseline's kept build. Where that cannot be
+// done, the case falls back to the baseline's figures, and says why.
+
+// keptBuild is a baseline's build, installed for this run.
+type keptBuild struct {
+	*kept.Copy
+	err   error // why there is no Copy
+	tried map[*plannedTarget]bool
+}
+
+func (k *keptBuild) build() measure.Build {
+	return measure.Build{Role: measure.Base, Prefix: k.Prefix, Kept: true}
+}
+
+// installKept fetches the builds that the targets' baselines have, before the budget
+// starts. A case whose baseline turns out to be another installs its own.
+func (p *Plan) installKept(ctx context.Context) error {
+	if p.keeper == nil || !p.comparesWithStore() {
+		return nil
+	}
+	for _, s := range p.inForce {
+		measures := func(t *plannedTarget) bool { return !t.ended && t.params == s.Params && under(s.ID, t.Test.Name) }
+		if !slices.ContainsFunc(p.targets, measures) {
+			continue
+		}
+		id, err := p.store.BuildFor(s.Key)
+		if err != nil {
+			return err
+		}
+		if id != "" {
+			p.install(ctx, id)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) install(ctx context.Context, id string) *keptBuild {
+	if p.kept[id] == nil {
+		k := &keptBuild{tried: make(map[*plannedTarget]bool)}
+		packed, err := p.store.Build(ctx, id)
+		if err == nil {
+			k.Copy, err = kept.Install(packed)
+		}
+		p.kept[id], k.err = k, err
+	}
+	return p.kept[id]
+}
+
+// pairWithKept settles a case's reference, once its baseline is known.
+func (t *plannedTarget) pairWithKept(ctx context.Context, c *trackedCase) {
+	baseline := c.spec.Stored.Baseline
+	if t.plan.keeper == nil || baseline == nil || baseline.Build == "" {
+		return
+	}
+	k := t.plan.install(ctx, baseline.Build)
+	if k.err != nil {
+		c.unkept = cause.Cause{Kind: cause.KeptBuildUnused, Text: k.err.Error()}
+		return
+	}
+	c.kept, c.spec.Paired = k, true
+	t.joinCurve(c)
+}
+
+// waitsFor reports whether the case needs more pairs with a kept build, or with any if k is nil.
+func (c *trackedCase) waitsFor(k *keptBuild) bool {
+	return c.kept != nil && (k == nil || c.kept == k) && c.state() != judge.Settled
+}
+
+func (t *plannedTarget) waitsFor(k *keptBuild) bool {
+	return !t.ended && slices.ContainsFunc(t.cases, func(c *trackedCase) bool { return c.waitsFor(k) })
+}
+
+// pairAllWithKept gives one pair to each case that waits for one. The rows of one
+// benchmark may have the baselines of several builds.
+func (p *Plan) pairAllWithKept(ctx context.Context, targets []*plannedTarget) {
+	var builds []*keptBuild
+	for _, t := range targets {
+		for _, c := range t.cases {
+			if c.waitsFor(nil) && !slices.Contains(builds, c.kept) {
+				builds = append(builds, c.kept)
+			}
+		}
+	}
+	for _, k := range builds {
+		p.try(ctx, k, where(targets, func(t *plannedTarget) bool { return t.waitsFor(k) && !k.tried[t] }))
+		p.launchPairs(ctx, where(targets, func(t *plannedTarget) bool { return t.waitsFor(k) }), k.build(), k)
+	}
+}
+
+// try makes sure, in every run, that the copy is not the candidate in disguise.
+func (p *Plan) try(ctx context.Context, k *keptBuild, targets []*plannedTarget) {
+	faults := p.keeper.Try(ctx, targetsOf(targets), k.Copy, p.Candidate)
+	for _, t := range targets {
+		k.tried[t] = true
+		if err := faults[t.Target]; err != nil && ctx.Err() == nil {
+			t.loseKept(k, cause.Cause{Kind: cause.BaseCannotRun, Text: err.Error()})
+		}
+	}
+}
+
+// loseKept goes on without a kept build, whose failure is not the candidate's fault.
+func (t *plannedTarget) loseKept(k *keptBuild, why cause.Cause) {
+	for _, c := range t.cases {
+		if c.waitsFor(k) {
+			t.unpair(c, why)
+		}
+	}
+}
+
+// referenceOf gives the build that a case is paired with.
+func (p *Plan) referenceOf(c *trackedCase) measure.Build {
+	if c.kept != nil {
+		return c.kept.build()
+	}
+	base, _ := p.Builds()
+	return base
+}

@@ -1,0 +1,60 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
+)
+
+// keptBuild sets a kept build against its own stored figures. Pairs cancel a change in
+// the machine, so this is the only check on that. A nil one finds nothing.
+type keptBuild struct {
+	scale     scale
+	baseline  *baseline
+	usualLoad float64
+	// slowdowns holds, sorted, what the machine's state does not explain of each launch.
+	slowdowns   []float64
+	first, last float64
+}
+
+func newKeptBuild(spec Spec) *keptBuild {
+	s := scaleOf(spec.Metric).fitted(spec.Stored.Samples)
+	return &keptBuild{scale: s, baseline: newBaseline(pointsOf(s, spec.Stored.Samples)), usualLoad: UsualLoad(spec.Stored.Samples)}
+}
+
+func (k *keptBuild) add(l Step) {
+	if k == nil || (l.Base.Load > k.usualLoad+crowded || l.Quota > 0) && !k.baseline.constant {
+		return
+	}
+	p := point{k.scale.cost(l.Base.Value), machineStateOf(l.Base)}
+	slowdown := k.baseline.surplus(p)
+	if m, ok := k.baseline.match(p, 0, 0); ok {
+		slowdown = m.residual - max(slices.Max(m.drift[:]), 0)
+	}
+	if len(k.slowdowns) == 0 {
+		k.first = l.Base.At
+	}
+	k.slowdowns, k.last = stats.Insert(k.slowdowns, slowdown), l.Base.At
+}
+
+// twiceAsSlow reports whether three launches in four are.
+func (k *keptBuild) twiceAsSlow() bool {
+	return k != nil && len(k.slowdowns) >= FewestLaunches && stats.Quantile(k.slowdowns, 0.25) >= twofold
+}
+
+// state asks for launches until a passing disturbance would have passed.
+func (k *keptBuild) state() State {
+	if k.twiceAsSlow() && !k.baseline.constant && k.last-k.first < freshSeconds {
+		return Suspect
+	}
+	return Settled
+}
+
+// overrule puts a comparison in serious doubt if the machine has changed.
+func (k *keptBuild) overrule(c *Comparison) {
+	if k.twiceAsSlow() {
+		c.Finding, c.Serious, c.Cause.Kind = Unclear, true, cause.KeptBuildSlower
+		c.Grounds.Baseline.KeptChange = k.scale.change(stats.Midmean(k.slowdowns))
+	}
+}

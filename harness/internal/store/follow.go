@@ -1,0 +1,208 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+)
+
+// gainCommits is on how many commits a gain must be confirmed before the baseline follows.
+const gainCommits = 3
+
+// follower works out the versions that a main build's run calls for, so that each author
+// answers for their own change alone.
+type follower struct {
+	*Baselines
+	*Update
+	run *result.Run
+	// These are read once, if at all: the builds that the store has, and the baselines of the run's machine.
+	held    func() ([]string, error)
+	inForce func() ([]baselines.Summary, error)
+}
+
+// follow fills in how each case of a recorded run compared, and the versions to add.
+func (u *Update) follow(current *Baselines, run *result.Run) error {
+	paired := slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Compared == result.ByPairs })
+	if run.Sampled || run.Fabric != nil || paired || run.Source.Merging() {
+		return nil
+	}
+	f := follower{
+		Baselines: current, Update: u, run: run,
+		held:    sync.OnceValues(func() ([]string, error) { return current.ledger.shelf().Builds(current.ctx) }),
+		inForce: sync.OnceValues(func() ([]baselines.Summary, error) { return current.InForce(run.Machine.Class) }),
+	}
+	for i := range u.Cases {
+		if err := f.followCase(&u.Cases[i], &u.Entry.Series[i]); err != nil {
+			return err
+		}
+	}
+	if err := f.retireRemoved(); err != nil || u.Versions == nil {
+		return err
+	}
+	overtaken, err := f.overtaken()
+	if overtaken {
+		u.Versions = nil
+		u.Warnings = append(u.Warnings, "a later commit has been recorded already, so this run moves nothing")
+	}
+	return err
+}
+
+// followCase takes a case's move, and its series in the recorded run.
+func (f follower) followCase(m *Move, recorded *baselines.Series) error {
+	a := f.against[m.Key]
+	c := a.worst
+	if m.From == nil {
+		return f.firstBaseline(m, a)
+	}
+	if !a.judged() || !sameBranch(m.From.Branch, f.Entry.Branch) {
+		return nil
+	}
+	loss := c.Loss(c.Kind())
+	m.Series.Change, recorded.Change = loss, loss
+	switch {
+	case c.Excuse != nil && c.Excuse.Kind == result.Waived && loss >= c.Threshold/2:
+		f.add(baselines.Accept, c.Excuse.Author, c.Excuse.Reason, f.Entry, m.Series)
+		return nil
+	case c.Verdict == result.Pass:
+		recorded.Finding = baselines.Same
+	case c.Verdict == result.Improved:
+		recorded.Finding, recorded.Build = baselines.Better, m.Build
+		if err := f.takeGain(m, *recorded); err != nil {
+			return err
+		}
+	}
+	return f.followSlowdown(m.Series, a, loss)
+}
+
+// firstBaseline leaves alone a store or a class of machine that has none, since that takes
+// a decision, and any branch that does not keep baselines.
+func (f follower) firstBaseline(m *Move, a against) error {
+	if !a.lack.Is(cause.NewCase, cause.NewMetric) || a.worst.Verdict.Failed() || a.worst.TooFew {
+		return nil
+	}
+	inForce, err := f.inForce()
+	if slices.ContainsFunc(inForce, func(s baselines.Summary) bool { return sameBranch(s.Entry.Branch, f.Entry.Branch) }) {
+		f.add(baselines.Accept, "", "first baseline of a new case", f.Entry, m.Series)
+	}
+	return err
+}
+
+// followSlowdown keeps the run that pull requests are compared with while their target is slow.
+func (f follower) followSlowdown(series baselines.Series, a against, loss float64) error {
+	c := a.worst
+	series.ID = a.label
+	baseline, err := f.chooseByAnyName(series.Key)
+	if err != nil || baseline.Entry == nil || f.Entry.Commit == "" {
+		return err
+	}
+	series.Key = baseline.Key
+	slow, err := f.ledger.slowdowns(f.ctx, baseline.Summary, func(v *baselines.Entry) bool { return sameBranch(v.Branch, f.Entry.Branch) })
+	switch {
+	case c.Verdict != result.Regression && slow == nil:
+	case c.Verdict != result.Regression && loss < c.Threshold:
+		series.Build = ""
+		f.add(baselines.Recovered, "", "no longer slower than its baseline", f.Entry, series)
+	case slow == nil || series.Build == "" || series.Build != slow[0].Build:
+		f.add(baselines.Slow, "", "slower than its baseline, with no waiver", f.Entry, series)
+	}
+	return err
+}
+
+// takeGain moves a baseline to the slowest of the last runs that were confirmed faster, so
+// that one lucky run does not set a bar that the next fails. Saved logs confirm nothing.
+func (f follower) takeGain(m *Move, recorded baselines.Series) error {
+	earlier, err := f.ledger.gains(f.ctx, m.Key, *m.From)
+	if err != nil || m.Params == "" || len(earlier) < gainCommits-1 {
+		return err
+	}
+	runs := append([]baselines.Summary{{Entry: f.Entry, Outcome: recorded.Outcome}}, earlier...)
+	if m.From.Build != "" {
+		held, err := f.held()
+		if err != nil {
+			return err
+		}
+		runs = slices.DeleteFunc(runs, func(run baselines.Summary) bool {
+			return run.Build == "" || run.Entry != f.Entry && !slices.Contains(held, run.Build)
+		})
+	}
+	var commits []string
+	var slowest *baselines.Summary
+	for i, run := range runs {
+		if !slices.Contains(commits, run.Entry.Commit) && run.Entry.Commit != "" {
+			commits = append(commits, run.Entry.Commit)
+		}
+		if len(commits) <= gainCommits && (slowest == nil || run.Change > slowest.Change) {
+			slowest = &runs[i]
+		}
+	}
+	if len(commits) < gainCommits {
+		return nil
+	}
+	series := m.Series
+	if slowest.Entry != f.Entry {
+		series.Outcome = baselines.Outcome{Build: slowest.Build, Change: slowest.Change}
+		series.Samples, err = f.ledger.Store.Samples(f.ctx, *slowest)
+	}
+	f.add(baselines.Accept, "", fmt.Sprintf("faster on %d commits", gainCommits), slowest.Entry, series)
+	return err
+}
+
+// retireRemoved retires the cases that a waiver has let go. A retirement holds for every
+// branch and for longer ids, so it is not made where either still has the case.
+func (f follower) retireRemoved() error {
+	for _, c := range f.Left {
+		if !c.Missing || c.Excuse == nil || c.Excuse.Kind != result.Waived {
+			continue
+		}
+		standing, err := f.ledger.Standing(f.ctx)
+		if err != nil {
+			return err
+		}
+		standing = slices.DeleteFunc(standing, func(s baselines.Summary) bool { return !result.Matches(c.ID, s.ID) })
+		elsewhere := func(s baselines.Summary) bool { return !sameBranch(s.Entry.Branch, f.Entry.Branch) }
+		measured := func(m Move) bool { return result.Matches(c.ID, m.ID) }
+		retired := func(v *baselines.Entry) bool { return v.Pattern == c.ID }
+		if len(standing) > 0 && !slices.ContainsFunc(standing, elsewhere) && !slices.ContainsFunc(f.Cases, measured) && !slices.ContainsFunc(f.Versions, retired) {
+			f.Versions = append(f.Versions, &baselines.Entry{Kind: baselines.Retire, Author: c.Excuse.Author, Reason: c.Excuse.Reason, Pattern: c.ID})
+		}
+	}
+	return nil
+}
+
+// add puts a series from a run into the version that has its kind and reason.
+func (f follower) add(kind baselines.Kind, author, reason string, from *baselines.Entry, series baselines.Series) {
+	author = cmp.Or(author, f.run.Source.Author)
+	i := slices.IndexFunc(f.Versions, func(v *baselines.Entry) bool {
+		return v.Kind == kind && v.Author == author && v.Reason == reason && v.Measured.Equal(from.Measured)
+	})
+	if i < 0 {
+		i = len(f.Versions)
+		f.Versions = append(f.Versions, &baselines.Entry{
+			Kind: kind, Author: author, Reason: reason, Measured: from.Measured, Branch: from.Branch, Commit: from.Commit, Host: from.Host,
+		})
+	}
+	f.Versions[i].Series = append(f.Versions[i].Series, series)
+}
+
+// overtaken reports whether the branch's newest recorded run is of a later commit, as
+// when two builds finish out of order or an old one is repeated.
+func (f follower) overtaken() (bool, error) {
+	runs, err := f.ledger.Runs(f.ctx, f.Cases[0].Key, NoiseRuns)
+	i := slices.IndexFunc(runs, func(run baselines.Summary) bool {
+		return run.Entry.Kind == baselines.Record && sameBranch(run.Entry.Branch, f.Entry.Branch)
+	})
+	if i < 0 || runs[i].Entry.Commit == f.Entry.Commit {
+		return false, err
+	}
+	ours, theirs := f.Entry, runs[i].Entry
+	if theirs.Measured.After(ours.Measured) {
+		return !source.Precedes(f.ctx, "", theirs.Commit, ours.Commit), nil
+	}
+	return source.Precedes(f.ctx, "", ours.Commit, theirs.Commit), nil
+}
