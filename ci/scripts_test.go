@@ -112,7 +112,7 @@ func (w workspace) expectReport(t *testing.T, text string) {
 // TestScripts builds the project once, and goes on in that workspace.
 func TestScripts(t *testing.T) {
 	w := newWorkspace(t)
-	w.sh(t, []string{"WIREGAUGE_DB="}, "scripts/test_jenkins.sh", 0, "manual build", "only limits were checked")
+	w.testFirstBaseline(t)
 	w.sh(t, nil, "scripts/test_jenkins.sh", 3, "there is no baseline store")
 	w.sh(t, nil, "scripts/refresh_baselines.sh --reason 'the first one'", 0)
 
@@ -124,6 +124,19 @@ func TestScripts(t *testing.T) {
 	t.Run("pipelines", w.testPipelines)
 	if changed := w.Git("status", "--porcelain"); changed != "" {
 		t.Errorf("the source tree is not clean:\n%s", changed)
+	}
+}
+
+// testFirstBaseline begins with no store. Only a person's run makes one.
+func (w workspace) testFirstBaseline(t *testing.T) {
+	for _, ci := range []string{"CI=true", "GITLAB_CI=true", "BUILD_NUMBER=3"} {
+		w.sh(t, []string{"WIREGAUGE_DB=", "CI=", ci}, "scripts/test_jenkins.sh", 0, "only limits were checked")
+	}
+	byHand := []string{"WIREGAUGE_DB=", "CI="}
+	w.sh(t, byHand, "scripts/test_jenkins.sh --filter 'fixed|with space' --strict --budget=1m", 0, "manual build", "first baseline", "Passed: 1 pass")
+	w.sh(t, byHand, "LATENCY=140 scripts/test_jenkins.sh", 1, "40%")
+	if err := os.RemoveAll(filepath.Join(w.Dir, ".wiregauge")); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -7,9 +7,9 @@ usage() {
 Usage: scripts/refresh_baselines.sh --reason TEXT [FLAGS OF 'wiregauge baseline refresh']
 
 Builds wiregauge in wiregauge-build/, measures, and adds the result to the store
-as the new baseline of this machine class. The store is $WIREGAUGE_DB, or else
-.wiregauge/baselines.db. Needs Go, a C compiler and make. An installed copy of
-this script builds nothing, and uses the installed wiregauge.
+as the new baseline of this machine class, with the build that gave it. The store is
+$WIREGAUGE_DB, or else .wiregauge/baselines.db. Needs Go, a C compiler and make. An
+installed copy of this script builds nothing, and uses the installed wiregauge.
 
   scripts/refresh_baselines.sh --reason 'first baseline'
   scripts/refresh_baselines.sh --reason 'new kernel' --filter '^tcp/' --dry-run

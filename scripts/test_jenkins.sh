@@ -15,9 +15,11 @@ copy of this script builds nothing, and uses the installed wiregauge.
   scripts/test_jenkins.sh --filter '^shm/' --budget 30s
   WIREGAUGE_DB=/var/lib/wiregauge/baselines.db scripts/test_jenkins.sh
 
-A Jenkins build of a pull request first fetches its target branch. One of the main
-branch adds its run to the history of a store that exists, unless
-WIREGAUGE_RECORD=no. No other build writes to the store.
+By hand, with no store, it first makes a baseline in .wiregauge/baselines.db, which
+later runs are checked against. A Jenkins build of a pull request first fetches its
+target branch. One of the main branch records its run in a store that exists, so
+that the baselines follow it, unless WIREGAUGE_RECORD=no. No other build writes to
+the store.
 
 Exit status: 0 everything was measured, and nothing is worse or in serious doubt;
 1 a regression, a broken limit or corrupt data; 2 bad usage or input; 3 could not
@@ -108,10 +110,40 @@ print_links() {
 	fi
 }
 
-# A failed run is recorded too: the history is there to show when it began.
+# Other CI systems set no BUILD_NUMBER either.
+by_hand() {
+	case ${CI:-} in
+	'' | false | 0) [ "$kind" = manual ] && [ -z "${GITHUB_ACTIONS:-}${GITLAB_CI:-}${TF_BUILD:-}${BUILDKITE:-}${TEAMCITY_VERSION:-}" ] ;;
+	*) false ;;
+	esac
+}
+
+# first_baseline ARGUMENT... measures what the check will, unless that needs no store
+# or is of a change. If it fails, the check says why.
+first_baseline() {
+	previous=
+	for argument; do
+		shift
+		case ${argument%%=*} in
+		--base | --base-* | --candidate-env | --build | --results | --require-baseline | --db) return 0 ;;
+		esac
+		case $previous:${argument%%=*} in
+		--suite:* | --candidate:* | --filter:* | --budget:* | --cpus:* | --sysroot:* | \
+			*:--suite | *:--candidate | *:--filter | *:--budget | *:--cpus | *:--sysroot) set -- "$@" "$argument" ;;
+		esac
+		previous=$argument
+	done
+	say "there is no store yet, so this build becomes the first baseline, in $default_store"
+	if supervise "$wiregauge" baseline refresh --db "$default_store" --reason 'first baseline' "$@" >&2; then
+		own_folder "${default_store%/*}"
+		choose_store
+	fi
+}
+
+# A failed run is recorded too: pull requests are then not blamed for it.
 record_history() {
 	if [ ! -f "$store" ] && [ "${store#git:}" = "$store" ]; then return 0; fi
-	if [ "$kind" = main ] && [ "$status" -le 1 ] && [ "${WIREGAUGE_RECORD:-}" != no ]; then
+	if [ "$kind" = main ] && [ "$status" != 2 ] && [ -f "$out/results.json" ] && [ -z "$aborted" ] && [ "${WIREGAUGE_RECORD:-}" != no ]; then
 		supervise "$wiregauge" baseline record "$out/results.json" ||
 			say "warning: this run was not added to the history; its verdict stands"
 	fi
@@ -153,6 +185,7 @@ if ! build_programs; then
 fi
 
 if [ "$out" = "$workspace/wiregauge-out" ]; then own_folder "$out"; fi
+if [ -z "$store" ] && by_hand; then first_baseline "$@"; fi
 status=0
 supervise "$wiregauge" check --out "$out" "$@" || status=$?
 if [ ! -f "$out/junit.xml" ] && [ "$status" != 0 ]; then

@@ -71,7 +71,7 @@ type replayed struct {
 	maxLaunches int
 }
 
-func (r *replayed) Step(context.Context) {
+func (r *replayed) Step(context.Context) (setup time.Duration) {
 	l := r.next(r.rng)
 	l.Candidate = slowed(l.Candidate, r.metric, r.slowdown)
 	if r.stalls && r.rng.IntN(5) == 0 {
@@ -79,6 +79,7 @@ func (r *replayed) Step(context.Context) {
 	}
 	r.Add(l)
 	*r.steps++
+	return 0
 }
 
 func (r *replayed) conclude() result.Case {

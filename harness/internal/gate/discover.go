@@ -125,10 +125,7 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 		t.pairWithKept(ctx, c)
 	}
 	c.spec.Waived = t.waived(c)
-	// A main build's figures may become the baseline.
-	if p.Source.CI != "" && !p.Source.Merging() && (c.lack.Is(cause.NewCase, cause.NewMetric) || c.spec.Waived > 0 && c.kept == nil) {
-		c.spec.Least = recordedLaunches
-	}
+	c.spec.Least = p.leastLaunches(c)
 	c.evidence = p.gather(t, c.spec)
 }
 

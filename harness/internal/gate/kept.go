@@ -82,10 +82,9 @@ func (t *plannedTarget) waitsFor(k *keptBuild) bool {
 	return !t.ended && slices.ContainsFunc(t.cases, func(c *trackedCase) bool { return c.waitsFor(k) })
 }
 
-// pairAllWithKept gives one pair to each case that waits for one. The rows of one
-// benchmark may have the baselines of several builds.
-func (p *Plan) pairAllWithKept(ctx context.Context, targets []*plannedTarget) {
-	var builds []*keptBuild
+// keptFor gives the builds that some targets wait for. The rows of one benchmark may
+// have the baselines of several.
+func keptFor(targets []*plannedTarget) (builds []*keptBuild) {
 	for _, t := range targets {
 		for _, c := range t.cases {
 			if c.waitsFor(nil) && !slices.Contains(builds, c.kept) {
@@ -93,21 +92,23 @@ func (p *Plan) pairAllWithKept(ctx context.Context, targets []*plannedTarget) {
 			}
 		}
 	}
-	for _, k := range builds {
-		p.try(ctx, k, where(targets, func(t *plannedTarget) bool { return t.waitsFor(k) && !k.tried[t] }))
-		p.launchPairs(ctx, where(targets, func(t *plannedTarget) bool { return t.waitsFor(k) }), k.build(), k)
-	}
+	return builds
 }
 
-// try makes sure, in every run, that the copy is not the candidate in disguise.
-func (p *Plan) try(ctx context.Context, k *keptBuild, targets []*plannedTarget) {
-	faults := p.keeper.Try(ctx, targetsOf(targets), k.Copy, p.Candidate)
-	for _, t := range targets {
-		k.tried[t] = true
-		if err := faults[t.Target]; err != nil && ctx.Err() == nil {
-			t.loseKept(k, cause.Cause{Kind: cause.BaseCannotRun, Text: err.Error()})
+// tryAll makes sure, before a target's first pair, that a copy is not the candidate in
+// disguise. It reports whether there was any to try.
+func (p *Plan) tryAll(ctx context.Context, builds []*keptBuild, targets []*plannedTarget) (tried bool) {
+	for _, k := range builds {
+		untried := where(targets, func(t *plannedTarget) bool { return t.waitsFor(k) && !k.tried[t] })
+		faults := p.keeper.Try(ctx, targetsOf(untried), k.Copy, p.Candidate)
+		for _, t := range untried {
+			k.tried[t], tried = true, true
+			if err := faults[t.Target]; err != nil && ctx.Err() == nil {
+				t.loseKept(k, cause.Cause{Kind: cause.BaseCannotRun, Text: err.Error()})
+			}
 		}
 	}
+	return tried
 }
 
 // loseKept goes on without a kept build, whose failure is not the candidate's fault.

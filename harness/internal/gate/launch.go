@@ -145,7 +145,7 @@ func (b *batch) State() judge.State {
 
 // Step launches the targets that are still in doubt: alone, or in a pair with the base
 // or with a kept build.
-func (b *batch) Step(ctx context.Context) {
+func (b *batch) Step(ctx context.Context) (setup time.Duration) {
 	p := b.plan
 	open := where(b.targets, func(t *plannedTarget) bool { return t.state() != judge.Settled })
 	began := p.launcher.Clock()
@@ -162,13 +162,20 @@ func (b *batch) Step(ctx context.Context) {
 		}
 	}
 	// A first launch shows which baselines a target's cases have, so its first pair follows at once.
-	p.pairAllWithKept(ctx, open)
+	builds := keptFor(open)
+	if p.tryAll(ctx, builds, open) && len(keptFor(open)) > 0 {
+		setup = p.launcher.Clock() - began
+	}
+	for _, k := range builds {
+		p.launchPairs(ctx, where(open, func(t *plannedTarget) bool { return t.waitsFor(k) }), k.build(), k)
+	}
 
-	each := (p.launcher.Clock() - began) / time.Duration(len(open))
+	each := (p.launcher.Clock() - began - setup) / time.Duration(len(open))
 	for _, t := range open {
 		t.spent += each
 	}
 	b.watcher.announce(slices.Concat(b.targets, b.related))
+	return setup
 }
 
 // launchPairs launches targets with the candidate and a base, in random order. K is that

@@ -63,6 +63,20 @@ func Sample(ctx context.Context, opt Options) (*result.Run, error) {
 	return run, nil
 }
 
+// leastLaunches gives a case of a main build enough figures for a version, where recording
+// the run may make one. A large slowdown would otherwise leave only four.
+func (p *Plan) leastLaunches(c *trackedCase) int {
+	switch {
+	case p.Source.CI == "" || p.Source.Merging():
+		return 0
+	case c.kept != nil:
+		return judge.PassLaunches
+	case c.lack.Is(cause.NewCase, cause.NewMetric), c.spec.Waived > 0:
+		return recordedLaunches
+	}
+	return 0
+}
+
 // gathered gives a run that only gathers launches, of which nothing is demanded.
 func (p *Plan) gathered() *result.Run { return p.decide(p.compare(p.stopped != ""), p.stopped) }
 

@@ -11,7 +11,8 @@ import (
 // Task is something that can be launched again and again. A step of one task may
 // settle another.
 type Task interface {
-	Step(ctx context.Context) // one launch, or one pair
+	// Step makes one launch, or one pair. Setup is the part of its time that later steps will not take.
+	Step(ctx context.Context) (setup time.Duration)
 	State() judge.State
 }
 
@@ -125,9 +126,9 @@ func Schedule(ctx context.Context, tasks []Task, budget time.Duration, clock fun
 			t.state = state
 			continue
 		}
-		tasks[next].Step(ctx)
-		took := max(clock()-account.Spent, 1)
-		account.Spent, t.Steps, t.Spent = account.Spent+took, t.Steps+1, t.Spent+took
+		setup := tasks[next].Step(ctx)
+		took := max(clock()-account.Spent-setup, 1)
+		account.Spent, t.Steps, t.Spent = account.Spent+setup+took, t.Steps+1, t.Spent+took
 		if t.state == judge.Serious {
 			preferred += took
 		}

@@ -15,7 +15,11 @@ type fake struct {
 	steps, needs int
 }
 
-func (f *fake) Step(context.Context) { *f.now += f.cost; f.steps++ }
+func (f *fake) Step(context.Context) time.Duration {
+	*f.now += f.cost
+	f.steps++
+	return 0
+}
 
 func (f *fake) State() judge.State {
 	if f.steps >= f.needs {

@@ -57,27 +57,43 @@ func (u *Update) follow(current *Baselines, run *result.Run) error {
 func (f follower) followCase(m *Move, recorded *baselines.Series) error {
 	a := f.against[m.Key]
 	c := a.worst
+	recorded.Outcome = f.outcomeOf(c)
 	if m.From == nil {
 		return f.firstBaseline(m, a)
 	}
 	if !a.judged() || !sameBranch(m.From.Branch, f.Entry.Branch) {
 		return nil
 	}
-	loss := c.Loss(c.Kind())
-	m.Series.Change, recorded.Change = loss, loss
-	switch {
-	case c.Excuse != nil && c.Excuse.Kind == result.Waived && loss >= c.Threshold/2:
+	m.Series.Change = recorded.Change
+	if c.Excuse != nil && c.Excuse.Kind == result.Waived && recorded.Change >= c.Threshold/2 {
 		f.add(baselines.Accept, c.Excuse.Author, c.Excuse.Reason, f.Entry, m.Series)
 		return nil
-	case c.Verdict == result.Pass:
-		recorded.Finding = baselines.Same
-	case c.Verdict == result.Improved:
-		recorded.Finding, recorded.Build = baselines.Better, m.Build
+	}
+	if recorded.Finding == baselines.Better {
 		if err := f.takeGain(m, *recorded); err != nil {
 			return err
 		}
 	}
-	return f.followSlowdown(m.Series, a, loss)
+	return f.followSlowdown(m.Series, a)
+}
+
+// outcomeOf depends on the run alone, so that recording that again adds nothing. The
+// build of a gain is kept, since it may become the baseline.
+func (f follower) outcomeOf(c result.Case) (o baselines.Outcome) {
+	if c.Compared != result.ByStored {
+		return o
+	}
+	o.Change = c.Loss(c.Kind())
+	switch c.Verdict {
+	case result.Pass:
+		o.Finding = baselines.Same
+	case result.Improved:
+		o.Finding = baselines.Better
+		if c.Paired() && f.run.Build.Serves(c.Test) {
+			o.Build = f.run.Build.ID
+		}
+	}
+	return o
 }
 
 // firstBaseline leaves alone a store or a class of machine that has none, since that takes
@@ -94,7 +110,7 @@ func (f follower) firstBaseline(m *Move, a against) error {
 }
 
 // followSlowdown keeps the run that pull requests are compared with while their target is slow.
-func (f follower) followSlowdown(series baselines.Series, a against, loss float64) error {
+func (f follower) followSlowdown(series baselines.Series, a against) error {
 	c := a.worst
 	series.ID = a.label
 	baseline, err := f.chooseByAnyName(series.Key)
@@ -105,7 +121,7 @@ func (f follower) followSlowdown(series baselines.Series, a against, loss float6
 	slow, err := f.ledger.slowdowns(f.ctx, baseline.Summary, func(v *baselines.Entry) bool { return sameBranch(v.Branch, f.Entry.Branch) })
 	switch {
 	case c.Verdict != result.Regression && slow == nil:
-	case c.Verdict != result.Regression && loss < c.Threshold:
+	case c.Verdict != result.Regression && series.Change < c.Threshold:
 		series.Build = ""
 		f.add(baselines.Recovered, "", "no longer slower than its baseline", f.Entry, series)
 	case slow == nil || series.Build == "" || series.Build != slow[0].Build:

@@ -69,6 +69,12 @@ func (l *Ledger) runsSince(ctx context.Context, key record.Key, baseline result.
 // gains gives the runs that have been confirmed faster than a baseline, newest first and
 // back to one that spoke against a gain.
 func (l *Ledger) gains(ctx context.Context, key record.Key, baseline result.Baseline) (gains []baselines.Summary, err error) {
+	for _, v := range l.Versions {
+		// A run before a rollback may have been judged against the version that it undid.
+		if v.Kind == baselines.Rollback && v.Time.After(baseline.Time) {
+			baseline.Time = v.Time
+		}
+	}
 	runs, err := l.runsSince(ctx, key, baseline)
 	for _, run := range runs {
 		if run.Finding == baselines.Better {
