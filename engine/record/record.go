@@ -26,6 +26,7 @@ type Record struct {
 	Row      string  `json:"row,omitempty"`      // set where one output holds several tests
 	Variant  string  `json:"variant,omitempty"`  // what tells runs of one test apart, from the run's own header
 	Instance string  `json:"instance,omitempty"` // the adapter, host or rank
+	CPU      string  `json:"cpu,omitempty"`      // the model, where the output names it
 	Size     Size    `json:"size,omitzero"`
 	Metric   string  `json:"metric"`
 	Unit     string  `json:"unit"`

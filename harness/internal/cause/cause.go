@@ -113,6 +113,7 @@ const (
 	NewCase              // it has none for this case, on any machine
 	NewMetric            // it has one for another metric
 	NewClass             // it has one for another class of machine
+	OtherCPU             // it has one for a saved log that names another CPU
 	NewPlacement         // it has one for another placement
 	NoneOnTarget         // only another branch has one
 	KeyChanged           // the parameters, the method or the probe changed

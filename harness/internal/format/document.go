@@ -38,17 +38,18 @@ func (d *document) gaveNothing() bool { return d.starts[len(d.starts)-1].record 
 // A subject is what a row of figures is about.
 type subject struct {
 	test, row, instance string
+	cpu                 string
 	variant             variant
 	size                record.Size
 }
 
 func subjectOf(r record.Record) subject {
-	return subject{r.Test, r.Row, r.Instance, variant(r.Variant), r.Size}
+	return subject{r.Test, r.Row, r.Instance, r.CPU, variant(r.Variant), r.Size}
 }
 
 func (s subject) record(metric string) record.Record {
 	return record.Record{
-		Test: s.test, Row: s.row, Variant: string(s.variant), Instance: s.instance, Size: s.size,
+		Test: s.test, Row: s.row, Variant: string(s.variant), Instance: s.instance, CPU: s.cpu, Size: s.size,
 		Metric: metric, Unit: record.UnitOf(metric),
 	}
 }

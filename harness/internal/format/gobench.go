@@ -147,8 +147,25 @@ func readGoPackage(d *document, r run) error {
 			d.dropped(sources[result.Line-1])
 		}
 	}
-	d.addGoResults(results, reader.Units())
+	d.addGoResults(results, reader.Units(), goCPU(r))
 	return reader.Err()
+}
+
+// goCPU gives the CPU that a package's banner names. Where Go finds no model, as on
+// Arm, the architecture still tells it from an x86, whose model is always printed.
+func goCPU(r run) (cpu string) {
+	for _, l := range r.lines {
+		if model, ok := strings.CutPrefix(l.text, "cpu: "); ok {
+			return strings.Join(strings.Fields(model), " ")
+		}
+		if arch, ok := strings.CutPrefix(l.text, "goarch: "); ok && arch != "amd64" {
+			cpu = arch
+		}
+		if goResult().MatchString(l.text) {
+			break // what follows may be a benchmark's own prints
+		}
+	}
+	return cpu
 }
 
 // haveProcs reports whether the numbers that end names are GOMAXPROCS, which is
@@ -165,14 +182,14 @@ func haveProcs(results []*benchfmt.Result) bool {
 
 // addGoResults moves GOMAXPROCS into the variant, so that names do not depend on
 // the machine.
-func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap) {
+func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap, cpu string) {
 	procs := haveProcs(results)
 	for _, r := range results {
 		suffix := ""
 		if procs {
 			suffix = goProcs().FindString(r.Name.String())
 		}
-		s := subject{test: "gobench", row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
+		s := subject{test: "gobench", cpu: cpu, row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
 		s.variant = s.variant.with("pkg", r.GetConfig("pkg")).with("procs", strings.TrimPrefix(suffix, "-"))
 		var figures []figure
 		var metrics []record.Metric

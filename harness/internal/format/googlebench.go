@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -19,6 +20,7 @@ var (
 	googleRowStart  = lazy.Compile(`\s[\d.e+]+ [num]?s(?:\s|$)`)
 	googleGivenUp   = lazy.Compile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
 	googleAggregate = lazy.Compile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
+	googleCache     = lazy.Compile(`^L([2-4]) Unified (\d+) ?K`)
 	googleCounter   = lazy.Compile(`^(?:(\S+)=)?([\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
 )
 
@@ -49,11 +51,16 @@ func readGoogle(d *document, r run) error {
 		return readGoogleJSON(d, r)
 	}
 	var results []googleResult
+	var caches []googleCacheSize
 	var summarised string // statistics begin with the mean, which tells them from a benchmark named BM_max
 	var counters []string // the headings of --benchmark_counters_tabular
 	for _, l := range r.lines {
 		if m := googleHeader().FindStringSubmatch(l.text); m != nil {
 			counters = strings.Fields(strings.TrimSuffix(m[1], "UserCounters..."))
+		} else if m := googleCache().FindStringSubmatch(l.text); m != nil {
+			level, _ := number(m[1])
+			size, _ := number(m[2])
+			caches = append(caches, googleCacheSize{level, 1024 * size})
 		} else if m := googleGivenUp().FindStringSubmatch(l.text); m != nil {
 			status := map[string]record.Status{"SKIPPED": record.Skipped, "ERROR OCCURRED": record.Invalid}[m[2]]
 			results = append(results, googleResult{name: m[1], status: status, reason: strings.Trim(m[3], "'")})
@@ -75,7 +82,21 @@ func readGoogle(d *document, r run) error {
 			d.dropped(l)
 		}
 	}
-	return cmp.Or(d.addGoogle("", results), d.needResult(r))
+	return cmp.Or(d.addGoogle("", googleCPU(caches), results), d.needResult(r))
+}
+
+type googleCacheSize struct{ Level, Size float64 }
+
+// googleCPU describes a CPU by its outer caches. Google Benchmark names no model, and
+// the frequency that it prints differs from run to run.
+func googleCPU(caches []googleCacheSize) string {
+	var parts []string
+	for _, c := range caches {
+		if c.Level > 1 {
+			parts = append(parts, fmt.Sprintf("L%.0f %.0f KiB", c.Level, c.Size/1024))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func googleTime(metric, text, unit string) figure {
@@ -121,13 +142,13 @@ func (g *googleResult) addCounter(name string, v float64, rate bool) {
 
 // addGoogle records each repetition. The median stands in for them only where
 // they were not printed.
-func (d *document) addGoogle(program string, results []googleResult) error {
+func (d *document) addGoogle(program, cpu string, results []googleResult) error {
 	repeated := map[string]bool{}
 	for _, g := range results {
 		repeated[g.name] = repeated[g.name] || g.statistic == ""
 	}
 	for _, g := range results {
-		s := subject{test: "googlebench", row: g.name, variant: variant("").with("program", program)}
+		s := subject{test: "googlebench", row: g.name, cpu: cpu, variant: variant("").with("program", program)}
 		switch {
 		case g.status != record.Measured:
 			d.flag(s, record.Latency, g.status, quote(g.reason))
@@ -154,7 +175,10 @@ func (d *document) addGoogle(program string, results []googleResult) error {
 }
 
 type googleReport struct {
-	Context    struct{ Executable string }
+	Context struct {
+		Executable string
+		Caches     []googleCacheSize
+	}
 	Benchmarks []json.RawMessage
 }
 
@@ -199,6 +223,6 @@ func readGoogleJSON(d *document, r run) error {
 			}
 			results = append(results, g)
 		}
-		return d.addGoogle(strings.TrimPrefix(path.Base(report.Context.Executable), "."), results)
+		return d.addGoogle(strings.TrimPrefix(path.Base(report.Context.Executable), "."), googleCPU(report.Context.Caches), results)
 	})
 }

@@ -131,9 +131,9 @@ func (c *Case) analyse(launches [][]record.Sample, threshold float64) {
 // an accepted pull request was measured before it was merged.
 func (c *Case) acceptance(finding int, scale logScale) (accepted *result.Baseline) {
 	f := c.Findings[finding]
-	for _, run := range c.Runs {
+	for i, run := range c.Runs {
 		b := run.Baseline
-		if b == nil || !b.Time.After(c.Runs[f.First].Time) || accepted != nil && accepted.Time.Before(b.Time) {
+		if b == nil || i <= f.First && !b.Time.After(c.Runs[f.First].Time) || accepted != nil && accepted.Time.Before(b.Time) {
 			continue
 		}
 		level := scale.level(run.Value)
@@ -146,7 +146,7 @@ func (c *Case) acceptance(finding int, scale logScale) (accepted *result.Baselin
 		}
 		if finding+1 < len(c.Findings) {
 			next := c.Findings[finding+1]
-			if run.Time.After(c.Runs[next.Last].Time) || math.Abs(level-scale.level(next.After)) < distance {
+			if i > next.Last || math.Abs(level-scale.level(next.After)) < distance {
 				continue
 			}
 		}

@@ -47,6 +47,10 @@ func Each(ctx context.Context, l *store.Ledger, opt Options, visit func([]Case) 
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key record.Key) bool { return !opt.Want(key) })
+	order, err := orderOf(ctx, l)
+	if err != nil {
+		return err
+	}
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	var lines [][]store.TimedRun
@@ -55,7 +59,7 @@ func Each(ctx context.Context, l *store.Ledger, opt Options, visit func([]Case) 
 		if err != nil {
 			return cmp.Or(workers.Wait(), err)
 		}
-		if lines = append(lines, linesOf(runs, opt)...); len(lines) == 0 || i+1 < len(keys) && keys[i+1].ID == key.ID {
+		if lines = append(lines, linesOf(runs, order, opt)...); len(lines) == 0 || i+1 < len(keys) && keys[i+1].ID == key.ID {
 			continue
 		}
 		ofID := lines
@@ -74,11 +78,11 @@ func Each(ctx context.Context, l *store.Ledger, opt Options, visit func([]Case) 
 // linesOf splits a key's runs into those that can be set side by side: of one
 // branch, in one unit. Runs that name no branch, as on a detached HEAD, go with
 // the branch that has most.
-func linesOf(runs []store.TimedRun, opt Options) (lines [][]store.TimedRun) {
+func linesOf(runs []store.TimedRun, order commitOrder, opt Options) (lines [][]store.TimedRun) {
 	if opt.Branch != "" {
 		runs = slices.DeleteFunc(runs, func(r store.TimedRun) bool { return cmp.Or(r.Entry.Branch, opt.Branch) != opt.Branch })
 	}
-	// An accepted run belongs where it was measured, not where it was accepted.
+	// An accepted run goes by when it was measured, not by when it was accepted.
 	slices.Reverse(runs)
 	slices.SortStableFunc(runs, func(a, b store.TimedRun) int { return a.Entry.Measured.Compare(b.Entry.Measured) })
 	count, commonest := make(map[string]int), ""
@@ -101,6 +105,7 @@ func linesOf(runs []store.TimedRun, opt Options) (lines [][]store.TimedRun) {
 		lines[i] = append(lines[i], run)
 	}
 	for i, line := range lines {
+		order.sort(line)
 		lines[i] = line[max(0, len(line)-opt.Last):]
 	}
 	return lines

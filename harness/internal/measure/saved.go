@@ -20,8 +20,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/textfile"
 )
 
-// Saved is the Launcher that reads saved output. Each of its targets is one test,
-// whose one launch gives all the files that hold it.
+// Saved is the Launcher that reads saved output. Each of its targets is one test on one
+// CPU, whose one launch gives all the files that hold it.
 type Saved struct {
 	setting  Setting
 	suite    *suite.Suite
@@ -29,6 +29,7 @@ type Saved struct {
 	format   string   // "" to detect it
 	targets  []*Target
 	readings map[*Target]*Reading
+	cpus     map[*Target]string // those that the files name
 }
 
 // NewSaved takes the files for output of this machine, or of a sysroot.
@@ -38,7 +39,10 @@ func NewSaved(sysroot string, cpus []int, s *suite.Suite, files []string, format
 		return nil, err
 	}
 	binding, err := host.Bind(machine, cpus, nil)
-	return &Saved{Setting{Machine: machine, Default: binding}, s, files, format, nil, make(map[*Target]*Reading)}, err
+	return &Saved{
+		setting: Setting{Machine: machine, Default: binding}, suite: s, files: files, format: format,
+		readings: make(map[*Target]*Reading), cpus: make(map[*Target]string),
+	}, err
 }
 
 // Targets reads the files. It gives every test that they hold, in the suite or not.
@@ -46,6 +50,12 @@ func (s *Saved) Targets(context.Context, []*suite.Test) ([]*Target, error) {
 	for _, file := range s.files {
 		if err := s.read(splitSaved(file)); err != nil {
 			return nil, err
+		}
+	}
+	for t, cpu := range s.cpus {
+		t.Class = result.WithCPU(t.Class, cpu)
+		if slices.ContainsFunc(s.targets, func(other *Target) bool { return other.Test.Name == t.Test.Name && cmp.Or(s.cpus[other], cpu) != cpu }) {
+			t.Instance = cpu
 		}
 	}
 	return s.targets, nil
@@ -131,7 +141,7 @@ func (s *Saved) share(name string, out format.Output) {
 	}
 	begun := make(map[*Reading]bool)
 	for _, rec := range out.Records {
-		r := s.readingOf(s.testAt(names[rec.Test], rec.Size))
+		r := s.readingOf(s.testAt(names[rec.Test], rec.Size), rec.CPU)
 		if !begun[r] {
 			begun[r], r.Outputs, r.Warnings = true, append(r.Outputs, nil), append(r.Warnings, out.Warnings...)
 		}
@@ -186,14 +196,20 @@ func (s *Saved) testAt(name string, size record.Size) *suite.Test {
 	return found
 }
 
-// readingOf gives the one reading of a test, however many files feed it.
-func (s *Saved) readingOf(test *suite.Test) *Reading {
-	for _, t := range s.targets {
-		if t.Test.Name == test.Name && t.Test.Where == test.Where && s.readings[t].Failure == nil {
-			return s.readings[t]
-		}
+// readingOf gives the one reading of a test on a CPU, however many files feed it.
+// Output that names no CPU goes with any.
+func (s *Saved) readingOf(test *suite.Test, cpu string) *Reading {
+	i := slices.IndexFunc(s.targets, func(t *Target) bool {
+		sameCPU := cpu == "" || s.cpus[t] == "" || s.cpus[t] == cpu
+		return t.Test.Name == test.Name && t.Test.Where == test.Where && s.readings[t].Failure == nil && sameCPU
+	})
+	if i < 0 {
+		i = len(s.targets)
+		s.add(test, Reading{})
 	}
-	return s.readings[s.add(test, Reading{})]
+	t := s.targets[i]
+	s.cpus[t] = cmp.Or(s.cpus[t], cpu)
+	return s.readings[t]
 }
 
 func (s *Saved) add(test *suite.Test, r Reading) *Target {

@@ -9,6 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -132,6 +133,11 @@ func whyNoBaseline(c cause.Cause) (why, reason string) {
 		return fmt.Sprintf("the case has a baseline for %s, and none for %s", near.Metric, wanted.Metric), "new metric"
 	case cause.NewClass:
 		return fmt.Sprintf("machine class %s is new: the case has a baseline for %s", wanted.Class, near.Class), "new machine class"
+	case cause.OtherCPU:
+		_, stored := result.SplitCPU(near.Class)
+		_, read := result.SplitCPU(wanted.Class)
+		const unnamed = "a CPU that is not named"
+		return fmt.Sprintf("this log is from %s, and the baseline from %s", cmp.Or(read, unnamed), cmp.Or(stored, unnamed)), "new CPU"
 	case cause.NewPlacement:
 		return fmt.Sprintf("the baseline is for placement %s, and this run's is %s", near.Placement, wanted.Placement), "new placement"
 	case cause.NoneOnTarget:

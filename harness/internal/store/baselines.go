@@ -150,7 +150,7 @@ func (b *Baselines) load(key record.Key, kind record.Metric, chosen choice) (sto
 func (b *Baselines) chooseByAnyName(key record.Key) (choice, error) {
 	id := key.ID
 	for _, key.ID = range b.ledger.LaterNames(id) {
-		switch chosen, err := b.chooseOnce(key); {
+		switch chosen, err := b.chooseForCPU(key); {
 		case err == nil && chosen.guessed:
 			return choice{}, b.refuseToGuess(id)
 		case err != nil || chosen.Entry != nil:
@@ -214,6 +214,9 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 	}
 	slices.Reverse(stored.History)
 	slices.Reverse(stored.Runs)
+	if isSaved(baseline.Key) {
+		stored.Runs = distinctRuns(*stored)
+	}
 	return nil
 }
 
@@ -225,9 +228,9 @@ func sameBranch(a, b string) bool { return a == b || a == "" || b == "" }
 func (b *Baselines) InUse() bool { return b.Named || len(b.known) > 0 }
 
 // Expected reports whether a baseline that is lacking should have been there. Once a
-// store is in use, only a case that is new to it may lack one.
+// store is in use, only a case that is new to it may lack one, or a log from another CPU.
 func (b *Baselines) Expected(lack cause.Cause) bool {
-	return b.InUse() && !lack.Is(cause.NewCase, cause.NewMetric)
+	return b.InUse() && !lack.Is(cause.NewCase, cause.NewMetric, cause.OtherCPU)
 }
 
 // InForce lists the baselines that the build should have a result for, on a machine

@@ -47,14 +47,19 @@ func (c choice) better(than choice) bool {
 
 // chooser picks baselines for one source.
 type chooser struct {
-	ctx    context.Context // the run's, which a chooser does not outlive
-	ledger *Ledger
-	src    result.Source
-	fork   func() forkPoint
+	ctx      context.Context // the run's, which a chooser does not outlive
+	ledger   *Ledger
+	src      result.Source
+	fork     func() forkPoint
+	rewrites func() *rewrites
 }
 
 func newChooser(ctx context.Context, l *Ledger, src result.Source) *chooser {
-	return &chooser{ctx, l, src, sync.OnceValue(func() forkPoint { return findForkPoint(ctx, src) })}
+	return &chooser{
+		ctx: ctx, ledger: l, src: src,
+		fork:     sync.OnceValue(func() forkPoint { return findForkPoint(ctx, src) }),
+		rewrites: sync.OnceValue(func() *rewrites { return findRewrites(ctx, src) }),
+	}
 }
 
 func (c *chooser) fitOf(v *baselines.Entry) fit {
@@ -65,7 +70,7 @@ func (c *chooser) fitOf(v *baselines.Entry) fit {
 	switch {
 	case onWanted && !c.src.Merging():
 		return ownBranch
-	case onWanted && (v.Commit == "" || c.fork().follows(v.Commit)):
+	case onWanted && (v.Commit == "" || c.fork().follows(v.Commit) || c.rewritten(v)):
 		return atMergeBase
 	case onWanted:
 		return targetBranch
@@ -78,6 +83,15 @@ func (c *chooser) fitOf(v *baselines.Entry) fit {
 		return mainBranch
 	}
 	return otherBranch
+}
+
+// rewritten reports whether a version came before the fork, at a commit that the
+// target branch no longer has.
+func (c *chooser) rewritten(v *baselines.Entry) bool {
+	if v.Commit == "" || v.Branch == "" || v.Branch != c.src.Target {
+		return false
+	}
+	return c.fork().complete && !c.fork().follows(v.Commit) && c.rewrites().precedesFork(c.ctx, v)
 }
 
 // choose gives the baseline of a key that fits best.
@@ -113,6 +127,9 @@ func (c *chooser) caveat(chosen choice) string {
 		newest += " of " + branch
 	}
 	switch {
+	case chosen.fit == atMergeBase && c.rewritten(chosen.Entry):
+		return fmt.Sprintf("baseline version %d was used, though %s no longer has its commit %s; if the code changed when %[2]s was rewritten, refresh it",
+			chosen.Entry.Version, branch, words.ShortID(chosen.Entry.Commit))
 	case chosen.fit == ownBranch, chosen.fit == atMergeBase:
 		return ""
 	case chosen.fit == targetBranch && !c.fork().complete:

@@ -57,11 +57,17 @@ func laterCommits(ctx context.Context, repo *source.Repo, src result.Source) map
 	if head, err := repo.Show(ctx, "HEAD"); err == nil && head.ID != src.Commit && slices.Contains(head.Parents, src.MergeBase) {
 		return map[string]bool{}
 	}
-	tip, err := repo.Resolve(ctx, "origin/"+src.Target)
+	return commitsAfter(ctx, repo, "origin/"+src.Target, src.MergeBase)
+}
+
+// commitsAfter gives those of a revision that are not in the history of base, or nil
+// if git cannot list them.
+func commitsAfter(ctx context.Context, repo *source.Repo, revision, base string) map[string]bool {
+	tip, err := repo.Resolve(ctx, revision)
 	if err != nil {
 		return nil
 	}
-	commits, err := repo.Log(ctx, tip, src.MergeBase)
+	commits, err := repo.Log(ctx, tip, base)
 	if err != nil {
 		return nil
 	}

@@ -21,8 +21,10 @@ func (b *Baselines) whyNone(key record.Key) (cause.Cause, error) {
 		kind = cause.NewCase
 	case near.Metric != key.Metric:
 		kind = cause.NewMetric
-	case near.Class != key.Class:
+	case withoutCPU(near.Key).Class != withoutCPU(key).Class:
 		kind = cause.NewClass
+	case near.Class != key.Class:
+		kind = cause.OtherCPU
 	case near.Placement != key.Placement:
 		kind = cause.NewPlacement
 	case near.Key == key:

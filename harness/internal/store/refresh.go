@@ -113,7 +113,7 @@ func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 	}
 	w.Partial = true
 	u, err := w.plan(ctx, baselines.Record, run)
-	if err != nil {
+	if err != nil || u.Known {
 		return u, err
 	}
 	// The entry depends on the run alone, so recording it again adds nothing.
@@ -181,7 +181,10 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 		}
 	}
 	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
-	return u, nil
+	if kind == baselines.Record {
+		u.Known, err = l.hasLog(ctx, e)
+	}
+	return u, err
 }
 
 // replacedBy gives the baseline that a check would compare a case with or, if there
@@ -213,7 +216,7 @@ func (w Writer) mayStartStore(run *result.Run) bool {
 	if OnBranch(w.Path) {
 		return has(func(c result.Case) bool { return c.Compared == result.ByPairs })
 	}
-	return !has(func(c result.Case) bool { return c.NeedsBaseline })
+	return !has(func(c result.Case) bool { return c.NeedsBaseline || c.Compared == result.ByStored })
 }
 
 // origin gives the branch and commit that a run's figures stand for.

@@ -83,7 +83,8 @@ func (l *Ledger) Timeline(ctx context.Context, key record.Key) (runs []TimedRun,
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(runs, func(r TimedRun) bool { return Repeats(r.Summary, accepted) }), nil
+	runs = slices.DeleteFunc(runs, func(r TimedRun) bool { return Repeats(r.Summary, accepted) })
+	return withoutCopies(runs), nil
 }
 
 // Repeats reports whether run is a recorded run that also became a baseline
