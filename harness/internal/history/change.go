@@ -1,9 +1,6 @@
 package history
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // FewestRuns is how many runs it takes to find anything.
 const FewestRuns = 2 * shortestFlat
@@ -16,8 +13,11 @@ const (
 	beyondWorstRun    = 1.6
 	beyondLaunchNoise = 2.0
 	beyondDoubt       = 8.0 // times the noise of runs, however launches scatter
-	// leastNoise stands in where figures are rounded so that they repeat.
-	leastNoise = 0.001
+	// A step that has lastingRuns on each side may be smaller beside a run's noise. It
+	// must then be further beyond the launches', and so many standard errors.
+	lastingRuns              = 10
+	lastingBeyondLaunchNoise = 3.0
+	lastingErrors            = 7.0
 	// cutSlack, in variances, gives a cut's place with about 99% confidence.
 	cutSlack = 10
 )
@@ -27,14 +27,20 @@ type move struct {
 	shape         Shape
 	before, after float64
 	first, last   int
+	// lasting is the least size at which the runs on either side bear a step out. It
+	// is infinite where they are few, and for a drift.
+	lasting float64
 }
 
 func (m move) size() float64 { return m.after - m.before }
 
+// reaches reports whether the move is of a size that is plain to see, or has lasted.
+func (m move) reaches(plain float64) bool { return math.Abs(m.size()) >= min(plain, m.lasting) }
+
 // then gives two moves in one direction as one: a drift, unless a single jump
 // makes up most of it.
 func (m move) then(next move) move {
-	both := move{Drift, m.before, next.after, m.first, next.last}
+	both := move{Drift, m.before, next.after, m.first, next.last, math.Inf(1)}
 	for _, part := range []move{m, next} {
 		if part.shape == Step && part.size()/both.size() > 0.6 {
 			both.shape, both.first, both.last = Step, part.first, part.last
@@ -57,79 +63,58 @@ func changes(all []float64, scatter, threshold float64) (found []move, smallest 
 	if len(levels) < FewestRuns {
 		return nil, math.NaN()
 	}
-	noise := noiseOf(levels)
+	noise := noiseOf(withoutStrays(levels))
 	levels = withoutSpikes(levels, noise)
 	// The more runs there are, the further the worst of them strays.
 	worst := math.Sqrt(2 * math.Log(float64(len(levels))))
-	smallest = max(threshold, (worst+beyondWorstRun)*noise, min(beyondLaunchNoise*scatter, beyondDoubt*noise))
-	for _, m := range joined(movesOf(levels, noise), smallest) {
-		if math.Abs(m.size()) >= smallest {
+	plain := max(threshold, (worst+beyondWorstRun)*noise, min(beyondLaunchNoise*scatter, beyondDoubt*noise))
+	moves := movesOf(levels, noise, max(threshold, noise, lastingBeyondLaunchNoise*scatter))
+	smallest = plain
+	for _, m := range joined(moves, plain) {
+		if m.reaches(plain) {
 			m.first, m.last = runs[m.first], runs[m.last]
 			found = append(found, m)
+			smallest = min(smallest, m.lasting)
 		}
 	}
 	return found, smallest
 }
 
-// noiseOf estimates the sigma of a run from the differences between
-// neighbours, to which a drift adds nothing and a step only one. The largest
-// fifth are set aside; a median would set aside half, and miss the second mode
-// of a machine that has two speeds.
-func noiseOf(levels []float64) float64 {
-	differences := make([]float64, len(levels)-1)
-	for i := range differences {
-		differences[i] = levels[i+1] - levels[i]
-	}
-	trend := median(differences)
-	for i := range differences {
-		differences[i] = math.Abs(differences[i] - trend)
-	}
-	slices.Sort(differences)
-	const normalFourFifths = 1.2816 * math.Sqrt2
-	n := float64(len(differences))
-	// With few runs the estimate may be too low by chance.
-	return max(leastNoise, differences[int(0.8*n-0.5)]/normalFourFifths*(1+3/n))
-}
-
-// withoutSpikes replaces a level that is far from those around it, as when one
-// build ran on a busy agent. Steps and slopes pass unchanged.
-func withoutSpikes(levels []float64, noise float64) []float64 {
-	const window = 2*shortestFlat - 1
-	clean := slices.Clone(levels)
-	for i, level := range levels {
-		from := min(max(i-window/2, 0), len(levels)-window)
-		near := slices.Sorted(slices.Values(levels[from : from+window]))
-		middle := near[window/2]
-		// On a slope the ends of the window are far from its middle too.
-		slope := min(near[window/2]-near[window/2-1], near[window/2+1]-near[window/2])
-		if math.Abs(level-middle) > 3*noise+2*slope {
-			clean[i] = middle
-		}
-	}
-	return clean
-}
-
-// movesOf gives every slope and jump of the best partition, in order.
-func movesOf(levels []float64, noise float64) (moves []move) {
+// movesOf gives every slope and jump of the best partition, in order. However long
+// a step lasts, it must be of the size least.
+func movesOf(levels []float64, noise, least float64) (moves []move) {
 	s, variance := sumsOf(levels), noise*noise
 	stretches := s.partition(variance * (12 + 3*math.Log(float64(len(levels)))))
+	// The cuts have taken up part of any wandering, so what is left of it counts twice.
+	wander := max(1, longRunNoise(levels, stretches)/noise)
 	for i, b := range stretches {
 		if i > 0 {
 			a := stretches[i-1]
 			first, last := s.plausibleCuts(a, b, cutSlack*variance)
-			moves = append(moves, move{Step, a.at(float64(a.to - 1)), b.at(float64(b.from)), first - 1, last})
+			lasting := max(least, lastingErrors*noise*wander*wander*stepError(a, b))
+			moves = append(moves, move{Step, a.at(float64(a.to - 1)), b.at(float64(b.from)), first - 1, last, lasting})
 		}
 		if b.slope != 0 {
-			moves = append(moves, move{Drift, b.at(float64(b.from)), b.at(float64(b.to - 1)), b.from, b.to - 1})
+			moves = append(moves, move{Drift, b.at(float64(b.from)), b.at(float64(b.to - 1)), b.from, b.to - 1, math.Inf(1)})
 		}
 	}
 	return moves
 }
 
+// stepError gives the standard error, in sigmas, of the step between two long and flat
+// stretches. It is infinite for any others.
+func stepError(a, b stretch) float64 {
+	before, after := float64(a.to-a.from), float64(b.to-b.from)
+	if a.slope != 0 || b.slope != 0 || min(before, after) < lastingRuns {
+		return math.Inf(1)
+	}
+	return math.Sqrt(1/before + 1/after)
+}
+
 // joined makes one drift of neighbouring slopes and small jumps, for as long as
 // they do not turn back by much.
 func joined(moves []move, smallest float64) (joint []move) {
-	sudden := func(m move) bool { return m.shape == Step && math.Abs(m.size()) >= smallest }
+	sudden := func(m move) bool { return m.shape == Step && m.reaches(smallest) }
 	for _, m := range moves {
 		if n := len(joint); n > 0 && !sudden(m) && !sudden(joint[n-1]) {
 			last := &joint[n-1]

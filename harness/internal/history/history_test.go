@@ -42,6 +42,10 @@ func stepAt(at int, factor float64) func(int) float64 {
 	}
 }
 
+func strayAt(at int, factor float64) func(int) float64 {
+	return func(i int) float64 { return stepAt(at, factor)(i) / stepAt(at+1, factor)(i) }
+}
+
 func TestShapes(t *testing.T) {
 	type want struct {
 		kind   Shape
@@ -54,16 +58,26 @@ func TestShapes(t *testing.T) {
 		shape func(int) float64
 		want  []want
 	}{
-		"flat":                {60, 0.02, flat, nil},
-		"few flat":            {8, 0.02, flat, nil},
-		"identical":           {20, 0, flat, nil},
-		"under the threshold": {60, 0.001, stepAt(30, 1.02), nil},
-		"one stray run":       {30, 0.01, func(i int) float64 { return stepAt(15, 3)(i) / stepAt(16, 3)(i) }, nil},
-		"stray last run":      {30, 0.01, stepAt(29, 3), nil},
-		"step":                {30, 0.01, stepAt(17, 1.15), []want{{Step, 0.15, 17}}},
-		"exact step":          {6, 0, stepAt(3, 1.15), []want{{Step, 0.15, 3}}},
-		"recent step":         {30, 0.01, stepAt(27, 1.2), []want{{Step, 0.2, 27}}},
-		"improvement":         {30, 0.01, stepAt(10, 0.8), []want{{Step, -0.2, 10}}},
+		"flat":                   {60, 0.02, flat, nil},
+		"few flat":               {8, 0.02, flat, nil},
+		"identical":              {20, 0, flat, nil},
+		"under the threshold":    {60, 0.001, stepAt(30, 1.02), nil},
+		"one stray run":          {30, 0.01, strayAt(15, 3), nil},
+		"stray last run":         {30, 0.01, stepAt(29, 3), nil},
+		"step":                   {30, 0.01, stepAt(17, 1.15), []want{{Step, 0.15, 17}}},
+		"exact step":             {6, 0, stepAt(3, 1.15), []want{{Step, 0.15, 3}}},
+		"recent step":            {30, 0.01, stepAt(27, 1.2), []want{{Step, 0.2, 27}}},
+		"improvement":            {30, 0.01, stepAt(10, 0.8), []want{{Step, -0.2, 10}}},
+		"step after a stray run": {10, 0.01, func(i int) float64 { return stepAt(6, 1.3)(i) * strayAt(2, 9)(i) }, []want{{Step, 0.3, 6}}},
+		"stray run after a step": {8, 0.005, func(i int) float64 { return stepAt(3, 1.2)(i) * strayAt(6, 0.5)(i) }, []want{{Step, 0.2, 3}}},
+		"step and two stray runs": {14, 0.01, func(i int) float64 { return stepAt(7, 1.2)(i) * strayAt(2, 2)(i) * strayAt(10, 3)(i) },
+			[]want{{Step, 0.2, 7}}},
+		"two speeds":           {12, 0.005, func(i int) float64 { return strayAt(1, 1.3)(i) * strayAt(5, 1.3)(i) * stepAt(9, 1.3)(i) }, nil},
+		"long and flat":        {300, 0.05, flat, nil},
+		"step of three sigmas": {50, 0.035, stepAt(25, 1.12), []want{{Step, 0.12, 25}}},
+		"step of 1.5 sigmas":   {300, 0.04, stepAt(150, 1.06), []want{{Step, 0.06, 150}}},
+		"small, broken and mended": {120, 0.03, func(i int) float64 { return stepAt(40, 1.09)(i) / stepAt(80, 1.09)(i) },
+			[]want{{Step, 0.09, 40}, {Step, -0.08, 80}}},
 		"broken and mended": {40, 0.01, func(i int) float64 { return stepAt(15, 1.25)(i) / stepAt(22, 1.25)(i) },
 			[]want{{Step, 0.25, 15}, {Step, -0.2, 22}}},
 		"ten times 1%": {11, 0.002, func(i int) float64 { return math.Pow(1.01, float64(i)) }, []want{{Drift, 0.10, 5}}},
