@@ -17,7 +17,7 @@ const (
 	// must then be further beyond the launches', and so many standard errors.
 	lastingRuns              = 10
 	lastingBeyondLaunchNoise = 3.0
-	lastingErrors            = 7.0
+	lastingErrors            = 6.0
 	// cutSlack, in variances, gives a cut's place with about 99% confidence.
 	cutSlack = 10
 )
