@@ -1,6 +1,7 @@
 package baselines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -149,7 +150,12 @@ func appendEntry(text []byte, e *Entry) []byte {
 		text = fmt.Appendf(text, "  case %s\n    # median %s of %d\n",
 			quote(s.ID), quote(record.FormatValue(s.Median(), s.Unit)), len(s.Samples))
 		text = appendFields(text, "    ", s.textFields())
+		instance := ""
 		for _, sample := range s.Samples {
+			if sample.Instance != instance {
+				instance = sample.Instance
+				text = fmt.Appendf(text, "    instance %s\n", cmp.Or(quote(instance), `""`))
+			}
 			text = appendSample(text, sample)
 		}
 	}
@@ -168,7 +174,7 @@ func appendFields(text []byte, indent string, fields []field) []byte {
 func appendSample(text []byte, s record.Sample) []byte {
 	all := toColumns(s)
 	numbers := all[:]
-	if s == (record.Sample{Value: s.Value}) {
+	if s == (record.Sample{Value: s.Value, Instance: s.Instance}) {
 		numbers = all[:1]
 	}
 	text = append(text, "   "...)

@@ -38,7 +38,7 @@ func TestAnyTextAndNumberSurvivesAnExport(t *testing.T) {
 	finite := rapid.Float64Range(0, math.MaxFloat64)
 	sample := rapid.Custom(func(r *rapid.T) record.Sample {
 		return record.Sample{
-			Value: rapid.Float64Range(1e-300, 1e300).Draw(r, "value"), At: finite.Draw(r, "at"),
+			Value: rapid.Float64Range(1e-300, 1e300).Draw(r, "value"), At: finite.Draw(r, "at"), Instance: text.Draw(r, "instance"),
 			Conditions: record.Conditions{After: record.Probe{Socket: finite.Draw(r, "probe")}},
 		}
 	})

@@ -7,9 +7,10 @@
 -- any moment.
 CREATE TEMP VIEW series AS
 SELECT id, entry, time, baseline, case_id, metric, class, placement, params, method, probe_version,
-    unit, better, experiment, iif(median = 5e-324, 0.0, median) AS median, launches, build, finding, change
+    unit, better, experiment, iif(median = 5e-324, 0.0, median) AS median, launches, build, finding, change,
+    instances
 FROM main.series NATURAL LEFT JOIN (SELECT '' AS better, '' AS experiment)
-    NATURAL LEFT JOIN (SELECT '' AS build, '' AS finding, 0.0 AS change);
+    NATURAL LEFT JOIN (SELECT '' AS build, '' AS finding, 0.0 AS change, '' AS instances);
 
 CREATE TEMP TABLE contents (digest, data);
 CREATE TEMP TABLE build_contents (build, digest);

@@ -60,6 +60,7 @@ type parser struct {
 	entry        *Entry
 	entryLine    int
 	fields       []field // those that the open entry or case may still have
+	instance     string  // whose the next launches are
 }
 
 func (p *parser) parse(r io.Reader) error {
@@ -157,6 +158,10 @@ func (p *parser) parseKeyword(word, value string) error {
 	case word == "case" && p.entry != nil:
 		p.entry.Series = append(p.entry.Series, Series{Key: Key{ID: value}})
 		p.fields = p.entry.Series[len(p.entry.Series)-1].textFields()
+		p.instance = ""
+		return nil
+	case word == "instance" && p.entry != nil && len(p.entry.Series) > 0:
+		p.instance = value
 		return nil
 	}
 	i := slices.IndexFunc(p.fields, func(f field) bool { return f.name == word })
@@ -184,10 +189,12 @@ func (p *parser) parseSample(line string) error {
 		}
 	}
 	s := &p.entry.Series[len(p.entry.Series)-1]
-	if err := s.validateSample(c.sample()); err != nil {
+	sample := c.sample()
+	sample.Instance = p.instance
+	if err := s.validateSample(sample); err != nil {
 		return fmt.Errorf("%s: %w", s.ID, err)
 	}
-	s.Samples = append(s.Samples, c.sample())
+	s.Samples = append(s.Samples, sample)
 	return nil
 }
 

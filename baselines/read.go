@@ -22,7 +22,8 @@ type Summary struct {
 	Median     float64
 	Launches   int
 	Outcome
-	row int64
+	instances string // as packInstances gives them
+	row       int64
 }
 
 // Kind gives the metric that the series is of.
@@ -175,8 +176,8 @@ func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, t
 		data  sql.RawBytes
 	)
 	// A column costs more than a row, so only those that may vary are read.
-	columns := `entry, unit, better, experiment, median, launches, build, finding, change, series.id`
-	into := []any{&entry, &s.Unit, (*string)(&s.Better), &s.Experiment, &s.Median, &s.Launches, &s.Build, (*string)(&s.Finding), &s.Change, &s.row}
+	columns := `entry, unit, better, experiment, median, launches, build, finding, change, instances, series.id`
+	into := []any{&entry, &s.Unit, (*string)(&s.Better), &s.Experiment, &s.Median, &s.Launches, &s.Build, (*string)(&s.Finding), &s.Change, &s.instances, &s.row}
 	if q.Key != nil {
 		s.Key = *q.Key
 	} else {
@@ -206,7 +207,14 @@ func scan(ctx context.Context, tx *sql.Tx, q Query, headers map[string]*Entry, t
 		if thinned && !intact(data, sum) {
 			return false, damagedSamples(s)
 		}
-		return visit(s, unpack(data)), nil
+		if !thinned {
+			return visit(s, nil), nil
+		}
+		samples := unpack(data)
+		if err := s.nameInstances(samples); err != nil {
+			return false, err
+		}
+		return visit(s, samples), nil
 	})
 }
 
@@ -254,7 +262,8 @@ func selectSamples(ctx context.Context, tx *sql.Tx, of Summary, count int) ([]re
 	if len(parts) != count {
 		return nil, damagedSamples(of)
 	}
-	return interleave(parts), nil
+	samples := interleave(parts)
+	return samples, of.nameInstances(samples)
 }
 
 func keyFields(k *Key) []any {

@@ -104,19 +104,27 @@ func TestEveryFieldOfASampleIsStored(t *testing.T) {
 			}
 		case reflect.Float64:
 			v.SetFloat(float64(next) / 3)
+		case reflect.String:
+			v.SetString("mlx5_0")
 		default:
 			v.SetInt(next)
 		}
 	}
 	fill(reflect.ValueOf(&sample).Elem())
-	if got := unpack(pack([]record.Sample{sample}, 0))[0]; got != sample {
-		t.Errorf("got %+v, want %+v: a new field needs a new format", got, sample)
+	samples := []record.Sample{sample}
+	got := unpack(pack(samples, 0))
+	check(t, Summary{Launches: 1, instances: packInstances(samples)}.nameInstances(got))
+	if got[0] != sample {
+		t.Errorf("got %+v, want %+v: a new field needs a new format", got[0], sample)
 	}
 }
 
 func TestSamplesKeepTheirOrderAndThinEvenly(t *testing.T) {
 	for _, n := range []int{1, 199, 200, 201, 401, 3001} {
 		want := series("a", n, 1e-6)
+		for i := range want.Samples {
+			want.Samples[i].Instance = []string{"", "mlx5_0", "mlx5_1"}[i/50%3]
+		}
 		s := opened(t, newStore(t, refresh("", want)))
 		var found Summary
 		check(t, s.Scan(t.Context(), Query{Key: &want.Key}, func(s Summary) bool { found = s; return false }))
@@ -129,6 +137,9 @@ func TestSamplesKeepTheirOrderAndThinEvenly(t *testing.T) {
 		check(t, err)
 		if len(thin) > 200 || len(thin) < min(n, 100) || thin[len(thin)-1].At < 0.99*float64(n-1) {
 			t.Errorf("%d samples thinned to %d, the last at %v", n, len(thin), thin[len(thin)-1].At)
+		}
+		if slices.ContainsFunc(thin, func(s record.Sample) bool { return !slices.Contains(all, s) }) {
+			t.Errorf("%d samples were changed by thinning", n)
 		}
 	}
 }

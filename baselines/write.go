@@ -166,10 +166,10 @@ func insert(ctx context.Context, tx *sql.Tx, e *Entry) error {
 
 func insertSeries(tx *sql.Tx, e *Entry, s Series) error {
 	var row int64
-	err := tx.QueryRow(`INSERT INTO series (entry, time, baseline, `+keyColumns+`, unit, better, experiment, median, launches, build, finding, change)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+	err := tx.QueryRow(`INSERT INTO series (entry, time, baseline, `+keyColumns+`, unit, better, experiment, median, launches, build, finding, change, instances)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
 		e.ID, stamp(e.Time), e.Kind != Record, s.ID, s.Metric, s.Class, s.Placement, s.Params, s.Method, s.ProbeVersion,
-		s.Unit, s.Better, s.Experiment, s.Median(), len(s.Samples), s.Build, s.Finding, s.Change,
+		s.Unit, s.Better, s.Experiment, s.Median(), len(s.Samples), s.Build, s.Finding, s.Change, packInstances(s.Samples),
 	).Scan(&row)
 	for part := 0; part < partCount(len(s.Samples)) && err == nil; part++ {
 		data := pack(s.Samples, part)

@@ -5,6 +5,10 @@ ALTER TABLE series ADD COLUMN build TEXT NOT NULL DEFAULT '';
 ALTER TABLE series ADD COLUMN finding TEXT NOT NULL DEFAULT '';
 ALTER TABLE series ADD COLUMN change REAL NOT NULL DEFAULT 0;
 
+-- Whose the launches are, in their order. Each line has a number of launches, and the
+-- quoted name of their adapter, host or pair. It is empty where none has a name.
+ALTER TABLE series ADD COLUMN instances TEXT NOT NULL DEFAULT '';
+
 -- A file that several builds have is stored once, under its digest.
 CREATE TABLE contents (
     digest TEXT PRIMARY KEY,

@@ -50,4 +50,7 @@ type Sample struct {
 	// 1 is a whole CPU.
 	Load float64 `json:"load,omitempty"`
 	Conditions
+	// Instance is the adapter, host or pair that it is of. It is set only in a store,
+	// which keeps a case's instances together.
+	Instance string `json:"-"`
 }

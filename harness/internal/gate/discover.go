@@ -11,6 +11,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 // discover makes a case of each figure that the output shows and the suite gates.
@@ -121,7 +122,7 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 	case compared && p.Paired():
 		t.pairUp(c, base)
 	case compared && p.comparesWithStore():
-		t.lookUp(c)
+		t.lookUp(c, f)
 		t.pairWithKept(ctx, c)
 	}
 	c.spec.Waived = t.waived(c)
@@ -150,12 +151,13 @@ func (t *plannedTarget) joinCurve(c *trackedCase) {
 }
 
 // lookUp reads a case's baseline. An error is no fault of a launch, and ends the run.
-func (t *plannedTarget) lookUp(c *trackedCase) {
+func (t *plannedTarget) lookUp(c *trackedCase, first *figure) {
 	var err error
 	c.spec.Stored, err = t.plan.store.Find(c.name, t.log, c.Key, c.spec.Metric)
 	if err != nil {
 		t.plan.abort(badInput{err})
 	}
+	c.spec.Stored = t.plan.store.ForInstance(c.spec.Stored, &c.Subject, stats.Median(first.values))
 	if !t.plan.sampling { // a first baseline lacks nothing
 		c.lack = c.spec.Stored.Lack
 	}

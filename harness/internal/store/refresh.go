@@ -163,7 +163,7 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 		if err != nil {
 			return nil, err
 		}
-		u.Cases = append(u.Cases, compare(series, stored, c.Threshold, len(e.Series)))
+		u.Cases = append(u.Cases, compareByKind(series, stored, c.Threshold, len(e.Series)))
 		u.against[series.Key] = against{u.against[series.Key].worst, stored.Baseline, stored.Label, stored.Lack}
 		displaced, err := current.displacedBy(series)
 		if err != nil {
@@ -176,15 +176,18 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	u.takePairs()
 	u.nameBuild(run)
 	if kind == baselines.Record {
-		if err := u.follow(current, run); err != nil {
+		u.Known, err = l.hasLog(ctx, e)
+		if err == nil && !u.Known {
+			err = u.follow(current, run)
+		}
+		if err != nil {
 			return nil, err
 		}
+	} else if run.Fabric == nil { // a fabric check holds every pair to the whole baseline
+		u.warnOfKinds()
 	}
 	u.Warnings = slices.Concat(u.Warnings, current.Warnings())
-	if kind == baselines.Record {
-		u.Known, err = l.hasLog(ctx, e)
-	}
-	return u, err
+	return u, nil
 }
 
 // replacedBy gives the baseline that a check would compare a case with or, if there
@@ -256,7 +259,10 @@ func (u *Update) poolInstances(run *result.Run) map[record.Key]result.Case {
 			u.Entry.Series = append(u.Entry.Series, seriesOf(key, c))
 		}
 		series := &u.Entry.Series[index[key]]
-		series.Samples = append(series.Samples, c.Samples...)
+		for _, sample := range c.Samples {
+			sample.Instance = c.Instance
+			series.Samples = append(series.Samples, sample)
+		}
 		if c.Threshold >= cases[key].Threshold {
 			cases[key] = c
 		}
