@@ -5,8 +5,8 @@
 # hold on any healthy machine and catch only what is broken. To catch a few
 # percent, store a baseline or compare two builds.
 #
-# Where a threshold is 10%, two unchanged runs on a shared virtual machine
-# differ by too much for a stored baseline to rule out 5%.
+# Where a threshold is 10%, launches on a shared virtual machine differ by too
+# much to rule out 5% in a short time.
 version: 1
 threshold: 5%
 tests:

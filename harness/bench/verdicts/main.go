@@ -36,6 +36,7 @@ var parts = []struct {
 	{"replay-paired", replays(false)}, {"replay-stored", replays(true)},
 	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"commits", ucxCommits},
+	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},
 }
 
 func main() {

@@ -16,13 +16,21 @@ import (
 
 func shipped(suite string) string { return filepath.Join(testenv.Root(), "ci", "suites", suite) }
 
-// checkUCX pairs the two builds. It gives nil if they are not there.
-func checkUCX(ctx context.Context, suite string, args ...string) *result.Run {
+// hasUCX reports whether the two builds are there, and says so if not.
+func hasUCX(suite string) bool {
 	for _, prefix := range []string{*ucxBase, *ucxCandidate} {
 		if _, err := os.Stat(filepath.Join(prefix, "lib", "libucp.so.0")); err != nil {
 			fmt.Printf("\n%s: not run: there is no UCX in %s; see --ucx-base and --ucx-candidate\n", suite, prefix)
-			return nil
+			return false
 		}
+	}
+	return true
+}
+
+// checkUCX pairs the two builds. It gives nil if they are not there.
+func checkUCX(ctx context.Context, suite string, args ...string) *result.Run {
+	if !hasUCX(suite) {
+		return nil
 	}
 	return runCheck(ctx, ".", append(args, "--suite", shipped(suite), "--base", *ucxBase, "--candidate", *ucxCandidate)...)
 }

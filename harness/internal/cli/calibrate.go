@@ -77,7 +77,7 @@ func printCalibration(w io.Writer, cal *gate.Calibration) error {
 		return err
 	}
 	fmt.Fprintf(w, `%s
-NOISE is one launch's spread. A stored baseline needs a threshold of about twice RUN TO RUN.
+NOISE is one launch's spread. A baseline of figures alone needs a threshold of about twice RUN TO RUN.
 DETECTABLE is the smallest threshold at which a paired run of %v confirms a slowdown of that size nine times in ten.
 TIME NEEDED confirms a slowdown of the threshold's size: %v for all cases at once.
 `, strings.Join(problems, ""), roundedDuration(cal.Budget), roundedDuration(total))

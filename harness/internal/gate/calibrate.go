@@ -41,7 +41,7 @@ type Calibrated struct {
 	Threshold float64 `json:"threshold"`
 	Pairs     int     `json:"pairs"`
 	Noise     float64 `json:"noise"` // of one launch
-	Run       float64 `json:"run"`   // between two runs: what a stored baseline cannot get below
+	Run       float64 `json:"run"`   // between two runs: what stored figures cannot get below
 	// Detectable is the smallest threshold at which a paired run, with an even
 	// share of the budget, confirms a slowdown of that size nine times in ten.
 	Detectable float64 `json:"detectable"`

@@ -84,6 +84,8 @@ func Decide(f Facts) result.Decision {
 	case f.Lack.Is():
 		d.Notes = []cause.Cause{{Kind: cause.HeldToLimits, Because: &f.Lack}}
 	}
+	// A log from another CPU is no fault of its case, but the run cannot be green with it.
+	d.NeedsBaseline = d.NeedsBaseline || f.Lack.Is(cause.OtherCPU) && f.Finding != judge.Worse
 	if d.Cause.Is(cause.TooFewLaunches) {
 		d.Verdict, d.TooFew = result.Error, true
 	}

@@ -36,7 +36,9 @@ func waived(c *result.Case) bool {
 }
 
 // unmeasured reports whether the case makes a run exit 3.
-func unmeasured(c *result.Case) bool { return c.Verdict == result.Error || c.SeriousDoubt }
+func unmeasured(c *result.Case) bool {
+	return c.Verdict == result.Error || c.SeriousDoubt || c.NeedsBaseline
+}
 
 // tally counts the verdicts: "2 regression, 28 pass".
 func tally(run *View) string {

@@ -32,7 +32,7 @@ type Decision struct {
 	// SeriousDoubt marks an Inconclusive case that may be twice as slow, or looks
 	// slower in its whole interval. The run cannot be green with it.
 	SeriousDoubt bool `json:"serious_doubt,omitempty"`
-	// NeedsBaseline marks an Error whose only fault is that it has no baseline.
+	// NeedsBaseline marks a case whose only fault is that it lacks a baseline that it should have.
 	NeedsBaseline bool `json:"needs_baseline,omitempty"`
 	// Missing marks a case that the suite, the base or the baseline has, and that
 	// the candidate did not measure.
@@ -104,7 +104,7 @@ func (r *Run) ExitCode() int {
 	case count[Regression]+count[Corrupt] > 0:
 		return ExitFailed
 	case count[Error] > 0, r.Stopped != "",
-		slices.ContainsFunc(r.Cases, func(c Case) bool { return c.SeriousDoubt }),
+		slices.ContainsFunc(r.Cases, func(c Case) bool { return c.SeriousDoubt || c.NeedsBaseline }),
 		count[Skipped]+count[NoBaseline] == len(r.Cases) && !r.nothingWasDue(),
 		r.Strict && count[Inconclusive] > 0:
 		return ExitUnmeasured
