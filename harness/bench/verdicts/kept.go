@@ -87,8 +87,8 @@ func keptCommand(ctx context.Context) {
     command: ['{prefix}/bin/scaled', '{prefix}/bin/frame_bench', '16384']
     env: {FIGURE: '{ ns = $NF * 1e9 }'}`},
 		{"ucx_perftest's am_lat over shared memory", `
-    server: [ucx_perftest, -p, '{port}', -d, memory, -x, posix]
-    command: ['{prefix}/bin/scaled', ucx_perftest, '{server}', -p, '{port}', -t, am_lat, -d, memory, -x, posix, -n, '20000', -w, '2000', -f]
+    server: [ucx_perftest, -p, '{port}', -t, am_lat, -d, memory, -x, posix]
+    command: ['{prefix}/bin/scaled', ucx_perftest, '{server_host}', -p, '{port}', -t, am_lat, -d, memory, -x, posix, -n, '20000', -w, '2000', -f]
     env: {FIGURE: '$1 ~ /^[0-9]+$/ { ns = $2 * 1000 }'}`},
 	} {
 		shell(ctx, `echo 1 >scaled/bin/factor`)
