@@ -1,6 +1,6 @@
 // Verdicts measures how often the gate is right: on replays of recorded noise,
-// beside two other rules; and live, on slow launches, on builds of UCX and on
-// MPI benchmarks. `make bench-verdicts` runs it.
+// beside two other rules; on saved logs; and live, on slow launches, on builds of
+// UCX and on MPI benchmarks. `make bench-verdicts` runs it.
 package main
 
 import (
@@ -33,7 +33,7 @@ var parts = []struct {
 	name string
 	run  func(context.Context)
 }{
-	{"replay-paired", replays(false)}, {"replay-stored", replays(true)},
+	{"replay-paired", replays(false)}, {"replay-stored", replays(true)}, {"saved", savedLogs},
 	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"commits", ucxCommits},
 	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},

@@ -117,7 +117,7 @@ func (t *plannedTarget) absorb(ctx context.Context, candidate, base *table, k *k
 			t.note(main, f.event())
 		}
 	}
-	for _, c := range t.cases {
+	for _, c := range slices.Concat(t.cases, t.unreported) {
 		f := candidate.figure(c.at)
 		switch {
 		case f != nil && f.status == record.Corrupt:

@@ -92,10 +92,11 @@ func (t *plannedTarget) add(at cell) *trackedCase {
 // enter adds a case, and settles what it is compared with. One that is not compared
 // is held to its limits alone.
 func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *table, compared bool) {
-	if t.byCell[at] != nil || !t.wants(at.place) {
+	c := t.admit(at, compared)
+	if c == nil {
 		return
 	}
-	p, c, f := t.plan, t.add(at), candidate.figure(at)
+	p, f := t.plan, candidate.figure(at)
 	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
 	c.Method, c.ProbeVersion, c.Variant = cmp.Or(t.revised[at.place], candidate.Method), candidate.ProbeVersion, c.name.Variant
 	if t.Test.Engine == nil || p.saved() { // the parameters of a launched engine say what it ran
@@ -111,7 +112,7 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 	}
 	c.spec = judge.Spec{
 		Build: &p.build, Metric: f.kind, Threshold: c.spec.Threshold, Limits: t.limits(at.metric),
-		Saved: p.saved(), Resolution: f.resolution, Size: at.size,
+		Saved: p.saved(), Sweep: judge.SweepOf(&c.Subject), Resolution: f.resolution, Size: at.size,
 	}
 	if unit := c.spec.Limits.Unit; unit != "" && unit != c.Unit {
 		c.befall(cause.Cause{Kind: cause.LimitsInOtherUnit, Text: t.Test.Where, Name: at.metric, Names: []string{unit, c.Unit}})

@@ -36,6 +36,7 @@ type plannedTarget struct {
 	revised map[place]int
 
 	cases      []*trackedCase
+	unreported []*trackedCase // of saved output: the filter left them out, but they show the noise
 	byCell     map[cell]*trackedCase
 	largest    map[place]record.Size // of each row, whether or not the filter chose it
 	passedOver []string              // labels that the filter left out

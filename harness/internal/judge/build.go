@@ -22,7 +22,8 @@ const (
 type Build struct {
 	Cases int // how many share the allowance for false alarms
 
-	jumpy []*jumps // of the cases that have shown any
+	jumpy  []*jumps // of the cases that have shown any
+	sweeps map[SweepID]*savedSweep
 }
 
 // share gives one case's part of an allowance.

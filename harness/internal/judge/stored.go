@@ -116,6 +116,10 @@ func newStored(spec Spec) *stored {
 	s.bar = s.scale.bar(spec.Threshold)
 	s.baseline = newBaseline(pointsOf(s.scale, spec.Stored.Samples))
 	s.variance = s.baseline.variance(s.scale, spec.Stored.Runs)
+	if b := spec.Stored.Baseline; b != nil && b.Build != "" {
+		// The figures beside a kept build span seconds, and may all be off as one launch is.
+		s.variance.run = max(s.variance.run, s.variance.launch)
+	}
 	s.all.weight, s.fresh.weight = make([]float64, len(s.baseline.points)), make([]float64, len(s.baseline.points))
 	s.usualLoad = UsualLoad(spec.Stored.Samples)
 	return s
@@ -311,15 +315,21 @@ func (s *stored) serious() bool {
 		return false
 	case s.stalls.serious(s.bar):
 		return true
-	case s.spec.Saved && len(s.all.residuals) == 0:
-		return s.plainChange() >= twofold
 	case s.spec.Saved:
-		return stats.Midmean(s.all.residuals) >= twofold
+		return s.change() >= twofold
 	case len(s.all.residuals) == 0:
 		return true
 	}
 	e := s.estimate(&s.all)
 	return e.high(passZ) >= twofold || s.reached(e.low(passZ)) || s.inflated(e) && -e.change >= twofold
+}
+
+// change sets like against like, where any launch was matched.
+func (s *stored) change() float64 {
+	if len(s.all.residuals) == 0 {
+		return s.plainChange()
+	}
+	return stats.Midmean(s.all.residuals)
 }
 
 // plainChange sets all the launches against all the baseline's, whatever their states.
@@ -407,14 +417,18 @@ func (s *stored) reference() (median float64, samples []record.Sample) {
 		// Each is drawn as often as it was leaned on, so that a state which the
 		// run hardly met counts for as little here.
 		step := float64(len(s.all.residuals)) / float64(len(samples))
-		var drawn []record.Sample
+		var drawn, distinct []record.Sample
 		owed := step / 2
 		for i, weight := range s.all.weight {
-			for owed += weight; owed >= step; owed -= step {
+			owed += weight
+			if owed >= step {
+				distinct = append(distinct, samples[i])
+			}
+			for ; owed >= step; owed -= step {
 				drawn = append(drawn, samples[i])
 			}
 		}
-		return stats.Median(Values(drawn)), stats.Thin(slices.Compact(drawn), shown)
+		return stats.Median(Values(drawn)), stats.Thin(distinct, shown)
 	}
 	return stats.Median(Values(samples)), stats.Thin(samples, shown)
 }

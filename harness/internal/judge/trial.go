@@ -40,6 +40,8 @@ type Spec struct {
 	// Saved marks samples that were read from files, so that no fresh launch
 	// can confirm them.
 	Saved bool
+	// Sweep is set where saved samples come from a log, and not from separate launches.
+	Sweep SweepID
 	// Resolution is one unit of the figure's last printed digit; 0 if it is exact.
 	Resolution float64
 	// Curve, if set, holds the other sizes of the same test, and Size is this one.
@@ -138,6 +140,8 @@ func NewTrial(spec Spec) *Trial {
 		if len(spec.Stored.Samples) > 0 {
 			t.kept = newKeptBuild(spec)
 		}
+	case len(spec.Stored.Samples) > 0 && spec.Saved && spec.Sweep != SweepID{}:
+		t.reference = newLogged(spec)
 	case len(spec.Stored.Samples) > 0:
 		t.reference = newStored(spec)
 	}

@@ -157,6 +157,12 @@ func (t *teller) comparison() {
 		t.say("weak evidence: %s, not confirmed, against a spread of %s among %s and %s", t.steps(), words.Percent(stored.Spread),
 			words.Count(stored.Samples, "baseline sample"), words.Count(stored.Runs, "earlier run"))
 	}
+	if stored.Scatter > t.Threshold/2 {
+		t.say("the figures beside it in the log scatter both ways, by about %s each, which the verdict allows for", words.Percent(stored.Scatter))
+	}
+	if stored.Spike {
+		t.say("another single size of this sweep is far %s than its baseline, so single sizes jump both ways here", t.timed("faster", "better"))
+	}
 	if t.Grounds.Limit.Broken && t.Finding == judge.Worse {
 		t.say("%s", t.pastLimit())
 	}
@@ -175,6 +181,8 @@ func (t *teller) confirmation() {
 	switch {
 	case t.Cause.Is(cause.Exact):
 		t.say("judged exactly, on %s: the figure does not vary", t.steps())
+	case t.Grounds.Saved && t.Cause.Is(cause.InBand):
+		t.say("alone it could be noise, but the figures beside it moved with it")
 	case t.Grounds.Saved:
 	case t.Cause.Is(cause.InBand):
 		t.say("confirmed on %s, together with the sizes next to it%s", t.steps(), t.machine())

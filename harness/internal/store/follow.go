@@ -134,7 +134,7 @@ func (f follower) followSlowdown(series baselines.Series, a against) error {
 // that one lucky run does not set a bar that the next fails. Saved logs confirm nothing.
 func (f follower) takeGain(m *Move, recorded baselines.Series) error {
 	earlier, err := f.ledger.gains(f.ctx, m.Key, *m.From)
-	if err != nil || m.Params == "" || len(earlier) < gainCommits-1 {
+	if err != nil || isSaved(m.Key) || len(earlier) < gainCommits-1 {
 		return err
 	}
 	runs := append([]baselines.Summary{{Entry: f.Entry, Outcome: recorded.Outcome}}, earlier...)

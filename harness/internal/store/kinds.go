@@ -210,41 +210,6 @@ func (b *Baselines) ForInstance(stored result.Stored, c *result.Subject, figure 
 	return k.narrow(stored, kind)
 }
 
-// compareByKind is compare for a baseline that may have several kinds. The series
-// then fares as its worst instance does.
-func compareByKind(series baselines.Series, stored result.Stored, threshold float64, cases int) Move {
-	whole := compare(series, stored, threshold, cases)
-	k := kindsOf(stored.Samples, series.Kind())
-	if k == nil {
-		return whole
-	}
-	narrowed := make([]result.Stored, len(k.groups))
-	for kind := range narrowed {
-		narrowed[kind] = k.narrow(stored, kind)
-	}
-	var moves []Move
-	instances := instancesIn(series.Samples, k.metric, false)
-	for _, in := range instances {
-		kind, _ := k.of(in.name, in.cost)
-		series.Samples = in.samples
-		moves = append(moves, compare(series, narrowed[kind], threshold, cases*len(instances)))
-	}
-	worst := slices.MaxFunc(moves, func(a, b Move) int { return cmp.Or(a.gravity()-b.gravity(), cmp.Compare(a.Change, b.Change)) })
-	whole.Change, whole.Finding, whole.Doubtful = worst.Change, worst.Finding, worst.Doubtful
-	return whole
-}
-
-// gravity orders moves by how much they stand in the way of a refresh.
-func (m Move) gravity() int {
-	switch {
-	case m.Finding == judge.Worse:
-		return 2
-	case m.Doubtful:
-		return 1
-	}
-	return 0
-}
-
 // warnOfKinds says which new baselines have unlike instances, since a faulty one looks
 // just like one of a slower kind.
 func (u *Update) warnOfKinds() {

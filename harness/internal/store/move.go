@@ -34,19 +34,82 @@ type Move struct {
 	Paired   bool // all that is from pairs with the baseline's build
 }
 
-// compare judges a series as a check would, as one of a number of cases.
-func compare(series baselines.Series, stored result.Stored, threshold float64, cases int) Move {
+// comparer judges a run's series as a check would. The sizes of a saved sweep show
+// each other's noise, so none is judged until all are added.
+type comparer struct {
+	build  judge.Build
+	moves  []Move
+	trials [][]*judge.Trial // of each move: none with no baseline, and one for each instance if that has several kinds
+}
+
+func (c *comparer) add(series baselines.Series, stored result.Stored, of result.Case) {
 	m := Move{Series: series, From: stored.Baseline}
-	if stored.Baseline == nil {
-		return m
+	var trials []*judge.Trial
+	switch k := kindsOf(stored.Samples, series.Kind()); {
+	case stored.Baseline == nil:
+		c.build.Cases++
+	case k == nil:
+		trials = append(trials, c.try(series, stored, of))
+	default:
+		for _, in := range instancesIn(series.Samples, k.metric, false) {
+			kind, _ := k.of(in.name, in.cost)
+			series.Samples, of.Instance = in.samples, in.name
+			trials = append(trials, c.try(series, k.narrow(stored, kind), of))
+		}
 	}
-	m.Old = stats.Median(judge.Values(stored.Samples))
+	if stored.Baseline != nil {
+		m.Old = stats.Median(judge.Values(stored.Samples))
+	}
+	c.moves = append(c.moves, m)
+	c.trials = append(c.trials, trials)
+}
+
+func (c *comparer) try(series baselines.Series, stored result.Stored, of result.Case) *judge.Trial {
+	c.build.Cases++
 	stored.Samples = stats.Thin(stored.Samples, comparedLaunches)
-	c := judge.Compare(stored, stats.Thin(series.Samples, comparedLaunches), series.Kind(), cmp.Or(threshold, usualThreshold), cases)
-	m.Change, m.Finding = Change(series.Kind(), m.Old, series.Median()), c.Finding
-	m.Doubtful = c.Serious || c.Finding == judge.Unclear && c.Interval != nil && c.Interval.Low >= c.Threshold && series.Params != ""
+	spec := judge.Spec{
+		Build: &c.build, Metric: series.Kind(), Threshold: cmp.Or(of.Threshold, usualThreshold),
+		Stored: stored, Saved: true, Size: of.Size,
+	}
+	if isSaved(series.Key) {
+		spec.Sweep = judge.SweepOf(&of.Subject)
+	}
+	trial := judge.NewTrial(spec)
+	for _, sample := range stats.Thin(series.Samples, comparedLaunches) {
+		trial.Add(judge.Step{Candidate: sample})
+	}
+	return trial
+}
+
+// judged gives a move for each series, in the order added. It fares as its worst instance does.
+func (c *comparer) judged() []Move {
+	for i, trials := range c.trials {
+		for n, trial := range trials {
+			m, worst := c.moves[i], &c.moves[i]
+			m.take(trial.Compare(0))
+			if n == 0 || cmp.Or(m.gravity()-worst.gravity(), cmp.Compare(m.Change, worst.Change)) > 0 {
+				*worst = m
+			}
+		}
+	}
+	return c.moves
+}
+
+// gravity orders moves by how much they stand in the way of a refresh.
+func (m *Move) gravity() int {
+	switch {
+	case m.Finding == judge.Worse:
+		return 2
+	case m.Doubtful:
+		return 1
+	}
+	return 0
+}
+
+func (m *Move) take(c judge.Comparison) {
+	m.Change, m.Finding = Change(m.Kind(), m.Old, m.Median()), c.Finding
+	m.Doubtful = c.Serious || c.Finding == judge.Unclear && c.Interval != nil && c.Interval.Low >= c.Threshold && !isSaved(m.Key)
 	if c.Change != nil {
 		m.Change = *c.Change
 	}
-	return m
 }

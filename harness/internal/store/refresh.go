@@ -157,13 +157,14 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	for _, c := range cases {
 		log.Add(c.CaseName())
 	}
+	var moves comparer
 	for _, series := range e.Series {
 		c := cases[series.Key]
 		stored, err := current.replacedBy(c, log, series.Key)
 		if err != nil {
 			return nil, err
 		}
-		u.Cases = append(u.Cases, compareByKind(series, stored, c.Threshold, len(e.Series)))
+		moves.add(series, stored, c)
 		u.against[series.Key] = against{u.against[series.Key].worst, stored.Baseline, stored.Label, stored.Lack}
 		displaced, err := current.displacedBy(series)
 		if err != nil {
@@ -173,6 +174,7 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 			u.displaced = append(u.displaced, displaced)
 		}
 	}
+	u.Cases = moves.judged()
 	u.takePairs()
 	u.nameBuild(run)
 	if kind == baselines.Record {

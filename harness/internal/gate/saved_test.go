@@ -1,0 +1,61 @@
+package gate_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+)
+
+// savedProject is a repository with the logs of one public input. An input that does
+// not name its files is base.log.
+func savedProject(t *testing.T, input string) *project {
+	text, err := os.ReadFile(testenv.Data(t, "saved", input))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newProject(t, "tests: [{name: saved}]")
+	p.commit("logs")
+	heading := regexp.MustCompile(`(?m)^==> (.*) <==\n`)
+	logs := heading.Split(string(text), -1)
+	p.write("base.log", logs[0])
+	for i, name := range heading.FindAllStringSubmatch(string(text), -1) {
+		p.write(name[1], logs[i+1])
+	}
+	p.refresh("--results", "base.log")
+	return p
+}
+
+func TestTwoLevelsOfOneCommitAreNoise(t *testing.T) {
+	p := savedProject(t, "20-two-levels-same-commit.txt")
+	for run := 1; run <= 5; run++ {
+		p.run(0, "baseline", "record", "--suite", "suite.yaml", "--results", fmt.Sprintf("run%d.log", run))
+	}
+	p.want(p.check(0, "--results", "new.log"), "saved/Ping", result.Inconclusive, "5 earlier runs")
+	p.write("slow.log", regexp.MustCompile(`32(\d\d) ns`).ReplaceAllString(p.read("new.log"), "97$1 ns"))
+	p.check(1, "--results", "slow.log")
+}
+
+func TestEqualReferenceSamplesAreAllReported(t *testing.T) {
+	p := savedProject(t, "21-equal-baseline-samples.txt")
+	c := p.check(0, "--results", "base.log").Cases[0]
+	if got := judge.Values(c.ReferenceSamples); len(got) != 5 || !slices.Equal(got, judge.Values(c.Samples)) {
+		t.Errorf("the reference samples are %v", got)
+	}
+}
+
+func TestANoisySweepIsNoRegression(t *testing.T) {
+	p := savedProject(t, "22-noisy-sweep-unchanged.txt")
+	p.want(p.check(0, "--results", "new.log"), "saved/524288", result.Inconclusive, "scatter both ways")
+	if run := p.check(0, "--results", "new.log", "--filter", "^saved/524288$"); len(run.Cases) != 1 {
+		t.Errorf("the filter chose %d cases", len(run.Cases))
+	}
+	p.check(1, "--results", "slow.log")
+	p.run(1, "baseline", "refresh", "--reason", "slow", "--suite", "suite.yaml", "--results", "slow.log")
+	p.refresh("--results", "new.log")
+}
