@@ -2,16 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"text/tabwriter"
-
-	"github.com/wiregauge/wiregauge/ci/testenv"
 )
 
 // slowdown gives the factor by which the time of each of a sweep's n sizes grows.

@@ -78,9 +78,7 @@ type level struct {
 
 func levelsOf(s scale, stored result.Stored) []level {
 	baseline := s.cost(stats.Median(Values(stored.Samples)))
-	// The very same figure again may be a stale log, and shows no lack of noise.
-	points := slices.CompactFunc(slices.Clone(stored.History), func(a, b result.Point) bool { return a.Value == b.Value })
-	points = points[max(len(points)-loggedRuns-1, 0):]
+	points := stored.History[max(len(stored.History)-loggedRuns-1, 0):]
 	levels := make([]level, len(points))
 	for i, p := range points {
 		levels[i].offset = s.cost(p.Value) - baseline
@@ -111,6 +109,8 @@ func noiseOf(levels []level) runNoise {
 	var n runNoise
 	// Two levels look like a regression and its revert, unless one commit gave both.
 	for _, steps := range [][]float64{noiseSteps(offsets, 0, 3*runGuess), repeats} {
+		// The very same figure again may be a stale log, and shows no lack of noise.
+		steps = slices.DeleteFunc(steps, func(step float64) bool { return step == 0 })
 		if len(steps) > 0 {
 			n.shown = max(n.shown, typical(steps))
 			n.steps = max(n.steps, len(steps))

@@ -74,6 +74,7 @@ func TestRecordedRunsShowALogsNoise(t *testing.T) {
 	quiet := historyOf(100.5, 99.6, 100.3, 99.8, 100.6, 100)
 	want(t, judgeLog(quiet, 8)[0], Worse, cause.Confirmed)
 	want(t, judgeLog(quiet[:3], 8)[0], Unclear, cause.TooFewSaved)
+	want(t, judgeLog(historyOf(101, 101, 101, 101, 101, 101), 8)[0], Unclear, cause.TooFewSaved)
 	noisy := historyOf(112, 95, 108, 88, 104, 116)
 	want(t, judgeLog(noisy, 25)[0], Unclear, cause.TooFewSaved)
 	want(t, judgeLog(noisy, 0)[0], Unclear, cause.TooFewSaved)
@@ -86,8 +87,8 @@ func TestTwoLevelsAreNoiseOnlyOnOneCommit(t *testing.T) {
 		}
 		return points
 	}
-	want(t, judgeLog(historyOf(100, 114, 114, 114, 100), 14)[0], Worse, cause.Confirmed)
-	want(t, judgeLog(onOneCommit(historyOf(100, 114, 114, 114, 100)), 14)[0], Unclear, cause.TooFewSaved)
+	want(t, judgeLog(historyOf(100.2, 114, 114.3, 113.9, 99.9), 14)[0], Worse, cause.Confirmed)
+	want(t, judgeLog(onOneCommit(historyOf(100.2, 114, 114.3, 113.9, 99.9)), 14)[0], Unclear, cause.TooFewSaved)
 	want(t, judgeLog(onOneCommit(historyOf(100, 200, 200, 200, 100)), 100)[0], Worse, cause.Confirmed)
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
