@@ -213,6 +213,10 @@ func (s Series) validate() error {
 func (e *Entry) digest() string {
 	anonymous := *e
 	anonymous.ID = ""
-	sum := sha256.Sum256(appendEntry(nil, &anonymous))
+	return shortDigest(appendEntry(nil, &anonymous))
+}
+
+func shortDigest(data []byte) string {
+	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:10])
 }

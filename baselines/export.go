@@ -31,6 +31,9 @@ const (
 // at the end. Open reads the text back.
 func (s *Store) Export(ctx context.Context, w io.Writer, runs bool) error {
 	if runs {
+		if err := s.complete(ctx); err != nil {
+			return err
+		}
 		return s.export(ctx, w, `WHERE true`)
 	}
 	return s.export(ctx, w, `WHERE version > 0`)
@@ -38,6 +41,9 @@ func (s *Store) Export(ctx context.Context, w io.Writer, runs bool) error {
 
 // ExportEntry writes an export that holds only the entry with the given id.
 func (s *Store) ExportEntry(ctx context.Context, w io.Writer, id string) error {
+	if err := s.completeFor(ctx, Query{Entry: id}); err != nil {
+		return err
+	}
 	return s.export(ctx, w, `WHERE e.id = ?`, id)
 }
 

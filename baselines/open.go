@@ -47,6 +47,10 @@ type Store struct {
 	writable bool
 	db       *sql.DB
 	headers  map[string]*Entry // the entries that scans have met, which never change
+
+	archive    *Archive               // nil once it is loaded
+	recent     map[Key][]recentSeries // from its excerpts, newest first
+	afterClose func()
 }
 
 // Open opens a store, or a text export of one, for reading. It never changes
@@ -146,7 +150,15 @@ func CheckWritable(ctx context.Context, path string) error {
 func (s *Store) Exists() bool { return s.holds != nothing }
 
 // Close releases the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	if s.afterClose != nil {
+		defer s.afterClose()
+	}
+	return s.db.Close()
+}
+
+// AfterClose has Close also release what the store was read from.
+func (s *Store) AfterClose(release func()) { s.afterClose = release }
 
 // identify looks at a file without locking it or following its journal, since
 // even a read-only connection leaves side files beside a foreign database in

@@ -24,6 +24,7 @@ type Summary struct {
 	Outcome
 	instances string // as packInstances gives them
 	row       int64
+	recent    *recentSeries // in place of row, for a series from an excerpt
 }
 
 // Kind gives the metric that the series is of.
@@ -51,6 +52,9 @@ func (s *Store) Versions(ctx context.Context) ([]*Entry, error) {
 
 // Runs gives the recorded runs, oldest first, without their series.
 func (s *Store) Runs(ctx context.Context) ([]*Entry, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
 	return s.entries(ctx, `WHERE version IS NULL`)
 }
 
@@ -69,6 +73,9 @@ func (s *Store) BaselineKeys(ctx context.Context) ([]Key, error) {
 
 // Keys gives every key that has a baseline or a recorded run, in order.
 func (s *Store) Keys(ctx context.Context) ([]Key, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
 	return s.keys(ctx, `INDEXED BY series_by_key`)
 }
 
@@ -91,6 +98,16 @@ func (s *Store) keys(ctx context.Context, which string) (keys []Key, err error) 
 // false. With a Key, the cost depends only on how many are visited. visit must
 // not use the store.
 func (s *Store) Scan(ctx context.Context, q Query, visit func(Summary) bool) error {
+	if s.archive != nil && q.Key != nil && q == (Query{Key: q.Key}) {
+		return s.scanRecent(ctx, *q.Key, visit)
+	}
+	if err := s.completeFor(ctx, q); err != nil {
+		return err
+	}
+	return s.scanLoaded(ctx, q, visit)
+}
+
+func (s *Store) scanLoaded(ctx context.Context, q Query, visit func(Summary) bool) error {
 	return s.read(ctx, func(tx *sql.Tx) error {
 		return scan(ctx, tx, q, s.headers, false, func(series Summary, _ []record.Sample) bool { return visit(series) })
 	})
@@ -99,23 +116,29 @@ func (s *Store) Scan(ctx context.Context, q Query, visit func(Summary) bool) err
 // ScanThinned is Scan with what Thinned would give for each series, and is much
 // quicker than asking for them one by one.
 func (s *Store) ScanThinned(ctx context.Context, q Query, visit func(Summary, []record.Sample) bool) error {
+	if err := s.completeFor(ctx, q); err != nil {
+		return err
+	}
 	return s.read(ctx, func(tx *sql.Tx) error { return scan(ctx, tx, q, s.headers, true, visit) })
 }
 
 // Samples gives all the launches of a series, in their order.
-func (s *Store) Samples(ctx context.Context, of Summary) (samples []record.Sample, err error) {
-	err = s.read(ctx, func(tx *sql.Tx) error {
-		samples, err = selectSamples(ctx, tx, of, partCount(of.Launches))
-		return err
-	})
-	return samples, err
+func (s *Store) Samples(ctx context.Context, of Summary) ([]record.Sample, error) {
+	return s.samples(ctx, of, partCount(of.Launches))
 }
 
 // Thinned gives at most 200 launches of a series, spread evenly over it,
 // without reading the rest.
-func (s *Store) Thinned(ctx context.Context, of Summary) (samples []record.Sample, err error) {
+func (s *Store) Thinned(ctx context.Context, of Summary) ([]record.Sample, error) {
+	return s.samples(ctx, of, 1)
+}
+
+func (s *Store) samples(ctx context.Context, of Summary, parts int) (samples []record.Sample, err error) {
+	if of.recent != nil {
+		return s.excerptedSamples(ctx, of.recent, parts)
+	}
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		samples, err = selectSamples(ctx, tx, of, 1)
+		samples, err = selectSamples(ctx, tx, of, parts)
 		return err
 	})
 	return samples, err

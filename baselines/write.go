@@ -25,7 +25,7 @@ func (s *Store) Append(ctx context.Context, first *Entry, following ...*Entry) (
 	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
 		for i := range stored {
-			if added, err = appendNew(ctx, tx, &stored[i]); !added {
+			if added, err = s.appendNew(ctx, tx, &stored[i]); !added {
 				break
 			}
 		}
@@ -40,13 +40,16 @@ func (s *Store) Append(ctx context.Context, first *Entry, following ...*Entry) (
 	return added, nil
 }
 
-func appendNew(ctx context.Context, tx *sql.Tx, e *Entry) (added bool, err error) {
+func (s *Store) appendNew(ctx context.Context, tx *sql.Tx, e *Entry) (added bool, err error) {
 	if e.Time.IsZero() {
 		if e.Time, err = nextTime(ctx, tx); err != nil {
 			return false, err
 		}
 	}
 	e.ID = e.digest()
+	if s.archive != nil && s.archive.Has(e) {
+		return false, nil
+	}
 	if added, err = isNew(ctx, tx, e); added {
 		err = insert(ctx, tx, e)
 	}
@@ -73,6 +76,9 @@ type Merged struct {
 
 // Merge adds the entries of other stores that this one lacks, all or none.
 func (s *Store) Merge(ctx context.Context, from ...*Store) (m Merged, err error) {
+	if err := s.complete(ctx); err != nil {
+		return m, err
+	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
 		m, err = merge(ctx, tx, from, func(e *Entry) error { return insert(ctx, tx, e) })
 		return err
@@ -82,6 +88,9 @@ func (s *Store) Merge(ctx context.Context, from ...*Store) (m Merged, err error)
 
 // PlanMerge gives what Merge would, and changes nothing.
 func (s *Store) PlanMerge(ctx context.Context, from ...*Store) (m Merged, err error) {
+	if err := s.complete(ctx); err != nil {
+		return m, err
+	}
 	err = s.read(ctx, func(tx *sql.Tx) error {
 		m, err = merge(ctx, tx, from, func(*Entry) error { return nil })
 		return err
@@ -92,6 +101,9 @@ func (s *Store) PlanMerge(ctx context.Context, from ...*Store) (m Merged, err er
 func merge(ctx context.Context, tx *sql.Tx, from []*Store, add func(*Entry) error) (m Merged, err error) {
 	seen := make(map[string]bool)
 	for _, source := range from {
+		if err := source.complete(ctx); err != nil {
+			return Merged{}, err
+		}
 		err := source.each(ctx, func(e *Entry) error {
 			fresh, err := isNew(ctx, tx, e)
 			switch {
@@ -181,6 +193,9 @@ func insertSeries(tx *sql.Tx, e *Entry, s Series) error {
 
 // DeleteRuns removes recorded runs, all or none. Versions cannot be removed.
 func (s *Store) DeleteRuns(ctx context.Context, runs []*Entry) error {
+	if err := s.complete(ctx); err != nil {
+		return err
+	}
 	return s.write(ctx, func(tx *sql.Tx) error {
 		for _, run := range runs {
 			if run.Kind != Record {

@@ -1,6 +1,7 @@
 // Command store measures what a large baseline store costs a check: 5 million
-// samples against a tenth of that, in turns, in one run. With --dashboard it
-// measures the dashboard of a long history instead.
+// samples against a tenth of that, in turns, in one run. It then measures a store
+// on a git branch against a file. With --dashboard it measures the dashboard of a
+// long history instead.
 package main
 
 import (
@@ -46,8 +47,21 @@ func main() {
 	rounds := pflag.Int("rounds", 7, "measure each store `N` times")
 	dashboard := pflag.Bool("dashboard", false, "measure 'history --html', on a store of 2 GB")
 	dir := pflag.String("dir", "", "keep the dashboard and its store in `DIR`, and use that store again")
+	onlyBranch := pflag.Bool("branch", false, "measure only the store on a git branch")
+	var shape branchShape
+	pflag.IntVar(&shape.runs, "runs", 300, "give the branch `N` recorded runs, and then ten times as many")
+	pflag.IntVar(&shape.launches, "launches", 1, "give each case of those runs `N` launches; 1 is a saved log's")
+	pflag.IntVar(&shape.recorded, "recorded", 30, "add the newest `N` of those runs with 'baseline record', and import the others")
 	pflag.Parse()
-	measure := func(ctx context.Context, b *bench) error { return b.lookUps(ctx, max(*rounds, 1)) }
+	measure := func(ctx context.Context, b *bench) error {
+		if !*onlyBranch {
+			if err := b.lookUps(ctx, max(*rounds, 1)); err != nil {
+				return err
+			}
+			fmt.Println()
+		}
+		return b.onBranch(ctx, shape, max(*rounds, 1))
+	}
 	if *dashboard {
 		measure = func(ctx context.Context, b *bench) error { return b.dashboard(ctx) }
 	}
@@ -80,25 +94,25 @@ func run(ctx context.Context, bin, dir string, measure func(context.Context, *be
 }
 
 func (b *bench) lookUps(ctx context.Context, rounds int) error {
-	if err := b.learnKeys(ctx); err != nil {
+	if err := b.learnKeys(ctx, cases); err != nil {
 		return err
 	}
-	stores := [2]string{filepath.Join(b.dir, "tenth.db"), filepath.Join(b.dir, "large.db")}
+	stores := []string{filepath.Join(b.dir, "tenth.db"), filepath.Join(b.dir, "large.db")}
 	if err := errors.Join(b.fill(ctx, stores[0], largeSamples/10), b.fill(ctx, stores[1], largeSamples)); err != nil {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "median of %d\t500,000 samples\t5 million\tratio\tunder %v s and %vx\n", rounds, mostSeconds, mostRatio)
 	for _, m := range []struct {
-		name string
-		cold bool
-		work func(context.Context, string) error
+		name    string
+		prepare func(string) error
+		work    func(context.Context, string) error
 	}{
-		{"open and look up", false, b.lookUp},
-		{"the same, not cached", true, b.lookUp},
-		{"all of check --results", false, b.check},
+		{"open and look up", nil, b.lookUp},
+		{"the same, not cached", evict, b.lookUp},
+		{"all of check --results", nil, b.check},
 	} {
-		seconds, err := inTurns(stores, rounds, m.cold, func(path string) error { return m.work(ctx, path) })
+		seconds, err := inTurns(stores, rounds, m.prepare, func(path string) error { return m.work(ctx, path) })
 		if err != nil {
 			return err
 		}
@@ -112,13 +126,14 @@ func (b *bench) lookUps(ctx context.Context, rounds int) error {
 	return table.Flush()
 }
 
-// inTurns gives the median seconds that work takes on each store.
-func inTurns(stores [2]string, rounds int, cold bool, work func(path string) error) (medians [2]float64, err error) {
-	var seconds [2][]float64
+// inTurns gives the median seconds that work takes on each store. Its
+// preparation, if any, is not timed.
+func inTurns(stores []string, rounds int, prepare, work func(path string) error) (medians []float64, err error) {
+	seconds := make([][]float64, len(stores))
 	for range rounds {
 		for i, path := range stores {
-			if cold {
-				if err := evict(path); err != nil {
+			if prepare != nil {
+				if err := prepare(path); err != nil {
 					return medians, err
 				}
 			}
@@ -129,7 +144,10 @@ func inTurns(stores [2]string, rounds int, cold bool, work func(path string) err
 			seconds[i] = append(seconds[i], time.Since(start).Seconds())
 		}
 	}
-	return [2]float64{stats.Median(seconds[0]), stats.Median(seconds[1])}, nil
+	for _, all := range seconds {
+		medians = append(medians, stats.Median(all))
+	}
+	return medians, nil
 }
 
 // evict drops a file from the page cache.
@@ -144,7 +162,7 @@ func evict(path string) error {
 
 // learnKeys has the program make a first baseline, to see the keys that it
 // uses on this machine.
-func (b *bench) learnKeys(ctx context.Context) error {
+func (b *bench) learnKeys(ctx context.Context, cases int) error {
 	var saved []byte
 	for i := range cases {
 		line, err := json.Marshal(record.Record{Test: fmt.Sprint("case", i), Metric: record.Latency, Unit: record.Seconds, Value: latency})

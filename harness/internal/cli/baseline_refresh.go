@@ -98,6 +98,8 @@ rolled back:
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w := f.writer(cmd)
+			w.Hold()
+			defer w.Release()
 			run, err := f.runToStore(cmd, w, args)
 			if err != nil {
 				return err
@@ -137,6 +139,9 @@ func (f *runFlags) runToStore(cmd *cobra.Command, w store.Writer, args []string)
 		return nil, err
 	}
 	if run == nil {
+		if f.results == nil {
+			w.Release() // the store may change during a measurement
+		}
 		opt.Source, opt.KeepBuild = w.Source, f.keepBuild
 		if f.keepBuild && !f.Force && f.results == nil {
 			opt.DB = w.Path // to pair the new build with the one that it replaces

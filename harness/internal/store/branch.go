@@ -1,32 +1,17 @@
 package store
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
-)
-
-// A store's branch holds a marker and one export for each entry. No file is
-// ever edited, so the work of two writers cannot conflict.
-const (
-	entriesDir = "entries/"
-	markerName = "WIREGAUGE.md"
-	markerText = "This branch is a wiregauge baseline store. Each file under `entries/` is one\n" +
-		"baseline version or recorded run. Change it only with `wiregauge baseline`.\n"
 )
 
 const (
@@ -38,10 +23,7 @@ const (
 )
 
 // branch is a store on a branch of a git remote.
-type branch struct {
-	*remote
-	files map[string]bool // the entries' files, as last loaded
-}
+type branch struct{ *remote }
 
 func fetchBranch(ctx context.Context, db string) (*branch, error) {
 	r, err := openRemote(ctx, db)
@@ -56,70 +38,9 @@ func fetchBranch(ctx context.Context, db string) (*branch, error) {
 	return b, nil
 }
 
-// list gives the files of the fetched branch, and refuses a branch that holds
-// anything but a store, such as the project's own main.
-func (b *branch) list(ctx context.Context) (files []string, err error) {
-	if b.tip == "" {
-		return nil, nil
-	}
-	names, err := b.git(ctx, nil, "ls-tree", "-r", "-z", "--name-only", b.tip)
-	if files = strings.Split(names, "\x00"); err == nil && !slices.Contains(files, markerName) {
-		err = fmt.Errorf("%s: %w: the branch holds other files; name a branch that does not exist yet, such as git:wiregauge-baselines", b.db, baselines.ErrForeign)
-	}
-	return files, err
-}
-
-// load reads the fetched branch into a private store.
-func (b *branch) load(ctx context.Context) (*baselines.Store, error) {
-	if _, err := b.list(ctx); err != nil {
-		return nil, err
-	}
-	s, err := baselines.OpenPrivate(ctx, b.db)
-	if b.files = make(map[string]bool); err != nil || b.tip == "" {
-		return s, err
-	}
-	if err := b.loadInto(ctx, s); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-func (b *branch) loadInto(ctx context.Context, s *baselines.Store) error {
-	path := filepath.Join(b.dir, "branch.tar")
-	if _, err := b.git(ctx, nil, "archive", "--format=tar", "--output="+path, b.tip); err != nil {
-		return err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for archive := tar.NewReader(file); ; {
-		switch header, err := archive.Next(); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case header.Typeflag == tar.TypeReg && strings.HasPrefix(header.Name, entriesDir):
-			b.files[header.Name] = true
-			if err := s.Load(ctx, b.db+":"+header.Name, archive); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// fileOf names an entry's file. Names sort by time, so that every reader
-// numbers the versions alike.
-func fileOf(e *baselines.Entry) string {
-	return fmt.Sprintf("%s%s-%s-%s.txt", entriesDir, e.Time.UTC().Format("2006-01/02T150405.000000000"), e.Kind, unsafeInName().ReplaceAllString(e.ID, "_"))
-}
-
+// checkWritable reports why a change would fail, and changes nothing.
 func (b *branch) checkWritable(ctx context.Context) error {
-	if _, err := b.list(ctx); err != nil {
-		return err
-	}
-	commit, err := b.commit(ctx, "wiregauge", "Try the permission to push", map[string][]byte{markerName: []byte(markerText)})
+	commit, err := b.commit(ctx, b.tip, "wiregauge", "Try the permission to push", map[string][]byte{markerName: []byte(markerText)})
 	if err != nil {
 		return err
 	}
@@ -164,7 +85,7 @@ func (b *branch) change(ctx context.Context, change func(*baselines.Store) error
 
 // prepare commits what change does to the fetched store.
 func (b *branch) prepare(ctx context.Context, change func(*baselines.Store) error) (p proposal, err error) {
-	s, err := b.load(ctx)
+	s, t, err := b.load(ctx)
 	if err != nil {
 		return p, err
 	}
@@ -182,41 +103,92 @@ func (b *branch) prepare(ctx context.Context, change func(*baselines.Store) erro
 	}
 	edits := make(map[string][]byte)
 	for name := range before {
-		if after[name] == nil && b.files[name] {
+		if after[name] == nil && t.files[name] != "" {
 			edits[name] = nil
 		}
 	}
-	author, subject := "", "Prune "+words.Count(len(edits), "recorded run")
+	listed := maps.Clone(t.listed)
+	// Runs can be deleted only from a store that has loaded them.
+	maps.DeleteFunc(listed, func(name, _ string) bool { return t.whole && after[name] == nil })
+	pruned := len(edits) + len(t.listed) - len(listed)
+	var added []*baselines.Entry
 	for _, name := range slices.Sorted(maps.Keys(after)) {
-		if e := after[name]; before[name] == nil {
+		if e := after[name]; before[name] == nil && !t.has(name) {
 			var text bytes.Buffer
 			if err := s.ExportEntry(ctx, &text, e.ID); err != nil {
 				return p, err
 			}
-			edits[name], p.added = text.Bytes(), append(p.added, name)
-			author, subject = e.Author, fmt.Sprintf("%s: %s", e.Kind, cmp.Or(e.Reason, words.ShortID(e.Commit), e.ID))
+			edits[name] = text.Bytes()
+			added, p.added = append(added, e), append(p.added, name)
 		}
 	}
-	if len(edits) == 0 {
+	if len(added)+pruned == 0 {
 		return p, nil
 	}
-	if len(p.added) > 1 {
-		author, subject = "", "Import "+words.Count(len(p.added), "entry")
-	}
 	edits[markerName] = []byte(markerText)
-	p.commit, err = b.commit(ctx, author, subject, edits)
+	author, subject := describe(added, pruned)
+	if p.commit, err = b.commit(ctx, b.tip, author, subject, edits); err != nil {
+		return p, err
+	}
+	files, err := b.filesOf(ctx, p.commit)
+	if err != nil {
+		return p, err
+	}
+	edits = make(map[string][]byte)
+	for name, e := range after {
+		if e.Kind == baselines.Record && files[name] != "" {
+			listed[name], edits[name] = files[name], nil
+		}
+	}
+	if len(edits)+pruned == 0 {
+		return p, nil
+	}
+	excerpts, err := s.Excerpts(ctx)
+	if err != nil {
+		return p, err
+	}
+	addEdits(edits, excerptsDir, t.excerpts, excerpts)
+	addEdits(edits, "", listsOf(t.listed), listsOf(listed))
+	p.commit, err = b.commit(ctx, p.commit, author, "Index the recorded runs", edits)
 	return p, err
 }
 
-// entriesOf gives a store's entries by the names of their files.
-func entriesOf(ctx context.Context, s *baselines.Store) (map[string]*baselines.Entry, error) {
-	versions, err := s.Versions(ctx)
-	if err != nil {
-		return nil, err
+// addEdits adds the edits that turn some files of a folder into others.
+func addEdits(edits map[string][]byte, dir string, from, to map[string][]byte) {
+	for name := range from {
+		if to[name] == nil {
+			edits[dir+name] = nil
+		}
 	}
-	runs, err := s.Runs(ctx)
+	for name, content := range to {
+		if !bytes.Equal(content, from[name]) {
+			edits[dir+name] = content
+		}
+	}
+}
+
+// describe words the commit that adds some entries, oldest first, or prunes runs.
+func describe(added []*baselines.Entry, pruned int) (author, subject string) {
+	if len(added) == 0 {
+		return "", "Prune " + words.Count(pruned, "recorded run")
+	}
+	first, others := added[0], added[1:]
+	subject = fmt.Sprintf("%s: %s", first.Kind, cmp.Or(first.Reason, words.ShortID(first.Commit), first.ID))
+	unrelated := func(e *baselines.Entry) bool { return e.Kind == baselines.Record || e.Commit != first.Commit }
+	switch {
+	case len(others) == 0:
+		return first.Author, subject
+	case first.Kind == baselines.Record && !slices.ContainsFunc(others, unrelated):
+		return first.Author, subject + ", with " + words.Count(len(others), "version")
+	}
+	return "", "Import " + words.Count(len(added), "entry")
+}
+
+// entriesOf gives the entries that a store has loaded, by the names of their files.
+func entriesOf(ctx context.Context, s *baselines.Store) (map[string]*baselines.Entry, error) {
+	loaded, err := s.Loaded(ctx)
 	entries := make(map[string]*baselines.Entry)
-	for _, e := range slices.Concat(versions, runs) {
+	for _, e := range loaded {
 		entries[fileOf(e)] = e
 	}
 	return entries, err

@@ -33,7 +33,7 @@ func cloned(t *testing.T) (clone, origin *gitrepo.Repo) {
 }
 
 func add(ctx context.Context, db string, kind baselines.Kind, reason string) (version int64, err error) {
-	err = changeStore(ctx, db, func(s *baselines.Store) error {
+	err = Writer{Path: db}.write(ctx, func(s *baselines.Store) error {
 		e := baselines.Entry{Kind: kind, Author: "a <b>\nc", Reason: reason, Series: []baselines.Series{{
 			Key: record.Key{ID: "a", Metric: record.Latency}, Unit: record.Seconds, Samples: []record.Sample{{Value: 1}},
 		}}}
@@ -56,6 +56,8 @@ func entries(t *testing.T, db string) []*baselines.Entry {
 	s, err := open(t.Context(), db)
 	check(t, err)
 	defer s.Close()
+	_, err = s.Runs(t.Context()) // loads them
+	check(t, err)
 	all, err := entriesOf(t.Context(), s)
 	check(t, err)
 	if s.Exists() != (len(all) > 0) {
@@ -89,7 +91,7 @@ func TestEightRacingWritersLoseNothing(t *testing.T) {
 
 func TestLookingChangesNothingAndPruningDeletes(t *testing.T) {
 	_, origin := cloned(t)
-	check(t, checkWritable(t.Context(), db))
+	check(t, (Writer{Path: db}).Check(t.Context()))
 	if got := entries(t, db); len(got) > 0 || origin.Git("branch", "--list", "baselines") != "" {
 		t.Fatalf("got %v, or the branch was made", got)
 	}
@@ -97,7 +99,7 @@ func TestLookingChangesNothingAndPruningDeletes(t *testing.T) {
 		_, err := add(t.Context(), db, kind, "")
 		check(t, err)
 	}
-	check(t, changeStore(t.Context(), db, func(s *baselines.Store) error {
+	check(t, Writer{Path: db}.write(t.Context(), func(s *baselines.Store) error {
 		runs, err := s.Runs(t.Context())
 		return errors.Join(err, s.DeleteRuns(t.Context(), runs))
 	}))
@@ -162,7 +164,7 @@ func TestOverHTTPWithTheCheckoutsToken(t *testing.T) {
 	if got := entries(t, db); len(got) != 1 || pushes.Load() != 1 {
 		t.Errorf("%d entries after %d pushes", len(got), pushes.Load())
 	}
-	if err := checkWritable(t.Context(), db); !errors.Is(err, baselines.ErrReadOnly) {
+	if err := (Writer{Path: db}).Check(t.Context()); !errors.Is(err, baselines.ErrReadOnly) {
 		t.Errorf("with a token that only reads: %v", err)
 	}
 }

@@ -26,7 +26,11 @@ type Ledger struct {
 // Read opens a store or an export, and changes neither. A missing file is an
 // empty ledger.
 func Read(ctx context.Context, path string) (*Ledger, error) {
-	s, err := open(ctx, path)
+	return (*link)(nil).read(ctx, path)
+}
+
+func (l *link) read(ctx context.Context, path string) (*Ledger, error) {
+	s, err := l.open(ctx, path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +38,7 @@ func (b *branch) send(ctx context.Context, p proposal, pause func()) (refusal, e
 	defer done()
 	failure := b.push(pushing, p.commit)
 	if failure == nil {
+		b.tip = p.commit
 		return nil, nil
 	}
 	hung := errors.Is(failure, git.ErrSilent) || errors.Is(failure, errTooLong)
@@ -69,8 +71,8 @@ func (b *branch) has(ctx context.Context, p proposal) (bool, error) {
 	if err := b.fetch(ctx); err != nil || b.tip == p.commit {
 		return err == nil, err
 	}
-	files, err := b.list(ctx)
-	lacks := func(name string) bool { return !slices.Contains(files, name) }
+	t, err := b.readTree(ctx, func(string, io.Reader) error { return nil })
+	lacks := func(name string) bool { return !t.has(name) }
 	return err == nil && len(p.added) > 0 && !slices.ContainsFunc(p.added, lacks), err
 }
 

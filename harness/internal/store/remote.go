@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -106,8 +107,7 @@ func accessEnv(settings string) (env []string) {
 // fetch takes the branch's newest commit alone.
 func (r *remote) fetch(ctx context.Context) (err error) {
 	const local = "refs/heads/fetched"
-	_, err = r.git(ctx, nil, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.name, "+"+r.ref+":"+local)
-	switch {
+	switch err = r.fetchInto(ctx, local, 1); {
 	case err == nil:
 		r.tip, err = r.git(ctx, nil, "rev-parse", local)
 		return err
@@ -115,19 +115,32 @@ func (r *remote) fetch(ctx context.Context) (err error) {
 		r.tip = ""
 		return nil
 	}
-	return fmt.Errorf("cannot fetch the store: %w", err)
+	return err
 }
 
-// commit writes files on top of the tip, and deletes those with no content.
-func (r *remote) commit(ctx context.Context, author, subject string, files map[string][]byte) (string, error) {
+// fetchHistory takes all the branch's commits, and leaves the tip as it is.
+func (r *remote) fetchHistory(ctx context.Context) error {
+	return r.fetchInto(ctx, "refs/heads/history", math.MaxInt32)
+}
+
+func (r *remote) fetchInto(ctx context.Context, local string, depth int) error {
+	_, err := r.git(ctx, nil, "fetch", "--progress", fmt.Sprint("--depth=", depth), "--no-tags", "--no-recurse-submodules", "--", r.name, "+"+r.ref+":"+local)
+	if err != nil {
+		return fmt.Errorf("cannot fetch the store: %w", err)
+	}
+	return nil
+}
+
+// commit writes files on top of a parent, if any, and deletes those with no content.
+func (r *remote) commit(ctx context.Context, parent, author, subject string, files map[string][]byte) (string, error) {
 	const local = "refs/heads/next"
 	author = strings.NewReplacer("<", "", ">", "").Replace(words.Printable(cmp.Or(author, "wiregauge")))
 	// The branch holds no code, so a push to it should start no build.
 	message := words.Printable(subject) + " [skip ci]\n"
 	var script bytes.Buffer
 	fmt.Fprintf(&script, "commit %s\ncommitter %s <wiregauge@localhost> %d +0000\ndata %d\n%s", local, author, time.Now().Unix(), len(message), message)
-	if r.tip != "" {
-		fmt.Fprintf(&script, "from %s\n", r.tip)
+	if parent != "" {
+		fmt.Fprintf(&script, "from %s\n", parent)
 	}
 	for name, content := range files {
 		if content == nil {
@@ -149,9 +162,14 @@ func (r *remote) push(ctx context.Context, commit string, options ...string) err
 
 // git runs one command, and gives its output without the last newline.
 func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	return r.gitTo(ctx, nil, stdin, args...)
+}
+
+// gitTo is git that sends the output to stdout, unless that is nil.
+func (r *remote) gitTo(ctx context.Context, stdout io.Writer, stdin io.Reader, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s %w", args[0], errTooLong))
 	defer cancel()
-	command := git.Command{Dir: r.root, Env: r.env, Stdin: stdin}
+	command := git.Command{Dir: r.root, Env: r.env, Stdin: stdin, Out: stdout}
 	if args[0] == "fetch" || args[0] == "push" {
 		command.Remote = fmt.Sprintf("%s (git %s)", r.db, args[0])
 	}

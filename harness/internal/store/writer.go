@@ -22,6 +22,8 @@ type Writer struct {
 	Branch  string // for new series, in place of the run's own
 	Force   bool   // store a refresh that is confirmed worse
 	Partial bool   // store the cases that were measured though others failed
+
+	link *link // see Hold
 }
 
 // Refusal is a run that was not stored because of what it measured.
@@ -40,16 +42,7 @@ func (w Writer) Check(ctx context.Context) error {
 	if err := w.mayWrite(); err != nil {
 		return err
 	}
-	if !w.DryRun {
-		if err := checkWritable(ctx, w.Path); err != nil {
-			return err
-		}
-	}
-	s, err := open(ctx, w.Path)
-	if err != nil {
-		return err
-	}
-	return s.Close()
+	return w.link.check(ctx, w.Path, w.DryRun)
 }
 
 func (w Writer) mayWrite() error {
@@ -73,7 +66,7 @@ func (w Writer) read(ctx context.Context) (*Ledger, error) {
 	if err := w.mayWrite(); err != nil {
 		return nil, err
 	}
-	return Read(ctx, w.Path)
+	return w.link.read(ctx, w.Path)
 }
 
 // write is the only way to a writable store.
@@ -81,7 +74,7 @@ func (w Writer) write(ctx context.Context, change func(*baselines.Store) error) 
 	if err := w.mayWrite(); err != nil || w.DryRun {
 		return err
 	}
-	return changeStore(ctx, w.Path, change)
+	return w.link.change(ctx, w.Path, change)
 }
 
 // append reports false if the store had that very entry already. Otherwise it also adds
