@@ -117,7 +117,7 @@ func (t *plannedTarget) take(ctx context.Context, candidate, base *measure.Readi
 	case candidate.Failure != nil:
 		t.endInFailure(candidate, base)
 		return
-	case base.Failure.Of(proc.WrongLibrary):
+	case base.Failure.Of(proc.WrongLibrary) && !t.plan.sampling: // a refresh must be able to replace such a build
 		t.end(t.launchFailed(measure.Base, base.Failure))
 		return
 	case base.Failure != nil && k != nil:
