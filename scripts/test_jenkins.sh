@@ -121,6 +121,7 @@ by_hand() {
 # first_baseline ARGUMENT... measures what the check will, unless that needs no store
 # or is of a change. If it fails, the check says why.
 first_baseline() {
+	"$wiregauge" check "$@" --help >/dev/null 2>&1 || return 0 # a flag is wrong
 	previous=
 	for argument; do
 		shift

@@ -23,10 +23,10 @@ type survey struct {
 }
 
 // startSurvey leaves out a change that is not merged yet, whose build is never kept.
-func (p *Plan) startSurvey() {
+func (p *Plan) startSurvey(ctx context.Context) {
 	if p.keeper != nil && p.KeepBuild && !p.Paired() && !p.Source.Merging() {
 		p.survey = &survey{unkeepable: make(map[string]error)}
-		p.keeper.Survey(p.Candidate)
+		p.keeper.Survey(ctx, p.Candidate)
 	}
 }
 
@@ -40,11 +40,14 @@ func (p *Plan) needs() (all result.Needs, targets []*plannedTarget) {
 		each[t], p.survey.unkeepable[t.Test.Name] = p.keeper.Needs(t.Target)
 	}
 	targets = where(p.targets, func(t *plannedTarget) bool { return t.steps > 0 && p.survey.unkeepable[t.Test.Name] == nil })
+	sources := make(map[string]string)
 	for _, t := range targets {
 		own := each[t]
 		own.Files, own.Outside = union(own.Files, all.Files), union(own.Outside, all.Outside)
+		maps.Copy(sources, own.Sources)
 		all = own
 	}
+	all.Sources = sources
 	return all, targets
 }
 

@@ -73,7 +73,7 @@ func newPlan(ctx context.Context, opt Options, gather func(*plannedTarget, judge
 	}
 	p := &Plan{Options: opt, launcher: launcher, gather: gather, started: time.Now(), curves: make(map[curveKey]*judge.Curve), kept: make(map[string]*keptBuild)}
 	p.keeper, _ = launcher.(measure.Keeper)
-	p.startSurvey()
+	p.startSurvey(ctx)
 	err = p.readStore(ctx)
 	if err == nil {
 		err = p.listTargets(ctx)

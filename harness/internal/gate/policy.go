@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -45,11 +46,41 @@ func (p *Plan) mergedWaivers(f *Facts, stored result.Key) []result.Waiver {
 	if p.MergedWaivers == nil || !p.comparesWithStore() {
 		return nil
 	}
-	commits, own := p.store.Settled(stored)
-	if !own {
+	baseline, own := p.store.OwnBaseline(stored)
+	if !own || len(p.naming(f, p.MergedWaivers(baseline))) == 0 {
 		return nil
 	}
-	return p.naming(f, p.MergedWaivers(commits))
+	settled, err := p.store.Settled(stored)
+	if err != nil {
+		return nil
+	}
+	return withTheirSum(p.naming(f, p.MergedWaivers(append(baseline, settled...))), f.Kind())
+}
+
+// withTheirSum adds a waiver for the slowdowns of several commits together, since one
+// build may be the first to have them all.
+func withTheirSum(waivers []result.Waiver, m record.Metric) []result.Waiver {
+	longer := make(map[string]float64)
+	var reasons []string
+	for _, w := range waivers {
+		longer[w.Commit] = max(longer[w.Commit], result.TimesAsLong(m, w.Size()))
+		if !slices.Contains(reasons, w.Reason) {
+			reasons = append(reasons, w.Reason)
+		}
+	}
+	if len(longer) < 2 {
+		return waivers
+	}
+	product := 1.0
+	for _, times := range longer {
+		product *= times
+	}
+	sum := waivers[0]
+	sum.Reason, sum.UpTo = strings.Join(reasons, "; "), product-1
+	if m.Higher() {
+		sum.UpTo = 1 - 1/product
+	}
+	return append(waivers, sum)
 }
 
 func (p *Plan) naming(f *Facts, waivers []result.Waiver) []result.Waiver {

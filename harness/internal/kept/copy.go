@@ -21,6 +21,7 @@ type Copy struct {
 	// Outside holds the build ids of the other code that it ran then.
 	Outside []string
 
+	sources map[string]string
 	stubs   map[string]bool
 	aliases map[string]string // a link to Prefix for each of Originals, of the same length
 	litter  []func()
@@ -41,7 +42,7 @@ func Install(b baselines.Build) (*Copy, error) {
 		return nil, err
 	}
 	c := &Copy{
-		Prefix: dir, Originals: m.Prefixes, Outside: m.Outside,
+		Prefix: dir, Originals: m.Prefixes, Outside: m.Outside, sources: m.Sources,
 		stubs: make(map[string]bool), aliases: make(map[string]string), litter: []func(){remove},
 	}
 	for _, original := range c.Originals {

@@ -49,10 +49,10 @@ func TestACopyStandsAlone(t *testing.T) {
 		"prefix/lib/libb.so": "-> ../../tree/libb.so", "tree/libb.so": "b",
 		"prefix/share": "-> $DIR/tree/share", "tree/share/data": "data", "tree/share/up": "-> $DIR/prefix",
 		"prefix/etc/conf": "$DIR/prefix/share/data", "prefix/etc/unused": "secret",
-		"prefix/.git/config": "token", "prefix/later": "-> $DIR/tree/later",
+		"prefix/.git/config": "token", "prefix/.env": "token", "prefix/later": "-> $DIR/tree/later",
 	})
 	prefix := filepath.Join(dir, "prefix")
-	used := []string{"lib/liba.so", "lib/libb.so", "share/up/share/data", "etc/conf", ".git/config"}
+	used := []string{"lib/liba.so", "lib/libb.so", "share/up/share/data", "etc/conf", ".git/config", ".env"}
 	tree, err := Scan(prefix)
 	check(t, err)
 	opened, err := tree.Watch(func() {
@@ -61,7 +61,7 @@ func TestACopyStandsAlone(t *testing.T) {
 		}
 	})
 	check(t, err)
-	if want := []string{"etc/conf", "lib/liba.so.1", "lib/libb.so", "share/data"}; !slices.Equal(opened.Files, want) {
+	if want := []string{".env", "etc/conf", "lib/liba.so.1", "lib/libb.so", "share/data"}; !slices.Equal(opened.Files, want) {
 		t.Fatalf("saw %q opened, want %q", opened.Files, want)
 	}
 	packed, err := Pack(result.Needs{Prefix: prefix, Files: opened.Files})
@@ -75,7 +75,7 @@ func TestACopyStandsAlone(t *testing.T) {
 	if got := []string{in(used[0]), in(used[1]), in(used[2]), contentOf(named)}; !slices.Equal(got, []string{"a", "b", "data", "data"}) {
 		t.Errorf("the copy has %q", got)
 	}
-	if in("etc/unused") != "\x00" || !c.Lacks("etc/unused") || c.Lacks("etc/conf") {
+	if in("etc/unused") != "\x00" || !c.Lacks("etc/unused") || !c.Lacks(".env") || c.Lacks("etc/conf") {
 		t.Errorf("a file that was not needed is no stub: %q", in("etc/unused"))
 	}
 	for _, name := range []string{".git", "later"} {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/catalog"
@@ -33,9 +34,10 @@ var errTooLarge = fmt.Errorf("the files that it needs take more than the limit o
 // manifest lists a build. Its digest is the build's id.
 type manifest struct {
 	// Prefixes holds the paths that its files may know it by. An engine has none.
-	Prefixes []string `json:"prefixes,omitempty"`
-	Entries  []entry  `json:"entries"`
-	Outside  []string `json:"outside,omitempty"`
+	Prefixes []string          `json:"prefixes,omitempty"`
+	Entries  []entry           `json:"entries"`
+	Outside  []string          `json:"outside,omitempty"`
+	Sources  map[string]string `json:"sources,omitempty"`
 }
 
 // ID gives the id that a build has as its files are now.
@@ -104,9 +106,11 @@ func read(needs result.Needs, take func(content []byte, digest string) error) (i
 // while that has the same date, which it has not in a copy.
 var compiledPython = lazy.Compile(`__pycache__/([^/.]+)\.[^/]*pyc$`)
 
+func sourceOf(path string) string { return compiledPython().ReplaceAllString(path, "$1.py") }
+
 // list gives a build's manifest without its digests, and the paths that need one.
 func list(needs result.Needs) (m manifest, needed map[string]bool, err error) {
-	m.Outside, needed = needs.Outside, make(map[string]bool)
+	m.Outside, m.Sources, needed = needs.Outside, needs.Sources, make(map[string]bool)
 	if needs.Engine != "" {
 		engine := filepath.Join("bin", catalog.Program)
 		m.Entries = []entry{{Path: "bin", Mode: fs.ModeDir | 0o755}, {Path: engine, Mode: 0o755, source: needs.Engine}}
@@ -119,7 +123,10 @@ func list(needs result.Needs) (m manifest, needed map[string]bool, err error) {
 	}
 	m.Prefixes, m.Entries = slices.Compact([]string{needs.Prefix, provenance.Resolve(needs.Prefix)}), tree.entries
 	for _, path := range needs.Files {
-		needed[path], needed[compiledPython().ReplaceAllString(path, "$1.py")] = true, true
+		// Another process may have opened a hidden file, and those often hold secrets.
+		if !strings.HasPrefix(filepath.Base(path), ".") {
+			needed[path], needed[sourceOf(path)] = true, true
+		}
 	}
 	return m, needed, nil
 }

@@ -21,7 +21,7 @@ import (
 type Keeper interface {
 	// Survey has the first launch of each target note what it needs of the candidate,
 	// whose prefix may be "".
-	Survey(prefix string)
+	Survey(ctx context.Context, prefix string)
 	// Needs gives that, or why the build cannot be kept for the target.
 	Needs(*Target) (result.Needs, error)
 	// Try launches the copy of a kept build, and says for which targets it cannot be
@@ -39,8 +39,9 @@ var remoteStarter = lazy.Compile(`/(ssh|rsh|srun|jsrun|aprun|blaunch|qrsh|flux|p
 
 // opened is what a launch opened in the candidate's prefix, or why that is not known.
 type opened struct {
-	files []string
-	err   error
+	files   []string
+	err     error
+	sources map[string]string // what it read of the checkout, outside that prefix
 }
 
 type scanned struct {
@@ -49,7 +50,19 @@ type scanned struct {
 }
 
 // Survey is that of a Keeper.
-func (r *Runner) Survey(prefix string) { r.surveyed = &prefix }
+func (r *Runner) Survey(ctx context.Context, prefix string) {
+	r.surveyed = &prefix
+	if prefix != "" {
+		r.findCheckout(ctx)
+	}
+}
+
+func (r *Runner) findCheckout(ctx context.Context) *kept.Checkout {
+	if r.checkout == nil {
+		r.checkout = kept.FindCheckout(ctx)
+	}
+	return r.checkout
+}
 
 // surveyFirst makes a launch, and watches it if it is the first.
 func (r *Runner) surveyFirst(group []*Target, launch func()) {
@@ -57,9 +70,17 @@ func (r *Runner) surveyFirst(group []*Target, launch func()) {
 		launch()
 		return
 	}
-	seen, err := r.watch(*r.surveyed, launch)
+	var build kept.Opened
+	var o opened
+	// Of a checkout that is too large to watch, only programs and libraries are followed.
+	beside, _ := r.watch(r.checkout.Root, func() { build, o.err = r.watch(*r.surveyed, launch) })
+	if o.files = build.Files; o.err == nil {
+		o.sources = r.checkout.Sources(slices.DeleteFunc(withoutOurs(r.checkout.Root, beside.Files), func(path string) bool {
+			return r.scan(*r.surveyed).tree.Holds(filepath.Join(r.checkout.Root, path))
+		}))
+	}
 	for _, t := range group {
-		t.opened = &opened{seen.Files, err}
+		t.opened = &o
 	}
 }
 
@@ -101,7 +122,7 @@ func (r *Runner) Needs(t *Target) (needs result.Needs, err error) {
 	case t.opened.err != nil:
 		return needs, t.opened.err
 	}
-	needs.Prefix, needs.Files = prefix, t.opened.files
+	needs.Prefix, needs.Files, needs.Sources = prefix, t.opened.files, t.opened.sources
 	if !builtin {
 		needs.Files = withoutOurs(prefix, needs.Files)
 	}
@@ -165,6 +186,9 @@ func (l leak) Error() string {
 }
 
 func (r *Runner) try(ctx context.Context, group []*Target, build *kept.Copy, candidate string) (err error) {
+	if err := r.findCheckout(ctx).Serves(build); err != nil {
+		return err
+	}
 	spec := options{}.spec(group, Build{Role: Base, Prefix: build.Prefix, Kept: true})
 	for _, e := range endsOf(&spec) {
 		e.Job.Trace = true
@@ -186,7 +210,7 @@ func (r *Runner) try(ctx context.Context, group []*Target, build *kept.Copy, can
 		return leaked
 	}
 	if i := slices.IndexFunc(own.Files, build.Lacks); i >= 0 {
-		return fmt.Errorf("a copy of it opens %s, which it had not needed before and which was not kept", own.Files[i])
+		return fmt.Errorf("a copy of it opens %s, which was not kept, since it is hidden or had not been needed", own.Files[i])
 	}
 	switch {
 	case err != nil:

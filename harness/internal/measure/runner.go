@@ -11,6 +11,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
+	"github.com/wiregauge/wiregauge/harness/internal/kept"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
@@ -45,6 +46,7 @@ type Runner struct {
 	warnings   []string
 
 	surveyed *string            // the candidate's prefix, once Survey has been called
+	checkout *kept.Checkout     // nil until it is needed
 	trees    map[string]scanned // by prefix
 }
 

@@ -19,6 +19,8 @@ type Needs struct {
 	// Outside holds the build ids of the other programs and libraries that they ran,
 	// but for the system's.
 	Outside []string `json:"outside,omitempty"`
+	// Sources holds the digests of the checkout's own files that they read, by path.
+	Sources map[string]string `json:"sources,omitempty"`
 }
 
 // Serves reports whether there is a build, and it can be kept for a test.

@@ -134,8 +134,8 @@ func MergedWaivers(ctx context.Context, dir string, src result.Source) func(afte
 func (r *Repo) waiversAfter(ctx context.Context, tip string, after []string) (waivers []result.Waiver) {
 	known := slices.DeleteFunc(slices.Clone(after), func(id string) bool { return !r.isAncestor(ctx, id, tip) })
 	commits, _ := r.Log(ctx, tip, known...)
-	if len(known) < max(len(after), 1) && !r.Shallow && len(commits) > 0 && len(commits[0].Parents) > 0 {
-		// The history was rewritten, so only what the tip itself merged is surely new.
+	if len(known) < min(max(len(after), 1), 2) && !r.Shallow && len(commits) > 0 && len(commits[0].Parents) > 0 {
+		// Hardly any is left, as after a rewrite, so only what the tip itself merged is surely new.
 		commits, _ = r.Log(ctx, tip, append(known, commits[0].Parents[0])...)
 	}
 	for _, c := range commits {

@@ -87,7 +87,7 @@ func (w Writer) keepBuild(ctx context.Context, u *Update, run *result.Run, entri
 	}
 	build, err := kept.Pack(run.Build.Needs)
 	if err == nil && build.ID != run.Build.ID {
-		err = errors.New("its files have changed since it was measured")
+		err = errors.New("its files have changed since it was measured; give it a prefix of its own, and store the run before anything else is written there")
 	}
 	if err == nil {
 		err = w.shelve(ctx, func(s shelf) error { return s.KeepBuild(ctx, build) })

@@ -172,15 +172,16 @@ func (f follower) takeGain(m *Move, recorded baselines.Series) error {
 // retireRemoved retires the cases that a waiver has let go. A retirement holds for every
 // branch and for longer ids, so it is not made where either still has the case.
 func (f follower) retireRemoved() error {
+	all := sync.OnceValues(func() ([]baselines.Summary, error) { return f.ledger.Standing(f.ctx) })
 	for _, c := range f.Left {
 		if !c.Missing || c.Excuse == nil || c.Excuse.Kind != result.Waived {
 			continue
 		}
-		standing, err := f.ledger.Standing(f.ctx)
+		standing, err := all()
 		if err != nil {
 			return err
 		}
-		standing = slices.DeleteFunc(standing, func(s baselines.Summary) bool { return !result.Matches(c.ID, s.ID) })
+		standing = slices.DeleteFunc(slices.Clone(standing), func(s baselines.Summary) bool { return !result.Matches(c.ID, s.ID) })
 		elsewhere := func(s baselines.Summary) bool { return !sameBranch(s.Entry.Branch, f.Entry.Branch) }
 		measured := func(m Move) bool { return result.Matches(c.ID, m.ID) }
 		retired := func(v *baselines.Entry) bool { return v.Pattern == c.ID }
@@ -206,19 +207,19 @@ func (f follower) add(kind baselines.Kind, author, reason string, from *baseline
 	f.Versions[i].Series = append(f.Versions[i].Series, series)
 }
 
-// overtaken reports whether the branch's newest recorded run is of a later commit, as
-// when two builds finish out of order or an old one is repeated.
+// overtaken reports whether the branch has recorded a later commit, as when two builds
+// finish out of order or an old one is repeated.
 func (f follower) overtaken() (bool, error) {
 	runs, err := f.ledger.Runs(f.ctx, f.Cases[0].Key, NoiseRuns)
-	i := slices.IndexFunc(runs, func(run baselines.Summary) bool {
-		return run.Entry.Kind == baselines.Record && sameBranch(run.Entry.Branch, f.Entry.Branch)
-	})
-	if i < 0 || runs[i].Entry.Commit == f.Entry.Commit {
-		return false, err
-	}
-	ours, theirs := f.Entry, runs[i].Entry
-	if theirs.Measured.After(ours.Measured) {
-		return !source.Precedes(f.ctx, "", theirs.Commit, ours.Commit), nil
-	}
-	return source.Precedes(f.ctx, "", ours.Commit, theirs.Commit), nil
+	ours := f.Entry
+	return slices.ContainsFunc(runs, func(run baselines.Summary) bool {
+		switch theirs := run.Entry; {
+		case theirs.Kind != baselines.Record || !sameBranch(theirs.Branch, ours.Branch) || theirs.Commit == ours.Commit:
+			return false
+		case theirs.Measured.After(ours.Measured): // this clone may be too old to have it
+			return !source.Precedes(f.ctx, "", theirs.Commit, ours.Commit)
+		default:
+			return source.Precedes(f.ctx, "", ours.Commit, theirs.Commit)
+		}
+	}), err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -86,23 +87,47 @@ func (l *Ledger) gains(ctx context.Context, key record.Key, baseline result.Base
 	return gains, err
 }
 
-// Settled gives the commits at which a key's case is known to have been no slower than its
-// baseline. Own is false unless that baseline is of the branch that is built or merged into.
-func (b *Baselines) Settled(key record.Key) (commits []string, own bool) {
+// OwnBaseline gives the commit of a key's baseline, if that has one. Own is false unless it
+// is of the branch that is built or merged into.
+func (b *Baselines) OwnBaseline(key record.Key) (commits []string, own bool) {
 	chosen, err := b.chooseOnce(key)
 	if err != nil || chosen.Entry == nil || chosen.fit > atMergeBase {
 		return nil, false
 	}
-	if chosen.Entry.Commit != "" {
-		commits = append(commits, chosen.Entry.Commit)
+	return strings.Fields(chosen.Entry.Commit), true
+}
+
+// Settled gives commits after a key's own baseline by which earlier waivers are spent: a
+// run was no slower without them, or a move was rolled back.
+func (b *Baselines) Settled(key record.Key) (commits []string, err error) {
+	chosen, err := b.chooseOnce(key)
+	if err != nil {
+		return nil, err
 	}
-	runs, err := b.ledger.runsSince(b.ctx, key, Origin(chosen.Entry))
-	i := slices.IndexFunc(runs, func(run baselines.Summary) bool {
-		// A commit that is built again keeps its waiver.
-		return run.Finding != "" && run.Entry.Commit != "" && run.Entry.Commit != b.src.Commit && b.fitOf(run.Entry) <= atMergeBase
+	since := func(e *baselines.Entry) bool {
+		return e.Commit != "" && e.Time.After(chosen.Entry.Time) && b.fitOf(e) <= atMergeBase
+	}
+	for _, v := range b.ledger.Versions {
+		if v.Kind == baselines.Accept && b.ledger.Undone(v) && since(v) {
+			commits = append(commits, v.Commit)
+		}
+	}
+	// A commit that is built again keeps its waiver.
+	spends := func(run baselines.Summary) bool {
+		return run.Finding != "" && run.Entry.Commit != b.src.Commit && since(run.Entry)
+	}
+	found := 0
+	runs, err := b.ledger.newest(b.ctx, key, false, func(run baselines.Summary, _ int) bool {
+		if spends(run) {
+			found++
+		}
+		// The newest alone will not do, since an old commit may have been built again.
+		return found >= NoiseRuns || !run.Entry.Time.After(chosen.Entry.Time)
 	})
-	if i >= 0 {
-		commits = append(commits, runs[i].Entry.Commit)
+	for _, run := range runs {
+		if spends(run) {
+			commits = append(commits, run.Entry.Commit)
+		}
 	}
-	return commits, err == nil
+	return commits, err
 }
