@@ -90,13 +90,14 @@ type Outcome struct {
 	Change  float64
 }
 
-// Finding is empty unless a run was found to be no slower than its baseline.
+// Finding is empty unless a run was found to be no slower than its baseline, or to have none.
 type Finding string
 
 // The findings.
 const (
 	Same   Finding = "same"
 	Better Finding = "better"
+	New    Finding = "new"
 )
 
 // Kind gives the metric that the series is of.
@@ -193,8 +194,8 @@ func (s Series) validate() error {
 		return fmt.Errorf("better is %q, and must be %s or %s", s.Better, record.Lower, record.Higher)
 	case s.Build != "" && !IsDigest(s.Build):
 		return fmt.Errorf("the build is %.80q, and must be a SHA-256 digest", s.Build)
-	case s.Finding != "" && s.Finding != Same && s.Finding != Better:
-		return fmt.Errorf("the finding is %q, and must be %s or %s", s.Finding, Same, Better)
+	case !slices.Contains([]Finding{"", Same, Better, New}, s.Finding):
+		return fmt.Errorf("the finding is %q, and must be %s, %s or %s", s.Finding, Same, Better, New)
 	case math.IsNaN(s.Change) || math.IsInf(s.Change, 0):
 		return fmt.Errorf("the change is %v", s.Change)
 	case len(s.Samples) == 0:

@@ -68,7 +68,7 @@ const (
 	MachineChanged       // the probe moved by more than the doubt
 	OtherLoad            // other processes were using the CPUs
 	CrowdedBaseline      // other load made the baseline slow, and is gone
-	KeptBuildSlower      // than its own figures
+	KeptBuildSlower      // than its own figures, by Value
 	RunsDiffer           // by more than launches can average away
 )
 
@@ -94,6 +94,7 @@ const (
 	SweepCutShort                       // Size is the last that was measured
 	InNeitherBuild                      // Name of the program
 	NewerOnTarget                       // the target gained the test after the fork
+	TargetSlowerToo                     // since the commit in Name, and its merge base was never recorded
 	NotReached                          // the run was stopped before its first launch
 	Interrupted                         // the run was stopped before it was settled
 	CandidateUnused                     // no test uses the one build
@@ -133,6 +134,7 @@ const (
 	AdvisoryRule      // Names of the rules
 	WaiverTooSmall    // Name of the commit, and Value that it covers
 	WaiverNotRecorded // Name of a commit that the target has merged
+	KeptBuildDrifted  // Value by which it is slower than its own figures
 	KeptBuildUnused   // Text
 	HeldToLimits      // Because there is nothing else
 	TooFewForNoise    // in a new baseline

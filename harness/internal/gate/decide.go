@@ -38,9 +38,11 @@ type Policy struct {
 	Waivers  []result.Waiver // those that name it
 	// Unrecorded holds those that the target has merged, and that have moved no baseline yet.
 	Unrecorded []result.Waiver
-	Mute       *result.Excuse
-	Retired    bool
-	MaySkip    bool // it need not run on this machine
+	// SlowerAround is a commit of the target whose slowdown the change may already have.
+	SlowerAround string
+	Mute         *result.Excuse
+	Retired      bool
+	MaySkip      bool // it need not run on this machine
 	// RequireAll makes an error of a case that was not measured. SuiteFile is where
 	// its test could be made optional.
 	RequireAll bool
@@ -102,6 +104,9 @@ func Decide(f Facts) result.Decision {
 		}
 	}
 
+	if d.Verdict == result.Regression && f.Compared == result.ByStored && p.SlowerAround != "" {
+		d = result.Decision{Verdict: result.Error, Cause: cause.Cause{Kind: cause.TargetSlowerToo, Name: p.SlowerAround}}
+	}
 	if d.Verdict == result.Pass && f.Baseline != nil && f.Baseline.Slow != nil {
 		d.Verdict, d.Excuse = result.Advisory, &result.Excuse{Kind: result.AlreadySlow, Commit: f.Baseline.Slow.Since}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
@@ -27,6 +28,9 @@ func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation, stored result.Ke
 		} else {
 			policy.Waivers = append(policy.Waivers, merged...)
 		}
+	}
+	if f.Finding == judge.Worse && p.comparesWithStore() && p.Source.Merging() {
+		policy.SlowerAround, _ = p.store.SlowerAround(stored) // without an answer, the finding stands
 	}
 	// A waiver may name a case that was renamed, but no wildcard hides a wiped store.
 	policy.BaselineRequired = p.RequireBaseline && !waivedByName

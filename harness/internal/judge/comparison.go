@@ -57,8 +57,6 @@ type BaselineGrounds struct {
 	Spread        float64
 	Assumed       bool
 	Samples, Runs int // how many the store gave
-	// KeptChange is how much worse the kept build is than its own figures, where it is far worse.
-	KeptChange float64
 	// Scatter is how far the cases of a saved sweep move by themselves, as a fraction.
 	Scatter float64
 	// Spike is set where one size of that sweep gained enough, by itself, to put this

@@ -7,6 +7,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
+// noticeable is a change that the figures beside a kept build can show: about 30%.
+const noticeable = 0.26
+
 // keptBuild sets a kept build against its own stored figures. Pairs cancel a change in
 // the machine, so this is the only check on that. A nil one finds nothing.
 type keptBuild struct {
@@ -38,23 +41,30 @@ func (k *keptBuild) add(l Step) {
 	k.slowdowns, k.last = stats.Insert(k.slowdowns, slowdown), l.Base.At
 }
 
-// twiceAsSlow reports whether three launches in four are.
-func (k *keptBuild) twiceAsSlow() bool {
-	return k != nil && len(k.slowdowns) >= FewestLaunches && stats.Quantile(k.slowdowns, 0.25) >= twofold
+// slowerBy reports whether three launches in four are so much slower.
+func (k *keptBuild) slowerBy(cost float64) bool {
+	return k != nil && len(k.slowdowns) >= FewestLaunches && stats.Quantile(k.slowdowns, 0.25) >= cost
 }
 
 // state asks for launches until a passing disturbance would have passed.
 func (k *keptBuild) state() State {
-	if k.twiceAsSlow() && !k.baseline.constant && k.last-k.first < freshSeconds {
+	if k.slowerBy(twofold) && !k.baseline.constant && k.last-k.first < freshSeconds {
 		return Suspect
 	}
 	return Settled
 }
 
-// overrule puts a comparison in serious doubt if the machine has changed.
+// overrule puts a comparison in serious doubt if the machine has changed, and notes a
+// lesser change.
 func (k *keptBuild) overrule(c *Comparison) {
-	if k.twiceAsSlow() {
-		c.Finding, c.Serious, c.Cause.Kind = Unclear, true, cause.KeptBuildSlower
-		c.Grounds.Baseline.KeptChange = k.scale.change(stats.Midmean(k.slowdowns))
+	if !k.slowerBy(noticeable) {
+		return
+	}
+	slower := cause.Cause{Kind: cause.KeptBuildSlower, Value: k.scale.change(stats.Midmean(k.slowdowns))}
+	if k.slowerBy(twofold) {
+		c.Finding, c.Serious, c.Cause = Unclear, true, slower
+	} else {
+		slower.Kind = cause.KeptBuildDrifted
+		c.Notes = append(c.Notes, slower)
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
+// copyName begins the name of a copy's folder.
+const copyName = "wiregauge-kept-"
+
 // Copy is a kept build, installed in a temporary folder.
 type Copy struct {
 	Prefix string
@@ -37,7 +40,7 @@ func Install(b baselines.Build) (*Copy, error) {
 	if err := json.Unmarshal(text, &m); err != nil {
 		return nil, errDamaged
 	}
-	dir, remove, err := proc.TempDir("wiregauge-kept-")
+	dir, remove, err := proc.TempDir(copyName)
 	if err != nil {
 		return nil, err
 	}

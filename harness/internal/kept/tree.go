@@ -26,9 +26,13 @@ var (
 	// pull request can change.
 	systemPrefixes = []string{"/", "/usr", "/usr/local", "/usr/lib", "/usr/lib64", "/opt", "/var"}
 	systemFolders  = []string{"/bin", "/sbin", "/lib", "/lib64", "/etc", "/dev", "/proc", "/sys", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/usr/local/bin"}
-	// neverKept names the folders of a checkout that are no part of a build.
-	neverKept = []string{".git", ".wiregauge", "wiregauge-out", "wiregauge-build"}
 )
+
+// neverKept reports whether a name is git's or wiregauge's own, and so no part of a build.
+func neverKept(name string) bool {
+	return slices.Contains([]string{".git", ".wiregauge", "wiregauge-out", "wiregauge-build"}, name) ||
+		strings.HasPrefix(name, copyName) || strings.HasPrefix(name, "wiregauge-store-")
+}
 
 // OfSystem reports whether a file is the operating system's.
 func OfSystem(path string) bool {
@@ -97,7 +101,7 @@ func (t *Tree) addChildren(path, source string) error {
 	children, _ := os.ReadDir(source)
 	for _, child := range children {
 		info, err := child.Info()
-		if err != nil || slices.Contains(neverKept, child.Name()) {
+		if err != nil || neverKept(child.Name()) {
 			continue
 		}
 		if err := t.add(filepath.Join(path, child.Name()), filepath.Join(source, child.Name()), info); err != nil {

@@ -95,7 +95,7 @@ func (w *watcher) drain() {
 
 func (w *watcher) note(event unix.InotifyEvent, name string) {
 	w.lost = w.lost || event.Mask&unix.IN_Q_OVERFLOW != 0
-	if event.Mask&unix.IN_OPEN == 0 || slices.Contains(neverKept, name) {
+	if event.Mask&unix.IN_OPEN == 0 || neverKept(name) {
 		return
 	}
 	opened := w.files

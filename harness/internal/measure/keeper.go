@@ -182,7 +182,8 @@ func (r *Runner) Try(ctx context.Context, targets []*Target, build *kept.Copy, c
 type leak string
 
 func (l leak) Error() string {
-	return "a copy of it still opens " + string(l) + "; name the build only as {prefix} in the suite, and keep its folders out of the job's own PATH and LD_LIBRARY_PATH"
+	return "a copy of it still opens " + string(l) + "; name the build only as {prefix} in the suite and not in the job's own variables, " +
+		"give --candidate the very path that it was built for, or have it find its files relative to its programs"
 }
 
 func (r *Runner) try(ctx context.Context, group []*Target, build *kept.Copy, candidate string) (err error) {

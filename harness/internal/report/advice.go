@@ -118,6 +118,9 @@ func nextSteps(run *View) (steps []step) {
 	} else if run.count[result.Regression] > 0 && run.Waivers == string(suite.NoWaivers) {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
+	if run.Source.CI != "" && !run.Source.Merging() && run.countIf(func(c *result.Case) bool { return gotSlower(c) && c.Compared == result.ByStored }) > 0 {
+		steps = append(steps, step{text: "This branch stays red until the slowdown is mended or waived, or a maintainer runs 'wiregauge baseline accept'."})
+	}
 	if run.countIf(func(c *result.Case) bool { return c.TooFew }) > 0 {
 		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}

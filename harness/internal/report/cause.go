@@ -48,6 +48,9 @@ func Sentence(c cause.Cause) string {
 		return "neither build has " + c.Name + "; check its path in the suite"
 	case cause.NewerOnTarget:
 		return "the target gained this benchmark after this branch left it; rebase to have it measured"
+	case cause.TargetSlowerToo:
+		return fmt.Sprintf("it is slower, but the target was found slower too at commit %s, and was not measured where this branch left it; "+
+			"rebase onto that commit or a later one, to tell whose slowdown it is", words.ShortID(c.Name))
 	case cause.NotReached:
 		return "the run ended before it was measured"
 	case cause.Interrupted:
@@ -80,6 +83,8 @@ func Sentence(c cause.Cause) string {
 		return fmt.Sprintf("the target merged a waiver for this case in commit %s, and no build of it has been recorded since; run this job again after one has", words.ShortID(c.Name))
 	case cause.KeptBuildUnused:
 		return "compared with stored figures alone, which see less, since the baseline's build cannot be used: " + c.Text + "; a refresh keeps a new one"
+	case cause.KeptBuildDrifted:
+		return fmt.Sprintf("the baseline's own build is %s worse than when it was stored, which pairs cancel; the machine has changed, or something else that both builds use", words.Percent(c.Value))
 	case cause.HeldToLimits:
 		return "held to its limits alone: " + Sentence(*c.Because)
 	case cause.TooFewForNoise:

@@ -87,7 +87,7 @@ func keptText(u *store.Update) string {
 }
 
 var followTexts = map[baselines.Kind]string{
-	baselines.Accept:    "moves the baseline of %s: %s",
+	baselines.Accept:    "sets the baseline of %s: %s",
 	baselines.Slow:      "compares pull requests with this run in %s: %s",
 	baselines.Recovered: "compares pull requests with the baseline again in %s: %s",
 	baselines.Retire:    "retires %s: %s",
@@ -129,9 +129,9 @@ func Merged(m baselines.Merged, builds int, w store.Writer) string {
 func Pruned(p store.Pruned, w store.Writer) string {
 	runs := join(" and ", words.Count(p.Runs, "recorded run"), optional("%s no longer in force", countedBuilds(p.Builds)))
 	if w.DryRun {
-		return fmt.Sprintf("would delete %s, and keep %d and every version\n", runs, p.Kept) + DryRun(w.Path)
+		return fmt.Sprintf("would delete %s, and keep %s and every version\n", runs, words.Count(p.Kept, "run")) + DryRun(w.Path)
 	}
-	return fmt.Sprintf("deleted %s from %s, and kept %d and every version\n", runs, w.Path, p.Kept)
+	return fmt.Sprintf("deleted %s from %s, and kept %s and every version\n", runs, w.Path, words.Count(p.Kept, "run"))
 }
 
 // Amendment shows a version that holds no measurement, and its effect.

@@ -148,7 +148,12 @@ func (r *Repo) waiversAfter(ctx context.Context, tip string, after []string) (wa
 }
 
 func (c Commit) waiverLines() []string {
-	return waiverLine().FindAllString(strings.ReplaceAll(c.message, "\r\n", "\n"), -1)
+	message := strings.ReplaceAll(c.message, "\r\n", "\n")
+	if _, squashed, ok := strings.Cut(message, "Squashed commit of the following:"); ok {
+		// Git indents the messages that it joins.
+		message = strings.TrimSuffix(message, squashed) + strings.ReplaceAll(squashed, "\n    ", "\n")
+	}
+	return waiverLine().FindAllString(message, -1)
 }
 
 // parseWaiver signs the waivers of one of the commit's trailers.

@@ -125,6 +125,10 @@ func (b *Baselines) load(key record.Key, kind record.Metric, chosen choice) (sto
 	case chosen.Entry == nil:
 		stored.Lack, err = b.whyNone(key)
 		return stored, err
+	case chosen.fit == targetBranch && b.fork().complete && followsMain(chosen.Summary):
+		// The change may lack the very code that came with the case.
+		stored.Lack.Kind = cause.NewerOnTarget
+		return stored, nil
 	case chosen.Kind() != kind:
 		stored.Lack = b.lack(cause.UnitChanged, key, chosen.Summary)
 		stored.Lack.Store.WantedMetric = kind
@@ -230,7 +234,7 @@ func (b *Baselines) InUse() bool { return b.Named || len(b.known) > 0 }
 // Expected reports whether a baseline that is lacking should have been there. Once a
 // store is in use, only a case that is new to it may lack one, or a log from another CPU.
 func (b *Baselines) Expected(lack cause.Cause) bool {
-	return b.InUse() && !lack.Is(cause.NewCase, cause.NewMetric, cause.OtherCPU)
+	return b.InUse() && !lack.Is(cause.NewCase, cause.NewMetric, cause.NewerOnTarget, cause.OtherCPU)
 }
 
 // InForce lists the baselines that the build should have a result for, on a machine

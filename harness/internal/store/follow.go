@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -104,6 +105,7 @@ func (f follower) firstBaseline(m *Move, a against) error {
 	}
 	inForce, err := f.inForce()
 	if slices.ContainsFunc(inForce, func(s baselines.Summary) bool { return sameBranch(s.Entry.Branch, f.Entry.Branch) }) {
+		m.Series.Finding = baselines.New
 		f.add(baselines.Accept, "", "first baseline of a new case", f.Entry, m.Series)
 	}
 	return err
@@ -124,7 +126,7 @@ func (f follower) followSlowdown(series baselines.Series, a against) error {
 	case c.Verdict != result.Regression && series.Change < c.Threshold:
 		series.Build = ""
 		f.add(baselines.Recovered, "", "no longer slower than its baseline", f.Entry, series)
-	case slow == nil || series.Build == "" || series.Build != slow[0].Build:
+	case slow == nil, series.Build != slow[0].Build, series.Build == "" && math.Abs(series.Change-slow[0].Change) >= c.Threshold/2:
 		f.add(baselines.Slow, "", "slower than its baseline, with no waiver", f.Entry, series)
 	}
 	return err

@@ -131,3 +131,36 @@ func (b *Baselines) Settled(key record.Key) (commits []string, err error) {
 	}
 	return commits, err
 }
+
+// followsMain reports whether a version's series is one that recording a run has made.
+func followsMain(s baselines.Summary) bool { return s.Finding == baselines.New || s.Change != 0 }
+
+// SlowerAround gives the first commit after a change's merge base at which the target was
+// found slower, unless some run shows that it was not slower yet at the merge base.
+func (b *Baselines) SlowerAround(key record.Key) (commit string, err error) {
+	chosen, err := b.chooseOnce(key)
+	if err == nil {
+		chosen, _, err = b.reference(chosen)
+	}
+	if err != nil || chosen.Entry == nil || chosen.fit != atMergeBase || chosen.Entry.Commit == b.src.MergeBase {
+		return "", err
+	}
+	var first *baselines.Entry
+	err = b.ledger.Store.Scan(b.ctx, baselines.Query{Key: &key, Baselines: true}, func(s baselines.Summary) bool {
+		if s.Change > 0 && s.Entry.Kind != baselines.Recovered && b.ledger.live[s.Entry.ID] && b.fitOf(s.Entry) == targetBranch {
+			first = s.Entry
+		}
+		return s.Entry.Compare(chosen.Entry) > 0
+	})
+	if err != nil || first == nil {
+		return "", err
+	}
+	runs, err := b.ledger.Runs(b.ctx, key, historyReach)
+	if slices.ContainsFunc(runs, func(run baselines.Summary) bool {
+		e := run.Entry
+		return e.Commit == b.src.MergeBase || b.fitOf(e) == targetBranch && e.Measured.Before(first.Measured)
+	}) {
+		return "", err
+	}
+	return first.Commit, err
+}
