@@ -207,6 +207,9 @@ func (t *Trial) Compare(maxLaunches int) Comparison {
 			f.Compared, f.Baseline = result.ByStored, t.spec.baseline()
 		}
 		o = t.reference.conclude(max(maxLaunches, len(t.samples)))
+		if t.spec.Paired { // later launches have no base beside them, and may have met another machine state
+			f.Value = stats.Median(Values(f.Samples[:len(o.against)]))
+		}
 		t.describe(&f, o)
 		if o.cause != cause.Stalls && t.onlyRounding(&f, o.finding) {
 			o.finding, o.cause = Unclear, cause.TooFewDigits
@@ -218,6 +221,9 @@ func (t *Trial) Compare(maxLaunches int) Comparison {
 		o.Limit = limit.Limit
 		if t.reference == nil || o.finding != Worse && limit.finding != Same {
 			o, f.Compared = limit, result.ByLimits
+			if t.spec.Paired {
+				f.Value = stats.Median(Values(f.Samples))
+			}
 		}
 	}
 	o.Saved = t.spec.Saved
