@@ -10,7 +10,7 @@ export CGO_ENABLED := 1
 export BIN
 
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
-.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-verdicts lab sanitize
+.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-verdicts lab sanitize
 
 # With exec, the SIGTERM that make passes on reaches Go.
 all: tools
@@ -43,7 +43,7 @@ lint-c: tools
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
-	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain
+	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines
 
 bench-engine: all
 	$(GO) run ./engine/bench/speed --bin '$(BIN)'
@@ -59,6 +59,10 @@ bench-store: all
 
 bench-explain: all
 	$(GO) run ./harness/bench/explain --bin '$(BIN)'
+
+# STUDY is a clone of converged-computing/performance-study, for the saved logs.
+bench-baselines: all
+	$(GO) run ./harness/bench/verdicts --bin '$(BIN)' --only kept-engine,kept-ucx,kept-command,saved --study '$(STUDY)'
 
 bench-verdicts: all
 	$(GO) run ./harness/bench/verdicts --bin '$(BIN)'
