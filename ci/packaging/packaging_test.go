@@ -136,7 +136,8 @@ func mainJob(t *testing.T, prefix string) {
 		t.Errorf("a shipped file cannot be read: %s", out.Stderr)
 	}
 	testenv.NeedTwoCPUs(t)
-	out := asUser(t, home, prefix, shared+"/scripts/test_jenkins.sh", "--budget", "3s", "--filter", "^tcp/am_lat/")
+	// As a CI build it makes no baseline, so only limits are checked, which a busy machine meets too.
+	out := asUser(t, home, prefix, "env", "CI=true", shared+"/scripts/test_jenkins.sh", "--budget", "3s", "--filter", "^tcp/am_lat/")
 	if out.Code > 1 {
 		t.Fatal(out)
 	}
