@@ -19,3 +19,6 @@ func (k Key) Compare(o Key) int {
 		cmp.Compare(k.Placement, o.Placement), cmp.Compare(k.Params, o.Params),
 		cmp.Compare(k.Method, o.Method), cmp.Compare(k.ProbeVersion, o.ProbeVersion))
 }
+
+// FromLog reports whether the key is that of saved output, which alone has no parameters.
+func (k Key) FromLog() bool { return k.Params == "" }

@@ -149,7 +149,7 @@ func (p *Plan) owed(all []Facts) (owed []owedCase) {
 	strays := make(map[string][]result.Key)
 	for _, s := range p.inForce {
 		switch test := tests.owner(s.Key); {
-		case s.Params == "":
+		case s.FromLog():
 		case test != nil:
 			ofTest[test] = append(ofTest[test], s.Key)
 		case used[s.Entry.Version] && tests.named(s.ID) == nil:
@@ -186,7 +186,7 @@ func (p *Plan) owedBySaved(tests testsByName, used map[int64]bool) (owed []owedC
 		if own != nil {
 			name = own[0].Name
 		}
-		if s.Params == "" && (tests.owner(s.Key) != nil || p.Suite.Tests == nil && (own != nil || used[s.Entry.Version])) {
+		if s.FromLog() && (tests.owner(s.Key) != nil || p.Suite.Tests == nil && (own != nil || used[s.Entry.Version])) {
 			owed = append(owed, owedCase{s.Key, name})
 		}
 	}

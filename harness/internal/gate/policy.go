@@ -14,14 +14,9 @@ import (
 // policyFor gathers what is demanded of a case, whose baseline has the stored key.
 func (p *Plan) policyFor(f *Facts, relaxation suite.Relaxation, stored result.Key) Policy {
 	policy := Policy{Advisory: relaxation.Advisory, MaySkip: f.Optional, RequireAll: p.RequireAll, SuiteFile: p.Suite.Path}
-	waivedByName := false
-	for _, w := range p.Source.Waivers {
-		patterns := slices.DeleteFunc(slices.Clone(w.Cases), func(pattern string) bool { return !p.waives(pattern, f) })
-		if len(patterns) > 0 {
-			policy.Waivers = append(policy.Waivers, w)
-		}
-		waivedByName = waivedByName || slices.ContainsFunc(patterns, func(pattern string) bool { return pattern == f.ID || !hasWildcard(pattern) })
-	}
+	policy.Waivers = p.naming(f, p.Source.Waivers)
+	byName := func(pattern string) bool { return p.waives(pattern, f) && (pattern == f.ID || !hasWildcard(pattern)) }
+	waivedByName := slices.ContainsFunc(policy.Waivers, func(w result.Waiver) bool { return slices.ContainsFunc(w.Cases, byName) })
 	if f.Missing || f.Loss(f.Kind()) >= f.Threshold/2 || f.Serious {
 		if merged := p.mergedWaivers(f, stored); p.Source.Merging() {
 			policy.Unrecorded = merged

@@ -90,6 +90,9 @@ type match struct {
 	like     []int          // which they are
 }
 
+// unexplained gives the residual, less all that a slower probe could account for.
+func (m match) unexplained() float64 { return m.residual - max(slices.Max(m.drift[:]), 0) }
+
 // match finds the nearest tenth of the baseline's launches in p's state, leaving
 // out those with an index in [skipFrom, skipTo). It fails if the baseline
 // hardly met that state.

@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"slices"
-
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
@@ -31,9 +29,11 @@ func (k *keptBuild) add(l Step) {
 		return
 	}
 	p := point{k.scale.cost(l.Base.Value), machineStateOf(l.Base)}
-	slowdown := k.baseline.surplus(p)
+	var slowdown float64
 	if m, ok := k.baseline.match(p, 0, 0); ok {
-		slowdown = m.residual - max(slices.Max(m.drift[:]), 0)
+		slowdown = m.unexplained()
+	} else {
+		slowdown = k.baseline.surplus(p)
 	}
 	if len(k.slowdowns) == 0 {
 		k.first = l.Base.At

@@ -170,7 +170,7 @@ func (s *stored) add(l Step) {
 	if m, ok := s.baseline.match(p, 0, 0); ok {
 		s.countStall(m.residual, sample.At, isCrowded)
 		s.addMatched(m, sample.At, isCrowded)
-		s.addLarge(m.residual-max(slices.Max(m.drift[:]), 0), sample.At, isCrowded)
+		s.addLarge(m.unexplained(), sample.At, isCrowded)
 	} else {
 		s.unmatched = append(s.unmatched, p.cost)
 		if s.large.launches == 0 || s.reached(s.large.least) {

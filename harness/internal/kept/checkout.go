@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/git"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
 )
 
 // scriptEndings mark the code that an interpreter reads.
@@ -27,9 +28,9 @@ type Checkout struct {
 
 // FindCheckout gives the git checkout that holds the current folder, or else that folder.
 func FindCheckout(ctx context.Context) *Checkout {
-	root, err := git.Command{Query: true}.Run(ctx, "rev-parse", "--show-toplevel")
-	if err != nil {
-		root = provenance.Resolve(".")
+	root := provenance.Resolve(".")
+	if repo, err := source.Open(ctx, ""); err == nil {
+		root = repo.Root
 	}
 	return &Checkout{root, sync.OnceValue(func() []string {
 		list, _ := git.Command{Dir: root, Query: true}.Run(context.WithoutCancel(ctx), "ls-files", "-z")

@@ -46,14 +46,14 @@ func Matches(pattern, label string) bool {
 	return found
 }
 
-// CaseName gives a case's name from what results.json has. Only saved output has no Params.
+// CaseName gives a case's name from what results.json has.
 func (s *Subject) CaseName() Name {
 	e := Experiment{s.Benchmark, s.BenchmarkRow, s.Variant}
 	if s.Benchmark == "" && s.BenchmarkRow == "" { // a file that has only the two joined
 		e = parseExperiment(s.Experiment)
 		e.Benchmark, e.Row, _ = strings.Cut(e.Benchmark, "/")
 	}
-	return Name{NewCaseID(s.Test, e, s.Size, s.Params == ""), s.ID}
+	return Name{NewCaseID(s.Test, e, s.Size, s.FromLog()), s.ID}
 }
 
 // Aliases is what a run and its store know of the other labels of a case.

@@ -32,3 +32,8 @@ func (r *Repo) Committed(ctx context.Context, id string) (time.Time, error) {
 	seconds, err := strconv.ParseInt(out, 10, 64)
 	return time.Unix(seconds, 0), err
 }
+
+// Precedes reports whether a commit is known to lie before another.
+func (r *Repo) Precedes(ctx context.Context, commit, later string) bool {
+	return commit != later && r.isAncestor(ctx, commit, later)
+}

@@ -47,7 +47,7 @@ func SuiteFromTarget(ctx context.Context, dir string, src result.Source, path st
 	switch {
 	case path == "":
 		return Suite{}, nil
-	case src.PullRequest != "" || src.Target != "" || src.MergeBase != "":
+	case src.Merging():
 	case src.CI != "":
 		return Suite{}, nil
 	default:

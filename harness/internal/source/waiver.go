@@ -164,9 +164,3 @@ func (c Commit) parseWaiver(trailer string) ([]result.Waiver, error) {
 	}
 	return waivers, err
 }
-
-// Precedes reports whether a commit is known to lie before another, in the checkout at dir.
-func Precedes(ctx context.Context, dir, commit, later string) bool {
-	repo, err := Open(ctx, dir)
-	return err == nil && commit != later && repo.isAncestor(ctx, commit, later)
-}

@@ -218,7 +218,7 @@ func (b *Baselines) addHistory(stored *result.Stored, baseline baselines.Summary
 	}
 	slices.Reverse(stored.History)
 	slices.Reverse(stored.Runs)
-	if isSaved(baseline.Key) {
+	if baseline.FromLog() {
 		stored.Runs = distinctRuns(*stored)
 	}
 	return nil

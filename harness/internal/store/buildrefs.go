@@ -1,14 +1,11 @@
 package store
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,7 +41,8 @@ func (db buildRefs) KeepBuild(ctx context.Context, b baselines.Build) error {
 		if _, err := r.git(ctx, io.MultiReader(script...), "-c", "pack.compression=0", "fast-import", "--quiet"); err != nil {
 			return err
 		}
-		if _, err := r.git(ctx, nil, "push", "--quiet", "--progress", "--no-verify", "--", r.name, local+":"+stem+b.ID); err != nil {
+		r.ref = stem + b.ID
+		if err := r.push(ctx, local); err != nil {
 			return fmt.Errorf("%w; this job needs permission to push to %s*", err, stem)
 		}
 		return nil
@@ -58,27 +56,15 @@ func (db buildRefs) Build(ctx context.Context, id string) (baselines.Build, erro
 		if err := r.fetch(ctx); err != nil || r.tip == "" {
 			return err
 		}
-		path := filepath.Join(r.dir, "build.tar")
-		if _, err := r.git(ctx, nil, "archive", "--format=tar", "--output="+path, r.tip); err != nil {
-			return err
-		}
-		file, err := os.Open(path)
+		files, err := r.filesOf(ctx, r.tip)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		for archive := tar.NewReader(file); ; {
-			header, err := archive.Next()
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			if err == nil && baselines.IsDigest(header.Name) {
-				b.Contents[header.Name], err = io.ReadAll(archive)
-			}
-			if err != nil {
-				return err
-			}
-		}
+		maps.DeleteFunc(files, func(name, _ string) bool { return !baselines.IsDigest(name) })
+		return r.readBlobs(ctx, files, func(digest string, content io.Reader) (err error) {
+			b.Contents[digest], err = io.ReadAll(content)
+			return err
+		})
 	})
 	return b, err
 }

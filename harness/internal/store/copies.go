@@ -13,9 +13,6 @@ import (
 // new run. Only its figures give a copy away. Counted as runs, copies would show a
 // case to have no noise.
 
-// isSaved reports whether a key is that of saved output, which has no parameters.
-func isSaved(key record.Key) bool { return key.Params == "" }
-
 func sameFigures(a, b []record.Sample) bool {
 	return slices.EqualFunc(a, b, func(x, y record.Sample) bool { return x.Value == y.Value })
 }
@@ -32,7 +29,7 @@ func (l *Ledger) hasLog(ctx context.Context, e *baselines.Entry) (bool, error) {
 }
 
 func (l *Ledger) hasSeries(ctx context.Context, e *baselines.Entry, series baselines.Series) (bool, error) {
-	if !isSaved(series.Key) {
+	if !series.FromLog() {
 		return false, nil
 	}
 	reach := historyPoints
@@ -70,7 +67,7 @@ func withoutCopies(runs []TimedRun) []TimedRun {
 		}
 	}
 	return slices.DeleteFunc(runs, func(r TimedRun) bool {
-		if r.Entry.Kind != baselines.Record || r.Entry.Commit == "" || !isSaved(r.Key) {
+		if r.Entry.Kind != baselines.Record || r.Entry.Commit == "" || !r.FromLog() {
 			return false
 		}
 		others := seen[originOf(r)]

@@ -178,7 +178,7 @@ const pooledSpread = 1.5
 // ifPooled refuses an unnamed baseline of a saved log that holds several runs. One
 // that a rename left unnamed is known to hold one.
 func (b *Baselines) ifPooled(chosen choice) (cause.Cause, error) {
-	if chosen.Params != "" || chosen.Launches < 2 || len(b.ledger.formerNames(chosen.ID)) > 1 {
+	if !chosen.FromLog() || chosen.Launches < 2 || len(b.ledger.formerNames(chosen.ID)) > 1 {
 		return cause.Cause{}, nil
 	}
 	samples, err := b.ledger.Store.Samples(b.ctx, chosen.Summary)

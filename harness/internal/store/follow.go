@@ -136,7 +136,7 @@ func (f follower) followSlowdown(series baselines.Series, a against) error {
 // that one lucky run does not set a bar that the next fails. Saved logs confirm nothing.
 func (f follower) takeGain(m *Move, recorded baselines.Series) error {
 	earlier, err := f.ledger.gains(f.ctx, m.Key, *m.From)
-	if err != nil || isSaved(m.Key) || len(earlier) < gainCommits-1 {
+	if err != nil || m.FromLog() || len(earlier) < gainCommits-1 {
 		return err
 	}
 	runs := append([]baselines.Summary{{Entry: f.Entry, Outcome: recorded.Outcome}}, earlier...)
@@ -214,14 +214,16 @@ func (f follower) add(kind baselines.Kind, author, reason string, from *baseline
 func (f follower) overtaken() (bool, error) {
 	runs, err := f.ledger.Runs(f.ctx, f.Cases[0].Key, NoiseRuns)
 	ours := f.Entry
+	repo, noRepo := source.Open(f.ctx, "")
+	precedes := func(a, b *baselines.Entry) bool { return noRepo == nil && repo.Precedes(f.ctx, a.Commit, b.Commit) }
 	return slices.ContainsFunc(runs, func(run baselines.Summary) bool {
 		switch theirs := run.Entry; {
 		case theirs.Kind != baselines.Record || !sameBranch(theirs.Branch, ours.Branch) || theirs.Commit == ours.Commit:
 			return false
 		case theirs.Measured.After(ours.Measured): // this clone may be too old to have it
-			return !source.Precedes(f.ctx, "", theirs.Commit, ours.Commit)
+			return !precedes(theirs, ours)
 		default:
-			return source.Precedes(f.ctx, "", ours.Commit, theirs.Commit)
+			return precedes(ours, theirs)
 		}
 	}), err
 }

@@ -59,14 +59,6 @@ func (l *Ledger) slowdowns(ctx context.Context, baseline baselines.Summary, coun
 	return slow, nil
 }
 
-// runsSince gives the newest runs that a baseline's branch has recorded after it.
-func (l *Ledger) runsSince(ctx context.Context, key record.Key, baseline result.Baseline) ([]baselines.Summary, error) {
-	runs, err := l.Runs(ctx, key, NoiseRuns)
-	return slices.DeleteFunc(runs, func(run baselines.Summary) bool {
-		return run.Entry.Kind != baselines.Record || !sameBranch(run.Entry.Branch, baseline.Branch) || !run.Entry.Measured.After(baseline.Time)
-	}), err
-}
-
 // gains gives the runs that have been confirmed faster than a baseline, newest first and
 // back to one that spoke against a gain.
 func (l *Ledger) gains(ctx context.Context, key record.Key, baseline result.Baseline) (gains []baselines.Summary, err error) {
@@ -76,8 +68,11 @@ func (l *Ledger) gains(ctx context.Context, key record.Key, baseline result.Base
 			baseline.Time = v.Time
 		}
 	}
-	runs, err := l.runsSince(ctx, key, baseline)
+	runs, err := l.Runs(ctx, key, NoiseRuns)
 	for _, run := range runs {
+		if e := run.Entry; e.Kind != baselines.Record || !sameBranch(e.Branch, baseline.Branch) || !e.Measured.After(baseline.Time) {
+			continue
+		}
 		if run.Finding == baselines.Better {
 			gains = append(gains, run)
 		} else if run.Finding == baselines.Same || run.Change > 0 {

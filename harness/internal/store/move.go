@@ -71,7 +71,7 @@ func (c *comparer) try(series baselines.Series, stored result.Stored, of result.
 		Build: &c.build, Metric: series.Kind(), Threshold: cmp.Or(of.Threshold, usualThreshold),
 		Stored: stored, Saved: true, Size: of.Size,
 	}
-	if isSaved(series.Key) {
+	if series.FromLog() {
 		spec.Sweep = judge.SweepOf(&of.Subject)
 	}
 	trial := judge.NewTrial(spec)
@@ -108,7 +108,7 @@ func (m *Move) gravity() int {
 
 func (m *Move) take(c judge.Comparison) {
 	m.Change, m.Finding = Change(m.Kind(), m.Old, m.Median()), c.Finding
-	m.Doubtful = c.Serious || c.Finding == judge.Unclear && c.Interval != nil && c.Interval.Low >= c.Threshold && !isSaved(m.Key)
+	m.Doubtful = c.Serious || c.Finding == judge.Unclear && c.Interval != nil && c.Interval.Low >= c.Threshold && !m.FromLog()
 	if c.Change != nil {
 		m.Change = *c.Change
 	}

@@ -45,8 +45,8 @@ type tree struct {
 }
 
 // filesOf gives the files of a commit.
-func (b *branch) filesOf(ctx context.Context, commit string) (blobs, error) {
-	out, err := b.git(ctx, nil, "ls-tree", "-r", "-z", commit)
+func (r *remote) filesOf(ctx context.Context, commit string) (blobs, error) {
+	out, err := r.git(ctx, nil, "ls-tree", "-r", "-z", commit)
 	files := make(blobs)
 	for line := range strings.SplitSeq(out, "\x00") {
 		about, name, _ := strings.Cut(line, "\t")
@@ -86,19 +86,19 @@ func (b *branch) readTree(ctx context.Context, load func(name string, export io.
 }
 
 // readBlobs passes visit some files in the order of their names.
-func (b *branch) readBlobs(ctx context.Context, files blobs, visit func(name string, content io.Reader) error) error {
+func (r *remote) readBlobs(ctx context.Context, files blobs, visit func(name string, content io.Reader) error) error {
 	names := slices.Sorted(maps.Keys(files))
 	var ids strings.Builder
 	for _, name := range names {
 		ids.WriteString(files[name] + "\n")
 	}
 	// A whole history may not fit in memory.
-	spool, err := os.Create(filepath.Join(b.dir, "blobs"))
+	spool, err := os.Create(filepath.Join(r.dir, "blobs"))
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	if _, err := b.gitTo(ctx, spool, strings.NewReader(ids.String()), "cat-file", "--batch=%(objectsize)", "--buffer"); err != nil {
+	if _, err := r.gitTo(ctx, spool, strings.NewReader(ids.String()), "cat-file", "--batch=%(objectsize)", "--buffer"); err != nil {
 		return err
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
@@ -108,7 +108,7 @@ func (b *branch) readBlobs(ctx context.Context, files blobs, visit func(name str
 	for _, name := range names {
 		var size int64
 		if _, err := fmt.Fscanf(stream, "%d\n", &size); err != nil {
-			return fmt.Errorf("%s: %w: the branch's history lacks %s; restore the branch from a clone that has all its commits", b.db, baselines.ErrCorrupt, name)
+			return fmt.Errorf("%s: %w: the branch's history lacks %s; restore the branch from a clone that has all its commits", r.db, baselines.ErrCorrupt, name)
 		}
 		content := &io.LimitedReader{R: stream, N: size}
 		if err := visit(name, content); err != nil {
