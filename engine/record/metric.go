@@ -20,10 +20,11 @@ const Faults = "faults"
 // Better says which way a figure improves.
 type Better string
 
-// The two directions.
+// The two directions, and what a reader gives where its log does not tell which holds.
 const (
-	Lower  Better = "lower"
-	Higher Better = "higher"
+	Lower   Better = "lower"
+	Higher  Better = "higher"
+	Unknown Better = "unknown"
 )
 
 // Metric says what a figure is.

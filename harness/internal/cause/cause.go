@@ -87,6 +87,7 @@ const (
 	DataVerified                        // Text: a check of the data, which has no figure
 	NoLaterResult                       // a later launch left it out
 	NoSuchMetric                        // Name is gated, and the output has only Names
+	NoDirection                         // nothing says which way the metric in Name improves
 	LimitsInOtherUnit                   // Text is the test's place, Name the metric, and Names the two units
 	OnlyInBase                          // the candidate's output lacks it
 	OnlyInBaseline                      // the run has no result for it

@@ -16,7 +16,8 @@ type document struct {
 	name    string
 	opt     Options
 	lines   []line
-	marked  []int32 // the numbers of the lines that a reader knows
+	marks   map[line]mark // the lines that a reader knows
+	marked  []int32       // their numbers
 	starts  []start
 	rows    int
 	lastRow int32 // the number of the line that readRow took last
@@ -62,9 +63,10 @@ func (v variant) with(name, value string) variant {
 	if value == "" || strings.Contains(","+string(v), ","+name+"=") {
 		return v
 	}
-	value = strings.NewReplacer(",", "+", " ", "-").Replace(value)
-	return variant(strings.TrimPrefix(string(v)+","+name+"="+value, ","))
+	return variant(strings.TrimPrefix(string(v)+","+oneItem.Replace(name+"="+value), ","))
 }
+
+var oneItem = strings.NewReplacer(",", "+", " ", "-", "\t", "-")
 
 // A figure is a number as it was printed, with the factor to its base unit.
 type figure struct {
@@ -176,9 +178,16 @@ func (d *document) finish() Output {
 			r.Size = d.opt.Size
 		}
 	}
+	d.nameCtestRuns()
 	d.nameStreams()
-	d.warnOfPooling()
-	d.warnOfShortSweeps()
+	if len(d.starts) > 1 {
+		var repeats Repeats
+		for l, records := range d.recordsByRun() {
+			for _, warning := range repeats.Add(fmt.Sprintf("the run at line %d", l.number), records) {
+				d.warn("%s", warning)
+			}
+		}
+	}
 	return d.out
 }
 

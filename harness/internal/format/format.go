@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // The most that Parse reads. Each line and each row costs memory, so a flood of
@@ -59,26 +60,28 @@ type reader struct {
 	// read adds the records of all the program's runs, and fails if one of them
 	// was left unfinished.
 	read func(*document, []run) error
+	// owns tells the program's JSON from other JSON with some of its keys.
+	owns func(object string) bool
 }
 
 var readers = []reader{
-	{"ucx_perftest", ucxStage, readUCX},
-	{"perftest", perftestStage, readPerftest},
-	{"osu", osuStage, openEnded(readOSU)},
-	{"imb", imbStage, openEnded(readIMB)},
-	{"nccl", ncclStage, eachRun(readNCCL)},
-	{"iperf3", iperfStage, readIperf},
-	{"gobench", goStage, readGo},
-	{"superbench", superbenchStage, readSuperbench},
-	{"libfabric", libfabricStage, openEnded(readLibfabric)},
-	{"ucc_perftest", uccStage, openEnded(readUCC)},
-	{"nixlbench", nixlStage, openEnded(readNixl)},
-	{"nvbandwidth", nvbandwidthStage, eachRun(readNvbandwidth)},
-	{"qperf", qperfStage, eachRun(readQperf)},
-	{"sockperf", sockperfStage, eachRun(readSockperf)},
-	{"googlebench", googleStage, eachRun(readGoogle)},
-	{"hyperfine", hyperfineStage, eachRun(readHyperfine)},
-	{Own, recordsStage, readRecords},
+	{"ucx_perftest", ucxStage, readUCX, nil},
+	{"perftest", perftestStage, readPerftest, hasKeys("results")},
+	{"osu", osuStage, openEnded(readOSU), nil},
+	{"imb", imbStage, openEnded(readIMB), nil},
+	{"nccl", ncclStage, eachRun(readNCCL), hasKeys("args", "config")},
+	{"iperf3", iperfStage, readIperf, isIperfJSON},
+	{"gobench", goStage, readGo, isGoEvent},
+	{"superbench", superbenchStage, readSuperbench, isSuperbenchSummary},
+	{"libfabric", libfabricStage, openEnded(readLibfabric), nil},
+	{"ucc_perftest", uccStage, openEnded(readUCC), nil},
+	{"nixlbench", nixlStage, openEnded(readNixl), nil},
+	{"nvbandwidth", nvbandwidthStage, eachRun(readNvbandwidth), isNvbandwidthJSON},
+	{"qperf", qperfStage, eachRun(readQperf), nil},
+	{"sockperf", sockperfStage, eachRun(readSockperf), nil},
+	{"googlebench", googleStage, eachRun(readGoogle), isGoogleJSON},
+	{"hyperfine", hyperfineStage, eachRun(readHyperfine), hasKeys("results", "command", "mean")},
+	{Own, recordsStage, readRecords, isRecord},
 }
 
 // Names lists the formats.
@@ -185,14 +188,23 @@ func (d *document) readUnmarked() error {
 	switch {
 	case d.opt.Format == "perftest" && len(d.lines) > 0 && isNumber(d.lines[0].text):
 		return d.badInput(d.lines[0], "perftest's --output= prints no unit; give the command that printed this, with --command")
-	case d.opt.Format != "":
+	case d.opt.Format != "" || len(d.lines) == 0:
 		return failure
+	case d.crash() != nil || complaint(d.lines) != nil && !slices.ContainsFunc(d.lines, holdsData):
 	case len(d.opt.Command) > 0:
-		failure.Advice = unknownAdvice
-		return failure
-	case len(d.lines) == 0 || complaint(d.lines) != nil || d.crash() != nil:
-		return failure
+		failure = d.unfinished(d.lines[len(d.lines)-1:], "the output is not that of a known benchmark")
+	default:
+		return d.badInput(d.lines[0], "%s is not the output of a known benchmark (%s). %s",
+			quote(d.lines[0].text), strings.Join(Readers(), ", "), unknownAdvice)
 	}
-	return d.badInput(d.lines[0], "%s is not the output of a known benchmark (%s). %s",
-		quote(d.lines[0].text), strings.Join(Readers(), ", "), unknownAdvice)
+	if len(d.opt.Command) > 0 {
+		failure.Advice = unknownAdvice
+	}
+	return failure
 }
+
+var twoFigures = lazy.Compile(`\s\d[\d,]*\.\d+\s.*\s\d[\d,]*\.\d+(?:\s|$)`)
+
+// holdsData reports whether a line is JSON or a row of a table. Beside those, a word such
+// as "error" is more likely a name or a heading than a complaint.
+func holdsData(l line) bool { return l.text[0] == '{' || twoFigures().MatchString(l.text) }

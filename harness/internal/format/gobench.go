@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -12,25 +11,21 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
-var (
-	goName    = lazy.Compile(`^Benchmark(?:[^a-z\s]\S*)?(?:\s|$)`)
-	goResult  = lazy.Compile(`^Benchmark\S*\s+\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
-	goCounted = lazy.Compile(`^Benchmark[^a-z\s]\S*\s+\d+\s+\S`)
-	goFigures = lazy.Compile(`^\d+\s+(?:[-+\d.e]+|NaN|[+-]?Inf)\s+[^\s\d]`)
-	goFailure = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
-	goProcs   = lazy.Compile(`-\d+$`)
-)
+const goNumber = `(?:[-+\d.e]+|NaN|[+-]?Inf)`
 
-func isGoEvent(text string) bool {
-	return strings.HasPrefix(text, "{") && strings.Contains(text, `"Action":`) && containsAny(text, []string{`"Package":`, `"ImportPath":`})
-}
+var (
+	goName    = lazy.Compile(`^Benchmark[^a-z\s]`)
+	goResult  = lazy.Compile(`^Benchmark\S*\s+\d+\s+` + goNumber + `\s+[^\s\d]`)
+	goCounted = lazy.Compile(`Benchmark[^a-z\s]\S*\s+\d+\s+\S|\d\s+` + goNumber + ` ns/op`)
+	// goFigures finds a row without its name. After other text, it must be laid out as go test does.
+	goFigures = lazy.Compile(`^\d+\s+` + goNumber + `\s+[^\s\d].*|\d+(?:\t *` + goNumber + ` [^\s\d]|\s+` + goNumber + ` ns/op).*`)
+	goFailure = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
+)
 
 func goStage(text string) stage {
 	switch {
 	case strings.HasPrefix(text, "goos: "):
 		return banner
-	case strings.HasPrefix(text, "pkg: ") && len(strings.Fields(text)) == 2:
-		return anywhere
 	case strings.HasPrefix(text, "Benchmark") && goResult().MatchString(text):
 		return anywhere
 	case isGoEvent(text):
@@ -39,58 +34,59 @@ func goStage(text string) stage {
 	return unknown
 }
 
+func isGoPass(l line) bool {
+	return l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t")
+}
+
+// A goReader holds what Go's format carries over from one package to the next.
+type goReader struct {
+	*document
+	rows    *benchfmt.Reader    // it remembers the Unit lines
+	configs map[string]goConfig // by stream
+	// filtered says that the log is a file of results, from which PASS was left out.
+	filtered bool
+}
+
 func readGo(d *document, runs []run) error {
 	var packages, events []run
 	for _, r := range runs {
 		if isGoEvent(r.first.text) {
 			events = append(events, r)
-			continue
+		} else {
+			packages = append(packages, splitGoPackages(r)...)
 		}
-		// Each package is a run, though only the first may have a banner.
-		start, named := 0, false
-		for i, l := range r.lines {
-			if strings.HasPrefix(l.text, "pkg: ") && named {
-				packages, start = append(packages, run{first: r.first, lines: r.lines[start:i]}), i
-				r.first = l
-			}
-			named = named || goStage(l.text) == anywhere
-		}
-		packages = append(packages, run{first: r.first, lines: r.lines[start:]})
 	}
+	g := goReader{document: d, rows: new(benchfmt.Reader), configs: map[string]goConfig{}, filtered: isFiltered(packages)}
 	unwrapped, err := d.unwrapGoEvents(events)
 	packages = append(packages, unwrapped...)
 	slices.SortStableFunc(packages, func(a, b run) int { return cmp.Compare(a.first.number, b.first.number) })
-	return cmp.Or(err, eachRun(readGoPackage)(d, packages))
+	return cmp.Or(err, eachRun(func(_ *document, r run) error { return g.readPackage(r) })(d, packages))
 }
 
-// unwrapGoEvents gives the output of each package in that of "go test -json".
-// One line may be spread over several events, and packages may be mixed.
-func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
-	running := map[string]int{}
-	for _, r := range events {
-		var event struct{ Action, Package, Test, Output string }
-		if json.Unmarshal([]byte(r.first.text), &event) != nil {
-			return packages, d.cutOff(r.first)
+// splitGoPackages makes each package a run, though only the first may have a banner.
+func splitGoPackages(r run) (packages []run) {
+	start, named := 0, false
+	for i, l := range r.lines {
+		isName := strings.HasPrefix(l.text, "pkg: ")
+		if isName && named {
+			packages, start = append(packages, run{first: r.first, lines: r.lines[start:i]}), i
+			r.first = l
 		}
-		if strings.HasSuffix(event.Action, "fail") {
-			return packages, d.runError(r.first, "the run failed: "+quote(strings.TrimSpace(event.Package+" "+event.Test)))
-		}
-		if _, ok := running[event.Package]; !ok || strings.HasPrefix(event.Output, "goos: ") {
-			running[event.Package], packages = len(packages), append(packages, run{first: r.first})
-		}
-		p := &packages[running[event.Package]]
-		for text := range strings.Lines(event.Output) {
-			l := line{number: r.first.number, text: text, open: !strings.HasSuffix(text, "\n")}
-			if n := len(p.lines) - 1; n >= 0 && p.lines[n].open {
-				l.text, p.lines = p.lines[n].text+text, p.lines[:n]
-			}
-			if !l.open {
-				l.text = strings.TrimSpace(l.text)
-			}
-			p.lines = append(p.lines, l)
-		}
+		named = named || isName && l.number >= r.first.number || goStage(l.text) == anywhere
 	}
-	return packages, nil
+	return append(packages, run{first: r.first, lines: r.lines[start:]})
+}
+
+// isFiltered tells a file that never had a PASS from a log that was cut off before
+// one. Such a file goes on to another package, or has configuration above its banner.
+func isFiltered(packages []run) bool {
+	if len(packages) == 0 || slices.ContainsFunc(packages, func(r run) bool { return slices.ContainsFunc(r.lines, isGoPass) }) {
+		return false
+	}
+	first := packages[0]
+	banner := slices.Index(first.lines, first.first)
+	return slices.ContainsFunc(packages, func(r run) bool { return r.first != first.first && r.first.stream == first.first.stream }) ||
+		banner > 0 && goConfigKey(first.lines[banner-1].text) != ""
 }
 
 // isWholeGoResult is for a row with no newline, which may end inside a unit.
@@ -98,115 +94,108 @@ func isWholeGoResult(row string) bool {
 	return goResult().MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))
 }
 
-func readGoPackage(d *document, r run) error {
+// joinRows gives a package's rows, its Unit lines and its configuration. A benchmark's
+// own prints may part a row's figures from its name, and are left out.
+func (g goReader) joinRows(r run) (kept []line, err error) {
 	var (
-		text    strings.Builder // the lines that benchfmt is to read
-		sources []line
-		name    string // it waits for its figures, which a benchmark's own prints push to a later line
-		running bool   // go test has begun the package and not yet passed it
+		name    line // it waits for its figures
+		begun   bool // go test has printed its banner
+		running bool // it has named the package too, and not yet passed it
+		prints  = map[string]bool{}
 	)
-	fromGoTest := slices.ContainsFunc(r.lines, func(l line) bool { return goStage(l.text) == banner })
-	for _, l := range r.lines {
-		row := l.text
-		if goName().MatchString(row) {
-			name = strings.Fields(row)[0]
-		} else if name != "" && goFigures().MatchString(row) {
-			row = name + " " + row
+	for i, l := range r.lines {
+		row := l
+		if goName().MatchString(l.text) {
+			name, name.text = l, strings.Fields(l.text)[0]
 		}
-		switch {
+		if figures := goFigures().FindString(l.text); name.text != "" && figures != "" && !goResult().MatchString(l.text) {
+			row.text = name.text + " " + figures
+		}
+		switch key := goConfigKey(l.text); {
 		case goFailure().MatchString(l.text):
-			return d.failed(l)
-		case l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t"):
-			running, name = false, ""
-		case l.open && name != "" && !isWholeGoResult(row):
-			return d.cutOff(l)
-		case goResult().MatchString(row):
-			name = ""
-			fallthrough
-		case strings.HasPrefix(row, "pkg: ") || strings.HasPrefix(row, "Unit "):
-			running = running || strings.HasPrefix(row, "pkg: ") && fromGoTest
-			text.WriteString(row + "\n")
-			sources = append(sources, l)
-		case goCounted().MatchString(row):
-			d.dropped(l)
+			return nil, g.failed(l)
+		case isGoPass(l):
+			running, name = false, line{}
+		case l.open && name.text != "" && !isWholeGoResult(row.text) && (name.number == l.number && goName().MatchString(l.text) || i == len(r.lines)-1):
+			return nil, g.cutOff(l)
+		case goResult().MatchString(row.text):
+			notePrints(prints, r.lines[:i], row)
+			kept, name = append(kept, row), line{}
+		case strings.HasPrefix(l.text, "--- SKIP"):
+			name = line{}
+		case goCounted().MatchString(l.text) && !strings.Contains(l.text, "_test.go:"):
+			g.dropped(l)
+		case strings.HasPrefix(l.text, "Unit "), key != "" && besideGoOutput(r.lines, i):
+			begun = begun || key == "goos"
+			running = running || begun && key == "pkg"
+			kept = append(kept, l)
 		}
 	}
-	if running {
-		return d.unfinished(r.lines, "the run was cut off before PASS")
+	if running && (!g.filtered || name.text != "" || isGoEvent(r.first.text)) {
+		return nil, g.unfinished(r.lines, "the run was cut off before PASS")
 	}
-	var results []*benchfmt.Result
-	reader := benchfmt.NewReader(strings.NewReader(text.String()), d.name)
-	for reader.Scan() {
-		switch result := reader.Result().(type) {
-		case *benchfmt.Result:
-			if err := d.countRow(); err != nil {
-				return err
-			}
-			results = append(results, result.Clone())
-		case *benchfmt.SyntaxError:
-			d.dropped(sources[result.Line-1])
-		}
-	}
-	d.addGoResults(results, reader.Units(), goCPU(r))
-	return reader.Err()
+	return slices.DeleteFunc(kept, func(l line) bool { return prints[goConfigKey(l.text)] }), nil
 }
 
-// goCPU gives the CPU that a package's banner names. Where Go finds no model, as on
-// Arm, the architecture still tells it from an x86, whose model is always printed.
-func goCPU(r run) (cpu string) {
-	for _, l := range r.lines {
-		if model, ok := strings.CutPrefix(l.text, "cpu: "); ok {
-			return strings.Join(strings.Fields(model), " ")
-		}
-		if arch, ok := strings.CutPrefix(l.text, "goarch: "); ok && arch != "amd64" {
-			cpu = arch
-		}
-		if goResult().MatchString(l.text) {
-			break // what follows may be a benchmark's own prints
-		}
-	}
-	return cpu
+// A goRow is a benchmark's figures, and what the lines above say of them.
+type goRow struct {
+	subject
+	values []benchfmt.Value
 }
 
-// haveProcs reports whether the numbers that end names are GOMAXPROCS, which is
-// not printed when it is 1. They are if every benchmark has the same ones.
-func haveProcs(results []*benchfmt.Result) bool {
-	names, stems, suffixes := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, r := range results {
-		name := r.Name.String()
-		suffix := goProcs().FindString(name)
-		names[name], stems[strings.TrimSuffix(name, suffix)], suffixes[suffix] = true, true, true
+func (g goReader) readPackage(r run) error {
+	lines, err := g.joinRows(r)
+	if err != nil {
+		return err
 	}
-	return len(names) == len(stems)*len(suffixes)
+	var rows []goRow
+	var config goConfig
+	// The packages of "go test -json" are mixed, so none comes after another.
+	if !isGoEvent(r.first.text) {
+		config = g.configs[r.first.stream]
+		defer func() { g.configs[r.first.stream] = config }()
+	}
+	for _, l := range lines {
+		if goConfigKey(l.text) != "" {
+			config = config.with(l.text)
+			continue
+		}
+		for g.rows.Reset(strings.NewReader(l.text), g.name); g.rows.Scan(); {
+			switch result := g.rows.Result().(type) {
+			case *benchfmt.Result:
+				s := subject{test: "gobench", row: "Benchmark" + result.Name.String(), cpu: config.cpu(), variant: config.variant}
+				rows, err = append(rows, goRow{s, slices.Clone(result.Values)}), g.countRow()
+			case *benchfmt.SyntaxError:
+				g.dropped(l)
+			}
+		}
+		if err = cmp.Or(err, g.rows.Err()); err != nil {
+			return err
+		}
+	}
+	moveProcs(rows)
+	for _, row := range rows {
+		g.addGoRow(row)
+	}
+	return nil
 }
 
-// addGoResults moves GOMAXPROCS into the variant, so that names do not depend on
-// the machine.
-func (d *document) addGoResults(results []*benchfmt.Result, units benchfmt.UnitMetadataMap, cpu string) {
-	procs := haveProcs(results)
-	for _, r := range results {
-		suffix := ""
-		if procs {
-			suffix = goProcs().FindString(r.Name.String())
+func (g goReader) addGoRow(r goRow) {
+	var figures []figure
+	var metrics []record.Metric
+	for _, v := range r.values {
+		if v.OrigUnit != "" {
+			v.Value, v.Unit = v.OrigValue, v.OrigUnit
 		}
-		s := subject{test: "gobench", cpu: cpu, row: "Benchmark" + strings.TrimSuffix(r.Name.String(), suffix)}
-		s.variant = s.variant.with("pkg", r.GetConfig("pkg")).with("procs", strings.TrimPrefix(suffix, "-"))
-		var figures []figure
-		var metrics []record.Metric
-		for _, v := range r.Values {
-			if v.OrigUnit != "" {
-				v.Value, v.Unit = v.OrigValue, v.OrigUnit
-			}
-			m, scale := goMetric(v.Unit, figures, units)
-			figures, metrics = append(figures, unrounded(m.Name, v.Value, scale)), append(metrics, m)
-		}
-		primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate, figures[0].metric)
-		for i, m := range metrics {
-			if m.Standard() {
-				d.add(s, primary, figures[i:i+1])
-			} else {
-				d.addFigure(s, m, figures[i], m.Name == primary)
-			}
+		m, scale := goMetric(v.Unit, figures, g.rows.Units())
+		figures, metrics = append(figures, unrounded(m.Name, v.Value, scale)), append(metrics, m)
+	}
+	primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate, figures[0].metric)
+	for i, m := range metrics {
+		if m.Standard() {
+			g.add(r.subject, primary, figures[i:i+1])
+		} else {
+			g.addFigure(r.subject, m, figures[i], m.Name == primary)
 		}
 	}
 }
@@ -222,5 +211,9 @@ func goMetric(name string, before []figure, units benchfmt.UnitMetadataMap) (rec
 	if base == name && (strings.HasSuffix(name, "/s") || strings.HasSuffix(name, "/sec")) && !known {
 		base = record.PerSecond
 	}
-	return record.NewMetric(name, base, map[int]record.Better{-1: record.Lower, 1: record.Higher}[units.GetBetter(name)]), scale
+	stated := map[int]record.Better{-1: record.Lower, 1: record.Higher}[units.GetBetter(name)]
+	if stated == "" {
+		stated = directionOf(name)
+	}
+	return record.NewMetric(name, base, stated), scale
 }

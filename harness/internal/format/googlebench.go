@@ -37,11 +37,15 @@ func googleStage(text string) stage {
 	return unknown
 }
 
+func isGoogleJSON(object string) bool {
+	return hasKeys("benchmarks", "real_time")(object) || hasKeys("context", "num_cpus")(object)
+}
+
 // A googleResult is one repetition of a benchmark, or a statistic of several.
 type googleResult struct {
 	name, statistic string
-	figures         []figure // in base units where they are not standard
-	rates           []string // the counters that are known to be a rate
+	figures         []figure          // in base units where they are not standard
+	units           map[string]string // of the counters that are known to be a rate or a time
 	status          record.Status
 	reason          string
 }
@@ -52,11 +56,12 @@ func readGoogle(d *document, r run) error {
 	}
 	var results []googleResult
 	var caches []googleCacheSize
-	var summarised string // statistics begin with the mean, which tells them from a benchmark named BM_max
-	var counters []string // the headings of --benchmark_counters_tabular
+	var summarised string    // statistics begin with the mean, which tells them from a benchmark named BM_max
+	var counters []string    // the headings of --benchmark_counters_tabular
+	timeEnd := math.MaxInt32 // the column in which the heading Time ends
 	for _, l := range r.lines {
 		if m := googleHeader().FindStringSubmatch(l.text); m != nil {
-			counters = strings.Fields(strings.TrimSuffix(m[1], "UserCounters..."))
+			counters, timeEnd = strings.Fields(strings.TrimSuffix(m[1], "UserCounters...")), strings.Index(l.text, "Time")+len("Time")
 		} else if m := googleCache().FindStringSubmatch(l.text); m != nil {
 			level, _ := number(m[1])
 			size, _ := number(m[2])
@@ -70,9 +75,9 @@ func readGoogle(d *document, r run) error {
 				d.warn("line %d has no end, so its last counter was left out", l.number)
 				fields = fields[:n]
 			}
-			result := googleResult{name: m[1], figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
+			result := googleResult{name: d.googleName(l, m[1], timeEnd), figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
 			result.readCounters(fields, counters)
-			if m := googleAggregate().FindStringSubmatch(m[1]); m != nil && (m[2] == "mean" || m[1] == summarised) {
+			if m := googleAggregate().FindStringSubmatch(result.name); m != nil && (m[2] == "mean" || m[1] == summarised) {
 				result.name, result.statistic, summarised = m[1], m[2], m[1]
 			}
 			results = append(results, result)
@@ -82,7 +87,39 @@ func readGoogle(d *document, r run) error {
 			d.dropped(l)
 		}
 	}
-	return cmp.Or(d.addGoogle("", googleCPU(caches), results), d.needResult(r))
+	return cmp.Or(d.addGoogle(d.googleProgram(r), googleCPU(caches), results), d.needResult(r))
+}
+
+// googleProgram reads the line that names the program, which is just above the banner.
+func (d *document) googleProgram(r run) string {
+	at := d.index(r.first.number)
+	for _, l := range slices.Backward(d.lines[max(0, at-googleBannerReach):at]) {
+		if l.stream != r.first.stream {
+			continue
+		}
+		if program, ok := strings.CutPrefix(l.text, "Running "); ok && googleStage(r.first.text) == banner {
+			return path.Base(program)
+		}
+		break
+	}
+	return ""
+}
+
+// googleBannerReach allows for the lines of other programs that run at the same time.
+const googleBannerReach = 256
+
+// googleName gives a row's name. Google Benchmark puts each time under its heading, so
+// a row that is further right has other text before it.
+func (d *document) googleName(l line, name string, timeEnd int) string {
+	shift := strings.Index(l.text[len(name):], "s") + len(name) + 1 - timeEnd
+	switch {
+	case shift <= 0 || shift >= len(name) || strings.HasPrefix(name, "BM_"):
+	case strings.HasPrefix(name[shift:], "BM_"):
+		return name[shift:]
+	default:
+		d.warn("line %d does not line up with its header, so its name may begin with other text: %s", l.number, quote(name))
+	}
+	return name
 }
 
 type googleCacheSize struct{ Level, Size float64 }
@@ -125,19 +162,32 @@ func (g *googleResult) readCounters(fields, headings []string) {
 		if m[3] != "" {
 			v *= math.Pow(step, float64(strings.Index("pnum kMGTP", strings.Replace(m[3], "K", "k", 1))-4))
 		}
-		g.addCounter(m[1], v, strings.HasSuffix(m[5], "/s"))
+		g.addCounter(m[1], v, strings.TrimPrefix(m[5], "B"))
 	}
 }
 
-func (g *googleResult) addCounter(name string, v float64, rate bool) {
+func (g *googleResult) addCounter(name string, v float64, unit string) {
 	// A counter has no unit, so it must not pass for a metric that has one.
 	if _, standard := record.Known(name); standard {
 		name = "counter_" + name
 	}
 	name = cmp.Or(map[string]string{"bytes_per_second": record.Bandwidth, "items_per_second": record.Rate}[name], name)
-	if g.figures = append(g.figures, unrounded(name, v, 1)); rate {
-		g.rates = append(g.rates, name)
+	if g.figures = append(g.figures, unrounded(name, v, 1)); g.units == nil {
+		g.units = map[string]string{}
 	}
+	g.units[name] = unit
+}
+
+// counter gives the metric of a figure that is not a standard one.
+func (g *googleResult) counter(name string) record.Metric {
+	unit := record.Count
+	if g.units[name] == "/s" || strings.HasSuffix(name, "_per_second") {
+		unit = record.PerSecond
+	}
+	if g.units[name] == "s" {
+		return record.NewMetric(name, unit, record.Lower)
+	}
+	return record.NewMetric(name, unit, directionOf(name+g.units[name]))
 }
 
 // addGoogle records each repetition. The median stands in for them only where
@@ -154,16 +204,10 @@ func (d *document) addGoogle(program, cpu string, results []googleResult) error 
 			d.flag(s, record.Latency, g.status, quote(g.reason))
 		case g.statistic == "" || g.statistic == "median" && !repeated[g.name]:
 			for _, f := range g.figures {
-				m, standard := record.Known(f.metric)
-				if slices.Contains(g.rates, f.metric) && !standard {
-					m = record.NewMetric(f.metric, record.PerSecond, "")
-				} else if !standard {
-					m = record.NewMetric(f.metric, record.Count, "")
-				}
-				if standard {
+				if _, standard := record.Known(f.metric); standard {
 					d.add(s, record.Latency, []figure{f})
 				} else {
-					d.addFigure(s, m, f, false)
+					d.addFigure(s, g.counter(f.metric), f, false)
 				}
 			}
 		}
@@ -218,7 +262,7 @@ func readGoogleJSON(d *document, r run) error {
 			}
 			for _, key := range slices.Sorted(maps.Keys(all)) {
 				if v, ok := number(string(all[key])); ok && !slices.Contains(googleBookkeeping, key) {
-					g.addCounter(key, v, strings.HasSuffix(key, "_per_second"))
+					g.addCounter(key, v, "")
 				}
 			}
 			results = append(results, g)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type hyperfineReport struct {
 		Mean, User, System float64
 		Times              []float64
 		ExitCodes          []*int `json:"exit_codes"` // null for a signal
+		Parameters         map[string]string
 	}
 }
 
@@ -31,6 +33,9 @@ func readHyperfine(d *document, r run) error {
 	return eachJSON(d, r, "hyperfine's JSON", func(_ line, report hyperfineReport) error {
 		for _, result := range report.Results {
 			s := subject{test: "hyperfine", row: result.Command}
+			for _, name := range slices.Sorted(maps.Keys(result.Parameters)) {
+				s.variant = s.variant.with(name, result.Parameters[name])
+			}
 			if i := slices.IndexFunc(result.ExitCodes, func(code *int) bool { return code == nil || *code != 0 }); i >= 0 {
 				d.flag(s, record.Latency, record.Invalid, fmt.Sprintf("the command failed in run %d", i+1))
 				continue

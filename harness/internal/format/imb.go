@@ -16,7 +16,7 @@ var (
 	imbTitle     = lazy.Compile(`^# Benchmarking [A-Z][\w-]+$`)
 	imbProcesses = lazy.Compile(`^# #processes = (\d+)(?: \(threads: (\d+))?`)
 	imbGroups    = lazy.Compile(`^# \( *(\d+) groups of +(\d+) processes`)
-	imbGivenUp   = lazy.Compile(`^(\d+)\s+(?:time-out|out-of-mem|int-overflow)`)
+	imbGivenUp   = lazy.Compile(`^(.*?)(\d+)\s+(time-out|out-of-mem|int-overflow)\.?;?(?:\s|$)`)
 )
 
 var imbSuffixes = map[string]string{
@@ -44,6 +44,7 @@ type imbSection struct {
 	variant               variant
 	table                 *table
 	rows                  int
+	tooLarge              bool // IMB has refused a size
 }
 
 func (s imbSection) subject() subject {
@@ -69,7 +70,7 @@ func readIMB(d *document, r run) error {
 		case isIMBHeader(l.text):
 			s.table = newTable(headings(l.text), mb, imbSuffixes)
 			s.table.promote("latency_max")
-		case !strings.HasPrefix(l.text, "#"):
+		case !strings.HasPrefix(l.text, "#") || imbGivenUp().MatchString(l.text):
 			if err := d.readIMBRow(&s, l); err != nil {
 				return err
 			}
@@ -80,6 +81,7 @@ func readIMB(d *document, r run) error {
 			s, running = imbSection{}, false
 		default:
 			s.readComment(l.text)
+			d.dropIfRow(s.table, l)
 		}
 	}
 	switch {
@@ -141,13 +143,21 @@ func (s *imbSection) readComment(text string) {
 func (d *document) readIMBRow(section *imbSection, l line) error {
 	s := section.subject()
 	if m := imbGivenUp().FindStringSubmatch(l.text); m != nil && section.table != nil {
-		primary := record.Bandwidth
-		if section.table.has(record.Latency) {
-			primary = record.Latency
+		s.size, _ = wholeSize(m[2])
+		if m[1] != "" && !isNumber(strings.TrimSpace(m[1])) {
+			d.dropped(l)
+		} else if m[3] == "time-out" {
+			primary := record.Bandwidth
+			if section.table.has(record.Latency) {
+				primary = record.Latency
+			}
+			d.flag(s, primary, record.Invalid, "IMB gave up on this size: "+quote(l.text))
+		} else if !section.tooLarge {
+			// Which sizes fit does not depend on speed, so the sweep is only a shorter one.
+			d.warn("line %d: IMB left out the sizes of %s from %s on: %s", l.number, s.row, s.size, quote(l.text))
+			section.tooLarge = true
 		}
-		s.size, _ = wholeSize(m[1])
 		section.rows++
-		d.flag(s, primary, record.Invalid, "IMB gave up on this size: "+quote(l.text))
 		return nil
 	}
 	r, err := d.readRow(section.table, l)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // iperfReport is what -J prints, or with Event and Data one line of --json-stream.
@@ -63,10 +64,16 @@ func isIperfText(text string) bool {
 	return strings.HasPrefix(text, "Connecting to host ") && strings.Contains(text, ", port ")
 }
 
+var iperfEvent = lazy.Compile(`^\{"event":"(?:start|interval|end|error)","data":`)
+
+func isIperfJSON(object string) bool {
+	return strings.Contains(object, `"iperf 3`) || hasKeys("end", "bits_per_second")(object) || iperfEvent().MatchString(object)
+}
+
 func iperfStage(text string) stage {
 	switch {
 	case isIperfText(text):
-		return anywhere
+		return alone
 	case !strings.HasPrefix(text, `"`) && !strings.HasPrefix(text, "{"):
 	case containsAny(text, []string{`"iperf 3`, `"bits_per_second"`, `"intervals":`, `{"event":"`}), strings.HasPrefix(text, `"start":`) && strings.HasSuffix(text, "{"):
 		return anywhere
@@ -77,7 +84,7 @@ func iperfStage(text string) stage {
 func readIperf(d *document, runs []run) error {
 	var reports []iperfReport
 	for _, r := range runs {
-		for l, text := range jsonValues(r) {
+		err := d.eachObject(r, func(l line, text string) error {
 			var report iperfReport
 			if err := d.decode(l, text, "iperf3's JSON", &report); err != nil {
 				return err
@@ -88,6 +95,10 @@ func readIperf(d *document, runs []run) error {
 			if err := reports[len(reports)-1].fold(report); err != nil {
 				return d.badInput(l, "not iperf3's JSON: %v", err)
 			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	if first := runs[0].first; len(reports) == 0 && isIperfText(first.text) {

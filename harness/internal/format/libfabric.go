@@ -12,7 +12,7 @@ import (
 var (
 	libfabricHeader = lazy.Compile(`^(name\s+)?bytes\s+(#sent\s+#ack|iters)\s+total\s+time\s+(.*usec/xfer.*)`)
 	// A row has counts such as 1.5k, the time in all, and then the figures.
-	libfabricRow  = lazy.Compile(`^(?:(\S.*?)\s+)??([\d.]+)([kmg]?)\s+\d+[kmb]?\s+(?:([=+-])\d+[kmb]?\s+)?[\d.]+[kmg]?\s+[\d.]+s\s*(.*)$`)
+	libfabricRow  = lazy.Compile(`^(?:(\S.*?)\s+)??(\d+(?:\.\d+)?)([kmg]?)\s+\d+[kmb]?\s+(?:([=+-])\d+[kmb]?\s+)?[\d.]+[kmg]?\s+[\d.]+s\s*(.*)$`)
 	libfabricYAML = lazy.Compile(`^- \{ xfer_size: (\d+),.* MB/sec: (\S+), usec/xfer: ([^\s,]+)(?:, Mxfers/sec: (\S+))? \}`)
 )
 
@@ -50,19 +50,22 @@ func readLibfabric(d *document, r run) error {
 			d.flag(s, record.Faults, record.Corrupt, quote(l.text))
 		} else if strings.Contains(l.text, ", ret=-") || strings.HasPrefix(l.text, "result: Fail") {
 			return d.failed(l)
-		} else if err := d.readLibfabricRow(s, t, l, prefer); err != nil {
+		} else if err := d.readLibfabricRow(s, t, strings.HasPrefix(r.first.text, "name"), l, prefer); err != nil {
 			return err
 		}
 	}
 	return d.needResult(r)
 }
 
-func (d *document) readLibfabricRow(s subject, t *table, l line, prefer string) error {
+func (d *document) readLibfabricRow(s subject, t *table, named bool, l line, prefer string) error {
 	m := libfabricRow().FindStringSubmatch(l.text)
-	if m == nil || m[5] == "" || t == nil {
-		if t != nil && isNumber(strings.TrimRight(strings.Fields(l.text)[0], "kmg")) && (l.open || m != nil) {
-			return d.cutOff(l)
-		}
+	switch {
+	case t == nil:
+		return nil
+	case (m == nil && l.open || m != nil && m[5] == "") && isNumber(strings.TrimRight(strings.Fields(l.text)[0], "kmg")):
+		return d.cutOff(l)
+	case m == nil || m[5] == "" || (m[1] != "") != named:
+		d.dropIfRow(t, l)
 		return nil
 	}
 	l.text = m[5]

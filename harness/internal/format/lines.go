@@ -63,27 +63,13 @@ func splitLines(text string) []line {
 		}
 		for l.clean(); l.text != ""; l.text = strings.TrimSpace(l.text) {
 			first := l
-			if at := seam(l.text); at > 0 && len(lines) < MaxLines {
+			if at := jsonEnd(l.text); at > 0 && len(lines) < MaxLines {
 				first.text, first.open = l.text[:at], true
 			}
 			lines, l.text = append(lines, first), l.text[len(first.text):]
 		}
 	}
-	return stripHosts(nameBlocks(lines))
-}
-
-// seam finds where the next output begins in a line whose own had no newline, as
-// the JSON of nccl-tests has none. It gives 0 for any other line.
-func seam(text string) int {
-	if text[0] == '{' || text[0] == '}' {
-		end, _ := scanBraces(text)
-		if rest := strings.TrimSpace(text[end:]); rest != "" && !strings.ContainsAny(rest[:1], ",]}") {
-			return end
-		}
-	} else if at := strings.Index(text, "# OSU "); at > 0 && isDigit(text[at-1]) {
-		return at
-	}
-	return 0
+	return partSeams(stripHosts(nameBlocks(lines)))
 }
 
 // nameBlocks reads the headings that dshbak and "clush -b" put above each host's
@@ -157,7 +143,7 @@ func stripHosts(lines []line) []line {
 		}
 		behind := line{text: rest}
 		behind.clean()
-		if reader, _ := recognise(behind.text); reader != nil && hostLabel().MatchString(label) {
+		if isKnown(behind.text) && hostLabel().MatchString(label) {
 			labels[label] = true
 		}
 	}

@@ -131,6 +131,8 @@ func (n *ncclReader) readComment(l line) error {
 		n.warn("line %d: the run finished, and NCCL's last warning was %s", l.number, quote(strings.TrimPrefix(text, "# error: ")))
 	case strings.HasPrefix(text, "# error: ") || strings.HasSuffix(text, "FAILED"):
 		return n.failed(l)
+	case n.columns != nil && ncclRow().MatchString(text):
+		n.dropped(l)
 	}
 	return nil
 }
@@ -204,9 +206,7 @@ func (n *ncclReader) readCells(l line) error {
 	cells := strings.Fields(ncclClock().ReplaceAllString(text, ""))
 	if len(cells) < 2 || !isNumber(cells[0]) || !isNumber(cells[1]) {
 		// The figures of one placement are a time, two bandwidths and a count.
-		if all := strings.Fields(l.text); (&table{columns: make([]column, 4)}).endsInRow(all) {
-			n.dropped(l)
-		}
+		n.dropIfRow(&table{columns: make([]column, 4)}, l)
 		return nil
 	}
 	n.cells = append(n.cells, cells...)

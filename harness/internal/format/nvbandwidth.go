@@ -15,6 +15,8 @@ var (
 	nvPart   = lazy.Compile(`\) ((?:Read|Write)\d) bandwidth`)
 )
 
+const nvWaived = "nvbandwidth waived it: this machine cannot run it"
+
 func nvbandwidthStage(text string) stage {
 	switch {
 	case strings.HasPrefix(text, "nvbandwidth Version: "):
@@ -27,6 +29,10 @@ func nvbandwidthStage(text string) stage {
 		return anywhere
 	}
 	return unknown
+}
+
+func isNvbandwidthJSON(object string) bool {
+	return hasKeys("nvbandwidth", "testcases")(object) || hasKeys("nvbandwidth", "error")(object)
 }
 
 // An nvCell is one figure of a matrix, under the line that describes the matrix.
@@ -58,6 +64,7 @@ func readNvbandwidth(d *document, r run) error {
 	var (
 		test, description string
 		columns           []string
+		waived            bool
 	)
 	for _, l := range r.lines {
 		cells := strings.Fields(l.text)
@@ -67,7 +74,7 @@ func readNvbandwidth(d *document, r run) error {
 		case strings.HasPrefix(l.text, "nvbandwidth Version: "):
 			d.out.Version = cells[2]
 		case strings.HasPrefix(l.text, "Waived:"):
-			d.flag(subject{test: test}, record.Bandwidth, record.Skipped, "nvbandwidth waived it: this machine cannot run it")
+			waived = true // the text does not say which test
 		case strings.Contains(l.text, "Invalid value when checking the pattern"):
 			d.flag(subject{test: test}, record.Faults, record.Corrupt, quote(l.text))
 			return nil
@@ -83,7 +90,8 @@ func readNvbandwidth(d *document, r run) error {
 			if cells[0] == "0" || strings.HasPrefix(description, "Bisect") {
 				columns = cells
 			}
-		case len(cells) == 1 || !isCell(cells[1]):
+		case len(cells) == 1 || !isCell(cells[1]) || len(cells) > len(columns)+1 || !isNumber(cells[0]) && !strings.HasPrefix(description, "Bisect"):
+			d.dropIfRow(&table{columns: make([]column, len(columns)+1)}, l)
 		case len(cells) != len(columns)+1 || l.open && cells[len(columns)] != "N/A" && decimals(cells[len(columns)]) < 2:
 			return d.cutOff(l)
 		default:
@@ -93,6 +101,9 @@ func readNvbandwidth(d *document, r run) error {
 				}
 			}
 		}
+	}
+	if waived && test == "" && d.gaveNothing() {
+		d.flag(subject{test: "nvbandwidth"}, record.Bandwidth, record.Skipped, nvWaived)
 	}
 	return d.needResult(r)
 }
@@ -115,7 +126,7 @@ func readNvbandwidthJSON(d *document, r run) error {
 		}
 		for _, t := range report.Nvbandwidth.Testcases {
 			if t.Status == "Waived" {
-				d.flag(subject{test: t.Name}, record.Bandwidth, record.Skipped, "nvbandwidth waived it: this machine cannot run it")
+				d.flag(subject{test: t.Name}, record.Bandwidth, record.Skipped, nvWaived)
 			} else if t.Status != "Passed" {
 				return d.runError(l, t.Name+" failed: "+quote(cmp.Or(t.Error, t.Status)))
 			}

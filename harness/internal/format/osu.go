@@ -13,7 +13,7 @@ var (
 	// A title with no version is a comment, unless it ends as OSU's own do.
 	osuKind   = lazy.Compile(`(?:Latency|Bandwidth|Rate|Put|Get|Init|World|Persistent) Test$| v\d\S*$`)
 	osuHeader = lazy.Compile(`^(?:#\s*(?:Size|Operation)\s.*(?:\([num]?s(?:ec)?\)|B/s|Messages/s)|#?\s*(?:Avg Latency|Overall) ?\(\w+\))`)
-	osuInit   = lazy.Compile(`^nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
+	osuInit   = lazy.Compile(`nprocs: (\d+), min: (\S+) ms, max: (\S+) ms, avg: (\S+) ms`)
 	osuFlavor = lazy.Compile(`-(cuda|rocm|openacc|sycl)\b`)
 )
 
@@ -86,6 +86,7 @@ func readOSU(d *document, r run) error {
 			test.variant = test.variant.with("buffers", flavour).with("ranks", d.echo(r).ranks())
 		case strings.HasPrefix(l.text, "#"):
 			test.variant = test.variant.read(l.text, osuSettings)
+			d.dropIfRow(t, l)
 		case containsAny(l.text, []string{"DATA VALIDATION ERROR", "fail data validation"}):
 			d.flag(test, record.Faults, record.Corrupt, quote(l.text))
 		case strings.HasPrefix(l.text, "This is a test with "):
@@ -126,6 +127,9 @@ func newOSUTable(header string) *table {
 }
 
 func (d *document) readOSURow(s subject, t *table, l line) error {
+	if t != nil && t.labelled {
+		l.text = l.text[max(0, strings.LastIndex(l.text, "shmem_")):]
+	}
 	r, err := d.readRow(t, l)
 	if r == nil {
 		return err

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -55,62 +56,73 @@ func (d *document) nameStreams() {
 // of one experiment.
 const plainlyDifferent = 1.5
 
-// warnOfPooling finds runs that count as samples of the same cases, though most
-// of their figures are far apart.
-func (d *document) warnOfPooling() {
-	if len(d.starts) < 2 {
-		return
-	}
-	type earlier struct {
-		value float64
-		line  int32
-	}
-	first, warned := map[subject]earlier{}, map[string]bool{}
-	for l, records := range d.recordsByRun() {
-		var common, apart int
-		var example record.Record
-		for _, r := range records {
-			if !r.Primary || r.Status != record.Measured {
-				continue
-			}
-			before, seen := first[subjectOf(r)]
-			if !seen {
-				first[subjectOf(r)] = earlier{r.Value, l.number}
-			} else if before.line != l.number {
-				if common++; max(r.Value, before.value) > plainlyDifferent*min(r.Value, before.value)+r.Resolution {
-					apart, example = apart+1, r
-				}
-			}
-		}
-		if before := first[subjectOf(example)]; apart > 0 && 2*apart >= common && !warned[example.Test] {
-			warned[example.Test] = true
-			d.warn("the runs at lines %d and %d are pooled as samples of %s, but they gave %s and %s. "+
-				"The log does not say what differs; if they are different experiments, save each to a file of its own and name it with TEST=FILE",
-				before.line, l.number, record.CaseID(example.Test, example.Row, example.Size),
-				record.FormatValue(before.value, example.Unit), record.FormatValue(example.Value, example.Unit))
-		}
-	}
+// Repeats looks over runs whose figures are pooled as samples of the same cases: those
+// of one log, or several files.
+type Repeats struct {
+	first   map[subject]sample
+	longest map[subject]sample // by a sweep's first row, with its last size as the value
+	warned  map[string]bool    // by test
 }
 
-// warnOfShortSweeps finds a sweep that stops sooner than a repeat of it. The
-// repeat supplies the missing sizes, so no later check would notice.
-func (d *document) warnOfShortSweeps() {
-	type sweep struct {
-		line int32
-		last int64
+type sample struct {
+	run   string
+	value float64
+}
+
+// Add takes the records of a run, which the warnings call by the name given. They say
+// where it does not look like a repeat of the runs before it.
+func (p *Repeats) Add(run string, records []record.Record) []string {
+	if p.first == nil {
+		p.first, p.longest, p.warned = map[subject]sample{}, map[subject]sample{}, map[string]bool{}
 	}
-	longest := map[subject]sweep{}
-	for l, records := range d.recordsByRun() {
-		if len(records) == 0 {
+	if len(records) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc([]string{p.farApart(run, records), p.stopsSooner(run, records)}, func(s string) bool { return s == "" })
+}
+
+// farApart finds a run that has most of some test's figures far from an earlier run's.
+func (p *Repeats) farApart(run string, records []record.Record) string {
+	common, apart, examples := map[string]int{}, map[string]int{}, []record.Record{}
+	for _, r := range records {
+		if !r.Primary || r.Status != record.Measured {
 			continue
 		}
-		s, this := subjectOf(records[0]), sweep{l.number, records[len(records)-1].Size.Int64()}
-		other, seen := longest[s]
-		if !seen || this.last > other.last {
-			longest[s], this, other = this, other, this
-		}
-		if seen && this.last < other.last {
-			d.warn("the run at line %d stops at %s, and the one at line %d went on to %s", this.line, record.Bytes(this.last), other.line, record.Bytes(other.last))
+		before, seen := p.first[subjectOf(r)]
+		if !seen {
+			p.first[subjectOf(r)] = sample{run, r.Value}
+		} else if before.run != run {
+			if common[r.Test]++; max(r.Value, before.value) > plainlyDifferent*min(r.Value, before.value)+r.Resolution {
+				apart[r.Test], examples = apart[r.Test]+1, append(examples, r)
+			}
 		}
 	}
+	for _, r := range examples {
+		if before := p.first[subjectOf(r)]; 2*apart[r.Test] >= common[r.Test] && !p.warned[r.Test] {
+			p.warned[r.Test] = true
+			return fmt.Sprintf("%s and %s are pooled as samples of %s, but they gave %s and %s. "+
+				"The output does not say what differs; if they are different experiments, save each to a file of its own and name it with TEST=FILE",
+				before.run, run, record.CaseID(r.Test, r.Row, r.Size), record.FormatValue(before.value, r.Unit), record.FormatValue(r.Value, r.Unit))
+		}
+	}
+	return ""
+}
+
+// stopsSooner finds a sweep that is shorter than a repeat of it. The repeat supplies
+// the missing sizes, so no later check would notice.
+func (p *Repeats) stopsSooner(run string, records []record.Record) string {
+	s, this := subjectOf(records[0]), sample{run: run}
+	for _, r := range records {
+		if r.Test == s.test && r.Row == s.row {
+			this.value = float64(r.Size.Int64())
+		}
+	}
+	other, seen := p.longest[s]
+	if !seen || this.value > other.value {
+		p.longest[s], this, other = this, other, this
+	}
+	if !seen || this.value == other.value {
+		return ""
+	}
+	return fmt.Sprintf("%s stops at %s, and %s went on to %s", this.run, record.Bytes(int64(this.value)), other.run, record.Bytes(int64(other.value)))
 }

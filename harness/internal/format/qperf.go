@@ -9,7 +9,7 @@ import (
 
 var (
 	qperfTitle = lazy.Compile(`^((?:tcp|udp|sdp|sctp|rds|rc|uc|ud|xrc)_(?:\w+_)?(?:bw|lat|mr)):$`)
-	qperfValue = lazy.Compile(`^(\w+)\s+=\s+([\d,.]+) ?(\S*)(?: \(([\d,]+)\))?$`)
+	qperfValue = lazy.Compile(`(\w+)\s+=\s+([\d,.]+) ?(\S*)(?: \(([\d,]+)\))?$`)
 )
 
 // What counts is what arrived, so recv_bw is the bandwidth of a lossy transport.

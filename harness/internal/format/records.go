@@ -18,6 +18,12 @@ func recordsStage(text string) stage {
 	return unknown
 }
 
+var formatNumber = lazy.Compile(`^\{"format":\s*\d`)
+
+func isRecord(object string) bool {
+	return hasKeys("metric")(object) || formatNumber().MatchString(object)
+}
+
 var zeroValue = lazy.Compile(`(?i)"value"\s*:\s*-?0`)
 
 func readRecords(d *document, runs []run) error {
@@ -71,7 +77,7 @@ func inBaseUnits(r record.Record) (record.Record, error) {
 		return r, fmt.Errorf("%s must be given in %q or a unit that converts to it, not %q", r.Metric, standard.Unit, r.Unit)
 	case known && cmp.Or(r.Better, standard.Better) != standard.Better:
 		return r, fmt.Errorf("a %s %s is always better; give the metric another name", standard.Better, r.Metric)
-	case !known && r.Better != record.Lower && r.Better != record.Higher:
+	case !known && r.Better != record.Lower && r.Better != record.Higher && r.Better != record.Unknown:
 		return r, fmt.Errorf(`the metric %q needs "better": "lower" or "higher"`, r.Metric)
 	}
 	r.Unit = unit

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -30,15 +31,17 @@ type run struct {
 
 // endsAt reports whether a line of the same program begins its next run.
 func (r run) endsAt(l line, s stage) bool {
-	if r.stage == report && !jsonLine().MatchString(l.text) {
+	if r.stage == report && !isJSON(l.text) {
 		return true
 	}
 	return s == report || s != anywhere && s <= r.stage
 }
 
-func recognise(text string) (*reader, stage) {
+// recognise finds the reader of a line. If the line is part of a whole JSON object, that
+// must be the reader's too: most keys are in other programs' JSON as well.
+func recognise(text string, in *jsonObject) (*reader, stage) {
 	for i := range readers {
-		if s := readers[i].stage(text); s != unknown {
+		if s := readers[i].stage(text); s != unknown && (in == nil || in.isOf(&readers[i])) {
 			return &readers[i], s
 		}
 	}
@@ -65,19 +68,36 @@ type mark struct {
 	stage  stage
 }
 
-func (d *document) splitRuns() ([]run, error) {
-	marks := map[line]mark{}
-	for _, l := range d.lines {
-		if reader, s := recognise(l.text); reader != nil {
-			marks[l], d.marked = mark{reader, s}, append(d.marked, l.number)
+// markLines finds the lines that some reader knows.
+func (d *document) markLines() error {
+	marks, objects := map[line]mark{}, wholeObjects(d.lines)
+	named, others := false, false
+	for i, l := range d.lines {
+		if reader, s := recognise(l.text, objects[i]); reader != nil {
+			marks[l] = mark{reader, s}
+			named, others = named || reader.name == Own && hasKeys("test")(l.text), others || reader.name != Own
 		}
 		if len(marks) > maxMarks {
-			return nil, d.tooManyRows()
+			return d.tooManyRows()
 		}
 	}
+	// A record with no test is a mistake among records, and a monitor's line anywhere else.
+	maps.DeleteFunc(marks, func(_ line, m mark) bool { return m.reader.name == Own && others && !named })
+	for l := range marks {
+		d.marked = append(d.marked, l.number)
+	}
+	slices.Sort(d.marked)
+	d.marks = marks
+	return nil
+}
+
+func (d *document) splitRuns() ([]run, error) {
+	if err := d.markLines(); err != nil {
+		return nil, err
+	}
 	var runs []run
-	for _, lines := range d.streams(marks) {
-		runs = append(runs, splitStream(lines, marks)...)
+	for _, lines := range d.streams() {
+		runs = append(runs, splitStream(lines, d.marks)...)
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.first.number, b.first.number) })
 	return runs, nil
@@ -85,13 +105,15 @@ func (d *document) splitRuns() ([]run, error) {
 
 // streams sorts the lines by who printed them. Only a stream that holds a
 // benchmark's output counts as one; other lines stay where they are.
-func (d *document) streams(marks map[line]mark) [][]line {
+func (d *document) streams() [][]line {
 	index, length := map[string]int{}, map[string]int{}
-	for _, l := range d.lines {
-		length[l.stream]++
+	for i, l := range d.lines {
+		if i == 0 || l.number != d.lines[i-1].number {
+			length[l.stream]++
+		}
 	}
 	for _, l := range d.lines {
-		if _, seen := index[l.stream]; !seen && marks[l].reader != nil && (length[l.stream] > 1 || marks[l].stage == alone) {
+		if _, seen := index[l.stream]; !seen && d.marks[l].reader != nil && (length[l.stream] > 1 || d.marks[l].stage == alone) {
 			index[l.stream] = len(index)
 		}
 	}
@@ -141,7 +163,7 @@ func splitStream(lines []line, marks map[line]mark) (runs []run) {
 func opening(lines []line) int {
 	at, depth := len(lines), 0
 	for i, l := range slices.Backward(lines) {
-		if !jsonLine().MatchString(l.text) {
+		if !isJSON(l.text) {
 			break
 		}
 		if depth += nesting(l.text); depth > 0 {

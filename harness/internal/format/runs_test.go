@@ -218,14 +218,14 @@ func TestJoiningNeedsNoNewlineAfterJSON(t *testing.T) {
 
 func TestWhatIsDoubtfulIsReported(t *testing.T) {
 	for log, want := range map[string]string{
-		osuStart + strings.Replace(osuStart, "2.00", "9.00", 1):  "lines 1 and 4 are pooled as samples of osu_latency/1, but they gave 2.00 us and 9.00 us",
+		osuStart + strings.Replace(osuStart, "2.00", "9.00", 1):  "the run at line 1 and the run at line 4 are pooled as samples of osu_latency/1, but they gave 2.00 us and 9.00 us",
 		osuStart + "2\tUCX  WARN  slow 2.10\n4  2.20\n":          "line 4 is not a whole row",
 		osuStart + "[a:7] pml selected ucx2     2.10\n4  2.20\n": "line 4 is not a whole row",
 		osuStart + "+ mpirun -np 2 osu_bw\n+ echo done\n":        "line 4 starts osu_bw, but no output of it follows",
 		osuStart + "agent: cannot go on\n":                       "a sweep ends at 1 B and may have been stopped",
 		"BenchmarkA 10 5 ns/op\nBenchmarkB 10 five ns/op\n":      "line 2 is not a whole row",
 		osuStart + "# OSU MPI Multiple Bandwidth / Message Rate Test v5.8\n# [ pairs: 1 ] [ window size: varied ]\n1 0.50 1.00\n": "osu_mbw_mr -V were left out",
-		osuStart + "2  2.10\n" + osuStart: "the run at line 5 stops at 1 B, and the one at line 1 went on to 2 B",
+		osuStart + "2  2.10\n" + osuStart: "the run at line 5 stops at 1 B, and the run at line 1 went on to 2 B",
 	} {
 		if out, err := Parse("out", []byte(log), Options{}); err != nil || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], want) {
 			t.Errorf("%q: got %q, %v; want %s", log, out.Warnings, err, want)

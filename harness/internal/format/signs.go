@@ -47,6 +47,8 @@ var crashSigns = []string{
 	"Unable to find the Infiniband", "Did not detect devices", "Couldn't get context for the device", "Couldn't create IB resources",
 	"Unable to Connect the HCA", "Failed to modify QP", "Parser function exited with Error", "is below bw limit", "is below msg_rate limit",
 	"Error occurred while running infinitely", "VALIDATION: ERROR", " times ADDR_ERROR", "Unexpected CM event", "Couldn't allocate MR",
+	// ctest.
+	"The following tests FAILED:",
 	// OSU.
 	"This test requires exactly", "This test requires at least", "This test requires an even",
 	"Could Not Allocate Memory", "Error allocating memory on Rank", "Error allocating host memory", "MPI call '", "CUDA call '",
@@ -76,6 +78,9 @@ var crashPatterns = []struct {
 	{"Application ", lazy.Compile(`Application \S+ exit (?:codes|signals):`)}, // ALPS
 	{"Exited with ", lazy.Compile(`^Exited with (?:exit code [1-9]|signal)`)}, // LSF
 	{" ON ", lazy.Compile(`\*\*\* (?:JOB|STEP) \S+ ON \S+ (?:CANCELLED|FAILED|UNCORRECTABLE)`)},
+	{"***", lazy.Compile(`Test +#\d+: .*\*\*\*(?:Exception|Timeout|Failed|Not Run +\d)`)}, // ctest
+	{"Test Failed.", lazy.Compile(`^Test Failed\.$`)},                                     // its LastTest.log
+	{"FAIL ", mesonFailure}, {"TIMEOUT ", mesonFailure}, {"ERROR ", mesonFailure},
 	{"Couldn't connect to ", lazy.Compile(`Couldn't connect to \S+:\d+`)},
 	{"Port number", lazy.Compile(`Port number \d+ state is `)},
 	{"IB device", lazy.Compile(`IB device \S+ not found`)},
@@ -95,6 +100,8 @@ var (
 	killed = lazy.Compile(shellReport + `(?:Killed|Terminated|Aborted|Hangup|Alarm clock|Quit|Broken pipe)(?:$|  |: \d)`)
 	helper = lazy.Compile(`Terminated  +(?:\S*/)?(?:nvidia-smi|rocm-smi|dcgmi|[a-z]+stat|sar|tail|sleep|watch|top|tcpdump|ib_\w+|qperf|sockperf s|iperf3 -s)`)
 )
+
+var mesonFailure = lazy.Compile(`^\d+/\d+ .* (?:FAIL|TIMEOUT|ERROR) +[\d.]+s\b`)
 
 var misusedLauncher = lazy.Compile(`^(?:\S*/)?(?:` + launchers + `): (?:Error: )?(?:unknown|unrecognized|invalid) option`)
 

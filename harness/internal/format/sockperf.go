@@ -39,7 +39,7 @@ func readSockperf(d *document, r run) error {
 	var figures []figure
 	for _, l := range r.lines {
 		s.variant = s.variant.read(l.text, sockperfSettings)
-		if !strings.HasPrefix(l.text, "sockperf") {
+		if !strings.Contains(l.text, "sockperf: ") && !strings.HasPrefix(l.text, "sockperf") {
 			continue
 		}
 		if strings.Contains(l.text, "[SERVER]") {

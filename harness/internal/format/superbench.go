@@ -55,6 +55,13 @@ func superbenchStage(text string) stage {
 	return unknown
 }
 
+var superbenchFigure = lazy.Compile(`[{,]\s*"[^"/]+/[^"]+"\s*:`)
+
+// isSuperbenchSummary knows one by its keys, which are all at the top.
+func isSuperbenchSummary(object string) bool {
+	return strings.Count(object, "{") == 1 && hasKeys("node")(object) && superbenchFigure().MatchString(object)
+}
+
 // A superbenchKey is BENCHMARK[:LABEL]/METRIC[:RANK].
 type superbenchKey struct{ benchmark, metric, rank string }
 

@@ -22,6 +22,7 @@ type column struct {
 type table struct {
 	columns  []column
 	labelled bool // each row begins with its name, which has no column
+	rows     int
 	lastSize int64
 	decimals int // that the last column is printed with
 }
@@ -111,9 +112,7 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 		r.label, r.cells = r.cells[0], r.cells[1:]
 	}
 	if len(r.cells) == 0 || !isNumber(r.cells[0]) {
-		if t.endsInRow(r.cells) {
-			d.dropped(l)
-		}
+		d.dropIfRow(t, l)
 		return nil, nil
 	}
 	whole := len(r.cells)
@@ -125,6 +124,7 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 	switch first, _ := number(r.cells[0]); {
 	case plain && len(r.cells) == 1 && (len(t.columns) == 1 || first != float64(max(1, 2*t.lastSize))),
 		t.labelled && whole != len(t.columns) && !l.open:
+		d.dropIfRow(t, l)
 		return nil, nil
 	case whole == 1 && len(r.cells) > 1, plain && whole >= len(t.columns), t.sizeFirst() && strings.Contains(r.cells[0], ".") && !l.open:
 		d.dropped(l)
@@ -145,23 +145,30 @@ func (d *document) readRow(t *table, l line) (*row, error) {
 			return nil, d.badInput(l, "%s is not a size in bytes", quote(text))
 		}
 	}
-	t.lastSize, t.decimals, d.lastRow = r.size.Int64(), decimals(last), l.number
+	t.rows, t.lastSize, t.decimals, d.lastRow = t.rows+1, r.size.Int64(), decimals(last), l.number
 	if err := d.countRow(); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-// endsInRow reports whether a log line seems to have run into a row. The row is
-// lost, since its first digits cannot be told from the log line's last.
-func (t *table) endsInRow(cells []string) bool {
-	figures := cells[max(0, len(cells)-len(t.columns)+1):]
-	if len(figures) == 0 || len(figures) == len(cells) || slices.ContainsFunc(figures, func(s string) bool { return !isCell(s) }) {
-		return false
+// dropIfRow warns if other text seems to have run into a row. The row is lost, since
+// its first digits cannot be told from that text's last.
+func (d *document) dropIfRow(t *table, l line) {
+	cells := strings.Fields(l.text)
+	if t == nil || len(cells) < len(t.columns) {
+		return
 	}
-	size := cells[len(cells)-len(t.columns)]
-	return strings.ContainsAny(size[len(size)-1:], "0123456789") && strings.Contains(strings.Join(figures, ""), ".")
+	cells = cells[len(cells)-len(t.columns):]
+	if len(cells) == 1 && t.rows > 0 || slices.ContainsFunc(cells[1:], func(s string) bool { return !isCell(s) }) {
+		return // a table of one column has one row
+	}
+	if first := cells[0]; (isDigit(first[len(first)-1]) || strings.HasSuffix(first, "N/A")) && hasDecimals().MatchString(strings.Join(cells[min(1, len(cells)-1):], " ")) {
+		d.dropped(l)
+	}
 }
+
+var hasDecimals = lazy.Compile(`\d\.\d`)
 
 func wholeSize(text string) (record.Size, bool) {
 	n, err := strconv.ParseUint(text, 10, 53)

@@ -11,8 +11,10 @@ import (
 )
 
 var (
-	ucxBannerLine = lazy.Compile(`^\| (API|Test|Message size|Data layout|Send memory|Recv memory|Window size|AM header size): +(.*?) *\|$`)
-	ucxProgress   = lazy.Compile(`\[thread \d+\]`)
+	ucxBannerLine = lazy.Compile(`(?:^|\| )(API|Test|Message size|Data layout|Send memory|Recv memory|Window size|AM header size): +(.*?) *\|$`)
+	// Every row has a latency, then its bandwidths, and then its rates.
+	ucxRowEnd   = lazy.Compile(`\.\d{3}[ ,]+[\d,]+\.\d\d[ ,]+\d`)
+	ucxProgress = lazy.Compile(`\[thread \d+\]`)
 )
 
 func isUCXHeader(text string) bool {
@@ -113,7 +115,7 @@ func (u *ucxReader) readLine(l line) error {
 		u.groups = text
 	case isUCXHeader(text) || isUCXCSVHeader(text):
 		return u.readHeader(l)
-	case strings.HasPrefix(text, "|"):
+	case strings.HasSuffix(text, "|"):
 		u.readBanner(l)
 	case strings.HasPrefix(text, "+") && strings.HasSuffix(text, "--+"):
 		return u.readRule(text)
@@ -215,6 +217,9 @@ func (u *ucxReader) readResult(l line) error {
 	case label == "Final:" || len(numbers) > 1 || l.open && len(numbers) == 1:
 		return u.cutOff(l)
 	default:
+		if ucxRowEnd().MatchString(l.text) {
+			u.dropped(l)
+		}
 		return nil
 	}
 	if u.layout.stage == "Stage" && label != "Final:" {

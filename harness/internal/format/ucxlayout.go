@@ -96,7 +96,7 @@ func (l *ucxLayout) split(text string) (label string, numbers []string) {
 		}
 		label, cells = strings.Join(cells[:l.names], "/"), cells[l.names:]
 	} else {
-		cells = strings.Fields(text)
+		cells = strings.Fields(text[max(0, strings.Index(text, "Final:")):])
 		if !isNumber(strings.ReplaceAll(cells[0], ",", "")) {
 			label, cells = cells[0], cells[1:]
 		}

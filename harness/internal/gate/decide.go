@@ -121,6 +121,7 @@ func Decide(f Facts) result.Decision {
 	}
 
 	// 4. A case that was not measured is an error, unless it is optional, waived or retired.
+	d.Missing = d.Missing || d.Cause.Is(cause.InvalidFigure) && p.Retired
 	skipped := d.Verdict == result.Skipped && !d.Missing && !p.MaySkip
 	if f.Stopped || d.Verdict.Failed() || !skipped && !d.Missing {
 		return d

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
@@ -106,12 +105,16 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 		c.Unit = cmp.Or(c.Unit, f.kind.Unit)
 		return
 	}
-	c.Unit = f.kind.Unit
-	if !f.kind.Standard() {
-		c.Better = f.kind.Better
+	kind := t.Test.Direct(f.kind)
+	if c.Unit = kind.Unit; kind.Better == record.Unknown {
+		c.befall(cause.Cause{Kind: cause.NoDirection, Name: at.metric})
+		return
+	}
+	if !kind.Standard() {
+		c.Better = kind.Better
 	}
 	c.spec = judge.Spec{
-		Build: &p.build, Metric: f.kind, Threshold: c.spec.Threshold, Limits: t.limits(at.metric),
+		Build: &p.build, Metric: kind, Threshold: c.spec.Threshold, Limits: t.relaxation.Limits(t.Test.LimitsOf(at.metric)),
 		Saved: p.saved(), Sweep: judge.SweepOf(&c.Subject), Resolution: f.resolution, Size: at.size,
 	}
 	if unit := c.spec.Limits.Unit; unit != "" && unit != c.Unit {
@@ -162,16 +165,6 @@ func (t *plannedTarget) lookUp(c *trackedCase, first *figure) {
 	if !t.plan.sampling { // a first baseline lacks nothing
 		c.lack = c.spec.Stored.Lack
 	}
-}
-
-// limits gives a metric's range, after relaxation.
-func (t *plannedTarget) limits(metric string) result.Limits {
-	for name, limits := range t.Test.Limits {
-		if strings.EqualFold(name, metric) {
-			return t.relaxation.Limits(limits)
-		}
-	}
-	return result.Limits{}
 }
 
 // curveKey is what the sizes of one curve have in common.

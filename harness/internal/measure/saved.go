@@ -30,18 +30,19 @@ type Saved struct {
 	targets  []*Target
 	readings map[*Target]*Reading
 	cpus     map[*Target]string // those that the files name
+	repeats  map[*Reading]*format.Repeats
 }
 
 // NewSaved takes the files for output of this machine, or of a sysroot.
-func NewSaved(sysroot string, cpus []int, s *suite.Suite, files []string, format string) (*Saved, error) {
+func NewSaved(sysroot string, cpus []int, s *suite.Suite, files []string, formatName string) (*Saved, error) {
 	machine, err := topo.Load(sysroot)
 	if err != nil {
 		return nil, err
 	}
 	binding, err := host.Bind(machine, cpus, nil)
 	return &Saved{
-		setting: Setting{Machine: machine, Default: binding}, suite: s, files: files, format: format,
-		readings: make(map[*Target]*Reading), cpus: make(map[*Target]string),
+		setting: Setting{Machine: machine, Default: binding}, suite: s, files: files, format: formatName,
+		readings: make(map[*Target]*Reading), cpus: make(map[*Target]string), repeats: make(map[*Reading]*format.Repeats),
 	}, err
 }
 
@@ -108,7 +109,7 @@ func (s *Saved) read(name, path string) error {
 	out, err := format.Parse(path, text, options)
 	switch {
 	case err == nil:
-		s.share(name, out)
+		s.share(name, path, out)
 	case errors.As(err, new(*format.RunError)):
 		failure := &proc.Failure{Kind: proc.NoResult, Reason: err.Error(), Output: string(text[max(0, len(text)-keptOutput):])}
 		t := s.add(s.testAt(cmp.Or(name, filepath.Base(path)), record.Size{}), Reading{Failure: failure})
@@ -134,7 +135,7 @@ func (s *Saved) namedTest(name, path string) *suite.Test {
 }
 
 // share gives each record of a file to its target.
-func (s *Saved) share(name string, out format.Output) {
+func (s *Saved) share(name, path string, out format.Output) {
 	names := savedNames(out)
 	for benchmark, own := range names {
 		names[benchmark] = cmp.Or(name, s.runsProgram(own))
@@ -147,6 +148,10 @@ func (s *Saved) share(name string, out format.Output) {
 		}
 		last := &r.Outputs[len(r.Outputs)-1]
 		*last = append(*last, rec)
+	}
+	for r := range begun {
+		s.repeats[r] = cmp.Or(s.repeats[r], new(format.Repeats))
+		r.Warnings = append(r.Warnings, s.repeats[r].Add(path, r.Outputs[len(r.Outputs)-1])...)
 	}
 }
 

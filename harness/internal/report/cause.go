@@ -34,6 +34,8 @@ func Sentence(c cause.Cause) string {
 		return "a later launch printed no result for it, though the first did"
 	case cause.NoSuchMetric:
 		return fmt.Sprintf("the suite gates %s, but the output has only %s", c.Name, strings.Join(c.Names, ", "))
+	case cause.NoDirection:
+		return fmt.Sprintf("it is not known which way %s improves; say so in the suite's test, as in metric: {name: %q, better: higher} or better: lower", c.Name, c.Name)
 	case cause.LimitsInOtherUnit:
 		return fmt.Sprintf("%s: its limits are in %s, but the output gives %s in %s", c.Text, c.Names[0], c.Name, c.Names[1])
 	case cause.OnlyInBase:

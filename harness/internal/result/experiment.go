@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Experiment is what a row of figures is about, as its own output states it.
@@ -84,7 +85,7 @@ var places = []string{"hosts", "server", "client", "peer"}
 // circumstances are the places, and the settings that may change though nobody
 // asked. They tell runs in one log apart, but a change of one costs no case its
 // baseline: a smaller MTU is a cause of a regression.
-var circumstances = append([]string{"procs", "mtu", "block", "program", "depth", "inline", "gpus"}, places...)
+var circumstances = append([]string{"procs", "mtu", "block", "program", "ctest", "depth", "inline", "gpus"}, places...)
 
 // unstated gives the values that a header leaves out.
 var unstated = map[string]string{"buffers": "H-H", "memory": "host", "": ""}
@@ -116,6 +117,18 @@ func (e Experiment) Fit(stored string) Fit {
 	return OtherCircumstances
 }
 
+// FitUnder is Fit for a baseline with its label. A setting in that label told the runs
+// of a log apart, so it is no mere circumstance.
+func (e Experiment) FitUnder(label, stored string) Fit {
+	own := e.settings()
+	for _, s := range parseVariant(parseExperiment(stored).Variant) {
+		if s.name != "" && own[s.name] != s.value && !slices.Contains(places, s.name) && strings.Contains(label, labelPart(s.String())) {
+			return Unfit
+		}
+	}
+	return e.Fit(stored)
+}
+
 // Unlike reports whether the Texts of two stored experiments are of different cases.
 func Unlike(a, b string) bool { return a != b && a != "" && parseExperiment(a).Fit(b) == Unfit }
 
@@ -133,11 +146,24 @@ func (e Experiment) contradicts(other Experiment) bool {
 		}
 	}
 	for name, value := range a {
-		if value != "" && b[name] != "" && value != b[name] && !slices.Contains(circumstances, name) {
+		if value != "" && b[name] != "" && value != b[name] && !e.isCircumstance(name, value) {
 			return true
 		}
 	}
 	return false
+}
+
+// origins matches the keys of Go's configuration lines that say where a run came from.
+var origins = lazy.Compile(`branch|host|machine|runner|builder|user|author|commit|toolchain|note|^ref$|^tag$`)
+
+// isCircumstance reports whether a setting may change though nobody asked. The names
+// of hyperfine's parameters are the user's own. So are those of Go's configuration,
+// where a value with a digit may be a commit, a version or an address.
+func (e Experiment) isCircumstance(name, value string) bool {
+	if e.Benchmark == "gobench" && name != "pkg" && (strings.ContainsAny(value, "0123456789") || origins().MatchString(name)) {
+		return true
+	}
+	return slices.Contains(circumstances, name) && e.Benchmark != "hyperfine"
 }
 
 func (e Experiment) sameBenchmark(other Experiment) bool {

@@ -129,9 +129,9 @@ func (w Writer) Retire(ctx context.Context, pattern string) (*Amendment, error) 
 		case err != nil, slices.ContainsFunc(standing, func(s baselines.Summary) bool { return result.Matches(a.Entry.Pattern, s.ID) }):
 			return err
 		case len(standing) > 0 && !w.Force:
-			return fmt.Errorf("%w; to retire a case that is only compared in pairs, add --force", noSuchCase(l, pattern))
+			return fmt.Errorf("%w; to retire a case that never had a baseline, add --force", noSuchCase(l, pattern))
 		}
-		a.Warnings = append(a.Warnings, fmt.Sprintf("no baseline matches %q, so this only lets paired runs go without it", pattern))
+		a.Warnings = append(a.Warnings, fmt.Sprintf("no baseline matches %q, so this only lets a run go without that case", pattern))
 		return nil
 	})
 }

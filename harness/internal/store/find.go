@@ -123,7 +123,7 @@ func byShortLabel(keys []record.Key) map[string][]string {
 // fitFor says how well the baseline under some label fits a case. One that could as
 // well be another run's is never guessed at: it is unfit, and doubt says why.
 func (b *Baselines) fitFor(name result.Name, log Log, label string, chosen choice) (fit result.Fit, doubt cause.Cause, err error) {
-	fit = name.Fit(chosen.Experiment)
+	fit = name.FitUnder(label, chosen.Experiment)
 	isOwn := label == name.Label
 	if chosen.Entry == nil || fit == result.Unnamed && !isOwn && !slices.Contains(name.ShortLabels(), label) {
 		return result.Unfit, doubt, nil
@@ -132,7 +132,7 @@ func (b *Baselines) fitFor(name result.Name, log Log, label string, chosen choic
 		return fit, doubt, nil
 	}
 	rivals := b.rivals(name, log, label, chosen)
-	taken := slices.ContainsFunc(rivals, func(rival result.Name) bool { return rival.Fit(chosen.Experiment) < fit })
+	taken := slices.ContainsFunc(rivals, func(rival result.Name) bool { return rival.FitUnder(label, chosen.Experiment) < fit })
 	switch {
 	case (fit == result.Unfit || taken) && !isOwn:
 		return result.Unfit, doubt, nil
@@ -154,7 +154,7 @@ func (b *Baselines) fitFor(name result.Name, log Log, label string, chosen choic
 // rivals lists the log's other cases that a baseline could be for.
 func (b *Baselines) rivals(name result.Name, log Log, label string, chosen choice) []result.Name {
 	return slices.DeleteFunc(slices.Clone(log[label]), func(other result.Name) bool {
-		if other.Label == name.Label || other.Fit(chosen.Experiment) == result.Unfit {
+		if other.Label == name.Label || other.FitUnder(label, chosen.Experiment) == result.Unfit {
 			return true
 		}
 		if chosen.Experiment == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
@@ -130,9 +131,48 @@ func (t *Test) metric(n node) (record.Metric, error) {
 	return record.Metric{}, n.errorf("unknown metric %q%s", name, suggest(lower, known))
 }
 
-func (t *Test) metricName(n node) (string, error) {
-	m, err := t.metric(n)
+// gatedMetric reads an entry of metric:, which is a name, or a name with its direction.
+func (t *Test) gatedMetric(n node) (string, error) {
+	if n.Kind != yaml.MappingNode {
+		m, err := t.metric(n)
+		return m.Name, err
+	}
+	var m record.Metric
+	var better record.Better
+	err := n.fields(fields{"name": into(&m, t.metric), "better": into(&better, node.better)})
+	switch {
+	case err != nil:
+	case m.Name == "" || better == "":
+		err = n.errorf("write a metric with its direction as {name: qps, better: higher}")
+	case cmp.Or(m.Better, better) != better:
+		err = n.errorf("%s is better when %s; give only its name", m.Name, m.Better)
+	default:
+		t.Better[strings.ToLower(m.Name)] = better
+	}
 	return m.Name, err
+}
+
+// LimitsOf gives the range of a metric, whatever case the output writes its name in.
+func (t *Test) LimitsOf(metric string) result.Limits {
+	for name, limits := range t.Limits {
+		if strings.EqualFold(name, metric) {
+			return limits
+		}
+	}
+	return result.Limits{}
+}
+
+// Direct gives an output's metric the direction that the suite states. Where neither
+// states one, a lone limit says which side is the bad one.
+func (t *Test) Direct(m record.Metric) record.Metric {
+	m.Better = cmp.Or(t.Better[strings.ToLower(m.Name)], m.Better)
+	if l := t.LimitsOf(m.Name); m.Better == record.Unknown && (l.Min > 0) != (l.Max > 0 || l.Zero) {
+		m.Better = record.Lower
+		if l.Min > 0 {
+			m.Better = record.Higher
+		}
+	}
+	return m
 }
 
 func (t *Test) readLimits(n node) error {

@@ -72,7 +72,8 @@ type Test struct {
 	Timeout  time.Duration
 	Optional bool // it may be skipped where its adapter, GPU or transport is absent
 
-	Metrics   []string // gated against a baseline or base build; nil leaves it to the output
+	Metrics   []string                 // gated against a baseline or base build; nil leaves it to the output
+	Better    map[string]record.Better // where metric: gives a direction, by the name in lower case
 	Threshold float64
 	Limits    map[string]result.Limits // by metric
 }

@@ -38,7 +38,8 @@ func readTest(n node) (*Test, error) {
 		"matrix":    func(node) error { return nil }, // eachCombination has read it
 	})
 	if err == nil && metrics != nil {
-		t.Metrics, err = listOf(t.metricName)(*metrics)
+		t.Better = make(map[string]record.Better)
+		t.Metrics, err = listOf(t.gatedMetric)(*metrics)
 	}
 	if err == nil && limits != nil {
 		err = t.readLimits(*limits)
