@@ -15,14 +15,13 @@ var gerritBranch = lazy.Compile(`^(?:(?:refs/)?changes/)?\d\d/(\d+)/\d+$`)
 // would let it write to the store.
 func jenkinsJob() ciEnv {
 	j := jenkinsPullRequest()
-	j.reusesClone = true
+	j.reusesClone, j.mergesOnAgent = true, j.commit == ""
 	if Env("BUILD_NUMBER") == "" {
 		return j
 	}
 	j.system = "jenkins"
 	j.author = cmp.Or(Env("BUILD_USER", "BUILD_USER_ID"), j.author)
 	if j.pullRequest == "" {
-		j.commit = Env("GIT_COMMIT")
 		if Env("TAG_NAME") == "" {
 			j.branch = branchName(Env("BRANCH_NAME", "GERRIT_BRANCH", "GERRIT_REFNAME", "GIT_BRANCH", "GIT_LOCAL_BRANCH"))
 		}
@@ -32,6 +31,9 @@ func jenkinsJob() ciEnv {
 		}
 		if Env("GERRIT_EVENT_TYPE") == "change-merged" {
 			j.pullRequest = ""
+		}
+		if j.pullRequest == "" { // or else it may be a merge
+			j.commit = Env("GIT_COMMIT")
 		}
 	}
 	j.url, j.workspace = Env("BUILD_URL"), Env("WORKSPACE")
@@ -49,7 +51,7 @@ func jenkinsPullRequest() ciEnv {
 		}
 	case Env("CHANGE_ID") != "":
 		return ciEnv{
-			pullRequest: Env("CHANGE_ID"), target: Env("CHANGE_TARGET"),
+			pullRequest: Env("CHANGE_ID"), target: Env("CHANGE_TARGET"), fetchedAs: Env("BRANCH_NAME"),
 			branch: Env("CHANGE_BRANCH", "BRANCH_NAME"), author: Env("CHANGE_AUTHOR_DISPLAY_NAME", "CHANGE_AUTHOR"),
 		}
 	case Env("ghprbPullId") != "":

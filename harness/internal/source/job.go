@@ -25,6 +25,10 @@ type ciEnv struct {
 	// merge is the commit in which the server has merged the pull request into
 	// its target, which is its first parent.
 	merge string
+	// mergesOnAgent is set where HEAD may be a merge that was made for this build, and
+	// no variable names the pull request's commit. fetchedAs is its remote branch then.
+	mergesOnAgent bool
+	fetchedAs     string
 	// reusesClone is set where the target branch may be as an earlier build left it,
 	// and fetchesChangeOnly for the plugins under which it usually is.
 	reusesClone, fetchesChangeOnly bool

@@ -42,17 +42,16 @@ func Detect(ctx context.Context, dir, baseRef string) (src result.Source, warnin
 	if head == "" {
 		return src, nil
 	}
-	// A merge that CI made for this build exists nowhere else, so a pull
-	// request goes by its own last commit.
-	if src.PullRequest == "" || !repo.isAncestor(ctx, j.commit, head) {
-		src.Commit = head
-	}
+	src.Commit = head
 	if src.Target == "" && src.PullRequest == "" {
 		return src, nil
 	}
 	to := repo.findTarget(ctx, j, baseRef, head)
 	if baseRef != "" {
 		src.Target = to.branch
+	}
+	if src.PullRequest != "" {
+		src.Commit = repo.pushedCommit(ctx, j, head, to.tips)
 	}
 	src.TargetCommit = repo.newest(ctx, to.tips)
 	// After a local merge this is the target's tip, which is right: the working

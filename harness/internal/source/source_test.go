@@ -70,29 +70,24 @@ func TestPullRequests(t *testing.T) {
 		t.Fatal(err)
 	}
 	plain, merged := p.detached(t, p.last), p.detached(t, p.last)
-	merge := merged.Merge("origin/main")
-	for name, c := range map[string]struct {
-		env, system string
-		namesCommit bool
-	}{
-		"multibranch": {"BUILD_NUMBER=3 BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main CHANGE_BRANCH=feature/fast CHANGE_FORK=dev CHANGE_AUTHOR=dev", "jenkins", false},
+	merged.Merge("origin/main")
+	for name, c := range map[string]struct{ env, system string }{
+		"multibranch": {"BUILD_NUMBER=3 BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main CHANGE_BRANCH=feature/fast CHANGE_FORK=dev CHANGE_AUTHOR=dev", "jenkins"},
 		"ghprb": {"BUILD_NUMBER=3 ghprbPullId=7 ghprbTargetBranch=main ghprbSourceBranch=feature/fast ghprbPullAuthorLogin=dev " +
-			"sha1=origin/pr/7/merge GIT_BRANCH=origin/pr/7/merge ghprbActualCommit=" + p.last, "jenkins", true},
+			"sha1=origin/pr/7/merge GIT_BRANCH=origin/pr/7/merge ghprbActualCommit=" + p.last, "jenkins"},
 		"gerrit": {"BUILD_NUMBER=3 GERRIT_EVENT_TYPE=patchset-created GERRIT_CHANGE_NUMBER=7 GERRIT_BRANCH=main GERRIT_TOPIC=feature/fast " +
-			"GERRIT_PATCHSET_UPLOADER_NAME=dev GERRIT_PATCHSET_REVISION=" + p.last, "jenkins", true},
-		"gitlab plugin": {"BUILD_NUMBER=3 gitlabMergeRequestIid=7 gitlabTargetBranch=main gitlabSourceBranch=feature/fast gitlabUserName=dev", "jenkins", false},
+			"GERRIT_PATCHSET_UPLOADER_NAME=dev GERRIT_PATCHSET_REVISION=" + p.last, "jenkins"},
+		"gitlab plugin": {"BUILD_NUMBER=3 gitlabMergeRequestIid=7 gitlabTargetBranch=main gitlabSourceBranch=feature/fast gitlabUserName=dev", "jenkins"},
 		"github": {"GITHUB_ACTIONS=true GITHUB_REF=refs/pull/7/merge GITHUB_BASE_REF=main GITHUB_HEAD_REF=feature/fast GITHUB_ACTOR=dev " +
-			"GITHUB_EVENT_PATH=" + event, "github", true},
+			"GITHUB_EVENT_PATH=" + event, "github"},
 		"gitlab": {"GITLAB_CI=true CI_MERGE_REQUEST_IID=7 CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main GITLAB_USER_LOGIN=dev " +
-			"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=feature/fast CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + p.last, "gitlab", true},
+			"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=feature/fast CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + p.last, "gitlab"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			setEnv(t, c.env)
 			want := result.Source{Commit: p.last, Branch: "feature/fast", Author: "dev", CI: c.system, PullRequest: "7", Target: "main", MergeBase: p.fork}
 			expect(t, plain.Dir, "", want, "")
-			if want.MergeBase = p.tip; !c.namesCommit {
-				want.Commit = merge
-			}
+			want.MergeBase = p.tip
 			expect(t, merged.Dir, "", want, "")
 		})
 	}
