@@ -32,9 +32,8 @@ func (db buildRefs) KeepBuild(ctx context.Context, b baselines.Build) error {
 		if err != nil || slices.Contains(held, b.ID) {
 			return err
 		}
-		const local, message = "refs/heads/build", "A kept build [skip ci]\n"
-		// With no date, two jobs that keep one build push the same commit.
-		script := []io.Reader{strings.NewReader(fmt.Sprintf("commit %s\ncommitter wiregauge <wiregauge@localhost> 0 +0000\ndata %d\n%s", local, len(message), message))}
+		const local = "refs/heads/build"
+		script := []io.Reader{strings.NewReader(r.beginCommit(ctx, local, "", "A kept build"))}
 		for digest, content := range b.Contents {
 			script = append(script, strings.NewReader(fmt.Sprintf("M 100644 inline %s\ndata %d\n", digest, len(content))), bytes.NewReader(content))
 		}
@@ -42,10 +41,13 @@ func (db buildRefs) KeepBuild(ctx context.Context, b baselines.Build) error {
 			return err
 		}
 		r.ref = stem + b.ID
-		if err := r.push(ctx, local); err != nil {
-			return fmt.Errorf("%w; this job needs permission to push to %s*", err, stem)
+		if err = r.push(ctx, local); err == nil {
+			return nil
 		}
-		return nil
+		if held, _ = listBuilds(ctx, r, stem); slices.Contains(held, b.ID) {
+			return nil // another job has kept the same build meanwhile
+		}
+		return fmt.Errorf("%w; this job needs permission to push to %s*", err, stem)
 	})
 }
 

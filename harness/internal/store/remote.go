@@ -47,7 +47,8 @@ type remote struct {
 	dir       string
 	close     func() // removes dir
 	env       []string
-	tip       string // as last fetched; "" if the branch does not exist
+	committer identity // once it is needed
+	tip       string   // as last fetched; "" if the branch does not exist
 }
 
 // openRemote reads git:BRANCH or git:REMOTE#BRANCH.
@@ -134,22 +135,18 @@ func (r *remote) fetchInto(ctx context.Context, local string, depth int) error {
 // commit writes files on top of a parent, if any, and deletes those with no content.
 func (r *remote) commit(ctx context.Context, parent, author, subject string, files map[string][]byte) (string, error) {
 	const local = "refs/heads/next"
-	author = strings.NewReplacer("<", "", ">", "").Replace(words.Printable(cmp.Or(author, "wiregauge")))
-	// The branch holds no code, so a push to it should start no build.
-	message := words.Printable(subject) + " [skip ci]\n"
-	var script bytes.Buffer
-	fmt.Fprintf(&script, "commit %s\ncommitter %s <wiregauge@localhost> %d +0000\ndata %d\n%s", local, author, time.Now().Unix(), len(message), message)
+	script := bytes.NewBufferString(r.beginCommit(ctx, local, author, subject))
 	if parent != "" {
-		fmt.Fprintf(&script, "from %s\n", parent)
+		fmt.Fprintf(script, "from %s\n", parent)
 	}
 	for name, content := range files {
 		if content == nil {
-			fmt.Fprintf(&script, "D %s\n", name)
+			fmt.Fprintf(script, "D %s\n", name)
 		} else {
-			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
+			fmt.Fprintf(script, "M 100644 inline %s\ndata %d\n%s\n", name, len(content), content)
 		}
 	}
-	if _, err := r.git(ctx, &script, "fast-import", "--quiet", "--force"); err != nil {
+	if _, err := r.git(ctx, script, "fast-import", "--quiet", "--force"); err != nil {
 		return "", err
 	}
 	return r.git(ctx, nil, "rev-parse", local)
