@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 // maxPages ends the listing of a server whose pages go round in a circle.
@@ -64,12 +63,27 @@ func (c *client) me(ctx context.Context) (string, error) {
 	return user.name(), err
 }
 
+// pullRequest is what a server says of one. All but Head is GitLab's.
+type pullRequest struct {
+	Head          struct{ SHA string }
+	SHA           string
+	SourceBranch  string `json:"source_branch"`
+	SourceProject int64  `json:"source_project_id"`
+	TargetProject int64  `json:"target_project_id"`
+	Pipeline      struct {
+		SHA, Ref string
+		Project  int64 `json:"project_id"`
+	} `json:"head_pipeline"`
+}
+
+func (c *client) pull(ctx context.Context) (pullRequest, error) {
+	pull, _, err := get[pullRequest](ctx, c, c.pullPath())
+	return pull, err
+}
+
 // head gives the pull request's newest commit.
 func (c *client) head(ctx context.Context) (string, error) {
-	pull, _, err := get[struct {
-		SHA  string
-		Head struct{ SHA string }
-	}](ctx, c, c.pullPath())
+	pull, err := c.pull(ctx)
 	return cmp.Or(pull.Head.SHA, pull.SHA), err
 }
 
@@ -104,24 +118,5 @@ func (c *client) edit(ctx context.Context, id int64, body string) error {
 		method = http.MethodPut
 	}
 	_, _, err := c.send(ctx, method, c.commentPath(id), fields{"body": body})
-	return err
-}
-
-// setStatus marks a commit green or red.
-func (c *client) setStatus(ctx context.Context, name string, r Report) error {
-	status := fields{"context": name, "state": "failure", "description": "Could not measure"}
-	switch r.ExitCode {
-	case result.ExitOK:
-		status["state"], status["description"] = "success", "Nothing failed"
-	case result.ExitFailed:
-		status["description"] = "A regression, a broken limit or corrupt data"
-	}
-	if c.Server == GitLab && r.ExitCode != result.ExitOK {
-		status["state"] = "failed"
-	}
-	if r.Link != "" {
-		status["target_url"] = r.Link
-	}
-	_, _, err := c.send(ctx, http.MethodPost, c.repoPath()+"/statuses/"+url.PathEscape(r.Commit), status)
 	return err
 }

@@ -42,7 +42,7 @@ func (o Options) Check() error {
 // comment nor an error holds the token.
 func Post(ctx context.Context, to Destination, r Report, opt Options) (did string, err error) {
 	variables := to.tokenVariables()
-	c := &client{to, source.Env(variables...)}
+	c := &client{to, tokenIn(variables)}
 	if c.token == "" {
 		return "", fmt.Errorf("there is no token for %s; set %s. A job for a fork gets none, and docs/gating.md shows what to do then",
 			to.Server, strings.Join(variables, " or "))
@@ -51,13 +51,21 @@ func Post(ctx context.Context, to Destination, r Report, opt Options) (did strin
 	if did, err = c.post(ctx, r, opt); err == nil {
 		return did, nil
 	}
-	message := words.Printable(c.hideToken(err.Error()))
-	if denied(err) && did != "" {
-		message += ". The token needs write access to the repository for --status"
-	} else if denied(err) {
-		message += fmt.Sprintf(". Check that the token may comment on %s; that of a job for a fork may not, and docs/gating.md shows what to do then", to)
+	return did, errors.New(words.Printable(c.hideToken(err.Error())))
+}
+
+// unexpanded matches a reference to a variable. Azure Pipelines passes $(NAME) on as
+// that text if NAME is not defined, and a job for a fork has none of the secrets.
+var unexpanded = lazy.Compile(`^\$[({]*\s*[\w.-]+\s*[)}]*$`)
+
+// tokenIn gives the first token that the variables hold, or "".
+func tokenIn(variables []string) string {
+	for _, name := range variables {
+		if value := source.Env(name); value != "" && !unexpanded().MatchString(value) {
+			return value
+		}
 	}
-	return did, errors.New(message)
+	return ""
 }
 
 func (c *client) hideToken(text string) string { return strings.ReplaceAll(text, c.token, "[token]") }
@@ -70,7 +78,7 @@ func (c *client) post(ctx context.Context, r Report, opt Options) (did string, e
 	if c.Head != "" {
 		head, err := c.head(ctx)
 		if err != nil {
-			return "", err
+			return "", c.whyNotCommented(err)
 		}
 		if head != c.Head {
 			return "", fmt.Errorf("the report is of commit %s, which is not the head of %s", words.ShortID(c.Head), c.Destination)
@@ -87,14 +95,23 @@ func (c *client) post(ctx context.Context, r Report, opt Options) (did string, e
 		return err
 	})
 	if err != nil {
-		did = ""
+		did, err = "", c.whyNotCommented(err)
 	}
 	if opt.Status {
-		if failure := c.setStatus(ctx, opt.Name, r); failure != nil {
+		remark, failure := c.setStatus(ctx, opt.Name, r)
+		if failure != nil {
 			err = cmp.Or(err, fmt.Errorf("setting the commit's status: %w", failure))
 		}
+		did = strings.TrimSpace(did + " " + remark)
 	}
 	return did, err
+}
+
+func (c *client) whyNotCommented(err error) error {
+	if !denied(err) {
+		return err
+	}
+	return fmt.Errorf("%w. Check that the token may comment on %s; that of a job for a fork may not, and docs/gating.md shows what to do then", err, c.Destination)
 }
 
 // updateOrCreate leaves one comment of ours, which holds the report.
@@ -110,11 +127,16 @@ func (c *client) updateOrCreate(ctx context.Context, me string, mark marker, r R
 	}
 	slices.SortFunc(ours, func(a, b comment) int { return cmp.Compare(a.ID, b.ID) })
 	ours = slices.CompactFunc(ours, func(a, b comment) bool { return a.ID == b.ID }) // pages shift as people comment
-	body := mark.body(c.Server, r)
+	body, doubt := mark.body(c.Server, r), ""
 	for i, one := range ours {
 		// A slow job for an earlier push must not replace the result of the last one.
 		if commit, _ := mark.commitOf(one.Body); commit != "" && commit != r.Commit {
-			if head, _ := c.head(ctx); head == commit {
+			switch head, err := c.head(ctx); {
+			case denied(err): // to leave it would keep the first verdict for ever
+				doubt = " It may have been about a newer commit: to tell, the token needs read access to the repository."
+			case err != nil:
+				return "", err
+			case head == commit:
 				return fmt.Sprintf("Left the comment on %s as it is: it is about a newer commit.", c.Destination), nil
 			}
 		}
@@ -127,7 +149,7 @@ func (c *client) updateOrCreate(ctx context.Context, me string, mark marker, r R
 		for _, extra := range ours[i+1:] {
 			_, _, _ = c.sendOnce(ctx, http.MethodDelete, c.commentPath(extra.ID), nil) // the next run tries again
 		}
-		return fmt.Sprintf("Updated the comment on %s.", c.Destination), nil
+		return fmt.Sprintf("Updated the comment on %s.%s", c.Destination, doubt), nil
 	}
 	if r.Missing {
 		return "", nil

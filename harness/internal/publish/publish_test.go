@@ -68,6 +68,20 @@ func TestOneCommentAmongMany(t *testing.T) {
 	}
 }
 
+func TestLateJobThatCannotLearnTheHead(t *testing.T) {
+	s := newStandIn(t, GitHub)
+	s.expectOne(t, Report{Summary: "red", Commit: s.head}, "red")
+	late, opt := Report{Summary: "green", Commit: "1111111"}, Options{Name: "wiregauge"}
+	s.refuseAt("/pulls/", http.StatusBadGateway)
+	if did, err := s.post(t, late, opt); err == nil || !strings.Contains(s.ours()[0], "red") {
+		t.Errorf("%q, %v; the comment is %q", did, err, s.ours())
+	}
+	s.refuseAt("/pulls/", http.StatusForbidden)
+	if did, err := s.post(t, late, opt); err != nil || !strings.Contains(did, "needs read access") {
+		t.Errorf("%q, %v", did, err)
+	}
+}
+
 func TestTroubleThatPasses(t *testing.T) {
 	for name, trouble := range map[string]func(w http.ResponseWriter, r *http.Request, serve http.Handler){
 		"a gateway that loses the answer": func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
@@ -174,6 +188,7 @@ func TestCommand(t *testing.T) {
 
 	run("", 2, "--pull-request URL")
 	run(pull+" GITHUB_TOKEN=", 0, "no token")
+	run(pull+" WIREGAUGE_TOKEN=$(WIREGAUGE_TOKEN) GITHUB_TOKEN=$(System.AccessToken) GH_TOKEN=${BOT}", 0, "no token")
 	run(pull+" GITHUB_TOKEN= GITHUB_API_URL=", 0, "does not name the pull request's server")
 	run(pull+" GITHUB_TOKEN=wrong", 3, "401", "--strict")
 

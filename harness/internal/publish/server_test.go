@@ -30,6 +30,7 @@ type standIn struct {
 
 	mu       sync.Mutex
 	head     string
+	more     string // GitLab's other fields of the merge request
 	notes    []note
 	statuses []map[string]string
 	// trouble, if set, may answer in the server's place.
@@ -37,7 +38,7 @@ type standIn struct {
 }
 
 func newStandIn(t *testing.T, kind Server) *standIn {
-	s := &standIn{kind: kind, head: strings.Repeat("a", 40)}
+	s := &standIn{kind: kind, head: strings.Repeat("a", 40), more: `"source_project_id": 1, "source_branch": "fast"`}
 	repo, pull, list, one, edit := "/api/v3/repos/team/frame", "/pulls/7", "/issues/7/comments", "/issues/comments/{id}", "PATCH "
 	mux := http.NewServeMux()
 	if kind == GitLab {
@@ -49,7 +50,7 @@ func newStandIn(t *testing.T, kind Server) *standIn {
 	})
 	mux.HandleFunc("GET /api/v4/user", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"username": "bot"}`) })
 	mux.HandleFunc("GET "+repo+pull, func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, map[Server]string{GitHub: `{"head": {"sha": %q}}`, GitLab: `{"sha": %q}`}[kind], s.head)
+		fmt.Fprintf(w, map[Server]string{GitHub: `{"head": {"sha": %q}}`, GitLab: `{"sha": %q, "target_project_id": 1, ` + s.more + `}`}[kind], s.head)
 	})
 	mux.HandleFunc("GET "+repo+list, s.list)
 	mux.HandleFunc("POST "+repo+list, s.write)
@@ -57,10 +58,14 @@ func newStandIn(t *testing.T, kind Server) *standIn {
 	mux.HandleFunc("DELETE "+repo+one, func(_ http.ResponseWriter, r *http.Request) {
 		s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return strconv.Itoa(n.id) == r.PathValue("id") })
 	})
-	mux.HandleFunc("POST "+repo+"/statuses/{sha}", func(_ http.ResponseWriter, r *http.Request) {
-		status := map[string]string{"sha": r.PathValue("sha")}
-		_ = json.NewDecoder(r.Body).Decode(&status)
-		s.statuses = append(s.statuses, status)
+	mux.HandleFunc("POST "+repo+"/statuses/{sha}", s.mark)
+	// The token may write to fork 2, and to no other.
+	mux.HandleFunc("POST /api/v4/projects/{fork}/statuses/{sha}", func(w http.ResponseWriter, r *http.Request) {
+		if r.PathValue("fork") != "2" {
+			refuse(w, http.StatusForbidden, "403 Forbidden")
+			return
+		}
+		s.mark(w, r)
 	})
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
@@ -141,5 +146,31 @@ func (s *standIn) write(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound, "Not Found")
 	default:
 		s.notes[at].body = sent.Body
+	}
+}
+
+func (s *standIn) mark(w http.ResponseWriter, r *http.Request) {
+	status := map[string]string{"sha": r.PathValue("sha"), "fork": r.PathValue("fork")}
+	_ = json.NewDecoder(r.Body).Decode(&status)
+	switch {
+	case status["sha"] != s.head && s.kind == GitHub:
+		refuse(w, http.StatusUnprocessableEntity, "No commit found for SHA: "+status["sha"])
+	case status["sha"] != s.head:
+		refuse(w, http.StatusNotFound, "404 Commit Not Found")
+	case s.kind == GitLab && status["ref"] == "" && status["fork"] == "" && !strings.Contains(s.more, `"source_project_id": 1`):
+		refuse(w, http.StatusNotFound, "404 References for commit Not Found")
+	default:
+		s.statuses = append(s.statuses, status)
+	}
+}
+
+// refuseAt refuses every request whose path holds a text.
+func (s *standIn) refuseAt(text string, status int) {
+	s.trouble = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if strings.Contains(r.URL.Path, text) {
+			refuse(w, status, "no")
+			return
+		}
+		serve.ServeHTTP(w, r)
 	}
 }
