@@ -21,7 +21,7 @@ type note struct {
 	author, body string
 }
 
-// standIn plays GitHub or GitLab, with one pull request, 7 of team/frame. Like
+// standIn plays GitHub, GitLab or Gitea, with one pull request, 7 of team/frame. Like
 // them, it pages, limits a comment's length and lets a token edit anybody's.
 // GitHub refuses to name the owner of a job's token, and GitLab lists the newest first.
 type standIn struct {
@@ -45,12 +45,15 @@ func newStandIn(t *testing.T, kind Server) *standIn {
 		repo, pull, edit = "/api/v4/projects/team%2Fframe", "/merge_requests/7", "PUT "
 		list, one = pull+"/notes", pull+"/notes/{id}"
 	}
+	if kind == Gitea {
+		repo = "/api/v1/repos/team/frame"
+	}
 	mux.HandleFunc("GET /api/v3/user", func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, http.StatusForbidden, "Resource not accessible by integration")
 	})
 	mux.HandleFunc("GET /api/v4/user", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"username": "bot"}`) })
 	mux.HandleFunc("GET "+repo+pull, func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, map[Server]string{GitHub: `{"head": {"sha": %q}}`, GitLab: `{"sha": %q, "target_project_id": 1, ` + s.more + `}`}[kind], s.head)
+		fmt.Fprintf(w, map[Server]string{GitHub: `{"head": {"sha": %q}}`, Gitea: `{"head": {"sha": %q}}`, GitLab: `{"sha": %q, "target_project_id": 1, ` + s.more + `}`}[kind], s.head)
 	})
 	mux.HandleFunc("GET "+repo+list, s.list)
 	mux.HandleFunc("POST "+repo+list, s.write)
@@ -89,7 +92,7 @@ func refuse(w http.ResponseWriter, status int, message string) {
 }
 
 func (s *standIn) page() string {
-	return s.URL + map[Server]string{GitHub: "/team/frame/pull/7", GitLab: "/team/frame/-/merge_requests/7"}[s.kind]
+	return s.URL + map[Server]string{GitHub: "/team/frame/pull/7", Gitea: "/team/frame/pulls/7", GitLab: "/team/frame/-/merge_requests/7"}[s.kind]
 }
 
 func (s *standIn) add(author, body string) {
@@ -155,6 +158,8 @@ func (s *standIn) mark(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case status["sha"] != s.head && s.kind == GitHub:
 		refuse(w, http.StatusUnprocessableEntity, "No commit found for SHA: "+status["sha"])
+	case status["sha"] != s.head && s.kind == Gitea:
+		refuse(w, http.StatusInternalServerError, "")
 	case status["sha"] != s.head:
 		refuse(w, http.StatusNotFound, "404 Commit Not Found")
 	case s.kind == GitLab && status["ref"] == "" && status["fork"] == "" && !strings.Contains(s.more, `"source_project_id": 1`):

@@ -74,10 +74,13 @@ func (c *client) markOnGitLab(ctx context.Context, commit string, status fields)
 		c.mark(ctx, c.repoPath(), commit, status)
 }
 
-// whyNotMarked adds the likely cause to a refusal. Servers answer 404 both for a
-// commit that they lack and for a token that may not write.
+// noSuchCommit holds what each server answers to a status for a commit that it lacks.
+var noSuchCommit = map[Server]int{GitHub: http.StatusUnprocessableEntity, GitLab: http.StatusNotFound, Gitea: http.StatusInternalServerError}
+
+// whyNotMarked adds the likely cause to a refusal. A 404 may mean a token that may not
+// write, so it is put down to the commit only if that is not the pull request's head.
 func (c *client) whyNotMarked(ctx context.Context, commit string, err error) error {
-	if r, ok := errors.AsType[*refusal](err); ok && (r.status == http.StatusNotFound || r.status == http.StatusUnprocessableEntity) {
+	if r, ok := errors.AsType[*refusal](err); ok && (r.status == http.StatusNotFound || r.status == noSuchCommit[c.Server]) {
 		if head, _ := c.head(ctx); head != "" && head != commit {
 			return fmt.Errorf("%w. It does not seem to know commit %s, and the pull request's head is %s; check that the job builds what was pushed",
 				err, words.ShortID(commit), words.ShortID(head))

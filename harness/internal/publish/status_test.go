@@ -33,7 +33,7 @@ func TestWhereGitLabGetsTheStatus(t *testing.T) {
 }
 
 func TestWhyAStatusIsRefused(t *testing.T) {
-	for _, kind := range []Server{GitHub, GitLab} {
+	for _, kind := range []Server{GitHub, GitLab, Gitea} {
 		s := newStandIn(t, kind)
 		expect := func(commit, want string) {
 			t.Helper()
