@@ -37,7 +37,7 @@ func newRequest(t *testing.T) request {
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	r := request{Repo: gitrepo.New(t), api: newCommentServer(t)}
 	// A job that exported BUILD, or let the build see a token, would break this Makefile.
-	r.Write("Makefile", "BUILD ?= build\ninstall:\n\ttest '$(BUILD)$(GITLAB_TOKEN)$(WIREGAUGE_TOKEN)' = build\n\tcp bench ours theirs $(PREFIX)\n")
+	r.Write("Makefile", "BUILD ?= build\ninstall:\n\ttest '$(BUILD)$(GITLAB_TOKEN)$(WIREGAUGE_TOKEN)$(GIT_ASKPASS)' = build\n\tcp bench ours theirs $(PREFIX)\n")
 	r.Write("bench", `cd "${0%/*}"; echo "copies: $(($(cat ours) * $(cat theirs)))"`)
 	r.Write("perf.yaml", `version: 1
 threshold: 5%
@@ -114,12 +114,13 @@ func TestPairedJenkinsfile(t *testing.T) {
 	env := strings.Fields("BUILD_NUMBER=3 BRANCH_NAME=07/7/2 CHANGE_ID=C-7/2 CHANGE_TARGET=07/7/2 GERRIT_BRANCH=main")
 	expect(t, pipeline(t, agent.Dir, "Jenkinsfile.paired", env), 1, "agent: wiregauge-pr", "merge base "+r.fork[:12], "junit: 1 cases, 1 failed")
 
-	// The GitHub Branch Source plugin fetches the head alone. A waiver must outlast the next commit.
+	// The GitHub Branch Source plugin fetches the head alone, here of a private repository. A waiver must outlast the next commit.
 	r.Git("checkout", "-q", r.head)
 	r.Commit("Explain\n\nWiregauge-Waive: send up to 100% -- safety first")
 	r.Git("update-ref", "refs/pull/7/head", r.Commit("Answer the review"))
 	agent = r.Fetch(t, "+refs/pull/7/head:refs/remotes/origin/PR-7")
-	env = strings.Fields("BUILD_NUMBER=4 BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main WIREGAUGE_UNSTABLE=waived WIREGAUGE_CREDENTIAL=bot CHANGE_URL=" + r.api.URL + "/o/r/pull/7")
+	agent.Git("remote", "set-url", "origin", private(t, r.Repo))
+	env = strings.Fields("CHECKOUT_CREDENTIAL=reader WIREGAUGE_DB=git:baselines BUILD_NUMBER=4 BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main WIREGAUGE_UNSTABLE=waived WIREGAUGE_CREDENTIAL=bot CHANGE_URL=" + r.api.URL + "/o/r/pull/7")
 	expect(t, pipeline(t, agent.Dir, "Jenkinsfile.paired", env), 2, "junit: 1 cases, 0 failed", "(1 waived)\nresult: UNSTABLE")
 	if posted := r.api.take(); !strings.Contains(posted, "safety first") {
 		t.Errorf("the comment does not give the waiver's reason: %s", posted)
@@ -138,7 +139,7 @@ func act(t *testing.T, runner *gitrepo.Repo, workflow, event, payload string, fl
 	home := t.TempDir()
 	for name, text := range map[string]string{
 		"event.json": payload,
-		"action.yml": "inputs: {name: {}, path: {}}\nruns: {using: composite, steps: [{run: 'ls ${{ inputs.path }}', shell: sh}]}\n",
+		"action.yml": "inputs: {name: {}, path: {}}\nruns: {using: composite, steps: [{run: 'echo uploading; ls ${{ inputs.path }}', shell: sh}]}\n",
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
@@ -164,10 +165,15 @@ func TestGitHubWorkflow(t *testing.T) {
 	pull := fmt.Sprintf(`{"number": 7, "pull_request": {"number": 7, "base": {"ref": "main"}, "head": {"ref": "slow", "sha": %q}}}`, r.head)
 	out := act(t, runner, examplePath("github-actions.yml"), "pull_request", pull, flags...)
 	r.expectRed(t, out, r.tip)
-	expect(t, out, 1, "report.html")
+	expect(t, out, 1, "uploading", "report.html")
 
-	flags = append(flags, "--env", "GITHUB_REF=refs/heads/gh-readonly-queue/main/pr-7-"+r.tip)
-	expect(t, act(t, runner, examplePath("github-actions.yml"), "merge_group", "{}", flags...), 1, "merge base "+r.tip[:12], "100%")
+	// This one is on Enterprise Server, where the upload could only fail.
+	flags = append(flags, "--env", "GITHUB_REF=refs/heads/gh-readonly-queue/main/pr-7-"+r.tip, "--env", "GITHUB_SERVER_URL="+r.api.URL)
+	out = act(t, runner, examplePath("github-actions.yml"), "merge_group", "{}", flags...)
+	expect(t, out, 1, "merge base "+r.tip[:12], "100%")
+	if strings.Contains(out.String(), "uploading") {
+		t.Errorf("upload-artifact ran on Enterprise Server: %v", out)
+	}
 }
 
 func TestGitLabPipeline(t *testing.T) {
@@ -207,7 +213,7 @@ func (r request) runSteps(t *testing.T, agent *gitrepo.Repo, steps []step, env s
 	for _, s := range steps {
 		variables := strings.Fields(env)
 		for name, value := range s.Env {
-			variables = append(variables, name+"="+value)
+			variables = append(variables, name+"="+strings.ReplaceAll(value, "$(WIREGAUGE_TOKEN)", "job-token"))
 		}
 		out := testenv.Run(t, agent.Dir, variables, "bash", "-ec", prelude+s.Bash+strings.ReplaceAll(s.Command, "$$", "$"))
 		all.Code, all.Stdout = max(all.Code, out.Code), all.Stdout+out.Stdout+out.Stderr

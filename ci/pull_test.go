@@ -57,7 +57,7 @@ func (p project) add(t *testing.T, name string) {
 
 func (p project) refresh(t *testing.T) {
 	if p.store != "" {
-		expect(t, testenv.Run(t, p.Dir, nil, "wiregauge", "baseline", "refresh", "--reason", "test", "--suite", "perf.yaml", "--candidate", ".", "--db", p.store, "--budget", "2s"), 0)
+		expect(t, testenv.Run(t, p.Dir, nil, "wiregauge", "baseline", "refresh", "--reason", "test", "--suite", "perf.yaml", "--candidate", ".", "--db", p.store, "--budget", "1s"), 0)
 	}
 }
 

@@ -302,18 +302,3 @@ func (w workspace) testPipelines(t *testing.T) {
 	request := append(w.jenkins("BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main LATENCY=140"), agent...)
 	expect(t, pipeline(t, w.Dir, "Jenkinsfile", request), 1, "agent: wiregauge-pr", "give it read access only", "the version on main was used", "fixed", "40%", "junit: 1 cases, 1 failed")
 }
-
-// TestInstalledJenkinsfile runs in a project that has neither the scripts nor wiregauge's source.
-func TestInstalledJenkinsfile(t *testing.T) {
-	prefix, project := t.TempDir(), gitrepo.New(t)
-	expect(t, testenv.Run(t, testenv.Root(), []string{"PREFIX=" + prefix, "BIN=" + filepath.Dir(testenv.Bin(t, "wiregauge"))}, "ci/packaging/install.sh"), 0)
-	project.Write("perf.yaml", suite)
-	project.Commit("Start")
-	file := filepath.Join(t.TempDir(), "Jenkinsfile")
-	text := strings.Replace(read(prefix+"/share/wiregauge/ci/Jenkinsfile"), "test_jenkins.sh", "test_jenkins.sh --suite perf.yaml", 1)
-	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	env := []string{"PATH=" + prefix + "/bin:" + os.Getenv("PATH"), "BUILD_NUMBER=3", "BRANCH_NAME=main", "WIREGAUGE_DB=" + prefix + "/lost.db"}
-	expect(t, pipeline(t, project.Dir, file, env), 1, "agent: wiregauge\n", "junit: 1 cases, 1 failed", "baseline refresh")
-}

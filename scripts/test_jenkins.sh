@@ -96,6 +96,7 @@ fetch_target() {
 	# Git's own messages may repeat an address with its password.
 	supervise env GIT_TERMINAL_PROMPT=0 timeout 600 git fetch --quiet --no-tags --no-recurse-submodules --append "$@" -- \
 		"$remote" "+refs/heads/$target:refs/remotes/$remote/$target" 2>/dev/null ||
+		grep -qsF "branch '$target' of " "$(git rev-parse --git-path FETCH_HEAD)" || # an earlier step had the credentials
 		say "$target could not be fetched as a branch; if it is one and the repository is private, fetch it in an earlier step that has the credentials"
 }
 

@@ -36,6 +36,9 @@ jobs:
           testResultsFormat: JUnit
           testResultsFiles: wiregauge-out/junit.xml
 
-      - publish: wiregauge-out
-        artifact: wiregauge-$(System.JobAttempt)
+      - task: PublishBuildArtifacts@1 # Azure DevOps Server cannot run publish:
         condition: succeededOrFailed()
+        continueOnError: true # the verdict stands
+        inputs:
+          PathtoPublish: wiregauge-out
+          ArtifactName: wiregauge-$(System.JobAttempt)

@@ -28,6 +28,7 @@ jobs:
 
       - uses: actions/upload-artifact@v3 # v4 works only with GitHub itself
         if: always()
+        continue-on-error: true # the verdict stands
         with:
           name: wiregauge
           path: wiregauge-out/

@@ -1,5 +1,6 @@
 # .github/workflows/performance-comment.yml: comments for pull requests from
 # forks, whose own jobs may not. It runs none of their code, and must not check it out.
+# It is not for Enterprise Server, which has no hosted runners.
 name: performance comment
 
 on:

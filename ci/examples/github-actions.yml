@@ -46,8 +46,11 @@ jobs:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
         run: wiregauge publish
 
+      # Enterprise Server cannot run v4, and github.com fails any job that names v3.
+      # To keep the reports on Enterprise Server, use @v3-node20 with `if: always()`.
       - uses: actions/upload-artifact@v4
-        if: always()
+        if: always() && (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com'))
+        continue-on-error: true # the verdict stands
         with:
           name: wiregauge
           path: wiregauge-out/

@@ -1,7 +1,9 @@
 // A stand-in for Jenkins: `groovy jenkins.groovy FILE` runs a declarative
 // pipeline in the current folder. It knows only the directives and steps that
 // our Jenkinsfiles use, and fails on any other. A parameter's value is taken
-// from the environment. It exits 1 for a failed build, and 2 for an unstable one.
+// from the environment, and so is the id of the checkout's credential,
+// CHECKOUT_CREDENTIAL. A credential's secret is secret-of-ID.
+// It exits 1 for a failed build, and 2 for an unstable one.
 import org.codehaus.groovy.control.CompilerConfiguration
 
 class StepFailed extends Exception {}
@@ -60,19 +62,51 @@ class Jenkins {
     String readFile(String path) { new File(path).text }
     void unstable(String why) { currentBuild.result = 'UNSTABLE' }
 
+    Map getScm() {
+        [userRemoteConfigs: [[url: 'git config remote.origin.url'.execute().text.trim(), credentialsId: env.CHECKOUT_CREDENTIAL]]]
+    }
+
+    Map gitUsernamePassword(Map it) { [credentialsId: it.credentialsId, git: true] }
+
     void withCredentials(List bindings, Closure body) {
-        bindings.each { env[it.variable] = "secret-of-$it.credentialsId" }
+        def (binding) = bindings
+        println "lent: $binding.credentialsId"
+        def secret = "secret-of-$binding.credentialsId"
+        if (!binding.git) {
+            lend([(binding.variable): secret], body)
+            return
+        }
+        // As in the git plugin, a script answers git's questions for as long as the block lasts.
+        def ask = File.createTempFile('auth', '.sh')
+        ask.text = "#!/bin/sh\ncase \$1 in Username*) echo jenkins;; Password*) echo $secret;; esac\n"
+        ask.executable = true
+        try {
+            lend([GIT_ASKPASS: ask.path, GIT_USERNAME: 'jenkins', GIT_PASSWORD: secret, GIT_TERMINAL_PROMPT: 'false'], body)
+        } finally {
+            ask.delete()
+        }
+    }
+
+    void sshagent(List ids, Closure body) { lend([SSH_AUTH_SOCK: "agent-of-${ids[0]}"], body) }
+
+    private void lend(Map variables, Closure body) {
+        env.putAll(variables)
         try {
             body()
         } finally {
-            bindings.each { env.remove(it.variable) }
+            variables.keySet().each { env.remove(it) }
         }
     }
 
     void sh(String script) {
-        def shell = new ProcessBuilder('/bin/sh', '-xec', script).inheritIO()
+        if (sh(script: script, returnStatus: true) != 0) throw new StepFailed()
+    }
+
+    int sh(Map step) {
+        assert step.returnStatus
+        def shell = new ProcessBuilder('/bin/sh', '-xec', step.script).inheritIO()
         env.each { name, value -> shell.environment().put(name, value.toString()) }
-        if (shell.start().waitFor() != 0) throw new StepFailed()
+        shell.start().waitFor()
     }
 
     void archiveArtifacts(Map step) {

@@ -24,6 +24,10 @@ import (
 // gitLimit bounds one git command, so that a server that only trickles cannot hang a build.
 const gitLimit = 10 * time.Minute
 
+// copyVariable names a branch of the checkout that is read in place of $WIREGAUGE_DB.
+// A job fetches a private store there before it runs code that must get no credential.
+const copyVariable = "WIREGAUGE_DB_COPY"
+
 var errTooLong = fmt.Errorf("did not finish in %v", gitLimit)
 
 var (
@@ -44,6 +48,7 @@ type remote struct {
 	db        string // as the user wrote it
 	name, ref string
 	root      string // the checkout's, which a remote's path may be relative to
+	isCopy    bool   // see copyVariable
 	dir       string
 	close     func() // removes dir
 	env       []string
@@ -72,7 +77,9 @@ func openRemote(ctx context.Context, db string) (*remote, error) {
 	root, outside := r.git(ctx, nil, "rev-parse", "--show-toplevel")
 	settings, _ := r.git(ctx, nil, "config", "--list", "--null", "--local", "--includes")
 	format, _ := r.git(ctx, nil, "rev-parse", "--show-object-format")
-	if strings.Contains(settings, "remote."+name+".url\n") {
+	if local := os.Getenv(copyVariable); local != "" && db == os.Getenv("WIREGAUGE_DB") {
+		r.root, r.name, r.ref, r.isCopy = root, ".", "refs/heads/"+local, true
+	} else if strings.Contains(settings, "remote."+name+".url\n") {
 		r.root = root
 	} else if _, err := os.Stat(name); err != nil && !strings.ContainsAny(name, ":/") {
 		return nil, fmt.Errorf("%s: cannot find the remote %s (%w); run this in the project's checkout, or give git:URL#BRANCH",
@@ -166,6 +173,9 @@ func (r *remote) git(ctx context.Context, stdin io.Reader, args ...string) (stri
 func (r *remote) gitTo(ctx context.Context, stdout io.Writer, stdin io.Reader, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s %w", args[0], errTooLong))
 	defer cancel()
+	if r.isCopy && args[0] == "push" {
+		return "", fmt.Errorf("only a copy of the store is at hand, as $%s says", copyVariable)
+	}
 	command := git.Command{Dir: r.root, Env: r.env, Stdin: stdin, Out: stdout}
 	if args[0] == "fetch" || args[0] == "push" {
 		command.Remote = fmt.Sprintf("%s (git %s)", r.db, args[0])
