@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kballard/go-shellquote"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -28,13 +27,7 @@ type request struct {
 }
 
 func newRequest(t *testing.T) request {
-	// Profiling would take most of each job's time, and say nothing about a count.
-	bin := t.TempDir()
-	wrapper := fmt.Sprintf("#!/bin/sh\nif [ $1 = check ]; then set -- \"$@\" --no-explain; fi\nexec %s \"$@\"\n", shellquote.Join(testenv.Bin(t, "wiregauge")))
-	if err := os.WriteFile(filepath.Join(bin, "wiregauge"), []byte(wrapper), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	onPath(t)
 	r := request{Repo: gitrepo.New(t), api: newCommentServer(t)}
 	// A job that exported BUILD, or let the build see a token, would break this Makefile.
 	r.Write("Makefile", "BUILD ?= build\ninstall:\n\ttest '$(BUILD)$(GITLAB_TOKEN)$(WIREGAUGE_TOKEN)$(GIT_ASKPASS)' = build\n\tcp bench ours theirs $(PREFIX)\n")

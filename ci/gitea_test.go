@@ -204,7 +204,7 @@ func TestPullRequestOnGitea(t *testing.T) {
 		t.Fatalf("the commit's state is %q; the comment needs a command to repeat the run, and a waiver:\n%s", state, red.Body)
 	}
 	reports := t.TempDir()
-	expect(t, testenv.Run(t, author.Dir, nil, "sh", "-c", again+" --no-explain --out "+reports), 1)
+	expect(t, testenv.Run(t, author.Dir, nil, "sh", "-c", again+" --out "+reports), 1)
 
 	// On a busy machine, the next run can read slower than this one allows for,
 	// so the waiver's size is made ten times as large.

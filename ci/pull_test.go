@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
 )
@@ -33,8 +35,14 @@ func eachGate(t *testing.T, test func(*testing.T, project)) {
 	}
 }
 
+// onPath puts a wiregauge on the PATH that explains nothing, since profiling would take most of a job's time.
 func onPath(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(testenv.Bin(t, "wiregauge"))+":"+os.Getenv("PATH"))
+	bin := t.TempDir()
+	wrapper := fmt.Sprintf("#!/bin/sh\nif [ $1 = check ]; then set -- \"$@\" --no-explain; fi\nexec %s \"$@\"\n", shellquote.Join(testenv.Bin(t, "wiregauge")))
+	if err := os.WriteFile(filepath.Join(bin, "wiregauge"), []byte(wrapper), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 }
 
 func newProject(t *testing.T) project {
@@ -70,7 +78,7 @@ func (p project) gate(t *testing.T, code int, says ...string) (summary string) {
 		flags = []string{"--candidate", ".", "--db", p.store}
 	}
 	expect(t, testenv.Run(t, agent.Dir, strings.Fields("BUILD_NUMBER=3 CHANGE_ID=7 CHANGE_TARGET=main"),
-		append(strings.Fields("wiregauge check --suite perf.yaml --no-explain"), flags...)...), code, says...)
+		append(strings.Fields("wiregauge check --suite perf.yaml"), flags...)...), code, says...)
 	return agent.Read("wiregauge-out/summary.md")
 }
 
@@ -127,5 +135,5 @@ func TestAgainWorksInTheAuthorsClone(t *testing.T) {
 	p.Replace("send", "10", "20")
 	p.Commit("Copy twice")
 	again := againLine.FindString(p.gate(t, 1))
-	expect(t, testenv.Run(t, p.Clone(t).Dir, nil, "sh", "-c", again+" --no-explain"), 1, "send/8")
+	expect(t, testenv.Run(t, p.Clone(t).Dir, nil, "sh", "-c", again), 1, "send/8")
 }
