@@ -27,14 +27,28 @@ func TestSavedLogsThroughTheStore(t *testing.T) {
 		exit   int
 		prints []string
 	}{
-		"03-main-rewritten.txt":        {1, []string{`FAIL .* 200 ns -> 330 ns`, `baseline version 2 of main`, `main no longer has its commit`}},
-		"04-history-backfill.txt":      {0, []string{`step, 50% worse`, `commits c4\.\.c5:`}},
-		"05-recorded-twice.txt":        {0, []string{`(?s)(has these figures already.*){2}`, `Inconclusive: 1 inconclusive`, `same-node +2 `}},
-		"06-unlike-adapters-red.txt":   {0, []string{`unlike kinds, such as mlx5_\d at 4\d\.\d GB/s and mlx5_8 at 12.2 GB/s`, `\[mlx5_8\] +bandwidth +12.2 GB/s +12.2 GB/s`}},
-		"07-unlike-pairs-blind.txt":    {1, []string{`FAIL .*\[gpu0-gpu1\]`, `FAIL .*\[gpu1-gpu0\]`, `2 regression, 10 pass`}},
-		"13-saved-on-other-cpu.txt":    {3, []string{`no-baseline .* from AMD EPYC 9V74 .* from AMD EPYC 7763`}},
-		"15-history-spike.txt":         {0, []string{`step, 30% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){6}[^\n]*by here`}},
-		"19-history-step-in-noise.txt": {0, []string{`step, 1[12]% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){20,22}[^\n]*by here`}},
+		"01-go-unit-direction.txt":        {1, []string{`FAIL .* 48000 qps -> 24000 qps`}},
+		"02-gbench-counter-direction.txt": {1, []string{`FAIL .* GB/s +41 -> 20.5`}},
+		"08-hyperfine-parameters.txt":     {1, []string{`FAIL .*/mtu=9000 .* 300 ms -> 450 ms`, `1 regression, 2 pass`}},
+		"09-go-config-lines.txt":          {1, []string{`FAIL .*/transport=shm .* 300 ns -> 900 ns`, `1 regression, 2 pass`}},
+		"10-gbench-two-programs.txt":      {1, []string{`FAIL .*/program=shm_bench .* 300 ns -> 900 ns`, `1 regression, 1 pass`}},
+		"11-two-files-pooled.txt":         {0, []string{`a.log and b.log are pooled .* 1.50 us and 9.50 us`, `a.log and b.log are pooled .* 4.50 us and 9.50 us`}},
+		"12-ctest-failure.txt":            {3, []string{`:15: the run failed: .*\*\*\*Exception: SegFault`}},
+		// The case that had the baseline is gone, which is an error of its own.
+		"14-go-name-ends-in-number.txt": {3, []string{`no-baseline +gobench/BenchmarkSend/size-65536`, `ERROR +gobench/BenchmarkSend/size-512 `}},
+		"16-json-line-in-log.txt":       {0, []string{`"size":8,.*"value":0.00000162,`, `"size":4194304,.*"value":0.0003524,`}},
+		"17-imb-size-too-big.txt":       {0, []string{`/524288 +latency +301 ms +301 ms`, `/1048576 +latency +604 ms +604 ms`, `left out .* from 2 MiB on`}},
+		"18-go-without-pass.txt":        {0, []string{`"value":7.76e-7,`, `"value":6.73e-7,`, `"value":0.000002199,`}},
+		"23-nvbandwidth-waived.txt":     {0, []string{`^[^\n]*"value":20000000000,"primary":true}\n[^\n]*"value":25000000000,"primary":true}\n$`}},
+		"24-go-row-after-text.txt":      {0, []string{`"BenchmarkOpen".*"value":0.0000041,`, `"BenchmarkEcho".*"value":0.000061,`}},
+		"03-main-rewritten.txt":         {1, []string{`FAIL .* 200 ns -> 330 ns`, `baseline version 2 of main`, `main no longer has its commit`}},
+		"04-history-backfill.txt":       {0, []string{`step, 50% worse`, `commits c4\.\.c5:`}},
+		"05-recorded-twice.txt":         {0, []string{`(?s)(has these figures already.*){2}`, `Inconclusive: 1 inconclusive`, `same-node +2 `}},
+		"06-unlike-adapters-red.txt":    {0, []string{`unlike kinds, such as mlx5_\d at 4\d\.\d GB/s and mlx5_8 at 12.2 GB/s`, `\[mlx5_8\] +bandwidth +12.2 GB/s +12.2 GB/s`}},
+		"07-unlike-pairs-blind.txt":     {1, []string{`FAIL .*\[gpu0-gpu1\]`, `FAIL .*\[gpu1-gpu0\]`, `2 regression, 10 pass`}},
+		"13-saved-on-other-cpu.txt":     {3, []string{`no-baseline .* from AMD EPYC 9V74 .* from AMD EPYC 7763`}},
+		"15-history-spike.txt":          {0, []string{`step, 30% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){6}[^\n]*by here`}},
+		"19-history-step-in-noise.txt":  {0, []string{`step, 1[12]% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){20,22}[^\n]*by here`}},
 	} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()

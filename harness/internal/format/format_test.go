@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,8 +150,101 @@ func TestGobench(t *testing.T) {
 		{name: "panic", text: "BenchmarkA 1 4 ns/op\npanic: boom\n", failed: "boom"},
 		{name: "no PASS", text: head + "BenchmarkA 1 4 ns/op\n", failed: "cut off"},
 		{name: "cut in a row", text: "BenchmarkA 1 4 ns/op\nBenchmarkB 100 12", failed: "cut off"},
+		{name: "a file of results", text: head + "BenchmarkA 1 1 ns/op\n" + strings.Replace(head, "x/a", "x/b", 1) + "BenchmarkA 1 2 ns/op\n",
+			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09\ngobench/BenchmarkA [pkg=x/b] *latency=2e-09"},
+		{name: "such a file of one package", text: "suite: nightly\n" + head + "BenchmarkA 1 1 ns/op\n", want: "gobench/BenchmarkA [pkg=x/a,suite=nightly] *latency=1e-09"},
+		{name: "no PASS, and a name with no row", text: head + "BenchmarkA 1 1 ns/op\n" + head + "BenchmarkA-2 \t\n", failed: "cut off"},
+		{name: "one package of two has no PASS", text: head + "BenchmarkA 1 1 ns/op\n" + head + "BenchmarkA 1 1 ns/op\nPASS\n", failed: "cut off"},
+		{name: "prints with no newline", text: head + "BenchmarkA-2 \tlistening...  10\t 7 ns/op\nBenchmarkB\nok then.BenchmarkB-2 \t 10\t 8 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09\ngobench/BenchmarkB [pkg=x/a,procs=2] *latency=8e-09"},
+		{name: "the same in -json", text: `{"Action":"output","Package":"x","Output":"BenchmarkB\n"}` + "\n" + `{"Action":"output","Package":"x","Output":"hi"}` + "\n" +
+			`{"Action":"output","Package":"x","Output":"BenchmarkB-2 \t 10\t 8 ns/op\n"}` + "\n", want: "gobench/BenchmarkB [procs=2] *latency=8e-09"},
+		{name: "a job's configuration", text: "tls: on\n+ go test\n" + head + "BenchmarkA 1 1 ns/op\nPASS\ntls: off\n" + head + "BenchmarkA 1 2 ns/op\nPASS\n" +
+			head + "BenchmarkB 1 3 ns/op\nPASS\ntls:\n" + strings.Replace(head, "amd64", "386", 1) + "BenchmarkA 1 4 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,tls=on] *latency=1e-09\ngobench/BenchmarkA [pkg=x/a,tls=off] *latency=2e-09\n" +
+				"gobench/BenchmarkB [pkg=x/a,tls=off] *latency=3e-09\ngobench/BenchmarkA [pkg=x/a,goarch=386] *latency=4e-09"},
+		{name: "a package's configuration ends with it", text: head + "tls: on\nBenchmarkA 1 1 ns/op\nPASS\npkg: x/b\nBenchmarkB 1 2 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,tls=on] *latency=1e-09\ngobench/BenchmarkB [pkg=x/b] *latency=2e-09"},
+		{name: "a benchmark's prints are no configuration", text: "port: 1\n" + head + "BenchmarkA-2 \tport: 2\nport: 3\n 10\t 7 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
+		{name: "nor is the rest of a job's log", text: "far: away\n" + strings.Repeat("Building\n", 5) + "go: downloading x\napi_token: abc\ndate: 2026-01-02\n" + head + "BenchmarkA 1 1 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09"},
 		{name: "nothing matched", text: head + "PASS\n", failed: "no result"},
 	})
+}
+
+func TestOnlyGOMAXPROCSLeavesAName(t *testing.T) {
+	for names, want := range map[string]string{
+		"A-8": "A|8", "A/size-512-8": "A/size-512|8", "A/n=1-8": "A/n=1|8", "A/small-8 A/large-8": "A/small|8 A/large|8",
+		"A/x A/x-4": "A/x| A/x|4", "A-8 B/size-64 B/x-8": "A|8 B/size-64| B/x|8",
+		"A/size-64": "A/size-64|", "A/size-64 B/size-64": "A/size-64| B/size-64|", "A/size-8 A/size-16": "A/size-8| A/size-16|",
+		"A/tcp-4096 A/shm-4096": "A/tcp-4096| A/shm-4096|", "A/a-1 A/b-1": "A/a-1| A/b-1|",
+	} {
+		var log strings.Builder
+		for name := range strings.FieldsSeq(names) {
+			log.WriteString("Benchmark" + name + " 1 4 ns/op\n")
+		}
+		out, err := Parse("out", []byte(log.String()), Options{})
+		var got []string
+		for _, r := range out.Records {
+			got = append(got, strings.TrimPrefix(r.Row, "Benchmark")+"|"+strings.TrimPrefix(r.Variant, "procs="))
+		}
+		if err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, %v", names, got, err)
+		}
+	}
+}
+
+func TestADirectionIsKnownOrUnknown(t *testing.T) {
+	for want, names := range map[record.Better]string{
+		record.Higher: "qps ops/ms GB/s req/sec MBps Gbps GFLOPS IOPS BytesPerSec msgs_per_second Mpps throughput msg_rate ops/cycle frames/min GB/s/core",
+		record.Lower: "p99-ns ns/msg latency_us sys-ns/op B/op bytes/conn allocs syscalls/op cache-misses errors/s drop_rate cycles/byte " +
+			"peak-RSS-bytes text-bytes p95-ns/STW s/op PauseMs",
+		record.Unknown: "widgets score ratio % hits hit-rate rows/op bytes total_bytes sent-bytes ops_ms GB_s allocs/s ms/s rate",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got := directionOf(name); got != want {
+				t.Errorf("%s: got %s, want %s", name, got, want)
+			}
+		}
+	}
+	// A Unit line holds for the rest of the log, and what parse prints reads the same again.
+	const log = "Unit qps better=lower\npkg: a\nBenchmarkA 1 4 ns/op\npkg: b\nBenchmarkB 1 4 qps 5 widgets\n" + `{"test":"a","metric":"x","better":"unknown","value":1}`
+	out, err := Parse("out", []byte(log), Options{})
+	var got []record.Better
+	for _, r := range out.Records {
+		got = append(got, r.Better)
+	}
+	if want := []record.Better{"", record.Lower, record.Unknown, record.Unknown}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// pytestJSON has keys of Google Benchmark's JSON and of hyperfine's.
+const pytestJSON = "{\n\"machine_info\": {\n\"node\": \"a\"\n},\n\"benchmarks\": [\n{\n\"name\": \"test_error_path\",\n\"stats\": {\n\"mean\": 0.5,\n\"stddev\": 0.1\n}\n}\n]\n}\n"
+
+func TestAnUnknownFormatIsCalledThat(t *testing.T) {
+	const unknown = "known benchmark"
+	checkExamples(t, "", []example{
+		{name: "pytest-benchmark's JSON", text: pytestJSON, refused: unknown},
+		{name: "on one line", text: strings.ReplaceAll(pytestJSON, "\n", ""), refused: unknown},
+		{name: "its table", text: "Name (time in us)  Min  Max\ntest_failover  1.50 (1.0)  2.50 (1.0)\n", refused: unknown},
+		{name: "from a command", text: pytestJSON, command: "pytest", failed: unknown},
+	})
+}
+
+func TestOtherJSONLeavesALogAsItWas(t *testing.T) {
+	for _, other := range []string{
+		pytestJSON, `{"resources": [{"type": "node", "count": 2}], "cwd": "/opt"}`, `{"node":"n1","msg":"wrote /tmp/a"}`,
+		`{"event":"started","pid":7}`, `{"metric":"gpu_temperature","value":60}`, `{"format":"json"}`, `{"torch":"2.5","nccl_version":22807}`,
+		"{\n\"context\": {\n\"rank\": 1\n},\n\"start\": {\n\"test_info\": 1\n},\n\"tools\": [\n\"nvbandwidth\"\n]\n}",
+	} {
+		other = strings.TrimSpace(other) + "\n"
+		out, err := Parse("out", []byte(other+osuStart+other+"2  2.10\n"+other), Options{})
+		if got := describe(out.Records); err != nil || out.Warnings != nil || got != "osu_latency/1 *latency=2e-06\nosu_latency/2 *latency=2.1e-06" {
+			t.Errorf("%s: got %s, %q, %v", other, got, out.Warnings, err)
+		}
+	}
 }
 
 func TestOwnRecords(t *testing.T) {
@@ -167,6 +261,7 @@ func TestOwnRecords(t *testing.T) {
 			want: "a *pinned=1.572864e+06\na/8 *latency=1.5e-10"},
 		{name: "zero", text: `{"test":"a","metric":"allocs","better":"lower","value":0}` + "\n" + strings.Replace(good, "1.5e-7", "0", 1),
 			want: "a *allocs=0\na/8 *latency=invalid"},
+		{name: "no test", text: good + `{"metric":"rate","value":5}`, refused: `has no "test"`},
 		{name: "no value", text: `{"test":"a","metric":"allocs","better":"lower"}`, refused: `has no "value"`},
 		{name: "cut off", text: good + good[:40], failed: "out:2: the run was cut off"},
 		{name: "cut off early", text: good + good[:4], failed: "cut off"},

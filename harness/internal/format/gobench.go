@@ -19,6 +19,7 @@ var (
 	goCounted = lazy.Compile(`Benchmark[^a-z\s]\S*\s+\d+\s+\S|\d\s+` + goNumber + ` ns/op`)
 	// goFigures finds a row without its name. After other text, it must be laid out as go test does.
 	goFigures = lazy.Compile(`^\d+\s+` + goNumber + `\s+[^\s\d].*|\d+(?:\t *` + goNumber + ` [^\s\d]|\s+` + goNumber + ` ns/op).*`)
+	goOK      = lazy.Compile(`^ok\s+\S+\s+(?:[\d.]+s|\(cached\))`)
 	goFailure = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
 )
 
@@ -35,7 +36,7 @@ func goStage(text string) stage {
 }
 
 func isGoPass(l line) bool {
-	return l.text == "PASS" || strings.HasPrefix(l.text, "ok ") || strings.HasPrefix(l.text, "ok\t")
+	return l.text == "PASS" || strings.HasPrefix(l.text, "ok") && goOK().MatchString(l.text)
 }
 
 // A goReader holds what Go's format carries over from one package to the next.
@@ -94,7 +95,7 @@ func isWholeGoResult(row string) bool {
 	return goResult().MatchString(row) && (strings.HasSuffix(row, "/op") || strings.HasSuffix(row, "/s"))
 }
 
-// joinRows gives a package's rows, its Unit lines and its configuration. A benchmark's
+// joinRows gives a package's rows, Unit lines, configuration and PASS. A benchmark's
 // own prints may part a row's figures from its name, and are left out.
 func (g goReader) joinRows(r run) (kept []line, err error) {
 	var (
@@ -115,7 +116,7 @@ func (g goReader) joinRows(r run) (kept []line, err error) {
 		case goFailure().MatchString(l.text):
 			return nil, g.failed(l)
 		case isGoPass(l):
-			running, name = false, line{}
+			kept, running, name = append(kept, l), false, line{}
 		case l.open && name.text != "" && !isWholeGoResult(row.text) && (name.number == l.number && goName().MatchString(l.text) || i == len(r.lines)-1):
 			return nil, g.cutOff(l)
 		case goResult().MatchString(row.text):
@@ -155,9 +156,16 @@ func (g goReader) readPackage(r run) error {
 		config = g.configs[r.first.stream]
 		defer func() { g.configs[r.first.stream] = config }()
 	}
+	outside, passed := config, false // what a package's own program prints ends with it
 	for _, l := range lines {
-		if goConfigKey(l.text) != "" {
-			config = config.with(l.text)
+		switch {
+		case isGoPass(l):
+			config, passed = outside, true
+			continue
+		case goConfigKey(l.text) != "":
+			if config = config.with(l.text); passed || l.number < r.first.number {
+				outside = config
+			}
 			continue
 		}
 		for g.rows.Reset(strings.NewReader(l.text), g.name); g.rows.Scan(); {

@@ -97,7 +97,7 @@ type goConfig struct {
 // with takes one more line. An empty value ends a setting.
 func (c goConfig) with(text string) goConfig {
 	key, value, _ := strings.Cut(text, ":")
-	if c.values == nil {
+	if c.values = maps.Clone(c.values); c.values == nil {
 		c.values = map[string]string{}
 	}
 	if key == "goos" {

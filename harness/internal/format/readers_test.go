@@ -151,6 +151,8 @@ func TestIMB(t *testing.T) {
 			want: "imb/Multi-PingPong/np2x2/4@group0 *latency=1e-06\nimb/Multi-PingPong/np2x2/4@group1 *latency=2e-06"},
 		{name: "defects and a time-out", text: section("PingPong", "2", " #bytes #repetitions t[usec] defects\n1 9 1.00 0.00\n2 9 1.00 1.00\n4 time-out.; Time limit is over\n"),
 			want: "imb/PingPong/1 *latency=1e-06\nimb/PingPong/2 *latency=corrupt\nimb/PingPong/4 *latency=invalid"},
+		{name: "too large to start", text: banner + section("Bcast", "2", " #bytes #repetitions t[usec]\n1 9 1.00\n2 out-of-mem.; needed X= 1.001 GB\n4 int-overflow; The production\n") + end,
+			want: "imb/Bcast/np2/1 *latency=1e-06"},
 		{name: "an old megabyte with no banner", text: section("Sendrecv", "2", " #bytes #repetitions t_max[usec] Mbytes/sec\n1048576 9 100.00 20000.00\n"),
 			want: "imb/Sendrecv/np2/1048576 *latency=0.0001 bandwidth=2.097152e+10"},
 		{name: "a section with no row", text: banner + section("Bcast", "2", "") + section("Barrier", "2", barrier) + end, failed: "Bcast ended before its result"},
@@ -204,6 +206,14 @@ func TestIperf(t *testing.T) {
 		{name: "no totals", text: report("", ""), failed: "before its totals"},
 		{name: "cut off", text: report("", tcp)[:90], failed: "cut off"},
 		{name: "text", text: "Connecting to host h, port 5201\n", refused: "-J"},
+	})
+}
+
+func TestNvbandwidthDoesNotNameWhatItWaives(t *testing.T) {
+	const banner, test = "nvbandwidth Version: v0.8\n", "Running a_ce.\nmemcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n0\n0 20.00\nSUM a_ce 20.00\n"
+	checkExamples(t, "nvbandwidth", []example{
+		{name: "some", text: banner + "Waived: \n" + test + "Waived: \n", want: "a_ce@gpu0 *bandwidth=2e+10"},
+		{name: "all", text: banner + "Waived: \nWaived: \n", want: "nvbandwidth *bandwidth=skipped"},
 	})
 }
 

@@ -154,6 +154,8 @@ func TestLaunchersAndSchedulersFailARun(t *testing.T) {
 		"ssh: connect to host c port 22: No route to host", "[osu_bw.c:120] MPI call 'MPI_Send(buf)' failed.",
 		`/usr/bin/mpirun.openmpi: Error: unknown option "--bogus"`, "srun: unrecognized option '--bogus'",
 		"[mpiexec@a] match_arg (utils/args/args.c:163): unrecognized argument bogus",
+		" 3/10 Test  #3: a ....Subprocess aborted***Exception:   0.00 sec", "1/1 Test #1: a ....***Timeout   1.00 sec", "    Test #6: a ....***Failed    0.00 sec",
+		"1/2 Test #1: a ....***Not Run   0.00 sec", "2/4 se gv FAIL            0.00s   killed by signal 11 SIGSEGV", "3/4 slow  TIMEOUT         1.01s",
 		// No list has these, but the sweep is short.
 		"^C", "launch: rank 3 was evicted", "##[error]The operation was canceled.", "[a:5] pml_ucx.c:900  Error: ucx send failed",
 	} {
@@ -167,6 +169,7 @@ func TestLaunchersAndSchedulersFailARun(t *testing.T) {
 		"+ grep -c 'Segmentation fault' log", "bench-1 exited with code 0", "Terminated at Fri Jan  2 03:04:05 2026", "curl: (7) Couldn't connect to server",
 		"job.sh: line 9:    55 Terminated              nvidia-smi dmon", "Test timeout computed to be: 1500", "OOMKilled: false", "Job terminated normally",
 		"srun: error: MPI: Cannot create context for mpi/pmix_v4", "# OSU MPI results for the Nightly Test", "# OSU MPI Latency Test", "# Size is in bytes (B)",
+		"8/9 Test #8: a ....***Skipped   0.00 sec", "9/9 Test #9: a ....***Not Run (Disabled)   0.00 sec", "1/2 a EXPECTEDFAIL    0.01s",
 		"0.53", "1.00 2.00 3.00 1/200 555",
 	} {
 		if _, err := Parse("out", []byte(osuStart+noise+"\n"), Options{}); err != nil {
@@ -197,6 +200,15 @@ func TestAHostIsTheInstance(t *testing.T) {
 		if got := describe(out.Records); err != nil || got != "osu_latency/1@n1 *latency=2e-06\nosu_latency/1@n2 *latency=2e-06" {
 			t.Errorf("%q: got %s, %v", log, got, err)
 		}
+	}
+}
+
+func TestCtestsTestsAreKeptApart(t *testing.T) {
+	log := "Start 1: over tcp\nStart 2: shm\n" + prefixed("2: ", osuStart) + prefixed("1: ", osuStart) + "Start 1: self\n" + prefixed("1: [1,0]<stdout>:", osuStart)
+	out, err := Parse("out", []byte(log), Options{})
+	const want = "osu_latency/1 [ctest=shm] *latency=2e-06\nosu_latency/1 [ctest=over-tcp] *latency=2e-06\nosu_latency/1 [ctest=self] *latency=2e-06"
+	if got := describe(out.Records); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -59,3 +59,34 @@ func TestANoisySweepIsNoRegression(t *testing.T) {
 	p.run(1, "baseline", "refresh", "--reason", "slow", "--suite", "suite.yaml", "--results", "slow.log")
 	p.refresh("--results", "new.log")
 }
+
+func TestADirectionIsAskedForAndThenUsed(t *testing.T) {
+	p := newProject(t, "tests: [{name: saved}]")
+	p.write("base.log", "BenchmarkA 1 400 widgets\n")
+	p.write("new.log", "BenchmarkA 1 100 widgets\n")
+	p.want(p.check(3, "--results", "new.log"), "saved/A", result.Error, `metric: {name: "widgets", better: higher}`)
+
+	// A lone limit says which side is the bad one.
+	p.write("suite.yaml", "tests: [{name: saved, limits: {widgets: {min: 200}}}]")
+	p.check(0, "--results", "base.log")
+	p.check(1, "--results", "new.log")
+
+	p.write("suite.yaml", "tests: [{name: saved, metric: {name: Widgets, better: higher}}]")
+	p.commit("a direction")
+	p.refresh("--results", "base.log")
+	p.check(1, "--results", "new.log")
+}
+
+func TestASizeThatIMBGivesUpOnIsNeverLost(t *testing.T) {
+	const start = "# Benchmarking Bcast\n# #processes = 4\n#bytes #repetitions t[usec]\n1 9 1.00\n"
+	p := newProject(t, "tests: [{name: saved}]")
+	p.commit("logs")
+	p.write("whole.log", start+"2 9 1.00\n")
+	p.write("memory.log", start+"2 out-of-mem.; needed X= 1.001 GB\n")
+	p.write("slow.log", start+"2 9 1.00\n4 time-out.; Time limit is over\n")
+	p.refresh("--results", "whole.log")
+	p.want(p.check(3, "--results", "memory.log"), "saved/Bcast/np4/2", result.Error, "the sweep stopped at 1 B")
+	p.want(p.check(3, "--results", "slow.log"), "saved/Bcast/np4/4", result.Error, "time-out")
+	p.run(0, "baseline", "retire", "saved/Bcast/np4/4", "--force", "--reason", "too slow to measure")
+	p.want(p.check(0, "--results", "slow.log"), "saved/Bcast/np4/4", result.Skipped, "retired")
+}

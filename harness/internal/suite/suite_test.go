@@ -80,6 +80,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		test + "    limits: {latncy: {max: 1}}":  `s.yaml:4: unknown metric "latncy"; did you mean "latency"?`,
 		test + "    limits: {latency: {max: 1}}": "s.yaml:4: max: \"1\" is not a number with a unit",
 		test + "    limits: {latency: {min: 2us, max: 1us}}":                              "swap them",
+		test + "    metric: {name: qps}":                                                  "{name: qps, better: higher}",
+		test + "    metric: [{name: latency, better: higher}]":                            "latency is better when lower",
 		test + "    timeout: 60":                                                          "write it with a unit",
 		test + "    sizes: [4KB]":                                                         "write 4KiB",
 		test + "    sizes: [1024, 1KiB]":                                                  "1 KiB twice",
