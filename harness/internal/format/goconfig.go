@@ -135,7 +135,7 @@ func cutNumber(name string) (stem, number string) {
 // moveProcs moves GOMAXPROCS from a package's names into their variants, so that names
 // do not depend on the machine. A number that may as well be a size stays in its name.
 func moveProcs(rows []goRow) {
-	names, numbers, words := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	names, stems, numbers, words := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, r := range rows {
 		names[r.row] = true
 	}
@@ -146,11 +146,11 @@ func moveProcs(rows []goRow) {
 		if !strings.Contains(name, "/") || number != "" && names[stem] {
 			procs[number] = true
 		}
-		numbers[number], words[path.Base(stem)] = true, true
+		stems[stem], numbers[number], words[path.Base(stem)] = true, true, true
 	}
-	// With sub-benchmarks alone, it is one number that ends them all, unless it always
-	// follows the same word, as in size-64.
-	if len(procs) == 0 && len(numbers) == 1 && (len(words) > 1 || strings.ContainsAny(slices.Collect(maps.Keys(words))[0], "0123456789=")) {
+	// With sub-benchmarks alone, each has the same numbers. So may sizes, but those
+	// always follow the same word, as in size-64.
+	if len(procs) == 0 && len(names) > 0 && len(names) == len(stems)*len(numbers) && (len(words) > 1 || strings.ContainsAny(slices.Collect(maps.Keys(words))[0], "0123456789=")) {
 		procs = numbers
 	}
 	for i, r := range rows {

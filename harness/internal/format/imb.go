@@ -144,15 +144,16 @@ func (d *document) readIMBRow(section *imbSection, l line) error {
 	s := section.subject()
 	if m := imbGivenUp().FindStringSubmatch(l.text); m != nil && section.table != nil {
 		s.size, _ = wholeSize(m[2])
-		if m[1] != "" && !isNumber(strings.TrimSpace(m[1])) {
+		switch {
+		case m[1] != "" && !isNumber(strings.TrimSpace(m[1])):
 			d.dropped(l)
-		} else if m[3] == "time-out" {
+		case m[3] == "time-out":
 			primary := record.Bandwidth
 			if section.table.has(record.Latency) {
 				primary = record.Latency
 			}
 			d.flag(s, primary, record.Invalid, "IMB gave up on this size: "+quote(l.text))
-		} else if !section.tooLarge {
+		case !section.tooLarge:
 			// Which sizes fit does not depend on speed, so the sweep is only a shorter one.
 			d.warn("line %d: IMB left out the sizes of %s from %s on: %s", l.number, s.row, s.size, quote(l.text))
 			section.tooLarge = true

@@ -115,13 +115,12 @@ func Decide(f Facts) result.Decision {
 	event := cmp.Or(byEvent[f.Event.Kind], result.Error)
 	switch {
 	case f.Event.Is() && (event.Failed() || !d.Verdict.Failed()):
-		d = result.Decision{Verdict: event, Cause: f.Event, Missing: f.Missing}
+		d = result.Decision{Verdict: event, Cause: f.Event, Missing: f.isMissing()}
 	case f.Unproven.Is() && len(f.Samples) > 0 && (!d.Verdict.Failed() || f.Compared == result.ByPairs):
 		d = result.Decision{Verdict: result.Error, Cause: f.Unproven}
 	}
 
 	// 4. A case that was not measured is an error, unless it is optional, waived or retired.
-	d.Missing = d.Missing || d.Cause.Is(cause.InvalidFigure) && p.Retired
 	skipped := d.Verdict == result.Skipped && !d.Missing && !p.MaySkip
 	if f.Stopped || d.Verdict.Failed() || !skipped && !d.Missing {
 		return d
@@ -138,6 +137,11 @@ func Decide(f Facts) result.Decision {
 		d.Verdict, d.Rule = result.Error, cause.Required
 	}
 	return d
+}
+
+// isMissing also counts a retired row that its program still prints, with no usable figure.
+func (f *Facts) isMissing() bool {
+	return f.Missing || f.Event.Is(cause.InvalidFigure) && f.Policy.Retired
 }
 
 func ruleIf(holds bool, rule cause.Kind) cause.Kind {
