@@ -34,6 +34,14 @@ var (
 	nonLetter = lazy.Compile(`\PL+`)
 )
 
+// direction is directionOf, which is slow, asked once for each name.
+func (d *document) direction(name string) record.Better {
+	if d.directions[name] == "" {
+		d.directions[name] = directionOf(name)
+	}
+	return d.directions[name]
+}
+
 // directionOf tells from a unit or a counter's name, such as qps, p99-ns or BytesPerSec,
 // which way it improves. Where the words do not settle that, it does not guess.
 func directionOf(name string) record.Better {

@@ -22,6 +22,8 @@ type document struct {
 	rows    int
 	lastRow int32 // the number of the line that readRow took last
 	out     Output
+
+	directions map[string]record.Better
 }
 
 // A start says where a run's records begin.

@@ -113,7 +113,7 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 		return Output{}, fmt.Errorf("unknown format %q; use one of %s", opt.Format, strings.Join(Readers(), ", "))
 	}
 	log := string(text)
-	d := &document{name: name, opt: opt, lines: splitLines(log)}
+	d := &document{name: name, opt: opt, lines: splitLines(log), directions: map[string]record.Better{}}
 	var err error
 	if len(opt.Extract) > 0 {
 		err = d.readExtracts(log)

@@ -97,45 +97,51 @@ func isWholeGoResult(row string) bool {
 
 // joinRows gives a package's rows, Unit lines, configuration and PASS. A benchmark's
 // own prints may part a row's figures from its name, and are left out.
-func (g goReader) joinRows(r run) (kept []line, err error) {
+func (g goReader) joinRows(r run) (kept []goLine, err error) {
 	var (
-		name    line // it waits for its figures
-		begun   bool // go test has printed its banner
-		running bool // it has named the package too, and not yet passed it
+		name    string // it waits for its figures
+		named   int    // the line that has it
+		begun   bool   // go test has printed its banner
+		running bool   // it has named the package too, and not yet passed it
+		lines   = findConfig(r.lines)
 		prints  = map[string]bool{}
 	)
-	for i, l := range r.lines {
-		row := l
-		if goName().MatchString(l.text) {
-			name, name.text = l, strings.Fields(l.text)[0]
+	for i, l := range lines {
+		row, whole := l.line, goStage(l.text) == anywhere
+		if goName().MatchString(l.text) && (!whole || name == "" || l.open) {
+			name, named = strings.Fields(l.text)[0], i
 		}
-		if figures := goFigures().FindString(l.text); name.text != "" && figures != "" && !goResult().MatchString(l.text) {
-			row.text = name.text + " " + figures
+		if name != "" && !whole {
+			if figures := goFigures().FindString(l.text); figures != "" {
+				row.text, whole = name+" "+figures, true
+			}
 		}
-		switch key := goConfigKey(l.text); {
+		switch {
 		case goFailure().MatchString(l.text):
-			return nil, g.failed(l)
-		case isGoPass(l):
-			kept, running, name = append(kept, l), false, line{}
-		case l.open && name.text != "" && !isWholeGoResult(row.text) && (name.number == l.number && goName().MatchString(l.text) || i == len(r.lines)-1):
-			return nil, g.cutOff(l)
-		case goResult().MatchString(row.text):
-			notePrints(prints, r.lines[:i], row)
-			kept, name = append(kept, row), line{}
+			return nil, g.failed(l.line)
+		case isGoPass(l.line):
+			kept, running, name = append(kept, l), false, ""
+		case l.open && name != "" && !isWholeGoResult(row.text) && (named == i || i == len(lines)-1):
+			return nil, g.cutOff(l.line)
+		case whole:
+			if name != "" {
+				notePrints(prints, lines[named:i], row.text)
+			}
+			kept, name = append(kept, goLine{line: row}), ""
 		case strings.HasPrefix(l.text, "--- SKIP"):
-			name = line{}
-		case goCounted().MatchString(l.text) && !strings.Contains(l.text, "_test.go:"):
-			g.dropped(l)
-		case strings.HasPrefix(l.text, "Unit "), key != "" && besideGoOutput(r.lines, i):
-			begun = begun || key == "goos"
-			running = running || begun && key == "pkg"
+			name = ""
+		case containsAny(l.text, []string{"Benchmark", " ns/op"}) && goCounted().MatchString(l.text) && !strings.Contains(l.text, "_test.go:"):
+			g.dropped(l.line)
+		case l.key != "" || strings.HasPrefix(l.text, "Unit "):
+			begun = begun || l.key == "goos"
+			running = running || begun && l.key == "pkg"
 			kept = append(kept, l)
 		}
 	}
-	if running && (!g.filtered || name.text != "" || isGoEvent(r.first.text)) {
+	if running && (!g.filtered || name != "" || isGoEvent(r.first.text)) {
 		return nil, g.unfinished(r.lines, "the run was cut off before PASS")
 	}
-	return slices.DeleteFunc(kept, func(l line) bool { return prints[goConfigKey(l.text)] }), nil
+	return slices.DeleteFunc(kept, func(l goLine) bool { return l.key != "" && prints[l.key] && !slices.Contains(goBannerKeys, l.key) }), nil
 }
 
 // A goRow is a benchmark's figures, and what the lines above say of them.
@@ -159,11 +165,11 @@ func (g goReader) readPackage(r run) error {
 	outside, passed := config, false // what a package's own program prints ends with it
 	for _, l := range lines {
 		switch {
-		case isGoPass(l):
+		case isGoPass(l.line):
 			config, passed = outside, true
 			continue
-		case goConfigKey(l.text) != "":
-			if config = config.with(l.text); passed || l.number < r.first.number {
+		case l.key != "":
+			if config = config.read(l); passed || l.number < r.first.number {
 				outside = config
 			}
 			continue
@@ -171,10 +177,10 @@ func (g goReader) readPackage(r run) error {
 		for g.rows.Reset(strings.NewReader(l.text), g.name); g.rows.Scan(); {
 			switch result := g.rows.Result().(type) {
 			case *benchfmt.Result:
-				s := subject{test: "gobench", row: "Benchmark" + result.Name.String(), cpu: config.cpu(), variant: config.variant}
+				s := subject{test: "gobench", row: "Benchmark" + result.Name.String(), cpu: config.cpu(), variant: config.variant()}
 				rows, err = append(rows, goRow{s, slices.Clone(result.Values)}), g.countRow()
 			case *benchfmt.SyntaxError:
-				g.dropped(l)
+				g.dropped(l.line)
 			}
 		}
 		if err = cmp.Or(err, g.rows.Err()); err != nil {
@@ -195,7 +201,7 @@ func (g goReader) addGoRow(r goRow) {
 		if v.OrigUnit != "" {
 			v.Value, v.Unit = v.OrigValue, v.OrigUnit
 		}
-		m, scale := goMetric(v.Unit, figures, g.rows.Units())
+		m, scale := g.metric(v.Unit, figures)
 		figures, metrics = append(figures, unrounded(m.Name, v.Value, scale)), append(metrics, m)
 	}
 	primary := firstMetric(figures, record.Latency, record.Bandwidth, record.Rate, figures[0].metric)
@@ -208,9 +214,9 @@ func (g goReader) addGoRow(r goRow) {
 	}
 }
 
-// goMetric says what a unit measures. The first time, bandwidth and rate of a row
+// metric says what a unit measures. The first time, bandwidth and rate of a row
 // have the standard names; any other figure is named by its unit.
-func goMetric(name string, before []figure, units benchfmt.UnitMetadataMap) (record.Metric, float64) {
+func (g goReader) metric(name string, before []figure) (record.Metric, float64) {
 	u, known := lookupUnit(strings.TrimSuffix(name, "/op"), decimalMB)
 	if known && strings.HasSuffix(name, "/op") == (u.family == record.Latency) && firstMetric(before, u.family) == "" {
 		return record.NewMetric(u.family, "", ""), u.scale
@@ -219,9 +225,6 @@ func goMetric(name string, before []figure, units benchfmt.UnitMetadataMap) (rec
 	if base == name && (strings.HasSuffix(name, "/s") || strings.HasSuffix(name, "/sec")) && !known {
 		base = record.PerSecond
 	}
-	stated := map[int]record.Better{-1: record.Lower, 1: record.Higher}[units.GetBetter(name)]
-	if stated == "" {
-		stated = directionOf(name)
-	}
-	return record.NewMetric(name, base, stated), scale
+	stated := map[int]record.Better{-1: record.Lower, 1: record.Higher}[g.rows.Units().GetBetter(name)]
+	return record.NewMetric(name, base, cmp.Or(stated, g.direction(name))), scale
 }

@@ -42,41 +42,44 @@ func goConfigKey(text string) string {
 	return m[1]
 }
 
-// besideGoOutput reports whether a line is among a package's rows, or shortly above
-// them. What a job prints further off is not about them.
-func besideGoOutput(lines []line, at int) bool {
-	others := 0
-	for _, l := range lines[at:min(len(lines), at+2*maxGoConfig)] {
-		if goStage(l.text) != unknown || goName().MatchString(l.text) {
-			return true
-		} else if goConfigKey(l.text) == "" && !strings.HasPrefix(l.text, "Unit ") {
-			others++
-		}
-		if others > answerReach {
-			return false
-		}
-	}
-	// The banner of the next run may follow.
-	return at+2*maxGoConfig >= len(lines)
+// A goLine is a line of a package, with its key if it is configuration.
+type goLine struct {
+	line
+	key string
 }
 
-// notePrints adds the keys that a benchmark printed while it was being timed, between
-// its name and its row. Those are no configuration, wherever else they stand.
-func notePrints(prints map[string]bool, before []line, row line) {
-	var keys []string
-	for _, l := range slices.Backward(before) {
-		if goName().MatchString(l.text) {
-			if name := strings.Fields(l.text)[0]; !goResult().MatchString(l.text) && isSameGoName(name, strings.Fields(row.text)[0]) {
-				for _, key := range append(keys, goConfigKey(strings.TrimSpace(l.text[len(name):]))) {
-					prints[key] = key != "" && !slices.Contains(goBannerKeys, key)
-				}
-			}
-			return
+// findConfig gives a key to the configuration that is among a package's rows, or shortly
+// above them or the next run. What a job prints further off is not about them.
+func findConfig(lines []line) []goLine {
+	found, others := make([]goLine, len(lines)), 0
+	for i, l := range slices.Backward(lines) {
+		found[i].line = l
+		if key, _, _ := strings.Cut(l.text, ": "); strings.HasPrefix(l.text, "Benchmark") || slices.Contains(goBannerKeys, key) {
+			others = 0
 		}
-		if goFigures().MatchString(l.text) || goResult().MatchString(l.text) {
-			return
+		if others <= answerReach {
+			found[i].key = goConfigKey(l.text)
 		}
-		keys = append(keys, goConfigKey(l.text))
+		if found[i].key == "" && !strings.HasPrefix(l.text, "Benchmark") && !strings.HasPrefix(l.text, "Unit ") {
+			others++
+		}
+	}
+	return found
+}
+
+// notePrints adds the keys that a benchmark printed while it was being timed, in the lines
+// from its name up to its row. Those are no configuration, wherever else they stand.
+func notePrints(prints map[string]bool, lines []goLine, row string) {
+	if len(lines) == 0 {
+		return
+	}
+	name := strings.Fields(lines[0].text)[0]
+	if !isSameGoName(name, strings.Fields(row)[0]) {
+		return
+	}
+	prints[goConfigKey(strings.TrimSpace(lines[0].text[len(name):]))] = true
+	for _, l := range lines {
+		prints[l.key] = true
 	}
 }
 
@@ -88,37 +91,55 @@ func isSameGoName(announced, name string) bool {
 
 var goBannerKeys = []string{"goos", "goarch", "pkg", "cpu"}
 
-// A goConfig is the configuration lines that are in force.
-type goConfig struct {
-	values  map[string]string
-	variant variant
+// A goConfig is the configuration that is in force, in the order of its keys.
+type goConfig []goSetting
+
+type goSetting struct{ key, value string }
+
+func (c goConfig) find(key string) (int, bool) {
+	return slices.BinarySearchFunc(c, key, func(s goSetting, key string) int { return strings.Compare(s.key, key) })
 }
 
-// with takes one more line. An empty value ends a setting.
-func (c goConfig) with(text string) goConfig {
-	key, value, _ := strings.Cut(text, ":")
-	if c.values = maps.Clone(c.values); c.values == nil {
-		c.values = map[string]string{}
+func (c goConfig) value(key string) string {
+	if i, set := c.find(key); set {
+		return c[i].value
 	}
-	if key == "goos" {
-		delete(c.values, "cpu") // Go may find none to print
-	}
-	if _, set := c.values[key]; set || len(c.values) < maxGoConfig || slices.Contains(goBannerKeys, key) {
-		c.values[key] = strings.Join(strings.Fields(value), " ")
-	}
-	c.variant = variant("").with("pkg", c.values["pkg"])
-	for _, key := range slices.Sorted(maps.Keys(c.values)) {
-		if value := c.values[key]; key != "cpu" && key+value != "gooslinux" && key+value != "goarchamd64" {
-			c.variant = c.variant.with(key, value)
-		}
+	return ""
+}
+
+// with gives a copy that has one more setting. An empty value ends one.
+func (c goConfig) with(key, value string) goConfig {
+	switch i, set := c.find(key); {
+	case set:
+		return slices.Replace(slices.Clone(c), i, i+1, goSetting{key, value})
+	case len(c) < maxGoConfig || slices.Contains(goBannerKeys, key):
+		return slices.Insert(slices.Clone(c), i, goSetting{key, value})
 	}
 	return c
+}
+
+func (c goConfig) read(l goLine) goConfig {
+	if l.key == "goos" {
+		c = c.with("cpu", "") // Go may find none to print
+	}
+	return c.with(l.key, strings.Join(strings.Fields(l.text[len(l.key)+1:]), " "))
+}
+
+// variant leaves out the usual system, and the CPU, which has a field of its own.
+func (c goConfig) variant() variant {
+	v := variant("").with("pkg", c.value("pkg"))
+	for _, s := range c {
+		if s.key != "cpu" && s != (goSetting{"goos", "linux"}) && s != (goSetting{"goarch", "amd64"}) {
+			v = v.with(s.key, s.value)
+		}
+	}
+	return v
 }
 
 // cpu gives the CPU that the lines name. Where Go finds no model, as on Arm, the
 // architecture still tells it from an x86, whose model is always printed.
 func (c goConfig) cpu() string {
-	return cmp.Or(c.values["cpu"], strings.TrimPrefix(c.values["goarch"], "amd64"))
+	return cmp.Or(c.value("cpu"), strings.TrimPrefix(c.value("goarch"), "amd64"))
 }
 
 // cutNumber parts a name from the number that ends it, if that could be GOMAXPROCS,

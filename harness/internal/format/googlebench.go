@@ -178,16 +178,16 @@ func (g *googleResult) addCounter(name string, v float64, unit string) {
 	g.units[name] = unit
 }
 
-// counter gives the metric of a figure that is not a standard one.
-func (g *googleResult) counter(name string) record.Metric {
+// googleMetric gives the metric of a counter, whose figure was printed with a unit or none.
+func (d *document) googleMetric(name, printed string) record.Metric {
 	unit := record.Count
-	if g.units[name] == "/s" || strings.HasSuffix(name, "_per_second") {
+	if printed == "/s" || strings.HasSuffix(name, "_per_second") {
 		unit = record.PerSecond
 	}
-	if g.units[name] == "s" {
+	if printed == "s" {
 		return record.NewMetric(name, unit, record.Lower)
 	}
-	return record.NewMetric(name, unit, directionOf(name+g.units[name]))
+	return record.NewMetric(name, unit, d.direction(name+printed))
 }
 
 // addGoogle records each repetition. The median stands in for them only where
@@ -207,7 +207,7 @@ func (d *document) addGoogle(program, cpu string, results []googleResult) error 
 				if _, standard := record.Known(f.metric); standard {
 					d.add(s, record.Latency, []figure{f})
 				} else {
-					d.addFigure(s, g.counter(f.metric), f, false)
+					d.addFigure(s, d.googleMetric(f.metric, g.units[f.metric]), f, false)
 				}
 			}
 		}
