@@ -29,6 +29,23 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* Refuses a write whose arrival the target could not see. */
+static int plan_writes(struct wg_ofi_endpoint *e)
+{
+    const struct wg_params *p = &e->core.params;
+    const bool cxi = is_provider(e, "cxi");
+    const char *no_data = cxi ? wg_ofi_cxi_lacks_data() : NULL;
+    if (wg_ofi_writes_data(p))
+        return no_data ? wg_fail(&e->core.error, WG_UNSUPPORTED, "%s; this is libfabric %s", no_data, wg_ofi.version) : WG_OK;
+    if (cxi)
+        wg_ofi_cxi_leave_out_data(e->info);
+    if (p->op != WG_PUT || !p->ping_pong || p->size <= sizeof(uint64_t) || !(cxi || is_provider(e, "efa")))
+        return WG_OK;
+    return wg_fail(&e->core.error, WG_UNSUPPORTED, "%s places a write's bytes in any order, so the last one does not show that "
+                   "the rest are there; use %s%s", e->own.provider, no_data ? "at most 8 bytes, since " : "--cq-data, or at most 8 bytes",
+                   no_data ? no_data : "");
+}
+
 /* Sizes the queues, and refuses what the provider cannot do. */
 static int plan(struct wg_ofi_endpoint *e)
 {
@@ -38,10 +55,6 @@ static int plan(struct wg_ofi_endpoint *e)
     snprintf(e->own.provider, sizeof e->own.provider, "%s", info->fabric_attr->prov_name);
     if (p->size > info->ep_attr->max_msg_size)
         return wg_fail(&ep->error, WG_UNAVAILABLE, "%s takes messages of at most %zu bytes", e->own.provider, info->ep_attr->max_msg_size);
-    if (p->op == WG_PUT && p->ping_pong && !wg_ofi_writes_data(p) && p->size > sizeof(uint64_t) &&
-        (is_provider(e, "efa") || is_provider(e, "cxi")))
-        return wg_fail(&ep->error, WG_UNSUPPORTED, "%s places a write's bytes in any order, so the last one does not show that "
-                       "the rest are there; use --cq-data, or at most 8 bytes", e->own.provider);
 
     /* Only a completion shows that a stream's write has left, so those are never injected. */
     const bool could_inject = p->op == WG_AM || p->op == WG_TAG || (p->op == WG_PUT && (p->ping_pong || wg_ofi_writes_data(p)));
@@ -184,7 +197,7 @@ static int ofi_open(struct wg_endpoint *ep)
         return wg_fail(&ep->error, WG_UNSUPPORTED, "the ofi driver sends contiguous messages only");
     int status;
     if ((status = wg_need_packed(ep)) != WG_OK || (status = wg_ofi_find(e)) != WG_OK || (status = plan(e)) != WG_OK ||
-        (status = wg_alloc_areas(ep)) != WG_OK || (status = allocate_requests(e)) != WG_OK ||
+        (status = plan_writes(e)) != WG_OK || (status = wg_alloc_areas(ep)) != WG_OK || (status = allocate_requests(e)) != WG_OK ||
         (status = wg_ofi_check(e, "opening the domain", open_domain(e))) != WG_OK || (status = check_atomic(e)) != WG_OK ||
         (status = wg_ofi_check(e, "opening the endpoint", start(e))) != WG_OK)
         return status;

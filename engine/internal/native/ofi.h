@@ -14,6 +14,8 @@
 #include "ofi_abi.h"
 
 /* The places of the driver's options. */
+#define WG_OFI_VERSION(major, minor) ((major) << 16 | (minor))
+
 enum { WG_OFI_CONNECTED, WG_OFI_CQ_DATA };
 
 /* The build that this process has loaded. There can be only one. */
@@ -132,6 +134,13 @@ int wg_ofi_check(struct wg_ofi_endpoint *, const char *doing, ssize_t result);
 /* Loads the library, and sets info to the provider and domain that the test names. */
 int wg_ofi_find(struct wg_ofi_endpoint *);
 int wg_ofi_list(const char *prefix, struct wg_device *, int max, struct wg_error *);
+
+/* Turns on cxi's writes with data. It must come before libfabric first looks for providers. */
+void wg_ofi_cxi_enable_data(void);
+/* Keeps that from slowing a test that has no such writes. */
+void wg_ofi_cxi_leave_out_data(struct fi_info *);
+/* Says why cxi has no writes with data, or gives NULL. */
+const char *wg_ofi_cxi_lacks_data(void);
 
 /* Makes the libfabric endpoint that info describes, bound and enabled. Gives libfabric's result. */
 int wg_ofi_create(struct wg_ofi_endpoint *, struct fi_info *);

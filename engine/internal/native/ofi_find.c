@@ -8,10 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define VERSION(major, minor) ((major) << 16 | (minor))
 #define OLDEST_MINOR 9
 /* From this version of the interface efa uses its device's RDMA. Later libraries go on serving it. */
-#define NEWEST_API VERSION(1, 18)
+#define NEWEST_API WG_OFI_VERSION(1, 18)
 #define LIBRARY "libfabric.so.1"
 
 struct wg_ofi_library wg_ofi;
@@ -38,6 +37,7 @@ static int load_once(const char *prefix, struct wg_error *error)
     if (wg_ofi.api)
         return WG_OK;
     snprintf(loaded_prefix, sizeof loaded_prefix, "%s", prefix);
+    wg_ofi_cxi_enable_data();
     const int status = open_keeping_signals(prefix, &handle, error);
     if (status != WG_OK)
         return status;
@@ -50,7 +50,7 @@ static int load_once(const char *prefix, struct wg_error *error)
 #undef RESOLVE
     const uint32_t version = wg_ofi.fi_version();
     snprintf(wg_ofi.version, sizeof wg_ofi.version, "%u.%u", version >> 16, version & 0xffff);
-    if (version < VERSION(1, OLDEST_MINOR))
+    if (version < WG_OFI_VERSION(1, OLDEST_MINOR))
         return wg_fail(error, WG_FAILED, "the ofi driver needs libfabric 1.%d or later, and this is %s", OLDEST_MINOR, wg_ofi.version);
     wg_ofi.api = version < NEWEST_API ? version : NEWEST_API;
     return WG_OK;
@@ -191,7 +191,9 @@ static int refuse(struct wg_ofi_endpoint *e, struct need need)
     need.provider = "";
     for (int i = 0, count = list(need, others, sizeof others / sizeof *others); i < count; i++) {
         const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s-x %.32s -d %.32s", i ? ", " : "", others[i].transport, others[i].device);
+        if (need.cq_data && strcmp(others[i].transport, "cxi") == 0 && wg_ofi_cxi_lacks_data())
+            continue;
+        snprintf(names + used, sizeof names - used, "%s-x %.32s -d %.32s", used ? ", " : "", others[i].transport, others[i].device);
     }
     if (!here)
         return wg_fail(&e->core.error, WG_UNAVAILABLE, "libfabric %s has no %s%s%s here; for this test it has %s", wg_ofi.version,

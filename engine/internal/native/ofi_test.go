@@ -81,7 +81,16 @@ func TestOFIFollowsEachProvidersModes(t *testing.T) {
 	if out.Code != 1 || records[0].Status != record.Corrupt {
 		t.Errorf("with a spoilt write: %s", out)
 	}
-	if out, _ := runEngine(t, nil, "ofi", prefix, "-x efa -t put_lat -s 100"); out.Code != 2 || !strings.Contains(out.Stderr, "use --cq-data") {
-		t.Errorf("watching the last byte on efa: %s", out)
+	for _, c := range []struct{ env, flags, want string }{
+		{"MINOR=4", "-x efa", "; use --cq-data"},
+		{"MINOR=5", "-x cxi", "; use --cq-data"},
+		{"MINOR=4", "-x cxi", "; use at most 8 bytes, since cxi has --cq-data only from libfabric 2.5"},
+		{"MINOR=4", "-x cxi --cq-data", "only from libfabric 2.5"},
+		{"FI_CXI_ENABLE_WRITEDATA=off", "-x cxi --cq-data", "FI_CXI_ENABLE_WRITEDATA turns off"},
+	} {
+		out, _ := runEngine(t, []string{c.env}, "ofi", prefix, c.flags+" -t put_lat -s 100")
+		if out.Code != 2 || !strings.Contains(out.Stderr, c.want) {
+			t.Errorf("%s %s: want exit 2 and %q, got %s", c.env, c.flags, c.want, out)
+		}
 	}
 }

@@ -7,9 +7,13 @@
  *   efa  registered local buffers, virtual addresses, keys of its own choice,
  *        and contexts that it writes over
  *   cxi  regions that are bound to an endpoint and then enabled, addresses that
- *        are offsets, and keys that are valid only once enabled
+ *        are offsets, and keys that are valid only once enabled. It offers
+ *        completion data, but a write carries it only from libfabric 2.5, if
+ *        FI_CXI_ENABLE_WRITEDATA=1 was set before the first fi_getinfo, and in a
+ *        domain that asked for it. Plain writes are slower in such a domain.
  *
- * Under SPOIL=N, write number N comes from one byte further on.
+ * Under SPOIL=N, write number N comes from one byte further on. Under MINOR=N,
+ * it is libfabric 2.N.
  */
 #define _GNU_SOURCE
 #include <assert.h>
@@ -27,7 +31,7 @@
 #endif
 #define CALL(name) ((__typeof__(&name))dlsym(dlopen(REAL, RTLD_LAZY | RTLD_DEEPBIND), #name))
 
-static bool efa;
+static bool efa, writedata_enabled, domain_writes_data;
 static struct fi_info *shm;
 
 static struct fi_ops_fabric fabric_ops[2]; /* each pair is the real table, and ours */
@@ -87,6 +91,7 @@ static ssize_t read_remote(struct fid_ep *ep, void *b, size_t n, void *d, fi_add
 static ssize_t write_remote(struct fid_ep *ep, const void *b, size_t n, void *d, fi_addr_t to, uint64_t at, uint64_t key, void *c)
 {
     static int writes;
+    assert(efa || !domain_writes_data);
     check(b, n, d, c);
     const bool spoil = getenv("SPOIL") && ++writes == atoi(getenv("SPOIL"));
     return rma_ops->write(ep, (const char *)b + spoil, n, NULL, to, at, key, c);
@@ -96,7 +101,12 @@ static ssize_t write_data(struct fid_ep *ep, const void *b, size_t n, void *d, u
                           void *c)
 {
     check(b, n, d, c);
-    return rma_ops->writedata(ep, b, n, NULL, data, to, at, key, c);
+    return domain_writes_data ? rma_ops->writedata(ep, b, n, NULL, data, to, at, key, c) : -FI_ENOSYS;
+}
+
+static ssize_t inject_data(struct fid_ep *ep, const void *b, size_t n, uint64_t data, fi_addr_t to, uint64_t at, uint64_t key)
+{
+    return domain_writes_data ? rma_ops->injectdata(ep, b, n, data, to, at, key) : -FI_ENOSYS;
 }
 
 static ssize_t post_atomic(struct fid_ep *ep, const void *b, size_t n, void *d, fi_addr_t to, uint64_t at, uint64_t key,
@@ -165,6 +175,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
     tagged_ops[1].send = send_tagged, tagged_ops[1].recv = recv_tagged;
     TAKE_OVER(rma_ops, (*ep)->rma);
     rma_ops[1].read = read_remote, rma_ops[1].write = write_remote, rma_ops[1].writedata = write_data;
+    rma_ops[1].injectdata = inject_data;
     TAKE_OVER(atomic_ops, (*ep)->atomic);
     atomic_ops[1].write = post_atomic, atomic_ops[1].readwrite = fetch_atomic, atomic_ops[1].compwrite = compare_atomic;
     return 0;
@@ -174,6 +185,7 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
 {
     const int result = fabric_ops->domain(fabric, shm, domain, context);
     assert(result == 0 && info);
+    domain_writes_data = efa || (writedata_enabled && info->domain_attr->cq_data_size);
     TAKE_OVER(domain_ops, (*domain)->ops)->endpoint = open_endpoint;
     TAKE_OVER(mr_ops, (*domain)->mr)->reg = register_region;
     return 0;
@@ -190,6 +202,10 @@ int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *con
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags, const struct fi_info *hints,
                struct fi_info **info)
 {
+    static int calls;
+    const char *enable = getenv("FI_CXI_ENABLE_WRITEDATA");
+    if (calls++ == 0)
+        writedata_enabled = fi_version() >= FI_VERSION(2, 5) && enable && strcmp(enable, "1") == 0;
     const char *name = hints->fabric_attr->prov_name;
     efa = !name || strcmp(name, "efa") == 0;
     const int demands = FI_MR_ALLOCATED | FI_MR_PROV_KEY | (efa ? FI_MR_LOCAL | FI_MR_VIRT_ADDR : FI_MR_ENDPOINT);
@@ -206,13 +222,14 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     (*info)->fabric_attr->prov_name = strdup(efa ? "efa" : "cxi");
     (*info)->domain_attr->name = strdup(efa ? "rdmap0s6-rdm" : "cxi0");
     (*info)->domain_attr->mr_mode = demands;
+    (*info)->domain_attr->cq_data_size = efa ? 4 : 8;
     (*info)->mode = efa ? FI_CONTEXT2 : 0;
     return 0;
 }
 
 uint32_t fi_version(void)
 {
-    return CALL(fi_version)();
+    return getenv("MINOR") ? (uint32_t)FI_VERSION(2, atoi(getenv("MINOR"))) : CALL(fi_version)();
 }
 
 const char *fi_strerror(int code)
