@@ -64,7 +64,8 @@ func TestSuites(t *testing.T) {
 					"--suite", filepath.Join(testenv.Root(), "ci/suites", suite+".yaml"),
 				}
 				if strings.HasSuffix(suite, "-srun") {
-					argv = append([]string{"salloc", "-N", nodes, "-n", "2"}, argv...)
+					// The variable is what sbatch --export=NONE leaves for srun.
+					argv = append([]string{"salloc", "-N", nodes, "-n", "2", "env", "SLURM_EXPORT_ENV=NONE"}, argv...)
 				}
 				dir := t.TempDir()
 				env := []string{"SLURM_MPI_TYPE=" + l.slurmPlugin, "WIREGAUGE_LOCK_DIR=" + dir, "STANDIN_FIFO=" + fifo}

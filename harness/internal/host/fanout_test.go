@@ -126,9 +126,9 @@ func TestOneStepGivesAllHostsAllTheirCPUsAndOutlivesDeadOnes(t *testing.T) {
 	testenv.NeedTwoCPUs(t)
 	c := cluster.Start(t, cluster.Options{Hosts: 4, Slurm: true})
 	// The job has a task for each CPU. From Slurm 23.11 srun inherits that shape
-	// by itself, and before that through SRUN_CPUS_PER_TASK.
+	// by itself, and before that through SRUN_CPUS_PER_TASK. Nor must it inherit an --export.
 	cpus := strconv.Itoa(runtime.NumCPU())
-	job := strings.Fields("salloc -Q --no-kill -N 4 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1")
+	job := strings.Fields("salloc -Q --no-kill -N 4 --cpus-per-task 1 --ntasks-per-node " + cpus + " env SRUN_CPUS_PER_TASK=1 SRUN_EXPORT_ENV=NONE")
 	// Slurm takes minutes to notice, and until then puts a dead host in jobs.
 	kill := func(host int) {
 		if err := c.Hosts[host].Kill(); err != nil {

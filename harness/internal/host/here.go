@@ -136,7 +136,8 @@ func (j Job) libraryPath() []string {
 var mpirun = regexp.MustCompile(`\bmpi(run|exec)\b`)
 
 func (j Job) spec() proc.Spec {
-	j.Unset, j.HoldInput = []string{catalog.ForgeTokenVariable}, slices.ContainsFunc(j.Argv, mpirun.MatchString)
+	j.Unset = slices.Concat(exportRule, []string{catalog.ForgeTokenVariable})
+	j.HoldInput = slices.ContainsFunc(j.Argv, mpirun.MatchString)
 	return j.Spec
 }
 

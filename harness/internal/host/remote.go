@@ -70,9 +70,9 @@ func (l *Remote) Address(host string) string {
 
 // command gives the launcher's own process.
 func (l *Remote) command(args []string) proc.Spec {
-	spec := proc.Spec{Argv: slices.Concat([]string{l.path}, l.extra, args)}
+	spec := proc.Spec{Argv: slices.Concat([]string{l.path}, l.extra, args), Unset: exportRule}
 	if l.kind == "srun" {
-		spec.Unset = jobShape
+		spec.Unset = slices.Concat(exportRule, jobShape)
 	}
 	return spec
 }

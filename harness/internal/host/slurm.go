@@ -22,6 +22,11 @@ var jobShape = []string{
 	"SLURM_DISTRIBUTION", "SLURM_LABELIO",
 }
 
+// exportRule lists the variables by which srun takes over sbatch's --export. It
+// would then leave out PATH, the build's libraries and the test's variables. A
+// script or mpirun may start srun, so no launcher and no job inherits them.
+var exportRule = []string{"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}
+
 // srunArgs run one task on each host. Steps may share a node, and each gets all
 // of the job's CPUs there. A task or a node that fails ends no other.
 func srunArgs(hosts []string, script string) []string {
