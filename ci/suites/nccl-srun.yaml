@@ -12,5 +12,6 @@ tests:
     command: [srun, --nodes=2, --ntasks=2, --ntasks-per-node=1, --cpus-per-task=2, --cpu-bind=cores, --kill-on-bad-exit,
       sh, -c, 'export LD_LIBRARY_PATH="$0${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; exec "$@"', "{prefix}/lib",
       "{prefix}/bin/{collective}_perf", -g, 1, -b, 1K, -e, 64M, -f, 4, -n, 50, -w, 10]
+    env: {CUDA_DEVICE_ORDER: PCI_BUS_ID} # the order in which Slurm numbers the GPUs
     format: nccl
     timeout: 2m

@@ -11,15 +11,20 @@ import (
 )
 
 const (
-	pciDir    = "sys/bus/pci/devices"
-	nvidiaDir = "proc/driver/nvidia/gpus"
-	nvidia    = "10de"
+	pciDir     = "sys/bus/pci/devices"
+	nvidiaDir  = "proc/driver/nvidia/gpus"
+	uuidPrefix = "GPU-"
+
+	nvidia = "10de"
+	amd    = "1002"
+	intel  = "8086"
 )
 
 // GPU is a graphics processor that can compute.
 type GPU struct {
-	// Index counts its maker's GPUs in the order of their PCI addresses, as
-	// nvidia-smi does, and as CUDA does under CUDA_DEVICE_ORDER=PCI_BUS_ID.
+	// Index counts its maker's GPUs as a child of this process does: in the order
+	// of an inherited list such as CUDA_VISIBLE_DEVICES, or else of their PCI
+	// addresses, which is CUDA's under CUDA_DEVICE_ORDER=PCI_BUS_ID.
 	Index   int    `json:"index"`
 	Address string `json:"address"`
 	// Model is its PCI ids, which no upgrade of the driver changes.
@@ -28,8 +33,11 @@ type GPU struct {
 	Name string `json:"name,omitempty"`
 	// Node is its NUMA node, or -1 where that is unknown.
 	Node int `json:"node"`
+	// ListedAs gives, for each variable that can hold such a list, the value
+	// that leaves only this GPU.
+	ListedAs map[string]string `json:"listed_as"`
 
-	dir string
+	dir, uuid string
 }
 
 // gpuClasses gives, for each maker, the PCI classes of its GPUs. A server's
@@ -37,14 +45,23 @@ type GPU struct {
 // plain displays are those inside its CPUs.
 var gpuClasses = map[string][]string{
 	nvidia: {"0x0300", "0x0302"},
-	"1002": {"0x0300", "0x0302", "0x0380", "0x1200"},
-	"8086": {"0x0302", "0x0380"},
+	amd:    {"0x0300", "0x0302", "0x0380", "0x1200"},
+	intel:  {"0x0302", "0x0380"},
 }
 
-// GPUs lists the GPUs that this process may use, in the order of their addresses.
-func (m *Machine) GPUs() []GPU {
-	var gpus []GPU
-	counts := map[string]int{}
+// GPUs lists the GPUs that this process may use, by maker and index.
+func (m *Machine) GPUs() (gpus []GPU) {
+	reachable := m.reachableGPUs()
+	for _, vendor := range []string{nvidia, amd, intel} {
+		gpus = append(gpus, m.gpuShare.of(reachable[vendor], vendor)...)
+	}
+	return gpus
+}
+
+// reachableGPUs gives those of each maker that nothing but a variable keeps from
+// this process, in the order of their addresses.
+func (m *Machine) reachableGPUs() map[string][]GPU {
+	gpus := map[string][]GPU{}
 	driven := m.sys.names(nvidiaDir, "")
 	for _, dir := range m.sys.pciFunctions() {
 		class := m.sys.text(dir, "class")
@@ -60,11 +77,11 @@ func (m *Machine) GPUs() []GPU {
 		if vendor == nvidia && len(driven) > 0 && (!slices.Contains(driven, address) || m.withheld(address)) {
 			continue
 		}
-		gpus = append(gpus, GPU{
-			Index: counts[vendor], Address: address, Model: m.sys.pciModel(dir), Name: m.sys.nvidiaFact(address, "Model"),
-			Node: m.sys.number(dir, "numa_node"), dir: dir,
+		gpus[vendor] = append(gpus[vendor], GPU{
+			Address: address, Model: m.sys.pciModel(dir), Name: m.sys.nvidiaFact(address, "Model"),
+			Node: m.sys.number(dir, "numa_node"), ListedAs: map[string]string{}, dir: dir,
+			uuid: cmp.Or(m.sys.nvidiaFact(address, "GPU UUID"), uuidPrefix+m.sys.text(dir, "unique_id")),
 		})
-		counts[vendor]++
 	}
 	return gpus
 }

@@ -34,6 +34,8 @@ type Machine struct {
 	usable []int // online, and in the affinity mask
 	cpus   map[int]cpuPlace
 	nodes  []Node
+
+	gpuShare gpuShare // this process's, even with a copy, since its children inherit it
 }
 
 // Load describes this machine, or with a sysroot the one whose /sys and /proc
@@ -44,6 +46,7 @@ func Load(sysroot string) (*Machine, error) {
 		if len(m.online) == 0 {
 			return nil, fmt.Errorf("sysroot %s: no CPUs in %s; name the folder that holds copies of sys and proc", sysroot, cpuDir)
 		}
+		m.gpuShare = inheritedShare()
 		return m, nil
 	}
 	mask, err := affinity()
@@ -51,7 +54,7 @@ func Load(sysroot string) (*Machine, error) {
 		return nil, err
 	}
 	m := describe(sysfs{os.DirFS("/")}, hostIdentity(), mask)
-	m.live = true
+	m.live, m.gpuShare = true, inheritedShare()
 	return m, nil
 }
 

@@ -182,8 +182,8 @@ func (f *fleet) whyCannotRun(t Test) map[int]string {
 			reasons[i] = fmt.Sprintf("has wiregauge version %s, but this run is of %s", h.About.Version, record.Version())
 		case h.About.Error != "" || program.Error != "":
 			reasons[i] = cmp.Or(h.About.Error, program.Error)
-		case t.usesGPU() && h.About.Default.GPU == nil:
-			reasons[i] = "has no GPU, which " + gpuPlaceholder + " in --test-args needs"
+		case t.usesGPU() && h.WhyNoGPU(h.About.Default.GPU) != "":
+			reasons[i] = "cannot fill in " + gpuPlaceholder + ": it " + h.WhyNoGPU(h.About.Default.GPU)
 		case program.Version != want:
 			reasons[i] = fmt.Sprintf("has %s in version %s, but %s %s", program.Path, program.Version, others, want)
 		}

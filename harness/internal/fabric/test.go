@@ -131,8 +131,7 @@ func (t Test) job(path string, dev host.Device, port, token string, server ...st
 	if t.perftest() {
 		job.Argv = slices.Concat([]string{path, "-p", port}, t.perftestFlags(dev), t.Args, server)
 		if t.usesGPU() {
-			job.Env = []string{host.GPUOrder}
-			return job.Fill(gpuPlaceholder, strconv.Itoa(dev.Binding.GPU.Index))
+			return job.WithGPU(gpuPlaceholder, *dev.Binding.GPU)
 		}
 		return job
 	}

@@ -44,7 +44,7 @@ type Dialer struct {
 func (d Dialer) Connect(ctx context.Context, names []string) []*Host {
 	hosts := make([]*Host, len(names))
 	for i, name := range names {
-		hosts[i] = &Host{Name: name, Address: d.Launcher.Address(name), line: here{}}
+		hosts[i] = &Host{Name: name, Address: d.Launcher.Address(name), line: here{}, gpuDoubt: d.Launcher.gpuDoubt()}
 	}
 	if d.Launcher.Local() {
 		about := describe(ctx, d.Query)

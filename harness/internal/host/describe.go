@@ -67,15 +67,12 @@ type Device struct {
 type Binding struct {
 	Device    string // without a port
 	Adapter   catalog.Adapter
-	GPU       *topo.GPU // the one nearest to the adapter, if there is any
+	GPU       *topo.GPU // of this job's, the one nearest to the adapter, if there is any
 	CPUs      []int     // the server's and the client's, or one for both
 	Class     string
 	Placement topo.Placement
 	Rules     []topo.Rule
 }
-
-// GPUOrder makes CUDA number the GPUs as a Binding does.
-const GPUOrder = "CUDA_DEVICE_ORDER=PCI_BUS_ID"
 
 // Bind picks two CPUs from among those given, or from all, as near the device
 // as may be. The device may be nil.

@@ -49,6 +49,9 @@ func runHere(ctx context.Context, job Job, notify func(event)) Exit {
 		return failed(proc.NotStarted, err)
 	}
 	defer release()
+	if err := job.keepToOwnGPUs(); err != nil {
+		return failed(proc.NotStarted, err)
+	}
 	if job.Argv[0], err = find(job.Argv[0]); err != nil {
 		return failed(proc.NotStarted, err)
 	}

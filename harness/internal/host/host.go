@@ -28,7 +28,8 @@ type Host struct {
 	// About is its answer to the query that it was connected with, or nil.
 	About *Description
 
-	line line
+	line     line
+	gpuDoubt string
 }
 
 // line carries requests to a host.

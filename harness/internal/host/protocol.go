@@ -13,7 +13,7 @@ import (
 
 // protocol counts the changes to the messages. Agents of every version answer
 // a query, and that is how another one is noticed.
-const protocol = 3
+const protocol = 4
 
 // request is a message to the agent. An empty one is a heartbeat.
 type request struct {

@@ -86,7 +86,28 @@ func TestEachProgramGetsTheAdapterInItsOwnSpelling(t *testing.T) {
 	}
 }
 
+func TestATestKeepsToTheGPUsOfItsJob(t *testing.T) {
+	sysroot := madeUpHost(t)
+	t.Setenv("CUDA_VISIBLE_DEVICES", "1")
+	for test, want := range map[string]string{
+		`command: [b, "--use_cuda={gpu}"]`:                          "b --use_cuda=0 ",
+		`command: [b], env: {CUDA_VISIBLE_DEVICES: "{gpu}"}`:        "CUDA_VISIBLE_DEVICES=1 ",
+		`command: [sh, -c, 'CUDA_VISIBLE_DEVICES="{gpu}" b {gpu}']`: `CUDA_VISIBLE_DEVICES="1" b 0 `,
+	} {
+		// The other GPU is the one nearest to this adapter.
+		target := targetsOn(t, sysroot, "device: mlx5_0, "+test)[0]
+		if got := commandOf(target); !strings.Contains(got, want) || !strings.HasSuffix(target.Class, "2331") {
+			t.Errorf("%s: got %q in class %s, want %q", test, got, target.Class, want)
+		}
+	}
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	if skip := targetsOn(t, sysroot, `command: [b, "{gpu}"]`)[0].Skip; !strings.Contains(skip, "no GPU") {
+		t.Errorf("with an empty list, got %q", skip)
+	}
+}
+
 func TestTheNearestGPUIsUsedAndItsModelIsInTheClass(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0,1")
 	sysroot := madeUpHost(t)
 	const uses = `device: all, command: [b, "--gpu={gpu}"]`
 	plain, withGPU := targetsOn(t, sysroot, `device: all, command: [b]`), targetsOn(t, sysroot, uses)

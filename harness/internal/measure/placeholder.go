@@ -11,6 +11,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
+// gpuMark stands for {gpu} until the whole job is known, on which its spelling depends.
+const gpuMark = "\x00gpu\x00"
+
 // expand fills in the placeholders for one end, with {device} spelt as given.
 // Where the suite adds a port itself, as in {device}:1, it is the bare name.
 func (t *Target) expand(texts []string, build Build, e end, device string) []string {
@@ -21,11 +24,8 @@ func (t *Target) expand(texts []string, build Build, e end, device string) []str
 	}
 	values := map[string]string{
 		suite.Prefix: build.Prefix, suite.Port: host.Port, suite.Size: t.Size.Digits(),
-		suite.Device: deviceMark, suite.ServerHost: t.server().host.Address,
+		suite.Device: deviceMark, suite.GPU: gpuMark, suite.ServerHost: t.server().host.Address,
 		suite.ServerCPU: strconv.Itoa(serverCPUs[0]), suite.ClientCPU: strconv.Itoa(t.CPUs[len(t.CPUs)-1]),
-	}
-	if e.gpu != nil {
-		values[suite.GPU] = strconv.Itoa(e.gpu.Index)
 	}
 	texts = suite.Expand(texts, values)
 	for i, text := range texts {
@@ -71,9 +71,6 @@ func (t *Target) command(argv []string, build Build, e end) []string {
 
 // environment gives the test's variables for one end.
 func (t *Target) environment(build Build, e end) (env []string) {
-	if t.Test.Uses(suite.GPU) {
-		env = append(env, host.GPUOrder)
-	}
 	for _, variable := range t.Test.Env {
 		device := t.deviceAsNamed(e)
 		if strings.HasPrefix(variable, "UCX_") {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net"
 	"os/exec"
@@ -9,15 +10,21 @@ import (
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
+	"github.com/wiregauge/wiregauge/engine/topo"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
 // job gives one end of a launch. Of two settings of a variable, the later wins.
 func (t *Target) job(build Build, e end, argv, env []string) Part {
 	spec := proc.Spec{Argv: argv, Env: slices.Concat(env, t.environment(build, e), build.Env), CPUs: e.cpus}
-	return Part{Host: e.host, Job: host.Job{Spec: spec, Prefix: build.Prefix}}
+	job := host.Job{Spec: spec, Prefix: build.Prefix}
+	if t.Test.Uses(suite.GPU) {
+		job = job.WithGPU(gpuMark, *cmp.Or(e.gpu, new(topo.GPU))) // a lost host has none
+	}
+	return Part{Host: e.host, Job: job}
 }
 
 // divide gives the server one of its host's two CPUs, and the client the other

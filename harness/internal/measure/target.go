@@ -95,8 +95,8 @@ func (r *Runner) targetsOf(ctx context.Context, test *suite.Test) ([]*Target, er
 // claimGPU puts the GPU's model in the target's class, or skips a target that has none.
 func (t *Target) claimGPU() {
 	for _, e := range t.ends {
-		if e.gpu == nil && e.host.Lost() == nil && t.Skip == "" {
-			t.Skip = cmp.Or(e.host.Name, "this machine") + " has no GPU that wiregauge can find"
+		if why := e.host.WhyNoGPU(e.gpu); why != "" && e.host.Lost() == nil && t.Skip == "" {
+			t.Skip = cmp.Or(e.host.Name, "this machine") + " " + why
 		}
 	}
 	if t.GPU != nil {
