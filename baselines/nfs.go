@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,11 +23,9 @@ func noLocks(cause error) error {
 // open, because closing it would drop the locks that this process holds there.
 var probed sync.Map
 
-// lockPatience outlasts the 90 seconds in which a restarted server grants no lock.
-const lockPatience = 100 * time.Second
-
 // probeLocks asks an NFS server about a lock on the file. SQLite takes a lock
-// service that is down for a busy store, and would wait for minutes.
+// service that is down for a busy store, and would wait for minutes. For one
+// that is silent it would wait for ever.
 func probeLocks(ctx context.Context, path string) error {
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {
@@ -39,8 +36,7 @@ func probeLocks(ctx context.Context, path string) error {
 	if err != nil {
 		return nil // SQLite says why it cannot be opened
 	}
-	answer := make(chan error, 1)
-	go func() {
+	err = mounts.AwaitAnswer(ctx, func() error {
 		// SQLite locks no byte near the start of the file.
 		lock := unix.Flock_t{Type: unix.F_RDLCK, Len: 1}
 		err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock)
@@ -48,20 +44,16 @@ func probeLocks(ctx context.Context, path string) error {
 			lock.Type = unix.F_UNLCK
 			_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock) // the lock is in nobody's way
 		}
-		answer <- err
-	}()
-	const advice = "check that rpc.statd and lockd run on both hosts"
-	select {
-	case err := <-answer:
-		if errors.Is(err, unix.ENOLCK) {
-			return noLocks(errors.New("the NFS server grants none; " + advice))
-		}
-		return nil
-	case <-time.After(lockPatience):
-		return noLocks(fmt.Errorf("NFS has not answered a request for one in %v; %s", lockPatience, advice))
-	case <-ctx.Done():
-		return context.Cause(ctx)
+		return err
+	})
+	const advice = "check that rpc.statd and lockd run on both hosts, and that no firewall blocks them"
+	switch {
+	case errors.Is(err, unix.ENOLCK):
+		return noLocks(errors.New("the NFS server grants none; " + advice))
+	case errors.Is(err, mounts.ErrSilent):
+		return noLocks(fmt.Errorf("%w; %s", err, advice))
 	}
+	return context.Cause(ctx)
 }
 
 // refuseLocalLocks refuses a folder in which every lock would succeed, and two

@@ -86,9 +86,6 @@ func OpenForWriting(ctx context.Context, path string) (*Store, error) {
 	// the rest of a group. Mknod needs no descriptor, whose closing would drop
 	// this process's locks. If it fails, the file exists or SQLite says why not.
 	_ = unix.Mknod(path, unix.S_IFREG|0o666, 0)
-	if err := probeLocks(ctx, path); err != nil {
-		return nil, explain(path, err)
-	}
 	s := &Store{path: path, holds: database, writable: true, headers: make(map[string]*Entry), db: connect(path, "mode=rwc&_sync=EXTRA")}
 	err := s.read(ctx, func(tx *sql.Tx) error { return verify(ctx, tx) })
 	if err == nil {

@@ -28,11 +28,22 @@ func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
+// transact first makes sure of the file's locks, since a store stays open for
+// as long as a run measures.
+func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	if s.holds == database {
+		if err := probeLocks(ctx, s.path); err != nil {
+			return err
+		}
+	}
+	return transact(ctx, s.db, work)
+}
+
 // write runs work in a transaction that holds the write lock from its start.
 // One that began by reading could not wait for that lock: SQLite would fail it
 // at once, to avoid a deadlock.
 func (s *Store) write(ctx context.Context, work func(*sql.Tx) error) error {
-	return explain(s.path, transact(ctx, s.db, func(tx *sql.Tx) error {
+	return explain(s.path, s.transact(ctx, func(tx *sql.Tx) error {
 		if err := s.lock(ctx, tx); err != nil {
 			return err
 		}
@@ -55,7 +66,7 @@ func (s *Store) lock(ctx context.Context, tx *sql.Tx) error {
 // carries on with a recovered copy.
 func (s *Store) read(ctx context.Context, work func(*sql.Tx) error) error {
 	for {
-		err := transact(ctx, s.db, work)
+		err := s.transact(ctx, work)
 		if e, _ := errors.AsType[sqlite3.Error](err); e.ExtendedCode != sqlite3.ErrReadonlyRollback || s.writable {
 			return explain(s.path, err)
 		}

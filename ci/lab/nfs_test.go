@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 )
@@ -33,6 +34,19 @@ attach v3b vers=3 /srv/nfs
 attach v4a vers=4.1 /
 attach v4b vers=4.2 /
 attach nolock vers=3,nolock /srv/nfs
+`
+
+// silenceScript freezes rpc.statd, and loses what is sent to lockd at one address,
+// as a firewall might. Ending rpc.statd would not do: Linux 6.1 waits a minute
+// for it, and then locks without it.
+const silenceScript = `
+kill -s STOP $(pidof rpc.statd)
+port=$(rpcinfo -p | awk '$3 == "tcp" && $5 == "nlockmgr" { print $4; exit }')
+ip neighbour add 10.78.0.1 lladdr 02:00:00:00:00:01 dev net0
+ip route add 10.78.0.1 dev net0 table 9
+ip rule add priority 1 to 10.78.0.1 dport "$port" table 9
+ip rule add priority 2 table local
+ip rule delete priority 0
 `
 
 func TestNFS(t *testing.T) {
@@ -95,19 +109,48 @@ func TestNFS(t *testing.T) {
 		expect(t, 0, nil, "umount /mnt/twin")
 	})
 
-	// The client asks its rpc.statd when it first locks at a server's address.
+	// The client asks its rpc.statd when it first locks at a server's address,
+	// so each fault has an address of its own.
 	expect(t, 0, nil, "sh -ec", `
-		exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 10.77.0.1:/srv/nfs
-		mkdir /mnt/down && mount -t nfs -o vers=3 10.77.0.1:/srv/nfs /mnt/down`)
-	stopDaemon(t, "rpc.statd")
+		attach() {
+			ip address add "$2" dev lo
+			exportfs -o rw,no_root_squash,no_subtree_check,fsid=0 "$2:/srv/nfs"
+			mkdir "/mnt/$1" && mount -t nfs -o vers=3 "$2:/srv/nfs" "/mnt/$1"
+		}
+		attach lockd 10.78.0.1; attach statd 10.78.0.2; attach down 10.78.0.3`)
 
-	// While rpcbind runs, the kernel goes on waiting for rpc.statd to come back.
 	t.Run("LockServiceSilent", func(t *testing.T) {
 		fullPassOnly(t)
-		says(t, expect(t, 2, nil, refresh+" /mnt/down/old.db"), "has not answered")
+		const silent = "has not answered"
+		var commands sync.WaitGroup
+		defer commands.Wait()
+		givesUp := func(want string, env []string, command string) {
+			commands.Go(func() {
+				began := time.Now()
+				out := testenv.Run(t, "", env, strings.Fields(command)...)
+				if says(t, out, want); out.Code != 2 || time.Since(began) > 190*time.Second {
+					t.Errorf("%s: want exit 2 after one wait of at most 100 s, got after %v: %s", command, time.Since(began), out)
+				}
+			})
+		}
+		// This check opens the store before the silence, and reads its baseline during it.
+		write(t, "late.yaml", `{version: 1, tests: [{name: t, command: [sh, -c, "touch begun; until [ -e silent ]; do sleep 1; done; echo BenchmarkA 1 5 ns/op"]}]}`)
+		expect(t, 0, nil, "sh -ec", `touch silent
+			wiregauge baseline refresh --suite late.yaml --keep-build=false --reason lab --db /srv/nfs/late.db
+			rm begun silent`)
+		givesUp(silent, nil, "wiregauge check --suite late.yaml --db /mnt/lockd/late.db")
+		expect(t, 0, nil, "timeout 60 sh -c", "until [ -e begun ]; do sleep 0.2; done")
+		expect(t, 0, nil, "sh -ec", silenceScript)
+		write(t, "silent", "")
+		givesUp(silent, nil, refresh+" /mnt/lockd/old.db")
+		givesUp(silent, nil, "wiregauge baseline list --db /mnt/lockd/old.db")
+		givesUp(silent, []string{"WIREGAUGE_LOCK_DIR=/mnt/lockd"}, check)
+		// For rpc.statd, the kernel's own patience ends first.
+		givesUp("file locks do not work", nil, refresh+" /mnt/statd/old.db")
 	})
 
 	t.Run("LockServiceDown", func(t *testing.T) {
+		stopDaemon(t, "rpc.statd")
 		stopDaemon(t, "rpcbind")
 		says(t, expect(t, 2, nil, refresh+" /mnt/down/old.db"), "file locks do not work")
 		says(t, expect(t, 2, nil, "wiregauge baseline list --db /mnt/down/old.db"), "file locks do not work")
@@ -122,7 +165,7 @@ func TestNFS(t *testing.T) {
 // two of rpc.statd, since mount.nfs starts one if the first does not answer.
 func stopDaemon(t *testing.T, name string) {
 	t.Helper()
-	expect(t, 0, nil, "sh -ec", `kill $(pidof "$0"); while pidof "$0"; do sleep 0.2; done`, name)
+	expect(t, 0, nil, "sh -ec", `kill -s KILL $(pidof "$0"); while pidof "$0"; do sleep 0.2; done`, name)
 }
 
 func says(t *testing.T, out testenv.Outcome, want string) {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wiregauge/wiregauge/baselines/mounts"
 )
 
 // LockDirVariable names the folder of the CPUs' lock files.
@@ -69,21 +71,31 @@ func (c Claim) Lock(ctx context.Context, waiting func(cpu int)) (unlock func(), 
 	return unlock, nil
 }
 
-// acquire locks f. The holder also locks one byte of it, at an offset that names
-// its run, which is how a run knows its own lock.
+// try locks a file, or gives EWOULDBLOCK. The holder also locks one byte of it, at an
+// offset that names its run, which is how a run knows its own lock.
+func (c Claim) try(fd uintptr) error {
+	err := unix.Flock(int(fd), unix.LOCK_EX|unix.LOCK_NB)
+	signature := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(c.Run), Len: 1}
+	if err == nil {
+		_ = unix.FcntlFlock(fd, unix.F_OFD_SETLK, &signature)
+	}
+	if !errors.Is(err, unix.EWOULDBLOCK) {
+		return err
+	}
+	signature.Type = unix.F_WRLCK
+	if unix.FcntlFlock(fd, unix.F_OFD_GETLK, &signature) == nil && signature.Type == unix.F_RDLCK {
+		return nil
+	}
+	return err
+}
+
+// acquire waits for the lock on f.
 func (c Claim) acquire(ctx context.Context, f *os.File, waiting func()) error {
 	for {
-		err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		signature := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(c.Run), Len: 1}
-		if err == nil {
-			_ = unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &signature)
-		}
+		fd := f.Fd() // a request that is given up outlives f
+		err := mounts.AwaitAnswer(ctx, func() error { return c.try(fd) })
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return err
-		}
-		signature.Type = unix.F_WRLCK
-		if unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &signature) == nil && signature.Type == unix.F_RDLCK {
-			return nil
 		}
 		waiting()
 		select {
