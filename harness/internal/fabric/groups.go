@@ -163,6 +163,9 @@ func (g *groupCheck) read(hosts int, records []record.Record, err *proc.Failure)
 		return !r.Primary || r.Status != record.Measured || !record.Usable(r.Value) || g.Size.Known() && r.Size != g.Size ||
 			g.figure != nil && (r.Test != g.figure.Test || r.Metric != g.figure.Metric)
 	})
+	if i := slices.IndexFunc(records, func(r record.Record) bool { return r.Better == record.Unknown }); i >= 0 {
+		return regroup.Reading{Failure: &flow.Failure{Cause: "the output does not say which way " + records[i].Metric + " improves; have the command print records"}}
+	}
 	if g.rows[hosts] == nil && len(records) > 0 {
 		largest := slices.MaxFunc(records, func(a, b record.Record) int { return cmp.Compare(a.Size.Int64(), b.Size.Int64()) })
 		g.figure, g.rows[hosts] = cmp.Or(g.figure, &largest), &largest
