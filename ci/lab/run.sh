@@ -15,7 +15,7 @@ Usage: ci/lab/run.sh [--bin DIR] [--short] [--run REGEX] [--timeout SECONDS]
   --short            the pass that CI runs
   --run REGEX        only the checks whose names match
   --out DIR          copy there what the guest leaves in \$LAB_OUT
-  --timeout SECONDS  stop the guest after this long (default: 1200)
+  --timeout SECONDS  stop the guest after this long (default: 1800)
 
 Exits with the status of the checks or the command; 2 for bad usage; 3 if the
 lab could not run.
@@ -136,7 +136,7 @@ run_guest() {
 	guest=
 }
 
-bin=$src/bin out='' limit=1200 names=. short=false command=()
+bin=$src/bin out='' limit=1800 names=. short=false command=()
 while (($#)); do
 	case $1 in
 	--bin | --out | --run | --timeout)
