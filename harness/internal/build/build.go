@@ -164,7 +164,7 @@ func (b *Builder) keyOf(ctx context.Context, id string) (key string, err error) 
 func (b *Builder) workTree(ctx context.Context) (string, error) {
 	for slot := 0; ; slot++ {
 		e := b.cache.entry(b.Repo.Root, strconv.Itoa(slot))
-		held, err := e.tryLock(exclusive)
+		held, err := e.tryLock(ctx, exclusive)
 		if errors.Is(err, errBusy) {
 			continue
 		}
@@ -180,7 +180,7 @@ func (b *Builder) workTree(ctx context.Context) (string, error) {
 func (b *Builder) buildInto(ctx context.Context, e entry, what string, reusable bool, checkOut func(to *source.Copy) error) error {
 	fmt.Fprintf(b.opt.Log, "building %s into %s\n", what, e.prefix())
 	defer proc.RemoveIfKilled(proc.Litter{Path: string(e), Lock: e.lockFile()})()
-	b.cache.evict()
+	b.cache.evict(ctx)
 	if err := errors.Join(e.clear(), os.MkdirAll(e.prefix(), 0o755)); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -135,7 +136,7 @@ func (c *cache) entry(key ...string) entry {
 // evict removes the builds that have gone unused longest, and those that were
 // abandoned with their repository, which may hold a password. What cannot be
 // removed now is tried again by the next build.
-func (c *cache) evict() {
+func (c *cache) evict(ctx context.Context) {
 	files, _ := os.ReadDir(c.dir)
 	var entries []entry
 	used := make(map[entry]time.Time)
@@ -150,7 +151,7 @@ func (c *cache) evict() {
 		if i < keptBuilds && !e.hasRepository() {
 			continue
 		}
-		held, err := e.tryLock(exclusive)
+		held, err := e.tryLock(ctx, exclusive)
 		switch {
 		case err != nil:
 		case i >= keptBuilds || e.hasRepository():

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wiregauge/wiregauge/baselines/mounts"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
 )
 
@@ -38,12 +39,13 @@ func (e entry) lastUsed() time.Time {
 }
 
 // tryLock takes the lock, or gives errBusy.
-func (e entry) tryLock(how int) (*os.File, error) {
+func (e entry) tryLock(ctx context.Context, how int) (*os.File, error) {
 	f, err := os.OpenFile(e.lockFile(), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	err = syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
+	fd := int(f.Fd())
+	err = mounts.AwaitAnswer(ctx, func() error { return syscall.Flock(fd, how|syscall.LOCK_NB) })
 	if errors.Is(err, syscall.EWOULDBLOCK) || err == nil && !stillExists(f) {
 		err = errBusy
 	}
@@ -70,7 +72,7 @@ func stillExists(f *os.File) bool {
 // using gives errBusy.
 func (e entry) lockToUseOrBuild(ctx context.Context, sayWaiting func()) (held *os.File, found state, err error) {
 	for tries := 0; ; tries++ {
-		if held, err = e.tryLock(shared); err == nil {
+		if held, err = e.tryLock(ctx, shared); err == nil {
 			if found = e.state(ctx); found == intact {
 				return held, found, nil
 			}
@@ -79,7 +81,7 @@ func (e entry) lockToUseOrBuild(ctx context.Context, sayWaiting func()) (held *o
 				return nil, absent, ctx.Err()
 			}
 			// Another run may have built it between the two locks.
-			if held, err = e.tryLock(exclusive); err == nil && found == absent {
+			if held, err = e.tryLock(ctx, exclusive); err == nil && found == absent {
 				found = e.state(ctx)
 			}
 		}
