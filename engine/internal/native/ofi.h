@@ -13,9 +13,9 @@
 #include "loops.h"
 #include "ofi_abi.h"
 
-/* The places of the driver's options. */
 #define WG_OFI_VERSION(major, minor) ((major) << 16 | (minor))
 
+/* The places of the driver's options. */
 enum { WG_OFI_CONNECTED, WG_OFI_CQ_DATA };
 
 /* The build that this process has loaded. There can be only one. */

@@ -10,8 +10,13 @@ import (
 func anyWord(words string) lazy.Regexp { return lazy.Compile(`\b(?:` + words + `)\b`) }
 
 const (
-	timeUnits = `ps|ns|us|µs|μs|ms|[num]?secs?|(?:nano|micro|milli)?seconds?|cycles?`
+	timeUnits = `ps|ns|us|ms|[num]?secs?|(?:nano|micro|milli)?seconds?|cycles?`
 	sizeUnits = `[kmgt]?i?b|[kmgt]?bytes?|[kmgt]?bits?`
+	workUnits = `[kmg]?(?:op|operation|msg|message|req|request|packet|pkt|item|call|rpc|txn|transaction|transfer|xfer|frame|event|record|row|line|` +
+		`elem|element|conn|connection|iter|iteration|read|write|send|get|put|lookup|update|task|job|sample|token|image|key|file|block|flop)s?|quer(?:y|ies)`
+	rateUnits = `[kmg]?(?:qps|rps|tps|iops|fps|pps)|[kmgt]?bps|[kmgtp]?flops|[kmg]ops|throughput|goodput|bandwidth|bw|speedup|ipc|(?:` + workUnits + `|bit|byte|data) ?rate`
+	// These only say which part of the work is meant.
+	qualifiers = `[kmg]|ki|mi|gi|total|avg|mean|peak|aggregate|payload|bus|net|tx|rx|in|out|recv|sent|received|processed`
 )
 
 // The words of a unit or a counter's name that tell which way it improves.
@@ -24,11 +29,15 @@ var (
 		`rss|heap|footprint|overhead`)
 	timeWords = anyWord(timeUnits + `|lat|latency|time|delay|duration|elapsed|jitter|rtt`)
 	sizeWords = anyWord(sizeUnits)
-	rateWords = anyWord(`[kmg]?(?:qps|rps|tps|iops|fps|pps)|[kmgt]?bps|[kmgtp]?flops|[kmg]ops|throughput|goodput|bandwidth|bw|speedup|ipc|` +
-		`(?:msg|message|packet|request|op|item|byte|bit|data|transfer) ?rate`)
-	// Beside a word for work, a time may be what the work is divided by, as in ops_ms.
-	workWords = anyWord(`ops|msgs|messages|items|reqs|requests|packets|hits|sent|received|processed|transferred|saved|free|idle|` + sizeUnits)
-	perTime   = lazy.Compile(`^(?:cpu |core )?(?:s|min|minute|h|hour|` + timeUnits + `)\b`)
+	rateWords = anyWord(rateUnits)
+	// Beside one of these, a word for something unwanted may be turned round.
+	gainWords = anyWord(`free|no|without|saved|avoided|idle|sent|received|processed|transferred|hits|` + rateUnits)
+	// Beside an amount, a time may be what it is divided by, as in ops_ms.
+	amountWords = anyWord(`ops|msgs|messages|items|reqs|requests|packets|` + sizeUnits)
+
+	onlyWork = lazy.Compile(`^(?: (?:` + strings.Join([]string{rateUnits, workUnits, sizeUnits, qualifiers}, "|") + `))+$`)
+	perTime  = lazy.Compile(`^(?:cpu |core )?(?:s|min|minute|h|hour|` + timeUnits + `)\b`)
+	perWork  = lazy.Compile(`^(?:op|iter|iteration|conn|connection|item|elem|element|key)$`) // more bytes a message may be better batching
 
 	camelCase = lazy.Compile(`(\p{Ll})(\p{Lu})`)
 	nonLetter = lazy.Compile(`\PL+`)
@@ -46,22 +55,20 @@ func (d *document) direction(name string) record.Better {
 // which way it improves. Where the words do not settle that, it does not guess.
 func directionOf(name string) record.Better {
 	words := strings.ToLower(camelCase().ReplaceAllString(name, "$1 $2"))
-	words = strings.TrimSpace(nonLetter().ReplaceAllString(strings.ReplaceAll(words, "/", " per "), " "))
+	words = strings.TrimSpace(nonLetter().ReplaceAllString(strings.NewReplacer("/", " per ", "µ", "u", "μ", "u").Replace(words), " "))
 	top, bottom, divided := strings.Cut(" "+words, " per ")
 	has := func(words lazy.Regexp) bool { return words().MatchString(top) }
-	rate := has(rateWords) || perTime().MatchString(bottom)
-	switch {
-	case has(faultWords) && !has(rateWords):
-		return record.Lower
-	case rate && !has(faultWords) && !has(costWords) && !has(timeWords):
+	switch overTime := perTime().MatchString(bottom); {
+	case has(onlyWork) && (overTime || has(rateWords) && !divided):
 		return record.Higher
-	case rate:
-	case has(costWords), has(timeWords) && !has(workWords):
+	case has(gainWords):
+	case has(faultWords):
+		return record.Lower
+	case overTime:
+	case has(costWords), has(timeWords) && !has(amountWords):
 		return record.Lower
 	// A bare count of bytes may be those that were moved. Go ends a size in "-bytes".
-	case has(sizeWords) && (divided || strings.HasSuffix(name, "-bytes")) && len(workWords().FindAllString(top, 2)) == 1:
-		return record.Lower
-	case divided && top == " s":
+	case (has(sizeWords) || top == " s") && perWork().MatchString(bottom), strings.HasSuffix(name, "-bytes"):
 		return record.Lower
 	}
 	return record.Unknown

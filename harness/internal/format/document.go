@@ -18,6 +18,7 @@ type document struct {
 	lines   []line
 	marks   map[line]mark // the lines that a reader knows
 	marked  []int32       // their numbers
+	tests   testCases
 	starts  []start
 	rows    int
 	lastRow int32 // the number of the line that readRow took last
@@ -180,7 +181,7 @@ func (d *document) finish() Output {
 			r.Size = d.opt.Size
 		}
 	}
-	d.nameCtestRuns()
+	d.nameTestCases()
 	d.nameStreams()
 	if len(d.starts) > 1 {
 		var repeats Repeats

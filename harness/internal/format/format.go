@@ -79,7 +79,7 @@ var readers = []reader{
 	{"nvbandwidth", nvbandwidthStage, eachRun(readNvbandwidth), isNvbandwidthJSON},
 	{"qperf", qperfStage, eachRun(readQperf), nil},
 	{"sockperf", sockperfStage, eachRun(readSockperf), nil},
-	{"googlebench", googleStage, eachRun(readGoogle), isGoogleJSON},
+	{"googlebench", googleStage, readGoogle, isGoogleJSON},
 	{"hyperfine", hyperfineStage, eachRun(readHyperfine), hasKeys("results", "command", "mean")},
 	{Own, recordsStage, readRecords, isRecord},
 }
@@ -114,6 +114,7 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 	}
 	log := string(text)
 	d := &document{name: name, opt: opt, lines: splitLines(log), directions: map[string]record.Better{}}
+	d.tests = findTestCases(d.lines)
 	var err error
 	if len(opt.Extract) > 0 {
 		err = d.readExtracts(log)
@@ -129,7 +130,7 @@ func Parse(name string, text []byte, opt Options) (Output, error) {
 	// A pattern is for any program, which may print any words when it works.
 	if run := new(RunError); len(opt.Extract) == 0 && (err == nil || errors.As(err, &run)) {
 		if err = cmp.Or(d.crash(), err); err == nil {
-			err = d.neverStarted()
+			err = cmp.Or(d.neverStarted(), d.unendedTest())
 		}
 	}
 	if err == nil && len(d.out.Records) == 0 {
@@ -188,6 +189,8 @@ func (d *document) readUnmarked() error {
 	switch {
 	case d.opt.Format == "perftest" && len(d.lines) > 0 && isNumber(d.lines[0].text):
 		return d.badInput(d.lines[0], "perftest's --output= prints no unit; give the command that printed this, with --command")
+	case slices.ContainsFunc(d.lines, func(l line) bool { return strings.HasPrefix(l.text, "Time (mean ± σ)") }):
+		return d.badInput(d.lines[0], "this is hyperfine's text; give it the file of --export-json")
 	case d.opt.Format != "" || len(d.lines) == 0:
 		return failure
 	case d.crash() != nil || complaint(d.lines) != nil && !slices.ContainsFunc(d.lines, holdsData):

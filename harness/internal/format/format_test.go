@@ -152,13 +152,18 @@ func TestGobench(t *testing.T) {
 		{name: "cut in a row", text: "BenchmarkA 1 4 ns/op\nBenchmarkB 100 12", failed: "cut off"},
 		{name: "a file of results", text: head + "BenchmarkA 1 1 ns/op\n" + strings.Replace(head, "x/a", "x/b", 1) + "BenchmarkA 1 2 ns/op\n",
 			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09\ngobench/BenchmarkA [pkg=x/b] *latency=2e-09"},
-		{name: "such a file of one package", text: "suite: nightly\n" + head + "BenchmarkA 1 1 ns/op\n", want: "gobench/BenchmarkA [pkg=x/a,suite=nightly] *latency=1e-09"},
+		{name: "configuration does not make it one", text: "suite: nightly\n" + head + "BenchmarkA 1 1 ns/op\n", failed: "cut off"},
+		{name: "benchstat", text: head + "│ a.txt │\nA-8 1.5n ± 1%\n", refused: "benchstat"},
 		{name: "no PASS, and a name with no row", text: head + "BenchmarkA 1 1 ns/op\n" + head + "BenchmarkA-2 \t\n", failed: "cut off"},
 		{name: "one package of two has no PASS", text: head + "BenchmarkA 1 1 ns/op\n" + head + "BenchmarkA 1 1 ns/op\nPASS\n", failed: "cut off"},
 		{name: "prints with no newline", text: head + "BenchmarkA-2 \tlistening...  10\t 7 ns/op\nBenchmarkB\nok then.BenchmarkB-2 \t 10\t 8 ns/op\nPASS\n",
 			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09\ngobench/BenchmarkB [pkg=x/a,procs=2] *latency=8e-09"},
 		{name: "the same in -json", text: `{"Action":"output","Package":"x","Output":"BenchmarkB\n"}` + "\n" + `{"Action":"output","Package":"x","Output":"hi"}` + "\n" +
-			`{"Action":"output","Package":"x","Output":"BenchmarkB-2 \t 10\t 8 ns/op\n"}` + "\n", want: "gobench/BenchmarkB [procs=2] *latency=8e-09"},
+			`{"Action":"output","Package":"x","Output":"BenchmarkB-2 \t 10\t 8 ns/op\nPASS\n"}` + "\n", want: "gobench/BenchmarkB [procs=2] *latency=8e-09"},
+		{name: "configuration in -json", text: `{"Action":"output","Package":"x","Output":"tls: on\n"}` + "\n" + `{"Action":"output","Package":"x","Output":"goos: linux\nBenchmarkB 1 8 ns/op\nPASS\n"}` + "\n",
+			want: "gobench/BenchmarkB [tls=on] *latency=8e-09"},
+		{name: "a name with no row, then the next", text: head + "BenchmarkA-2 \tBenchmarkB-2 \t 10\t 8 ns/op\nPASS\n", failed: "cut off"},
+		{name: "a print of numbers", text: head + "BenchmarkA-2 \tup\n100 200 msgs\n 10\t 7 ns/op\nPASS\n", want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
 		{name: "a job's configuration", text: "tls: on\n+ go test\n" + head + "BenchmarkA 1 1 ns/op\nPASS\ntls: off\n" + head + "BenchmarkA 1 2 ns/op\nPASS\n" +
 			head + "BenchmarkB 1 3 ns/op\nPASS\ntls:\n" + strings.Replace(head, "amd64", "386", 1) + "BenchmarkA 1 4 ns/op\nPASS\n",
 			want: "gobench/BenchmarkA [pkg=x/a,tls=on] *latency=1e-09\ngobench/BenchmarkA [pkg=x/a,tls=off] *latency=2e-09\n" +
@@ -169,6 +174,11 @@ func TestGobench(t *testing.T) {
 			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
 		{name: "nor is the rest of a job's log", text: "far: away\n" + strings.Repeat("Building\n", 5) + "go: downloading x\napi_token: abc\ndate: 2026-01-02\n" + head + "BenchmarkA 1 1 ns/op\nPASS\n",
 			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09"},
+		{name: "nor what b.Log prints, nor an address", text: head + "addr: 127.0.0.1:4321\nBenchmarkA 1 1 ns/op\n--- BENCH: BenchmarkA\n a_test.go:4: stats\n retries: 4\nBenchmarkA 1 1 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09\ngobench/BenchmarkA [pkg=x/a] *latency=1e-09"},
+		{name: "a print that begins like a name", text: head + "Benchmarking...BenchmarkA-2 \tBenchmarking...  10\t 7 ns/op\nBenchmarking...BenchmarkB-2 \t 10\t 8 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09\ngobench/BenchmarkB [pkg=x/a,procs=2] *latency=8e-09"},
+		{name: "a quoted row", text: head + "BenchmarkA 1 1 ns/op\nPASS\n< BenchmarkA 1 9 ns/op\n", want: "gobench/BenchmarkA [pkg=x/a] *latency=1e-09"},
 		{name: "nothing matched", text: head + "PASS\n", failed: "no result"},
 	})
 }
@@ -179,6 +189,7 @@ func TestOnlyGOMAXPROCSLeavesAName(t *testing.T) {
 		"A/x A/x-4": "A/x| A/x|4", "A-8 B/size-64 B/x-8": "A|8 B/size-64| B/x|8",
 		"A/size-64": "A/size-64|", "A/size-64 B/size-64": "A/size-64| B/size-64|", "A/size-8 A/size-16": "A/size-8| A/size-16|",
 		"A/tcp-4096 A/shm-4096": "A/tcp-4096| A/shm-4096|", "A/a-1 A/b-1": "A/a-1| A/b-1|",
+		"A/size-64 B/len-64": "A/size-64| B/len-64|", "A/ipv4-64": "A/ipv4-64|",
 	} {
 		var log strings.Builder
 		for name := range strings.FieldsSeq(names) {
@@ -197,10 +208,11 @@ func TestOnlyGOMAXPROCSLeavesAName(t *testing.T) {
 
 func TestADirectionIsKnownOrUnknown(t *testing.T) {
 	for want, names := range map[record.Better]string{
-		record.Higher: "qps ops/ms GB/s req/sec MBps Gbps GFLOPS IOPS BytesPerSec msgs_per_second Mpps throughput msg_rate ops/cycle frames/min GB/s/core",
-		record.Lower: "p99-ns ns/msg latency_us sys-ns/op B/op bytes/conn allocs syscalls/op cache-misses errors/s drop_rate cycles/byte " +
+		record.Higher: "qps ops/ms GB/s req/sec MBps Gbps GFLOPS IOPS BytesPerSec msgs_per_second Mpps throughput msg_rate ops/cycle frames/min GB/s/core read-MiB/s",
+		record.Lower: "p99-ns p99-µs ns/msg latency_us sys-ns/op B/op bytes/conn allocs syscalls/op cache-misses errors/s drop_rate cycles/byte " +
 			"peak-RSS-bytes text-bytes p95-ns/STW s/op PauseMs",
-		record.Unknown: "widgets score ratio % hits hit-rate rows/op bytes total_bytes sent-bytes ops_ms GB_s allocs/s ms/s rate",
+		record.Unknown: "widgets score ratio % hits hit-rate rows/op bytes total_bytes sent-bytes ops_ms GB_s allocs/s ms/s rate " +
+			"evictions/s leaked-B/s cost/hour qps-stddev flops/op MB/J bytes/write error-free-ops/s",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := directionOf(name); got != want {
@@ -236,7 +248,7 @@ func TestAnUnknownFormatIsCalledThat(t *testing.T) {
 func TestOtherJSONLeavesALogAsItWas(t *testing.T) {
 	for _, other := range []string{
 		pytestJSON, `{"resources": [{"type": "node", "count": 2}], "cwd": "/opt"}`, `{"node":"n1","msg":"wrote /tmp/a"}`,
-		`{"event":"started","pid":7}`, `{"metric":"gpu_temperature","value":60}`, `{"format":"json"}`, `{"torch":"2.5","nccl_version":22807}`,
+		`{"event":"started","pid":7}`, `{"event":"start","data":{}}`, `{"metric":"gpu_temperature","value":60}`, `{"format":"json"}`, `{"torch":"2.5","nccl_version":22807}`,
 		"{\n\"context\": {\n\"rank\": 1\n},\n\"start\": {\n\"test_info\": 1\n},\n\"tools\": [\n\"nvbandwidth\"\n]\n}",
 	} {
 		other = strings.TrimSpace(other) + "\n"

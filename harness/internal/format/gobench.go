@@ -15,12 +15,13 @@ const goNumber = `(?:[-+\d.e]+|NaN|[+-]?Inf)`
 
 var (
 	goName    = lazy.Compile(`^Benchmark[^a-z\s]`)
-	goResult  = lazy.Compile(`^Benchmark\S*\s+\d+\s+` + goNumber + `\s+[^\s\d]`)
+	goResult  = lazy.Compile(`^Benchmark(?:[^a-z\s]\S*|[\w/=-]*)\s+\d+\s+` + goNumber + `\s+[^\s\d]`)
 	goCounted = lazy.Compile(`Benchmark[^a-z\s]\S*\s+\d+\s+\S|\d\s+` + goNumber + ` ns/op`)
-	// goFigures finds a row without its name. After other text, it must be laid out as go test does.
-	goFigures = lazy.Compile(`^\d+\s+` + goNumber + `\s+[^\s\d].*|\d+(?:\t *` + goNumber + ` [^\s\d]|\s+` + goNumber + ` ns/op).*`)
-	goOK      = lazy.Compile(`^ok\s+\S+\s+(?:[\d.]+s|\(cached\))`)
-	goFailure = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
+	// goFigures finds a row without its name, by the tab or the unit that go test prints.
+	goFigures   = lazy.Compile(`\d+(?:\t *` + goNumber + ` [^\s\d]|\s+` + goNumber + ` ns/op).*`)
+	goLaterName = lazy.Compile(`Benchmark[^a-z\s]\S*(?: *\t|\s+\d+\s+` + goNumber + `\s+[^\s\d])`)
+	goOK        = lazy.Compile(`^ok\s+\S+\s+(?:[\d.]+s|\(cached\))`)
+	goFailure   = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
 )
 
 func goStage(text string) stage {
@@ -79,15 +80,31 @@ func splitGoPackages(r run) (packages []run) {
 }
 
 // isFiltered tells a file that never had a PASS from a log that was cut off before
-// one. Such a file goes on to another package, or has configuration above its banner.
+// one: it goes on to another package.
 func isFiltered(packages []run) bool {
-	if len(packages) == 0 || slices.ContainsFunc(packages, func(r run) bool { return slices.ContainsFunc(r.lines, isGoPass) }) {
-		return false
+	return !slices.ContainsFunc(packages, func(r run) bool { return slices.ContainsFunc(r.lines, isGoPass) }) &&
+		slices.ContainsFunc(packages, func(r run) bool { return r.first != packages[0].first && r.first.stream == packages[0].first.stream })
+}
+
+// dropStrayText removes what a benchmark printed, with no newline, before the next name.
+// Outside a run of go test a row after other text may be quoted, as by diff, and stays so.
+func (g goReader) dropStrayText(r run) ([]line, error) {
+	lines := slices.Clone(r.lines)
+	for i, l := range lines[:max(0, slices.IndexFunc(lines, isGoPass))] {
+		own := 1
+		if goName().MatchString(l.text) {
+			own = len(strings.Fields(l.text)[0])
+		}
+		if !strings.Contains(l.text[own:], "Benchmark") || strings.Contains(l.text, "_test.go:") {
+			continue
+		}
+		if at := goLaterName().FindStringIndex(l.text[own:]); at != nil && own > 1 {
+			return nil, g.cutOff(l)
+		} else if at != nil {
+			lines[i].text = l.text[own+at[0]:]
+		}
 	}
-	first := packages[0]
-	banner := slices.Index(first.lines, first.first)
-	return slices.ContainsFunc(packages, func(r run) bool { return r.first != first.first && r.first.stream == first.first.stream }) ||
-		banner > 0 && goConfigKey(first.lines[banner-1].text) != ""
+	return lines, nil
 }
 
 // isWholeGoResult is for a row with no newline, which may end inside a unit.
@@ -98,6 +115,9 @@ func isWholeGoResult(row string) bool {
 // joinRows gives a package's rows, Unit lines, configuration and PASS. A benchmark's
 // own prints may part a row's figures from its name, and are left out.
 func (g goReader) joinRows(r run) (kept []goLine, err error) {
+	if r.lines, err = g.dropStrayText(r); err != nil {
+		return nil, err
+	}
 	var (
 		name    string // it waits for its figures
 		named   int    // the line that has it
@@ -130,24 +150,36 @@ func (g goReader) joinRows(r run) (kept []goLine, err error) {
 			kept, name = append(kept, goLine{line: row}), ""
 		case strings.HasPrefix(l.text, "--- SKIP"):
 			name = ""
-		case containsAny(l.text, []string{"Benchmark", " ns/op"}) && goCounted().MatchString(l.text) && !strings.Contains(l.text, "_test.go:"):
+		case containsAny(l.text, []string{"Benchmark", " ns/op"}) && goCounted().MatchString(l.text):
 			g.dropped(l.line)
-		case l.key != "" || strings.HasPrefix(l.text, "Unit "):
+		case goConfigLine().MatchString(l.text) || strings.HasPrefix(l.text, "Unit "):
 			begun = begun || l.key == "goos"
 			running = running || begun && l.key == "pkg"
 			kept = append(kept, l)
 		}
 	}
 	if running && (!g.filtered || name != "" || isGoEvent(r.first.text)) {
-		return nil, g.unfinished(r.lines, "the run was cut off before PASS")
+		return nil, g.noPass(r)
+	} else if running {
+		g.warn("with no PASS, it is not known whether go test ran to its end")
 	}
 	return slices.DeleteFunc(kept, func(l goLine) bool { return l.key != "" && prints[l.key] && !slices.Contains(goBannerKeys, l.key) }), nil
+}
+
+func (g goReader) noPass(r run) error {
+	if i := slices.IndexFunc(r.lines, func(l line) bool { return strings.Contains(l.text, "│") }); i >= 0 {
+		return g.badInput(r.lines[i], "this is benchstat's table; give it the output of go test")
+	}
+	return g.unfinished(r.lines, "the run was cut off before PASS")
 }
 
 // A goRow is a benchmark's figures, and what the lines above say of them.
 type goRow struct {
 	subject
 	values []benchfmt.Value
+	// after is a line above it that only looks like configuration. The rows below it are
+	// another run, so that they are warned of if they differ.
+	after line
 }
 
 func (g goReader) readPackage(r run) error {
@@ -156,6 +188,7 @@ func (g goReader) readPackage(r run) error {
 		return err
 	}
 	var rows []goRow
+	var after line
 	var config goConfig
 	// The packages of "go test -json" are mixed, so none comes after another.
 	if !isGoEvent(r.first.text) {
@@ -173,12 +206,16 @@ func (g goReader) readPackage(r run) error {
 				outside = config
 			}
 			continue
+		case goConfigLine().MatchString(l.text):
+			after = l.line
+			continue
 		}
 		for g.rows.Reset(strings.NewReader(l.text), g.name); g.rows.Scan(); {
 			switch result := g.rows.Result().(type) {
 			case *benchfmt.Result:
 				s := subject{test: "gobench", row: "Benchmark" + result.Name.String(), cpu: config.cpu(), variant: config.variant()}
-				rows, err = append(rows, goRow{s, slices.Clone(result.Values)}), g.countRow()
+				rows, err = append(rows, goRow{s, slices.Clone(result.Values), after}), g.countRow()
+				after = line{}
 			case *benchfmt.SyntaxError:
 				g.dropped(l.line)
 			}
@@ -189,6 +226,10 @@ func (g goReader) readPackage(r run) error {
 	}
 	moveProcs(rows)
 	for _, row := range rows {
+		if row.after.text != "" && !g.gaveNothing() {
+			row.after.stream, row.after.host = r.first.stream, r.first.host
+			g.begin(row.after)
+		}
 		g.addGoRow(row)
 	}
 	return nil

@@ -15,8 +15,10 @@ var (
 	goConfigLine = lazy.Compile(`^(\p{Ll}[\p{Ll}\d_.-]{0,39}):(?:[ \t]+\S|$)`)
 	// notConfig matches the keys of what looks like configuration and is not: a tool's
 	// messages, what differs between any two repeats, and what must not be stored.
-	notConfig = lazy.Compile(`^(?:go|testing|coverage|make|srun|remote|hint|warning|warn|error|info|debug|log)$|` +
-		`(?:^|[-_.])(?:date|time|seed|run|pid|elapsed|iteration)$|stamp$|token|secret|passw|credential|(?:api|access|private).?key`)
+	notConfig = lazy.Compile(`^(?:go|testing|coverage|make|srun|remote|hint|warning|warn|error|info|log)$|` +
+		`(?:^|[-_.])(?:date|time|seed|run|pid|port|elapsed|iteration|pwd|pass|auth|dsn)$|stamp$|token$|secret|passw|credential|(?:^|api.?|access.?|private.?)key$`)
+	// notSetting matches such values: a login, a port or a time of day, a temporary file, a measurement.
+	notSetting = lazy.Compile(`\S:\S*@|:\d|/te?mp|^\d+\.\d+(?:[nµum]?s|%)$`)
 )
 
 // A log may have any number of lines that look like configuration. These bound what
@@ -28,7 +30,7 @@ const (
 
 // goConfigKey gives the key of a line such as "transport: tcp", or "".
 func goConfigKey(text string) string {
-	if !strings.Contains(text, ":") || len(text) > maxGoConfigValue || strings.Contains(text, "://") {
+	if !strings.Contains(text, ":") || len(text) > maxGoConfigValue {
 		return ""
 	}
 	m := goConfigLine().FindStringSubmatch(text)
@@ -36,7 +38,9 @@ func goConfigKey(text string) string {
 		return ""
 	}
 	// A program's message begins with its name too, and goes on with a sentence.
-	if m[1] != "cpu" && (len(strings.Fields(text)) > 4 || strings.Count(text, ": ") > 1) {
+	value := strings.TrimSpace(text[len(m[1])+1:])
+	sentence := len(strings.Fields(value)) > 3 && value[0] != '-' || strings.Contains(value, ": ")
+	if !slices.Contains(goBannerKeys, m[1]) && (sentence || notSetting().MatchString(value)) {
 		return ""
 	}
 	return m[1]
@@ -62,6 +66,14 @@ func findConfig(lines []line) []goLine {
 		}
 		if found[i].key == "" && !strings.HasPrefix(l.text, "Benchmark") && !strings.HasPrefix(l.text, "Unit ") {
 			others++
+		}
+	}
+	// What b.Log prints may go on for several lines.
+	logged := false
+	for i, l := range found {
+		logged = strings.Contains(l.text, "_test.go:") || logged && !strings.HasPrefix(l.text, "Benchmark") && !isGoPass(l.line)
+		if logged && !slices.Contains(goBannerKeys, l.key) {
+			found[i].key = ""
 		}
 	}
 	return found
@@ -153,6 +165,11 @@ func cutNumber(name string) (stem, number string) {
 	return name[:i], name[i+1:]
 }
 
+var (
+	amountName = lazy.Compile(`(?i)^[a-z_]*(?:size|len|length|bytes|count|batch|depth|window|payload|conns|workers|threads)$`)
+	ownNumber  = lazy.Compile(`=|(?:^|[-_])\d`)
+)
+
 // moveProcs moves GOMAXPROCS from a package's names into their variants, so that names
 // do not depend on the machine. A number that may as well be a size stays in its name.
 func moveProcs(rows []goRow) {
@@ -170,8 +187,10 @@ func moveProcs(rows []goRow) {
 		stems[stem], numbers[number], words[path.Base(stem)] = true, true, true
 	}
 	// With sub-benchmarks alone, each has the same numbers. So may sizes, but those
-	// always follow the same word, as in size-64.
-	if len(procs) == 0 && len(names) > 0 && len(names) == len(stems)*len(numbers) && (len(words) > 1 || strings.ContainsAny(slices.Collect(maps.Keys(words))[0], "0123456789=")) {
+	// follow a word for an amount, or always the same word.
+	maps.DeleteFunc(words, func(word string, _ bool) bool { return amountName().MatchString(word) })
+	hasNumber := slices.ContainsFunc(slices.Collect(maps.Keys(words)), ownNumber().MatchString)
+	if len(procs) == 0 && len(names) == len(stems)*len(numbers) && (len(words) > 1 || hasNumber) {
 		procs = numbers
 	}
 	for i, r := range rows {

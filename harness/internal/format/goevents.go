@@ -22,7 +22,7 @@ func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
 		if strings.HasSuffix(event.Action, "fail") {
 			return packages, d.runError(r.first, "the run failed: "+quote(strings.TrimSpace(event.Package+" "+event.Test)))
 		}
-		if _, ok := running[event.Package]; !ok || strings.HasPrefix(event.Output, "goos: ") {
+		if at, ok := running[event.Package]; !ok || beginsAgain(packages[at].lines, event.Output) {
 			running[event.Package], packages = len(packages), append(packages, run{first: r.first})
 		}
 		p := &packages[running[event.Package]]
@@ -33,7 +33,6 @@ func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
 			}
 			if !l.open {
 				l.text = strings.TrimSpace(l.text)
-				l.text = l.text[seamAt(l.text, []string{"Benchmark"}, goResult().MatchString):]
 			}
 			p.lines = append(p.lines, l)
 		}
@@ -42,4 +41,10 @@ func (d *document) unwrapGoEvents(events []run) (packages []run, err error) {
 		packages[i].lines = slices.DeleteFunc(packages[i].lines, func(l line) bool { return l.text == "" })
 	}
 	return packages, nil
+}
+
+// beginsAgain reports whether output is that of a package's next run.
+func beginsAgain(before []line, output string) bool {
+	isBanner := func(l line) bool { return goStage(l.text) == banner }
+	return len(before) > 0 && isGoPass(before[len(before)-1]) || isBanner(line{text: output}) && slices.ContainsFunc(before, isBanner)
 }

@@ -3,7 +3,6 @@ package format
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -21,7 +20,7 @@ var (
 	googleGivenUp   = lazy.Compile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
 	googleAggregate = lazy.Compile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
 	googleCache     = lazy.Compile(`^L([2-4]) Unified (\d+) ?K`)
-	googleCounter   = lazy.Compile(`^(?:(\S+)=)?([\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
+	googleCounter   = lazy.Compile(`^(?:(\S+)=)?(-?[\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
 )
 
 func googleStage(text string) stage {
@@ -50,8 +49,14 @@ type googleResult struct {
 	reason          string
 }
 
-func readGoogle(d *document, r run) error {
-	if strings.Contains(r.first.text, `":`) {
+func isGoogleReport(r run) bool { return strings.Contains(r.first.text, `":`) }
+
+func readGoogle(d *document, runs []run) error {
+	return eachRun(readGoogleRun)(d, d.pairGoogleBanners(runs))
+}
+
+func readGoogleRun(d *document, r run) error {
+	if isGoogleReport(r) {
 		return readGoogleJSON(d, r)
 	}
 	var results []googleResult
@@ -76,37 +81,32 @@ func readGoogle(d *document, r run) error {
 				fields = fields[:n]
 			}
 			result := googleResult{name: d.googleName(l, m[1], timeEnd), figures: []figure{googleTime(record.Latency, m[2], m[3]), googleTime("latency_cpu", m[4], m[5])}}
-			result.readCounters(fields, counters)
+			if !result.readCounters(fields, counters) {
+				d.warn("the counters of %s were left out, since their headings cannot be told apart; use --benchmark_format=json", result.name)
+			}
 			if m := googleAggregate().FindStringSubmatch(result.name); m != nil && (m[2] == "mean" || m[1] == summarised) {
 				result.name, result.statistic, summarised = m[1], m[2], m[1]
 			}
 			results = append(results, result)
-		} else if googleRowStart().MatchString(l.text) && l.open {
-			return d.cutOff(l)
-		} else if googleRowStart().MatchString(l.text) && l.number > r.first.number {
-			d.dropped(l)
+		} else if err := d.notGoogleRow(l, timeEnd != math.MaxInt32); err != nil {
+			return err
 		}
 	}
 	return cmp.Or(d.addGoogle(d.googleProgram(r), googleCPU(caches), results), d.needResult(r))
 }
 
-// googleProgram reads the line that names the program, which is just above the banner.
-func (d *document) googleProgram(r run) string {
-	at := d.index(r.first.number)
-	for _, l := range slices.Backward(d.lines[max(0, at-googleBannerReach):at]) {
-		if l.stream != r.first.stream {
-			continue
-		}
-		if program, ok := strings.CutPrefix(l.text, "Running "); ok && googleStage(r.first.text) == banner {
-			return path.Base(program)
-		}
-		break
+// notGoogleRow looks at a line that is no whole row.
+func (d *document) notGoogleRow(l line, inTable bool) error {
+	switch begun := googleRowStart().MatchString(l.text); {
+	case begun && l.open:
+		return d.cutOff(l)
+	case begun && inTable:
+		d.dropped(l)
+	case strings.HasPrefix(l.text, "name,iterations,real_time"):
+		return d.badInput(l, "Google Benchmark's CSV is not read; use --benchmark_format=json")
 	}
-	return ""
+	return nil
 }
-
-// googleBannerReach allows for the lines of other programs that run at the same time.
-const googleBannerReach = 256
 
 // googleName gives a row's name. Google Benchmark puts each time under its heading, so
 // a row that is further right has other text before it.
@@ -122,26 +122,17 @@ func (d *document) googleName(l line, name string, timeEnd int) string {
 	return name
 }
 
-type googleCacheSize struct{ Level, Size float64 }
-
-// googleCPU describes a CPU by its outer caches. Google Benchmark names no model, and
-// the frequency that it prints differs from run to run.
-func googleCPU(caches []googleCacheSize) string {
-	var parts []string
-	for _, c := range caches {
-		if c.Level > 1 {
-			parts = append(parts, fmt.Sprintf("L%.0f %.0f KiB", c.Level, c.Size/1024))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 func googleTime(metric, text, unit string) figure {
 	_, scale := record.BaseUnit(unit)
 	return figure{metric, text, scale}
 }
 
-func (g *googleResult) readCounters(fields, headings []string) {
+// readCounters gives false if there are more headings than figures, as with a name of two words.
+func (g *googleResult) readCounters(fields, headings []string) bool {
+	if len(headings) > 0 && (len(fields) < len(headings) || !googleCounter().MatchString(fields[len(headings)-1])) {
+		return false
+	}
+	words := "" // those of a name, or else the label
 	for i, field := range fields {
 		m := googleCounter().FindStringSubmatch(field)
 		if m != nil && m[1] == "" && i < len(headings) {
@@ -151,8 +142,10 @@ func (g *googleResult) readCounters(fields, headings []string) {
 			m[1] = "bytes_per_second"
 		}
 		if m == nil || m[1] == "" {
-			continue // the label
+			words += field + " "
+			continue
 		}
+		m[1], words = words+m[1], ""
 		// Before version 1.8, bytes went in powers of 1024 with no "i".
 		step := 1000.0
 		if m[4] != "" || m[1] == "bytes_per_second" {
@@ -164,6 +157,7 @@ func (g *googleResult) readCounters(fields, headings []string) {
 		}
 		g.addCounter(m[1], v, strings.TrimPrefix(m[5], "B"))
 	}
+	return true
 }
 
 func (g *googleResult) addCounter(name string, v float64, unit string) {

@@ -30,8 +30,10 @@ type hyperfineReport struct {
 
 // readHyperfine makes each timed run a sample, since each is a launch.
 func readHyperfine(d *document, r run) error {
-	return eachJSON(d, r, "hyperfine's JSON", func(_ line, report hyperfineReport) error {
+	return eachJSON(d, r, "hyperfine's JSON", func(l line, report hyperfineReport) error {
 		for _, result := range report.Results {
+			l.stream, l.host = r.first.stream, r.first.host
+			d.begin(l) // two commands may have one name
 			s := subject{test: "hyperfine", row: result.Command}
 			for _, name := range slices.Sorted(maps.Keys(result.Parameters)) {
 				s.variant = s.variant.with(name, result.Parameters[name])

@@ -62,10 +62,12 @@ type Repeats struct {
 	first   map[subject]sample
 	longest map[subject]sample // by a sweep's first row, with its last size as the value
 	warned  map[string]bool    // by test
+	added   int
 }
 
 type sample struct {
 	run   string
+	added int // tells apart two runs of one name
 	value float64
 }
 
@@ -75,7 +77,7 @@ func (p *Repeats) Add(run string, records []record.Record) []string {
 	if p.first == nil {
 		p.first, p.longest, p.warned = map[subject]sample{}, map[subject]sample{}, map[string]bool{}
 	}
-	if len(records) == 0 {
+	if p.added++; len(records) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc([]string{p.farApart(run, records), p.stopsSooner(run, records)}, func(s string) bool { return s == "" })
@@ -90,8 +92,8 @@ func (p *Repeats) farApart(run string, records []record.Record) string {
 		}
 		before, seen := p.first[subjectOf(r)]
 		if !seen {
-			p.first[subjectOf(r)] = sample{run, r.Value}
-		} else if before.run != run {
+			p.first[subjectOf(r)] = sample{run, p.added, r.Value}
+		} else if before.added != p.added {
 			if common[r.Test]++; max(r.Value, before.value) > plainlyDifferent*min(r.Value, before.value)+r.Resolution {
 				apart[r.Test], examples = apart[r.Test]+1, append(examples, r)
 			}
@@ -101,7 +103,7 @@ func (p *Repeats) farApart(run string, records []record.Record) string {
 		if before := p.first[subjectOf(r)]; 2*apart[r.Test] >= common[r.Test] && !p.warned[r.Test] {
 			p.warned[r.Test] = true
 			return fmt.Sprintf("%s and %s are pooled as samples of %s, but they gave %s and %s. "+
-				"The output does not say what differs; if they are different experiments, save each to a file of its own and name it with TEST=FILE",
+				"If they are different experiments, save each to a file of its own and name it with TEST=FILE",
 				before.run, run, record.CaseID(r.Test, r.Row, r.Size), record.FormatValue(before.value, r.Unit), record.FormatValue(r.Value, r.Unit))
 		}
 	}

@@ -34,6 +34,12 @@ func readQperf(d *document, r run) error {
 		if m == nil || l.number < r.first.number {
 			continue
 		}
+		if m[0] != l.text {
+			if containsAny(m[1], []string{"bw", "latency", "msg_"}) {
+				d.dropped(l)
+			}
+			continue
+		}
 		v, _ := number(strings.ReplaceAll(m[2], ",", ""))
 		metric := qperfMetrics[m[1]]
 		u, known := lookupUnit(m[3], decimalMB)

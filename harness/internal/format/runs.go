@@ -68,21 +68,33 @@ type mark struct {
 	stage  stage
 }
 
+// mayBeAnyones is for lines of JSON that count beside a surer one of their program, or
+// where the log has nothing else. A record with no test is a mistake among records, and
+// a monitor's line anywhere else.
+func mayBeAnyones(r *reader, text string) bool {
+	return r.name == Own && !hasKeys("test")(text) ||
+		iperfEvent().MatchString(text) && !containsAny(text, []string{`"iperf 3`, `"bits_per_second"`, `"event":"error"`})
+}
+
 // markLines finds the lines that some reader knows.
 func (d *document) markLines() error {
 	marks, objects := map[line]mark{}, wholeObjects(d.lines)
-	named, others := false, false
+	sure := map[*reader]bool{}
 	for i, l := range d.lines {
 		if reader, s := recognise(l.text, objects[i]); reader != nil {
 			marks[l] = mark{reader, s}
-			named, others = named || reader.name == Own && hasKeys("test")(l.text), others || reader.name != Own
+			if i > 0 && d.lines[i-1].number == l.number && s == alone && !isJSON(d.lines[i-1].text) {
+				d.warn("line %d was read, though other text comes before it: %s", l.number, quote(d.lines[i-1].text))
+			}
+			sure[reader] = sure[reader] || !mayBeAnyones(reader, l.text)
 		}
 		if len(marks) > maxMarks {
 			return d.tooManyRows()
 		}
 	}
-	// A record with no test is a mistake among records, and a monitor's line anywhere else.
-	maps.DeleteFunc(marks, func(_ line, m mark) bool { return m.reader.name == Own && others && !named })
+	if slices.Contains(slices.Collect(maps.Values(sure)), true) {
+		maps.DeleteFunc(marks, func(_ line, m mark) bool { return !sure[m.reader] })
+	}
 	for l := range marks {
 		d.marked = append(d.marked, l.number)
 	}

@@ -203,13 +203,31 @@ func TestAHostIsTheInstance(t *testing.T) {
 	}
 }
 
-func TestCtestsTestsAreKeptApart(t *testing.T) {
-	log := "Start 1: over tcp\nStart 2: shm\n" + prefixed("2: ", osuStart) + prefixed("1: ", osuStart) + "Start 1: self\n" + prefixed("1: [1,0]<stdout>:", osuStart)
-	out, err := Parse("out", []byte(log), Options{})
-	const want = "osu_latency/1 [ctest=shm] *latency=2e-06\nosu_latency/1 [ctest=over-tcp] *latency=2e-06\nosu_latency/1 [ctest=self] *latency=2e-06"
-	if got := describe(out.Records); err != nil || got != want {
-		t.Errorf("got %s, %v", got, err)
-	}
+func TestARunnersTestsAreKeptApart(t *testing.T) {
+	const (
+		osu    = "osu_latency/1 [testcase=%s] *latency=2e-06"
+		google = "googlebench/BM_A [program=%s] *latency=5e-09 latency_cpu=5e-09"
+		table  = "Benchmark     Time             CPU   Iterations\nBM_A          5 ns 5 ns 10\n"
+	)
+	passed := func(n string) string { return n + "/2 Test #" + n + ": x ....   Passed    0.00 sec\n" }
+	banner := func(program string) string { return "Running ./" + program + "\nRun on (2 X 2400 MHz CPU s)\n" }
+	checkExamples(t, "osu", []example{
+		{name: "ctest -V -j", text: "Start 1: over tcp\nStart 2: shm\n" + prefixed("2: ", osuStart) + prefixed("1: [1,0]<stdout>:", osuStart) + passed("1") + passed("2"),
+			want: fmt.Sprintf(osu+"\n"+osu, "shm", "over-tcp")},
+		{name: "cut off", text: "Start 1: shm\n" + prefixed("1: ", osuStart), failed: "before ctest's result for shm"},
+		{name: "LastTest.log", text: "1/2 Test: a\n" + osuStart + "2/2 Test: b\n" + osuStart, want: fmt.Sprintf(osu+"\n"+osu, "a", "b")},
+		{name: "Meson's log", text: "=== 1/2 ===\ntest:  a\n" + osuStart + "=== 2/2 ===\ntest:  b\n" + osuStart, want: fmt.Sprintf(osu+"\n"+osu, "a", "b")},
+	})
+	checkExamples(t, "googlebench", []example{
+		{name: "standard error comes last", text: table + banner("a") + table + banner("b"), want: fmt.Sprintf(google+"\n"+google, "a", "b")},
+		{name: "or first, under Meson", text: "1/2 a RUNNING\n" + banner("a") + table + "2/2 b RUNNING\n" + table + banner("b"), want: fmt.Sprintf(google+"\n"+google, "a", "b")},
+		{name: "a program with no table", text: banner("a") + table + banner("b"), failed: "before its result"},
+		{name: "CSV", text: banner("a") + "name,iterations,real_time,cpu_time\n", refused: "CSV"},
+		{name: "spaces in counters' names", text: strings.Replace(table, " 10\n", " 10 p50 us=10 p99 us=90 a label\n", 1),
+			want: "googlebench/BM_A *latency=5e-09 latency_cpu=5e-09 p50 us=10 p99 us=90"},
+		{name: "and in their headings", text: strings.NewReplacer("Iterations", "Iterations p99 us qps", " 10\n", " 10 90 5k\n").Replace(table),
+			want: "googlebench/BM_A *latency=5e-09 latency_cpu=5e-09"},
+	})
 }
 
 // Some programs end their JSON with no newline, so cat runs the next file into it.
@@ -230,14 +248,18 @@ func TestJoiningNeedsNoNewlineAfterJSON(t *testing.T) {
 
 func TestWhatIsDoubtfulIsReported(t *testing.T) {
 	for log, want := range map[string]string{
-		osuStart + strings.Replace(osuStart, "2.00", "9.00", 1):  "the run at line 1 and the run at line 4 are pooled as samples of osu_latency/1, but they gave 2.00 us and 9.00 us",
-		osuStart + "2\tUCX  WARN  slow 2.10\n4  2.20\n":          "line 4 is not a whole row",
-		osuStart + "[a:7] pml selected ucx2     2.10\n4  2.20\n": "line 4 is not a whole row",
-		osuStart + "+ mpirun -np 2 osu_bw\n+ echo done\n":        "line 4 starts osu_bw, but no output of it follows",
-		osuStart + "agent: cannot go on\n":                       "a sweep ends at 1 B and may have been stopped",
-		"BenchmarkA 10 5 ns/op\nBenchmarkB 10 five ns/op\n":      "line 2 is not a whole row",
+		osuStart + strings.Replace(osuStart, "2.00", "9.00", 1):                                                                   "the run at line 1 and the run at line 4 are pooled as samples of osu_latency/1, but they gave 2.00 us and 9.00 us",
+		osuStart + "2\tUCX  WARN  slow 2.10\n4  2.20\n":                                                                           "line 4 is not a whole row",
+		osuStart + "[a:7] pml selected ucx2     2.10\n4  2.20\n":                                                                  "line 4 is not a whole row",
+		osuStart + "+ mpirun -np 2 osu_bw\n+ echo done\n":                                                                         "line 4 starts osu_bw, but no output of it follows",
+		"to: a:1\nBenchmarkA 1 5 ns/op\nto: b:2\nBenchmarkA 1 50 ns/op\n":                                                         "the run at line 2 and the run at line 3 are pooled",
+		"BenchmarkA 1 5 ns/op\na_test.go:4: up.BenchmarkB 1 5 ns/op\n":                                                            "line 2 is not a whole row",
+		"tcp_lat:\n latency = 14.8 us\nnote: target latency = 5 us\n":                                                             "line 3 is not a whole row",
+		"goos: linux\npkg: a\nBenchmarkA 1 5 ns/op\npkg: b\nBenchmarkA 1 5 ns/op\n":                                               "with no PASS",
+		osuStart + "agent: cannot go on\n":                                                                                        "a sweep ends at 1 B and may have been stopped",
+		"BenchmarkA 10 5 ns/op\nBenchmarkB 10 five ns/op\n":                                                                       "line 2 is not a whole row",
 		osuStart + "# OSU MPI Multiple Bandwidth / Message Rate Test v5.8\n# [ pairs: 1 ] [ window size: varied ]\n1 0.50 1.00\n": "osu_mbw_mr -V were left out",
-		osuStart + "2  2.10\n" + osuStart: "the run at line 5 stops at 1 B, and the run at line 1 went on to 2 B",
+		osuStart + "2  2.10\n" + osuStart:                                                                                         "the run at line 5 stops at 1 B, and the run at line 1 went on to 2 B",
 	} {
 		if out, err := Parse("out", []byte(log), Options{}); err != nil || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], want) {
 			t.Errorf("%q: got %q, %v; want %s", log, out.Warnings, err, want)

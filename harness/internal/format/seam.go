@@ -20,7 +20,7 @@ func jsonEnd(text string) int {
 // openings begin the lines that no script would print about a benchmark, and that
 // can therefore be told from the text before them.
 var openings = []string{
-	"- { ", "{", "# ", "#bytes", "Benchmark", "goos: ", "sockperf: ", "Run on (", "Running ",
+	"- { ", "{", "# ", "#bytes", "Benchmark  ", "goos: ", "Run on (", "Running ",
 	"Collective: ", "Count ", "Block Size", "name ", "bytes ",
 }
 
@@ -28,7 +28,7 @@ var openings = []string{
 func partSeams(lines []line) []line {
 	parted := make([]line, 0, len(lines))
 	for i, l := range lines {
-		at := seamAt(l.text, openings, isKnown)
+		at := seamAt(l.text)
 		if end := len(l.text) - 1; l.text[end] == '{' && !isJSON(l.text) && i+1 < len(lines) && lines[i+1].text[0] == '"' {
 			at = end
 		}
@@ -47,19 +47,19 @@ const seamTries = 4
 
 // seamAt finds where a known line begins after other text, or gives 0. What is quoted
 // or commented out stays so.
-func seamAt(text string, openings []string, known func(string) bool) (at int) {
+func seamAt(text string) (at int) {
 	for _, opening := range openings {
 		for from, tries := 1, 0; tries < seamTries; tries++ {
 			i := strings.Index(text[min(from, len(text)):], opening)
 			if from += i + 1; i < 0 {
 				break
 			}
-			if (at == 0 || from-1 < at) && known(text[from-1:]) {
+			if (at == 0 || from-1 < at) && isKnown(text[from-1:]) {
 				at = from - 1
 			}
 		}
 	}
-	if at == 0 || onlyQuotes(text) || strings.Trim(text[:at], "#/ ") == "" || known(text) {
+	if at == 0 || isQuoted(text) || strings.Trim(text[:at], "#/ ") == "" || isKnown(text) {
 		return 0
 	}
 	return at

@@ -130,7 +130,11 @@ func containsAny(s string, parts []string) bool {
 // onlyQuotes is for lines that may hold any words when all is well: JSON, the
 // text of a job script, and what a Go test logs.
 func onlyQuotes(text string) bool {
-	return text[0] == '{' || text[0] == '"' || strings.Contains(text, "_test.go:") ||
+	return isQuoted(text) || strings.Contains(text, "_test.go:")
+}
+
+func isQuoted(text string) bool {
+	return text[0] == '{' || text[0] == '"' ||
 		slices.ContainsFunc([]string{"+ ", "++ ", "echo ", "grep "}, func(p string) bool { return strings.HasPrefix(text, p) })
 }
 

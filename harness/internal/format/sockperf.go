@@ -39,7 +39,10 @@ func readSockperf(d *document, r run) error {
 	var figures []figure
 	for _, l := range r.lines {
 		s.variant = s.variant.read(l.text, sockperfSettings)
-		if !strings.Contains(l.text, "sockperf: ") && !strings.HasPrefix(l.text, "sockperf") {
+		if !strings.HasPrefix(l.text, "sockperf") {
+			if containsAny(l.text, []string{"sockperf: Summary: ", "sockperf: ---> ", "using msg-size="}) {
+				d.dropped(l)
+			}
 			continue
 		}
 		if strings.Contains(l.text, "[SERVER]") {

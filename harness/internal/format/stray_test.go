@@ -81,14 +81,15 @@ func TestStrayTextNeverLosesARowInSilence(t *testing.T) {
 		lines := slices.Clone(l.lines)
 		lines[row] = stray + lines[row]
 		out, err := Parse(l.name, []byte(strings.Join(lines, "")), Options{})
-		if err == nil && out.Warnings == nil && !slices.Equal(figuresOf(out.Records), l.whole) {
+		told := err != nil || slices.ContainsFunc(out.Warnings, func(w string) bool { return !strings.Contains(w, "was read") })
+		if !told && !slices.Equal(figuresOf(out.Records), l.whole) {
 			fail("%s: %q gives, in silence:\n%s", l.name, lines[row], describe(out.Records))
 		}
 	}
 	for _, l := range logs {
 		for _, row := range l.rows {
 			for _, stray := range []string{
-				"listening...", "ready ", "waiting for peer: ", "rank 3 is up\t", "port=13337 ", "[h:77] done.", ".", "#7 is up. ", "Benchmark starts. ",
+				"listening...", "ready ", "waiting for peer: ", "rank 3 is up\t", "port=13337 ", "[h:77] done.", ".", "#7 is up. ", "Benchmark starts. ", "Benchmarking...", "a_test.go:4: ",
 				"note\n", "pkg: libucx0\n", "Connecting to host db, port 5432\n", `{"event":"tick","node":"a/b","metric":1}` + "\n",
 			} {
 				check(t.Errorf, l, row, stray)

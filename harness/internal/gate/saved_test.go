@@ -90,3 +90,18 @@ func TestASizeThatIMBGivesUpOnIsNeverLost(t *testing.T) {
 	p.run(0, "baseline", "retire", "saved/Bcast/np4/4", "--force", "--reason", "too slow to measure")
 	p.want(p.check(0, "--results", "slow.log"), "saved/Bcast/np4/4", result.Skipped, "retired")
 }
+
+func TestWhatAGoLogSaysInPassingIsNeitherStoredNorCompared(t *testing.T) {
+	p := newProject(t, "tests: [{name: saved}]")
+	p.commit("logs")
+	const log = "branch: %s\nbuild: %s\ntransport: %s\nwindow: 1\nBenchmarkA 1 100 ns/op\nwindow: 2\nBenchmarkA 1 %d ns/op\n"
+	p.write("base.log", fmt.Sprintf(log, "main", "x7-private", "ipv4", 200))
+	p.refresh("--results", "base.log")
+	if got := p.check(0, "--results", "base.log").Cases[0].Variant; got != "transport=ipv4,window=1" {
+		t.Errorf("the variant is %q", got)
+	}
+	p.write("new.log", fmt.Sprintf(log, "fix", "y8", "ipv4", 900))
+	p.want(p.check(1, "--results", "new.log"), "saved/A/window=2", result.Regression, "")
+	p.write("new.log", fmt.Sprintf(log, "main", "x7-private", "ipv6", 900))
+	p.want(p.check(3, "--results", "new.log"), "saved/A/window=2", result.Error, "transport=ipv6")
+}

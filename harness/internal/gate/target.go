@@ -169,7 +169,7 @@ func (t *plannedTarget) aliases(c *trackedCase) result.Aliases {
 
 // identify says which case a record is of, and where that stands in the target's table.
 func (t *plannedTarget) identify(rec record.Record) (result.Name, place) {
-	id := result.NewCaseID(t.Test.Name, result.ExperimentOf(rec), cmp.Or(rec.Size, t.Size), t.plan.saved())
+	id := result.NewCaseID(t.Test.Name, t.labels.Essential(result.ExperimentOf(rec)), cmp.Or(rec.Size, t.Size), t.plan.saved())
 	at := place{row: t.labels.Row(id.Experiment), instance: rec.Instance, size: id.Size}
 	if at.instance == t.Device {
 		at.instance = "" // the target names it already

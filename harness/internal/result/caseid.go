@@ -117,6 +117,17 @@ func (id CaseID) ShortLabels() []string {
 	return labels
 }
 
+// WithoutNumber lists the short labels that a Go benchmark has where the number that
+// ends its name is taken for GOMAXPROCS.
+func (id CaseID) WithoutNumber() []string {
+	i := strings.LastIndexByte(id.Row, '-')
+	if id.Benchmark != "gobench" || i < 0 {
+		return nil
+	}
+	id.Row = id.Row[:i]
+	return id.ShortLabels()
+}
+
 // stems is ShortLabels without the size.
 func (id CaseID) stems() (stems []string) {
 	heads := []string{id.Test, joinRow(id.Test, id.Benchmark)}

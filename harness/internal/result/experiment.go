@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
-	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Experiment is what a row of figures is about, as its own output states it.
@@ -85,7 +84,7 @@ var places = []string{"hosts", "server", "client", "peer"}
 // circumstances are the places, and the settings that may change though nobody
 // asked. They tell runs in one log apart, but a change of one costs no case its
 // baseline: a smaller MTU is a cause of a regression.
-var circumstances = append([]string{"procs", "mtu", "block", "program", "ctest", "depth", "inline", "gpus"}, places...)
+var circumstances = append([]string{"procs", "mtu", "block", "program", "testcase", "depth", "inline", "gpus"}, places...)
 
 // unstated gives the values that a header leaves out.
 var unstated = map[string]string{"buffers": "H-H", "memory": "host", "": ""}
@@ -146,28 +145,28 @@ func (e Experiment) contradicts(other Experiment) bool {
 		}
 	}
 	for name, value := range a {
-		if value != "" && b[name] != "" && value != b[name] && !e.isCircumstance(name, value) {
+		if value != "" && b[name] != "" && value != b[name] && !e.isCircumstance(name) {
 			return true
 		}
 	}
 	return false
 }
 
-// origins matches the keys of Go's configuration lines that say where a run came from.
-var origins = lazy.Compile(`branch|host|machine|runner|builder|user|author|commit|toolchain|note|^ref$|^tag$`)
-
 // isCircumstance reports whether a setting may change though nobody asked. The names
-// of hyperfine's parameters are the user's own. So are those of Go's configuration,
-// where a value with a digit may be a commit, a version or an address.
-func (e Experiment) isCircumstance(name, value string) bool {
-	if e.Benchmark == "gobench" && name != "pkg" && (strings.ContainsAny(value, "0123456789") || origins().MatchString(name)) {
-		return true
-	}
+// of hyperfine's parameters are the user's own.
+func (e Experiment) isCircumstance(name string) bool {
 	return slices.Contains(circumstances, name) && e.Benchmark != "hyperfine"
 }
 
+// withProcs gives the benchmark and its row as Go prints them. The number at the end
+// may be read as part of the name in one log, and as GOMAXPROCS in another.
+func (e Experiment) withProcs() string {
+	return strings.TrimSuffix(path.Join(e.Benchmark, e.Row)+"-"+e.settings()["procs"], "-")
+}
+
 func (e Experiment) sameBenchmark(other Experiment) bool {
-	return path.Join(e.Benchmark, e.Row) == path.Join(other.Benchmark, other.Row) || e.mayBe(other.Benchmark) || other.mayBe(e.Benchmark)
+	return path.Join(e.Benchmark, e.Row) == path.Join(other.Benchmark, other.Row) || e.withProcs() == other.withProcs() ||
+		e.mayBe(other.Benchmark) || other.mayBe(e.Benchmark)
 }
 
 // mayBe reports whether a run that did not print its benchmark's name may have been

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
 
 // Labels gives the cases of one test their labels. A label has only as much as tells
@@ -93,6 +94,28 @@ func (names settingNames) withVarying(experiments []Experiment, ignored []string
 		}
 	}
 	return names
+}
+
+var (
+	// origins matches the names of settings that say where a run came from.
+	origins   = lazy.Compile(`(?:^|[-_.])(?:branch|host|hostname|machine|runner|builder|user|author|commit|rev|sha|hash|toolchain|note|ref|tag)(?:$|[-_.])`)
+	plainWord = lazy.Compile(`^[a-zA-Z]{1,16}\d?$`)
+)
+
+// Essential takes from an experiment what a job printed only in passing: a commit or a
+// host among hyperfine's parameters or Go's configuration and, of the latter, any value but a
+// plain word. Those would cost the case its baseline at every run, and might not be fit to
+// store. A setting that tells two runs apart always stays.
+func (l *Labels) Essential(e Experiment) Experiment {
+	if e.Benchmark != "gobench" && e.Benchmark != "hyperfine" {
+		return e
+	}
+	settings := e.settings()
+	e.Variant = e.only(func(name string) bool {
+		plain := e.Benchmark == "hyperfine" || plainWord().MatchString(settings[name]) || slices.Contains([]string{"pkg", "procs", "goarch", "testcase"}, name)
+		return l.inRow[e.row()][name] || plain && !origins().MatchString(name)
+	})
+	return e
 }
 
 // Row gives the part of an experiment's label between the test and the size.

@@ -94,7 +94,7 @@ func (b *Baselines) Claimed(key record.Key) bool { return b.claimed[[2]string{ke
 // labelsOf lists the labels that a case's baseline may have, today's first.
 func (b *Baselines) labelsOf(name result.Name) []string {
 	labels := []string{name.Label}
-	for _, short := range name.ShortLabels() {
+	for _, short := range append(name.ShortLabels(), name.WithoutNumber()...) {
 		others := []string{short}
 		if name.Variant != "" {
 			others = append(others, b.longer[short]...)

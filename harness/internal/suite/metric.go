@@ -143,9 +143,11 @@ func (t *Test) gatedMetric(n node) (string, error) {
 	switch {
 	case err != nil:
 	case m.Name == "" || better == "":
-		err = n.errorf("write a metric with its direction as {name: qps, better: higher}")
+		err = n.errorf("write a metric with its direction as {name: %s, better: higher}", cmp.Or(m.Name, "score"))
 	case cmp.Or(m.Better, better) != better:
 		err = n.errorf("%s is better when %s; give only its name", m.Name, m.Better)
+	case cmp.Or(t.Better[strings.ToLower(m.Name)], better) != better:
+		err = n.errorf("%s has two directions; keep one", m.Name)
 	default:
 		t.Better[strings.ToLower(m.Name)] = better
 	}

@@ -82,6 +82,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		test + "    limits: {latency: {min: 2us, max: 1us}}":                              "swap them",
 		test + "    metric: {name: qps}":                                                  "{name: qps, better: higher}",
 		test + "    metric: [{name: latency, better: higher}]":                            "latency is better when lower",
+		test + "    metric: [{name: a, better: higher}, {name: A, better: lower}]":        "two directions",
 		test + "    timeout: 60":                                                          "write it with a unit",
 		test + "    sizes: [4KB]":                                                         "write 4KiB",
 		test + "    sizes: [1024, 1KiB]":                                                  "1 KiB twice",
