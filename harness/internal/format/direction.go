@@ -27,13 +27,15 @@ var (
 	// Costs are unwanted too, but more of them a second may only mean more work done.
 	costWords = anyWord(`m?alloc(?:s|ations?|ated)?|syscalls?|instructions?|insns?|switches|wakeups?|locks|atomics|copies|compares|comparisons|` +
 		`rss|heap|footprint|overhead`)
-	timeWords = anyWord(timeUnits + `|lat|latency|time|delay|duration|elapsed|jitter|rtt`)
+	timeNames = anyWord(`lat|latency|time|delay|duration|elapsed|jitter|rtt|wait`)
+	timeWords = anyWord(timeUnits)
 	sizeWords = anyWord(sizeUnits)
 	rateWords = anyWord(rateUnits)
 	// Beside one of these, a word for something unwanted may be turned round.
 	gainWords = anyWord(`free|no|without|saved|avoided|idle|sent|received|processed|transferred|hits|` + rateUnits)
-	// Beside an amount, a time may be what it is divided by, as in ops_ms.
-	amountWords = anyWord(`ops|msgs|messages|items|reqs|requests|packets|` + sizeUnits)
+	// A time may be what an amount is divided by, as in ops_ms and tokens_sec.
+	amountWords = anyWord(workUnits + `|` + sizeUnits + `|[a-z]{2,}s`)
+	secondWords = anyWord(`sec|second`)
 
 	onlyWork = lazy.Compile(`^(?: (?:` + strings.Join([]string{rateUnits, workUnits, sizeUnits, qualifiers}, "|") + `))+$`)
 	perTime  = lazy.Compile(`^(?:cpu |core )?(?:s|min|minute|h|hour|` + timeUnits + `)\b`)
@@ -65,7 +67,8 @@ func directionOf(name string) record.Better {
 	case has(faultWords):
 		return record.Lower
 	case overTime:
-	case has(costWords), has(timeWords) && !has(amountWords):
+	case has(costWords), has(timeNames),
+		has(timeWords) && (divided || !has(secondWords) && !amountWords().MatchString(timeWords().ReplaceAllString(top, ""))):
 		return record.Lower
 	// A bare count of bytes may be those that were moved. Go ends a size in "-bytes".
 	case (has(sizeWords) || top == " s") && perWork().MatchString(bottom), strings.HasSuffix(name, "-bytes"):

@@ -163,6 +163,8 @@ func TestGobench(t *testing.T) {
 		{name: "configuration in -json", text: `{"Action":"output","Package":"x","Output":"tls: on\n"}` + "\n" + `{"Action":"output","Package":"x","Output":"goos: linux\nBenchmarkB 1 8 ns/op\nPASS\n"}` + "\n",
 			want: "gobench/BenchmarkB [tls=on] *latency=8e-09"},
 		{name: "a name with no row, then the next", text: head + "BenchmarkA-2 \tBenchmarkB-2 \t 10\t 8 ns/op\nPASS\n", failed: "cut off"},
+		{name: "a print of its own name", text: head + "BenchmarkA-2 \tlog: BenchmarkA\tN=1\nlog BenchmarkA\tN=9\nBenchmarkA 9\n 10\t 7 ns/op\nPASS\n",
+			want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
 		{name: "a print of numbers", text: head + "BenchmarkA-2 \tup\n100 200 msgs\n 10\t 7 ns/op\nPASS\n", want: "gobench/BenchmarkA [pkg=x/a,procs=2] *latency=7e-09"},
 		{name: "a job's configuration", text: "tls: on\n+ go test\n" + head + "BenchmarkA 1 1 ns/op\nPASS\ntls: off\n" + head + "BenchmarkA 1 2 ns/op\nPASS\n" +
 			head + "BenchmarkB 1 3 ns/op\nPASS\ntls:\n" + strings.Replace(head, "amd64", "386", 1) + "BenchmarkA 1 4 ns/op\nPASS\n",
@@ -189,7 +191,7 @@ func TestOnlyGOMAXPROCSLeavesAName(t *testing.T) {
 		"A/x A/x-4": "A/x| A/x|4", "A-8 B/size-64 B/x-8": "A|8 B/size-64| B/x|8",
 		"A/size-64": "A/size-64|", "A/size-64 B/size-64": "A/size-64| B/size-64|", "A/size-8 A/size-16": "A/size-8| A/size-16|",
 		"A/tcp-4096 A/shm-4096": "A/tcp-4096| A/shm-4096|", "A/a-1 A/b-1": "A/a-1| A/b-1|",
-		"A/size-64 B/len-64": "A/size-64| B/len-64|", "A/ipv4-64": "A/ipv4-64|",
+		"A/size-64 B/len-64": "A/size-64| B/len-64|", "A/x-512": "A/x-512|", "A/json-8 B/json-8": "A/json|8 B/json|8",
 	} {
 		var log strings.Builder
 		for name := range strings.FieldsSeq(names) {
@@ -209,10 +211,10 @@ func TestOnlyGOMAXPROCSLeavesAName(t *testing.T) {
 func TestADirectionIsKnownOrUnknown(t *testing.T) {
 	for want, names := range map[record.Better]string{
 		record.Higher: "qps ops/ms GB/s req/sec MBps Gbps GFLOPS IOPS BytesPerSec msgs_per_second Mpps throughput msg_rate ops/cycle frames/min GB/s/core read-MiB/s",
-		record.Lower: "p99-ns p99-µs ns/msg latency_us sys-ns/op B/op bytes/conn allocs syscalls/op cache-misses errors/s drop_rate cycles/byte " +
+		record.Lower: "p99-ns wait_sec init_ms send-ns/op p99-µs ns/msg latency_us sys-ns/op B/op bytes/conn allocs syscalls/op cache-misses errors/s drop_rate cycles/byte " +
 			"peak-RSS-bytes text-bytes p95-ns/STW s/op PauseMs",
 		record.Unknown: "widgets score ratio % hits hit-rate rows/op bytes total_bytes sent-bytes ops_ms GB_s allocs/s ms/s rate " +
-			"evictions/s leaked-B/s cost/hour qps-stddev flops/op MB/J bytes/write error-free-ops/s",
+			"tokens_sec req_sec foo_sec events_ms widgets_us evictions/s leaked-B/s cost/hour qps-stddev flops/op MB/J bytes/write error-free-ops/s",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := directionOf(name); got != want {

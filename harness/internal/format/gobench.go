@@ -19,7 +19,7 @@ var (
 	goCounted = lazy.Compile(`Benchmark[^a-z\s]\S*\s+\d+\s+\S|\d\s+` + goNumber + ` ns/op`)
 	// goFigures finds a row without its name, by the tab or the unit that go test prints.
 	goFigures   = lazy.Compile(`\d+(?:\t *` + goNumber + ` [^\s\d]|\s+` + goNumber + ` ns/op).*`)
-	goLaterName = lazy.Compile(`Benchmark[^a-z\s]\S*(?: *\t|\s+\d+\s+` + goNumber + `\s+[^\s\d])`)
+	goLaterName = lazy.Compile(`Benchmark[^a-z\s]\S*(?: +\t|\s+\d+\s+` + goNumber + `\s+[^\s\d])`)
 	goOK        = lazy.Compile(`^ok\s+\S+\s+(?:[\d.]+s|\(cached\))`)
 	goFailure   = lazy.Compile(`^(?:FAIL\b|panic: |fatal error: |exit status \d|signal: )|--- FAIL`)
 )
@@ -128,7 +128,8 @@ func (g goReader) joinRows(r run) (kept []goLine, err error) {
 	)
 	for i, l := range lines {
 		row, whole := l.line, goStage(l.text) == anywhere
-		if goName().MatchString(l.text) && (!whole || name == "" || l.open) {
+		// A benchmark may print its own name, which has no GOMAXPROCS.
+		if goName().MatchString(l.text) && (!whole || name == "" || l.open) && !isSameGoName(strings.Fields(l.text)[0], name) {
 			name, named = strings.Fields(l.text)[0], i
 		}
 		if name != "" && !whole {

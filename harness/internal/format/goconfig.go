@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -14,9 +13,9 @@ import (
 var (
 	goConfigLine = lazy.Compile(`^(\p{Ll}[\p{Ll}\d_.-]{0,39}):(?:[ \t]+\S|$)`)
 	// notConfig matches the keys of what looks like configuration and is not: a tool's
-	// messages, what differs between any two repeats, and what must not be stored.
-	notConfig = lazy.Compile(`^(?:go|testing|coverage|make|srun|remote|hint|warning|warn|error|info|log)$|` +
-		`(?:^|[-_.])(?:date|time|seed|run|pid|port|elapsed|iteration|pwd|pass|auth|dsn)$|stamp$|token$|secret|passw|credential|(?:^|api.?|access.?|private.?)key$`)
+	// messages, what differs between any two repeats or their machines, and what must not be stored.
+	notConfig = lazy.Compile(`^(?:go|testing|coverage|make|srun|shell|remote|hint|warning|warn|error|info|log)$|` +
+		`(?:^|[-_.])(?:date|time|seed|run|pid|port|elapsed|iteration|id|uuid|host|hostname|machine|runner|container|pod|pwd|pass|auth|dsn)$|stamp$|token$|secret|passw|credential|(?:^|api.?|access.?|private.?)key$`)
 	// notSetting matches such values: a login, a port or a time of day, a temporary file, a measurement.
 	notSetting = lazy.Compile(`\S:\S*@|:\d|/te?mp|^\d+\.\d+(?:[nµum]?s|%)$`)
 )
@@ -165,15 +164,15 @@ func cutNumber(name string) (stem, number string) {
 	return name[:i], name[i+1:]
 }
 
-var (
-	amountName = lazy.Compile(`(?i)^[a-z_]*(?:size|len|length|bytes|count|batch|depth|window|payload|conns|workers|threads)$`)
-	ownNumber  = lazy.Compile(`=|(?:^|[-_])\d`)
-)
+// amountName matches the end of a sub-benchmark's name that a number of its own would follow.
+var amountName = lazy.Compile(`(?i)^(?:[a-z_]*(?:size|len|length|bytes|count|depth|width|level|limit)|[nk]|bs|qd|mtu|num|cap|batch|window|payload|` +
+	`block|chunk|buf|buffer|concurrency|parallelism|(?:conn|connection|worker|thread|goroutine|client|peer|stream|shard|rank|node|msg|item|key|row|packet)s)$`)
 
 // moveProcs moves GOMAXPROCS from a package's names into their variants, so that names
 // do not depend on the machine. A number that may as well be a size stays in its name.
 func moveProcs(rows []goRow) {
-	names, stems, numbers, words := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	const unusualCPUs = 512
+	names, stems, numbers, amounts := map[string]bool{}, map[string]bool{}, map[string]bool{}, true
 	for _, r := range rows {
 		names[r.row] = true
 	}
@@ -184,13 +183,13 @@ func moveProcs(rows []goRow) {
 		if !strings.Contains(name, "/") || number != "" && names[stem] {
 			procs[number] = true
 		}
-		stems[stem], numbers[number], words[path.Base(stem)] = true, true, true
+		stems[stem], numbers[number] = true, true
+		count, _ := strconv.Atoi(number)
+		amounts = amounts && (amountName().MatchString(path.Base(stem)) || count >= unusualCPUs)
 	}
-	// With sub-benchmarks alone, each has the same numbers. So may sizes, but those
-	// follow a word for an amount, or always the same word.
-	maps.DeleteFunc(words, func(word string, _ bool) bool { return amountName().MatchString(word) })
-	hasNumber := slices.ContainsFunc(slices.Collect(maps.Keys(words)), ownNumber().MatchString)
-	if len(procs) == 0 && len(names) == len(stems)*len(numbers) && (len(words) > 1 || hasNumber) {
+	// With sub-benchmarks alone, each has the same numbers. So may sizes, but those follow
+	// a word for an amount, or are more than a usual machine has CPUs.
+	if len(procs) == 0 && len(names) == len(stems)*len(numbers) && !amounts {
 		procs = numbers
 	}
 	for i, r := range rows {

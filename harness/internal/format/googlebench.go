@@ -20,7 +20,7 @@ var (
 	googleGivenUp   = lazy.Compile(`^(\S.*?)\s+(ERROR OCCURRED|SKIPPED): (.*)`)
 	googleAggregate = lazy.Compile(`^(.*)_(mean|median|stddev|cv|min|max)$`)
 	googleCache     = lazy.Compile(`^L([2-4]) Unified (\d+) ?K`)
-	googleCounter   = lazy.Compile(`^(?:(\S+)=)?(-?[\d.]+(?:e[-+]\d+)?)([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
+	googleCounter   = lazy.Compile(`^(?:(\S+)=)?(-?(?:nan|inf|[\d.]+(?:e[-+]\d+)?))([kKMGTPmunp]?)(i?)(B?/s|s)?$`)
 )
 
 func googleStage(text string) stage {
@@ -142,7 +142,9 @@ func (g *googleResult) readCounters(fields, headings []string) bool {
 			m[1] = "bytes_per_second"
 		}
 		if m == nil || m[1] == "" {
-			words += field + " "
+			if words += field + " "; strings.Contains(field, "=") || len(headings) > 0 {
+				words = ""
+			}
 			continue
 		}
 		m[1], words = words+m[1], ""

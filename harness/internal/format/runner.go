@@ -10,9 +10,10 @@ import (
 var (
 	ctestStart = lazy.Compile(`^Start +(\d+): (\S.*)`)
 	ctestEnd   = lazy.Compile(`^(?:\d+/\d+ )?Test +#(\d+): `)
-	// testHeading is in ctest's LastTest.log, and in "meson test -v". Meson's testlog.txt
-	// has a rule, and the name under it.
-	testHeading = lazy.Compile(`^\d+/\d+ (?:Test: (\S.*)|(\S.*?) +RUNNING)$`)
+	// testHeading is in ctest's LastTest.log, and in "meson test -v", which prints what ran in
+	// parallel under its result. Meson's testlog.txt has a rule, and the name under it.
+	testHeading = lazy.Compile(`^\d+/\d+ (?:Test: (\S.*)|(\S.*?) +(?:RUNNING|OK +[\d.]+s))$`)
+	testsEnd    = lazy.Compile(`^(?:Ok: +\d+$|End testing: )`)
 	mesonRule   = lazy.Compile(`^=+ \d+/\d+ =+$`)
 )
 
@@ -30,7 +31,7 @@ type testCases map[string][]testCase
 func findTestCases(lines []line) testCases {
 	cases := testCases{}
 	for i, l := range lines {
-		if !isDigit(l.text[0]) && !strings.ContainsAny(l.text[:1], "ST=") {
+		if !isDigit(l.text[0]) && !strings.ContainsAny(l.text[:1], "STOE=") {
 			continue
 		}
 		numbered := func(number string) string { return strings.TrimPrefix(l.stream+":"+number, ":") }
@@ -41,6 +42,8 @@ func findTestCases(lines []line) testCases {
 			begun[len(begun)-1].running = false
 		} else if m := testHeading().FindStringSubmatch(l.text); m != nil {
 			cases[l.stream] = append(cases[l.stream], testCase{name: m[1] + m[2], start: l})
+		} else if testsEnd().MatchString(l.text) {
+			cases[l.stream] = append(cases[l.stream], testCase{start: l})
 		} else if i+1 < len(lines) && strings.HasPrefix(lines[i+1].text, "test: ") && mesonRule().MatchString(l.text) {
 			cases[l.stream] = append(cases[l.stream], testCase{name: strings.TrimSpace(lines[i+1].text[len("test: "):]), start: l})
 		}

@@ -216,6 +216,8 @@ func TestARunnersTestsAreKeptApart(t *testing.T) {
 			want: fmt.Sprintf(osu+"\n"+osu, "shm", "over-tcp")},
 		{name: "cut off", text: "Start 1: shm\n" + prefixed("1: ", osuStart), failed: "before ctest's result for shm"},
 		{name: "LastTest.log", text: "1/2 Test: a\n" + osuStart + "2/2 Test: b\n" + osuStart, want: fmt.Sprintf(osu+"\n"+osu, "a", "b")},
+		{name: "Meson in parallel", text: "1/2 a RUNNING\n2/2 b RUNNING\n1/2 a OK  0.1s\n" + osuStart + "2/2 b OK  0.1s\n" + osuStart + "Ok:   2\n" + osuStart,
+			want: fmt.Sprintf(osu+"\n"+osu, "a", "b") + "\nosu_latency/1 *latency=2e-06"},
 		{name: "Meson's log", text: "=== 1/2 ===\ntest:  a\n" + osuStart + "=== 2/2 ===\ntest:  b\n" + osuStart, want: fmt.Sprintf(osu+"\n"+osu, "a", "b")},
 	})
 	checkExamples(t, "googlebench", []example{
@@ -225,6 +227,8 @@ func TestARunnersTestsAreKeptApart(t *testing.T) {
 		{name: "CSV", text: banner("a") + "name,iterations,real_time,cpu_time\n", refused: "CSV"},
 		{name: "spaces in counters' names", text: strings.Replace(table, " 10\n", " 10 p50 us=10 p99 us=90 a label\n", 1),
 			want: "googlebench/BM_A *latency=5e-09 latency_cpu=5e-09 p50 us=10 p99 us=90"},
+		{name: "a counter that is no number", text: strings.Replace(table, " 10\n", " 10 a=-nan items_per_second=2k/s\n", 1),
+			want: "googlebench/BM_A *latency=5e-09 latency_cpu=5e-09 a=invalid rate=2000"},
 		{name: "and in their headings", text: strings.NewReplacer("Iterations", "Iterations p99 us qps", " 10\n", " 10 90 5k\n").Replace(table),
 			want: "googlebench/BM_A *latency=5e-09 latency_cpu=5e-09"},
 	})

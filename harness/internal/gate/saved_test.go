@@ -94,7 +94,7 @@ func TestASizeThatIMBGivesUpOnIsNeverLost(t *testing.T) {
 func TestWhatAGoLogSaysInPassingIsNeitherStoredNorCompared(t *testing.T) {
 	p := newProject(t, "tests: [{name: saved}]")
 	p.commit("logs")
-	const log = "branch: %s\nbuild: %s\ntransport: %s\nwindow: 1\nBenchmarkA 1 100 ns/op\nwindow: 2\nBenchmarkA 1 %d ns/op\n"
+	const log = "branch: %s\nimage: %s\ntransport: %s\nwindow: 1\nBenchmarkA 1 100 ns/op\nwindow: 2\nBenchmarkA 1 %d ns/op\n"
 	p.write("base.log", fmt.Sprintf(log, "main", "x7-private", "ipv4", 200))
 	p.refresh("--results", "base.log")
 	if got := p.check(0, "--results", "base.log").Cases[0].Variant; got != "transport=ipv4,window=1" {

@@ -98,13 +98,14 @@ func (names settingNames) withVarying(experiments []Experiment, ignored []string
 
 var (
 	// origins matches the names of settings that say where a run came from.
-	origins   = lazy.Compile(`(?:^|[-_.])(?:branch|host|hostname|machine|runner|builder|user|author|commit|rev|sha|hash|toolchain|note|ref|tag)(?:$|[-_.])`)
-	plainWord = lazy.Compile(`^[a-zA-Z]{1,16}\d?$`)
+	origins = lazy.Compile(`(?:^|[-_.])(?:branch|commit|rev|sha|hash|ref|tag|tree|version|toolchain|note|build|job|pr|number|attempt|` +
+		`host|builder|user|author|kernel|cores|cpus|load)(?:$|[-_.])`)
+	plainWord = lazy.Compile(`^(?:[a-zA-Z][a-zA-Z_-]{0,19}\d{0,2}|\d{1,7}[a-zA-Z]{0,3})$`)
 )
 
 // Essential takes from an experiment what a job printed only in passing: a commit or a
 // host among hyperfine's parameters or Go's configuration and, of the latter, any value but a
-// plain word. Those would cost the case its baseline at every run, and might not be fit to
+// plain word or number. Those would cost the case its baseline at every run, and might not be fit to
 // store. A setting that tells two runs apart always stays.
 func (l *Labels) Essential(e Experiment) Experiment {
 	if e.Benchmark != "gobench" && e.Benchmark != "hyperfine" {
