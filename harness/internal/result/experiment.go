@@ -177,13 +177,16 @@ func (e Experiment) mayBe(benchmark string) bool {
 	return e.Row == "" && e.Benchmark == Family(benchmark) && (echoed == "" || echoed == strings.TrimSuffix(benchmark, "_perf"))
 }
 
-// rowSettings have a place of their own in a row: float/sum, or
-// example.com/a.BenchmarkEncode-8.
-var rowSettings = []string{"type", "op", "root", "pkg", "procs"}
-
-// hasRowSettings is false for a variant of a user's own that has such names.
-func (e Experiment) hasRowSettings() bool {
-	return e.Benchmark == "gobench" || e.Row == "" && Family(e.Benchmark) != ""
+// rowSettings lists those that have a place of their own in the row: float/sum, or
+// example.com/a.BenchmarkEncode-8. A variant of a user's own may have such names too.
+func (e Experiment) rowSettings() []string {
+	switch {
+	case e.Benchmark == "gobench":
+		return []string{"pkg", "procs"}
+	case e.Row == "" && Family(e.Benchmark) != "":
+		return []string{"type", "op", "root"}
+	}
+	return nil
 }
 
 // typeRow gives the row that OSU's and NCCL's data type makes, as in float/sum.
@@ -197,7 +200,7 @@ func (e Experiment) typeRow() string {
 
 // rowWith gives the row with its data type, its package and its number of CPUs, or without.
 func (e Experiment) rowWith(types, pkg, procs bool) string {
-	if !e.hasRowSettings() {
+	if e.rowSettings() == nil {
 		return e.Row
 	}
 	row, settings := e.Row, e.settings()

@@ -130,7 +130,7 @@ func (l *Labels) Row(e Experiment) string {
 		row = joinRow(e.Benchmark, row)
 	}
 	settings := e.only(func(name string) bool {
-		return inRow[name] && (!e.hasRowSettings() || !slices.Contains(rowSettings, name))
+		return inRow[name] && !slices.Contains(e.rowSettings(), name)
 	})
 	l.rows[e] = joinRow(row, labelPart(settings))
 	return l.rows[e]

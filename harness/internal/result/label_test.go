@@ -18,6 +18,7 @@ func TestLabelsHoldOnlyWhatTellsCasesApart(t *testing.T) {
 		"osu_bw||type=MPI_CHAR||8; osu_bw|MPI_INT|type=MPI_INT||8":                        "t/MPI_CHAR/8 t/MPI_INT/8",
 		"nccl||type=float,op=sum||8; nccl||type=half,op=sum||8":                           "t/float/sum/8 t/half/sum/8",
 		"gobench|A|pkg=x/a,procs=8; gobench|A|pkg=x/b,procs=8; gobench|B|pkg=x/b,procs=8": "t/x/a.A t/x/b.A t/B",
+		"gobench|A|op=read; gobench|A|op=write":                                           "t/A/op=read t/A/op=write",
 		"gobench|A|procs=2; gobench|A|procs=4":                                            "t/A-2 t/A-4",
 		"ib_write_bw||mtu=4096|mlx5_0; ib_write_bw||mtu=1024|mlx5_1":                      "t t",
 		"iperf3_tcp||streams=1,server=a; iperf3_tcp||streams=1,server=b":                  "t/server=a t/server=b",
