@@ -26,9 +26,9 @@ func TestASuiteRunsUCTOnItsAdapter(t *testing.T) {
 	fullPassOnly(t)
 	g, before, idle := newGate(t, namedAdapters, "uct"), packets(t, "rxe0"), packets(t, "rxe1")
 	g.flags = []string{"--suite", filepath.Join(g.dir, "suite.yaml"), "--filter", "uct", "--candidate", "/usr"} // limits alone, so no store
-	g.untilMeasured(time.Millisecond, func(flag string) bool {
+	g.untilMeasured(time.Millisecond, func(flag string) (bool, bool) {
 		_, cases := g.check(nil, flag)
-		return cases[0].Verdict == "pass"
+		return cases[0].Verdict == "pass", false
 	})
 	if sent := packets(t, "rxe0") - before; sent < 20 || packets(t, "rxe1") != idle {
 		t.Errorf("the kernel counted %d packets on rxe0, and %d on rxe1", sent, packets(t, "rxe1")-idle)

@@ -60,34 +60,40 @@ func (g gate) check(env []string, flags string) (code int, cases []judged) {
 	return out.Code, decode[struct{ Cases []judged }](g.T, read(g.T, g.dir, "results.json")).Cases
 }
 
-// untilMeasured gives a run more time until every case has had a good launch:
-// the emulator's speed depends on its host's load.
-func (g gate) untilMeasured(budget time.Duration, measured func(budgetFlag string) bool) {
+// untilMeasured repeats a run until every case has had a good launch. It gives more
+// time only if that was short: each further launch may lose the clock, and so its case.
+func (g gate) untilMeasured(budget time.Duration, run func(budgetFlag string) (measured, short bool)) {
 	g.Helper()
-	for attempt := range time.Duration(attempts) {
-		if measured(fmt.Sprint("--budget ", (attempt+1)*budget)) {
+	given := budget
+	for range 2 * attempts {
+		measured, short := run(fmt.Sprint("--budget ", given))
+		if measured {
 			return
+		} else if short {
+			given += budget
 		}
 	}
-	g.Fatalf("some case was not measured in %d runs", attempts)
+	g.Fatalf("some case was not measured in %d runs", 2*attempts)
 }
+
+func (c judged) unlaunched() bool { return (c.Verdict == "inconclusive" || c.TooFew) && c.Value == 0 }
 
 // refreshAndCheck makes a baseline, and wants each id measured near both
 // adapters and set against it. Any verdict will do at an emulator's noise, and
 // at its speed so will too few launches to confirm one.
 func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
 	g.Helper()
-	g.untilMeasured(budget, func(flag string) bool {
-		expect(g.T, 0, nil, "wiregauge baseline refresh --reason lab --force --partial "+flag, g.flags...)
+	g.untilMeasured(budget, func(flag string) (bool, bool) {
+		out := expect(g.T, 0, nil, "wiregauge baseline refresh --reason lab --force --partial "+flag, g.flags...)
 		listed := strings.Fields(expect(g.T, 0, nil, "wiregauge baseline list --db", filepath.Join(g.dir, store)).Stdout)
-		return !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(listed, id) })
+		return !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(listed, id) }), !clockLost.MatchString(out.Stdout + out.Stderr)
 	})
 	measured := make(map[[2]string]bool)
-	g.untilMeasured(budget, func(flag string) bool {
+	g.untilMeasured(budget, func(flag string) (bool, bool) {
 		_, cases := g.check(nil, flag+" --require-baseline")
 		junit := read(g.T, g.dir, "junit.xml")
 		for _, c := range cases {
-			if (c.Verdict == "inconclusive" || c.TooFew) && c.Value == 0 || clockLost.MatchString(c.Reason) {
+			if c.unlaunched() || clockLost.MatchString(c.Reason) {
 				continue
 			}
 			named := regexp.MustCompile(`name="` + c.ID + ` [^"]*` + c.Instance).MatchString(junit)
@@ -99,7 +105,7 @@ func (g gate) refreshAndCheck(budget time.Duration, ids ...string) {
 		}
 		return !slices.ContainsFunc(ids, func(id string) bool {
 			return !measured[[2]string{id, "rxe0"}] || !measured[[2]string{id, "rxe1"}]
-		})
+		}), slices.ContainsFunc(cases, func(c judged) bool { return c.unlaunched() && !measured[[2]string{c.ID, c.Instance}] })
 	})
 }
 
@@ -112,13 +118,13 @@ func TestPerftestSuite(t *testing.T) {
 	g.refreshAndCheck(time.Duration(len(ids))*5*time.Second, ids...)
 
 	buildTap(t)
-	g.untilMeasured(time.Millisecond, func(flag string) bool {
+	g.untilMeasured(time.Millisecond, func(flag string) (bool, bool) {
 		_, cases := g.check([]string{"LD_PRELOAD=" + tapLibrary, "TAP_DELAY=900000"}, flag)
 		i := slices.IndexFunc(cases, func(c judged) bool { return c.Value > 0 })
 		if i >= 0 && (cases[i].Change < 0.5 || cases[i].Verdict == "pass") {
 			t.Errorf("a request that takes a second is not seen to be slower: %+v", cases[i])
 		}
-		return i >= 0
+		return i >= 0, false
 	})
 }
 
