@@ -205,7 +205,9 @@ tests:
 		t.Fatal(err)
 	}
 	s.awaitSleeper(s.Hosts[1], "600")
-	s.on(s.Hosts[2], "ss --kill dst "+s.Head.Addr(0))
+	// Only Slurm's own connection is cut. If the agent lost its own first, it could
+	// leave in good order, and the step would go on.
+	s.on(s.Hosts[2], `own=$(ss -Htnp dst "$1" | awk '/slurmstepd/ { print $4 }'); test -n "$own"; for end in $own; do ss --kill src "$end"; done`, s.Head.Addr(0))
 	_ = harness.Wait()
 	if run := s.results(); !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Test == "two" && c.Verdict == result.Pass }) {
 		t.Errorf("got %v", run.Count())
