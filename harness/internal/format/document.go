@@ -36,6 +36,13 @@ type start struct {
 // begin notes that the records which follow are those of the run at a line.
 func (d *document) begin(l line) { d.starts = append(d.starts, start{l, len(d.out.Records)}) }
 
+// beginWithin begins a run inside the last one, and so of the same stream.
+func (d *document) beginWithin(l line) {
+	outer := d.starts[len(d.starts)-1].line
+	l.stream, l.host = outer.stream, outer.host
+	d.begin(l)
+}
+
 // gaveNothing reports whether the run that began last has no record yet.
 func (d *document) gaveNothing() bool { return d.starts[len(d.starts)-1].record == len(d.out.Records) }
 

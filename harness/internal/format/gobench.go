@@ -140,8 +140,7 @@ func (g goReader) readPackage(r run) error {
 	moveProcs(rows)
 	for _, row := range rows {
 		if row.after.text != "" && !g.gaveNothing() {
-			row.after.stream, row.after.host = r.first.stream, r.first.host
-			g.begin(row.after)
+			g.beginWithin(row.after)
 		}
 		g.addGoRow(row)
 	}

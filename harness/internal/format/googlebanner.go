@@ -13,20 +13,23 @@ import (
 // A googlePart is a banner, a table or a JSON report, with the lines after it.
 type googlePart struct {
 	run
-	stage stage
-	test  testCase
+	test testCase
 }
 
 func (d *document) googleParts(r run) (parts []googlePart) {
 	if isGoogleReport(r) {
-		return []googlePart{{run: r, stage: report}}
+		r.stage = report
+		return []googlePart{{run: r}}
 	}
 	start := 0
 	for i, l := range r.lines {
-		next := googlePart{run{reader: r.reader, first: l}, d.marks[l].stage, d.tests.of(l)}
-		last := len(parts) - 1
+		m := d.marks[l]
+		if m.reader != r.reader {
+			continue
+		}
+		next, last := googlePart{run{reader: m.reader, first: l, stage: m.stage}, d.tests.of(l)}, len(parts)-1
 		// A table's header comes again when its counters change.
-		if d.marks[l].reader != r.reader || last >= 0 && parts[last].stage == next.stage && parts[last].test == next.test {
+		if last >= 0 && parts[last].stage == next.stage && parts[last].test == next.test {
 			continue
 		}
 		if last >= 0 {

@@ -32,8 +32,7 @@ type hyperfineReport struct {
 func readHyperfine(d *document, r run) error {
 	return eachJSON(d, r, "hyperfine's JSON", func(l line, report hyperfineReport) error {
 		for _, result := range report.Results {
-			l.stream, l.host = r.first.stream, r.first.host
-			d.begin(l) // two commands may have one name
+			d.beginWithin(l) // two commands may have one name
 			s := subject{test: "hyperfine", row: result.Command}
 			for _, name := range slices.Sorted(maps.Keys(result.Parameters)) {
 				s.variant = s.variant.with(name, result.Parameters[name])

@@ -31,7 +31,8 @@ type testCases map[string][]testCase
 func findTestCases(lines []line) testCases {
 	cases := testCases{}
 	for i, l := range lines {
-		if !isDigit(l.text[0]) && !strings.ContainsAny(l.text[:1], "STOE=") {
+		// This spares a table's rows the patterns.
+		if counted := isDigit(l.text[0]) && strings.Contains(l.text, "/"); !counted && !strings.ContainsAny(l.text[:1], "STOE=") {
 			continue
 		}
 		numbered := func(number string) string { return strings.TrimPrefix(l.stream+":"+number, ":") }

@@ -42,9 +42,9 @@ type Dialer struct {
 // Connect starts an agent on each host, and asks it the query. A host that
 // cannot be reached is no error: it is Lost. Each must be closed.
 func (d Dialer) Connect(ctx context.Context, names []string) []*Host {
-	hosts := make([]*Host, len(names))
+	hosts, gpuDoubt := make([]*Host, len(names)), d.Launcher.gpuDoubt()
 	for i, name := range names {
-		hosts[i] = &Host{Name: name, Address: d.Launcher.Address(name), line: here{}, gpuDoubt: d.Launcher.gpuDoubt()}
+		hosts[i] = &Host{Name: name, Address: d.Launcher.Address(name), line: here{}, gpuDoubt: gpuDoubt}
 	}
 	if d.Launcher.Local() {
 		about := describe(ctx, d.Query)
