@@ -62,6 +62,18 @@ const (
 	PeakMemory = "peak_memory" // resident bytes
 )
 
+// What a launch that counts gives for each message, in place of any time. Both ends
+// are added together.
+const (
+	Instructions = "instructions"
+	Atomics      = "atomics"
+	Syscalls     = "syscalls"
+	Allocations  = "allocations"
+)
+
+// Counts lists the metrics of a launch that counts.
+func Counts() []string { return []string{Instructions, Atomics, Syscalls, Allocations} }
+
 const latency, bandwidth, rate = record.Latency, record.Bandwidth, record.Rate
 
 // The names, patterns and defaults are ucx_perftest's.

@@ -39,6 +39,8 @@ type Case struct {
 	Size record.Size // the engine's default where it is not known
 	// Metric is the one that is gated, where that is not the test's own.
 	Metric string
+	// Counted asks for the [Counts]. It needs both ends on one host.
+	Counted bool
 }
 
 // Command is one end of a launch of the engine. Its output is records.

@@ -14,6 +14,8 @@ type Launch struct {
 	// Slices holds the primary figure of each slice of a latency test, in the order
 	// taken. Two launches that took turns took their slices of one number together.
 	Slices []float64 `json:"slices,omitempty"`
+	// Sites is set by a launch that counts.
+	Sites *Sites `json:"sites,omitempty"`
 	Conditions
 }
 
