@@ -37,3 +37,13 @@ tests:
     engine: {test: put_bw, driver: ofi, transport: tcp, sizes: [64KiB]}
   - name: tcp/read_lat
     engine: {test: get, driver: ofi, transport: tcp, sizes: [8]}
+
+  # Exact counts for each message. A new system call or allocation fails, and a
+  # change in instructions or atomics is shown. Only x86-64 can be counted.
+  - name: "{provider}/{test}_counts"
+    matrix:
+      provider: [shm, tcp]
+      test: [tag_lat, tag_bw]
+    engine: {test: "{test}", driver: ofi, transport: "{provider}", sizes: [8]}
+    metric: [syscalls, allocations]
+    optional: true

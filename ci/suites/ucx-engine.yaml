@@ -32,3 +32,14 @@ tests:
     engine: {test: ucp_put_lat, driver: ucx, transport: shm, sizes: [8]}
   - name: ucp/stream_lat
     engine: {test: stream_lat, driver: ucx, transport: shm, sizes: [8]}
+
+  # Exact counts for each message. A new system call or allocation fails, and a
+  # change in instructions or atomics is shown. Only x86-64 can be counted.
+  - name: uct/am_counts
+    engine: {test: am_lat, transport: posix, device: memory, sizes: [8]}
+    metric: [syscalls, allocations]
+    optional: true
+  - name: ucp/tag_counts
+    engine: {test: tag_lat, driver: ucx, transport: shm, sizes: [8, 4KiB]}
+    metric: [syscalls, allocations]
+    optional: true

@@ -24,3 +24,19 @@ type Site struct {
 	// instruction that makes several kinds has a site for each.
 	Syscall int `json:"syscall,omitempty"`
 }
+
+// OrFewer gives whichever of two launches ran fewer instructions, since work that a
+// timer starts only adds some. Either may be nil.
+func (s *Sites) OrFewer(other *Sites) *Sites {
+	if s == nil || other != nil && other.instructions() < s.instructions() {
+		return other
+	}
+	return s
+}
+
+func (s *Sites) instructions() (sum float64) {
+	for _, site := range s.Sites {
+		sum += site.Instructions
+	}
+	return sum
+}

@@ -2,9 +2,11 @@ package bisect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -40,7 +42,7 @@ func (a *Answer) String() string {
 			"author: " + words.Printable(culprit.Author),
 			fmt.Sprintf("against its parent %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
-		lines = append(lines, a.step.Evidence...)
+		lines = slices.Concat(lines, a.step.Evidence, report.CountLines(a.step))
 	case worse(a.step):
 		lines = []string{fmt.Sprintf("The slowdown is in one of %d commits; all but the last were skipped:", len(a.suspects))}
 		for _, c := range a.suspects {

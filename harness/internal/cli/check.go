@@ -101,9 +101,10 @@ func (c *checkFlags) check(cmd *cobra.Command, explainWorst explainer) (*result.
 	run.Warnings = append(warnings, run.Warnings...)
 
 	// 5. Explain the worst findings, by launching again from the same plan.
-	if !c.noExplain {
-		explainWorst(ctx, plan, run, c.out)
+	if c.noExplain {
+		explainWorst = explain.Counts
 	}
+	explainWorst(ctx, plan, run, c.out)
 
 	// 6. Report.
 	return run, c.show(cmd, run)

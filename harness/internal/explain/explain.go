@@ -50,6 +50,12 @@ func Worst(ctx context.Context, plan *gate.Plan, run *result.Run, out string) {
 	explainer{plan: plan, run: run, out: out}.explain(ctx, wanted)
 }
 
+// Counts launches nothing, and only names the functions behind each count that changed.
+// The others do that too.
+func Counts(ctx context.Context, plan *gate.Plan, run *result.Run, _ string) {
+	explainer{plan: plan, run: run}.explain(ctx, nil)
+}
+
 func regressed(c *result.Case) bool { return c.Verdict == result.Regression }
 
 func measuredInBoth(c *result.Case) bool {
@@ -75,8 +81,7 @@ const (
 )
 
 func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) {
-	paired := slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return c.Paired() })
-	if !paired || x.run.Stopped != "" || ctx.Err() != nil {
+	if x.run.Stopped != "" || ctx.Err() != nil {
 		return
 	}
 	// Explaining reads other people's files and other hosts' messages. Even if
@@ -87,14 +92,19 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 		}
 	}()
 	deadline := time.Now().Add(timeLimit)
-	cases := x.worstFirst(wanted)
-	x.builds[base], x.builds[candidate] = x.plan.Builds()
 	x.symbols = new(symbols.Table)
 	defer x.symbols.Close()
-
-	x.noteUCX(ctx)
-	if cases != nil {
+	var cases []*result.Case
+	if wanted != nil && slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return c.Paired() }) {
+		cases = x.worstFirst(wanted)
+		x.builds[base], x.builds[candidate] = x.plan.Builds()
+		x.noteUCX(ctx)
+	}
+	if cases != nil || slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return len(c.Counts) > 0 && c.Counts[0].Counted }) {
 		x.edits = x.readEdits(ctx)
+	}
+	for i := range x.run.Cases {
+		x.nameCounts(&x.run.Cases[i])
 	}
 	var pairTime time.Duration
 	for i, c := range cases {
@@ -114,7 +124,7 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	var all, firsts, others []*result.Case
 	for i := range x.run.Cases {
-		if c := &x.run.Cases[i]; c.Paired() && wanted(c) && x.target(c) != nil {
+		if c := &x.run.Cases[i]; c.Paired() && wanted(c) && x.target(c) != nil && !x.target(c).Test.Counted {
 			all = append(all, c)
 		}
 	}

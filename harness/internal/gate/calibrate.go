@@ -134,7 +134,7 @@ type twins struct {
 func (t *twins) Add(l judge.Step) { t.pairs = append(t.pairs, l) }
 
 func (t *twins) State() judge.State {
-	if len(t.pairs) >= calibrationPairs || !t.spec.Paired && len(t.pairs) > 0 {
+	if len(t.pairs) >= calibrationPairs || t.spec.Counted && len(t.pairs) >= judge.FewestLaunches || !t.spec.Paired && len(t.pairs) > 0 {
 		return judge.Settled
 	}
 	return judge.Open

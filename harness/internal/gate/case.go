@@ -35,6 +35,9 @@ type trackedCase struct {
 	// others holds the figures that are not gated, by metric.
 	others     map[string][]float64
 	otherUnits map[string]string
+	// hasOthers marks the one case of a line that shows how its ungated counts changed.
+	hasOthers bool
+	counts    counts
 }
 
 func (t *plannedTarget) newCase(at cell) *trackedCase {
@@ -65,6 +68,9 @@ func (c *trackedCase) state() judge.State {
 	if c.closed() || c.evidence == nil {
 		return judge.Settled
 	}
+	if c.spec.Counted && c.spec.Paired && c.counts.unsteady() {
+		return max(c.evidence.State(), judge.Open)
+	}
 	return c.evidence.State()
 }
 
@@ -94,6 +100,7 @@ func (c *trackedCase) compare(maxLaunches int) (compared judge.Comparison) {
 	if c.unkept.Is() {
 		compared.Notes = append(slices.Clone(compared.Notes), c.unkept)
 	}
+	compared.Counts = c.counts.changed(c.spec, compared)
 	if len(c.others) > 0 {
 		compared.Others, compared.OtherUnits = make(map[string]float64), maps.Clone(c.otherUnits)
 		for metric, values := range c.others {
@@ -153,6 +160,7 @@ func (t *plannedTarget) feed(c *trackedCase, f *figure, candidate, base *table) 
 		return
 	}
 	if c.state() != judge.Settled {
+		t.takeCounts(c, candidate, base)
 		for metric, other := range candidate.figures[c.at.place] {
 			if metric != c.at.metric && other.status == record.Measured {
 				c.others[metric] = append(c.others[metric], stats.Median(other.values))

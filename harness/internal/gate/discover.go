@@ -115,13 +115,14 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 	}
 	c.spec = judge.Spec{
 		Build: &p.build, Metric: kind, Threshold: c.spec.Threshold, Limits: t.relaxation.Limits(t.Test.LimitsOf(at.metric)),
-		Saved: p.saved(), Sweep: judge.SweepOf(&c.Subject), Resolution: f.resolution, Size: at.size,
+		Saved: p.saved(), Sweep: judge.SweepOf(&c.Subject), Resolution: f.resolution, Size: at.size, Counted: t.Test.Counted,
 	}
 	if unit := c.spec.Limits.Unit; unit != "" && unit != c.Unit {
 		c.befall(cause.Cause{Kind: cause.LimitsInOtherUnit, Text: t.Test.Where, Name: at.metric, Names: []string{unit, c.Unit}})
 		return
 	}
 	p.build.Cases++
+	c.hasOthers, t.lines[at.place] = !t.lines[at.place], true
 	switch {
 	case compared && p.Paired():
 		t.pairUp(c, base)

@@ -133,7 +133,11 @@ func (p *Plan) listTargets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	targets, err := p.launcher.Targets(ctx, tests)
+	var parts []*suite.Test
+	for _, test := range tests {
+		parts = append(parts, test.Parts()...)
+	}
+	targets, err := p.launcher.Targets(ctx, parts)
 	if err != nil && ctx.Err() == nil { // after a signal, a report is still owed
 		return err
 	}

@@ -25,6 +25,8 @@ const (
 	recordedLaunches = 60
 	// constantLaunches are enough to see that a figure never varies.
 	constantLaunches = 30
+	// countedLaunches are the fewest from which a baseline shows that, for the engine's counts.
+	countedLaunches = 5
 	// keptLaunches bounds what is stored of one case.
 	keptLaunches = 1000
 	// noisyLoad is the share of a CPU, used by others, that spoils a baseline.
@@ -69,6 +71,8 @@ func (p *Plan) leastLaunches(c *trackedCase) int {
 	switch {
 	case p.Source.CI == "" || p.Source.Merging():
 		return 0
+	case c.spec.Counted:
+		return countedLaunches
 	case c.kept != nil:
 		return judge.PassLaunches
 	case c.lack.Is(cause.NewCase, cause.NewMetric), c.spec.Waived > 0:
@@ -108,7 +112,7 @@ func (s *sampler) Add(l judge.Step) {
 		return
 	}
 	s.samples = append(s.samples, l.Candidate)
-	if len(s.samples) == constantLaunches {
+	if n := len(s.samples); n == constantLaunches || n == countedLaunches && s.spec.Counted {
 		s.constant = judge.Survey(s.samples, s.spec.Metric).Constant
 	}
 }
@@ -137,7 +141,7 @@ func (s *sampler) Compare(maxLaunches int) judge.Comparison {
 	}
 	c.Limits = s.spec.Limits
 	switch run := judge.Survey(c.Samples, s.spec.Metric).Run; {
-	case s.spec.Saved, s.keepsBuild():
+	case s.spec.Saved, s.keepsBuild(), s.constant:
 	case len(c.Samples) < judge.UsualLaunches:
 		c.Notes = []cause.Cause{{Kind: cause.TooFewForNoise}}
 	case 2*run > s.spec.Threshold:

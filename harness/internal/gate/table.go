@@ -52,6 +52,7 @@ type table struct {
 	figures map[place]map[string]*figure
 	primary map[place][]string // the metrics that are gated by default; never empty
 	names   map[place]result.Name
+	sites   *record.Sites // of a launch that counts
 	sizes   map[place]int // how many each row has, by its place without a size
 }
 
@@ -96,7 +97,7 @@ func (t *table) add(at place, rec record.Record) {
 	}
 	f.values = append(f.values, rec.Value)
 	if rec.Launch != nil {
-		f.slices = rec.Launch.Slices
+		f.slices, t.sites = rec.Launch.Slices, rec.Launch.Sites
 	}
 }
 

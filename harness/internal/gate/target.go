@@ -38,6 +38,7 @@ type plannedTarget struct {
 	cases      []*trackedCase
 	unreported []*trackedCase // of saved output: the filter left them out, but they show the noise
 	byCell     map[cell]*trackedCase
+	lines      map[place]bool        // those that have a measured case
 	largest    map[place]record.Size // of each row, whether or not the filter chose it
 	passedOver []string              // labels that the filter left out
 
@@ -51,15 +52,15 @@ type plannedTarget struct {
 func (p *Plan) newTarget(target *measure.Target) *plannedTarget {
 	t := &plannedTarget{
 		Target: target, plan: p, relaxation: p.Suite.Relax.Apply(nil),
-		byCell: make(map[cell]*trackedCase), largest: make(map[place]record.Size),
+		byCell: make(map[cell]*trackedCase), lines: make(map[place]bool), largest: make(map[place]record.Size),
 	}
 	if !p.saved() {
 		t.params = target.Test.Digest()
 	}
-	if target.Skip == "" {
-		t.relaxation = p.Suite.Relax.Apply(target.Rules)
-	} else {
+	if target.Skip != "" {
 		t.end(cause.Cause{Kind: cause.CannotRun, Text: target.Skip})
+	} else if !target.Test.Counted { // a count is as exact on a slow machine
+		t.relaxation = p.Suite.Relax.Apply(target.Rules)
 	}
 	return t
 }
@@ -231,8 +232,10 @@ func (t *plannedTarget) end(event cause.Cause) {
 func (t *plannedTarget) placeholder() *trackedCase {
 	var metric string
 	switch test := t.Test; {
-	case test.Metrics != nil:
+	case len(test.Metrics) > 0:
 		metric = test.Metrics[0]
+	case test.Metrics != nil: // a part that has only limits
+		metric = t.limitedMetrics()[0]
 	case test.Engine != nil:
 		metric = test.Engine.Kind().Metric
 	case test.Extract != nil:

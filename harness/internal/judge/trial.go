@@ -37,6 +37,8 @@ type Spec struct {
 	Waived float64
 	// Least is how many launches the case takes even if it is clear sooner.
 	Least int
+	// Counted marks one of the engine's exact counts.
+	Counted bool
 	// Saved marks samples that were read from files, so that no fresh launch
 	// can confirm them.
 	Saved bool
@@ -107,6 +109,7 @@ type Trial struct {
 	kept      *keptBuild     // nil unless the base is a baseline's build
 	point     *curvePoint
 	inDoubt   bool // as of the last launch
+	cleared   bool // it is an exact count that has repeated, and is no worse
 	throttled throttling
 }
 
@@ -161,6 +164,8 @@ func (t *Trial) Add(l Step) {
 		t.kept.add(l)
 		t.throttled.add(l)
 		t.inDoubt = !t.spec.Saved && t.serious()
+		t.cleared = t.spec.Counted && len(t.samples) >= max(CountedLaunches, t.spec.Least) && constant(Values(t.samples)) &&
+			!slices.Contains([]Finding{Worse, Unclear}, t.Compare(0).Finding)
 	}
 	if t.point != nil {
 		t.point.add(t.scale.worseBy(l))
@@ -169,6 +174,9 @@ func (t *Trial) Add(l Step) {
 
 // State says whether the trial needs more launches.
 func (t *Trial) State() State {
+	if t.cleared {
+		return Settled
+	}
 	if t.spec.Saved || t.reference == nil && t.limits == nil && len(t.samples) < UsualLaunches {
 		return Open
 	}

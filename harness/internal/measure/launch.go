@@ -22,7 +22,7 @@ import (
 
 // Launch shares one process of the engine among the targets that can. The machine's
 // speed drifts, so the two halves of a pair are kept close in time: engines on this
-// machine run at once and take turns, and anything else runs one after the other.
+// machine run at once and take turns, and any other timing runs one after the other.
 func (r *Runner) Launch(ctx context.Context, targets []*Target, builds ...Build) [][]Reading {
 	// The engine itself gives new pages to the libraries that it loads.
 	if len(builds) > 1 && slices.ContainsFunc(targets, func(t *Target) bool { return t.Test.Engine == nil || t.Test.Engine.Builtin() }) {
@@ -85,7 +85,7 @@ func launchGroup(ctx context.Context, group []*Target, builds []Build) []*attemp
 		a := &attempt{group: group, build: build}
 		attempts, o.firstTurn = append(attempts, a), i == 0
 		spec := a.spec(o)
-		if running.Go(func() { a.run(ctx, spec) }); o.turns == "" {
+		if running.Go(func() { a.run(ctx, spec) }); o.turns == "" && !t.Test.Counted {
 			running.Wait()
 		}
 	}

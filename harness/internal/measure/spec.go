@@ -57,7 +57,7 @@ func (t *Target) commandSpec(build Build) Spec {
 }
 
 func (t *Target) engineCase(build Build, e end) catalog.Case {
-	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size}
+	c := catalog.Case{Params: *t.Test.Engine, Size: t.Size, Counted: t.Test.Counted}
 	c.Args = t.expand(c.Args, build, e, e.adapter.Name)
 	if _, limited := t.Test.Limits[catalog.PeakMemory]; limited || slices.Contains(t.Test.Metrics, catalog.PeakMemory) {
 		c.Metric = catalog.PeakMemory
@@ -84,9 +84,9 @@ func engineSpec(targets []*Target, build Build, o options) Spec {
 	allToAll := t.Test.Engine.Test == catalog.AllToAll
 	command := func(e end, cpus []int) catalog.Command {
 		c := engineCommand(targets, build, e)
-		// The ranks of an all-to-all test time nothing, and may share a host's CPUs.
+		// What times nothing may share a host's CPUs.
 		c.Token = token
-		if !allToAll || !t.Remote() {
+		if !t.Test.Counted && (!allToAll || !t.Remote()) {
 			c.CPUs, c.Probe = cpus, o.probe && t.client().cpus != nil
 		}
 		return c

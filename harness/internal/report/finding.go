@@ -169,8 +169,8 @@ func (f finding) details(run *View, outputLines int) []string {
 	for _, cause := range f.causes() {
 		lines = append(lines, "why: "+cause)
 	}
-	lines = append(lines, f.followUps()...)
 	worst := f.worst()
+	lines = slices.Concat(lines, CountLines(worst), f.followUps())
 	for _, line := range excerpt(worst.Output, outputLines) {
 		lines = append(lines, "| "+line)
 	}

@@ -225,7 +225,7 @@ func inconclusiveLine(f finding) fact {
 }
 
 func detail(c *result.Case, lines []string) detailView {
-	lines = append(lines, warningLines(c)...)
+	lines = slices.Concat(lines, CountLines(c), warningLines(c))
 	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: words.Printable(c.Again)}
 }
 

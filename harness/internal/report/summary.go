@@ -157,7 +157,7 @@ func fileText(path, version, buildID string) string {
 }
 
 // notesOf gives what no finding shows: how the two sides were set up differently,
-// warnings, why cases were not judged, and the excuses of cases that did not
+// warnings, counts that changed, why cases were not judged, and the excuses of cases that did not
 // need them. What many cases share is said once.
 func notesOf(run *View) []fact {
 	facts := slices.Concat([]fact{{Label: "stopped", Text: run.Stopped}},
@@ -167,6 +167,17 @@ func notesOf(run *View) []fact {
 		about string
 	}
 	var remarks []remark
+	inFinding := make(map[*result.Case]bool)
+	for _, f := range run.findings {
+		inFinding[f.worst()] = !f.inconclusive() // only a few of those are spelt out
+	}
+	for _, c := range run.cases {
+		for _, f := range countFacts(c) {
+			if !inFinding[c] {
+				remarks = append(remarks, remark{fact{Label: "count", Text: f.Text}, caseName(c)})
+			}
+		}
+	}
 	for _, c := range run.worstFirst {
 		for _, f := range caseNotes(c) {
 			remarks = append(remarks, remark{f, caseName(c)})

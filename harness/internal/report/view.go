@@ -36,7 +36,8 @@ func NewView(run *result.Run) *View {
 	v.missing = v.countIf(func(c *result.Case) bool { return c.Missing })
 	v.waived = v.countIf(waived)
 	v.worstFirst = slices.SortedStableFunc(slices.Values(v.cases), worse)
-	v.findings, v.notes, v.waiver = findingsOf(v), notesOf(v), waiverLine(v)
+	v.findings = findingsOf(v)
+	v.notes, v.waiver = notesOf(v), waiverLine(v)
 	return v
 }
 

@@ -24,6 +24,9 @@ type Figures struct {
 	Others   map[string]float64 `json:"others,omitempty"` // medians of the metrics that are not gated
 	// OtherUnits gives the unit of each of Others.
 	OtherUnits map[string]string `json:"other_units,omitempty"`
+	// Counts holds the exact counts that changed: the case's own, and those beside it
+	// that are not gated.
+	Counts []CountChange `json:"counts,omitempty"`
 	// ReferenceSamples holds the base build's launches, pair by pair, or some
 	// of the baseline's.
 	ReferenceSamples []record.Sample `json:"reference_samples,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -116,6 +117,9 @@ func (t *Test) metric(n node) (record.Metric, error) {
 	}
 	lower := strings.ToLower(name)
 	known := []string{record.Latency, record.Bandwidth, record.Rate}
+	if t.Engine != nil {
+		known = append(known, catalog.Counts()...)
+	}
 	misspelt := slices.ContainsFunc(known, func(k string) bool { return levenshtein.ComputeDistance(lower[:min(len(lower), 64)], k) <= len(k)/3 })
 	switch m, _ := record.Known(lower); {
 	case t.Extract != nil:
@@ -125,6 +129,8 @@ func (t *Test) metric(n node) (record.Metric, error) {
 		}
 	case m.Standard():
 		return m, nil
+	case t.Engine != nil && isCount(lower):
+		return record.NewMetric(lower, record.Count, record.Lower), nil
 	case !misspelt && lower != record.Faults:
 		return record.Metric{Name: name}, nil
 	}

@@ -71,6 +71,7 @@ type Test struct {
 	Launcher []string // its name, then its own arguments
 	Timeout  time.Duration
 	Optional bool // it may be skipped where its adapter, GPU or transport is absent
+	Counted  bool // it is the one of a test's Parts that the engine counts
 
 	Metrics   []string                 // gated against a baseline or base build; nil leaves it to the output
 	Better    map[string]record.Better // where metric: gives a direction, by the name in lower case

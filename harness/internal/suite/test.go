@@ -87,6 +87,8 @@ func (t *Test) conflict() string {
 		return "format: time needs a command: to time"
 	case t.Engine != nil && t.Engine.Device != "" && t.Devices != nil:
 		return "device: stands both inside engine: and beside it; keep one"
+	case t.counts() && t.Hosts != nil:
+		return "counts need both ends on one host; remove hosts:, or count in a test of its own"
 	case t.Launcher != nil && t.Hosts == nil:
 		return "launcher: needs hosts:"
 	case t.Hosts != nil && len(t.Hosts) != 2 && (!allToAll || len(t.Hosts) < 2):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
 // Function identifies a function in either build.
@@ -19,7 +20,7 @@ type Function struct {
 }
 
 // Unnamed is the name of all the code of a library that has no symbol.
-const Unnamed = "(unnamed)"
+const Unnamed = result.UnnamedCode
 
 // Line is a place in the source. It is zero where the build has no DWARF.
 type Line struct {

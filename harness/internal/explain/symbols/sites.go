@@ -1,0 +1,54 @@
+package symbols
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+)
+
+// Sites gives the stack of each site that the engine counted, innermost first. The
+// C runtime is one frame, with the name by which it was called. It gives nil for
+// sites that are not a tree.
+func (t *Table) Sites(counted *record.Sites) [][]Frame {
+	stacks := make([][]Frame, len(counted.Sites))
+	for i, site := range counted.Sites {
+		if site.File < 0 || site.File >= len(counted.Files) || site.Caller < 0 || site.Caller > i {
+			return nil
+		}
+		f := t.open(observe.File{Path: counted.Files[site.File].Path, BuildID: counted.Files[site.File].BuildID})
+		address := f.address(site.Offset)
+		frame := Frame{Function: Function{f.symbolAt(address).name, f.library}, file: f, address: address}
+		var callers []Frame
+		if site.Caller > 0 {
+			callers = stacks[site.Caller-1]
+		}
+		stacks[i] = push(frame, callers)
+	}
+	return stacks
+}
+
+func push(frame Frame, callers []Frame) []Frame {
+	switch {
+	case callers == nil:
+		frame.Name = strings.TrimSuffix(frame.Name, stubSuffix)
+	case frame.isStub(), frame.InRuntime() && callers[0].InRuntime():
+		return callers
+	case frame.InRuntime():
+		if name := callers[0].imported(); frame.file.exports(name) {
+			frame.Name = name
+		}
+	}
+	return slices.Concat([]Frame{frame}, callers)
+}
+
+// imported names the function of another file that the frame's instruction calls, if any.
+func (f Frame) imported() string {
+	if !f.file.isX86() {
+		return ""
+	}
+	call, _ := f.file.instruction(f.address)
+	_, name := f.file.callee(f.address + uint64(call.Len))
+	return name
+}
