@@ -68,7 +68,7 @@ func (c *trackedCase) state() judge.State {
 	if c.closed() || c.evidence == nil {
 		return judge.Settled
 	}
-	if c.spec.Counted && c.spec.Paired && c.counts.unsteady() {
+	if c.spec.Counted && c.counts.unsteady() {
 		return max(c.evidence.State(), judge.Open)
 	}
 	return c.evidence.State()

@@ -18,16 +18,17 @@ const mostCountedPairs = 8
 
 // counts is what one case's launches show of them.
 type counts struct {
-	ungated map[string]*judge.Tally // by metric
-	sites   result.Sites
+	launches int
+	ungated  map[string]*judge.Tally // by metric
+	sites    result.Sites
 }
 
 // takeCounts adds one launch of the candidate and, of a pair, the base's.
 func (t *plannedTarget) takeCounts(c *trackedCase, candidate, base *table) {
 	own := &c.counts
+	own.launches++
 	own.sites.Candidate = own.sites.Candidate.OrFewer(candidate.sites)
-	if !c.spec.Paired {
-		own.sites.Base = nil
+	if base == nil {
 		return
 	}
 	own.sites.Base = own.sites.Base.OrFewer(base.sites)
@@ -57,14 +58,14 @@ func (t *plannedTarget) comparesPairs(at cell) bool {
 // unsteady reports whether another pair may show which value a count has.
 func (c *counts) unsteady() bool {
 	for _, tally := range c.ungated {
-		if len(tally.Base) < mostCountedPairs && !tally.Steady() {
+		if c.launches < mostCountedPairs && !tally.Steady() {
 			return true
 		}
 	}
 	return false
 }
 
-// changed gives the counts that differ from their reference, the case's own first.
+// changed gives the counts that differ from their reference.
 func (c *counts) changed(spec judge.Spec, compared judge.Comparison) (changed []result.CountChange) {
 	add := func(m record.Metric, reference *float64, value float64) {
 		changed = append(changed, result.CountChange{Metric: m.Name, Unit: m.Unit, Reference: reference, Value: value, Counted: spec.Counted, Sites: c.sites})
@@ -75,14 +76,16 @@ func (c *counts) changed(spec judge.Spec, compared judge.Comparison) (changed []
 		add(spec.Metric, &was, now)
 	case len(own.Base) > 0 && compared.Value != compared.Reference && (compared.Cause.Is(cause.Exact) || spec.Counted && compared.Finding == judge.Worse):
 		add(spec.Metric, new(compared.Reference), compared.Value)
-	case spec.Counted && compared.Finding == judge.Worse: // past its limit
-		add(spec.Metric, nil, compared.Value)
-		changed[0].Sites.Base = nil
 	}
 	for _, metric := range slices.Sorted(maps.Keys(c.ungated)) {
 		if was, now, differs := c.ungated[metric].Change(); differs {
 			add(c.ungated[metric].Metric, &was, now)
 		}
+	}
+	isOwn := func(count result.CountChange) bool { return count.Metric == spec.Metric.Name }
+	if spec.Counted && compared.Finding == judge.Worse && !slices.ContainsFunc(changed, isOwn) { // past its limit
+		add(spec.Metric, nil, compared.Value)
+		changed[len(changed)-1].Sites.Base = nil
 	}
 	return changed
 }
