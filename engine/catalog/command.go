@@ -33,6 +33,10 @@ const (
 // whose figures cannot be compared with stored ones of [OneStretchMethod].
 const RevisedOneStretch = 3
 
+// CountingMethod is the method that a record gives for [Counts]. It changes with
+// any rule of what is counted.
+const CountingMethod = 4
+
 // Case is a test at one size.
 type Case struct {
 	Params
@@ -141,10 +145,11 @@ func (c Command) Split(records []record.Record) [][]record.Record {
 }
 
 // TakesTurns reports whether the case may be part of a command with Turns.
-func (c Case) TakesTurns() bool { return c.Test != AllToAll }
+func (c Case) TakesTurns() bool { return c.Test != AllToAll && !c.Counted }
 
 // Shareable reports whether the case may run in one process with others. A
-// peak of memory is that of a whole process, so such a case needs its own.
+// peak of memory is that of a whole process, so such a case needs its own. So
+// does a count, which what earlier cases left in the heap could move.
 func (c Case) Shareable() bool {
 	return c.TakesTurns() && c.Metric != PeakMemory && !slices.ContainsFunc(c.Args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
@@ -178,7 +183,9 @@ func (c Command) caseFlags(one Case) []string {
 	if one.Size.Known() {
 		flags = append(flags, "-s", one.Size.Digits())
 	}
-	if one.Test != AllToAll && !c.OneStretch {
+	if one.Counted {
+		flags = append(flags, "--count")
+	} else if one.Test != AllToAll && !c.OneStretch {
 		flags = append(flags, "--method", strconv.Itoa(SlicedMethod))
 	}
 	return append(flags, one.adapterFlags(c.Adapter)...)

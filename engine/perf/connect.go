@@ -159,6 +159,9 @@ func (t *trial) obstacle(p native.Params) error {
 			return skip(fmt.Sprintf("needs %s memory, and only host memory is supported", clip(memory)))
 		}
 	}
+	if t.test.Count {
+		return t.countingObstacle()
+	}
 	if t.seat.shared && !t.driver.NoData && (!p.Sleep || !t.driver.CanSleep) {
 		return skip(fmt.Sprintf("both peers would spin on CPU %d, which measures the scheduler; "+
 			"give them two CPUs, as with -c A,B", t.seat.CPUs[0]))

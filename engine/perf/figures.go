@@ -81,6 +81,8 @@ func (t totals) iterations() int64 { return int64(t.overall[0].Operations + t.ov
 // methodVersion gives the number that the figures' baselines are stored under.
 func (t *trial) methodVersion() int {
 	switch {
+	case t.test.Count:
+		return catalog.CountingMethod
 	case t.test.sliced():
 		return catalog.SlicedMethod
 	case len(t.lanes) > 0 && t.lanes[0].Revised():
@@ -109,6 +111,9 @@ func (t *trial) cost(metric, unit string, value float64) record.Record {
 
 func (t *trial) primary(value float64) record.Record {
 	r := t.record(t.kind.Metric, value)
+	if t.test.Count {
+		r = t.cost(catalog.Instructions, record.Count, value)
+	}
 	r.Primary, r.Launch = true, newLaunch(t.driver.Name, t.methodVersion())
 	if len(t.lanes) > 0 {
 		r.Launch.Libraries = t.driver.Libraries()

@@ -55,15 +55,19 @@ func (e *end) run(test Test) ([]record.Record, error) {
 	if err == nil && !reused {
 		err = t.connect()
 	}
+	var records []record.Record
+	if err == nil && test.Count {
+		records, err = t.count()
+	}
 	if reason := skip(""); errors.As(err, &reason) {
 		return t.verdict(record.Skipped, string(reason)), nil
-	} else if err != nil {
-		return nil, err
+	} else if err != nil || test.Count {
+		return records, err
 	}
 	if test.sliced() && !reused {
 		copyCode(t.driver.Libraries())
 	}
-	records, err := t.measure()
+	records, err = t.measure()
 	if err == nil {
 		t.keep()
 	}

@@ -62,6 +62,8 @@ type Options struct {
 	// its end. Log hears of what deserves a warning. Either may be nil.
 	Progress func(Progress) `json:"-"`
 	Log      func(string)   `json:"-"`
+
+	looped bool // the two ends are those of a Loopback
 }
 
 func (o *Options) group() group.Config {
@@ -123,7 +125,8 @@ func Loopback(o Options) (*Session, error) {
 		peer.Close()
 		return nil, err
 	}
-	return lead(o.loopback(peer), o)
+	o.loopback(peer)
+	return lead(peer, o)
 }
 
 // init turns a loopback's second process into the peer. It prints no error: the
@@ -135,18 +138,22 @@ func init() {
 	}
 	Dedicate()
 	var o Options
-	if err != nil || peer.Recv(&o) != nil || follow(context.Background(), o.loopback(peer), o) != nil {
+	if err != nil || peer.Recv(&o) != nil {
+		os.Exit(1)
+	}
+	o.loopback(peer)
+	if follow(context.Background(), peer, o) != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func (o *Options) loopback(peer *group.Peer) *group.Peer {
+func (o *Options) loopback(peer *group.Peer) {
+	o.looped = true
 	peer.Timeout = o.group().Timeout
 	if o.IPv6 {
 		peer.LocalHost, peer.PeerHost = "::1", "::1"
 	}
-	return peer
 }
 
 // Dedicate is for a program that does nothing but measure. It limits Go to one
@@ -272,8 +279,9 @@ func (e *end) answer(r request) (records []record.Record, err error) {
 // Run measures a test. The record of the metric that the test is about comes
 // first, marked Primary; after it come the other two of latency, bandwidth and
 // rate, the latency's mean and tail, the CPU time for each message and the peak
-// memory. A test that cannot run on this machine, or whose data arrived wrong,
-// gives one record that says so, and no error.
+// memory. With [Test.Count], the records are the four counts. A test that
+// cannot run on this machine, or whose data arrived wrong, gives one record that
+// says so, and no error.
 func (s *Session) Run(ctx context.Context, t Test) ([]record.Record, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
@@ -297,7 +305,7 @@ func (s *Session) ask(ctx context.Context, r request) (records []record.Record, 
 	}
 	stop := context.AfterFunc(ctx, s.peer.Interrupt)
 	if err = broken(s.peer.Send(r)); err == nil {
-		records, err = s.answer(r)
+		records, err = s.answerInTime(r)
 	}
 	if !stop() {
 		records, err = nil, broken(context.Cause(ctx))

@@ -56,6 +56,9 @@ type Test struct {
 	Bidirectional bool    // both ends send, and their figures are added
 	Verify        bool    // check every message, not just one
 	Probe         bool    // take the reference probe before and after
+	// Count (--count) gives catalog.Counts for each message, in place of any time.
+	// It needs a [Loopback], and ignores the test's length, Method and Probe.
+	Count bool
 
 	// Rails (--rails) are the network interfaces or RDMA devices that put_bw or
 	// am_bw is spread over, and Policy is "round-robin", the default, or "random".
@@ -85,7 +88,7 @@ func (refusal) Unwrap() error   { return ErrRefused }
 
 func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
 
-func (t *Test) sliced() bool { return t.Method == catalog.SlicedMethod }
+func (t *Test) sliced() bool { return t.Method == catalog.SlicedMethod && !t.Count }
 
 func (t *Test) pieces() []int64 {
 	if len(t.Pieces) > 0 {
@@ -116,7 +119,7 @@ func (t *Test) Check() error {
 		return refusef("%s already goes there and back; --bidirectional is for bandwidth and rate tests", t.Name)
 	}
 	_, err := t.driver(kind, true)
-	return err
+	return cmp.Or(err, t.checkCounting())
 }
 
 func unknownTest(name string) error {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
@@ -133,8 +135,11 @@ func (c testCase) blame(err error) error { return fmt.Errorf("%s: %w", c.title()
 // without gives the record of a case that has no figure.
 func (c testCase) without(status record.Status, reason string) []record.Record {
 	kind, _ := kindOf(c.test.Name)
+	if c.test.Count {
+		kind.Metric = catalog.Instructions
+	}
 	return []record.Record{{
 		Format: record.Format, Test: c.test.Name, Row: c.row(), Size: record.Bytes(c.test.Bytes()),
-		Metric: kind.Metric, Unit: record.UnitOf(kind.Metric), Primary: true, Status: status, Reason: reason,
+		Metric: kind.Metric, Unit: cmp.Or(record.UnitOf(kind.Metric), record.Count), Primary: true, Status: status, Reason: reason,
 	}}
 }

@@ -79,6 +79,10 @@ func (s *settings) parse(args []string) error {
 	switch {
 	case (s.ranks != nil || s.inject != "") && !s.allToAll():
 		return errors.New("--ranks and --inject are for -t alltoall")
+	case s.test.Count && s.allToAll():
+		return errors.New("--count is for the timed tests, not alltoall")
+	case s.test.Count && !s.loopback:
+		return errors.New("--count needs both ends on this host: give -l")
 	case fs.NArg() > 1 && !s.allToAll():
 		return fmt.Errorf("one server address is expected, not %q", fs.Args())
 	case s.port < 0 || s.port > 65535:

@@ -23,11 +23,15 @@ type output interface {
 }
 
 func (c *command) newOutput(cases []testCase) output {
-	swept := slices.ContainsFunc(cases, func(c testCase) bool { return len(c.sizes) > 0 })
-	switch {
-	case c.json:
+	if c.json {
 		return jsonOutput{c.stdout}
-	case c.csv:
+	}
+	return &countsOutput{output: c.timesOutput(cases), w: c.stdout, csv: c.csv}
+}
+
+func (c *command) timesOutput(cases []testCase) output {
+	swept := slices.ContainsFunc(cases, func(c testCase) bool { return len(c.sizes) > 0 })
+	if c.csv {
 		o := &csvOutput{w: csv.NewWriter(c.stdout), finalOnly: c.finalOnly, swept: swept}
 		for _, path := range c.batchFiles {
 			o.header = append(o.header, filepath.Base(path))

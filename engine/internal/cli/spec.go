@@ -64,6 +64,7 @@ func (s *spec) testFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&t.Bidirectional, "bidirectional", t.Bidirectional, "send both ways at once, and add the two")
 	fs.BoolVar(&t.Verify, "verify", t.Verify, "check every byte of every message")
 	fs.IntVar(&t.Method, "method", t.Method, "the `NUMBER` of the method: 1 times one stretch, and 2 several slices (default 1)")
+	fs.BoolVar(&t.Count, "count", t.Count, "with -l, count each message's instructions, atomics, system calls and allocations, and time nothing")
 	fs.BoolVar(&t.Probe, "probe", t.Probe, "take the reference probe before and after, for --json")
 }
 

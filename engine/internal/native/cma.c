@@ -118,7 +118,7 @@ WG_STREAM_LOOP(put_stream, put, wg_never, wg_at_once)
 WG_STREAM_LOOP(get_stream, get, wg_never, wg_at_once)
 WG_STREAM_LOOP(am_stream, am_send, am_recv, am_flush)
 
-static int (*const loops[][2])(struct wg_endpoint *, struct wg_round *) = {
+static const struct wg_loop *const loops[][2] = {
     [WG_PUT] = {put_stream, put_ping_pong},
     [WG_GET] = {get_stream},
     [WG_AM] = {am_stream, am_ping_pong},

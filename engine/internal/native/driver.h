@@ -28,7 +28,7 @@
 #include <stdint.h>
 
 /* Changes whenever a driver written for the previous value would misbehave. */
-#define WG_DRIVER_ABI 2
+#define WG_DRIVER_ABI 3
 
 #ifdef __SANITIZE_ADDRESS__ /* inlined, every loop would be instrumented anew, for minutes */
 #define WG_INLINE static inline
@@ -137,14 +137,14 @@ struct wg_error {
     char text[WG_TEXT_MAX];
 };
 
-struct wg_round;
+struct wg_loop;
 
 /* The first member of each driver's own endpoint, which starts out zeroed. */
 struct wg_endpoint {
     /* Set by the driver's open. */
     char *send, *recv; /* zeroed, page-aligned, params.send.bytes and params.recv.bytes long */
-    int (*loop)(struct wg_endpoint *, struct wg_round *); /* made with loops.h */
-    const void *address;                                  /* for the peer's connect; at most 64 KiB */
+    const struct wg_loop *loop; /* made with loops.h */
+    const void *address;        /* for the peer's connect; at most 64 KiB */
     size_t address_len;
     bool passive;      /* the target of this stream cannot count what arrives */
     /* Optional. The operations that it takes to touch every buffer once. They

@@ -73,14 +73,9 @@ static bool belongs(const struct wg_driver *driver, const char *path)
     return false;
 }
 
-static int visit(struct dl_phdr_info *info, size_t size, void *arg)
+static void describe(const struct dl_phdr_info *info, struct wg_library *library)
 {
-    (void)size;
-    struct search *s = arg;
-    if (s->count == s->max || !belongs(s->driver, info->dlpi_name))
-        return 0;
-    struct wg_library *library = &s->found[s->count++];
-    if (!realpath(info->dlpi_name, library->path))
+    if (!realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", library->path))
         snprintf(library->path, sizeof library->path, "%s", info->dlpi_name);
     library->build_id[0] = '\0';
     for (int i = 0; i < info->dlpi_phnum; i++) {
@@ -89,6 +84,14 @@ static int visit(struct dl_phdr_info *info, size_t size, void *arg)
             find_build_id((const char *)(info->dlpi_addr + h->p_vaddr), h->p_memsz, h->p_align == 8 ? 8 : 4,
                           library->build_id);
     }
+}
+
+static int visit(struct dl_phdr_info *info, size_t size, void *arg)
+{
+    (void)size;
+    struct search *s = arg;
+    if (s->count < s->max && belongs(s->driver, info->dlpi_name))
+        describe(info, &s->found[s->count++]);
     return 0;
 }
 
@@ -97,4 +100,29 @@ int wg_libraries(const struct wg_driver *driver, struct wg_library *found, int m
     struct search s = {driver, found, 0, max};
     dl_iterate_phdr(visit, &s);
     return s.count;
+}
+
+/* The address that is looked for comes in as the code's start. */
+static int visit_code(struct dl_phdr_info *info, size_t size, void *arg)
+{
+    (void)size;
+    struct wg_code *code = arg;
+    for (const ElfW(Phdr) *h = info->dlpi_phdr; h < info->dlpi_phdr + info->dlpi_phnum; h++) {
+        const uintptr_t start = info->dlpi_addr + h->p_vaddr;
+        if (h->p_type == PT_LOAD && code->start - start < h->p_memsz) {
+            describe(info, &code->file);
+            code->start = start;
+            code->end = start + h->p_memsz;
+            code->offset = h->p_offset;
+            code->engine = !*info->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+bool wg_find_code(uintptr_t address, struct wg_code *code)
+{
+    code->start = address;
+    return dl_iterate_phdr(visit_code, code);
 }

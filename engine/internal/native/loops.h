@@ -55,6 +55,12 @@ int wg_idle(struct wg_endpoint *, struct wg_round *, bool first);
 
 typedef int (*wg_step)(struct wg_endpoint *, uint64_t);
 
+/* A timed loop, and the steps that it was compiled from, which count.c calls one at a time. */
+struct wg_loop {
+    int (*run)(struct wg_endpoint *, struct wg_round *);
+    wg_step send, recv, flush;
+};
+
 /* Repeats a step until it is done. */
 WG_INLINE int wg_await(struct wg_endpoint *ep, struct wg_round *r, wg_step step, uint64_t seq)
 {
@@ -173,10 +179,11 @@ WG_INLINE int wg_pour(struct wg_endpoint *ep, struct wg_round *r, wg_step send, 
 
 /* Defines name, a loop for wg_endpoint.loop in which each message is answered. */
 #define WG_PING_PONG_LOOP(name, send, recv)                                                      \
-    static int name(struct wg_endpoint *ep, struct wg_round *r)                                  \
+    static int name##_run(struct wg_endpoint *ep, struct wg_round *r)                            \
     {                                                                                            \
         return r->role == WG_DRIVE ? wg_ping(ep, r, send, recv) : wg_respond(ep, r, recv, send, true); \
-    }
+    }                                                                                            \
+    static const struct wg_loop name[1] = {{name##_run, send, recv, wg_at_once}};
 
 /* Defines name, a loop for wg_endpoint.loop in which operations follow each other. */
 #define WG_STREAM_LOOP(name, send, recv, flush)                         \
@@ -188,14 +195,15 @@ WG_INLINE int wg_pour(struct wg_endpoint *ep, struct wg_round *r, wg_step send, 
     {                                                                   \
         return wg_and_receive(ep, flush, recv, n);                      \
     }                                                                   \
-    static int name(struct wg_endpoint *ep, struct wg_round *r)         \
+    static int name##_run(struct wg_endpoint *ep, struct wg_round *r)   \
     {                                                                   \
         if (r->role != WG_DRIVE)                                        \
             return wg_respond(ep, r, recv, send, false);                \
         if (ep->params.bidirectional)                                   \
             return wg_pour(ep, r, name##_send_and_receive, name##_flush_and_receive); \
         return wg_pour(ep, r, send, flush);                             \
-    }
+    }                                                                   \
+    static const struct wg_loop name[1] = {{name##_run, send, recv, flush}};
 
 /* The recv of a passive target that needs no progress. */
 WG_INLINE int wg_never(struct wg_endpoint *ep, uint64_t seq)

@@ -311,7 +311,7 @@ STREAM(compare_swap, WG_CSWAP)
 
 void wg_ofi_choose_loop(struct wg_ofi_endpoint *e)
 {
-    static int (*const loops[OPERATIONS][2])(struct wg_endpoint *, struct wg_round *) = {
+    static const struct wg_loop *const loops[OPERATIONS][2] = {
         [WG_AM] = {message_stream, message_ping_pong},
         [WG_TAG] = {tag_stream, tag_ping_pong},
         [WG_PUT] = {put_stream, put_ping_pong},

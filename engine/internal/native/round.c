@@ -98,11 +98,11 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
     if (order->role == WG_DRIVE && order->warmup_count) {
         r.count = ep->priming;
         r.duration = PRIMING_AT_MOST * r.microsecond;
-        int status = ep->priming ? ep->loop(ep, &r) : WG_OK;
+        int status = ep->priming ? ep->loop->run(ep, &r) : WG_OK;
         ep->priming = 0;
         r.count = order->warmup_count;
         r.duration = to_ticks(order->warmup_seconds, rate);
-        if (status != WG_OK || (status = ep->loop(ep, &r)) != WG_OK)
+        if (status != WG_OK || (status = ep->loop->run(ep, &r)) != WG_OK)
             return status;
         memset(meter, 0, sizeof *meter);
     }
@@ -111,7 +111,7 @@ int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *mete
     const long switches = involuntary_switches();
     r.count = order->count;
     r.duration = to_ticks(order->seconds, rate);
-    int status = ep->loop(ep, &r);
+    int status = ep->loop->run(ep, &r);
     order->context_switches = involuntary_switches() - switches;
     order->done = ep->sent - sent;
     order->start = r.start;

@@ -138,7 +138,7 @@ WG_STREAM_LOOP(swap_stream, swap, wg_never, wg_at_once)
 WG_STREAM_LOOP(cswap_stream, cswap, wg_never, wg_at_once)
 WG_STREAM_LOOP(am_stream, am_send, am_recv, am_flush)
 
-static int (*const loops[][2])(struct wg_endpoint *, struct wg_round *) = {
+static const struct wg_loop *const loops[][2] = {
     [WG_PUT] = {put_stream, put_ping_pong}, [WG_GET] = {get_stream},   [WG_AM] = {am_stream, am_ping_pong},
     [WG_ADD] = {add_stream, add_ping_pong}, [WG_FADD] = {fadd_stream}, [WG_SWAP] = {swap_stream},
     [WG_CSWAP] = {cswap_stream},

@@ -353,7 +353,7 @@ STREAM(swap, WG_SWAP)
 STREAM(compare_swap, WG_CSWAP)
 
 /* By operation, and whether the test is a ping-pong. */
-static int (*const loops[WG_STREAM + 1][2])(struct wg_endpoint *, struct wg_round *) = {
+static const struct wg_loop *const loops[WG_STREAM + 1][2] = {
     [WG_TAG] = {tag_stream, tag_ping_pong},
     [WG_TAG_SYNC] = {tag_sync_stream, tag_sync_ping_pong},
     [WG_STREAM] = {bytes_stream, bytes_ping_pong},

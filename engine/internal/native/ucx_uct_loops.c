@@ -225,7 +225,7 @@ STREAM(swap, WG_SWAP, WG_SHORT)
 STREAM(compare_swap, WG_CSWAP, WG_SHORT)
 
 /* By operation, layout, and whether the test is a ping-pong. */
-static int (*const loops[WG_CSWAP + 1][WG_ZCOPY + 1][2])(struct wg_endpoint *, struct wg_round *) = {
+static const struct wg_loop *const loops[WG_CSWAP + 1][WG_ZCOPY + 1][2] = {
     [WG_AM][WG_SHORT] = {am_short_stream, am_short_ping_pong},
     [WG_AM][WG_SHORT_IOV] = {am_short_iov_stream, am_short_iov_ping_pong},
     [WG_AM][WG_BCOPY] = {am_bcopy_stream, am_bcopy_ping_pong},

@@ -16,8 +16,7 @@ enum {
 static const struct operation {
     const char *name;
     int access; /* that the peer needs */
-    int (*ping_pong)(struct wg_endpoint *, struct wg_round *);
-    int (*stream)(struct wg_endpoint *, struct wg_round *);
+    const struct wg_loop *ping_pong, *stream;
 } operations[] = {
     [WG_PUT] = {"write", WG_IBV_ACCESS_REMOTE_WRITE, write_ping_pong, write_stream},
     [WG_GET] = {"read", WG_IBV_ACCESS_REMOTE_READ, NULL, read_stream},
