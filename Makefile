@@ -10,7 +10,7 @@ export CGO_ENABLED := 1
 export BIN
 
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
-.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-verdicts lab sanitize
+.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout bench-verdicts lab sanitize
 
 # With exec, the SIGTERM that make passes on reaches Go.
 all: tools
@@ -43,7 +43,7 @@ lint-c: tools
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
-	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines
+	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout
 
 bench-engine: all
 	$(GO) run ./engine/bench/speed --bin '$(BIN)'
@@ -63,6 +63,14 @@ bench-explain: all
 # STUDY is a clone of converged-computing/performance-study, for the saved logs.
 bench-baselines: all
 	$(GO) run ./harness/bench/verdicts --bin '$(BIN)' --only kept-engine,kept-ucx,kept-command,saved --study '$(STUDY)'
+
+# CLONES has the flags that name clones of UCX and libfabric, and how to build them.
+bench-counts: all
+	$(GO) run ./engine/bench/counts --bin '$(BIN)'
+	$(GO) run ./harness/bench/verdicts --bin '$(BIN)' --only counting-time,five-instructions,mutex $(CLONES)
+
+bench-layout: all
+	$(GO) run ./harness/bench/layout --bin '$(BIN)'
 
 bench-verdicts: all
 	$(GO) run ./harness/bench/verdicts --bin '$(BIN)'

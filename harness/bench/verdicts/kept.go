@@ -66,7 +66,7 @@ func keptUCX(ctx context.Context) {
 	args := refreshAnew(ctx, "--suite", shipped("ucx-engine.yaml"), "--candidate", prefix)
 	shell(ctx, install, *ucxCandidate, prefix)
 	for range fewChecks() {
-		run := runCheck(ctx, scratch, append(args, "--threshold", "2%", "--budget", "1m")...)
+		run := runCheck(ctx, scratch, append(args, "--threshold", "2%", "--budget", "1m", "--filter", timedCases)...)
 		printTarget("ucx-engine.yaml, harmless, against its kept build at 2%", coverage(run)+remarks(run), "10 of 12 judged in 60 s, none red",
 			judged(run) >= 10 && run.ExitCode() == result.ExitOK)
 	}

@@ -37,6 +37,7 @@ var parts = []struct {
 	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"commits", ucxCommits},
 	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},
+	{"counting-time", countingTime}, {"five-instructions", fiveInstructions}, {"mutex", libfabricMutex},
 }
 
 func main() {

@@ -14,6 +14,9 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
+// timedCases leaves out a suite's counts, which are too easy to judge to say anything of noise.
+const timedCases = `(lat|bw|rate|default|rendezvous)/\d+$`
+
 func shipped(suite string) string { return filepath.Join(testenv.Root(), "ci", "suites", suite) }
 
 // hasUCX reports whether the two builds are there, and says so if not.
@@ -36,14 +39,14 @@ func checkUCX(ctx context.Context, suite string, args ...string) *result.Run {
 }
 
 func ucxAtTwoPercent(ctx context.Context) {
-	if run := checkUCX(ctx, "ucx-engine.yaml", "--threshold", "2%", "--budget", "1m"); run != nil {
+	if run := checkUCX(ctx, "ucx-engine.yaml", "--threshold", "2%", "--budget", "1m", "--filter", timedCases); run != nil {
 		printTarget("ucx-engine.yaml, harmless, threshold 2%", coverage(run)+remarks(run), "10 of 12 judged in 60 s",
 			judged(run) >= 10 && run.ExitCode() == result.ExitOK)
 	}
 }
 
 func ucxCurves(ctx context.Context) {
-	if run := checkUCX(ctx, "ucx.yaml", "--budget", "2m"); run != nil {
+	if run := checkUCX(ctx, "ucx.yaml", "--budget", "2m", "--filter", timedCases); run != nil {
 		printTarget("ucx.yaml, harmless, threshold 5%", coverage(run)+remarks(run), "95% judged in 2 minutes",
 			100*judged(run) >= 95*len(run.Cases) && run.ExitCode() == result.ExitOK)
 	}
@@ -63,12 +66,10 @@ var commitList string
 
 // ucxCommits judges real commits with `check --build`, in a clone of its own.
 func ucxCommits(ctx context.Context) {
-	if *ucxClone == "" || *ucxBuild == "" {
-		fmt.Println("\ncommits of UCX: not run: see --ucx-clone and --ucx-build")
+	clone := cloneAt(ctx, "UCX", *ucxClone, *ucxBuild, "HEAD")
+	if clone == "" {
 		return
 	}
-	clone := filepath.Join(scratch, "ucx")
-	git(ctx, "clone", "--shared", "--no-checkout", *ucxClone, clone)
 	fmt.Println("\ncommits of UCX")
 	var red rate
 	for line := range strings.Lines(commitList) {

@@ -13,6 +13,7 @@ import (
 // sites that are not a tree.
 func (t *Table) Sites(counted *record.Sites) [][]Frame {
 	stacks := make([][]Frame, len(counted.Sites))
+	entered := make(map[int]Function) // by the call
 	for i, site := range counted.Sites {
 		if site.File < 0 || site.File >= len(counted.Files) || site.Caller < 0 || site.Caller > i {
 			return nil
@@ -23,6 +24,12 @@ func (t *Table) Sites(counted *record.Sites) [][]Frame {
 		var callers []Frame
 		if site.Caller > 0 {
 			callers = stacks[site.Caller-1]
+		}
+		// A function of the runtime may jump on to an inner one, whose name means less.
+		if frame.InRuntime() && f.exports(frame.Name) {
+			entered[site.Caller] = frame.Function
+		} else if entry, ok := entered[site.Caller]; ok && frame.InRuntime() {
+			frame.Function = entry
 		}
 		stacks[i] = push(frame, callers)
 	}
