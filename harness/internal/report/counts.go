@@ -86,7 +86,7 @@ func amount(v float64) string {
 
 // sourcesText gives ", in A and B, from C", or of system calls ": A and B, from C".
 func sourcesText(sources []result.CountSource) string {
-	const most = 3
+	const most = 2
 	var functions, callers []string
 	opening, named := ", in ", make(map[string]bool)
 	for _, s := range sources {
