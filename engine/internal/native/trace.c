@@ -2,67 +2,29 @@
 
 #if WG_CAN_TRACE
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
-#include <ucontext.h>
 
-#include "trace_x86.h"
+#include "trace_clock.h"
+#include "trace_runs.h"
 
 #define TRAP_FLAG 0x100
 #define DIRECTION_FLAG 0x400
-#define SYSCALL_LENGTH 2
-
-/*
- * Tracing is some ten thousand times slower than running, so by the real clock a
- * library's timers would be due at every message. Traced code reads a clock of
- * ours, which moves only when it is read, so that a wait on it still ends. It
- * starts ahead, so that a timer that was nearly due fires in the first call.
- */
-#define NANOSECONDS_A_READING 25
-#define TICKS_A_READING 64
-#define HEAD_START 0.02 /* seconds */
-#define CLOCKS 12       /* Linux numbers its own from 0 */
-#define BILLION 1000000000
 
 static struct {
+    struct sigaction before;
+    struct wg_slow_clock clock;
+    struct wg_runs *runs;
+
     struct wg_trace *trace;
     uintptr_t entry, stack; /* of the step; stack is 0 until it is entered */
-    struct sigaction before;
-
-    uintptr_t clock_gettime, gettimeofday, time; /* in the vDSO */
-    uint64_t readings, first_ticks, first_nanoseconds[CLOCKS];
+    uintptr_t resume;       /* where to go on after a copy, or 0 */
+    uintptr_t learning;     /* the straight instruction that is being stepped through, or 0 */
 } tracer;
 
-static uint64_t read_clock(unsigned clock)
-{
-    return tracer.first_nanoseconds[clock] + ++tracer.readings * NANOSECONDS_A_READING;
-}
-
-/* Answers a call of the vDSO's clock, whose instructions are the kernel's and so are not recorded. */
-static bool answer_clock_call(greg_t *r)
-{
-    const uintptr_t function = (uintptr_t)r[REG_RIP];
-    if (function == tracer.clock_gettime && (unsigned)r[REG_RDI] < CLOCKS) {
-        const uint64_t now = read_clock((unsigned)r[REG_RDI]);
-        *(struct timespec *)r[REG_RSI] = (struct timespec){now / BILLION, now % BILLION};
-        r[REG_RAX] = 0;
-    } else if (function == tracer.gettimeofday && r[REG_RDI] && !r[REG_RSI]) {
-        const uint64_t now = read_clock(CLOCK_REALTIME);
-        *(struct timeval *)r[REG_RDI] = (struct timeval){now / BILLION, now % BILLION / 1000};
-        r[REG_RAX] = 0;
-    } else if (function == tracer.time) {
-        r[REG_RAX] = (greg_t)(read_clock(CLOCK_REALTIME) / BILLION);
-        if (r[REG_RDI])
-            *(time_t *)r[REG_RDI] = r[REG_RAX];
-    } else {
-        return false;
-    }
-    r[REG_RIP] = *(const greg_t *)r[REG_RSP];
-    r[REG_RSP] += sizeof(greg_t);
-    return true;
-}
+/* The trap flag would miss the instruction after a system call, so each is made from here. */
+void wg_trace_syscall(void) __attribute__((visibility("hidden")));
+__asm__(".pushsection .text; wg_trace_syscall: syscall; int3; .popsection");
 
 #define REPEAT(instruction) \
     __asm__ volatile("rep " instruction : "+D"(r[REG_RDI]), "+S"(r[REG_RSI]), "+c"(r[REG_RCX]) : "a"(r[REG_RAX]) : "memory")
@@ -79,31 +41,57 @@ static bool answer_clock_call(greg_t *r)
             REPEAT(instruction "q");        \
     } while (0)
 
-/* Executes an instruction here if it reads the clock, or would trap at each byte of a message. */
-static bool execute(greg_t *r, struct wg_decoded d)
+static void return_to_caller(greg_t *r)
 {
-    const bool forwards = !(r[REG_EFL] & DIRECTION_FLAG);
-    if (d.special == WG_REP_MOVS && forwards) {
-        REPEAT_AT_WIDTH("movs", d.width);
-    } else if (d.special == WG_REP_STOS && forwards) {
-        REPEAT_AT_WIDTH("stos", d.width);
-    } else if (d.special == WG_RDTSC || d.special == WG_RDTSCP) {
-        const uint64_t now = tracer.first_ticks + ++tracer.readings * TICKS_A_READING;
-        r[REG_RAX] = (uint32_t)now;
-        r[REG_RDX] = (greg_t)(now >> 32);
-        if (d.special == WG_RDTSCP) {
-            unsigned cpu;
-            __builtin_ia32_rdtscp(&cpu);
-            r[REG_RCX] = cpu;
-        }
-    } else {
-        return false;
+    r[REG_RIP] = *(const greg_t *)r[REG_RSP];
+    r[REG_RSP] += sizeof(greg_t);
+}
+
+static void read_ticks(greg_t *r, bool with_cpu)
+{
+    const uint64_t now = wg_slow_ticks(&tracer.clock);
+    r[REG_RAX] = (uint32_t)now;
+    r[REG_RDX] = (greg_t)(now >> 32);
+    if (with_cpu) {
+        unsigned cpu;
+        __builtin_ia32_rdtscp(&cpu);
+        r[REG_RCX] = cpu;
     }
+}
+
+/* Carries an instruction out on the thread's saved registers, if it is of a form that needs no trap. */
+static bool carry_out(greg_t *r, struct wg_decoded d)
+{
+    if (d.form == WG_STRAIGHT || d.form == WG_STEPPED || d.form == WG_ENTER_KERNEL || (d.repeats && r[REG_EFL] & DIRECTION_FLAG))
+        return false;
     r[REG_RIP] += d.length;
+    switch (d.form) {
+    case WG_DIRECT_CALL:
+        r[REG_RSP] -= sizeof(greg_t);
+        *(greg_t *)r[REG_RSP] = r[REG_RIP];
+        r[REG_RIP] += d.distance;
+        break;
+    case WG_RETURN:
+        return_to_caller(r);
+        break;
+    case WG_REP_MOVS:
+        REPEAT_AT_WIDTH("movs", d.width);
+        break;
+    case WG_REP_STOS:
+        REPEAT_AT_WIDTH("stos", d.width);
+        break;
+    case WG_RDTSC:
+    case WG_RDTSCP:
+        read_ticks(r, d.form == WG_RDTSCP);
+        break;
+    default:
+        if (d.form == WG_JUMP || wg_condition_holds(d.condition, (uint64_t)r[REG_EFL]))
+            r[REG_RIP] += d.distance;
+    }
     return true;
 }
 
-/* A new thread would inherit the trap flag, and a trap that is blocked kills the process. */
+/* A new thread would start in the tracer, and a trap that is blocked kills the process. */
 static bool defeats_tracing(const greg_t *r)
 {
     switch (r[REG_RAX]) {
@@ -126,76 +114,79 @@ static void append(struct wg_trace *t, struct wg_executed e)
         t->too_long = true;
 }
 
-/* No trap follows a system call, so the instruction after it has already run unseen. */
-static void catch_up(struct wg_trace *t, uintptr_t now)
+/* Sends the thread through code that ends in a trap, and that stands for its own up to resume. */
+static void divert(greg_t *r, uintptr_t code, uintptr_t resume)
 {
-    const struct wg_executed last = t->at[t->length - 1];
-    const uintptr_t next = last.address + SYSCALL_LENGTH;
-    if (last.kind != WG_SYSCALL || now == next)
-        return;
-    const enum wg_kind kind = wg_decode((const uint8_t *)next).kind;
-    t->untraceable |= kind == WG_SYSCALL; /* its number is lost */
-    append(t, (struct wg_executed){next, last.depth, kind, 0});
+    r[REG_RIP] = (greg_t)code;
+    tracer.resume = resume;
 }
 
-/* Records the instruction that is about to run. Gives whether to go on tracing. */
-static bool record(struct wg_trace *t, greg_t *r)
+/* A run has no call and no return, so the depth at its start serves for all of it. */
+static void enter_run(struct wg_trace *t, greg_t *r, const struct wg_known *first, int32_t depth)
 {
-    for (;;) {
-        if (answer_clock_call(r))
+    uintptr_t address = first->address;
+    for (unsigned i = 0; i < first->run; i++) {
+        const struct wg_known *k = wg_runs_entry(tracer.runs, address);
+        append(t, (struct wg_executed){address, depth, k->kind, 0});
+        address += k->length;
+    }
+    divert(r, (uintptr_t)(tracer.runs->copies + first->copy), address);
+}
+
+/* Records what the thread will execute up to its next trap, and arranges for that trap. */
+static void advance(struct wg_trace *t, greg_t *r)
+{
+    while ((uintptr_t)r[REG_RSP] != tracer.stack + sizeof(greg_t) && !t->too_long) {
+        if (wg_slow_clock_answer(&tracer.clock, r)) {
+            return_to_caller(r);
             continue;
+        }
         const uintptr_t address = (uintptr_t)r[REG_RIP];
         const int32_t depth = (int32_t)(tracer.stack - (uintptr_t)r[REG_RSP]);
-        if ((uintptr_t)r[REG_RSP] == tracer.stack + sizeof(greg_t))
-            return false; /* the step has returned */
+        const struct wg_known *run = wg_runs_find(tracer.runs, address);
+        if (run) {
+            enter_run(t, r, run, depth);
+            return;
+        }
         const struct wg_decoded d = wg_decode((const uint8_t *)address);
-        const bool repeats = d.special != WG_ORDINARY && t->length && t->at[t->length - 1].address == address;
-        if (!repeats)
+        if (!d.repeats || !t->length || t->at[t->length - 1].address != address)
             append(t, (struct wg_executed){address, depth, d.kind, d.kind == WG_SYSCALL ? (uint16_t)r[REG_RAX] : 0});
-        t->untraceable |= d.kind == WG_SYSCALL && defeats_tracing(r);
-        if (t->too_long || t->untraceable)
-            return false;
-        if (!execute(r, d))
-            return true;
+        if (carry_out(r, d))
+            continue;
+        if (d.form != WG_ENTER_KERNEL) {
+            tracer.learning = d.form == WG_STRAIGHT ? address : 0;
+            r[REG_EFL] |= TRAP_FLAG;
+        } else if (defeats_tracing(r)) {
+            t->untraceable = true;
+        } else {
+            divert(r, (uintptr_t)wg_trace_syscall, address + d.length);
+        }
+        return;
     }
 }
 
 static void on_trap(int signal, siginfo_t *info, void *context)
 {
     greg_t *r = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (info->si_code != TRAP_TRACE)
+    if (info->si_code <= 0) /* another process sent it */
         return;
-    if (tracer.stack)
-        catch_up(tracer.trace, (uintptr_t)r[REG_RIP]);
-    else if ((uintptr_t)r[REG_RIP] == tracer.entry)
+    if (!tracer.stack && (uintptr_t)r[REG_RIP] != tracer.entry)
+        return;
+    if (!tracer.stack)
         tracer.stack = (uintptr_t)r[REG_RSP];
-    if (tracer.stack && !record(tracer.trace, r))
-        r[REG_EFL] &= ~(greg_t)TRAP_FLAG;
-}
-
-static void start_clock(void)
-{
-    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (vdso) {
-        tracer.clock_gettime = (uintptr_t)dlsym(vdso, "__vdso_clock_gettime");
-        tracer.gettimeofday = (uintptr_t)dlsym(vdso, "__vdso_gettimeofday");
-        tracer.time = (uintptr_t)dlsym(vdso, "__vdso_time");
-        dlclose(vdso);
-    }
-    tracer.readings = 0;
-    tracer.first_ticks = wg_ticks() + (uint64_t)(HEAD_START * wg_ticks_per_second());
-    for (int clock = 0; clock < CLOCKS; clock++) {
-        struct timespec now = {0};
-        clock_gettime(clock, &now);
-        /* On a whole millisecond, so that a library that rounds sees its units pass at the same readings. */
-        const uint64_t nanoseconds = (uint64_t)now.tv_sec * BILLION + (uint64_t)(now.tv_nsec - now.tv_nsec % 1000000);
-        tracer.first_nanoseconds[clock] = nanoseconds + (uint64_t)(HEAD_START * BILLION);
-    }
+    if (tracer.resume)
+        r[REG_RIP] = (greg_t)tracer.resume;
+    if (tracer.learning)
+        wg_runs_learn(tracer.runs, tracer.learning, (uintptr_t)r[REG_RIP]);
+    tracer.resume = tracer.learning = 0;
+    r[REG_EFL] &= ~(greg_t)TRAP_FLAG;
+    advance(tracer.trace, r);
 }
 
 void wg_trace_begin(void)
 {
-    start_clock();
+    wg_slow_clock_start(&tracer.clock);
+    tracer.runs = wg_runs_new();
     /* Go gives each thread a signal stack, and wants every handler to use it. */
     const struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     sigaction(SIGTRAP, &action, &tracer.before);
@@ -204,6 +195,7 @@ void wg_trace_begin(void)
 void wg_trace_end(void)
 {
     sigaction(SIGTRAP, &tracer.before, NULL);
+    wg_runs_free(tracer.runs);
 }
 
 int wg_trace_step(struct wg_trace *t, wg_step step, struct wg_endpoint *ep, uint64_t seq)

@@ -1,7 +1,8 @@
 /*
  * Records each instruction that one call of a driver's step executes. The
- * processor's trap flag raises SIGTRAP after every instruction of this thread,
- * which needs no privilege, no counter and no change to any code.
+ * processor's trap flag raises SIGTRAP after an instruction of this thread, which
+ * needs no privilege, no counter and no change to any code. To spare traps, the
+ * handler carries out jumps itself, and trace_runs.h joins up what lies between.
  */
 #ifndef WG_TRACE_H
 #define WG_TRACE_H
