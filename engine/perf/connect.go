@@ -130,7 +130,7 @@ func (t *trial) params() native.Params {
 	}
 	p := native.Params{
 		API: t.kind.api, Op: t.kind.op, PingPong: t.kind.pingPong,
-		Bidirectional: test.Bidirectional, Initiator: t.peer.Leader, Sleep: test.Sleep, Verify: test.Verify,
+		Bidirectional: test.Bidirectional, Initiator: t.peer.Leader, Sleep: test.Sleep, Verify: test.Verify, Counted: test.Count,
 		Pieces: test.pieces(), Stride: test.Stride,
 		Outstanding: cmp.Or(test.Outstanding, t.kind.outstanding),
 		Window:      cmp.Or(test.Window, 127),
@@ -144,6 +144,9 @@ func (t *trial) params() native.Params {
 	p.Crowded = p.Threads > len(t.seat.CPUs)
 	if test.Outstanding == 0 && t.kind.Metric != latency {
 		p.Outstanding = cmp.Or(t.driver.Depth, p.Outstanding)
+	}
+	if test.Outstanding == 0 && test.Count {
+		p.Outstanding = 1 // with more, what fits in a socket's buffer would decide the order of the work
 	}
 	if t.driver.Yields {
 		p.Sleep = p.Sleep || t.seat.shared

@@ -20,7 +20,9 @@ const (
 	// credits. A power of two also makes every figure, and every sum of them, exact.
 	countedMessages = 128
 	leadInMessages  = 4
-	countingWarmup  = 256 // iterations
+	// The warm-up has fewer iterations of a large message, but at least 16.
+	countingWarmup      = 256
+	countingWarmupBytes = 16 * maxCountedSize
 )
 
 const maxCountedSize = 1 << 20
@@ -106,7 +108,11 @@ func (t *trial) count() ([]record.Record, error) {
 		cpu = theirCPU
 	}
 	legs := uint64(t.kind.legs)
-	window := native.Window{Warmup: countingWarmup, LeadIn: leadInMessages / legs, Counted: countedMessages / legs}
+	window := native.Window{
+		Warmup:  uint64(min(countingWarmup, countingWarmupBytes/t.test.Bytes())),
+		LeadIn:  leadInMessages / legs,
+		Counted: countedMessages / legs,
+	}
 	var tree native.Tree
 	var err error
 	onCPU(cpu, func() { err = t.lanes[0].Count(window, t.patience(), &tree) })

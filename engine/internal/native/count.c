@@ -11,6 +11,7 @@
 #define LONGEST_CALL (8 * WG_COUNT_LIMIT) /* one call may do the work of several messages */
 #define IDLE_PATHS 64
 #define CALLS_A_TURN 1024
+#define RUNTIME_SECONDS 0.01 /* more than Go's own threads take, to finish collecting garbage */
 
 struct baton {
     uint64_t seq;  /* the iteration that the sender is at */
@@ -30,6 +31,7 @@ struct counter {
     uint64_t first, end; /* the counted iterations */
     uint64_t seq;
     bool midway; /* the first of a ping-pong iteration's two steps is done */
+    bool flushed;
     struct baton peer;
     uint64_t moved_at; /* in nanoseconds */
 
@@ -56,11 +58,18 @@ static struct others others_now(void)
     return (struct others){all.ru_nvcsw - own.ru_nvcsw, cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - own_seconds, own_seconds};
 }
 
-/* Whether other threads woke for most of a phase's iterations, or spun. */
-static bool others_worked(const struct counter *c, unsigned phase, uint64_t iterations)
+/* Whether other threads woke for most of a phase's iterations, or spun for more than spare seconds. */
+static bool others_worked(const struct counter *c, unsigned phase, uint64_t iterations, double spare)
 {
     const struct others from = c->began[phase], to = c->began[phase + 1];
-    return to.wakeups - from.wakeups > (long)iterations / 2 || to.seconds - from.seconds > (to.own_seconds - from.own_seconds) / 4;
+    return to.wakeups - from.wakeups > (long)iterations * 3 / 4 || to.seconds - from.seconds > (to.own_seconds - from.own_seconds) / 4 + spare;
+}
+
+/* A thread that only keeps time wakes often while the tracing lasts, but not in the short warm-up. */
+static bool others_kept_step(const struct counter *c)
+{
+    return c->phase == OVER && others_worked(c, WARM, c->count->warmup / 2, 0) &&
+           others_worked(c, COUNTED, c->count->counted, RUNTIME_SECONDS);
 }
 
 static void enter_phase(struct counter *c)
@@ -196,9 +205,18 @@ static int pong_turn(struct counter *c)
     return status;
 }
 
-/* A stream goes on until both ends have counted, so that its flush is no part of the count. */
+/*
+ * A stream is flushed early in its warm-up, or what piled up while the library was
+ * connecting would stay piled up. It goes on until both ends have counted, so that
+ * its last flush is no part of the count.
+ */
 static int pour_turn(struct counter *c)
 {
+    if (c->seq == c->count->warmup / 4 && !c->flushed) {
+        const int status = attempt(c, c->ep->loop->flush);
+        c->flushed = status == WG_OK;
+        return status;
+    }
     if (c->seq >= c->end && c->peer.finished) {
         const int status = attempt(c, c->ep->loop->flush);
         return status == WG_OK ? WG_ROUND_OVER : status;
@@ -275,8 +293,7 @@ int wg_count(struct wg_endpoint *ep, struct wg_count *count)
     enter_phase(&c);
     if (tracing(&c))
         wg_trace_end();
-    /* A thread that only keeps time wakes often while the tracing lasts, but not in the short warm-up. */
-    count->other_threads = c.phase == OVER && others_worked(&c, WARM, count->warmup / 2) && others_worked(&c, COUNTED, count->counted);
+    count->other_threads = others_kept_step(&c);
     return status == WG_ROUND_OVER ? WG_OK : status;
 }
 

@@ -8,8 +8,8 @@
 
 #include "trace.h"
 
-/* The most instructions that a message may take at one end. Each takes microseconds to trace. */
-#define WG_COUNT_LIMIT 20000
+/* The most instructions that a message may take at one end. It bounds the time and the memory of a count. */
+#define WG_COUNT_LIMIT 50000
 
 struct wg_count {
     /* In iterations: those that run untraced, then those traced and dropped, then those counted. */

@@ -110,6 +110,7 @@ struct wg_params {
     bool initiator;     /* this end starts each exchange, and holds the clock */
     bool sleep;         /* -E sleep: block instead of spinning, where the driver can */
     bool crowded;       /* others may want this CPU */
+    bool counted;       /* the test is counted, and not timed */
 
     size_t size; /* of a message: the sum of its pieces */
     size_t pieces[WG_PIECES_MAX];

@@ -57,7 +57,8 @@ type Params struct {
 	Op                                                 Op
 	PingPong, Bidirectional, Initiator, Sleep, Crowded bool
 	// Verify gives each message of a round a slot of its own.
-	Verify bool
+	Verify  bool
+	Counted bool
 
 	Pieces                 []int64
 	Stride                 int64
@@ -159,6 +160,7 @@ func (p *Params) toC(c *C.struct_wg_params) {
 	c.api, c.op = uint32(p.API), uint32(p.Op)
 	c.ping_pong, c.bidirectional = C.bool(p.PingPong), C.bool(p.Bidirectional)
 	c.initiator, c.sleep, c.crowded = C.bool(p.Initiator), C.bool(p.Sleep), C.bool(p.Crowded)
+	c.counted = C.bool(p.Counted)
 	c.size, c.piece_count = C.size_t(p.Size()), C.uint(len(p.Pieces))
 	for i, piece := range p.Pieces {
 		c.pieces[i] = C.size_t(piece)
