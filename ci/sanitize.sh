@@ -53,6 +53,7 @@ batch layouts '-D short' '-D shortiov' '-D bcopy'
 batch modes '--probe' '--verify' '--verify --bidirectional -T 2 -W 3'
 
 run 0 -b built-in -b uct -b modes --sizes 1,4,8,4097,300001
+[ "$(uname -m)" != x86_64 ] || run 0 --count -b built-in --case ping -t am_lat --case stream -t am_bw
 run 0 -t am_bw -x tcp -6 -E sleep
 run 0 -t alltoall --ranks 3
 run 0 -t am_bw --rails lo,127.0.0.2 --policy random --verify --bidirectional --sizes 1,4097,300001

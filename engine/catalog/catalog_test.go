@@ -49,3 +49,11 @@ func TestEachDriverIsToldTheAdapterInItsOwnWay(t *testing.T) {
 		}
 	}
 }
+
+func TestACountedCaseRunsAlone(t *testing.T) {
+	counted := catalog.Case{Params: catalog.Params{Test: "am_lat"}, Counted: true}
+	args := strings.Join(catalog.Command{Engine: "engine", Cases: []catalog.Case{counted}}.Loopback(), " ")
+	if args != "engine --json -t am_lat --count -l" || counted.Shareable() || counted.TakesTurns() {
+		t.Errorf("its command is %q; shareable: %v; takes turns: %v", args, counted.Shareable(), counted.TakesTurns())
+	}
+}

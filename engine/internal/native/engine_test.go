@@ -19,6 +19,11 @@ func runEngine(t *testing.T, env []string, driver, prefix, flags string) (testen
 	testenv.NeedTwoCPUs(t)
 	argv := []string{testenv.Bin(t, "wiregauge-engine"), "-l", "--json", "--driver", driver, "--duration", "3ms", "--prefix=" + prefix}
 	out := testenv.Run(t, "", env, append(argv, strings.Fields(flags)...)...)
+	return out, recordsOf(t, out)
+}
+
+func recordsOf(t *testing.T, out testenv.Outcome) []record.Record {
+	t.Helper()
 	var records []record.Record
 	for line := range strings.Lines(out.Stdout) {
 		var r record.Record
@@ -27,7 +32,7 @@ func runEngine(t *testing.T, env []string, driver, prefix, flags string) (testen
 		}
 		records = append(records, r)
 	}
-	return out, records
+	return records
 }
 
 // runBatch wants a figure for every line of a batch file, and under --verify the word that it was checked.
