@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -15,7 +16,9 @@ import (
 type child struct {
 	pid    int
 	reaped chan struct{}
-	fate   string // once it is reaped
+
+	mu   sync.Mutex // a count that was given up may reap while its session closes
+	fate string     // once it is reaped
 }
 
 func startChild(program string, attr *syscall.ProcAttr) (*child, error) {
@@ -37,6 +40,8 @@ func startChild(program string, attr *syscall.ProcAttr) (*child, error) {
 // reap waits for the process, which has been told to end, and says how it did.
 // One that lingers is killed.
 func (c *child) reap() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.fate != "" {
 		return c.fate
 	}

@@ -33,7 +33,7 @@ struct wg_trace {
     bool too_long, untraceable;
 };
 
-/* Takes SIGTRAP over, and gives it back. A process traces one thread at a time. */
+/* Takes SIGTRAP over and slows the clock, and then undoes both. A process traces one thread at a time. */
 void wg_trace_begin(void);
 void wg_trace_end(void);
 
