@@ -79,7 +79,6 @@ func observeCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().DurationVar(&request.Period, "period", time.Millisecond, "the CPU `TIME` between samples")
-	cmd.Flags().DurationVar(&request.Trace, "trace", 0, "trace system calls for at most this `TIME`")
-	cmd.Flags().DurationVar(&request.Settle, "settle", 0, "end the trace after this `TIME` without a new call site")
+	cmd.Flags().DurationVar(&request.Trace, "trace", 0, "trace system calls until that has added this `TIME`")
 	return cmd
 }

@@ -59,14 +59,16 @@ func (s *study) compare(in compare.Input, e *result.Explanation) {
 	in.Changed = func(fn symbols.Function) bool {
 		return s.symbols.Size(files[base], fn) != s.symbols.Size(files[candidate], fn)
 	}
+	in.Edited = func(l symbols.Line) bool { return s.edits.HasLine(l.File, l.Number) }
 	in.Touched = func(f symbols.Frame) bool {
 		if lines := f.Lines(); lines != nil {
-			return slices.ContainsFunc(lines, func(l symbols.Line) bool { return s.edits.HasLine(l.File, l.Number) })
+			return slices.ContainsFunc(lines, in.Edited)
 		}
 		return !f.InRuntime() && s.edits.HasFunction(f.Name)
 	}
 	found := compare.Compare(in)
 	e.Functions, e.Waiting, e.Syscalls, e.Counters, e.Flame = found.Functions, found.Waiting, found.Syscalls, found.Counters, found.Flame
+	e.Slowdown = found.Slowdown
 	if found.Flame != nil {
 		e.Launches = len(in.Sampled.Base)
 		e.Profiles = s.saveProfiles(found, e.Per)
@@ -97,7 +99,7 @@ func (s *study) hintAtLimits(in compare.Input, found compare.Comparison) {
 	}
 	var stripped, withoutLines []string
 	for _, fn := range found.Functions[:min(len(found.Functions), 2)] {
-		switch runtime := (symbols.Function{Library: fn.Library}).InRuntime(); {
+		switch runtime := (symbols.Function{Name: fn.Name, Library: fn.Library}).InRuntime(); {
 		case fn.Name == symbols.Unnamed && runtime && fn.Library != "[vdso]":
 			s.hint("%s has no names for its inner functions; its debug package, such as libc6-dbg, adds them.", fn.Library)
 		case fn.Name == symbols.Unnamed && !runtime:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -17,14 +18,20 @@ import (
 
 const mostLines = 3
 
+// line is a sentence without its full stop, and the part of the slowdown that it tells of.
+type line struct {
+	text string
+	result.Part
+}
+
 // lines says what was found, in the order in which a maintainer would look into
 // it. The best finding of each kind goes before the second of any.
 func lines(e *result.Explanation, differences []difference) []string {
-	w := wording{per: "a " + e.Per}
+	w := wording{per: "a " + e.Per, slowdown: e.Slowdown}
 	if e.Per == perOperation {
 		w.per = "an " + e.Per
 	}
-	var suspects, others, functions []string
+	var suspects, others []string
 	for _, d := range differences {
 		if d.weight > unlikely {
 			suspects = append(suspects, d.text)
@@ -32,39 +39,53 @@ func lines(e *result.Explanation, differences []difference) []string {
 			others = append(others, d.text)
 		}
 	}
+	var functions, waiting []line
 	for _, fn := range e.Functions {
 		functions = append(functions, w.function(fn))
 	}
 	events := w.events(e)
 	// A slowdown that lies in the kernel or in a sleep starts with its system call.
 	leading := slices.Concat(take(&functions), take(&events))
-	if len(leading) == 2 && outsideFunctions(e) {
-		slices.Reverse(leading)
-	}
+	slices.SortStableFunc(leading, func(a, b line) int { return cmp.Compare(b.Accounts, a.Accounts) })
 	switch {
+	case len(e.Functions) > 0 && len(e.Waiting) > 0:
+		waiting = []line{{text: waitingText(e, "There is also ")}}
 	case len(e.Functions) > 0:
 	case e.Flame != nil:
-		leading = append(leading, "No function stands out"+waitingText(e, ", but for "))
+		leading = append(leading, line{text: "No function stands out" + waitingText(e, ", but for ")})
 	default:
-		leading = append(leading, "No function stands out, because none could be sampled")
-	}
-	var waiting []string
-	if len(e.Functions) > 0 && len(e.Waiting) > 0 {
-		waiting = []string{waitingText(e, "The rest is ")}
+		leading = append(leading, line{text: "No function stands out, because none could be sampled"})
 	}
 	if leading = append(leading, join(suspects, 2)...); suspects != nil && differences[0].weight == likely {
 		leading = slices.Concat(leading[len(leading)-1:], leading[:len(leading)-1])
 	}
-	all := slices.Concat(leading, take(&events), take(&functions), join(others, 1), waiting, functions)
-	all = all[:min(len(all), mostLines)]
-	for i := range all {
-		all[i] += "."
+	all := slices.Concat(leading, take(&events), take(&functions), join(others, 1), functions, waiting)
+	return w.finish(all[:min(len(all), mostLines)])
+}
+
+// finish ends the sentences, and says what they leave out.
+func (w wording) finish(all []line) (texts []string) {
+	left, toldOfPolling := w.slowdown, false
+	for _, l := range all {
+		if l.AtMost && !toldOfPolling {
+			l.text += ". Its other time is off the critical path, as in polling"
+			toldOfPolling = true
+		}
+		texts, left = append(texts, l.text+"."), left-l.Accounts
 	}
-	return all
+	if left <= w.slowdown/3 || left == w.slowdown {
+		return texts
+	}
+	rest := fmt.Sprintf("These lines leave about %d%% of the slowdown unexplained.", w.percent(left))
+	if len(texts) < mostLines {
+		return append(texts, rest)
+	}
+	texts[mostLines-1] += " " + rest
+	return texts
 }
 
 // take removes a list's first line, if it has one.
-func take(list *[]string) []string {
+func take(list *[]line) []line {
 	n := min(len(*list), 1)
 	first := (*list)[:n]
 	*list = (*list)[n:]
@@ -72,31 +93,49 @@ func take(list *[]string) []string {
 }
 
 // join makes at most one line of the first sentences of a list.
-func join(sentences []string, most int) []string {
+func join(sentences []string, most int) []line {
 	if len(sentences) == 0 {
 		return nil
 	}
-	return []string{strings.Join(sentences[:min(len(sentences), most)], ". ")}
-}
-
-// outsideFunctions reports whether more time was added where samples cannot see
-// than in the first function.
-func outsideFunctions(e *result.Explanation) bool {
-	top := e.Functions[0]
-	return slices.ContainsFunc(e.Counters, func(c result.Counter) bool {
-		return c.Rose && !c.Waiting && c.Unit == record.Seconds && c.Candidate-c.Base > 1.5*(top.Candidate-top.Base)
-	})
+	return []line{{text: strings.Join(sentences[:min(len(sentences), most)], ". ")}}
 }
 
 // wording writes figures for one kind of operation.
-type wording struct{ per string }
+type wording struct {
+	per      string
+	slowdown float64
+}
 
-func (w wording) times(was, now float64) string {
-	before := "0"
-	if was >= now/1000 {
-		before = record.FormatValue(was, record.Seconds)
+// Parts are rounded down, so that they do not add up to too much. This keeps one
+// that is exact, but for the arithmetic, from losing a step.
+const exact = 1 + 1e-9
+
+// percent gives a part of the slowdown in steps of 5%.
+func (w wording) percent(seconds float64) int { return 5 * int(20*exact*seconds/w.slowdown) }
+
+// roughly gives a time to two digits.
+func roughly(seconds float64) string {
+	step := math.Pow(10, math.Floor(math.Log10(seconds))-1)
+	number, unit, _ := strings.Cut(record.FormatValue(step*math.Floor(exact*seconds/step), record.Seconds), " ")
+	if strings.Contains(number, ".") {
+		number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
 	}
-	return fmt.Sprintf("%s -> %s %s", before, record.FormatValue(now, record.Seconds), w.per)
+	return number + " " + unit
+}
+
+// part words a rise in time: "about 70 ns more a message, 85% of the slowdown".
+func (w wording) part(p result.Part, rise float64) string {
+	if w.slowdown == 0 {
+		return fmt.Sprintf("about %s more %s", roughly(rise), w.per)
+	}
+	qualifier, percent := "about", w.percent(p.Accounts)
+	if p.AtMost {
+		qualifier = "up to"
+	}
+	if percent == 0 {
+		return "under 5% of the slowdown"
+	}
+	return fmt.Sprintf("%s %s more %s, %d%% of the slowdown", qualifier, roughly(p.Accounts), w.per, percent)
 }
 
 // counts rounds as far as is honest: the number of operations is an estimate.
@@ -110,12 +149,12 @@ func (w wording) counts(was, now float64, qualifier string) string {
 	return fmt.Sprintf("%s -> %s%s %s", show(was), qualifier, show(now), w.per)
 }
 
-func (w wording) function(fn result.Function) string {
-	line := located(fn.Name, fn.Library, fn.Place) + ": " + w.times(fn.Base, fn.Candidate)
+func (w wording) function(fn result.Function) line {
+	text := located(fn.Name, fn.Library, fn.Place)
 	if fn.End != "" {
-		line += " in the " + fn.End
+		text += " in the " + fn.End
 	}
-	return line + calledFrom(fn.Caller, fn.Library)
+	return line{text + ": " + w.part(fn.Part, fn.Candidate-fn.Base) + calledFrom(fn.Callers, fn.Library), fn.Part}
 }
 
 // located names a function: "send (libframe.so, frame.c:42, touched by this change)".
@@ -133,9 +172,12 @@ func located(name, library string, place result.Place) string {
 		}
 		notes = append(notes, at)
 	}
-	if place.Touched {
+	switch {
+	case place.Edited || place.Touched && place.File == "":
 		notes = append(notes, "touched by this change")
-	} else if place.Changed {
+	case place.Touched:
+		notes = append(notes, "in a function touched by this change")
+	case place.Changed:
 		notes = append(notes, "its code changed")
 	}
 	if notes == nil {
@@ -144,7 +186,12 @@ func located(name, library string, place result.Place) string {
 	return name + " (" + strings.Join(notes, ", ") + ")"
 }
 
-func calledFrom(caller *result.Caller, calleeLibrary string) string {
+// calledFrom names one caller: that whose call was edited, or else the nearest.
+func calledFrom(callers result.Callers, calleeLibrary string) string {
+	verb, caller := "called", callers.Caller
+	if callers.Origin != nil {
+		verb, caller = "reached", callers.Origin
+	}
 	if caller == nil {
 		return ""
 	}
@@ -152,46 +199,71 @@ func calledFrom(caller *result.Caller, calleeLibrary string) string {
 	if library == calleeLibrary {
 		library = ""
 	}
-	return ", called from " + located(caller.Name, library, caller.Place)
+	return ", " + verb + " from " + located(caller.Name, library, caller.Place)
 }
 
 // events gives a line for the system calls that rose, and one for the counters.
-func (w wording) events(e *result.Explanation) (lines []string) {
-	calls := slices.DeleteFunc(slices.Clone(e.Syscalls), func(call result.Syscall) bool { return call.Waiting })
-	if len(calls) > 0 {
-		var parts []string
-		for _, call := range calls[:min(len(calls), 3)] {
-			qualifier := ""
-			if call.AtLeast {
-				qualifier = "at least "
-			}
-			parts = append(parts, call.Name+": "+w.counts(call.Base, call.Candidate, qualifier))
-		}
-		if from := calls[0].Caller; from != nil && (len(e.Functions) == 0 || e.Functions[0].Caller == nil || *e.Functions[0].Caller != *from) {
-			parts[0] += calledFrom(from, "")
-		}
-		lines = append(lines, "System call "+strings.Join(parts, "; "))
-	}
-	// Time in the kernel is no news where a function or a call accounts for it.
-	kernelTold := len(calls) > 0
-	if len(e.Functions) > 0 {
-		kernelTold = !outsideFunctions(e)
-	}
-	var parts []string
+// The first has the time that samples did not show, in the kernel or asleep.
+func (w wording) events(e *result.Explanation) (lines []line) {
+	var unsampled result.Part
+	var where, counts []string
+	var rise float64
 	for _, c := range e.Counters {
 		switch {
-		case !c.Rose || c.Waiting || c.Name == compare.InKernel && kernelTold:
-		case c.Unit == record.Seconds:
-			parts = append(parts, c.Name+": "+w.times(c.Base, c.Candidate))
-		default:
-			parts = append(parts, c.Name+": "+w.counts(c.Base, c.Candidate, ""))
+		case !c.Rose || c.Waiting:
+		case c.Unit != record.Seconds:
+			counts = append(counts, c.Name+": "+w.counts(c.Base, c.Candidate, ""))
+		// Time in the kernel without a part is that of the functions, where any are named.
+		case c.Accounts > 0 || w.slowdown == 0 && (c.Name != compare.InKernel || len(e.Functions) == 0):
+			unsampled = result.Part{Accounts: unsampled.Accounts + c.Accounts, AtMost: unsampled.AtMost || c.AtMost}
+			where, rise = append(where, c.Name), rise+c.Candidate-c.Base
 		}
 	}
-	if parts != nil {
-		line := strings.Join(parts[:min(len(parts), 3)], "; ")
-		lines = append(lines, strings.ToUpper(line[:1])+line[1:])
+	var times []string
+	if where != nil {
+		times = []string{strings.Join(where, " and ") + ": " + w.part(unsampled, rise)}
 	}
+	add := func(clauses []string) {
+		text := strings.Join(slices.Concat(clauses, times), "; ")
+		if text != "" {
+			lines = append(lines, line{strings.ToUpper(text[:1]) + text[1:], unsampled})
+			times, unsampled = nil, result.Part{}
+		}
+	}
+	if calls := w.syscalls(e, times != nil); calls != nil {
+		add(calls)
+	}
+	add(counts[:min(len(counts), 3)])
 	return lines
+}
+
+// syscalls gives a clause for each call. Unless their time follows, it says where that is.
+func (w wording) syscalls(e *result.Explanation, timeFollows bool) (clauses []string) {
+	calls := slices.DeleteFunc(slices.Clone(e.Syscalls), func(call result.Syscall) bool { return call.Waiting })
+	if len(calls) == 0 {
+		return nil
+	}
+	for _, call := range calls[:min(len(calls), 3)] {
+		count := w.counts(call.Base, call.Candidate, "")
+		if call.AtLeast && call.Base < call.Candidate/50 {
+			count = "0 -> too many to count"
+		} else if call.AtLeast {
+			count = w.counts(call.Base, call.Candidate, "at least ")
+		}
+		clauses = append(clauses, call.Name+": "+count)
+	}
+	clauses[0] = "system call " + clauses[0]
+	if from := calledFrom(calls[0].Callers, ""); len(e.Functions) == 0 || calledFrom(e.Functions[0].Callers, "") != from {
+		clauses[0] += from
+	}
+	switch {
+	case timeFollows || w.slowdown == 0:
+	case calls[0].Within != "" && calls[0].Within != symbols.Unnamed:
+		clauses = append(clauses, "its time is counted under "+calls[0].Within)
+	default:
+		clauses = append(clauses, "its part of the slowdown is not known")
+	}
+	return clauses
 }
 
 // waitingText names the functions that waited longer, after an introduction.

@@ -80,7 +80,7 @@ func (s *study) gather(ctx context.Context) error {
 	if time.Until(s.deadline) < 3*s.pairTime {
 		// Two launches a side are all there will be, so the second also counts calls,
 		// for as long as that hardly disturbs it.
-		request := observe.Request{Trace: s.pairTime / 4, Settle: s.pairTime / 100}
+		request := observe.Request{Trace: s.pairTime / 16}
 		if err := s.launchPair(ctx, request, &s.sampled); err != nil {
 			return err
 		}
@@ -116,8 +116,7 @@ func (s *study) hasEnough(spent time.Duration) bool {
 func (s *study) count(ctx context.Context) {
 	began := time.Now()
 	allowed := max(time.Until(s.turnEnds)/2, s.pairTime/2)
-	// A benchmark that runs for a fixed time is best traced to its end.
-	request := observe.Request{Trace: s.pairTime/2 + allowed*2/3, Settle: min(s.pairTime*2/3, allowed/4)}
+	request := observe.Request{Trace: allowed / 2}
 	for {
 		if err := s.launchPair(ctx, request, &s.counted); err != nil {
 			if s.counted == nil {
@@ -194,7 +193,7 @@ func (s *study) operationTime(l launched) (seconds float64, per string) {
 	for i := range l.Records {
 		switch r := &l.Records[i]; {
 		case r.Row != l.Records[0].Row || r.Size != l.Records[0].Size || r.Test != l.Records[0].Test:
-			s.hint("One launch measures several cases, so the figures are for the whole launch. A test that measures one, as with sizes: and {size}, gets them for each message.")
+			s.hint("One launch measures several cases, so only new code can be named, with its time in a whole launch. A test that measures one, as with sizes: and {size}, is explained in full.")
 			return 0, perLaunch
 		case !record.Usable(r.Value) || r.Unit != record.Seconds && !record.HigherIsBetter(r.Unit):
 		case r.Metric == s.c.Metric:
@@ -237,6 +236,11 @@ func (s *study) asTime(value float64, unit string) (seconds float64, per string)
 func (s *study) observed() (in compare.Input, per string) {
 	first := s.sampled[0][base]
 	seconds, per := s.operationTime(first)
+	in.Was, _ = s.asTime(s.c.Reference, s.c.Unit)
+	in.Now, _ = s.asTime(s.c.Value, s.c.Unit)
+	if seconds == 0 || in.Was == 0 {
+		in.Was, in.Now, in.Mixed, per = 1, severity(s.c), true, perLaunch
+	}
 	// A figure that is much of the launch, as with format: time, is not that of a loop.
 	const fewestOperations = 10
 	if len(first.ends) == 0 || seconds*fewestOperations > first.ends[0].Seconds {
@@ -260,11 +264,6 @@ func (s *study) observed() (in compare.Input, per string) {
 		}
 		return all
 	}
-	in = compare.Input{Sampled: convert(s.sampled), Counted: convert(s.counted)}
-	if per != perLaunch {
-		was, _ := s.asTime(s.c.Reference, s.c.Unit)
-		now, _ := s.asTime(s.c.Value, s.c.Unit)
-		in.Undisturbed = was + now
-	}
+	in.Sampled, in.Counted = convert(s.sampled), convert(s.counted)
 	return in, per
 }

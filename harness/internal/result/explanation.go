@@ -6,8 +6,12 @@ type Explanation struct {
 	Lines []string `json:"lines"` // the finding, in one to three sentences
 	// Per is what every figure is given for: a message, an operation, a megabyte
 	// or, where operations cannot be told apart, a launch.
-	Per       string     `json:"per"`
-	Functions []Function `json:"functions"` // the largest rise first
+	Per string `json:"per"`
+	// Slowdown is the time that the run measured to be added, in seconds. It is zero
+	// if none was, or if that cannot be told for each Per. The parts that functions
+	// and counters account for never add up to more.
+	Slowdown  float64    `json:"slowdown,omitempty"`
+	Functions []Function `json:"functions"` // the largest part first
 	// Waiting lists the functions that only waited longer for a peer, which is a
 	// symptom and no cause.
 	Waiting     []Function `json:"waiting,omitempty"`
@@ -28,24 +32,43 @@ type Function struct {
 	Library   string  `json:"library"`
 	Base      float64 `json:"base"`
 	Candidate float64 `json:"candidate"`
+	Part
 	Place
-	Caller *Caller `json:"caller,omitempty"`
-	End    string  `json:"end,omitempty"` // client or server, if it rose at only one of two
+	Callers
+	End string `json:"end,omitempty"` // client or server, if it rose at only one of two
 }
 
-// Place is the line of a function at which most of a rise lies.
+// Part is how much of the slowdown something accounts for.
+type Part struct {
+	Accounts float64 `json:"accounts_for,omitempty"` // in seconds
+	// AtMost is set if much of the rise is off the critical path, as in a loop that
+	// polls. The part is then only what the other causes leave over.
+	AtMost bool `json:"at_most,omitempty"`
+}
+
+// Place is the line of a function at which most of a rise lies, or a line on the
+// way to the rise that the change under test edited.
 type Place struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Inlined string `json:"inlined,omitempty"` // the inlined function that the line belongs to
-	// Touched is set if the change under test edited the function's source.
+	// Edited is set if the change under test edited this line, and Touched if it
+	// edited any of the function's.
+	Edited  bool `json:"edited,omitempty"`
 	Touched bool `json:"touched,omitempty"`
 	// Changed is set if its machine code has another length than in the base,
 	// which can be told without any source.
 	Changed bool `json:"changed,omitempty"`
 }
 
-// Caller is the function through which most of a rise came.
+// Callers says how a rise was reached.
+type Callers struct {
+	Caller *Caller `json:"caller,omitempty"` // the nearest
+	// Origin is one further out whose call the change edited, if nothing nearer was edited.
+	Origin *Caller `json:"origin,omitempty"`
+}
+
+// Caller is a function through which most of a rise came.
 type Caller struct {
 	Name    string `json:"name"`
 	Library string `json:"library"`
@@ -57,9 +80,10 @@ type Syscall struct {
 	Name      string  `json:"name"`
 	Base      float64 `json:"base"`
 	Candidate float64 `json:"candidate"`
-	AtLeast   bool    `json:"at_least,omitempty"` // counting was too slow to finish
+	AtLeast   bool    `json:"at_least,omitempty"` // tracing stopped before the loop did
 	Waiting   bool    `json:"waiting,omitempty"`  // the calls are those of a peer that polls
-	Caller    *Caller `json:"caller,omitempty"`
+	Within    string  `json:"within,omitempty"`   // the one of the Functions that holds its time
+	Callers
 }
 
 // Counter is a count or a time for each operation, such as page faults.
@@ -70,6 +94,7 @@ type Counter struct {
 	Candidate float64 `json:"candidate"`
 	Rose      bool    `json:"rose,omitempty"`    // beyond the noise between launches
 	Waiting   bool    `json:"waiting,omitempty"` // the rise is that of a peer that waits
+	Part
 }
 
 // Commands holds the shell lines that launch each build, a server's first.

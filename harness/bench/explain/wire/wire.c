@@ -131,10 +131,24 @@ static SEPARATE const unsigned char *prepare(struct wire *w, uint32_t tag, const
 	return data;
 }
 
+/* Both sending and polling ask this, so a waiting end calls it over and over. */
+static unsigned peer_sequence(struct wire *w)
+{
+#ifdef FAULT_SHARED_LOCK
+	for (int layer = 0; layer < 4; layer++) {
+		pthread_mutex_lock(&w->lock);
+		pthread_mutex_unlock(&w->lock);
+	}
+#endif
+	return atomic_load_explicit(&w->in->sequence, memory_order_acquire);
+}
+
 void wire_send(struct wire *w, uint32_t tag, const void *message, size_t size)
 {
 	const unsigned char *data = prepare(w, tag, message, size);
 
+	if (peer_sequence(w) > w->sent + 1)
+		abort();
 	for (size_t index = 0, at = 0; at < size; index++, at += w->fragment)
 		put_fragment(w, index, data + at, size - at < w->fragment ? size - at : w->fragment);
 	w->out->tag = tag;
@@ -167,7 +181,7 @@ static SEPARATE size_t deliver(struct wire *w, unsigned char *data)
 
 size_t wire_receive(struct wire *w, void *data)
 {
-	if (atomic_load_explicit(&w->in->sequence, memory_order_acquire) == w->received)
+	if (peer_sequence(w) == w->received)
 		return 0;
 	return deliver(w, data);
 }

@@ -40,19 +40,25 @@ type Input struct {
 	// Sampled must hold at least two pairs. Counted holds the launches in which
 	// system calls were counted, and may be empty.
 	Sampled, Counted Pairs
-	// Undisturbed is the sum of both builds' times for one operation, without
-	// sampling. If it is known, times are scaled to it, since sampling slows a program.
-	Undisturbed float64
+	// Was and Now are the times for one operation that the run measured. The
+	// profiles are scaled to them, since sampling slows a program.
+	Was, Now float64
+	// Mixed is set if a launch holds other cases too. Its operations cannot be
+	// counted then, and only the ratio of Was and Now has a meaning.
+	Mixed bool
 	// Least is the smallest rise worth naming, as a fraction of the base's time.
 	Least float64
 	// Changed reports whether a function's code differs between the builds.
 	Changed func(symbols.Function) bool
 	// Touched reports whether the change under test edited a frame's function.
 	Touched func(symbols.Frame) bool
+	// Edited reports whether it edited a line.
+	Edited func(symbols.Line) bool
 }
 
 // Comparison is what rose.
 type Comparison struct {
+	Slowdown           float64 // what the parts are parts of, or zero
 	Functions, Waiting []result.Function
 	Syscalls           []result.Syscall
 	Counters           []result.Counter
@@ -77,6 +83,7 @@ type comparer struct {
 	Input
 	loops                     map[string]loop // by end
 	base, candidate           []timed
+	chains                    map[symbols.Frame][]symbols.Line
 	crowded                   bool
 	scale                     float64
 	baseTime, slowdown, least float64 // seconds for each operation
@@ -84,14 +91,14 @@ type comparer struct {
 
 // Compare finds what rose from the base to the candidate.
 func Compare(in Input) Comparison {
-	c := comparer{Input: in, loops: make(map[string]loop), scale: 1}
+	c := comparer{Input: in, loops: make(map[string]loop), chains: make(map[symbols.Frame][]symbols.Line), scale: 1}
 	var sampled series
 	for i := range in.Sampled.Base {
 		sampled.add(in.Sampled.Base[i].PerOperation, in.Sampled.Candidate[i].PerOperation)
 	}
 	base, candidate := sampled.typical()
-	if in.Undisturbed > 0 {
-		c.scale = in.Undisturbed / (base + candidate)
+	if in.Was > 0 && base > 0 {
+		c.scale = (in.Was + in.Now) / (base + candidate)
 	}
 	for _, e := range in.Sampled.Candidate[0].Ends {
 		c.loops[e.Name] = findLoop(endsNamed(in.Sampled.Base, e.Name), endsNamed(in.Sampled.Candidate, e.Name), candidate/cmp.Or(base, 1))
@@ -102,11 +109,20 @@ func Compare(in Input) Comparison {
 	// A function that accounts for little of a large slowdown is only a side
 	// effect of it, such as a cache gone cold.
 	c.least = max(in.Least*c.baseTime, c.slowdown/12)
+	if in.Mixed {
+		// The case may be any share of its launch, up to all of it.
+		c.slowdown, c.least = c.baseTime*(in.Now/in.Was-1), in.Least*c.baseTime/10
+	}
 
-	found := Comparison{Crowded: c.crowded, Syscalls: c.syscalls(), Counters: c.counters()}
+	found := Comparison{Crowded: c.crowded, Counters: c.counters()}
 	work, waiting := c.functions(found)
+	found.Syscalls = c.syscalls(work, found.Counters)
+	c.markWaiting(work, found)
+	if !in.Mixed && in.Now > in.Was {
+		found.Slowdown = in.Now - in.Was
+		work, waiting = c.apportion(found, work, waiting)
+	}
 	found.Functions, found.Waiting = c.describe(work), c.describe(waiting)
-	c.markWaiting(found)
 	found.Flame = c.flame(waiting)
 	for i := range c.base {
 		found.Base, found.Candidate = append(found.Base, c.base[i].costs), append(found.Candidate, c.candidate[i].costs)

@@ -17,7 +17,8 @@ const (
 func (c *comparer) counters() (counters []result.Counter) {
 	add := func(name, unit string, s series, rose bool) {
 		base, candidate := s.typical()
-		counters = append(counters, result.Counter{Name: name, Unit: unit, Base: base, Candidate: candidate, Rose: rose})
+		// In a mixed launch, nothing tells the timed loop's from those of setting up.
+		counters = append(counters, result.Counter{Name: name, Unit: unit, Base: base, Candidate: candidate, Rose: rose && !c.Mixed})
 	}
 	const tests = 7
 	if c.Sampled.Candidate[0].Ends[0].NoSamples == "" {
@@ -45,10 +46,10 @@ func (c *comparer) counters() (counters []result.Counter) {
 
 // markWaiting marks the time that a peer spent blocked, or polling in the kernel,
 // only because the other end had more work.
-func (c *comparer) markWaiting(found Comparison) {
+func (c *comparer) markWaiting(rises []rise, found Comparison) {
 	var work float64
-	for _, fn := range found.Functions {
-		work += fn.Candidate - fn.Base
+	for _, r := range rises {
+		work += r.rise()
 	}
 	if !c.hasPeer() {
 		return

@@ -39,10 +39,9 @@ func (a activity) includes(cost Cost) bool {
 type rise struct {
 	activity
 	series
-	// site is the stack in the candidate that most of the rise came through, and
-	// end the only end that it came from, if there is one.
-	site []symbols.Frame
-	end  string
+	site []symbols.Frame // what most of the rise came through, in the candidate
+	end  string          // the only end that it came from, if there is one
+	part result.Part
 }
 
 // mostFunctions bounds each list of functions.
@@ -51,6 +50,9 @@ const mostFunctions = 8
 // functions gives the rises that are work, and those that are waiting.
 func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 	rises := c.rises()
+	if c.Mixed {
+		return slices.DeleteFunc(rises, func(r rise) bool { return !c.fitsMixed(r) }), nil
+	}
 	hasPeer := c.hasPeer()
 	// While one end is held up the other waits as long, so the rises add up to more
 	// than the slowdown. If new work is among them, the surplus in unchanged
@@ -80,7 +82,33 @@ func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 			work = append(work, r)
 		}
 	}
-	return work[:min(len(work), mostFunctions)], waiting[:min(len(waiting), mostFunctions)]
+	return work, waiting
+}
+
+// fitsMixed reports whether a rise can be a cause where the timed loop cannot be
+// found. It must be new work, no larger than the slowdown allows, and take turns
+// with code in which the base spends its time, which setting up does not.
+func (c *comparer) fitsMixed(r rise) bool {
+	if r.spins || c.polls(r) || !c.isNew(r) || r.rise() > oversize*c.slowdown {
+		return false
+	}
+	times := tallyCosts(c, func(cost Cost) []symbols.Function { return []symbols.Function{cost.Stack[0].Function} })
+	var all, amid int
+	for _, l := range c.Sampled.Candidate {
+		for _, e := range l.Ends {
+			before := make(map[int]symbols.Function) // by thread
+			for _, s := range e.Samples {
+				if last, known := before[s.Thread]; known && e.leaf(s) == r.Function {
+					all++
+					if !last.InRuntime() && stats.Midmean(times.at(last).base) > c.least {
+						amid++
+					}
+				}
+				before[s.Thread] = e.leaf(s)
+			}
+		}
+	}
+	return amid > max(all/50, 2*len(c.base))
 }
 
 func (c *comparer) hasPeer() bool {
@@ -93,20 +121,26 @@ func (c *comparer) unsampled(counter result.Counter) bool {
 }
 
 // isNew reports whether the base did not run the code that rose.
-func (c *comparer) isNew(r rise) bool { return c.absent(r.base) || c.Changed(r.Function) }
+func (c *comparer) isNew(r rise) bool {
+	return c.absent(r.base) && r.exceeds(2) || c.Changed(r.Function)
+}
 
 func (c *comparer) absent(seconds []float64) bool { return stats.Midmean(seconds) < c.baseTime/200 }
 
 var pollingName = regexp.MustCompile(`(?i)progress|poll|wait|spin_?(until|for|on|$)|barrier|yield|pause|relax|select$`)
 
-// polls reports whether an unchanged function, or for one that is unnamed or of
-// the C runtime its caller, is named like one that waits.
+// polls reports whether an unchanged function, or its owner, is named like one
+// that waits. What only the candidate calls from there may still be a cause.
 func (c *comparer) polls(r rise) bool {
-	owner := r.Function
-	if caller, ok := callerOf(r.site); ok && (owner.InRuntime() || owner.Name == symbols.Unnamed) {
-		owner = caller.Function
+	return (pollingName.MatchString(r.Name) || pollingName.MatchString(r.owner().Name) && !c.absent(r.base)) && !c.Changed(r.owner())
+}
+
+// owner gives the function that rose or, if that is unnamed or of the runtime, its caller.
+func (r rise) owner() symbols.Function {
+	if caller, ok := callerOf(r.site); ok && (r.InRuntime() || r.Name == symbols.Unnamed || r.IsStub()) {
+		return caller.Function
 	}
-	return (pollingName.MatchString(r.Name) || pollingName.MatchString(owner.Name)) && !c.Changed(owner)
+	return r.Function
 }
 
 func (c *comparer) rises() (rises []rise) {
@@ -128,9 +162,7 @@ func (c *comparer) rises() (rises []rise) {
 	})
 	for a, s := range all {
 		if a.from.Name == "" || all[activity{Function: a.Function, spins: a.spins}] == nil {
-			r := rise{activity: a, series: *s}
-			r.site, r.end = c.locate(a)
-			rises = append(rises, r)
+			rises = append(rises, rise{activity: a, series: *s, site: c.locate(a, s.rise()), end: c.onlyEnd(a)})
 		}
 	}
 	slices.SortFunc(rises, func(a, b rise) int { return cmp.Or(cmp.Compare(b.rise(), a.rise()), cmp.Compare(a.Name, b.Name)) })
@@ -184,58 +216,6 @@ func (c *comparer) gained(fn symbols.Function, perOperation *series) bool {
 	return totals.rose(lenient)
 }
 
-// callerOf gives the nearest caller outside the C runtime that has a name.
-func callerOf(stack []symbols.Frame) (symbols.Frame, bool) {
-	for _, f := range stack[1:] {
-		if !f.InRuntime() && f.Name != symbols.Unnamed && f.Function != stack[0].Function {
-			return f, true
-		}
-	}
-	return symbols.Frame{}, false
-}
-
-// locate finds the caller through which most of an activity's rise came, and
-// under that caller its busiest line. Lines are not compared with the base's,
-// because an edit moves them.
-func (c *comparer) locate(a activity) (site []symbols.Frame, end string) {
-	through := func(cost Cost) []symbols.Function {
-		if !a.includes(cost) {
-			return nil
-		}
-		caller, _ := callerOf(cost.Stack)
-		return []symbols.Function{caller.Function}
-	}
-	callers := tallyCosts(c, through)
-	// The caller is often known in only some samples.
-	if unknown := callers.of[symbols.Function{}]; unknown != nil {
-		for i := range unknown.base {
-			unknown.base[i], unknown.candidate[i] = unknown.base[i]/4, unknown.candidate[i]/4
-		}
-	}
-	caller := greatest(callers, (*series).rise)
-
-	seconds := make(map[[2]symbols.Line]float64)
-	var most float64
-	for _, l := range c.candidate {
-		for _, cost := range l.costs {
-			if a.includes(cost) && site == nil {
-				site = cost.Stack
-			}
-			if !slices.Contains(through(cost), caller) {
-				continue
-			}
-			lines := [2]symbols.Line{cost.Stack[0].Line()}
-			if from, ok := callerOf(cost.Stack); ok {
-				lines[1] = from.Line()
-			}
-			if seconds[lines] += cost.Seconds; seconds[lines] > most {
-				site, most = cost.Stack, seconds[lines]
-			}
-		}
-	}
-	return site, c.onlyEnd(a)
-}
-
 func (c *comparer) onlyEnd(a activity) string {
 	ends := tallyCosts(c, func(cost Cost) []string {
 		if !a.includes(cost) {
@@ -253,23 +233,11 @@ func (c *comparer) onlyEnd(a activity) string {
 
 func (c *comparer) describe(rises []rise) []result.Function {
 	functions := []result.Function{}
-	for _, r := range rises {
-		fn := result.Function{Name: r.Name, Library: r.Library, Place: c.place(r.site[0]), Caller: c.caller(r.site), End: r.end}
+	for _, r := range rises[:min(len(rises), mostFunctions)] {
+		fn := result.Function{Name: r.Name, Library: r.Library, Part: r.part, End: r.end}
+		fn.Place, fn.Callers = c.place(r.site[0]), c.callers(r.site)
 		fn.Base, fn.Candidate = r.typical()
 		functions = append(functions, fn)
 	}
 	return functions
-}
-
-func (c *comparer) place(f symbols.Frame) result.Place {
-	line := f.Line()
-	return result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Touched: c.Touched(f), Changed: c.Changed(f.Function)}
-}
-
-func (c *comparer) caller(stack []symbols.Frame) *result.Caller {
-	f, ok := callerOf(stack)
-	if !ok {
-		return nil
-	}
-	return &result.Caller{Name: f.Name, Library: f.Library, Place: c.place(f)}
 }

@@ -98,11 +98,8 @@ const CallTick = 1e-3
 
 // Calls is the count of one system call.
 type Calls struct {
-	Total  int // while it was traced
+	Total  int
 	ByTick []int32
-	// Untraced counts those after that. Incomplete is set if it lacks some.
-	Untraced   int
-	Incomplete bool
 	// Idle counts those that only found that there was nothing to do yet.
 	Idle int
 	// From lists some of the Stacks that made the call.
@@ -146,10 +143,9 @@ func Read(stderr []byte) (*Observation, error) {
 type Request struct {
 	// Period is the CPU time between two samples.
 	Period time.Duration
-	// Trace, unless it is zero, has system calls counted, and is the longest that
-	// the program is traced for. Settle is how long it must make only calls that
-	// it has made before, for tracing to stop sooner with its counts intact.
-	Trace, Settle time.Duration
+	// Trace, unless it is zero, has system calls counted until that has added so
+	// much time.
+	Trace time.Duration
 }
 
 // Command is the name of the harness's hidden command that calls Run.
@@ -157,5 +153,5 @@ const Command = "observe"
 
 // Arguments gives the harness's command line, up to the program that it runs.
 func (r Request) Arguments() []string {
-	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--settle", r.Settle.String(), "--"}
+	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--"}
 }

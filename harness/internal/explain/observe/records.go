@@ -61,11 +61,13 @@ func (c *threadClock) change(at int64, to *int64) {
 	c.since, c.adding = at, to
 }
 
-// replay follows the processes through the records, and gives their samples and events.
+// replay follows the processes through the records, and gives the samples and
+// events of all but launchers.
 func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[string]Events) {
 	var samples []Sample
 	var faults, sleeps []float64
 	spaces := make(map[int]addressSpace)
+	launchers := make(map[int]bool)
 	clocks := make(map[int]*threadClock)
 	for _, r := range inOrder(buffers) {
 		clock := clocks[r.tid]
@@ -73,14 +75,18 @@ func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[st
 			clock = new(threadClock)
 			clocks[r.tid] = clock
 		}
+		if launchers[r.pid] && (r.kind == unix.PERF_RECORD_SAMPLE || r.kind == unix.PERF_RECORD_SWITCH) {
+			continue
+		}
 		switch r.kind {
 		case unix.PERF_RECORD_COMM:
 			if r.misc&unix.PERF_RECORD_MISC_COMM_EXEC != 0 {
 				delete(spaces, r.pid)
+				launchers[r.pid] = launcherName.MatchString(unix.ByteSliceToString(r.body[8:]))
 			}
 		case unix.PERF_RECORD_FORK:
 			if child, parent := word32(r.body, 0), word32(r.body, 4); child != parent {
-				spaces[child] = slices.Clone(spaces[parent])
+				spaces[child], launchers[child] = slices.Clone(spaces[parent]), launchers[parent]
 			}
 		case unix.PERF_RECORD_MMAP:
 			start := word64(r.body, 8)

@@ -49,7 +49,7 @@ func Run(request Request, argv []string) (int, error) {
 	}
 	var end ending
 	if traced {
-		counter := &callCounter{into: o, stacks: stacks, began: began, request: request, byNumber: make(map[uint64]*Calls), sites: make(map[int]map[siteKey]*site)}
+		counter := &callCounter{into: o, stacks: stacks, began: began, allowance: request.Trace.Seconds(), byNumber: make(map[uint64]*Calls)}
 		end, err = (&tracer{counter, make(map[int]*thread)}).follow(pid)
 	} else {
 		end, err = wait(pid)

@@ -19,7 +19,7 @@ import (
 
 const (
 	// topBytes is how much of the top of the stack a sample carries.
-	topBytes = 256
+	topBytes = 512
 	// maxChain bounds the frames that the kernel follows.
 	maxChain = 48
 	// maxRecorded bounds the wrapper's memory. Later records are dropped.

@@ -22,14 +22,15 @@ type tracer struct {
 
 // thread is a traced thread.
 type thread struct {
-	id, process int
+	id int
 	// launcher is set in a program that only starts the benchmark. Its calls are
 	// many, and not the benchmark's.
 	launcher bool
 	inside   *Calls // the call that it last entered
 }
 
-var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_\w+|srun)(\.|$)`)
+// launcherName matches the programs that only build or start a benchmark.
+var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_\w+|srun)(\.|$)|^(go|compile|link|asm|vet|cgo)$`)
 
 // follow runs the traced program, and all that it starts, until it ends.
 func (t *tracer) follow(pid int) (ending, error) {
@@ -67,10 +68,10 @@ const syscallStop = unix.SIGTRAP | 0x80
 func (t *tracer) stopped(e ending, root int) unix.Signal {
 	signal, th := e.status.StopSignal(), t.threads[e.pid]
 	if th == nil {
-		th = &thread{id: e.pid, process: processOf(e.pid), launcher: isLauncher(e.pid)}
+		th = &thread{id: e.pid, launcher: isLauncher(e.pid)}
 		t.threads[e.pid] = th
 		if e.pid == root {
-			_ = unix.PtraceSetOptions(root, unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACEEXEC|unix.PTRACE_O_TRACEEXIT|
+			_ = unix.PtraceSetOptions(root, unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACEEXEC|
 				unix.PTRACE_O_TRACEFORK|unix.PTRACE_O_TRACEVFORK|unix.PTRACE_O_TRACECLONE)
 			t.executed(th)
 			return 0
@@ -84,8 +85,6 @@ func (t *tracer) stopped(e ending, root int) unix.Signal {
 		t.atCall(th)
 	case event == unix.PTRACE_EVENT_EXEC:
 		t.executed(th)
-	case event == unix.PTRACE_EVENT_EXIT:
-		t.readTallies(th)
 	case event <= 0:
 		return signal
 	}
@@ -116,7 +115,6 @@ func (t *tracer) atCall(th *thread) {
 
 func (t *tracer) executed(th *thread) {
 	th.launcher = isLauncher(th.id)
-	delete(t.sites, th.process)
 	if text, err := os.ReadFile(procFile(th.id, "environ")); err == nil {
 		t.into.Env = strings.FieldsFunc(string(text), func(r rune) bool { return r == 0 })
 	}
@@ -127,14 +125,6 @@ func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 func isLauncher(tid int) bool {
 	program, _ := os.Readlink(procFile(tid, "exe"))
 	return launcherName.MatchString(filepath.Base(program))
-}
-
-func processOf(tid int) int {
-	status, _ := os.ReadFile(procFile(tid, "status"))
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	pid := tid
-	_, _ = fmt.Sscan(rest, &pid)
-	return pid
 }
 
 func tracingAdvice(err error) string {

@@ -20,6 +20,7 @@ type unit struct {
 	entry   *dwarf.Entry
 	ranges  [][2]uint64
 	read    bool
+	files   []*dwarf.LineFile
 	rows    []row     // by address
 	inlined []inlined // an outer one before those inside it
 }
@@ -33,6 +34,7 @@ type row struct {
 type inlined struct {
 	ranges [][2]uint64
 	origin dwarf.Offset
+	call   Line // where it was called
 }
 
 func covers(ranges [][2]uint64, address uint64) bool {
@@ -83,6 +85,9 @@ func (u *unit) readRows(data *dwarf.Data) {
 		}
 		u.rows = append(u.rows, next)
 	}
+	if r != nil {
+		u.files = r.Files()
+	}
 	slices.SortStableFunc(u.rows, func(a, b row) int { return cmp.Compare(a.address, b.address) })
 }
 
@@ -97,32 +102,37 @@ func (u *unit) readInlined(data *dwarf.Data) {
 		if entry.Tag == dwarf.TagInlinedSubroutine {
 			ranges, _ := data.Ranges(entry)
 			origin, _ := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
-			u.inlined = append(u.inlined, inlined{ranges, origin})
+			in := inlined{ranges: ranges, origin: origin}
+			number, _ := entry.Val(dwarf.AttrCallLine).(int64)
+			if i, ok := entry.Val(dwarf.AttrCallFile).(int64); ok && uint64(i) < uint64(len(u.files)) && u.files[i] != nil {
+				in.call = Line{File: filepath.Clean(u.files[i].Name), Number: int(number)}
+			}
+			u.inlined = append(u.inlined, in)
 		}
 	}
 }
 
-func (f *file) line(address uint64) Line {
+func (f *file) lineChain(address uint64) []Line {
 	u := f.unitAt(address)
 	if u == nil {
-		return Line{}
+		return f.goLine(address)
 	}
 	i := sort.Search(len(u.rows), func(i int) bool { return u.rows[i].address > address }) - 1
 	if i < 0 || u.rows[i].line.Number == 0 {
-		return Line{}
+		return nil
 	}
-	line := u.rows[i].line
+	chain := []Line{u.rows[i].line}
 	for _, in := range slices.Backward(u.inlined) {
 		if covers(in.ranges, address) {
 			r := f.source.data.Reader()
 			r.Seek(in.origin)
 			if origin, _ := r.Next(); origin != nil {
-				line.Inlined, _ = origin.Val(dwarf.AttrName).(string)
+				chain[len(chain)-1].Inlined, _ = origin.Val(dwarf.AttrName).(string)
 			}
-			break
+			chain = append(chain, in.call)
 		}
 	}
-	return line
+	return chain
 }
 
 func (f *file) lines(s symbol) (lines []Line) {

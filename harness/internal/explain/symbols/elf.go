@@ -3,6 +3,7 @@ package symbols
 import (
 	"cmp"
 	"debug/elf"
+	"debug/gosym"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
@@ -26,6 +28,8 @@ type file struct {
 	exported map[string]bool
 	imports  map[uint64]string // by the slot that the dynamic linker fills in
 	source   source
+	goTable  *gosym.Table           // only in a Go program without symbols
+	calls    map[uint64]x86asm.Inst // what callBefore has found
 }
 
 type symbol struct {
@@ -41,6 +45,7 @@ func (f *file) read() {
 	f.debug = cmp.Or(f.separateDebug(), f.elf)
 	dynamic, _ := f.elf.DynamicSymbols()
 	static, _ := f.debug.Symbols()
+	f.calls = make(map[uint64]x86asm.Inst)
 	f.exported = make(map[string]bool)
 	for _, s := range dynamic {
 		if s.Section != elf.SHN_UNDEF {
@@ -51,6 +56,9 @@ func (f *file) read() {
 		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Section != elf.SHN_UNDEF && s.Size > 0 {
 			f.symbols = append(f.symbols, symbol{plainName(s.Name), s.Value, s.Size})
 		}
+	}
+	if len(static) == 0 {
+		f.readGoTable()
 	}
 	// Of a function's aliases, the one that people know has the fewest
 	// underscores in front, and then the fewest letters.

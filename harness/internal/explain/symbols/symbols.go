@@ -42,10 +42,19 @@ type Frame struct {
 // Line gives the frame's source line. Reading DWARF takes time, so it is done
 // only on request.
 func (f Frame) Line() Line {
-	if f.file == nil {
-		return Line{}
+	if chain := f.LineChain(); chain != nil {
+		return chain[0]
 	}
-	return f.file.line(f.address)
+	return Line{}
+}
+
+// LineChain gives the frame's line and then, if that was inlined, the line of
+// each call that led to it.
+func (f Frame) LineChain() []Line {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.lineChain(f.address)
 }
 
 // Lines gives every line that the frame's function was compiled from.
@@ -56,9 +65,13 @@ func (f Frame) File() observe.File { return f.file.File }
 
 var runtimeLibrary = regexp.MustCompile(`^(lib(c|m|pthread|rt|dl|gcc_s|stdc\+\+)\.so|ld-.*|\[vdso\])$`)
 
-// InRuntime reports whether the function is part of the C runtime, where the
-// caller says more than the source does.
-func (f Function) InRuntime() bool { return runtimeLibrary.MatchString(f.Library) }
+var goRuntime = regexp.MustCompile(`^(runtime|internal|syscall|sync)[./]`)
+
+// InRuntime reports whether the function is part of C's runtime or of Go's,
+// where the caller says more than the source does.
+func (f Function) InRuntime() bool { return f.inLibc() || goRuntime.MatchString(f.Name) }
+
+func (f Function) inLibc() bool { return runtimeLibrary.MatchString(f.Library) }
 
 var libraryVersion = regexp.MustCompile(`(-[\d.]+)?\.so(\.[\w.-]+)?$`)
 
@@ -131,8 +144,8 @@ func (t *Table) Stacks(o *observe.Observation) [][]Frame {
 
 // join makes a stack of the kernel's chain. Frame pointers always miss the
 // caller of a function that has no frame, such as memcpy, and in most release
-// builds they miss every caller. So the nearest caller is looked for at the top
-// of the stack, and believed only if its call instruction leads to the leaf.
+// builds they miss every caller. So callers are looked for at the top of the
+// stack, and each is believed only if its call instruction leads to the last.
 func join(leaf Frame, top, chain []Frame, onTop bool) []Frame {
 	if bad := slices.IndexFunc(chain, func(f Frame) bool { return !f.file.endsCall(f.address + 1) }); bad >= 0 {
 		chain = chain[:bad]
@@ -141,28 +154,31 @@ func join(leaf Frame, top, chain []Frame, onTop bool) []Frame {
 	at := slices.IndexFunc(top, leaf.calledBy)
 	// Many of the runtime's functions push nothing, which also shows a caller that
 	// came through a pointer.
-	if onTop && leaf.InRuntime() && !top[0].InRuntime() && top[0].file.isX86() && top[0].file.endsCall(top[0].address+1) {
+	if onTop && leaf.inLibc() && !top[0].inLibc() && top[0].file.isX86() && top[0].file.endsCall(top[0].address+1) {
 		at = 0
-	} else if at >= 0 && leaf.InRuntime() && callsNothing(top[at]) {
+	} else if at >= 0 && leaf.inLibc() && callsNothing(top[at]) {
 		at = -1
 	}
 	if at >= 0 {
 		caller := top[at]
 		switch _, imported := caller.file.callee(caller.address + 1); {
 		case caller.file == leaf.file || imported == leaf.Name || !leaf.file.exports(imported):
-		case leaf.InRuntime():
+		case leaf.inLibc():
 			// The runtime's inner names, such as _int_malloc, mean less than the one called.
 			stack[0].Name = imported
 		case !slices.Contains(chain, caller):
 			stack = append(stack, Frame{Function: Function{imported, leaf.Library}, file: leaf.file})
 		}
-		if !slices.Contains(chain, caller) {
-			stack = append(stack, caller)
-		}
+	}
+	for at >= 0 && !slices.Contains(chain, top[at]) {
+		stack = append(stack, top[at])
+		called := top[at]
+		top = top[at+1:]
+		at = slices.IndexFunc(top, called.calledBy)
 	}
 	stack = append(stack, chain...)
 	polled := len(stack) > 1 && stack[1].file.spins(stack[1].address+1)
-	stack[0].Spins = leaf.file.spins(leaf.address) || polled && (leaf.isStub() || leaf.file.returnsIdle(leaf.address))
+	stack[0].Spins = leaf.file.spins(leaf.address) || polled && (leaf.IsStub() || leaf.file.returnsIdle(leaf.address))
 	return stack
 }
 
@@ -175,15 +191,16 @@ func callsNothing(caller Frame) bool {
 
 const stubSuffix = "@plt"
 
-func (f Frame) isStub() bool { return strings.HasSuffix(f.Name, stubSuffix) }
+// IsStub reports whether the function only jumps to another library's.
+func (f Function) IsStub() bool { return strings.HasSuffix(f.Name, stubSuffix) }
 
 // calledBy reports whether the call instruction of a caller leads to the frame.
 func (f Frame) calledBy(caller Frame) bool {
 	direct, imported := caller.file.callee(caller.address + 1)
 	if caller.file != f.file {
-		return !f.isStub() && f.file.exports(imported)
+		return !f.IsStub() && f.file.exports(imported)
 	}
-	return !f.InRuntime() && f.Name != Unnamed && (direct == f.Name || imported == strings.TrimSuffix(f.Name, stubSuffix))
+	return !f.inLibc() && f.Name != Unnamed && (direct == f.Name || imported == strings.TrimSuffix(f.Name, stubSuffix))
 }
 
 // exports reports whether a call to an imported function can land in the file.

@@ -22,10 +22,15 @@ func (f *file) instruction(address uint64) (x86asm.Inst, bool) {
 
 // callBefore gives the call instruction that returns to an address.
 func (f *file) callBefore(address uint64) (x86asm.Inst, bool) {
+	if inst, known := f.calls[address]; known {
+		return inst, inst.Op == x86asm.CALL
+	}
+	f.calls[address] = x86asm.Inst{}
 	const longest = 7
 	code := f.code(address-longest, longest)
 	for _, length := range []int{5, 6, 2, 3, 4, 7} {
 		if inst, err := x86asm.Decode(code[max(0, len(code)-length):], 64); err == nil && inst.Op == x86asm.CALL && inst.Len == length {
+			f.calls[address] = inst
 			return inst, true
 		}
 	}
