@@ -80,5 +80,6 @@ func observeCommand() *cobra.Command {
 	}
 	cmd.Flags().DurationVar(&request.Period, "period", time.Millisecond, "the CPU `TIME` between samples")
 	cmd.Flags().DurationVar(&request.Trace, "trace", 0, "trace system calls until that has added this `TIME`")
+	cmd.Flags().StringVar(&request.Keep, "keep", "", "link the programs that 'go test' would delete into `DIR`")
 	return cmd
 }

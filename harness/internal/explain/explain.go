@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -62,10 +63,11 @@ type explainer struct {
 	plan        *gate.Plan
 	out, commit string
 
-	builds  [2]measure.Build // in the order of the sides
-	symbols *symbols.Table
-	edits   source.Edits
-	ucx     ucxFindings
+	builds   [2]measure.Build // in the order of the sides
+	symbols  *symbols.Table
+	programs string // a folder for those that do not outlast their launch
+	edits    source.Edits
+	ucx      ucxFindings
 }
 
 // The sides, as indexes.
@@ -95,6 +97,8 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	x.noteUCX(ctx)
 	if cases != nil {
 		x.edits = x.readEdits(ctx)
+		x.programs, _ = os.MkdirTemp("", "wiregauge-programs-")
+		defer os.RemoveAll(x.programs)
 	}
 	var pairTime time.Duration
 	for i, c := range cases {

@@ -76,7 +76,7 @@ func (w wording) finish(all []line) (texts []string) {
 	if left <= w.slowdown/3 || left == w.slowdown {
 		return texts
 	}
-	rest := fmt.Sprintf("These lines leave about %d%% of the slowdown unexplained.", w.percent(left))
+	rest := fmt.Sprintf("These lines leave about %d%% of the slowdown unexplained.", 100-w.percent(w.slowdown-left))
 	if len(texts) < mostLines {
 		return append(texts, rest)
 	}

@@ -133,7 +133,7 @@ func (s *study) count(ctx context.Context) {
 
 // launchPair launches both sides, in random order, and adds them to a list.
 func (s *study) launchPair(ctx context.Context, request observe.Request, list *[]launchedPair) error {
-	request.Period = s.period
+	request.Period, request.Keep = s.period, s.programs
 	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: s.engineMessages(), Trace: s.sampled == nil}
 	var p launchedPair
 	for _, side := range rand.Perm(len(p)) {

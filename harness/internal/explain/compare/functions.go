@@ -120,9 +120,9 @@ func (c *comparer) unsampled(counter result.Counter) bool {
 	return counter.Name == timeAsleep || counter.Name == InKernel && !c.Sampled.Candidate[0].Ends[0].SeesKernel
 }
 
-// isNew reports whether the base did not run the code that rose.
+// isNew reports whether the base did not run the code that rose, or not by that way.
 func (c *comparer) isNew(r rise) bool {
-	return c.absent(r.base) && r.exceeds(2) || c.Changed(r.Function)
+	return c.absent(r.base) && r.exceeds(2) || c.Changed(r.Function) || c.editIn(r.site) >= 0
 }
 
 func (c *comparer) absent(seconds []float64) bool { return stats.Midmean(seconds) < c.baseTime/200 }

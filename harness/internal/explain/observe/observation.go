@@ -146,6 +146,8 @@ type Request struct {
 	// Trace, unless it is zero, has system calls counted until that has added so
 	// much time.
 	Trace time.Duration
+	// Keep, unless it is "", is a folder for the programs that 'go test' would delete.
+	Keep string
 }
 
 // Command is the name of the harness's hidden command that calls Run.
@@ -153,5 +155,5 @@ const Command = "observe"
 
 // Arguments gives the harness's command line, up to the program that it runs.
 func (r Request) Arguments() []string {
-	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--"}
+	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--keep", r.Keep, "--"}
 }

@@ -21,6 +21,11 @@ type kernelRecord struct {
 func word32(b []byte, at int) int    { return int(binary.NativeEndian.Uint32(b[at:])) }
 func word64(b []byte, at int) uint64 { return binary.NativeEndian.Uint64(b[at:]) }
 
+func (r kernelRecord) mapping() mapping {
+	start := word64(r.body, 8)
+	return mapping{start, start + word64(r.body, 16), word64(r.body, 24), unix.ByteSliceToString(r.body[32:])}
+}
+
 // inOrder merges the records of all CPUs, so that a sample comes after the
 // mapping of its code.
 func inOrder(buffers [][]byte) []kernelRecord {
@@ -89,8 +94,7 @@ func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[st
 				spaces[child], launchers[child] = slices.Clone(spaces[parent]), launchers[parent]
 			}
 		case unix.PERF_RECORD_MMAP:
-			start := word64(r.body, 8)
-			spaces[r.pid] = append(spaces[r.pid], mapping{start, start + word64(r.body, 16), word64(r.body, 24), unix.ByteSliceToString(r.body[32:])})
+			spaces[r.pid] = append(spaces[r.pid], r.mapping())
 		case unix.PERF_RECORD_SWITCH:
 			switch {
 			case r.misc&unix.PERF_RECORD_MISC_SWITCH_OUT == 0:

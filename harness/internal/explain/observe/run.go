@@ -31,7 +31,7 @@ func Run(request Request, argv []string) (int, error) {
 
 	o := &Observation{Period: request.Period.Seconds(), Counters: make(map[string]float64)}
 	stacks := newStackTable(o)
-	sampler, err := newSampler(request.Period)
+	sampler, err := newSampler(request)
 	if err != nil {
 		o.NoSamples = samplingAdvice(err)
 	}
@@ -66,6 +66,7 @@ func Run(request Request, argv []string) (int, error) {
 	if sampler != nil {
 		o.SeesKernel = sampler.seesKernel
 		o.Samples, o.Events = replay(sampler.stop(), began, stacks)
+		sampler.rename(o.Files)
 	}
 	if err := o.write(os.Stderr); err != nil || !end.status.Signaled() {
 		return end.status.ExitStatus(), err

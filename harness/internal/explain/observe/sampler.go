@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -43,6 +42,7 @@ func openEvent(attr unix.PerfEventAttr, cpu int) (fd int, err error) {
 // sampler collects the kernel's records. An inherited event can have a buffer
 // only if it is tied to a CPU, so there is one for each.
 type sampler struct {
+	keeper
 	seesKernel bool
 	rings      []*ring
 	records    [][]byte // each piece holds whole records of one CPU
@@ -59,15 +59,15 @@ type ring struct {
 }
 
 // newSampler samples on a timer, which needs no hardware counters.
-func newSampler(period time.Duration) (*sampler, error) {
+func newSampler(request Request) (*sampler, error) {
 	attr := unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(period),
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(request.Period),
 		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_STACK_USER,
 		Bits: followChildren | unix.PerfBitExcludeCallchainKernel | unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
 			unix.PerfBitTask | unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
 		Wakeup: ringBytes / 4, Clockid: unix.CLOCK_MONOTONIC, Sample_stack_user: topBytes, Sample_max_stack: maxChain,
 	}
-	s := &sampler{seesKernel: true, done: make(chan struct{})}
+	s := &sampler{keeper: keeper{request.Keep, make(map[string]string)}, seesKernel: true, done: make(chan struct{})}
 	// Every CPU is watched, because mpirun moves its ranks where it likes.
 	for _, cpu := range onlineCPUs() {
 		fd, err := openEvent(attr, cpu)
@@ -121,7 +121,7 @@ func onlineCPUs() []int {
 	return cpus
 }
 
-// collect only copies bytes, to take as little as it can from the program.
+// collect does little but copy bytes, to take as little as it can from the program.
 func (s *sampler) collect(woken *os.File) {
 	defer close(s.done)
 	defer woken.Close()
@@ -138,6 +138,7 @@ func (s *sampler) collect(woken *os.File) {
 				first := min(size, ringBytes-from)
 				s.records = append(s.records, slices.Concat(r.data[from:from+first], r.data[:size-first]))
 				s.recorded += size
+				s.keep(s.records[len(s.records)-1])
 			}
 			atomic.StoreUint64(&r.control.Data_tail, head)
 		}
