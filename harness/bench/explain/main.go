@@ -1,6 +1,6 @@
 // Command explain measures whether 'wiregauge explain' names the cause of a
-// slowdown. It plants three sets of ten faults, one at a time, in two C libraries,
-// and it compares ten pairs of builds that do not differ.
+// slowdown. It plants three sets of faults, one at a time, in two C libraries, and
+// checks that the lines' parts add up. It also compares builds that do not differ.
 package main
 
 import (
@@ -14,12 +14,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 //go:embed wire sqlite
@@ -45,8 +47,8 @@ type fault struct {
 	size, count int // of libwire's messages
 }
 
-// leastNamed is the target for a library's faults. For unchanged pairs it is none.
-const leastNamed = 9
+// mostMissed is the target for a set of faults. For unchanged pairs it is none.
+const mostMissed = 1
 
 type bench struct {
 	program, dir string
@@ -93,7 +95,8 @@ func (b bench) score(lib library) error {
 	for i, f := range lib.faults[:lib.unchanged] {
 		trials = append(trials, fault{name: fmt.Sprintf("unchanged %d", i+1), size: f.size})
 	}
-	var faults, named, unchanged, falselyNamed int
+	var faults, named, unchanged, falselyNamed, overdrawn int
+	var shares []float64
 	var longest time.Duration
 	for _, f := range trials {
 		name := lib.name + ", " + f.name
@@ -114,6 +117,11 @@ func (b bench) score(lib library) error {
 		} else {
 			outcome = "MISSED"
 		}
+		if share, fits := accounted(c); !fits {
+			overdrawn, outcome = overdrawn+1, "EXCESS"
+		} else if f.cause != "" {
+			shares = append(shares, share)
+		}
 		longest = max(longest, took)
 		fmt.Printf("%-6s %s: %.0f ns -> %.0f ns, explained in %.1f s\n", outcome, name, c.Reference*1e9, c.Value*1e9, took.Seconds())
 		fmt.Printf("         %s\n", strings.Join(e.Lines, "\n         "))
@@ -121,15 +129,34 @@ func (b bench) score(lib library) error {
 	if faults+unchanged == 0 {
 		return nil
 	}
-	fmt.Printf("\n%s, faults whose cause is in the three lines: %d of %d (target: %d of %d)\n", lib.name, named, faults, leastNamed, len(lib.faults))
+	fmt.Printf("\n%s, faults whose cause is in the three lines: %d of %d (target: %d of %d)\n", lib.name, named, faults, len(lib.faults)-mostMissed, len(lib.faults))
+	fmt.Printf("%s, explanations whose parts add up to more than the slowdown: %d (target: 0)\n", lib.name, overdrawn)
+	if shares != nil {
+		fmt.Printf("%s, share of the slowdown that the lines account for: median %.0f%%\n", lib.name, stats.Median(shares))
+	}
 	if unchanged > 0 {
 		fmt.Printf("%s, unchanged pairs that name anything: %d of %d (target: 0)\n", lib.name, falselyNamed, unchanged)
 	}
 	fmt.Printf("%s, longest time to explain: %.1f s (target: 15)\n\n", lib.name, longest.Seconds())
-	if faults-named > len(lib.faults)-leastNamed || falselyNamed > 0 {
+	if faults-named > mostMissed || falselyNamed+overdrawn > 0 {
 		return fmt.Errorf("a target was missed with %s", lib.name)
 	}
 	return nil
+}
+
+var linePart = regexp.MustCompile(`(?i:about|up to) ([\d.]+) (\w+) more an? \w+, (?:under 5|(\d+))% of the slowdown`)
+
+// accounted adds up the parts as a reader of the lines would. It gives their
+// percentage, and whether both that and their time fit into the slowdown.
+func accounted(c result.Case) (percent float64, fits bool) {
+	units := map[string]float64{"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
+	var seconds float64
+	for _, part := range linePart.FindAllStringSubmatch(strings.Join(c.Explanation.Lines, "\n"), -1) {
+		number, _ := strconv.ParseFloat(part[1], 64)
+		share, _ := strconv.ParseFloat(part[3], 64)
+		seconds, percent = seconds+number*units[part[2]], percent+share
+	}
+	return percent, percent <= 100 && seconds <= 1.000001*max(0, c.Value-c.Reference)
 }
 
 // namesAnything also counts an explanation without samples, which names nothing

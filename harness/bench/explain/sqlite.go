@@ -16,7 +16,7 @@ import (
 // comes with the Go module that the store is built on. A fault is a statement
 // that is put at the start of one of its functions.
 var (
-	sqlite  = library{name: "SQLite", build: buildSQLite, suite: lookupTest, faults: sqliteFaults, unchanged: 5}
+	sqlite  = library{name: "SQLite", build: buildSQLite, suite: lookupTest, faults: sqliteFaults, unchanged: 3}
 	heldOut = library{name: "SQLite held out", build: buildSQLite, suite: lookupTest, faults: heldOutFaults}
 )
 

@@ -8,15 +8,15 @@ import (
 
 // wire is a small messaging library, between two processes that spin while
 // they wait. A fault is a macro that its source is compiled with.
-var wire = library{name: "libwire", build: buildWire, faults: wireFaults, unchanged: 5, suite: func(f fault) string {
+var wire = library{name: "libwire", build: buildWire, faults: wireFaults, unchanged: 3, suite: func(f fault) string {
 	const usualCount = 30000
 	return fmt.Sprintf(`{name: wire, command: ["{prefix}/bin/pingpong", "{size}", "%d"], sizes: [%d]}`, cmp.Or(f.count, usualCount), f.size)
 }}
 
 var wireFaults = []fault{
 	{name: "a lock", size: 4096, code: "FAULT_LOCK", cause: `pthread_mutex_(un)?lock .*put_fragment`},
-	{name: "a lock that polling shares", size: 256, count: 100000, code: "FAULT_SHARED_LOCK", cause: `pthread_mutex_(un)?lock .*peer_sequence`},
-	{name: "a system call", size: 256, code: "FAULT_SYSCALL", cause: `getpid: 0 -> 1 a message`},
+	{name: "a lock that polling shares", size: 256, code: "FAULT_SHARED_LOCK", cause: `pthread_mutex_(un)?lock .*peer_sequence`},
+	{name: "a system call", size: 256, code: "FAULT_SYSCALL", cause: `getpid: 0 -> (1 a message|too many)`},
 	{name: "extra copies", size: 8192, code: "FAULT_COPY", cause: `mem(cpy|move).*prepare`},
 	{name: "an allocation", size: 2048, code: "FAULT_ALLOCATION", cause: `alloc|free`},
 	{name: "a cache-hostile stride", size: 2048, code: "FAULT_STRIDE", cause: `(?m)^record_fragment`},

@@ -18,8 +18,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-// slowed is a repository whose working tree adds a function and a system call to
-// each message, with both builds in it.
+// slowed is a repository whose working tree has each message go through a slow
+// function and a system call, whose own lines it does not edit, with both builds in it.
 func slowed(t *testing.T) *gitrepo.Repo {
 	t.Helper()
 	testenv.Need(t, "cc", "gcc")
@@ -34,14 +34,7 @@ func slowed(t *testing.T) *gitrepo.Repo {
 			cc -O2 -g -o "$0/bin/bench" bench.c -L"$0/lib" -lcodec`, prefix)
 	}
 	build("base")
-	repo.Replace("codec.c", "void encode", `static __attribute__((noinline)) void audit(size_t size)
-{
-	for (size_t i = 0; i < 8 * size; i++)
-		state ^= state >> 3;
-}
-
-void encode`)
-	repo.Replace("codec.c", "	mix(size);", "	mix(size);\n	audit(size);\n	getppid();")
+	repo.Replace("codec.c", "	mix(size);", "	mix(size);\n	verify(size);\n	note_parent();")
 	build("candidate")
 	return repo
 }
@@ -98,7 +91,9 @@ tests:
 	if e.Flame == nil {
 		testenv.Missing(t, strings.Join(e.Hints, " "))
 	}
-	wantAll(t, out.Stdout, `audit \(libcodec.so, codec.c:1[45], touched by this change\): 0 -> .* a message, called from encode`, `getppid: 0 -> `)
+	wantAll(t, out.Stdout,
+		`audit \(libcodec.so, codec.c:1[45].*: about .* more a message, \d+% of the slowdown, reached from encode \(codec.c:32, touched by this change\)`,
+		`getppid: 0 -> .*, called from encode \(libcodec.so, codec.c:33, touched by this change\)`)
 	if slices.ContainsFunc(e.Functions, func(fn result.Function) bool { return fn.Name == "mix" }) {
 		t.Errorf("an innocent function is named: %+v", e.Functions)
 	}

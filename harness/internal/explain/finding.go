@@ -94,6 +94,9 @@ func (s *study) hintAtLimits(in compare.Input, found compare.Comparison) {
 			}
 		}
 	}
+	if len(in.Counted.Candidate) > 0 && in.Counted.Candidate[0].Ends[0].Calls != nil && !found.Counted {
+		s.hint("System calls were not counted: the time for tracing ran out before the timed loop began.")
+	}
 	if found.Crowded {
 		s.hint("The benchmark often had to wait for a CPU, so these times are rough; a quieter machine gives better ones.")
 	}

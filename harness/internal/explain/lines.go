@@ -3,10 +3,8 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -40,10 +38,13 @@ func lines(e *result.Explanation, differences []difference) []string {
 		}
 	}
 	var functions, waiting []line
+	events, told := w.events(e)
 	for _, fn := range e.Functions {
-		functions = append(functions, w.function(fn))
+		minor := fn.Accounts < e.Slowdown/20 || (symbols.Function{Name: fn.Name}).IsStub()
+		if !slices.Contains(told, fn) && (!minor || functions == nil && events == nil) {
+			functions = append(functions, w.function(fn))
+		}
 	}
-	events := w.events(e)
 	// A slowdown that lies in the kernel or in a sleep starts with its system call.
 	leading := slices.Concat(take(&functions), take(&events))
 	slices.SortStableFunc(leading, func(a, b line) int { return cmp.Compare(b.Accounts, a.Accounts) })
@@ -76,7 +77,7 @@ func (w wording) finish(all []line) (texts []string) {
 	if left <= w.slowdown/3 || left == w.slowdown {
 		return texts
 	}
-	rest := fmt.Sprintf("These lines leave about %d%% of the slowdown unexplained.", 100-w.percent(w.slowdown-left))
+	rest := fmt.Sprintf("These lines leave about %d%% of the slowdown unexplained.", min(95, 100-w.percent(w.slowdown-left)))
 	if len(texts) < mostLines {
 		return append(texts, rest)
 	}
@@ -98,55 +99,6 @@ func join(sentences []string, most int) []line {
 		return nil
 	}
 	return []line{{text: strings.Join(sentences[:min(len(sentences), most)], ". ")}}
-}
-
-// wording writes figures for one kind of operation.
-type wording struct {
-	per      string
-	slowdown float64
-}
-
-// Parts are rounded down, so that they do not add up to too much. This keeps one
-// that is exact, but for the arithmetic, from losing a step.
-const exact = 1 + 1e-9
-
-// percent gives a part of the slowdown in steps of 5%.
-func (w wording) percent(seconds float64) int { return 5 * int(20*exact*seconds/w.slowdown) }
-
-// roughly gives a time to two digits.
-func roughly(seconds float64) string {
-	step := math.Pow(10, math.Floor(math.Log10(seconds))-1)
-	number, unit, _ := strings.Cut(record.FormatValue(step*math.Floor(exact*seconds/step), record.Seconds), " ")
-	if strings.Contains(number, ".") {
-		number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
-	}
-	return number + " " + unit
-}
-
-// part words a rise in time: "about 70 ns more a message, 85% of the slowdown".
-func (w wording) part(p result.Part, rise float64) string {
-	if w.slowdown == 0 {
-		return fmt.Sprintf("about %s more %s", roughly(rise), w.per)
-	}
-	qualifier, percent := "about", w.percent(p.Accounts)
-	if p.AtMost {
-		qualifier = "up to"
-	}
-	if percent == 0 {
-		return "under 5% of the slowdown"
-	}
-	return fmt.Sprintf("%s %s more %s, %d%% of the slowdown", qualifier, roughly(p.Accounts), w.per, percent)
-}
-
-// counts rounds as far as is honest: the number of operations is an estimate.
-func (w wording) counts(was, now float64, qualifier string) string {
-	show := func(v float64) string {
-		if whole := math.Round(v); v < now/50 || v >= 10 || whole > 0 && math.Abs(v-whole) < 0.1*whole {
-			return strconv.FormatFloat(whole, 'f', 0, 64)
-		}
-		return strconv.FormatFloat(v, 'g', 2, 64)
-	}
-	return fmt.Sprintf("%s -> %s%s %s", show(was), qualifier, show(now), w.per)
 }
 
 func (w wording) function(fn result.Function) line {
@@ -203,11 +155,24 @@ func calledFrom(callers result.Callers, calleeLibrary string) string {
 }
 
 // events gives a line for the system calls that rose, and one for the counters.
-// The first has the time that samples did not show, in the kernel or asleep.
-func (w wording) events(e *result.Explanation) (lines []line) {
-	var unsampled result.Part
-	var where, counts []string
+// The first has the time that samples did not show, in the kernel or asleep, and
+// that of the functions that make the calls, which then need no line of their own.
+func (w wording) events(e *result.Explanation) (lines []line, told []result.Function) {
+	var part result.Part
 	var rise float64
+	add := func(p result.Part, seconds float64) {
+		part = result.Part{Accounts: part.Accounts + p.Accounts, AtMost: part.AtMost || p.AtMost}
+		rise += seconds
+	}
+	calls := slices.DeleteFunc(slices.Clone(e.Syscalls), func(call result.Syscall) bool { return call.Waiting })
+	calls = calls[:min(len(calls), 3)]
+	for _, fn := range e.Functions {
+		if slices.ContainsFunc(calls, func(call result.Syscall) bool { return call.Within == fn.Name }) {
+			add(fn.Part, fn.Candidate-fn.Base)
+			told = append(told, fn)
+		}
+	}
+	var where, counts []string
 	for _, c := range e.Counters {
 		switch {
 		case !c.Rose || c.Waiting:
@@ -215,35 +180,31 @@ func (w wording) events(e *result.Explanation) (lines []line) {
 			counts = append(counts, c.Name+": "+w.counts(c.Base, c.Candidate, ""))
 		// Time in the kernel without a part is that of the functions, where any are named.
 		case c.Accounts > 0 || w.slowdown == 0 && (c.Name != compare.InKernel || len(e.Functions) == 0):
-			unsampled = result.Part{Accounts: unsampled.Accounts + c.Accounts, AtMost: unsampled.AtMost || c.AtMost}
-			where, rise = append(where, c.Name), rise+c.Candidate-c.Base
+			add(c.Part, c.Candidate-c.Base)
+			where = append(where, c.Name)
 		}
 	}
-	var times []string
-	if where != nil {
-		times = []string{strings.Join(where, " and ") + ": " + w.part(unsampled, rise)}
+	time := "an unknown part of the slowdown"
+	if rise > 0 {
+		time = w.part(part, rise)
 	}
-	add := func(clauses []string) {
-		text := strings.Join(slices.Concat(clauses, times), "; ")
-		if text != "" {
-			lines = append(lines, line{strings.ToUpper(text[:1]) + text[1:], unsampled})
-			times, unsampled = nil, result.Part{}
-		}
+	switch {
+	case len(calls) > 0:
+		lines = []line{{w.syscalls(calls) + ". " + capital(time), part}}
+	case where != nil:
+		lines = []line{{capital(strings.Join(where, " and ")) + ": " + time, part}}
 	}
-	if calls := w.syscalls(e, times != nil); calls != nil {
-		add(calls)
+	if counts != nil {
+		lines = append(lines, line{text: capital(strings.Join(counts[:min(len(counts), 3)], "; ")) + " (not timed)"})
 	}
-	add(counts[:min(len(counts), 3)])
-	return lines
+	return lines, told
 }
 
-// syscalls gives a clause for each call. Unless their time follows, it says where that is.
-func (w wording) syscalls(e *result.Explanation, timeFollows bool) (clauses []string) {
-	calls := slices.DeleteFunc(slices.Clone(e.Syscalls), func(call result.Syscall) bool { return call.Waiting })
-	if len(calls) == 0 {
-		return nil
-	}
-	for _, call := range calls[:min(len(calls), 3)] {
+func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+func (w wording) syscalls(calls []result.Syscall) string {
+	var clauses []string
+	for _, call := range calls {
 		count := w.counts(call.Base, call.Candidate, "")
 		if call.AtLeast && call.Base < call.Candidate/50 {
 			count = "0 -> too many to count"
@@ -252,18 +213,8 @@ func (w wording) syscalls(e *result.Explanation, timeFollows bool) (clauses []st
 		}
 		clauses = append(clauses, call.Name+": "+count)
 	}
-	clauses[0] = "system call " + clauses[0]
-	if from := calledFrom(calls[0].Callers, ""); len(e.Functions) == 0 || calledFrom(e.Functions[0].Callers, "") != from {
-		clauses[0] += from
-	}
-	switch {
-	case timeFollows || w.slowdown == 0:
-	case calls[0].Within != "" && calls[0].Within != symbols.Unnamed:
-		clauses = append(clauses, "its time is counted under "+calls[0].Within)
-	default:
-		clauses = append(clauses, "its part of the slowdown is not known")
-	}
-	return clauses
+	clauses[0] += calledFrom(calls[0].Callers, "")
+	return "System call " + strings.Join(clauses, "; ")
 }
 
 // waitingText names the functions that waited longer, after an introduction.

@@ -116,7 +116,8 @@ func (s *study) hasEnough(spent time.Duration) bool {
 func (s *study) count(ctx context.Context) {
 	began := time.Now()
 	allowed := max(time.Until(s.turnEnds)/2, s.pairTime/2)
-	request := observe.Request{Trace: allowed / 2}
+	// A benchmark that runs for a fixed time is best traced to its end.
+	request := observe.Request{Trace: s.pairTime/2 + allowed/2}
 	for {
 		if err := s.launchPair(ctx, request, &s.counted); err != nil {
 			if s.counted == nil {

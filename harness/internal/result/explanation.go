@@ -82,7 +82,7 @@ type Syscall struct {
 	Candidate float64 `json:"candidate"`
 	AtLeast   bool    `json:"at_least,omitempty"` // tracing stopped before the loop did
 	Waiting   bool    `json:"waiting,omitempty"`  // the calls are those of a peer that polls
-	Within    string  `json:"within,omitempty"`   // the one of the Functions that holds its time
+	Within    string  `json:"within,omitempty"`   // the runtime's function, among Functions, that holds its time
 	Callers
 }
 

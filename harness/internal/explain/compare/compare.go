@@ -65,6 +65,8 @@ type Comparison struct {
 	Flame              *result.Frame // nil without samples
 	// Base and Candidate hold the costs of each sampled launch.
 	Base, Candidate [][]Cost
+	// Counted is set if system calls were counted in the loops of both builds.
+	Counted bool
 	// Crowded is set if the benchmark often had to wait for a CPU.
 	Crowded bool
 }
@@ -111,12 +113,12 @@ func Compare(in Input) Comparison {
 	c.least = max(in.Least*c.baseTime, c.slowdown/12)
 	if in.Mixed {
 		// The case may be any share of its launch, up to all of it.
-		c.slowdown, c.least = c.baseTime*(in.Now/in.Was-1), in.Least*c.baseTime/10
+		c.slowdown, c.least = c.baseTime*(in.Now/in.Was-1), in.Least*c.baseTime/100
 	}
 
 	found := Comparison{Crowded: c.crowded, Counters: c.counters()}
 	work, waiting := c.functions(found)
-	found.Syscalls = c.syscalls(work, found.Counters)
+	found.Syscalls, found.Counted = c.syscalls(work, found.Counters)
 	c.markWaiting(work, found)
 	if !in.Mixed && in.Now > in.Was {
 		found.Slowdown = in.Now - in.Was

@@ -93,6 +93,10 @@ func (c *comparer) fitsMixed(r rise) bool {
 		return false
 	}
 	times := tallyCosts(c, func(cost Cost) []symbols.Function { return []symbols.Function{cost.Stack[0].Function} })
+	usual := make(map[symbols.Function]bool)
+	for fn, s := range times.of {
+		usual[fn] = !fn.InRuntime() && !c.absent(s.base)
+	}
 	var all, amid int
 	for _, l := range c.Sampled.Candidate {
 		for _, e := range l.Ends {
@@ -100,7 +104,7 @@ func (c *comparer) fitsMixed(r rise) bool {
 			for _, s := range e.Samples {
 				if last, known := before[s.Thread]; known && e.leaf(s) == r.Function {
 					all++
-					if !last.InRuntime() && stats.Midmean(times.at(last).base) > c.least {
+					if usual[last] {
 						amid++
 					}
 				}
@@ -150,7 +154,7 @@ func (c *comparer) rises() (rises []rise) {
 	// caches, so less of it is worth naming.
 	least := func(s *series) float64 {
 		if c.absent(s.base) {
-			return min(c.least, max(0.015*c.baseTime, c.slowdown/12))
+			return min(c.least, max(0.015*c.baseTime, c.slowdown/50))
 		}
 		return c.least
 	}

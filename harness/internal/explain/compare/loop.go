@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
@@ -53,6 +54,13 @@ func (l loop) window(e End) (window, bool) {
 	return window{stats.Quantile(times, margin), stats.Quantile(times, 1-margin)}, true
 }
 
+// runsAt reports whether the loop shows in the first samples after a time.
+func (l loop) runsAt(e End, time float64) bool {
+	first := sort.Search(len(e.Samples), func(i int) bool { return e.Samples[i].Time > time })
+	next := e.Samples[first:min(first+4*fewestSamples, len(e.Samples))]
+	return slices.ContainsFunc(next, func(s observe.Sample) bool { return l[e.leaf(s)] })
+}
+
 func endsNamed(launches []Observed, name string) (ends []End) {
 	for _, l := range launches {
 		if i := slices.IndexFunc(l.Ends, func(e End) bool { return e.Name == name }); i >= 0 {
@@ -85,7 +93,10 @@ func launchTotals(base, candidate []End) tally[symbols.Function] {
 // of the loop. Slowdown is the candidate's time for an operation over the base's.
 func findLoop(base, candidate []End, slowdown float64) loop {
 	totals := launchTotals(base, candidate)
-	maps.DeleteFunc(totals.of, func(fn symbols.Function, _ *series) bool { return strings.HasPrefix(fn.Library, "ld-") })
+	// Ranks that wait for each other to start can yield for longer than their loop runs.
+	maps.DeleteFunc(totals.of, func(fn symbols.Function, _ *series) bool {
+		return strings.HasPrefix(fn.Library, "ld-") || fn.InRuntime() && pollingName.MatchString(fn.Name)
+	})
 	busiest := greatest(totals, func(s *series) float64 { return min(s.typical()) })
 	found := runningWith(busiest, slices.Concat(base, candidate))
 	var lengths series
@@ -101,27 +112,31 @@ func findLoop(base, candidate []End, slowdown float64) loop {
 		maps.Copy(found, runningWith(theirs, base))
 		return found
 	}
-	if w.length() > candidate[0].Seconds/2 && !lengths.rose(lenient) {
-		return found
-	}
+	// It takes more to turn away from a stretch that is most of a launch, if that grew no longer.
+	settled := w.length() > candidate[0].Seconds/2 && !lengths.rose(lenient)
 	gains := make(map[symbols.Function]float64)
 	for fn, s := range totals.of {
-		if s.rose(falseAlarm) {
+		if s.rose(falseAlarm) && (!settled || found[fn] || s.exceeds(2)) {
 			gains[fn] = s.rise()
 		}
 	}
 	// A stretch that shows nothing of a large slowdown cannot be the loop.
 	inBase, _ := found.window(base[0])
-	unmoved := slowdown > 2 && w.length() < (1+slowdown)/2*inBase.length()
+	unmoved := !settled && slowdown > 2 && w.length() < (1+slowdown)/2*inBase.length()
 	for fn, gain := range gains {
 		unmoved = unmoved && (!found[fn] || gain < found.time(candidate)/4)
 	}
 	for _, risen := range slices.SortedFunc(maps.Keys(gains), func(a, b symbols.Function) int { return cmp.Compare(gains[b], gains[a]) }) {
+		other := runningWith(risen, candidate)
 		if found[risen] && !unmoved {
+			// The busiest function may be one that polls while setting up, too.
+			narrow, _ := other.window(candidate[0])
+			if _, seen := other.window(base[0]); seen && narrow.length() < w.length()*2/3 {
+				return other
+			}
 			break
 		}
 		// A stretch that grew far more than an operation did is new work in setting up.
-		other := runningWith(risen, candidate)
 		if was, now := other.time(base), other.time(candidate); unmoved || now < 2*max(slowdown, 1)*was {
 			return other
 		}

@@ -24,13 +24,13 @@ var pollingCall = regexp.MustCompile(`poll|select|yield`)
 // The least that a system call costs, and what a dear one does, in seconds.
 const cheapCall, dearCall = 30e-9, 5e-6
 
-// syscalls gives the calls that rose. Most programs make the same calls in
+// syscalls gives the calls that rose, if they were counted. Most programs make the same calls in
 // every launch, so one pair can show a rise, and more pairs must all agree.
-func (c *comparer) syscalls(work []rise, counters []result.Counter) []result.Syscall {
-	found := []result.Syscall{}
+func (c *comparer) syscalls(work []rise, counters []result.Counter) (found []result.Syscall, counted bool) {
+	found = []result.Syscall{}
 	base, candidate := c.countAll(c.Counted.Base, c.base), c.countAll(c.Counted.Candidate, c.candidate)
 	if len(base) == 0 || len(candidate) == 0 {
-		return found
+		return found, false
 	}
 	// A rare call matters only if it is slow, and then its time shows.
 	dearest := dearCall
@@ -44,7 +44,7 @@ func (c *comparer) syscalls(work []rise, counters []result.Counter) []result.Sys
 		}
 		if stack := c.stackOfCall(name); stack != nil {
 			call.Callers = c.callers(stack)
-			if slices.ContainsFunc(work, func(r rise) bool { return r.Function == stack[0].Function }) {
+			if stack[0].InRuntime() && slices.ContainsFunc(work, func(r rise) bool { return r.Function == stack[0].Function }) {
 				call.Within = stack[0].Name
 			}
 		}
@@ -56,7 +56,7 @@ func (c *comparer) syscalls(work []rise, counters []result.Counter) []result.Sys
 	slices.SortFunc(found, func(a, b result.Syscall) int {
 		return cmp.Or(cmp.Compare(b.Candidate-b.Base, a.Candidate-a.Base), cmp.Compare(a.Name, b.Name))
 	})
-	return found
+	return found, true
 }
 
 func (c *comparer) compareCall(name string, base, candidate []map[string]callCount) (call result.Syscall, rose bool) {
@@ -98,8 +98,8 @@ func (c *comparer) countAll(launches []Observed, sampled []timed) (all []map[str
 			}
 			for name, calls := range e.Calls {
 				made := within(calls, w)
-				// Those of setting up had ended by the time that tracing did.
-				if e.TracedUntil > 0 && within(calls, window{w.to - w.length()/10, w.to}) < made/100 {
+				// Those of setting up are fewer, or had ended by the time that tracing did.
+				if e.TracedUntil > 0 && within(calls, window{w.to - w.length()/10, w.to}) < max(made/100, 4*fewestEvents) {
 					continue
 				}
 				n := counts[name]
@@ -121,19 +121,24 @@ func (c *comparer) countedWindow(l Observed, e End, sampled []timed) (w window, 
 	if l.PerOperation > 0 {
 		w, found = c.loops[e.Name].window(e)
 	}
+	var counts []float64
+	for _, t := range sampled {
+		counts = append(counts, t.operations[e.Name])
+	}
+	usual := stats.Median(counts)
 	switch {
-	case e.TracedUntil > 0 && found && e.TracedUntil < w.withMargins().from-w.length():
+	case e.TracedUntil > 0 && found && !c.loops[e.Name].runsAt(e, e.TracedUntil):
 		return window{}, 0
 	case e.TracedUntil > 0:
-		var usual []float64
-		for _, t := range sampled {
-			usual = append(usual, t.operations[e.Name])
-		}
-		return window{0, e.TracedUntil}, stats.Median(usual)
+		return window{0, e.TracedUntil}, usual
 	case l.PerOperation == 0:
 		return w, 1
 	case l.Operations > 0:
 		return w.withMargins(), l.Operations
+	// Tracing makes no more operations. If it seems to, the benchmark's figure is a
+	// median or a CPU time, which leaves the stops out.
+	case found && w.length()/l.PerOperation > usual:
+		return w, (1 - 2*margin) * usual
 	}
 	return w, w.length() / l.PerOperation
 }

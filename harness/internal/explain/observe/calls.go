@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"math/bits"
 	"os"
+	"regexp"
+	"strconv"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
-	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 )
 
@@ -25,7 +26,7 @@ type callCounter struct {
 const (
 	// dearestCall is the most that tracing one call is taken to cost, in seconds.
 	// The rest of a longer gap between two calls is the program's own time.
-	dearestCall = 200e-6
+	dearestCall = 500e-6
 	// callerBytes is how much of the stack is searched for a call's callers.
 	callerBytes = 2048
 )
@@ -54,16 +55,18 @@ func (c *callCounter) count(th *thread, info callInfo) {
 	}
 }
 
+// codeMapping matches a line of /proc/PID/maps that holds code. Its path may have spaces.
+var codeMapping = regexp.MustCompile(`(?m)^(\w+)-(\w+) ..x. (\w+) \S+ \d+ +(.+)$`)
+
 func (c *callCounter) noteCaller(tid int, info callInfo, calls *Calls) {
-	maps, err := os.Open(procFile(tid, "maps"))
-	if err != nil {
-		return
-	}
-	defer maps.Close()
-	code, _ := profile.ParseProcMaps(maps)
+	maps, _ := os.ReadFile(procFile(tid, "maps"))
 	var space addressSpace
-	for _, m := range code {
-		space = append(space, mapping{m.Start, m.Limit, m.Offset, m.File})
+	for _, fields := range codeMapping.FindAllStringSubmatch(string(maps), -1) {
+		number := func(i int) uint64 {
+			n, _ := strconv.ParseUint(fields[i], 16, 64)
+			return n
+		}
+		space = append(space, mapping{number(1), number(2), number(3), fields[4]})
 	}
 	top := make([]byte, callerBytes)
 	n, _ := unix.PtracePeekData(tid, uintptr(info.sp), top)

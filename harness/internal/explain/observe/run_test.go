@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +21,8 @@ func TestMain(m *testing.M) {
 	}
 	// A counter that every machine has goes the way of those that few do.
 	hardwareCounters["CPU time"] = event{unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK}
-	code, err := Run(Request{Period: time.Millisecond, Trace: time.Minute, Settle: 10 * time.Millisecond}, os.Args[2:])
+	trace, _ := time.ParseDuration(os.Args[2])
+	code, err := Run(Request{Period: time.Millisecond, Trace: trace}, os.Args[3:])
 	if err != nil {
 		panic(err)
 	}
@@ -38,7 +38,7 @@ const caller = `
 #include <unistd.h>
 static volatile int signalled;
 static void note(int number) { signalled = number; }
-static void *other(void *unused) { for (int i = 0; i < 50000; i++) syscall(SYS_getuid); return unused; }
+static void *other(void *unused) { for (int i = 0; i < 500; i++) syscall(SYS_getuid); return unused; }
 int main(void) {
 	pthread_t thread;
 	int self = getpid();
@@ -46,38 +46,41 @@ int main(void) {
 	signal(SIGUSR1, note);
 	raise(SIGUSR1);
 	pthread_create(&thread, NULL, other, NULL);
-	for (int i = 0; i < 100000; i++) if (getpid() != self) return 1;
+	for (int i = 0; i < 1000; i++) if (getpid() != self) return 1;
 	pthread_join(thread, NULL);
 	fputs("said", stderr);
 	return signalled == SIGUSR1 ? 7 : 2;
 }`
 
 func TestAChildsCallsAreCountedAndItRunsAsItWould(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("calls are tallied only on x86-64")
-	}
 	program := filepath.Join(t.TempDir(), "caller")
 	cc := exec.Command(testenv.Need(t, "cc", "gcc"), "-O2", "-pthread", "-xc", "-", "-o", program)
 	cc.Stdin = strings.NewReader(caller)
 	if out, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	out := testenv.Run(t, "", nil, os.Args[0], Command, "sh", "-c", `MARK=1 "$0"; exit $?`, program)
-	o, err := Read([]byte(out.Stderr))
-	if err != nil || out.Code != 7 || !strings.HasPrefix(out.Stderr, "said"+Trailer) {
-		t.Fatalf("%v: %.300v", err, out)
+	observe := func(trace string) *Observation {
+		out := testenv.Run(t, "", nil, os.Args[0], Command, trace, "sh", "-c", `MARK=1 "$0"; exit $?`, program)
+		o, err := Read([]byte(out.Stderr))
+		if err != nil || out.Code != 7 || !strings.HasPrefix(out.Stderr, "said"+Trailer) {
+			t.Fatalf("%v: %.300v", err, out)
+		}
+		if o.NoSamples+o.NoCalls != "" {
+			testenv.Missing(t, o.NoSamples+o.NoCalls)
+		}
+		return o
 	}
-	if o.NoSamples+o.NoCalls != "" {
-		testenv.Missing(t, o.NoSamples+o.NoCalls)
-	}
-	for name, want := range map[string]int{"getpid": 100101, "getuid": 50100} {
-		calls := o.Calls[name]
+	o := observe("1m")
+	for name, want := range map[string]int{"getpid": 1101, "getuid": 600} {
 		// The shell and the C library add a few of their own.
-		if got := calls.Total + calls.Untraced; got < want || got > want+5 || calls.Untraced < want/2 || calls.Incomplete {
-			t.Errorf("%s: %d traced and %d untraced, want %d in all", name, calls.Total, calls.Untraced, want)
+		if got := o.Calls[name].Total; got < want || got > want+5 || o.TracedUntil != 0 {
+			t.Errorf("%s: %d calls until %g, want %d until the end", name, got, o.TracedUntil, want)
 		}
 	}
-	if !slices.Contains(o.Env, "MARK=1") || o.Counters["CPU time"] < 1e6 || o.Counters[PageFaults] == 0 {
+	if !slices.Contains(o.Env, "MARK=1") || o.Counters["CPU time"] < 1e5 || o.Counters[PageFaults] == 0 {
 		t.Errorf("MARK is missing from the environment, or a count from %v", o.Counters)
+	}
+	if o = observe("1us"); o.TracedUntil == 0 || o.Calls["getpid"] != nil {
+		t.Errorf("tracing went on past its allowance: %v", o.Calls)
 	}
 }

@@ -14,11 +14,11 @@ static double now(void)
 
 int main(void)
 {
-	const int count = 4000;
+	const int count = 1000;
 	double began = now();
 
 	for (int i = 0; i < count; i++)
-		encode(512);
-	printf("{\"test\": \"t\", \"size\": 512, \"metric\": \"latency\", \"unit\": \"s\", \"value\": %g}\n", (now() - began) / count);
+		encode(8192);
+	printf("{\"test\": \"t\", \"size\": 8192, \"metric\": \"latency\", \"unit\": \"s\", \"value\": %g}\n", (now() - began) / count);
 	return 0;
 }
