@@ -69,7 +69,7 @@ func (w wording) finish(all []line) (texts []string) {
 	left, toldOfPolling := w.slowdown, false
 	for _, l := range all {
 		if l.AtMost && !toldOfPolling {
-			l.text += ". Its other time is off the critical path, as in polling"
+			l.text += ". Its other time only displaces other work, such as polling"
 			toldOfPolling = true
 		}
 		texts, left = append(texts, l.text+"."), left-l.Accounts

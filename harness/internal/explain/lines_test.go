@@ -19,7 +19,7 @@ func TestEachLineGivesItsPartOfTheSlowdown(t *testing.T) {
 	}{{
 		result.Explanation{Functions: []result.Function{function("lock", 14.9e-9, true), function("unlock", 8.1e-9, true)}},
 		[]string{
-			"lock: up to 14 ns more a message, 60% of the slowdown. Its other time is off the critical path, as in polling.",
+			"lock: up to 14 ns more a message, 60% of the slowdown. Its other time only displaces other work, such as polling.",
 			"unlock: up to 8.1 ns more a message, 35% of the slowdown.",
 		},
 	}, {

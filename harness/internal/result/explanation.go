@@ -41,7 +41,7 @@ type Function struct {
 // Part is how much of the slowdown something accounts for.
 type Part struct {
 	Accounts float64 `json:"accounts_for,omitempty"` // in seconds
-	// AtMost is set if much of the rise is off the critical path, as in a loop that
+	// AtMost is set if much of the rise only displaces other work, as in a loop that
 	// polls. The part is then only what the other causes leave over.
 	AtMost bool `json:"at_most,omitempty"`
 }

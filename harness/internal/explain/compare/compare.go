@@ -6,6 +6,7 @@ package compare
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
@@ -83,12 +84,13 @@ type Cost struct {
 // comparer holds the launches, each cut down to its loop.
 type comparer struct {
 	Input
-	loops                     map[string]loop // by end
-	base, candidate           []timed
-	chains                    map[symbols.Frame][]symbols.Line
-	crowded                   bool
-	scale                     float64
-	baseTime, slowdown, least float64 // seconds for each operation
+	loops              map[string]loop // by end
+	base, candidate    []timed
+	chains             map[symbols.Frame][]symbols.Line
+	crowded            bool
+	scale              float64
+	baseTime, slowdown float64 // seconds for each operation
+	least, most        float64 // the bounds of a rise that is named
 }
 
 // Compare finds what rose from the base to the candidate.
@@ -111,9 +113,15 @@ func Compare(in Input) Comparison {
 	// A function that accounts for little of a large slowdown is only a side
 	// effect of it, such as a cache gone cold.
 	c.least = max(in.Least*c.baseTime, c.slowdown/12)
-	if in.Mixed {
+	c.most = math.Inf(1)
+	switch {
+	case in.Mixed:
 		// The case may be any share of its launch, up to all of it.
 		c.slowdown, c.least = c.baseTime*(in.Now/in.Was-1), in.Least*c.baseTime/100
+		c.most = oversize * c.slowdown
+	case base == 0 && in.Now > in.Was:
+		// A launch has room for only so many operations. The rest of it is setting up.
+		c.most = oversize * (in.Now - in.Was) * max(1, c.baseTime/in.Was)
 	}
 
 	found := Comparison{Crowded: c.crowded, Counters: c.counters()}

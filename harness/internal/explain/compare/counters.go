@@ -22,9 +22,16 @@ func (c *comparer) counters() (counters []result.Counter) {
 	}
 	const tests = 7
 	if c.Sampled.Candidate[0].Ends[0].NoSamples == "" {
-		asleep, kernel := c.series(func(l timed) float64 { return l.asleep }), c.series(func(l timed) float64 { return l.kernel })
-		add(timeAsleep, record.Seconds, asleep, asleep.rise() >= c.least && asleep.rose(falseAlarm/tests))
-		add(InKernel, record.Seconds, kernel, kernel.rise() >= c.least && kernel.rose(falseAlarm/tests))
+		addTime := func(name string, figure func(timed) float64) {
+			s := c.series(figure)
+			// A stretch of setting up that was taken for the loop seems to grow with the
+			// operation. Time that really did is more of the loop, or more in all.
+			share := c.series(func(l timed) float64 { return figure(l) / l.took })
+			total := c.series(func(l timed) float64 { return figure(l) * l.operations[c.Sampled.Base[0].Ends[0].Name] })
+			add(name, record.Seconds, s, s.rise() >= c.least && s.rise() <= c.most && s.rose(falseAlarm/tests) && (share.rose(lenient) || total.rose(lenient)))
+		}
+		addTime(timeAsleep, func(l timed) float64 { return l.asleep })
+		addTime(InKernel, func(l timed) float64 { return l.kernel })
 	}
 	for _, name := range []string{observe.PageFaults, observe.ContextSwitches, observe.CacheMisses, observe.Instructions, observe.Cycles} {
 		if _, counted := c.Sampled.Candidate[0].Ends[0].Counters[name]; !counted {

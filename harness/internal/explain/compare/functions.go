@@ -86,10 +86,10 @@ func (c *comparer) functions(found Comparison) (work, waiting []rise) {
 }
 
 // fitsMixed reports whether a rise can be a cause where the timed loop cannot be
-// found. It must be new work, no larger than the slowdown allows, and take turns
-// with code in which the base spends its time, which setting up does not.
+// found. It must be new work, and take turns with code in which the base spends
+// its time, which setting up does not.
 func (c *comparer) fitsMixed(r rise) bool {
-	if r.spins || c.polls(r) || !c.isNew(r) || r.rise() > oversize*c.slowdown {
+	if r.spins || c.polls(r) || !c.isNew(r) {
 		return false
 	}
 	times := tallyCosts(c, func(cost Cost) []symbols.Function { return []symbols.Function{cost.Stack[0].Function} })
@@ -162,7 +162,7 @@ func (c *comparer) rises() (rises []rise) {
 	maps.DeleteFunc(all, func(_ activity, s *series) bool { return stats.Midmean(s.candidate) < least(s) })
 	chance := falseAlarm / float64(len(all))
 	maps.DeleteFunc(all, func(a activity, s *series) bool {
-		return s.rise() < least(s) || !s.rose(chance) || a.from.Name == "" && !c.gained(a.Function, s)
+		return s.rise() < least(s) || s.rise() > c.most || !s.rose(chance) || a.from.Name == "" && !c.gained(a.Function, s)
 	})
 	for a, s := range all {
 		if a.from.Name == "" || all[activity{Function: a.Function, spins: a.spins}] == nil {

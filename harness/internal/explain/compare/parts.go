@@ -2,10 +2,12 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 // oversize is how many times the slowdown a rise may be by noise alone.
@@ -20,9 +22,9 @@ type claim struct {
 // apportion shares the slowdown out among the work and the time that no sample
 // shows. An end that waits polls for as long as it must, so whatever is added to
 // its loop gains much time there, and only displaces other polling. Samples do
-// not say which of a function's calls were such. But a rise that is too large for
-// the slowdown must hold some, and so it gets only what the others leave over.
-// If that is next to nothing, it was only waiting.
+// not say which of a function's calls were such. But if the rises are too large
+// for the slowdown, some were. Then a rise counts in full only if its stack shows
+// it to be work, and the others share what is left.
 func (c *comparer) apportion(found Comparison, work, waiting []rise) (causes, symptoms []rise) {
 	// A lock and its unlock are one addition, and are too large or not together.
 	byOwner := make(map[symbols.Function]float64)
@@ -32,27 +34,33 @@ func (c *comparer) apportion(found Comparison, work, waiting []rise) (causes, sy
 		total += r.rise()
 	}
 	limit := oversize * max(found.Slowdown, c.slowdown)
-	var fitting, oversized []claim
-	ask := func(seconds float64, part *result.Part, tooLarge bool) {
-		if part.AtMost = tooLarge; tooLarge {
-			oversized = append(oversized, claim{seconds, part})
+	displaces := total > limit && c.hasPeer()
+	anyNew := slices.ContainsFunc(work, c.isNew)
+	stretch := c.stretch()
+	var sure, doubtful []claim
+	ask := func(seconds float64, part *result.Part, inDoubt bool) {
+		if part.AtMost = inDoubt; inDoubt {
+			doubtful = append(doubtful, claim{seconds, part})
 		} else {
-			fitting = append(fitting, claim{seconds, part})
+			sure = append(sure, claim{seconds, part})
 		}
 	}
 	for i, r := range work {
-		inPoll := slices.ContainsFunc(r.site, func(f symbols.Frame) bool { return pollingName.MatchString(f.Name) })
-		ask(r.rise(), &work[i].part, byOwner[r.owner()] > limit || total > limit && inPoll && c.hasPeer())
+		mayPoll := len(r.site) == 1 || slices.ContainsFunc(r.site, func(f symbols.Frame) bool { return pollingName.MatchString(f.Name) })
+		// Beside new code that is more than enough, the old claims nothing.
+		if !displaces || !anyNew || c.isNew(r) {
+			ask(stretch*r.rise(), &work[i].part, byOwner[r.owner()] > limit || displaces && mayPoll)
+		}
 	}
 	for i, counter := range found.Counters {
 		if seconds := counter.Candidate - counter.Base; counter.Rose && !counter.Waiting && c.unsampled(counter) {
-			ask(seconds, &found.Counters[i].Part, seconds > limit)
+			ask(seconds, &found.Counters[i].Part, seconds > limit && c.hasPeer())
 		}
 	}
-	grant(oversized, grant(fitting, found.Slowdown))
+	grant(doubtful, grant(sure, found.Slowdown))
 
 	for _, r := range work {
-		if r.part.AtMost && c.hasPeer() && (r.part.Accounts < found.Slowdown/20 || !c.isNew(r) && !c.Changed(r.owner())) {
+		if displaces && r.part.Accounts == 0 {
 			r.part = result.Part{}
 			waiting = append(waiting, r)
 		} else {
@@ -61,6 +69,18 @@ func (c *comparer) apportion(found Comparison, work, waiting []rise) (causes, sy
 	}
 	slices.SortStableFunc(causes, func(a, b rise) int { return cmp.Compare(b.part.Accounts, a.part.Accounts) })
 	return causes, waiting
+}
+
+// stretch gives how much of the benchmark's time a second of CPU time takes. It is
+// more than one where other programs had turns, and the benchmark's clock ran on.
+func (c *comparer) stretch() float64 {
+	if !c.crowded {
+		return 1
+	}
+	return max(1, stats.Median(c.series(func(l timed) float64 {
+		ran := max(l.ran, math.SmallestNonzeroFloat32)
+		return min(l.took*float64(l.threads), ran+l.queued) / ran
+	}).candidate))
 }
 
 // grant meets claims in full or, if they ask for too much, in proportion. It
