@@ -136,6 +136,10 @@ func (s *study) count(ctx context.Context) {
 func (s *study) launchPair(ctx context.Context, request observe.Request, list *[]launchedPair) error {
 	request.Period, request.Keep = s.period, s.programs
 	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: s.engineMessages(), Trace: s.sampled == nil}
+	if list == &s.counted && s.target.Test.Engine != nil {
+		// Tracing is slow, and the engine's count is as exact over fewer messages.
+		hook.EngineMessages = (hook.EngineMessages + 9) / 10
+	}
 	var p launchedPair
 	for _, side := range rand.Perm(len(p)) {
 		inspection, err := s.target.Inspect(ctx, s.builds[side], hook)

@@ -125,7 +125,7 @@ func (c *comparer) countedWindow(l Observed, e End, sampled []timed) (w window, 
 	for _, t := range sampled {
 		counts = append(counts, t.operations[e.Name])
 	}
-	usual := stats.Median(counts)
+	usual := cmp.Or(l.Operations, stats.Median(counts))
 	switch {
 	case e.TracedUntil > 0 && found && !c.loops[e.Name].runsAt(e, e.TracedUntil):
 		return window{}, 0
