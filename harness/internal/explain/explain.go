@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -68,10 +69,11 @@ type explainer struct {
 	plan        *gate.Plan
 	out, commit string
 
-	builds  [2]measure.Build // in the order of the sides
-	symbols *symbols.Table
-	edits   source.Edits
-	ucx     ucxFindings
+	builds   [2]measure.Build // in the order of the sides
+	symbols  *symbols.Table
+	programs string // a folder for those that do not outlast their launch
+	edits    source.Edits
+	ucx      ucxFindings
 }
 
 // The sides, as indexes.
@@ -102,6 +104,8 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	}
 	if cases != nil || slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return len(c.Counts) > 0 && c.Counts[0].Counted }) {
 		x.edits = x.readEdits(ctx)
+		x.programs, _ = os.MkdirTemp("", "wiregauge-programs-")
+		defer os.RemoveAll(x.programs)
 	}
 	for i := range x.run.Cases {
 		x.nameCounts(&x.run.Cases[i])

@@ -17,13 +17,21 @@ const (
 func (c *comparer) counters() (counters []result.Counter) {
 	add := func(name, unit string, s series, rose bool) {
 		base, candidate := s.typical()
-		counters = append(counters, result.Counter{Name: name, Unit: unit, Base: base, Candidate: candidate, Rose: rose})
+		// In a mixed launch, nothing tells the timed loop's from those of setting up.
+		counters = append(counters, result.Counter{Name: name, Unit: unit, Base: base, Candidate: candidate, Rose: rose && !c.Mixed})
 	}
 	const tests = 7
 	if c.Sampled.Candidate[0].Ends[0].NoSamples == "" {
-		asleep, kernel := c.series(func(l timed) float64 { return l.asleep }), c.series(func(l timed) float64 { return l.kernel })
-		add(timeAsleep, record.Seconds, asleep, asleep.rise() >= c.least && asleep.rose(falseAlarm/tests))
-		add(InKernel, record.Seconds, kernel, kernel.rise() >= c.least && kernel.rose(falseAlarm/tests))
+		addTime := func(name string, figure func(timed) float64) {
+			s := c.series(figure)
+			// A stretch of setting up that was taken for the loop seems to grow with the
+			// operation. Time that really did is more of the loop, or more in all.
+			share := c.series(func(l timed) float64 { return figure(l) / l.took })
+			total := c.series(func(l timed) float64 { return figure(l) * l.operations[c.Sampled.Base[0].Ends[0].Name] })
+			add(name, record.Seconds, s, s.rise() >= c.least && s.rise() <= c.most && s.rose(falseAlarm/tests) && (share.rose(lenient) || total.rose(lenient)))
+		}
+		addTime(timeAsleep, func(l timed) float64 { return l.asleep })
+		addTime(InKernel, func(l timed) float64 { return l.kernel })
 	}
 	for _, name := range []string{observe.PageFaults, observe.ContextSwitches, observe.CacheMisses, observe.Instructions, observe.Cycles} {
 		if _, counted := c.Sampled.Candidate[0].Ends[0].Counters[name]; !counted {
@@ -45,10 +53,10 @@ func (c *comparer) counters() (counters []result.Counter) {
 
 // markWaiting marks the time that a peer spent blocked, or polling in the kernel,
 // only because the other end had more work.
-func (c *comparer) markWaiting(found Comparison) {
+func (c *comparer) markWaiting(rises []rise, found Comparison) {
 	var work float64
-	for _, fn := range found.Functions {
-		work += fn.Candidate - fn.Base
+	for _, r := range rises {
+		work += r.rise()
 	}
 	if !c.hasPeer() {
 		return

@@ -21,6 +21,11 @@ type kernelRecord struct {
 func word32(b []byte, at int) int    { return int(binary.NativeEndian.Uint32(b[at:])) }
 func word64(b []byte, at int) uint64 { return binary.NativeEndian.Uint64(b[at:]) }
 
+func (r kernelRecord) mapping() mapping {
+	start := word64(r.body, 8)
+	return mapping{start, start + word64(r.body, 16), word64(r.body, 24), unix.ByteSliceToString(r.body[32:])}
+}
+
 // inOrder merges the records of all CPUs, so that a sample comes after the
 // mapping of its code.
 func inOrder(buffers [][]byte) []kernelRecord {
@@ -61,11 +66,13 @@ func (c *threadClock) change(at int64, to *int64) {
 	c.since, c.adding = at, to
 }
 
-// replay follows the processes through the records, and gives their samples and events.
+// replay follows the processes through the records, and gives the samples and
+// events of all but launchers.
 func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[string]Events) {
 	var samples []Sample
 	var faults, sleeps []float64
 	spaces := make(map[int]addressSpace)
+	launchers := make(map[int]bool)
 	clocks := make(map[int]*threadClock)
 	for _, r := range inOrder(buffers) {
 		clock := clocks[r.tid]
@@ -73,18 +80,21 @@ func replay(buffers [][]byte, began int64, stacks *stackTable) ([]Sample, map[st
 			clock = new(threadClock)
 			clocks[r.tid] = clock
 		}
+		if launchers[r.pid] && (r.kind == unix.PERF_RECORD_SAMPLE || r.kind == unix.PERF_RECORD_SWITCH) {
+			continue
+		}
 		switch r.kind {
 		case unix.PERF_RECORD_COMM:
 			if r.misc&unix.PERF_RECORD_MISC_COMM_EXEC != 0 {
 				delete(spaces, r.pid)
+				launchers[r.pid] = launcherName.MatchString(unix.ByteSliceToString(r.body[8:]))
 			}
 		case unix.PERF_RECORD_FORK:
 			if child, parent := word32(r.body, 0), word32(r.body, 4); child != parent {
-				spaces[child] = slices.Clone(spaces[parent])
+				spaces[child], launchers[child] = slices.Clone(spaces[parent]), launchers[parent]
 			}
 		case unix.PERF_RECORD_MMAP:
-			start := word64(r.body, 8)
-			spaces[r.pid] = append(spaces[r.pid], mapping{start, start + word64(r.body, 16), word64(r.body, 24), unix.ByteSliceToString(r.body[32:])})
+			spaces[r.pid] = append(spaces[r.pid], r.mapping())
 		case unix.PERF_RECORD_SWITCH:
 			switch {
 			case r.misc&unix.PERF_RECORD_MISC_SWITCH_OUT == 0:
