@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -57,10 +58,15 @@ func (c *checkFlags) explain(cmd *cobra.Command) error {
 		return err
 	case err != nil:
 		return exitError{result.ExitUnmeasured, err}
-	case !slices.ContainsFunc(run.Cases, func(c result.Case) bool { return c.Explanation != nil && c.Explanation.Commands.Base != nil }):
+	case !slices.ContainsFunc(run.Cases, explained):
 		return exitError{result.ExitUnmeasured, errors.New("no case could be launched in both builds, so nothing was explained")}
 	}
 	return nil
+}
+
+// explained reports whether a case was profiled in both builds, or is a count that needs no profile.
+func explained(c result.Case) bool {
+	return c.Explanation != nil && c.Explanation.Commands.Base != nil || c.Method == catalog.CountingMethod && len(c.ReferenceSamples) > 0
 }
 
 // observeCommand is the wrapper that explaining puts around each end of a launch.

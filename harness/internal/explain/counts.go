@@ -110,20 +110,17 @@ func (s *share) locate(o origin, edits source.Edits) (own result.Place, caller *
 	if o.caller != (symbols.Function{}) {
 		caller = &result.Caller{Name: o.caller.Name, Library: o.caller.Library}
 	}
-	lines, nearest := make(map[symbols.Line]bool), math.MaxInt
+	places, nearest := make(map[result.Place]bool), math.MaxInt
 	var touched symbols.Frame
 	for _, stack := range s.stacks {
-		lines[stack[max(0, slices.IndexFunc(stack, telling))].Line()] = true
-		for depth, frame := range stack[:min(len(stack), nearest)] {
-			if line := frame.Line(); edits.HasLine(line.File, line.Number) {
-				touched, nearest = frame, depth
-				break
-			}
+		places[placeOf(stack[max(0, slices.IndexFunc(stack, telling))], edits)] = true
+		if depth := slices.IndexFunc(stack, func(f symbols.Frame) bool { return placeOf(f, edits).Edited }); depth >= 0 && depth < nearest {
+			touched, nearest = stack[depth], depth
 		}
 	}
 	var place result.Place
-	if len(lines) == 1 {
-		place = placeAt(slices.Collect(maps.Keys(lines))[0], false)
+	if len(places) == 1 {
+		place = slices.Collect(maps.Keys(places))[0]
 	}
 	if caller == nil {
 		own = place
@@ -133,13 +130,21 @@ func (s *share) locate(o origin, edits source.Edits) (own result.Place, caller *
 	switch nearest {
 	case math.MaxInt:
 	case 0:
-		own = placeAt(touched.Line(), true)
+		own = placeOf(touched, edits)
 	default:
-		caller = &result.Caller{Name: touched.Name, Library: touched.Library, Place: placeAt(touched.Line(), true)}
+		caller = &result.Caller{Name: touched.Name, Library: touched.Library, Place: placeOf(touched, edits)}
 	}
 	return own, caller
 }
 
-func placeAt(line symbols.Line, touched bool) result.Place {
-	return result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Touched: touched}
+// placeOf gives the line of a frame that the change edited or else, of inlined code, the
+// line in the function itself.
+func placeOf(f symbols.Frame, edits source.Edits) (place result.Place) {
+	for _, line := range f.LineChain() {
+		edited := edits.HasLine(line.File, line.Number)
+		if place = (result.Place{File: line.File, Line: line.Number, Inlined: line.Inlined, Edited: edited, Touched: edited}); edited {
+			break
+		}
+	}
+	return place
 }

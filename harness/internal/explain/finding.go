@@ -68,7 +68,9 @@ func (s *study) compare(in compare.Input, e *result.Explanation) {
 	}
 	found := compare.Compare(in)
 	e.Functions, e.Waiting, e.Syscalls, e.Counters, e.Flame = found.Functions, found.Waiting, found.Syscalls, found.Counters, found.Flame
-	e.Slowdown = found.Slowdown
+	if e.Slowdown = found.Slowdown; s.exactCalls != nil {
+		e.Syscalls = s.exactCalls
+	}
 	if found.Flame != nil {
 		e.Launches = len(in.Sampled.Base)
 		e.Profiles = s.saveProfiles(found, e.Per)

@@ -44,6 +44,7 @@ type study struct {
 	mayOverrun         bool
 
 	sampled, counted []launchedPair
+	exactCalls       []result.Syscall // those that rose, by the engine's own count
 	period, pairTime time.Duration
 	hints            []string
 }
@@ -90,7 +91,11 @@ func (s *study) gather(ctx context.Context) error {
 	if err := s.launchPair(ctx, observe.Request{}, &s.sampled); err != nil {
 		return err
 	}
-	s.count(untilDeadline)
+	// Ends that take turns to be counted never wait for each other, so only a trace
+	// shows the calls that contention adds.
+	if s.countExactly(untilDeadline); s.exactCalls == nil {
+		s.count(untilDeadline)
+	}
 	for began = time.Now(); !s.hasEnough(time.Since(began)) && time.Until(s.turnEnds) > s.pairTime; {
 		if s.launchPair(untilDeadline, observe.Request{}, &s.sampled) != nil {
 			break

@@ -67,25 +67,27 @@ func (c *counts) unsteady() bool {
 
 // changed gives the counts that differ from their reference.
 func (c *counts) changed(spec judge.Spec, compared judge.Comparison) (changed []result.CountChange) {
-	add := func(m record.Metric, reference *float64, value float64) {
-		changed = append(changed, result.CountChange{Metric: m.Name, Unit: m.Unit, Reference: reference, Value: value, Counted: spec.Counted, Sites: c.sites})
-	}
 	own := judge.Tally{Metric: spec.Metric, Counted: spec.Counted, Base: judge.Values(compared.ReferenceSamples), Candidate: judge.Values(compared.Samples)}
-	switch was, now, differs := own.Change(); {
-	case differs:
-		add(spec.Metric, &was, now)
-	case len(own.Base) > 0 && compared.Value != compared.Reference && (compared.Cause.Is(cause.Exact) || spec.Counted && compared.Finding == judge.Worse):
-		add(spec.Metric, new(compared.Reference), compared.Value)
+	count, differs := own.Change()
+	failed := spec.Counted && compared.Finding == judge.Worse
+	if !differs && (failed || compared.Cause.Is(cause.Exact)) { // the judge needs fewer launches to be sure
+		count.Reference, count.Value = new(compared.Reference), compared.Value
+		differs = len(own.Base) > 0 && compared.Value != compared.Reference
+	}
+	if differs {
+		changed = append(changed, count)
 	}
 	for _, metric := range slices.Sorted(maps.Keys(c.ungated)) {
-		if was, now, differs := c.ungated[metric].Change(); differs {
-			add(c.ungated[metric].Metric, &was, now)
+		if other, moved := c.ungated[metric].Change(); moved {
+			changed, differs = append(changed, other), differs || metric == spec.Metric.Name
 		}
 	}
-	isOwn := func(count result.CountChange) bool { return count.Metric == spec.Metric.Name }
-	if spec.Counted && compared.Finding == judge.Worse && !slices.ContainsFunc(changed, isOwn) { // past its limit
-		add(spec.Metric, nil, compared.Value)
-		changed[len(changed)-1].Sites.Base = nil
+	for i := range changed {
+		changed[i].Sites = c.sites
+	}
+	if failed && !differs { // it is only past its limit
+		count.Reference, count.Sites.Candidate = nil, c.sites.Candidate
+		changed = append(changed, count)
 	}
 	return changed
 }

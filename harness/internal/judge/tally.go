@@ -5,6 +5,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
@@ -14,6 +15,9 @@ const (
 	CountedLaunches = 2
 	// countJitter is how far the engine's count of instructions may move between launches.
 	countJitter = 0.001
+	// leastInstructions is the smallest change in that count that two launches show. They
+	// may agree by chance on where rare work falls.
+	leastInstructions = 0.5
 )
 
 // MayBeExact reports whether a metric counts something, and so can be the same in every launch.
@@ -57,12 +61,13 @@ func (t *Tally) Steady() bool {
 }
 
 // Change gives the usual value of each build, and reports whether those differ.
-func (t *Tally) Change() (was, now float64, differs bool) {
+func (t *Tally) Change() (count result.CountChange, differs bool) {
 	was, baseScatter, baseSteady := t.usual(t.Base)
 	now, scatter, steady := t.usual(t.Candidate)
 	least := 8 * max(baseScatter, scatter)
 	if t.Counted && t.Metric.Name == catalog.Instructions {
-		least = max(least, 0.25) // two launches can agree by chance on where rare work falls
+		least = max(least, leastInstructions)
 	}
-	return was, now, MayBeExact(t.Metric) && baseSteady && steady && math.Abs(now-was) > least
+	count = result.CountChange{Metric: t.Metric.Name, Unit: t.Metric.Unit, Reference: &was, Value: now, Counted: t.Counted}
+	return count, MayBeExact(t.Metric) && baseSteady && steady && math.Abs(now-was) > least
 }

@@ -113,7 +113,7 @@ func functionText(name, library string, at result.Place) string {
 	if at.File != "" {
 		line = fmt.Sprintf("%s:%d", filepath.Base(at.File), at.Line)
 	}
-	if at.Touched {
+	if at.Edited {
 		touched = "touched by this change"
 	}
 	return name + optional(" (%s)", join(", ", line, touched))

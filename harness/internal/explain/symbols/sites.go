@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ func (t *Table) Sites(counted *record.Sites) [][]Frame {
 			return nil
 		}
 		f := t.open(observe.File{Path: counted.Files[site.File].Path, BuildID: counted.Files[site.File].BuildID})
+		if f.BuildID == "" && f.elf == nil && filepath.IsAbs(f.Path) { // it ran on this host, so it is that file
+			f.read()
+		}
 		address := f.address(site.Offset)
 		frame := Frame{Function: Function{f.symbolAt(address).name, f.library}, file: f, address: address}
 		var callers []Frame
@@ -26,9 +30,9 @@ func (t *Table) Sites(counted *record.Sites) [][]Frame {
 			callers = stacks[site.Caller-1]
 		}
 		// A function of the runtime may jump on to an inner one, whose name means less.
-		if frame.InRuntime() && f.exports(frame.Name) {
+		if frame.inLibc() && f.exports(frame.Name) {
 			entered[site.Caller] = frame.Function
-		} else if entry, ok := entered[site.Caller]; ok && frame.InRuntime() {
+		} else if entry, ok := entered[site.Caller]; ok && frame.inLibc() {
 			frame.Function = entry
 		}
 		stacks[i] = push(frame, callers)
@@ -40,9 +44,9 @@ func push(frame Frame, callers []Frame) []Frame {
 	switch {
 	case callers == nil:
 		frame.Name = strings.TrimSuffix(frame.Name, stubSuffix)
-	case frame.isStub(), frame.InRuntime() && callers[0].InRuntime():
+	case frame.IsStub(), frame.inLibc() && callers[0].inLibc():
 		return callers
-	case frame.InRuntime():
+	case frame.inLibc():
 		if name := callers[0].imported(); frame.file.exports(name) {
 			frame.Name = name
 		}
