@@ -158,6 +158,9 @@ func (s *study) engineMessages() int {
 	if s.c.Metric == mean {
 		seconds = s.c.Value
 	}
+	if s.target.Selection() != nil {
+		seconds, _ = s.asTime(s.c.Value, s.c.Unit)
+	}
 	if seconds <= 0 {
 		return 0
 	}

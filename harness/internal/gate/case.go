@@ -138,7 +138,7 @@ func (t *plannedTarget) absorb(ctx context.Context, candidate, base *table, k *k
 
 // feed gives a measurement to a case's evidence.
 func (t *plannedTarget) feed(c *trackedCase, f *figure, candidate, base *table) {
-	step := judge.Step{Candidate: candidate.sample(f), Quota: candidate.Quota}
+	step := judge.Step{Candidate: candidate.sample(f), Quota: candidate.Quota, Narrowed: candidate.Narrowed}
 	if c.spec.Paired {
 		switch reference, lack := base.reference(c.at); {
 		case reference != nil:

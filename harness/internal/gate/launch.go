@@ -155,7 +155,10 @@ func (b *batch) Step(ctx context.Context) (setup time.Duration) {
 
 	base, candidate := p.Builds()
 	alone := where(open, func(t *plannedTarget) bool { return !t.paired() && !t.waitsFor(nil) })
-	p.launchPairs(ctx, where(open, (*plannedTarget).paired), base, nil)
+	// Only the engine's targets share a batch, and only a command is narrowed.
+	if !open[0].launchNarrowed(ctx) {
+		p.launchPairs(ctx, where(open, (*plannedTarget).paired), base, nil)
+	}
 	if len(alone) > 0 {
 		for i, reading := range p.launcher.Launch(ctx, targetsOf(alone), candidate)[0] {
 			alone[i].take(ctx, &reading, nil, nil)
@@ -178,19 +181,25 @@ func (b *batch) Step(ctx context.Context) (setup time.Duration) {
 	return setup
 }
 
-// launchPairs launches targets with the candidate and a base, in random order. K is that
-// base if it is a kept build.
+// launchPairs launches targets with the candidate and a base. K is that base if it is a
+// kept build.
 func (p *Plan) launchPairs(ctx context.Context, targets []*plannedTarget, base measure.Build, k *keptBuild) {
 	if len(targets) == 0 {
 		return
 	}
+	ours, theirs := p.pair(ctx, targetsOf(targets), base)
+	for i, t := range targets {
+		t.take(ctx, &ours[i], &theirs[i], k)
+	}
+}
+
+// pair gives the candidate's readings and the base's, which it takes in random order.
+func (p *Plan) pair(ctx context.Context, targets []*measure.Target, base measure.Build) (ours, theirs []measure.Reading) {
 	_, candidate := p.Builds()
 	builds, own := []measure.Build{base, base}, rand.IntN(2)
 	builds[own] = candidate
-	readings := p.launcher.Launch(ctx, targetsOf(targets), builds...)
-	for i, t := range targets {
-		t.take(ctx, &readings[own][i], &readings[1-own][i], k)
-	}
+	readings := p.launcher.Launch(ctx, targets, builds...)
+	return readings[own], readings[1-own]
 }
 
 func where(targets []*plannedTarget, chosen func(*plannedTarget) bool) []*plannedTarget {

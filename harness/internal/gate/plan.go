@@ -62,7 +62,7 @@ type evidence interface {
 // NewPlan plans a check, which never writes to the store. An error means bad input.
 // The plan must be closed.
 func NewPlan(ctx context.Context, opt Options) (*Plan, error) {
-	return newPlan(ctx, opt, func(_ *plannedTarget, spec judge.Spec) evidence { return judge.NewTrial(spec) })
+	return newPlan(ctx, opt, (*plannedTarget).newTrial)
 }
 
 func newPlan(ctx context.Context, opt Options, gather func(*plannedTarget, judge.Spec) evidence) (*Plan, error) {
@@ -173,14 +173,15 @@ func (p *Plan) choosesSomeSize(test *suite.Test) bool {
 }
 
 // TargetOf gives what to launch for a case that this plan's launches gave, or nil, and
-// the build that the case was paired with.
+// the build that the case was paired with. Where it can be, the target is narrowed to that
+// case, and is then only for Inspect.
 func (p *Plan) TargetOf(c *result.Subject) (*measure.Target, measure.Build) {
 	for _, t := range p.targets {
 		if t.Test.Name != c.Test || t.Skip != "" {
 			continue
 		}
 		if i := slices.IndexFunc(t.cases, func(own *trackedCase) bool { return own.Key == c.Key && own.Instance == c.Instance }); i >= 0 {
-			return t.Target, p.referenceOf(t.cases[i])
+			return t.aloneFor(t.cases[i]), p.referenceOf(t.cases[i])
 		}
 	}
 	return nil, measure.Build{}

@@ -41,6 +41,8 @@ type plannedTarget struct {
 	largest    map[place]record.Size // of each row, whether or not the filter chose it
 	passedOver []string              // labels that the filter left out
 
+	narrowing narrowing
+
 	noBase    cause.Cause // if set, why the base build is no longer launched
 	baseLacks bool        // that is because it lacks the benchmark
 	ended     bool
@@ -145,6 +147,7 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 	seen := make(map[result.Name]bool)
 	for _, rec := range slices.Concat(candidate.Outputs...) {
 		name, at := t.identify(rec)
+		t.narrowing.show(at, rec)
 		if !seen[name] {
 			seen[name], t.labelled[name.Label] = true, true
 			t.log.Add(name)

@@ -118,6 +118,9 @@ func leastBudget(account Account) time.Duration {
 // warnIfBudgetShort speaks as soon as the launches show that the budget will not do.
 func (w *watcher) warnIfBudgetShort() {
 	a := w.plan.account
+	if slices.ContainsFunc(w.plan.targets, (*plannedTarget).gettingCheaper) {
+		return
+	}
 	if w.timeChecked {
 		if !w.noiseChecked && a.Spent > max(a.Budget/10, a.Round()*judge.UsualLaunches) {
 			w.noiseChecked = true

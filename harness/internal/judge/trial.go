@@ -69,6 +69,8 @@ type Step struct {
 	CandidateSlices, BaseSlices []float64
 	// Quota is the CPU quota that held the launch back, in CPUs, or 0.
 	Quota float64
+	// Narrowed says that both launches left out other cases. Only a Narrowable takes such a step.
+	Narrowed bool
 }
 
 // sequentialTest is one way to judge launches.

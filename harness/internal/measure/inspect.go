@@ -17,9 +17,9 @@ type Hook struct {
 	// Wrapper and Trailer are those of each end's [host.Job].
 	Wrapper []string
 	Trailer string
-	// EngineMessages replaces the length of an engine: test. It is a count and not
-	// a time, so that the pauses between slices weigh the same in both builds,
-	// and so that the engine keeps to the number of slices of a short launch.
+	// EngineMessages replaces the length of an engine: test, and of a narrowed sweep.
+	// It is a count and not a time, so that the pauses between slices weigh the same in
+	// both builds, and so that the engine keeps to the number of slices of a short launch.
 	EngineMessages int
 	Trace          bool // find the libraries that are loaded
 }
@@ -29,7 +29,8 @@ type Inspection struct {
 	Records   []record.Record
 	Ends      []Ran // the client first
 	Libraries []record.Library
-	// Messages is how many the launch sent, where the hook set its length.
+	// Messages is how many the launch sent, where the hook set the engine's length. Other
+	// tools do not say how many they send to warm up.
 	Messages int64
 }
 
@@ -42,8 +43,25 @@ type Ran struct {
 }
 
 // Inspect makes a launch that is no evidence: it takes no probe, and the run
-// keeps no note of it. A failure comes with the Ends.
+// keeps no note of it. A failure comes with the Ends. Once a narrowed launch has
+// failed or lacked its case, the whole one takes its place.
 func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspection, *proc.Failure) {
+	n := t.narrow
+	if n == nil {
+		return t.inspect(ctx, build, hook)
+	}
+	if !n.failed {
+		inspection, failure := t.inspect(ctx, build, hook)
+		var complete bool
+		if inspection.Records, complete = n.Find(inspection.Records); failure == nil && complete || ctx.Err() != nil {
+			return inspection, failure
+		}
+		n.failed = true
+	}
+	return n.whole.inspect(ctx, build, hook)
+}
+
+func (t *Target) inspect(ctx context.Context, build Build, hook Hook) (Inspection, *proc.Failure) {
 	counted := t.withMessages(hook.EngineMessages)
 	spec := options{}.spec([]*Target{counted}, build)
 	ends := endsOf(&spec)
@@ -53,7 +71,7 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 	}
 	out, err := Run(ctx, spec)
 	inspection := Inspection{Records: out.Records}
-	if counted != t && len(out.Records) > 0 && out.Records[0].Launch != nil {
+	if counted.Test != t.Test && len(out.Records) > 0 && out.Records[0].Launch != nil {
 		inspection.Messages = out.Records[0].Launch.Iterations * int64(t.Test.Engine.Kind().Legs())
 	}
 	for i, exit := range exitsOf(out) {
@@ -72,8 +90,13 @@ func (t *Target) Inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 }
 
 // withMessages gives a target that sends about so many messages. Any but a
-// timed test of the engine stays as it is.
+// narrowed one, or a timed test of the engine, stays as it is.
 func (t *Target) withMessages(wanted int) *Target {
+	if t.narrow != nil {
+		changed, narrow := *t, *t.narrow
+		changed.narrow, narrow.messages = &narrow, wanted
+		return &changed
+	}
 	if wanted <= 0 || t.Test.Engine == nil || t.Test.Engine.Test == catalog.AllToAll {
 		return t
 	}

@@ -199,7 +199,7 @@ func (o options) spec(group []*Target, build Build) Spec {
 	if group[0].Test.Engine != nil {
 		return engineSpec(group, build, o)
 	}
-	return group[0].commandSpec(build)
+	return group[0].narrow.apply(group[0].commandSpec(build))
 }
 
 // endsOf and exitsOf list the client, and then the servers.

@@ -65,6 +65,7 @@ type Reading struct {
 	Method       int
 	ProbeVersion int
 	Warnings     []string
+	Narrowed     bool // the launch left out some of its cases
 
 	Failure *proc.Failure
 	// Absent is the file of the build whose absence caused the failure, if that is so.

@@ -31,6 +31,7 @@ type Target struct {
 	portNamed bool                     // the suite gave the adapter with a port
 	sides     map[side]provenance.Side // after each build's first launch
 	opened    *opened                  // nil until a launch has been surveyed
+	narrow    *narrowing               // nil for a whole launch
 }
 
 // side tells the builds of a run apart.

@@ -28,6 +28,8 @@ type Figures struct {
 	// of the baseline's.
 	ReferenceSamples []record.Sample `json:"reference_samples,omitempty"`
 	Samples          []record.Sample `json:"samples"`
+	// WholeSamples is set if some of Samples come from narrowed launches, and holds the others.
+	WholeSamples []record.Sample `json:"whole_samples,omitempty"`
 }
 
 // Paired reports whether two builds were measured in turns.

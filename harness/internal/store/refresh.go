@@ -13,6 +13,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -99,6 +100,9 @@ func Earlier(run *result.Run, chosen func(result.Case) bool) *result.Run {
 	for _, c := range run.Cases {
 		if chosen(c) {
 			c.Warnings = nil
+			if c.WholeSamples != nil { // a baseline is compared with whole launches
+				c.Samples, c.Value = c.WholeSamples, stats.Median(judge.Values(c.WholeSamples))
+			}
 			part.Cases = append(part.Cases, c)
 		}
 	}
