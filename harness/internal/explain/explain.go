@@ -122,7 +122,10 @@ func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 	for _, c := range all {
 		target := x.target(c)
 		sameTest := func(other *result.Case) bool { return other.Test == c.Test }
-		sameLaunch := func(other *result.Case) bool { return x.target(other) == target }
+		sameLaunch := func(other *result.Case) bool {
+			// Each size of a narrowed sweep would pay for the same slow start.
+			return x.target(other) == target || target.Selection() != nil && sameTest(other) && other.Row == c.Row
+		}
 		switch {
 		case !slices.ContainsFunc(firsts, sameTest):
 			firsts = append(firsts, c)

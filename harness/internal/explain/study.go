@@ -158,13 +158,15 @@ func (s *study) engineMessages() int {
 	if s.c.Metric == mean {
 		seconds = s.c.Value
 	}
+	length := engineTime
 	if s.target.Selection() != nil {
 		seconds, _ = s.asTime(s.c.Value, s.c.Unit)
+		length *= 3 // to stand out from the start of MPI or NCCL
 	}
 	if seconds <= 0 {
 		return 0
 	}
-	return int(engineTime.Seconds()/seconds) + 1
+	return int(length.Seconds()/seconds) + 1
 }
 
 func (s *study) read(inspection measure.Inspection) launched {
