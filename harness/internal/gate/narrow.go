@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
@@ -19,6 +20,7 @@ import (
 type narrowing struct {
 	shown  map[place]record.Record   // a record of each line of the first output
 	alone  map[place]*measure.Target // those that aloneFor has made
+	spent  time.Duration             // on narrowed pairs
 	failed bool                      // a narrowed launch has, so all later ones are whole
 }
 
@@ -51,7 +53,7 @@ func (t *plannedTarget) narrowed() (*measure.Target, []*trackedCase) {
 			continue
 		}
 		rec, shown := t.narrowing.shown[c.at.place]
-		if trial, ok := c.evidence.(*judge.Narrowable); !ok || !shown || trial.NeedsWhole() {
+		if trial, ok := c.evidence.(*judge.Narrowable); !ok || !shown || trial.NeedsWhole(2*t.narrowing.spent > t.spent) {
 			return nil, nil
 		}
 		if open = append(open, c); !slices.Contains(records, rec) {
@@ -86,7 +88,9 @@ func (t *plannedTarget) launchNarrowed(ctx context.Context) bool {
 		return false
 	}
 	base, _ := t.plan.Builds()
+	began := t.plan.launcher.Clock()
 	ours, theirs := t.plan.pair(ctx, []*measure.Target{target}, base)
+	t.narrowing.spent += t.plan.launcher.Clock() - began
 	if ctx.Err() != nil {
 		return true
 	}

@@ -119,12 +119,12 @@ func TestLaterLaunchesLeaveOutTheSettledCases(t *testing.T) {
 	}
 	f.candidate = func(t *measure.Target, _ int) string {
 		if t.Selection() != nil {
-			return times("A", 100)
+			return times("A", 107)
 		}
-		return times("A", 100, "B", 100, "C", 100)
+		return times("A", 107, "B", 100, "C", 100)
 	}
-	run := f.check(0)
-	if a, b := f.want(run, "t/A", result.Pass, ""), f.want(run, "t/B", result.Pass, ""); whole != len(b.Samples) || len(a.Samples) <= whole {
+	run := f.check(1)
+	if a, b := f.want(run, "t/A", result.Regression, ""), f.want(run, "t/B", result.Pass, ""); whole != len(b.Samples) || len(a.Samples) <= whole {
 		t.Errorf("in %d whole pairs, A had %d samples and B %d", whole, len(a.Samples), len(b.Samples))
 	}
 }

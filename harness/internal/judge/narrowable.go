@@ -4,13 +4,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 // Narrowable is a paired trial that also takes pairs of narrowed launches, which leave out
 // other cases and so cost less. What ran earlier in a process can change a figure, and a
-// slowdown may show only after it. So narrowed pairs count only while the whole ones
-// bear them out. Otherwise the whole pairs decide, as if there had been no others.
+// slowdown may show only after it. So narrowed pairs pass a case only once the whole ones
+// bear them out. Where the two kinds disagree, the whole pairs alone decide.
 type Narrowable struct {
 	spec  Spec
 	whole *Trial // has the whole pairs alone
@@ -19,8 +20,19 @@ type Narrowable struct {
 	decided *Trial
 
 	wholePairs, narrowedPairs []Step
-	disagrees                 bool // as of the last pair
+	agreement                 agreement // as of the last pair
+	// wholeBound is the largest slowdown that the whole pairs leave possible.
+	wholeBound float64
 }
+
+// agreement is what the whole pairs say of the narrowed ones.
+type agreement int
+
+const (
+	borneOut agreement = iota
+	unproven           // they are too few to tell
+	contradicted
+)
 
 // NewNarrowable starts a trial of two builds, with no limits and no baseline.
 func NewNarrowable(spec Spec) *Narrowable { return &Narrowable{spec: spec, whole: NewTrial(spec)} }
@@ -41,10 +53,10 @@ func (n *Narrowable) Add(l Step) {
 	}
 	if n.all != nil {
 		n.all.Add(l)
-		n.disagrees = !n.borneOut()
+		n.agreement = n.weigh()
 	}
-	if t := n.trusted(); t.State() == Settled {
-		n.decided = t
+	if n.State() == Settled {
+		n.decided = n.trusted()
 	}
 }
 
@@ -65,7 +77,7 @@ func (n *Narrowable) startAll() {
 // Abandon forgets the narrowed pairs of a case that is still open.
 func (n *Narrowable) Abandon() {
 	if n.decided == nil {
-		n.all, n.narrowedPairs, n.disagrees = nil, nil, false
+		n.all, n.narrowedPairs, n.agreement = nil, nil, borneOut
 	}
 }
 
@@ -74,68 +86,96 @@ func (n *Narrowable) trusted() *Trial {
 	switch {
 	case n.decided != nil:
 		return n.decided
-	case n.all == nil || n.disagrees || n.whole.State() == Settled:
+	case n.all == nil || n.agreement == contradicted || n.whole.State() == Settled:
 		return n.whole
 	}
 	return n.all
 }
 
-// Disagrees reports whether the whole pairs fail to bear the narrowed ones out.
-func (n *Narrowable) Disagrees() bool { return n.disagrees }
+// Disagrees reports whether the two kinds of pair contradict each other.
+func (n *Narrowable) Disagrees() bool { return n.agreement == contradicted }
 
-// NeedsWhole reports whether the next pair must be whole. The first few narrowed ones are
-// given the time to show their noise.
-func (n *Narrowable) NeedsWhole() bool {
-	return n.disagrees && (len(n.narrowedPairs) >= robustLaunches || n.all.State() == Settled)
+// NeedsWhole reports whether the next pair must be whole. Behind says that whole pairs
+// have had less than half of the time.
+func (n *Narrowable) NeedsWhole(behind bool) bool {
+	switch {
+	case n.agreement == borneOut:
+		return false
+	case n.all.State() == Settled:
+		return true
+	case len(n.narrowedPairs) < robustLaunches: // they have yet to show their noise
+		return false
+	}
+	return n.agreement == contradicted || behind
 }
 
 // State says whether the trial needs more pairs.
 func (n *Narrowable) State() State {
 	t := n.trusted()
-	if t == n.whole && n.all != nil && len(n.wholePairs) < FewestLaunches {
+	switch {
+	case t == n.whole && n.all != nil && len(n.wholePairs) < FewestLaunches:
 		return Serious // as it stands, the case is not measured
+	case t == n.whole || n.agreement == borneOut:
+		return t.State()
+	case n.wholeBound >= twofold:
+		return Serious
 	}
-	return t.State()
+	return max(t.State(), Open)
 }
 
 // Compare is that of Trial.
 func (n *Narrowable) Compare(maxLaunches int) Comparison {
 	if n.trusted() == n.whole {
-		// Only the whole pairs' part of what the budget allows would have been such pairs.
+		// The budget would have allowed fewer pairs of this kind alone.
 		return n.whole.Compare(maxLaunches * len(n.wholePairs) / (len(n.wholePairs) + len(n.narrowedPairs)))
 	}
 	c := n.all.Compare(maxLaunches)
 	c.WholeSamples = slices.Clone(n.whole.samples[:len(n.wholePairs)])
+	if n.agreement == unproven {
+		if c.Finding != Unclear {
+			c.Finding, c.Cause.Kind = Unclear, cause.BudgetEnded
+		}
+		c.Serious, c.Detectable = c.Serious || n.wholeBound >= twofold, nil
+		if c.Interval != nil {
+			c.Interval.High = max(c.Interval.High, n.all.scale.change(n.wholeBound))
+		}
+	}
 	return c
 }
 
-// borneOut reports whether each build's figure is about the same in both kinds of launch,
-// and the whole pairs agree on whether the candidate is slower.
-func (n *Narrowable) borneOut() bool {
-	if len(n.narrowedPairs) < FewestLaunches-1 {
-		return false
+// weigh asks whether each build's figure is about the same in both kinds of launch, and
+// whether the whole pairs agree on the change.
+func (n *Narrowable) weigh() agreement {
+	if len(n.narrowedPairs) < FewestLaunches-1 { // too few to be heard
+		return contradicted
 	}
 	all := n.all.reference.(*paired)
-	s, bar := all.scale, all.bar
 	for _, cost := range []func(Step) float64{
-		func(l Step) float64 { return s.cost(l.Base.Value) },
-		func(l Step) float64 { return s.cost(l.Candidate.Value) },
+		func(l Step) float64 { return all.scale.cost(l.Base.Value) },
+		func(l Step) float64 { return all.scale.cost(l.Candidate.Value) },
 	} {
-		if whole, narrowed, margin := n.centres(cost); math.Abs(whole-narrowed) > max(2*bar.threshold, margin) {
-			return false
+		if whole, narrowed, margin := n.centres(cost); math.Abs(whole-narrowed) > max(2*all.threshold, margin) {
+			return contradicted
 		}
 	}
-	whole, narrowed, margin := n.centres(s.worseBy)
-	switch {
-	case all.exact(FewestLaunches): // a count that is the same in both kinds
-		return true
-	case bar.reached(all.estimate()):
-		return bar.reached(whole) || whole+margin >= narrowed
-	case n.whole.State() >= Suspect: // as for stalls, which the centre does not show
-		return false
+	whole, narrowed, margin := n.centres(all.scale.worseBy)
+	n.wholeBound = whole + margin
+	switch slower := all.finding == Worse || all.reached(all.estimate()); {
+	case all.reached(whole) != slower && math.Abs(whole-narrowed) > margin,
+		!slower && n.whole.stalled():
+		return contradicted
+	case slower, all.exact(FewestLaunches):
+		return borneOut
+	case all.reached(n.wholeBound):
+		return unproven
 	}
-	// To rule out the threshold itself would take as many whole pairs as to narrow none.
-	return !bar.reached(whole) && whole+margin <= 2*bar.threshold
+	return borneOut
+}
+
+// stalled reports whether a paired trial suspects stalls, which no centre shows.
+func (t *Trial) stalled() bool {
+	p := t.reference.(*paired)
+	return p.stalls.suspected(p.bar) > 0
 }
 
 // centres gives the centre of a figure in each kind of pair, and the margin of the whole
