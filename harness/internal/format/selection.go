@@ -33,7 +33,7 @@ type selector struct {
 var selectors = []selector{
 	{prints: is("gobench"), narrow: narrowGo, independent: true},
 	{prints: is("googlebench"), narrow: narrowGoogle, env: googleVariable, independent: true},
-	{prints: is("imb"), narrow: sweep(`^IMB-(?:MPI1|NBC|RMA)$`, narrowIMB)},
+	{prints: is("imb"), narrow: sweep(`^IMB-(?:MPI1|NBC)$`, narrowIMB)},
 	{prints: holds("osu"), narrow: sweep(`^osu_\w+$`, narrowOSU)},
 	{prints: holds("_perf", "nccl"), narrow: sweep(`^[a-z_]+_perf(?:_mpi)?$`, narrowNCCL)},
 	{prints: holds("ib_", "perftest"), narrow: sweep(`^ib_(?:write|read|send)_(?:bw|lat)$`, narrowPerftest)},
@@ -84,7 +84,7 @@ func (s *Selection) Env() []string {
 }
 
 // KeepsFigures reports whether the tool measures a case alone as it does among the others.
-// A sweep does not: its buffers follow the largest size, and each size warms up the next.
+// A sweep does not: its buffers follow the largest size, and a size may find its connection warm.
 func (s *Selection) KeepsFigures() bool { return s.tool.independent }
 
 // Find gives a narrowed launch's records under the names that they have in the whole
