@@ -84,7 +84,7 @@ func (s *Selection) Env() []string {
 }
 
 // KeepsFigures reports whether the tool measures a case alone as it does among the others.
-// A sweep does not: its buffers follow the largest size, and a size may find its connection warm.
+// A sweep does not: its buffers may follow the largest size, and earlier sizes warm up its connection.
 func (s *Selection) KeepsFigures() bool { return s.tool.independent }
 
 // Find gives a narrowed launch's records under the names that they have in the whole

@@ -57,6 +57,7 @@ func TestNarrowedPairsCountOnlyWhileWholeOnesAgree(t *testing.T) {
 		"unchanged":              {fourRows{among: 100, alone: 100}, fourRows{among: 101, alone: 101}, result.Pass, true},
 		"slower":                 {fourRows{among: 100, alone: 100}, fourRows{among: 130, alone: 130}, result.Regression, true},
 		"slower among others":    {fourRows{among: 100, alone: 100}, fourRows{among: 108, alone: 100}, result.Regression, false},
+		"more so among others":   {fourRows{among: 100, alone: 100}, fourRows{among: 125, alone: 106}, result.Regression, false},
 		"slower alone":           {fourRows{among: 100, alone: 100}, fourRows{among: 100, alone: 108}, result.Pass, false},
 		"both builds need those": {fourRows{among: 100, alone: 300}, fourRows{among: 101, alone: 303}, result.Pass, false},
 	} {

@@ -154,14 +154,15 @@ func (n *Narrowable) weigh() agreement {
 		func(l Step) float64 { return all.scale.cost(l.Base.Value) },
 		func(l Step) float64 { return all.scale.cost(l.Candidate.Value) },
 	} {
-		if whole, narrowed, margin := n.centres(cost); math.Abs(whole-narrowed) > max(2*all.threshold, margin) {
+		// The two kinds ran at different times, between which the machine alone moves a figure.
+		if whole, narrowed, margin := n.centres(cost); math.Abs(whole-narrowed) > noticeable+margin {
 			return contradicted
 		}
 	}
 	whole, narrowed, margin := n.centres(all.scale.worseBy)
 	n.wholeBound = whole + margin
 	switch slower := all.finding == Worse || all.reached(all.estimate()); {
-	case all.reached(whole) != slower && math.Abs(whole-narrowed) > margin,
+	case (slower || all.reached(whole)) && math.Abs(whole-narrowed) > margin,
 		!slower && n.whole.stalled():
 		return contradicted
 	case slower, all.exact(FewestLaunches):
