@@ -11,8 +11,6 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
-const goSuite = "tests: [{name: b, command: [bench]}]"
-
 // engineCounts prints as the engine does: a latency, or else the counts.
 func engineCounts(instructions, atomics, syscalls float64) program {
 	return func(t *measure.Target, _ int) string {
