@@ -16,6 +16,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/build"
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/layout"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -202,13 +203,25 @@ func (m *measurer) measure(ctx context.Context, opt gate.Options) (*result.Case,
 	return c, nil
 }
 
-// check takes the steps of a check, and leaves the plan open.
+// check takes the steps of a check, and leaves the plan open. So a commit that is slower
+// only because code moved counts as good.
 func (m *measurer) check(ctx context.Context, opt gate.Options) (run *result.Run, err error) {
 	m.closePlan()
 	if m.plan, err = gate.NewPlan(ctx, opt); err != nil {
 		return nil, err
 	}
-	return m.plan.Check(ctx)
+	if err := m.plan.Launch(ctx, nil); err != nil {
+		return nil, err
+	}
+	facts := m.plan.Compare()
+	layout.Examine(ctx, m.plan, facts, func(alignment int) (base, candidate string, err error) {
+		aligned := m.builder.Aligned(alignment)
+		if base, err = aligned.Commit(ctx, opt.Source.MergeBase); err == nil {
+			candidate, err = aligned.Commit(ctx, opt.Source.Commit)
+		}
+		return base, candidate, err
+	})
+	return m.plan.Decide(facts), nil
 }
 
 func (m *measurer) isOther(c result.Case) bool {

@@ -48,6 +48,8 @@ type Builder struct {
 	outside   outside
 	// first is the build that the others are compared with, so they must be made like it.
 	first *version
+	// alignment, unless it is 0, is the multiple of bytes at which functions are to start.
+	alignment int
 }
 
 // New checks the options, and opens the repository and the cache. Close the
@@ -97,6 +99,15 @@ func (b *Builder) Pair(ctx context.Context) (base, candidate string, err error) 
 		return "", "", err
 	}
 	return base, candidate, nil
+}
+
+// Aligned gives a builder whose builds start each function at a multiple of so many
+// bytes, as far as that can be had; the caller must check. Only b is to be closed.
+func (b *Builder) Aligned(bytes int) *Builder {
+	aligned := *b
+	aligned.alignment = bytes
+	aligned.commonKey = append(slices.Clone(b.commonKey), "aligned at "+strconv.Itoa(bytes))
+	return &aligned
 }
 
 // Commit gives the prefix of a commit's build, which it makes unless it is
@@ -196,7 +207,15 @@ func (b *Builder) buildInto(ctx context.Context, e entry, what string, reusable 
 		return &Error{what: what, cause: fmt.Errorf("it has no folder %s", b.Repo.Subdir)}
 	}
 	command := strings.ReplaceAll(b.opt.Command, placeholder, e.prefix())
-	output, err := run(ctx, command, dir, copied.Environ(), b.logOf(what, command))
+	env := copied.Environ()
+	if b.alignment != 0 {
+		wrapped, settings, err := wrapCompilers(e.wrappers(), b.alignment, command)
+		if err != nil {
+			return &Error{what: what, cause: err}
+		}
+		command, env = wrapped, append(env, settings...)
+	}
+	output, err := run(ctx, command, dir, env, b.logOf(what, command))
 	if installed, _ := os.ReadDir(e.prefix()); err == nil && len(installed) == 0 {
 		err = errors.New("the command installed nothing into {prefix}")
 	}

@@ -25,6 +25,7 @@ var errBusy = errors.New("another run is using this build")
 
 func (e entry) prefix() string   { return filepath.Join(string(e), "prefix") }
 func (e entry) mark() string     { return filepath.Join(string(e), "finished") }
+func (e entry) wrappers() string { return filepath.Join(string(e), "wrappers") }
 func (e entry) lockFile() string { return string(e) + ".lock" }
 
 // source stays beside the prefix, which may hold links or rpaths into it.

@@ -146,6 +146,26 @@ const (
 	WaiverNamesNothing
 )
 
+// What is known of a slowdown whose time lies in code that only moved. Count is the
+// alignment, in bytes, of the second layout.
+const (
+	// CodeMoved has the Names of the functions, and Name is Go if they are in that language.
+	CodeMoved         Kind = iota + 600
+	LayoutNotBuilt         // the run was given its builds; Because of a CodeMoved
+	LayoutFailed           // Text of what stopped the second build or its launches
+	LayoutUnaligned        // the function in Name is still placed differently; Because of a CodeMoved
+	LayoutChangedCode      // the function in Name has other instructions than at first; likewise
+	LayoutPassed           // this and the next three: Value and Reference are the figures, in the unit in Name
+	LayoutStillSlower
+	LayoutFaster      // so something besides the alignment decides its speed
+	LayoutHides       // it passed only because that layout is slower for both
+	LayoutUnsettled   // Because of what kept it from a verdict
+	LayoutNotExamined // Text says why it is not known where the time lies
+)
+
+// Go is the Name of a CodeMoved in a Go program.
+const Go = "Go"
+
 // What a fabric check found.
 const (
 	FleetAgainstBaseline Kind = iota + 500 // the arguments are those of the Comparison

@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/layout"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
@@ -60,6 +61,7 @@ func (c *checkFlags) check(cmd *cobra.Command, explainWorst explainer) (*result.
 	if err != nil {
 		return nil, err
 	}
+	var rebuild layout.Rebuild
 	if c.build != "" {
 		builder, err := build.New(ctx, build.Options{Command: c.build, Source: opt.Source, Log: opt.Log, LogFile: report.BuildLog(c.out)})
 		if err != nil {
@@ -74,6 +76,7 @@ func (c *checkFlags) check(cmd *cobra.Command, explainWorst explainer) (*result.
 			return nil, err
 		}
 		warnings = append(warnings, builder.Warnings...)
+		rebuild = func(alignment int) (string, string, error) { return builder.Aligned(alignment).Pair(ctx) }
 	}
 
 	// 1. Plan the launches, and read what is in force in the store.
@@ -90,8 +93,10 @@ func (c *checkFlags) check(cmd *cobra.Command, explainWorst explainer) (*result.
 		return nil, errors.Join(err, report.Clear(c.out, c.results...))
 	}
 
-	// 3. Compare each case's launches with its base, its baseline and its limits.
+	// 3. Compare each case's launches with its base, its baseline and its limits. A
+	// slowdown in code that only moved is measured again, in another layout.
 	facts := plan.Compare()
+	layout.Examine(ctx, plan, facts, rebuild)
 	if c.brokenSuite != nil {
 		facts = append(facts, gate.Unmeasured("suite", cause.Cause{Kind: cause.SuiteBroken, Text: c.brokenSuite.Error()}))
 	}

@@ -24,6 +24,7 @@ type Facts struct {
 	// Unproven says why the run's figures show nothing about the builds that it names.
 	Unproven cause.Cause
 	Stopped  bool // the run ended early, so nothing counts as missing yet
+	Layout   Layout
 	Policy   Policy
 
 	// These only pass through to the reports.
@@ -93,7 +94,7 @@ func Decide(f Facts) result.Decision {
 	}
 
 	// 2. A rule, a waiver or a mute excuses a slowdown, or a serious doubt of one. So does
-	// a target that is as slow.
+	// a second code layout, or a target that is as slow.
 	failing := d.Verdict == result.Regression || d.SeriousDoubt
 	excuse, notes := f.excuse(failing)
 	d.Excuse, d.Notes = excuse, slices.Concat(f.Notes, d.Notes, notes)
@@ -104,6 +105,13 @@ func Decide(f Facts) result.Decision {
 		}
 	}
 
+	if d.Verdict == result.Regression && f.mayComeFromLayout() {
+		notes, acquitted := f.secondLayout()
+		d.Notes = append(d.Notes, notes...)
+		if acquitted {
+			d.Verdict, d.Excuse = result.Advisory, &result.Excuse{Kind: result.OnlyMoved}
+		}
+	}
 	if d.Verdict == result.Regression && f.Compared == result.ByStored && p.SlowerAround != "" {
 		d = result.Decision{Verdict: result.Error, Cause: cause.Cause{Kind: cause.TargetSlowerToo, Name: p.SlowerAround}}
 	}

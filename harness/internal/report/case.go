@@ -254,6 +254,9 @@ func warningLines(c *result.Case) []string {
 }
 
 func excuseText(e *result.Excuse) string {
+	if e.Kind == result.OnlyMoved {
+		return movedExcuse
+	}
 	var until string
 	if !e.Expires.IsZero() {
 		until = "until " + day(e.Expires)

@@ -106,6 +106,9 @@ func Sentence(c cause.Cause) string {
 	if c.Store != nil {
 		return noBaseline(c)
 	}
+	if sentence := layoutSentence(c); sentence != "" {
+		return sentence
+	}
 	return fabricSentence(c)
 }
 

@@ -61,9 +61,11 @@ const (
 	Muted       = "muted"
 	Waived      = "waived"
 	AlreadySlow = "already slow"
+	OnlyMoved   = "only moved"
 )
 
-// Excuse is a mute or a waiver that covers a case, or a target branch that is as slow.
+// Excuse is a mute or a waiver that covers a case, a target branch that is as slow, or a
+// second code layout in which the case passed.
 type Excuse struct {
 	Kind    string    `json:"kind"`
 	Author  string    `json:"author"`

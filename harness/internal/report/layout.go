@@ -1,0 +1,57 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+const movedExcuse = "not this change's fault: the slowdown comes from where the code happens to lie"
+
+func onlyMoved(c *result.Case) bool { return c.Excuse != nil && c.Excuse.Kind == result.OnlyMoved }
+
+// layoutSentence words what is known of the code's layout. It gives "" for any other cause.
+func layoutSentence(c cause.Cause) string {
+	aligned := fmt.Sprintf("built again with functions aligned at %d bytes", c.Count)
+	figures := record.FormatValue(c.Reference, c.Name) + " -> " + record.FormatValue(c.Value, c.Name)
+	switch c.Kind {
+	case cause.CodeMoved:
+		return "the time lies in code that only moved, with the same instructions in both builds: " + words.List(c.Names, 3)
+	case cause.LayoutNotBuilt:
+		return "the move may be the cause, or else changed data; " + alignmentAdvice(*c.Because)
+	case cause.LayoutFailed:
+		return fmt.Sprintf("a second layout could not be tried (%s); %s", c.Text, alignmentAdvice(*c.Because))
+	case cause.LayoutUnaligned:
+		return fmt.Sprintf("a second build did not align %s alike on both sides; %s", c.Name, alignmentAdvice(*c.Because))
+	case cause.LayoutChangedCode:
+		return fmt.Sprintf("a second build gave %s other instructions, so it shows nothing about the first; %s", c.Name, alignmentAdvice(*c.Because))
+	case cause.LayoutPassed:
+		return fmt.Sprintf("%s, it passes: %s", aligned, figures)
+	case cause.LayoutStillSlower:
+		return fmt.Sprintf("%s, it is still slower: %s; look for a changed constant, table, data layout or caller", aligned, figures)
+	case cause.LayoutFaster:
+		return fmt.Sprintf("%s, it is faster: %s; so the two builds still differ in something that decides its speed", aligned, figures)
+	case cause.LayoutHides:
+		return fmt.Sprintf("%s, both builds are slower, and the time that it still loses is past the threshold of the first: %s", aligned, figures)
+	case cause.LayoutUnsettled:
+		if c.Because.Kind.FromLaunches() || !c.Because.Is() {
+			return aligned + ", the budget was too short to rule the slowdown out; a longer --budget may settle it"
+		}
+		return aligned + ", it could not be compared: " + Sentence(*c.Because)
+	case cause.LayoutNotExamined:
+		return "it is not known whether the code only moved: " + c.Text
+	}
+	return ""
+}
+
+// alignmentAdvice gives the flag that would settle a case whose code moved.
+func alignmentAdvice(moved cause.Cause) string {
+	flag := fmt.Sprintf("-falign-functions=%d added to the compiler's flags", moved.Count)
+	if moved.Name == cause.Go {
+		flag = fmt.Sprintf("-ldflags=-funcalign=%d (Go 1.25 or later)", moved.Count)
+	}
+	return "to settle it, make both builds with " + flag
+}
