@@ -38,6 +38,12 @@ type suspect struct {
 // Examine fills in the Layout of each case that needs it. With no such case it does
 // nothing. Rebuild is nil where the builds were given.
 func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild Rebuild) {
+	// This reads other people's files. After a panic, what was not yet excused stays red.
+	defer func() {
+		if bug := recover(); bug != nil {
+			fmt.Fprintf(plan.Log, "examining the layout stopped at a bug in wiregauge: %v\n", bug)
+		}
+	}()
 	table := new(symbols.Table)
 	defer table.Close()
 	suspects := findSuspects(ctx, plan, facts, table)

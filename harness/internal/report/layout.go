@@ -38,7 +38,7 @@ func layoutSentence(c cause.Cause) string {
 		return fmt.Sprintf("%s, both builds are slower, and the time that it still loses is past the threshold of the first: %s", aligned, figures)
 	case cause.LayoutUnsettled:
 		if c.Because.Kind.FromLaunches() || !c.Because.Is() {
-			return aligned + ", the budget was too short to rule the slowdown out; a longer --budget may settle it"
+			return aligned + ", the slowdown was neither confirmed nor ruled out; a longer --budget may settle it"
 		}
 		return aligned + ", it could not be compared: " + Sentence(*c.Because)
 	case cause.LayoutNotExamined:

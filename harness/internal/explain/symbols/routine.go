@@ -96,11 +96,7 @@ func (f *file) writeX86(w io.Writer, s symbol, text []byte) {
 	var kept []x86asm.Inst
 	var ends []uint64 // of each that is kept
 	for at := 0; at < len(text); {
-		inst, err := x86asm.Decode(text[at:], 64)
-		if err != nil {
-			// The byte counts as it is. At worst, equal code then seems to differ.
-			inst = x86asm.Inst{Len: 1, Args: x86asm.Args{x86asm.Imm(text[at])}}
-		}
+		inst := decodeX86(text[at:])
 		isPadding := inst.Op == x86asm.NOP || inst.Len == 1 && text[at] == 0xcc
 		if at += inst.Len; !isPadding {
 			kept, ends = append(kept, inst), append(ends, s.address+uint64(at))
@@ -118,7 +114,8 @@ func (f *file) writeX86(w io.Writer, s symbol, text []byte) {
 					fmt.Fprintln(w, f.symbolAt(target).name)
 				}
 			case x86asm.Mem:
-				if arg.Base == x86asm.RIP || f.isFixedAddress(uint64(arg.Disp)) {
+				// For a vector instruction, the decoder leaves RIP out.
+				if arg.Base == x86asm.RIP || arg.Base+arg.Index+arg.Segment == 0 || f.isFixedAddress(uint64(arg.Disp)) {
 					arg.Disp = 0
 				}
 				inst.Args[k] = arg
@@ -130,6 +127,29 @@ func (f *file) writeX86(w io.Writer, s symbol, text []byte) {
 		}
 		fmt.Fprintln(w, inst, inst.MemBytes)
 	}
+}
+
+// decodeX86 always gives something that stands for the first bytes of a text. Where it
+// is wrong about their length, equal code may seem to differ, but not the reverse.
+func decodeX86(text []byte) x86asm.Inst {
+	const vex2, vex3, zeroUpper, move = 0xc5, 0xc4, 0x77, 0x8b
+	if len(text) >= 3 && text[0] == vex2 && text[2] == zeroUpper { // the decoder gets its length wrong
+		return x86asm.Inst{Op: x86asm.VZEROUPPER, Len: 3, Args: x86asm.Args{x86asm.Imm(text[1])}}
+	}
+	if inst, err := x86asm.Decode(text, 64); err == nil {
+		return inst
+	}
+	// It lacks the shifts and multiplications of BMI, whose operands are written as a move's are.
+	if len(text) > maxInstruction && text[0] == vex3 {
+		if inst, err := x86asm.Decode(append([]byte{move}, text[4:maxInstruction]...), 64); err == nil {
+			inst.Len, inst.Args[2] = inst.Len+3, x86asm.Imm(binary.BigEndian.Uint32(text)&0xffffff)<<32
+			if hasImmediate := text[1]&31 == 3; hasImmediate {
+				inst.Len, inst.Args[3] = inst.Len+1, x86asm.Imm(text[inst.Len])
+			}
+			return inst
+		}
+	}
+	return x86asm.Inst{Len: 1, Args: x86asm.Args{x86asm.Imm(text[0])}}
 }
 
 // isFixedAddress reports whether a number points into a program that is always loaded
