@@ -78,6 +78,7 @@ func observeCommand() *cobra.Command {
 			return exit(code)
 		},
 	}
+	cmd.Flags().BoolVar(&request.MayPause, "may-pause", false, "where sampling is forbidden, pause the program to see where it is")
 	cmd.Flags().DurationVar(&request.Period, "period", time.Millisecond, "the CPU `TIME` between samples")
 	cmd.Flags().DurationVar(&request.Trace, "trace", 0, "trace system calls for at most this `TIME`")
 	cmd.Flags().DurationVar(&request.Settle, "settle", 0, "end the trace after this `TIME` without a new call site")

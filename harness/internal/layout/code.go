@@ -48,6 +48,7 @@ type profile struct {
 	samples  map[place]int
 	total    int
 	files    map[string][2]observe.File // by the file of a place
+	blind    error                      // why some launch could not be sampled, if so
 }
 
 func newProfile(table *symbols.Table, at prefixes) *profile {
@@ -130,7 +131,7 @@ func (p *profile) hotCode() (hot hotCode) {
 			hot = append(hot, r)
 		}
 	}
-	if p.total < fewestSamples || float64(changed) > changedShare*float64(p.total) {
+	if float64(changed) > changedShare*float64(p.total) {
 		return nil
 	}
 	return hot

@@ -63,7 +63,8 @@ func (s *sampler) hotCodeOf(ctx context.Context, f *gate.Facts) (hotCode, error)
 	}
 	defer release()
 
-	hook := measure.Hook{Wrapper: observe.Request{Period: period}.Arguments(), Trailer: observe.Trailer, EngineMessages: engineMessages(f)}
+	request := observe.Request{Period: period, MayPause: true}
+	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: engineMessages(f)}
 	p := newProfile(s.table, at)
 	for pair := 0; pair < mostPairs && p.total < enoughSamples; pair++ {
 		for side, build := range builds {
@@ -78,6 +79,9 @@ func (s *sampler) hotCodeOf(ctx context.Context, f *gate.Facts) (hotCode, error)
 			}
 		}
 	}
+	if p.total < fewestSamples {
+		return nil, p.blind
+	}
 	s.known[key] = p.hotCode()
 	return s.known[key], nil
 }
@@ -88,8 +92,8 @@ func (p *profile) addLaunch(side int, inspection measure.Inspection) error {
 		if err != nil {
 			return fmt.Errorf("the %s was not observed: %w", end.End, err)
 		}
-		if o.NoSamples != "" {
-			return errors.New(o.NoSamples)
+		if o.NoSamples != "" && o.Samples == nil {
+			p.blind = errors.New(o.NoSamples)
 		}
 		p.add(side, o)
 	}

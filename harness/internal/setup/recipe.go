@@ -31,6 +31,7 @@ type benchmark struct {
 	name     string
 	command  []string
 	readable bool // its source prints a format that has a reader
+	isGo     bool
 }
 
 func (p *project) recipe() recipe {
@@ -47,22 +48,23 @@ func (p *project) recipe() recipe {
 		// Benchmarks are seldom installed, so they are built where they are wanted.
 		return recipe{
 			found: "This project builds with CMake.",
-			build: "cmake -B {prefix}/build -DCMAKE_BUILD_TYPE=Release -DCMAKE_RUNTIME_OUTPUT_DIRECTORY={prefix}/bin && cmake --build {prefix}/build " + parallel,
+			build: p.alignedBy("CFLAGS", "CXXFLAGS") + "cmake -B {prefix}/build -DCMAKE_BUILD_TYPE=Release -DCMAKE_RUNTIME_OUTPUT_DIRECTORY={prefix}/bin && cmake --build {prefix}/build " + parallel,
 			benchmarks: p.programs(func(file string) string {
 				return "{prefix}/bin/" + p.targetOf(file, "CMakeLists.txt", `(?i)add_executable\s*\(\s*([\w.+-]+)\s[^)]*`)
 			}),
 		}
 	case p.has("meson.build"):
 		return recipe{
-			found: "This project builds with Meson.", build: "meson setup --buildtype=release {prefix} && meson compile -C {prefix}",
+			found: "This project builds with Meson.",
+			build: p.alignedBy("CFLAGS", "CXXFLAGS") + "meson setup --buildtype=release {prefix} && meson compile -C {prefix}",
 			benchmarks: p.programs(func(file string) string {
 				return path.Join("{prefix}", path.Dir(file), p.targetOf(file, "meson.build", `executable\s*\(\s*'([\w.+-]+)'[^)]*`))
 			}),
 		}
 	case p.has("autogen.sh"):
-		return recipe{found: "This project builds with Autotools.", build: autogen + configure, benchmarks: p.programs(inBin)}
+		return recipe{found: "This project builds with Autotools.", build: autogen + p.alignedBy("CPPFLAGS") + configure, benchmarks: p.programs(inBin)}
 	case p.has("configure.ac"):
-		return recipe{found: "This project builds with Autotools.", build: "autoreconf -i && " + configure, benchmarks: p.programs(inBin)}
+		return recipe{found: "This project builds with Autotools.", build: "autoreconf -i && " + p.alignedBy("CPPFLAGS") + configure, benchmarks: p.programs(inBin)}
 	case p.has("configure"):
 		return recipe{found: "This project builds with configure and make.", build: configure, benchmarks: p.programs(inBin)}
 	case p.has("Cargo.toml"):
@@ -115,6 +117,7 @@ var goBenchmark = lazy.Compile(`(?m)^func Benchmark\w*\(`)
 func (p *project) goRecipe() recipe {
 	r := recipe{found: "This is a Go module with benchmarks."}
 	var dirs, builds []string
+	compile := "go test -c" + p.goAlignment()
 	for _, file := range p.files {
 		dir := path.Dir(file)
 		if !strings.HasSuffix(file, "_test.go") || slices.Contains(dirs, dir) || len(dirs) == maxBenchmarks || !plainName().MatchString(dir) || !goBenchmark().MatchString(p.read(file)) {
@@ -122,8 +125,9 @@ func (p *project) goRecipe() recipe {
 		}
 		name := path.Join("go", dir)
 		program := "{prefix}/" + name + ".test"
-		dirs, builds = append(dirs, dir), append(builds, fmt.Sprintf("go test -c -o %s ./%s", program, strings.TrimPrefix(dir, ".")))
-		r.benchmarks = append(r.benchmarks, benchmark{name, []string{program, "-test.run=^$", "-test.bench=.", "-test.benchtime=20ms"}, true})
+		dirs, builds = append(dirs, dir), append(builds, fmt.Sprintf("%s -o %s ./%s", compile, program, strings.TrimPrefix(dir, ".")))
+		command := []string{program, "-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.benchmem"}
+		r.benchmarks = append(r.benchmarks, benchmark{name: name, command: command, readable: true, isGo: true})
 	}
 	r.build = strings.Join(builds, " && ")
 	return r
@@ -156,7 +160,7 @@ func (p *project) programs(built func(file string) string) (found []benchmark) {
 			continue
 		}
 		if name := stem(command[len(command)-1]); !slices.ContainsFunc(found, func(b benchmark) bool { return b.name == name }) {
-			found = append(found, benchmark{name, command, knownOutput().MatchString(p.read(file))})
+			found = append(found, benchmark{name: name, command: command, readable: knownOutput().MatchString(p.read(file))})
 		}
 	}
 	return found
@@ -208,6 +212,11 @@ tests:
 			command = append(command, strconv.Quote(word))
 		}
 		fmt.Fprintf(&text, "  - name: %q\n    command: [%s]\n", b.name, strings.Join(command, ", "))
+		if b.isGo {
+			text.WriteString(`    # A count is exact, so its threshold is low enough to fail one more allocation.
+    metric: [latency, {name: allocs/op, threshold: 0.1%}]
+`)
+		}
 		if !b.readable {
 			text.WriteString(`    # This gates the time that the command takes. To gate a figure that it prints,
     # use the second line instead. For OSU, perftest and their like, use neither.

@@ -76,6 +76,9 @@ type Test struct {
 	Better    map[string]record.Better // where metric: gives a direction, by the name in lower case
 	Threshold float64
 	Limits    map[string]result.Limits // by metric
+
+	// Thresholds has those that metric: gives, by the name in lower case.
+	Thresholds map[string]float64
 }
 
 // Load reads a suite file, or with "" the embedded suite.

@@ -38,7 +38,7 @@ func readTest(n node) (*Test, error) {
 		"matrix":    func(node) error { return nil }, // eachCombination has read it
 	})
 	if err == nil && metrics != nil {
-		t.Better = make(map[string]record.Better)
+		t.Better, t.Thresholds = make(map[string]record.Better), make(map[string]float64)
 		t.Metrics, err = listOf(t.gatedMetric)(*metrics)
 	}
 	if err == nil && limits != nil {

@@ -14,6 +14,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"strconv"
 	"time"
 )
 
@@ -144,6 +145,9 @@ func Read(stderr []byte) (*Observation, error) {
 
 // Request says what the wrapper is to do.
 type Request struct {
+	// MayPause, where sampling is forbidden, takes Samples all the same by pausing the
+	// program. They have no times and no callers. It does not go with Trace.
+	MayPause bool
 	// Period is the CPU time between two samples.
 	Period time.Duration
 	// Trace, unless it is zero, has system calls counted, and is the longest that
@@ -157,5 +161,5 @@ const Command = "observe"
 
 // Arguments gives the harness's command line, up to the program that it runs.
 func (r Request) Arguments() []string {
-	return []string{Command, "--period", r.Period.String(), "--trace", r.Trace.String(), "--settle", r.Settle.String(), "--"}
+	return []string{Command, "--may-pause=" + strconv.FormatBool(r.MayPause), "--period", r.Period.String(), "--trace", r.Trace.String(), "--settle", r.Settle.String(), "--"}
 }

@@ -47,6 +47,10 @@ func Run(request Request, argv []string) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("cannot run %s: %w", argv[0], err)
 	}
+	var pauses *pauser
+	if sampler == nil && request.MayPause {
+		pauses = startPauser(pid, request.Period, o)
+	}
 	var end ending
 	if traced {
 		counter := &callCounter{into: o, stacks: stacks, began: began, request: request, byNumber: make(map[uint64]*Calls), sites: make(map[int]map[siteKey]*site)}
@@ -58,6 +62,9 @@ func Run(request Request, argv []string) (int, error) {
 		return 0, err
 	}
 
+	if pauses != nil {
+		o.Samples = pauses.stop()
+	}
 	o.Seconds = seconds(now() - began)
 	debug.SetGCPercent(collecting)
 	o.Counters[PageFaults] = float64(end.usage.Minflt + end.usage.Majflt)

@@ -52,9 +52,6 @@ func (f *file) read() {
 			f.symbols = append(f.symbols, symbol{plainName(s.Name), s.Value, s.Size})
 		}
 	}
-	if len(static) == 0 {
-		f.symbols = append(f.symbols, f.goFunctions()...)
-	}
 	// Of a function's aliases, the one that people know has the fewest
 	// underscores in front, and then the fewest letters.
 	underscores := func(s symbol) int { return len(s.name) - len(strings.TrimLeft(s.name, "_")) }

@@ -3,7 +3,6 @@ package symbols
 import (
 	"crypto/sha256"
 	"debug/elf"
-	"debug/gosym"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -69,24 +68,6 @@ func (f *file) named(name string) (all []symbol) {
 		if s.name == name {
 			all = append(all, s)
 		}
-	}
-	return all
-}
-
-// goFunctions reads the table that a Go program keeps for its own stack traces, even
-// when it is stripped.
-func (f *file) goFunctions() (all []symbol) {
-	lines, text := f.elf.Section(".gopclntab"), f.elf.Section(".text")
-	if lines == nil || text == nil {
-		return nil
-	}
-	data, _ := lines.Data()
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
-	if err != nil {
-		return nil
-	}
-	for _, fn := range table.Funcs {
-		all = append(all, symbol{fn.Name, fn.Entry, fn.End - fn.Entry})
 	}
 	return all
 }
