@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"debug/buildinfo"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -107,9 +108,11 @@ type routine struct {
 	isGo  bool
 }
 
-// hotCode gives nil if the time lies in code that changed. Code that cannot be read, as
-// in a stripped library, counts as changed.
-func (p *profile) hotCode() (hot hotCode) {
+// hotCode gives nil if the time lies in code that changed, and an error if that is not known.
+func (p *profile) hotCode() (hot hotCode, unknown error) {
+	if p.total < fewestSamples {
+		return nil, p.blind
+	}
 	hottestFirst := func(a, b place) int { return cmp.Or(p.samples[b]-p.samples[a], cmp.Compare(a.Name, b.Name)) }
 	changed := 0
 	for _, at := range slices.SortedFunc(maps.Keys(p.samples), hottestFirst) {
@@ -124,6 +127,9 @@ func (p *profile) hotCode() (hot hotCode) {
 		}
 		switch {
 		case !found[base] || !found[candidate] || r.code[base].Digest != r.code[candidate].Digest:
+			if changed == 0 && at.Name == symbols.Unnamed {
+				unknown = fmt.Errorf("%s is stripped of its symbols", at.file)
+			}
 			changed += p.samples[at]
 		case float64(p.samples[at]) >= hotShare*float64(p.total):
 			_, err := buildinfo.ReadFile(files[candidate].Path)
@@ -132,9 +138,9 @@ func (p *profile) hotCode() (hot hotCode) {
 		}
 	}
 	if float64(changed) > changedShare*float64(p.total) {
-		return nil
+		return nil, unknown
 	}
-	return hot
+	return hot, nil
 }
 
 // alignedAlike reports whether two copies of a routine start equally far into a block of

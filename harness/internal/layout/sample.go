@@ -29,7 +29,7 @@ type sampler struct {
 	plan  *gate.Plan
 	table *symbols.Table
 	// Cases that cannot be launched apart share their samples.
-	known    map[launch]hotCode
+	known    map[launch]*profile
 	compiled map[string]bool // by prefix
 }
 
@@ -39,7 +39,7 @@ type launch struct {
 }
 
 func newSampler(plan *gate.Plan, table *symbols.Table) *sampler {
-	return &sampler{plan, table, make(map[launch]hotCode), make(map[string]bool)}
+	return &sampler{plan, table, make(map[launch]*profile), make(map[string]bool)}
 }
 
 // hotCodeOf gives the code in which a case spends its time, or nil if that has changed,
@@ -54,8 +54,8 @@ func (s *sampler) hotCodeOf(ctx context.Context, f *gate.Facts) (hotCode, error)
 		return nil, nil
 	}
 	key := launch{target, at[base]}
-	if hot, ok := s.known[key]; ok {
-		return hot, nil
+	if p := s.known[key]; p != nil {
+		return p.hotCode()
 	}
 	release, err := s.plan.Lock(ctx, target)
 	if err != nil {
@@ -79,11 +79,8 @@ func (s *sampler) hotCodeOf(ctx context.Context, f *gate.Facts) (hotCode, error)
 			}
 		}
 	}
-	if p.total < fewestSamples {
-		return nil, p.blind
-	}
-	s.known[key] = p.hotCode()
-	return s.known[key], nil
+	s.known[key] = p
+	return p.hotCode()
 }
 
 func (p *profile) addLaunch(side int, inspection measure.Inspection) error {
