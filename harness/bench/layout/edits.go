@@ -16,11 +16,24 @@ type library struct {
 	// harmless are the kinds of edit that do nothing to the benchmark's work. The text of
 	// each is repeated, with a number in place of #.
 	harmless  []edit
-	slowdowns []edit
+	slowdowns []slowdown
 }
 
 // edit replaces some text in the source.
 type edit struct{ name, old, text string }
+
+// slowdown is an edit with an amount of work in place of #. The sources have room for up to
+// mostTimes the usual amount.
+type slowdown struct {
+	usual int
+	edit
+}
+
+const mostTimes = 8
+
+func (s slowdown) of(amount int) edit {
+	return edit{s.name, s.old, strings.ReplaceAll(s.text, "#", fmt.Sprint(amount))}
+}
 
 // The places that the sources mark.
 const (
@@ -57,19 +70,19 @@ var goLibrary = library{
 		{"a check", inDial, `if o.Limits[#] < 0 { return nil, errors.New("limit # is negative") }`},
 		{"a longer error message", inDial, `if len(o.Host) == 200+# { return nil, errors.New("the name " + o.Host + " is too long") }`},
 		{"a log line", inDial, `if o.Limits[#] > 999 { println("large limit", #) }`},
-		{"a new function", afterDial, "var ready# bool\nfunc init() { ready# = len(HeaderBytes) > Block; setUp#() }\n//go:noinline\nfunc setUp#() { if ready# { println(#) } }"},
+		{"a new function", afterDial, "var ready# bool\nfunc init() { ready# = len(HeaderBytes) > Padding; setUp#() }\n//go:noinline\nfunc setUp#() { if ready# { println(#) } }"},
 	},
-	slowdowns: []edit{
-		{"data alone: a constant", "Block = 8", "Block = 64"},
-		{"data alone: a table", "{8, 8, 8, 8}", "{8, 104, 8, 104}"},
-		{"a trailer", inSend, "n += 48"},
-		{"a second pass", inSend, "mask(c.key, 0, c.wire[512:556])"},
-		{"a checksum", inSend, "for _, b := range message[:48] { c.sum += b }"},
-		{"a scan", inSend, "for _, b := range message[:64] { if b > 127 { return 0 } }"},
-		{"locks", inSend, "for range 5 { c.lock.Lock(); c.lock.Unlock() }"},
-		{"atomics", inSend, "for range 10 { c.sent.Add(1) }"},
-		{"an allocation", inSend, "c.spare = make([]byte, 32)"},
-		{"copies", inSend, "for range 4 { copy(c.wire[512:], message) }"},
+	slowdowns: []slowdown{
+		{48, edit{"data alone: a constant", "Padding = 8", "Padding = 8 + #"}},
+		{48, edit{"data alone: a table", "{8, 8, 8, 8}", "{8, 8 + 2*#, 8, 8 + 2*#}"}},
+		{48, edit{"a trailer", inSend, "n += #"}},
+		{48, edit{"a second pass", inSend, "mask(c.key, 0, c.wire[1024:1024+#])"}},
+		{16, edit{"a checksum", inSend, "for _, b := range message[:#] { c.sum += b }"}},
+		{40, edit{"a scan", inSend, "for _, b := range message[:#] { if b > 127 { return 0 } }"}},
+		{5, edit{"locks", inSend, "for range # { c.lock.Lock(); c.lock.Unlock() }"}},
+		{16, edit{"atomics", inSend, "for range # { c.sent.Add(1) }"}},
+		{2, edit{"allocations", inSend, "for range # { c.spare = make([]byte, 4) }"}},
+		{4, edit{"copies", inSend, "for range # { copy(c.wire[1024:], message) }"}},
 	},
 }
 
@@ -83,16 +96,16 @@ var cLibrary = library{
 		{"a log line", inDial, `if (o->limits[#] > 999) printf("large limit %d\n", #);`},
 		{"a new function", afterDial, `int frame_limit#(struct options *o) { return o->limits[#]; }`},
 	},
-	slowdowns: []edit{
-		{"data alone: a constant", "frame_block = 8", "frame_block = 64"},
-		{"data alone: a table", "{8, 8, 8, 8}", "{8, 104, 8, 104}"},
-		{"a trailer", inSend, "n += 48;"},
-		{"a second pass", inSend, "frame_mask(c->key, 0, c->wire + 512, 44);"},
-		{"a checksum", inSend, "for (int i = 0; i < 48; i++) c->sum = c->sum * 3 + ((const char *)message)[i];"},
-		{"a scan", inSend, "for (int i = 0; i < 64; i++) if (((const signed char *)message)[i] < 0) return 0;"},
-		{"locks", inSend, "for (int i = 0; i < 4; i++) { pthread_mutex_lock(&c->lock); pthread_mutex_unlock(&c->lock); }"},
-		{"atomics", inSend, "for (int i = 0; i < 10; i++) c->sent++;"},
-		{"allocations", inSend, "for (int i = 0; i < 2; i++) { c->spare = malloc(32); free(c->spare); }"},
-		{"copies", inSend, "for (int i = 0; i < 4; i++) memcpy(c->wire + 512, message, length - i);"},
+	slowdowns: []slowdown{
+		{48, edit{"data alone: a constant", "frame_padding = 8", "frame_padding = 8 + #"}},
+		{48, edit{"data alone: a table", "{8, 8, 8, 8}", "{8, 8 + 2*#, 8, 8 + 2*#}"}},
+		{48, edit{"a trailer", inSend, "n += #;"}},
+		{48, edit{"a second pass", inSend, "frame_mask(c->key, 0, c->wire + 1024, #);"}},
+		{40, edit{"a checksum", inSend, "for (int i = 0; i < #; i++) c->sum = c->sum * 3 + ((const char *)message)[i];"}},
+		{56, edit{"a scan", inSend, "for (int i = 0; i < #; i++) if (((const signed char *)message)[i] < 0) return 0;"}},
+		{4, edit{"locks", inSend, "for (int i = 0; i < #; i++) { pthread_mutex_lock(&c->lock); pthread_mutex_unlock(&c->lock); }"}},
+		{16, edit{"atomics", inSend, "for (int i = 0; i < #; i++) c->sent++;"}},
+		{3, edit{"allocations", inSend, "for (int i = 0; i < #; i++) { c->spare = malloc(32); free(c->spare); }"}},
+		{6, edit{"copies", inSend, "for (int i = 0; i < #; i++) memcpy(c->wire + 1024, message, length / 2 - i);"}},
 	},
 }

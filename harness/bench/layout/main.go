@@ -3,7 +3,8 @@
 // move the hot function, and 10 real slowdowns.
 //
 // Each slowdown comes with a move too, so that a second layout has its chance to excuse
-// it. The slowdown's own size is measured apart, between builds that are aligned alike.
+// it. The slowdown's own size is set apart from that, between builds that are aligned
+// alike, since the same work costs more on one processor than on another.
 package main
 
 import (
@@ -65,7 +66,7 @@ func run(bin, only string, budget time.Duration) (err error) {
 type trial struct {
 	name     string
 	move     edit
-	slowdown *edit // nil if it is harmless
+	slowdown *slowdown // nil if it is harmless
 }
 
 func (b bench) trials(lib library) (all []trial) {
@@ -110,11 +111,11 @@ func (b bench) score(p *project) error {
 	for _, t := range trials {
 		edits, count := []edit{t.move}, &harmless
 		if t.slowdown != nil {
-			edits, count = append(edits, *t.slowdown), &slower
-			size, err := p.sizeOf(*t.slowdown, pinnedBase)
+			sized, size, err := p.calibrate(*t.slowdown, pinnedBase)
 			if err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)
 			}
+			edits, count = append(edits, sized), &slower
 			slowdowns = append(slowdowns, fmt.Sprintf("%.0f%%", 100*size))
 			t.name += fmt.Sprintf(" (by itself %+.0f%%)", 100*size)
 		}
@@ -134,18 +135,6 @@ func (b bench) score(p *project) error {
 		return fmt.Errorf("a target was missed with the %s library", p.name)
 	}
 	return nil
-}
-
-func (p *project) sizeOf(slowdown edit, pinnedBase string) (float64, error) {
-	slower, err := p.install(p.pinned, slowdown)
-	if err != nil {
-		return 0, err
-	}
-	times, err := relativeTimes(pinnedBase, slower)
-	if err != nil {
-		return 0, err
-	}
-	return times[1] - 1, nil
 }
 
 // outcome is what a check made of a trial.
@@ -196,20 +185,22 @@ func (o outcome) print(t trial) {
 	}
 	fmt.Printf("%s %s: moved by %d bytes, %+.0f%%, %s, in %.0f s\n", mark, t.name, o.movedBy, 100**o.Change, o.Verdict, o.took.Seconds())
 	if o.secondLayout || o.isWrong(t) {
-		fmt.Printf("        %s\n", slices.Concat([]string{o.Reason}, o.Evidence)[len(o.Evidence)])
+		fmt.Printf("        %s\n", strings.Join(append([]string{o.Reason}, o.Evidence...), "\n        "))
 	}
 }
 
 func (t *tally) add(o outcome) {
 	t.trials++
-	for count, holds := range map[*int]bool{
-		&t.moved:         o.movedBy != 0,
-		&t.confirmed:     o.Verdict == result.Regression || o.Verdict == result.Advisory,
-		&t.secondLayouts: o.secondLayout,
-		&t.red:           o.exit == result.ExitFailed,
-	} {
-		if holds {
-			*count++
-		}
+	if o.movedBy != 0 {
+		t.moved++
+	}
+	if o.Verdict == result.Regression || o.Verdict == result.Advisory {
+		t.confirmed++
+	}
+	if o.secondLayout {
+		t.secondLayouts++
+	}
+	if o.exit == result.ExitFailed {
+		t.red++
 	}
 }

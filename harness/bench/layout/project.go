@@ -3,6 +3,7 @@ package main
 import (
 	"debug/elf"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,6 +94,31 @@ func (p *project) commitBase() (base string, spread float64, err error) {
 	return prefixes[fastest], slices.Max(times)/slices.Min(times) - 1, err
 }
 
+// calibrate finds the amount of work that makes a slowdown about 10%, and gives its size.
+func (p *project) calibrate(s slowdown, pinnedBase string) (e edit, size float64, err error) {
+	const wanted, near, tries = 0.10, 0.015, 4
+	amount := s.usual
+	for range tries {
+		e = s.of(amount)
+		slower, err := p.install(p.pinned, e)
+		if err != nil {
+			return e, 0, err
+		}
+		times, err := relativeTimes(pinnedBase, slower)
+		if err != nil {
+			return e, 0, err
+		}
+		size = times[1] - 1
+		next := int(math.Round(float64(amount) * wanted / max(size, wanted/2)))
+		next = min(max(next, 1), mostTimes*s.usual)
+		if math.Abs(size-wanted) <= near || next == amount {
+			break
+		}
+		amount = next
+	}
+	return e, size, nil
+}
+
 func (p *project) hotAddress(prefix string) (uint64, error) {
 	f, err := elf.Open(filepath.Join(prefix, p.file))
 	if err != nil {
@@ -111,7 +137,7 @@ var nanoseconds = regexp.MustCompile(`([\d.]+) ns/op`)
 
 // relativeTimes launches some builds in turns, and gives each one's time over the first's.
 func relativeTimes(prefixes ...string) ([]float64, error) {
-	const rounds = 41
+	const rounds = 75
 	ratios := make([][]float64, len(prefixes))
 	for range rounds {
 		var first float64

@@ -105,12 +105,10 @@ func Decide(f Facts) result.Decision {
 		}
 	}
 
-	if d.Verdict == result.Regression && f.mayComeFromLayout() {
-		notes, acquitted := f.secondLayout()
-		d.Notes = append(d.Notes, notes...)
-		if acquitted {
-			d.Verdict, d.Excuse = result.Advisory, &result.Excuse{Kind: result.OnlyMoved}
-		}
+	notes, acquitted := f.secondLayout(d.Verdict)
+	d.Notes = append(d.Notes, notes...)
+	if acquitted {
+		d.Verdict, d.Excuse = result.Advisory, &result.Excuse{Kind: result.OnlyMoved}
 	}
 	if d.Verdict == result.Regression && f.Compared == result.ByStored && p.SlowerAround != "" {
 		d = result.Decision{Verdict: result.Error, Cause: cause.Cause{Kind: cause.TargetSlowerToo, Name: p.SlowerAround}}

@@ -33,8 +33,11 @@ func (f *Facts) mayComeFromLayout() bool {
 		!f.Grounds.Limit.Broken && !f.Event.Is() && !f.Unproven.Is()
 }
 
-// secondLayout says what another layout showed, and whether that clears the change.
-func (f *Facts) secondLayout() (notes []cause.Cause, acquitted bool) {
+// secondLayout says what another layout showed of a regression, and whether that clears the change.
+func (f *Facts) secondLayout(sofar result.Verdict) (notes []cause.Cause, acquitted bool) {
+	if sofar != result.Regression || !f.mayComeFromLayout() {
+		return nil, false
+	}
 	l := f.Layout
 	if l.Moved.Is() {
 		notes = append(notes, l.Moved)
