@@ -2,8 +2,8 @@
 // code that is slower. In a Go library and in a C library it makes 30 harmless edits that
 // move the hot function, and 10 real slowdowns.
 //
-// Each slowdown comes with a move too, so that a second layout has its chance to excuse
-// it. The slowdown's own size is set apart from that, between builds that are aligned
+// Half of the slowdowns also move it to its worst place, so that a second layout has its
+// chance to excuse them. A slowdown's own size is set apart from that, between builds that are aligned
 // alike, since the same work costs more on one processor than on another.
 package main
 
@@ -65,19 +65,20 @@ func run(bin, only string, budget time.Duration) (err error) {
 // trial is one pull request.
 type trial struct {
 	name     string
-	move     edit
+	harmless edit
 	slowdown *slowdown // nil if it is harmless
+	moves    bool      // the slowdown comes with a move
 }
 
 func (b bench) trials(lib library) (all []trial) {
 	for _, kind := range lib.harmless {
 		for n := 1; n <= sizes; n++ {
 			move := kind.times(n+1, 0)
-			all = append(all, trial{name: lib.name + ", harmless, " + move.name, move: move})
+			all = append(all, trial{name: lib.name + ", harmless, " + move.name, harmless: move})
 		}
 	}
 	for i, slowdown := range lib.slowdowns {
-		all = append(all, trial{lib.name + ", slowdown, " + slowdown.name, all[i].move, &slowdown})
+		all = append(all, trial{name: lib.name + ", slowdown, " + slowdown.name, slowdown: &slowdown, moves: i < len(lib.slowdowns)/2})
 	}
 	return slices.DeleteFunc(all, func(t trial) bool { return !b.only.MatchString(t.name) })
 }
@@ -109,13 +110,16 @@ func (b bench) score(p *project) error {
 	var harmless, slower tally
 	var slowdowns []string
 	for _, t := range trials {
-		edits, count := []edit{t.move}, &harmless
+		edits, count := []edit{t.harmless}, &harmless
 		if t.slowdown != nil {
 			sized, size, err := p.calibrate(*t.slowdown, pinnedBase)
 			if err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)
 			}
-			edits, count = append(edits, sized), &slower
+			edits, count = []edit{sized}, &slower
+			if t.moves {
+				edits = append(edits, p.worstShift)
+			}
 			slowdowns = append(slowdowns, fmt.Sprintf("%.0f%%", 100*size))
 			t.name += fmt.Sprintf(" (by itself %+.0f%%)", 100*size)
 		}
@@ -184,8 +188,10 @@ func (o outcome) print(t trial) {
 		mark = "WRONG"
 	}
 	fmt.Printf("%s %s: moved by %d bytes, %+.0f%%, %s, in %.0f s\n", mark, t.name, o.movedBy, 100**o.Change, o.Verdict, o.took.Seconds())
-	if o.secondLayout || o.isWrong(t) {
+	if o.isWrong(t) {
 		fmt.Printf("        %s\n", strings.Join(append([]string{o.Reason}, o.Evidence...), "\n        "))
+	} else if o.secondLayout {
+		fmt.Printf("        %s\n", o.Evidence[len(o.Evidence)-1])
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -13,16 +14,15 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/txtar"
-
-	"github.com/wiregauge/wiregauge/harness/internal/stats"
 )
 
 // project is a library's repository.
 type project struct {
 	library
 	dir string // holds the repository, the bench's own builds and the reports
-	// shift is part of the base, and puts the hot function where it is fastest.
-	shift edit
+	// shift is part of the base, and puts the hot function where it is fastest. In its
+	// place, worstShift puts it where it is slowest.
+	shift, worstShift edit
 }
 
 func (p *project) repository() string { return filepath.Join(p.dir, "repository") }
@@ -30,7 +30,10 @@ func (p *project) repository() string { return filepath.Join(p.dir, "repository"
 // write makes the working tree the base with some edits.
 func (p *project) write(edits ...edit) error {
 	source := p.source
-	for _, e := range append(edits, p.shift) {
+	if !slices.Contains(edits, p.worstShift) {
+		edits = append(edits, p.shift)
+	}
+	for _, e := range edits {
 		if !strings.Contains(source, e.old) {
 			return fmt.Errorf("the source has no %q", e.old)
 		}
@@ -81,12 +84,12 @@ func (p *project) commitBase() (base string, spread float64, err error) {
 			seen[address%64], prefixes, shifts = true, append(prefixes, prefix), append(shifts, p.shift)
 		}
 	}
-	times, err := relativeTimes(prefixes...)
+	times, err := quietTimes(prefixes...)
 	if err != nil {
 		return "", 0, err
 	}
 	fastest := slices.Index(times, slices.Min(times))
-	p.shift = shifts[fastest]
+	p.shift, p.worstShift = shifts[fastest], shifts[slices.Index(times, slices.Max(times))]
 	if err := p.write(); err != nil {
 		return "", 0, err
 	}
@@ -104,11 +107,11 @@ func (p *project) calibrate(s slowdown, pinnedBase string) (e edit, size float64
 		if err != nil {
 			return e, 0, err
 		}
-		times, err := relativeTimes(pinnedBase, slower)
+		times, err := quietTimes(pinnedBase, slower)
 		if err != nil {
 			return e, 0, err
 		}
-		size = times[1] - 1
+		size = times[1]/times[0] - 1
 		next := int(math.Round(float64(amount) * wanted / max(size, wanted/2)))
 		next = min(max(next, 1), mostTimes*s.usual)
 		if math.Abs(size-wanted) <= near || next == amount {
@@ -135,28 +138,26 @@ func (p *project) hotAddress(prefix string) (uint64, error) {
 
 var nanoseconds = regexp.MustCompile(`([\d.]+) ns/op`)
 
-// relativeTimes launches some builds in turns, and gives each one's time over the first's.
-func relativeTimes(prefixes ...string) ([]float64, error) {
-	const rounds = 75
-	ratios := make([][]float64, len(prefixes))
+// quietTimes launches some builds in turns. It gives each one's lowest decile, which is
+// its time while nothing else disturbs the machine.
+func quietTimes(prefixes ...string) ([]float64, error) {
+	const rounds = 60
+	all := make([][]float64, len(prefixes))
 	for range rounds {
-		var first float64
 		for i, prefix := range prefixes {
 			out, err := command(prefix, "./bench", "-test.run=^$", "-test.bench=.", "-test.benchtime=20000x")
 			figure := nanoseconds.FindStringSubmatch(out)
 			if err != nil || figure == nil {
-				return nil, fmt.Errorf("the benchmark printed %q: %w", out, err)
+				return nil, errors.Join(fmt.Errorf("the benchmark printed %q", out), err)
 			}
 			took, _ := strconv.ParseFloat(figure[1], 64)
-			if i == 0 {
-				first = took
-			}
-			ratios[i] = append(ratios[i], took/first)
+			all[i] = append(all[i], took)
 		}
 	}
 	times := make([]float64, len(prefixes))
 	for i := range times {
-		times[i] = stats.Median(ratios[i])
+		slices.Sort(all[i])
+		times[i] = all[i][rounds/10]
 	}
 	return times, nil
 }
