@@ -84,6 +84,7 @@ func observeCommand() *cobra.Command {
 			return exit(code)
 		},
 	}
+	cmd.Flags().BoolVar(&request.MayPause, "may-pause", false, "where sampling is forbidden, pause the program to see where it is")
 	cmd.Flags().DurationVar(&request.Period, "period", time.Millisecond, "the CPU `TIME` between samples")
 	cmd.Flags().DurationVar(&request.Trace, "trace", 0, "trace system calls until that has added this `TIME`")
 	cmd.Flags().StringVar(&request.Keep, "keep", "", "link the programs that 'go test' would delete into `DIR`")

@@ -27,7 +27,7 @@ func wrapped(t *testing.T, added string) func(metric string, args ...string) tes
 	repo.Replace("wrap.c", "    return sendto", added+"\n    return sendto")
 	shell(t, repo.Dir, build, "candidate")
 	return func(metric string, args ...string) testenv.Outcome {
-		repo.Write("suite.yaml", `tests: [{name: tcp, engine: {test: am_lat, transport: tcp, sizes: [8]}, env: {LD_PRELOAD: '{prefix}/lib/libwrap.so'}, metric: `+metric+`}]`)
+		repo.Write("suite.yaml", `tests: [{name: tcp, engine: {test: am_lat, transport: tcp, sizes: [8]}, env: {LD_PRELOAD: libwrap.so, LD_LIBRARY_PATH: '{prefix}/lib'}, metric: `+metric+`}]`)
 		return testenv.Run(t, repo.Dir, nil, append(append([]string{testenv.Bin(t, "wiregauge")}, args...), pairFlags...)...)
 	}
 }

@@ -1,28 +1,32 @@
 package symbols
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/explain/observe"
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
 
 // Sites gives the stack of each site that the engine counted, innermost first. The
 // C runtime is one frame, with the name by which it was called. It gives nil for
 // sites that are not a tree.
 func (t *Table) Sites(counted *record.Sites) [][]Frame {
+	var files []*file
+	for _, library := range counted.Files {
+		if library.BuildID == "" { // it ran on this host, so it is the file that is there
+			library.BuildID = provenance.BuildID(library.Path)
+		}
+		files = append(files, t.open(observe.File{Path: library.Path, BuildID: library.BuildID}))
+	}
 	stacks := make([][]Frame, len(counted.Sites))
 	entered := make(map[int]Function) // by the call
 	for i, site := range counted.Sites {
-		if site.File < 0 || site.File >= len(counted.Files) || site.Caller < 0 || site.Caller > i {
+		if site.File < 0 || site.File >= len(files) || site.Caller < 0 || site.Caller > i {
 			return nil
 		}
-		f := t.open(observe.File{Path: counted.Files[site.File].Path, BuildID: counted.Files[site.File].BuildID})
-		if f.BuildID == "" && f.elf == nil && filepath.IsAbs(f.Path) { // it ran on this host, so it is that file
-			f.read()
-		}
+		f := files[site.File]
 		address := f.address(site.Offset)
 		frame := Frame{Function: Function{f.symbolAt(address).name, f.library}, file: f, address: address}
 		var callers []Frame
