@@ -20,10 +20,11 @@ func jsonKeys(of reflect.Type, seen map[reflect.Type]bool) (keys []string) {
 		return jsonKeys(of.Elem(), seen)
 	case reflect.Struct:
 		for field := range of.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if key != "" && key != "-" {
 				keys = append(keys, key)
 			}
-			if field.IsExported() {
+			if field.IsExported() && key != "-" {
 				keys = append(keys, jsonKeys(field.Type, seen)...)
 			}
 		}
