@@ -46,4 +46,5 @@ tests:
       test: [tag_lat, tag_bw]
     engine: {test: "{test}", driver: ofi, transport: "{provider}", sizes: [8]}
     metric: [syscalls, allocations]
+    threshold: 1%
     optional: true

@@ -38,8 +38,10 @@ tests:
   - name: uct/am_counts
     engine: {test: am_lat, transport: posix, device: memory, sizes: [8]}
     metric: [syscalls, allocations]
+    threshold: 1%
     optional: true
   - name: ucp/tag_counts
     engine: {test: tag_lat, driver: ucx, transport: shm, sizes: [8, 4KiB]}
     metric: [syscalls, allocations]
+    threshold: 1%
     optional: true

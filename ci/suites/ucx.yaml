@@ -34,16 +34,18 @@ tests:
     engine: {test: tag_lat, driver: ucx, transport: "posix,cma", sizes: *sizes}
     env: {UCX_RNDV_THRESH: 0}
 
-  # Exact counts for each small message. A new system call or allocation fails,
+  # Exact counts for each message. A new system call or allocation fails,
   # and a change in instructions or atomics is shown. Only x86-64 can be counted.
   - name: "{transport}/counts"
     matrix:
       transport: [posix, tcp]
     engine: {test: tag_lat, driver: ucx, transport: "{transport}", sizes: [8]}
     metric: [syscalls, allocations]
+    threshold: 1%
     optional: true
   - name: cma/rendezvous_counts
-    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", sizes: [8]}
+    engine: {test: tag_lat, driver: ucx, transport: "posix,cma", sizes: [8KiB]}
     env: {UCX_RNDV_THRESH: 0}
     metric: [syscalls, allocations]
+    threshold: 1%
     optional: true

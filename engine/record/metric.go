@@ -55,6 +55,9 @@ func (m Metric) Higher() bool { return m.Better == Higher }
 // Standard reports whether m is a latency, a bandwidth or a rate.
 func (m Metric) Standard() bool { return m.Unit != Count && m.Unit != "" && m.Unit == UnitOf(m.Name) }
 
+// Timed reports whether a clock measures m. Any other figure counts something, and may be exact.
+func (m Metric) Timed() bool { return m.Unit == Seconds || HigherIsBetter(m.Unit) }
+
 // Accepts reports whether v can be a figure of this metric. Zero can, except
 // for a latency, a bandwidth or a rate, where it means that nothing was timed.
 func (m Metric) Accepts(v float64) bool {

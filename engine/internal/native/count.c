@@ -139,7 +139,7 @@ static int trace_turn(struct counter *c, wg_step step)
         t->limit = start + LONGEST_CALL;
         const int status = wg_trace_step(t, step, c->ep, c->seq);
         if (t->untraceable && status >= 0)
-            return wg_fail(&c->ep->error, WG_UNAVAILABLE, "the library starts a thread or blocks signals as it moves "
+            return wg_fail(&c->ep->error, WG_FAILED, "the library starts a thread or blocks signals as it moves "
                            "a message, which cannot be counted; time this case instead");
         if (status >= 0 && (t->too_long || t->length > c->count->counted * WG_COUNT_LIMIT))
             return too_long(c);

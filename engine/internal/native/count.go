@@ -41,8 +41,8 @@ func (e *Endpoint) Count(w Window, timeout time.Duration, tree *Tree) error {
 	if err := e.err(C.wg_count(e.c, &count)); err != nil {
 		return err
 	}
-	if count.other_threads {
-		return driverError{ErrUnavailable, "the library moves messages on a thread of its own, whose work cannot be counted; " +
+	if count.other_threads { // an error and no skip, or such a change would turn an optional count off
+		return driverError{nil, "the library moves messages on a thread of its own, whose work cannot be counted; " +
 			"turn that thread off, or time this case instead"}
 	}
 	tree.addTrace(unsafe.Slice(count.trace.at, count.trace.length), e.driver.table.libraries[0] == nil)

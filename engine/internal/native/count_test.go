@@ -104,8 +104,8 @@ func TestCountsFindWhatIsPlanted(t *testing.T) {
 		code        int
 		want        string
 	}{
-		{"thread", "", 3, "skipped: the library moves messages on a thread of its own"},
-		{"block_signals", "", 3, "skipped: the library starts a thread or blocks signals"},
+		{"thread", "", 3, "am_lat: the library moves messages on a thread of its own"},
+		{"block_signals", "", 3, "am_lat: the library starts a thread or blocks signals"},
 		{"spin", "", 2, "more than 50000 instructions"},
 		{"hang", " --timeout 100ms", 3, "raise --timeout"},
 	} {

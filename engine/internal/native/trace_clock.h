@@ -17,6 +17,9 @@
 #define WG_TICKS_A_READING 64
 #define WG_HEAD_START 0.02 /* seconds */
 #define WG_CLOCKS 12       /* Linux numbers its own from 0 */
+/* The vDSO hands these to the kernel, so each reading is a system call. */
+#define WG_KERNEL_CLOCKS \
+    (1u << CLOCK_PROCESS_CPUTIME_ID | 1u << CLOCK_THREAD_CPUTIME_ID | 1u << CLOCK_REALTIME_ALARM | 1u << CLOCK_BOOTTIME_ALARM)
 #define WG_BILLION 1000000000
 
 struct wg_slow_clock {
@@ -58,7 +61,7 @@ static inline uint64_t wg_slow_nanoseconds(struct wg_slow_clock *c, unsigned clo
 static inline bool wg_slow_clock_answer(struct wg_slow_clock *c, greg_t *r)
 {
     const uintptr_t function = (uintptr_t)r[REG_RIP];
-    if (function == c->clock_gettime && (unsigned)r[REG_RDI] < WG_CLOCKS) {
+    if (function == c->clock_gettime && (unsigned)r[REG_RDI] < WG_CLOCKS && !(WG_KERNEL_CLOCKS >> (unsigned)r[REG_RDI] & 1)) {
         const uint64_t now = wg_slow_nanoseconds(c, (unsigned)r[REG_RDI]);
         *(struct timespec *)r[REG_RSI] = (struct timespec){now / WG_BILLION, now % WG_BILLION};
         r[REG_RAX] = 0;

@@ -92,7 +92,7 @@ func (a *Answer) noSlowdown() []string {
 	switch {
 	case inDoubt(a.total):
 		return []string{fmt.Sprintf("Cannot tell whether %s is slower than %s: try a larger --budget, or a quieter machine.", bad, good), a.total.Reason}
-	case onlyMoved(a.total):
+	case a.total.OnlyMoved():
 		return append([]string{fmt.Sprintf("Nothing to bisect: %s is slower than %s only because code moved.", bad, good)}, a.total.Evidence...)
 	case a.total.Verdict == result.Improved:
 		return []string{fmt.Sprintf("Nothing to bisect: %s is faster than %s.", bad, good)}
@@ -118,7 +118,7 @@ func figures(c *result.Case) string {
 	if change < 0 {
 		way = "better"
 	}
-	if onlyMoved(c) {
+	if c.OnlyMoved() {
 		way += " only because code moved"
 	}
 	text += fmt.Sprintf(", %s %s", words.Percent(change), way)

@@ -173,8 +173,6 @@ func (s *search) searchBranch(ctx context.Context, fork, tip string, threshold f
 
 func worse(c *result.Case) bool { return c != nil && c.Verdict == result.Regression }
 
-func onlyMoved(c *result.Case) bool { return c.Excuse != nil && c.Excuse.Kind == result.OnlyMoved }
-
 // inDoubt reports whether more time could settle a comparison.
 func inDoubt(c *result.Case) bool { return c.Verdict == result.Inconclusive || c.TooFew }
 

@@ -50,6 +50,8 @@ type Builder struct {
 	first *version
 	// alignment, unless it is 0, is the multiple of bytes at which functions are to start.
 	alignment int
+	// treeState is what the working tree held when it was built. An aligned build must be of the same.
+	treeState string
 }
 
 // New checks the options, and opens the repository and the cache. Close the
@@ -173,6 +175,11 @@ func (b *Builder) keyOf(ctx context.Context, id string) (key string, err error) 
 // workTree builds the working tree afresh, in the first of this checkout's
 // entries that no other run is using.
 func (b *Builder) workTree(ctx context.Context) (string, error) {
+	state, err := b.Repo.State(ctx)
+	if b.alignment != 0 && (err != nil || state != b.treeState) {
+		return "", cmp.Or(err, errors.New("the working tree has changed since its first build"))
+	}
+	b.treeState = state
 	for slot := 0; ; slot++ {
 		e := b.cache.entry(b.Repo.Root, strconv.Itoa(slot))
 		held, err := e.tryLock(ctx, exclusive)

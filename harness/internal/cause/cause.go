@@ -63,6 +63,7 @@ const (
 	TooFewLaunches       // to confirm even a tenfold slowdown
 	BudgetEnded          // before the doubt was settled
 	TooFewSaved          // saved output cannot be launched again
+	CountVaries          // the base itself gives very different counts
 	TooFewDigits         // the figure is printed too coarsely
 	UnknownState         // the baseline never met the machine's state
 	MachineChanged       // the probe moved by more than the doubt
@@ -160,6 +161,7 @@ const (
 	LayoutFaster      // so something besides the alignment decides its speed
 	LayoutHides       // it passed only because that layout is slower for both
 	LayoutUnsettled   // Because of what kept it from a verdict
+	LayoutLoosened    // the change took away an alignment of Count bytes
 	LayoutNotExamined // Text says why it is not known where the time lies
 )
 

@@ -8,13 +8,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/explain/symbols"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -104,8 +104,12 @@ func (x explainer) explain(ctx context.Context, wanted func(*result.Case) bool) 
 	}
 	if cases != nil || slices.ContainsFunc(x.run.Cases, func(c result.Case) bool { return len(c.Counts) > 0 && c.Counts[0].Counted }) {
 		x.edits = x.readEdits(ctx)
-		x.programs, _ = os.MkdirTemp("", "wiregauge-programs-")
-		defer os.RemoveAll(x.programs)
+	}
+	if cases != nil {
+		if dir, remove, err := proc.TempDir("wiregauge-programs-"); err == nil {
+			x.programs = dir
+			defer remove()
+		}
 	}
 	for i := range x.run.Cases {
 		x.nameCounts(&x.run.Cases[i])
@@ -132,7 +136,13 @@ func (x *explainer) worstFirst(wanted func(*result.Case) bool) []*result.Case {
 			all = append(all, c)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *result.Case) int { return cmp.Compare(severity(b), severity(a)) })
+	rank := func(c *result.Case) float64 {
+		if !c.Kind().Timed() { // a profile says most of time, however far a count beside it rose
+			return -1 / severity(c)
+		}
+		return severity(c)
+	}
+	slices.SortStableFunc(all, func(a, b *result.Case) int { return cmp.Compare(rank(b), rank(a)) })
 	for _, c := range all {
 		target := x.target(c)
 		sameTest := func(other *result.Case) bool { return other.Test == c.Test }

@@ -56,8 +56,12 @@ func (s *study) compare(in compare.Input, e *result.Explanation) {
 			}
 		}
 	}
+	changed := make(map[symbols.Function]bool)
 	in.Changed = func(fn symbols.Function) bool {
-		return s.symbols.Size(files[base], fn) != s.symbols.Size(files[candidate], fn)
+		if _, known := changed[fn]; !known {
+			changed[fn] = s.symbols.Digest(files[base], fn) != s.symbols.Digest(files[candidate], fn)
+		}
+		return changed[fn]
 	}
 	in.Edited = func(l symbols.Line) bool { return s.edits.HasLine(l.File, l.Number) }
 	in.Touched = func(f symbols.Frame) bool {

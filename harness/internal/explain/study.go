@@ -159,23 +159,12 @@ func (s *study) launchPair(ctx context.Context, request observe.Request, list *[
 	return nil
 }
 
-// engineMessages gives how many of the candidate's messages fit into engineTime.
-// It is zero, which leaves the test's own length, where their time is not known.
+// engineMessages gives the length of a launch, where that can be set.
 func (s *study) engineMessages() int {
-	const mean = record.Latency + "_mean"
-	seconds := s.c.Others[mean]
-	if s.c.Metric == mean {
-		seconds = s.c.Value
+	if s.target.Selection() != nil { // it must stand out from the start of MPI or NCCL
+		return s.c.MessagesIn(3*engineTime, &s.c.Subject)
 	}
-	length := engineTime
-	if s.target.Selection() != nil {
-		seconds, _ = s.asTime(s.c.Value, s.c.Unit)
-		length *= 3 // to stand out from the start of MPI or NCCL
-	}
-	if seconds <= 0 {
-		return 0
-	}
-	return int(length.Seconds()/seconds) + 1
+	return s.c.MessagesIn(engineTime, &s.c.Subject)
 }
 
 func (s *study) read(inspection measure.Inspection) launched {

@@ -50,7 +50,7 @@ func (t *plannedTarget) newCase(at cell) *trackedCase {
 			Relaxed: t.relaxation.Relaxed, Optional: t.Test.MaySkip(at.row),
 		},
 		name: result.Name{Label: label}, at: at,
-		spec:   judge.Spec{Threshold: t.relaxation.Threshold(cmp.Or(t.plan.Threshold, t.Test.ThresholdOf(at.metric)))},
+		spec:   judge.Spec{Threshold: t.relaxation.Threshold(cmp.Or(t.plan.Threshold, t.Test.Threshold))},
 		others: make(map[string][]float64), otherUnits: make(map[string]string),
 	}
 }

@@ -13,9 +13,6 @@ import (
 
 // The functions here find the exact counts that changed, whether or not they are gated.
 
-// mostCountedPairs bounds the pairs that are made only to see a count repeat.
-const mostCountedPairs = 8
-
 // counts is what one case's launches show of them.
 type counts struct {
 	launches int
@@ -58,7 +55,7 @@ func (t *plannedTarget) comparesPairs(at cell) bool {
 // unsteady reports whether another pair may show which value a count has.
 func (c *counts) unsteady() bool {
 	for _, tally := range c.ungated {
-		if c.launches < mostCountedPairs && !tally.Steady() {
+		if len(tally.Base) == c.launches && !tally.Settled() { // unless the base has dropped out
 			return true
 		}
 	}

@@ -51,8 +51,12 @@ func TestACountThatIsNotGatedIsShownOnceAndCannotFail(t *testing.T) {
 	run := f.check(0)
 	text := f.printed(run)
 	f.contains("the log", text, "t/8: 800 more instructions a message; now 1600, was 800")
-	if n := strings.Count(text, "2 more atomics a message"); n != 1 || len(run.Cases[0].Samples) != judge.CountedLaunches {
-		t.Errorf("want the atomics once, after %d pairs; got them %d times, after %d", judge.CountedLaunches, n, len(run.Cases[0].Samples))
+	if n := strings.Count(text, "2 more atomics a message"); n != 1 {
+		t.Errorf("the atomics are shown %d times", n)
+	}
+	f.candidate = f.base
+	if c := f.check(0).Cases[0]; len(c.Samples) != judge.CountedLaunches || c.Counts != nil {
+		t.Errorf("an unchanged build took %d pairs, and has %+v", len(c.Samples), c.Counts)
 	}
 }
 
@@ -75,14 +79,14 @@ func TestATestIsBothTimedAndCounted(t *testing.T) {
 	}
 }
 
-func TestOneOddLaunchNeitherHidesNorMakesAChangedCount(t *testing.T) {
+func TestOddLaunchesNeitherHideNorMakeAChangedCount(t *testing.T) {
 	for name, usual := range map[string]float64{"changed": 805, "unchanged": 800} {
 		t.Run(name, func(t *testing.T) {
 			f := newFake(t, engineSuite("metric: syscalls"))
 			f.base = engineCounts(800, 4, 0)
 			f.candidate = func(target *measure.Target, n int) string {
-				if n == 2 {
-					return engineCounts(usual+8, 4, 0.01)(target, n)
+				if n <= 2 {
+					return engineCounts(usual+8, 4, 0)(target, n)
 				}
 				return engineCounts(usual, 4, 0)(target, n)
 			}
@@ -120,4 +124,35 @@ func TestABenchmarksOwnCountIsShownUnlessItVaries(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAllocationsThatVaryWildlyAreNoFinding(t *testing.T) {
+	wild := func(counts ...int) program {
+		return func(_ *measure.Target, n int) string {
+			return fmt.Sprintf("BenchmarkA 1000 100 ns/op %d allocs/op\n", counts[(n-1)%len(counts)])
+		}
+	}
+	// These are unchanged launches of a real benchmark.
+	base := wild(20, 12, 22, 1, 1, 433, 4, 358, 1276, 16)
+	t.Run("unchanged", func(t *testing.T) {
+		f := newFake(t, "tests: [{name: t, command: [bench], metric: allocs/op}]")
+		f.base, f.candidate = base, wild(4, 433, 358, 1276, 16, 20, 12, 22, 1, 1)
+		f.want(f.check(0), "t/A", result.Inconclusive, "the base build alone gave from 1 allocs/op to 1276")
+	})
+	t.Run("always more", func(t *testing.T) {
+		f := newFake(t, "tests: [{name: t, command: [bench], metric: allocs/op}]")
+		f.base, f.candidate = base, wild(5000)
+		f.check(1)
+	})
+}
+
+func TestTheWaiverForAnAllocationDoesNotCoverTime(t *testing.T) {
+	f := newFake(t, "tests: [{name: t, command: [bench], metric: [latency, allocs/op]}]")
+	f.Source.PullRequest = "1"
+	f.base, f.candidate = always("BenchmarkA 1 100 ns/op 1 allocs/op\n"), always("BenchmarkA 1 100 ns/op 2 allocs/op\n")
+	f.contains("the log", f.printed(f.check(1)), "Wiregauge-Waive: t/BenchmarkA allocs/op up to 110%")
+	f.waive(1.1, "t/BenchmarkA allocs/op")
+	f.check(0)
+	f.candidate = always("BenchmarkA 1 150 ns/op 2 allocs/op\n")
+	f.check(1)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
@@ -26,6 +27,9 @@ func (t *plannedTarget) discover(ctx context.Context, candidate, base *table) {
 		gated := named
 		if main := candidate.primary[at]; gated == nil || main[0] == record.Faults {
 			gated = main
+			if e := t.Test.Engine; e != nil && main[0] == catalog.Instructions { // of saved output; only the suite gates a count
+				gated = []string{e.Kind().Metric}
+			}
 		}
 		for _, metric := range slices.Concat(gated, limited) {
 			f := candidate.figure(cell{at, metric})
@@ -37,7 +41,11 @@ func (t *plannedTarget) discover(ctx context.Context, candidate, base *table) {
 	}
 	for _, metric := range slices.Concat(named, limited) {
 		if !candidate.has(metric) && (t.chosen() || len(t.cases) > 0) {
-			t.note(cell{place{size: t.Size}, metric}, cause.Cause{Kind: cause.NoSuchMetric, Name: metric, Names: candidate.metrics()})
+			has := candidate.metrics()
+			if t.Test.Engine != nil && !t.Test.Counted && !t.Remote() && !t.plan.saved() {
+				has = append(has, catalog.Counts()...)
+			}
+			t.note(cell{place{size: t.Size}, metric}, cause.Cause{Kind: cause.NoSuchMetric, Name: metric, Names: has})
 		}
 	}
 	if base != nil {

@@ -143,7 +143,7 @@ func (f *fake) check(exit int) *result.Run {
 		f.Fatal(err)
 	}
 	defer plan.Close()
-	run, err := plan.Check(f.Context())
+	run, err := checkPlan(f.Context(), plan)
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -196,4 +196,12 @@ func (f *fake) status(run *result.Run) string {
 	}
 	text, _ := os.ReadFile(filepath.Join(out, "status.txt"))
 	return string(text)
+}
+
+// checkPlan takes the three steps that follow NewPlan.
+func checkPlan(ctx context.Context, p *gate.Plan) (*result.Run, error) {
+	if err := p.Launch(ctx, nil); err != nil {
+		return nil, err
+	}
+	return p.Decide(p.Compare()), nil
 }

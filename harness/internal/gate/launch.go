@@ -34,8 +34,7 @@ func (p *Plan) Launch(ctx context.Context, interim func(*result.Run)) error {
 	if bad, ok := errors.AsType[badInput](context.Cause(ctx)); ok {
 		return bad.error
 	}
-	if ctx.Err() != nil {
-		p.stopped = "interrupted: " + context.Cause(ctx).Error()
+	if p.Interrupted(ctx) {
 		return nil
 	}
 	if p.saved() {
@@ -46,6 +45,14 @@ func (p *Plan) Launch(ctx context.Context, interim func(*result.Run)) error {
 		return p.nothingChosen()
 	}
 	return err
+}
+
+// Interrupted reports whether ctx has ended, and if so marks the run as stopped early.
+func (p *Plan) Interrupted(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		p.stopped = "interrupted: " + context.Cause(ctx).Error()
+	}
+	return ctx.Err() != nil
 }
 
 func (p *Plan) launchAll(ctx context.Context, interim func(*result.Run)) error {
@@ -82,6 +89,7 @@ func (p *Plan) nothingChosen() error {
 	for _, t := range p.targets {
 		ids = slices.Concat(t.passedOver, ids)
 	}
+	ids = slices.Compact(ids)
 	return fmt.Errorf("--filter %q matches no case; ids look like %q", p.Filter, ids[:min(len(ids), 3)])
 }
 

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -28,8 +27,7 @@ func (f *Facts) NeedsSecondLayout() bool {
 // the same in any layout, a limit holds for the build as it is, and a second measurement
 // could miss rare stalls.
 func (f *Facts) mayComeFromLayout() bool {
-	timed := f.Unit == record.Seconds || record.HigherIsBetter(f.Unit)
-	return timed && f.Paired() && f.Finding == judge.Worse && f.Cause.Is(cause.Confirmed, cause.Exact, cause.InBand) &&
+	return f.Kind().Timed() && f.Paired() && f.Finding == judge.Worse && f.Cause.Is(cause.Confirmed, cause.Exact, cause.InBand) &&
 		!f.Grounds.Limit.Broken && !f.Event.Is() && !f.Unproven.Is()
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -81,7 +82,7 @@ func (t *plannedTarget) gettingCheaper() bool {
 }
 
 // launchNarrowed launches a pair of only the cases in doubt. It reports false if a whole
-// pair is needed. Nothing that goes wrong here befalls a case: it may be our own flags' fault.
+// pair is needed.
 func (t *plannedTarget) launchNarrowed(ctx context.Context) bool {
 	target, open := t.narrowed()
 	if target == nil {
@@ -94,17 +95,22 @@ func (t *plannedTarget) launchNarrowed(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return true
 	}
+	// The base shows whether our flags work. If they do, what goes wrong is the candidate's.
 	var tables [2]*table
-	for i, reading := range []*measure.Reading{&ours[0], &theirs[0]} {
-		if reading.Failure != nil {
-			t.stopNarrowing(reading.Failure.Reason)
+	for i, reading := range []*measure.Reading{&theirs[0], &ours[0]} {
+		if failure := reading.Failure; i == 1 && failure.Of(proc.Exited, proc.Signalled, proc.TimedOut) {
+			failure.Reason = "with only the cases in doubt: " + failure.Reason
+			t.endInFailure(reading, &theirs[0])
+			return true
+		} else if failure != nil {
+			t.stopNarrowing(failure.Reason)
 			return false
 		}
 		records, _ := target.Selection().Find(reading.Outputs[0])
 		reading.Narrowed = true
 		tables[i] = t.tabulate(reading, records)
 		for _, c := range open {
-			if f, _ := tables[i].reference(c.at); f == nil {
+			if f := tables[i].figure(c.at); f == nil || i == 0 && f.status != record.Measured {
 				t.stopNarrowing("it gave no result for " + c.ID)
 				return false
 			}
@@ -112,7 +118,11 @@ func (t *plannedTarget) launchNarrowed(ctx context.Context) bool {
 	}
 	t.steps++
 	for _, c := range open {
-		t.feed(c, tables[0].figure(c.at), tables[0], tables[1])
+		if f := tables[1].figure(c.at); f.status == record.Measured {
+			t.feed(c, f, tables[1], tables[0])
+		} else {
+			c.befall(f.event())
+		}
 	}
 	return true
 }

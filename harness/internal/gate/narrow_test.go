@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
+	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
@@ -69,7 +70,7 @@ func TestNarrowedPairsCountOnlyWhileWholeOnesAgree(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer plan.Close()
-			run, err := plan.Check(t.Context())
+			run, err := checkPlan(t.Context(), plan)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -77,7 +78,8 @@ func TestNarrowedPairsCountOnlyWhileWholeOnesAgree(t *testing.T) {
 			if math.Abs(got.Value*1e9/c.candidate.among-1) > 0.03 {
 				t.Errorf("the figure is %g, want that of the whole launch", got.Value)
 			}
-			if c.base.narrowed == 0 || c.base.narrowed != c.candidate.narrowed || c.trusted != (c.base.whole == 1) {
+			if c.base.narrowed == 0 || c.base.narrowed != c.candidate.narrowed || c.base.whole < judge.FewestLaunches ||
+				c.trusted && c.base.whole > judge.FewestLaunches || !c.trusted && got.WholeSamples != nil {
 				t.Errorf("the base had %+v, and the candidate %+v", c.base, c.candidate)
 			}
 			if target, _ := plan.TargetOf(&got.Subject); c.verdict == result.Regression && c.trusted != (target.Selection() != nil) {
@@ -97,6 +99,10 @@ func TestANarrowedLaunchThatGoesWrongIsTheLast(t *testing.T) {
 				sides := [2]fourRows{{among: 100, alone: 100}, {among: 100, alone: 100}}
 				sides[side].broken = output
 				f := filteredToA(t, goSuite, &sides[0], &sides[1])
+				if output == crash && side == 1 {
+					f.want(f.check(3), "t/A", result.Error, crash)
+					return
+				}
 				run := f.check(0)
 				if got := f.want(run, "t/A", result.Pass, ""); sides[0].narrowed != 1 || len(got.Samples) != sides[0].whole {
 					t.Errorf("%d samples came from %+v", len(got.Samples), sides[0])

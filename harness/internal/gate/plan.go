@@ -101,14 +101,6 @@ func (p *Plan) Close() {
 	}
 }
 
-// Check takes the three steps that follow NewPlan.
-func (p *Plan) Check(ctx context.Context) (*result.Run, error) {
-	if err := p.Launch(ctx, nil); err != nil {
-		return nil, err
-	}
-	return p.Decide(p.Compare()), nil
-}
-
 func (p *Plan) readStore(ctx context.Context) (err error) {
 	if p.DB == "" {
 		return nil

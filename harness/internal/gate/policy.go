@@ -102,8 +102,12 @@ func (t *plannedTarget) waived(c *trackedCase) (size float64) {
 }
 
 // waives reports whether a waiver's pattern counts for a case. Where the suite
-// refuses wildcards, a * stands only for itself, as in a Go benchmark's name.
+// refuses wildcards, a * stands only for itself, as in a Go benchmark's name. A
+// pattern may end in one of the case's metrics.
 func (p *Plan) waives(pattern string, f *Facts) bool {
+	if id, ofThisMetric := strings.CutSuffix(pattern, " "+f.Metric); ofThisMetric && p.waives(id, f) {
+		return true
+	}
 	switch {
 	case p.Suite.Waivers == suite.NoWaivers:
 		return false

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
@@ -55,7 +56,7 @@ func Sample(ctx context.Context, opt Options) (*result.Run, error) {
 	run.Warnings = append(run.Warnings, p.survey.warnings()...)
 	var all []record.Sample
 	for _, c := range run.Cases {
-		if !run.Build.Serves(c.Test) {
+		if !run.Build.Serves(c.Test) && c.Method != catalog.CountingMethod {
 			all = append(all, c.Samples...)
 		}
 	}

@@ -99,10 +99,12 @@ func (n *Narrowable) Disagrees() bool { return n.agreement == contradicted }
 // have had less than half of the time.
 func (n *Narrowable) NeedsWhole(behind bool) bool {
 	switch {
-	case n.agreement == borneOut:
+	case n.all == nil:
 		return false
 	case n.all.State() == Settled:
 		return true
+	case n.agreement == borneOut:
+		return false
 	case len(n.narrowedPairs) < robustLaunches: // they have yet to show their noise
 		return false
 	}
@@ -115,8 +117,10 @@ func (n *Narrowable) State() State {
 	switch {
 	case t == n.whole && n.all != nil && len(n.wholePairs) < FewestLaunches:
 		return Serious // as it stands, the case is not measured
-	case t == n.whole || n.agreement == borneOut:
+	case t == n.whole || n.agreement == borneOut && len(n.wholePairs) >= FewestLaunches:
 		return t.State()
+	case n.agreement == borneOut: // it is slower, and a baseline could be made of the whole launches
+		return max(t.State(), Open)
 	case n.wholeBound >= twofold:
 		return Serious
 	}
@@ -165,9 +169,10 @@ func (n *Narrowable) weigh() agreement {
 	case (slower || all.reached(whole)) && math.Abs(whole-narrowed) > margin,
 		!slower && n.whole.stalled():
 		return contradicted
-	case slower, all.exact(FewestLaunches):
+	case slower:
 		return borneOut
-	case all.reached(n.wholeBound):
+	case len(n.wholePairs) < FewestLaunches, // fewer could all miss a slowdown that only some launches have
+		all.reached(n.wholeBound) && !all.exact(FewestLaunches):
 		return unproven
 	}
 	return borneOut

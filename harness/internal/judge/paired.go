@@ -24,6 +24,8 @@ type paired struct {
 	build *Build
 	scale scale
 
+	allocations bool // the metric is Go's allocs/op
+
 	bases           []record.Sample
 	base, candidate []float64 // costs, pair by pair
 	varied          bool      // some launch differed from another of its build
@@ -46,7 +48,7 @@ type paired struct {
 
 func newPaired(spec Spec) *paired {
 	s := scaleOf(spec.Metric)
-	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve, waived: s.difference(spec.Waived)}
+	return &paired{build: spec.Build, scale: s, bar: s.bar(spec.Threshold), curve: spec.Curve, waived: s.difference(spec.Waived), allocations: spec.Metric.Name == "allocs/op"}
 }
 
 func (p *paired) add(l Step) {
@@ -124,11 +126,13 @@ func (p *paired) decide() (Finding, cause.Kind) {
 	switch looks := p.plainly(estimate); {
 	case looks == Worse && (p.worse.Evidence() >= confirming || p.largeChange(1)):
 		return looks, cause.Confirmed
-	case p.stalls.suspected(p.bar) > 0:
+	case p.stalls.suspected(p.bar) > 0 && !p.erratic():
 		if p.stallsConfirmed() {
 			return Worse, cause.Stalls
 		}
 	case p.count() < PassLaunches:
+	case p.erratic() && p.worse.Evidence() < suspectEvidence:
+		return Unclear, cause.CountVaries
 	case p.improved(),
 		looks == Same && p.harmless.Evidence() >= passEvidence:
 		return looks, cause.Confirmed
@@ -144,6 +148,13 @@ func (p *paired) improved() bool {
 
 // exact reports whether the case is a count that has not varied in n pairs.
 func (p *paired) exact(n int) bool { return p.scale.counted && !p.varied && p.count() >= n }
+
+// erratic reports whether the case is Go's count of allocations, and the base's own launches
+// are twofold apart in it. Go adds in those of setting up and of other goroutines, so such
+// a figure says little of the code, and nothing of its speed.
+func (p *paired) erratic() bool {
+	return p.allocations && p.count() > 0 && slices.Max(p.base)-slices.Min(p.base) >= twofold
+}
 
 // plainly gives the finding on a change that is known for certain.
 func (b bar) plainly(change float64) Finding {
@@ -161,7 +172,7 @@ func (b bar) plainly(change float64) Finding {
 // tries both.
 func (p *paired) largeChange(sign float64) bool {
 	// One odd pair, as a cold first launch makes, must not hide a tenfold slowdown.
-	if n := p.count(); sign > 0 && n > FewestLaunches && p.sorted[1] > tenfold && !p.build.explainedByNoise(p.sorted[1], p.sorted[n-1], n-1) {
+	if n := p.count(); sign > 0 && n > FewestLaunches && p.sorted[1] > tenfold && !p.erratic() && !p.build.explainedByNoise(p.sorted[1], p.sorted[n-1], n-1) {
 		return true
 	}
 	if p.count() > largeChangeLaunches {
@@ -206,7 +217,7 @@ func (p *paired) serious() bool {
 	}
 	e := p.lastLook()
 	margin := e.Margin(doubt)
-	return e.Centre+margin >= twofold || p.reached(e.Centre-margin) || p.stalls.serious(p.bar)
+	return p.reached(e.Centre-margin) || !p.erratic() && (e.Centre+margin >= twofold || p.stalls.serious(p.bar))
 }
 
 func (p *paired) conclude(maxLaunches int) conclusion {
@@ -234,8 +245,11 @@ func (p *paired) conclude(maxLaunches int) conclusion {
 	if p.finding == NoFinding {
 		p.atLastLook(&o)
 	}
-	if p.cause == cause.Stalls || o.finding == Unclear && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
+	if p.cause == cause.Stalls || o.finding == Unclear && !p.erratic() && !p.reached(o.estimate) && p.stalls.suspected(p.bar) > 0 {
 		p.stalls.describe(&o, p.bar)
+	}
+	if o.finding == Unclear && p.erratic() {
+		o.cause = cause.CountVaries
 	}
 	o.detectable = p.detectable(maxLaunches)
 	return o

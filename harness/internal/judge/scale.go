@@ -21,7 +21,7 @@ func scaleOf(m record.Metric) scale {
 	if m.Higher() {
 		s.sign = -1
 	}
-	s.counted = m.Unit != record.Seconds && m.Unit != record.BytesPerSecond && m.Unit != record.PerSecond
+	s.counted = !m.Timed()
 	return s
 }
 

@@ -111,7 +111,7 @@ type Trial struct {
 	kept      *keptBuild     // nil unless the base is a baseline's build
 	point     *curvePoint
 	inDoubt   bool // as of the last launch
-	cleared   bool // it is an exact count that has repeated, and is no worse
+	cleared   bool // it is an exact count that has repeated, and has not changed
 	throttled throttling
 }
 
@@ -167,11 +167,17 @@ func (t *Trial) Add(l Step) {
 		t.throttled.add(l)
 		t.inDoubt = !t.spec.Saved && t.serious()
 		t.cleared = t.spec.Counted && len(t.samples) >= max(CountedLaunches, t.spec.Least) && constant(Values(t.samples)) &&
-			!slices.Contains([]Finding{Worse, Unclear}, t.Compare(0).Finding)
+			t.unchanged()
 	}
 	if t.point != nil {
 		t.point.add(t.scale.worseBy(l))
 	}
+}
+
+// unchanged reports whether an exact count is that of its reference, and within its limits.
+func (t *Trial) unchanged() bool {
+	c := t.Compare(0)
+	return c.Finding != Worse && c.Finding != Unclear && (t.reference == nil || c.Value == c.Reference)
 }
 
 // State says whether the trial needs more launches.

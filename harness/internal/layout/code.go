@@ -161,6 +161,17 @@ func (h hotCode) alignment() int {
 	return 0
 }
 
+// loosened says so if the change took the project's own alignment away. That loss
+// would last, though a second layout hides it.
+func (h hotCode) loosened() cause.Cause {
+	for _, r := range h {
+		if was := r.code[base].Alignment; was >= leastAlignment && r.code[candidate].Alignment < leastAlignment {
+			return cause.Cause{Kind: cause.LayoutLoosened, Count: int(was)}
+		}
+	}
+	return cause.Cause{}
+}
+
 // moved names the routines that an alignment would put right.
 func (h hotCode) moved(alignment int) cause.Cause {
 	c := cause.Cause{Kind: cause.CodeMoved, Count: alignment}

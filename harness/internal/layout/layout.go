@@ -44,6 +44,7 @@ func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild R
 			fmt.Fprintf(plan.Log, "examining the layout stopped at a bug in wiregauge: %v\n", bug)
 		}
 	}()
+	defer plan.Interrupted(ctx)
 	table := new(symbols.Table)
 	defer table.Close()
 	suspects := findSuspects(ctx, plan, facts, table)
@@ -63,7 +64,7 @@ func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild R
 		return
 	}
 
-	fmt.Fprintf(plan.Log, "the time of %s lies in code that only moved; building both sides again, with functions aligned at %d bytes\n",
+	fmt.Fprintf(plan.Log, "the hot code of %s only moved; building both sides again, with functions aligned at %d bytes\n",
 		words.Count(len(suspects), "slower case"), alignment)
 	opt := plan.Options
 	var err error
@@ -96,7 +97,10 @@ func findSuspects(ctx context.Context, plan *gate.Plan, facts []gate.Facts, tabl
 		switch hot, err := s.hotCodeOf(ctx, f); {
 		case err != nil:
 			f.Layout.Obstacle = cause.Cause{Kind: cause.LayoutNotExamined, Text: err.Error()}
-		case hot.alignment() != 0:
+		case hot.alignment() == 0:
+		case hot.loosened().Is():
+			f.Layout.Obstacle = hot.loosened()
+		default:
 			suspects = append(suspects, suspect{f, hot})
 		}
 	}

@@ -2,10 +2,10 @@ package layout
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -64,7 +64,7 @@ func (s *sampler) hotCodeOf(ctx context.Context, f *gate.Facts) (hotCode, error)
 	defer release()
 
 	request := observe.Request{Period: period, MayPause: true}
-	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: engineMessages(f)}
+	hook := measure.Hook{Wrapper: request.Arguments(), Trailer: observe.Trailer, EngineMessages: f.MessagesIn(engineTime, &f.Subject)}
 	p := newProfile(s.table, at)
 	for pair := 0; pair < mostPairs && p.total < enoughSamples; pair++ {
 		for side, build := range builds {
@@ -97,14 +97,6 @@ func (p *profile) addLaunch(side int, inspection measure.Inspection) error {
 	return nil
 }
 
-// engineMessages gives how many of a case's messages fit into engineTime, or 0.
-func engineMessages(f *gate.Facts) int {
-	if seconds := f.Others["latency_mean"]; seconds > 0 {
-		return int(engineTime.Seconds()/seconds) + 1
-	}
-	return 0
-}
-
 // isCompiled reports whether a prefix holds any machine code. Scripts have no layout, so
 // they are spared the launches.
 func (s *sampler) isCompiled(prefix string) bool {
@@ -123,12 +115,9 @@ func (s *sampler) isCompiled(prefix string) bool {
 }
 
 func isELF(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
+	f, err := elf.Open(path)
+	if err == nil {
+		f.Close()
 	}
-	defer f.Close()
-	var magic [4]byte
-	n, _ := f.Read(magic[:])
-	return string(magic[:n]) == "\x7fELF"
+	return err == nil
 }

@@ -32,7 +32,7 @@ func plainVerdict(run *View) string {
 		return "a waiver lets " + cases(run.waived) + " through"
 	case run.missing > 0:
 		return "no slowdown was found, but " + cases(run.missing) + " went missing"
-	case count[result.Advisory] > 0 && run.countIf(onlyMoved) == count[result.Advisory]:
+	case count[result.Advisory] > 0 && run.countIf((*result.Case).OnlyMoved) == count[result.Advisory]:
 		return cases(count[result.Advisory]) + " measured slower only because code moved, and passed in another layout"
 	case count[result.Advisory] > 0:
 		return cases(count[result.Advisory]) + " got worse, which is not enforced here"

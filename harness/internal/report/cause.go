@@ -33,6 +33,9 @@ func Sentence(c cause.Cause) string {
 	case cause.NoLaterResult:
 		return "a later launch printed no result for it, though the first did"
 	case cause.NoSuchMetric:
+		if countNouns[c.Name] != "" {
+			return fmt.Sprintf("the suite gates %s, but the output has only %s; wiregauge counts only the engine: tests that it launches", c.Name, strings.Join(c.Names, ", "))
+		}
 		return fmt.Sprintf("the suite gates %s, but the output has only %s", c.Name, strings.Join(c.Names, ", "))
 	case cause.NoDirection:
 		return fmt.Sprintf("it is not known which way %s improves; say so in the suite's test, as in metric: {name: %q, better: higher} or better: lower", c.Name, c.Name)

@@ -57,8 +57,8 @@ func countText(c result.CountChange) string {
 		noun += "s"
 	}
 	text := join(" ", amount(math.Abs(change)), way, noun, "a message")
-	if len(c.Sources) > 0 && c.Sources[0].Base == nil && c.Value != change { // which of them are new is not known
-		return join("; ", text, fmt.Sprintf("now %s%s", amount(c.Value), sourcesText(c.Sources)))
+	if len(c.Sources) > 0 && c.Sources[0].Base == nil && c.Value != change {
+		return join("; ", text, figures, "which ones changed is not known, but these are all of them"+sourcesText(c.Sources))
 	}
 	along := slices.DeleteFunc(slices.Clone(c.Sources), func(s result.CountSource) bool { return s.Change()*change < 0 })
 	against := slices.DeleteFunc(slices.Clone(c.Sources), func(s result.CountSource) bool { return s.Change()*change > 0 })

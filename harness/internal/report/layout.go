@@ -5,13 +5,14 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-const movedExcuse = "not this change's fault: the slowdown comes from where the code happens to lie"
-
-func onlyMoved(c *result.Case) bool { return c.Excuse != nil && c.Excuse.Kind == result.OnlyMoved }
+const (
+	movedExcuse = "not this change's fault: the slowdown comes from where the code happens to lie"
+	lookAtData  = "look for a changed constant, table, data layout or caller"
+	cacheLine   = 64
+)
 
 // layoutSentence words what is known of the code's layout. It gives "" for any other cause.
 func layoutSentence(c cause.Cause) string {
@@ -19,8 +20,11 @@ func layoutSentence(c cause.Cause) string {
 	figures := record.FormatValue(c.Reference, c.Name) + " -> " + record.FormatValue(c.Value, c.Name)
 	switch c.Kind {
 	case cause.CodeMoved:
-		return "the time lies in code that only moved, with the same instructions in both builds: " + words.List(c.Names, 3)
+		return "its hot code only moved, and has the same instructions in both builds: " + words.List(c.Names, 3)
 	case cause.LayoutNotBuilt:
+		if c.Because.Count > cacheLine {
+			return fmt.Sprintf("it is aligned alike at %d bytes already, so the move is seldom the cause; %s", c.Because.Count/2, lookAtData)
+		}
 		return "the move may be the cause, or else changed data; " + alignmentAdvice(*c.Because)
 	case cause.LayoutFailed:
 		return fmt.Sprintf("a second layout could not be tried (%s); %s", c.Text, alignmentAdvice(*c.Because))
@@ -31,7 +35,7 @@ func layoutSentence(c cause.Cause) string {
 	case cause.LayoutPassed:
 		return fmt.Sprintf("%s, it passes: %s", aligned, figures)
 	case cause.LayoutStillSlower:
-		return fmt.Sprintf("%s, it is still slower: %s; look for a changed constant, table, data layout or caller", aligned, figures)
+		return fmt.Sprintf("%s, it is still slower: %s; %s", aligned, figures, lookAtData)
 	case cause.LayoutFaster:
 		return fmt.Sprintf("%s, it is faster: %s; so the two builds still differ in something that decides its speed", aligned, figures)
 	case cause.LayoutHides:
@@ -41,6 +45,8 @@ func layoutSentence(c cause.Cause) string {
 			return aligned + ", the slowdown was neither confirmed nor ruled out; a longer --budget may settle it"
 		}
 		return aligned + ", it could not be compared: " + Sentence(*c.Because)
+	case cause.LayoutLoosened:
+		return fmt.Sprintf("the base's code is aligned at %d bytes, and this change's is not; put the compiler's flag back", c.Count)
 	case cause.LayoutNotExamined:
 		return "it is not known whether the code only moved: " + c.Text
 	}

@@ -73,6 +73,9 @@ func bullet(f finding) string {
 		what += " (" + prose(words.Printable(string(c.Verdict))) + ")"
 	}
 	lines := append([]string{join(": ", subject, what)}, mapped(f.causes(), sentence)...)
+	for _, note := range c.Notes {
+		lines = append(lines, present(sentence(words.Printable(layoutSentence(note))))...)
+	}
 	for _, count := range countFacts(c) {
 		lines = append(lines, sentence(count.Text))
 	}

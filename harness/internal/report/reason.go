@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -215,6 +216,10 @@ func (t *teller) left() string {
 func (t *teller) doubt() {
 	left := t.left()
 	switch t.Cause.Kind {
+	case cause.CountVaries:
+		all := judge.Values(t.ReferenceSamples)
+		t.Reason = fmt.Sprintf("this count is not exact: the base build alone gave from %s to %s; it may hold the work of setting up, or of other goroutines",
+			t.figure(slices.Min(all)), t.figure(slices.Max(all)))
 	case cause.TooFewDigits:
 		t.Reason = "the figure is printed with too few digits to show a change of " + words.ExactPercent(t.Threshold)
 	case cause.UnknownState:

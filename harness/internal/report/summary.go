@@ -184,7 +184,7 @@ func notesOf(run *View) []fact {
 		}
 	}
 	for _, same := range grouped(remarks, func(r remark) fact { return r.fact }) {
-		about := words.List(mapped(same, func(r remark) string { return r.about }), 3)
+		about := words.List(slices.Compact(mapped(same, func(r remark) string { return r.about })), 3)
 		facts = append(facts, fact{Label: same[0].Label, Text: join(": ", about, same[0].Text)})
 	}
 	return printableFacts(facts)

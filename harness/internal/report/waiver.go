@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -60,22 +61,35 @@ func waivable(run *View) map[float64][]string {
 		size float64
 	}
 	listed := make(map[sized]bool)
+	// But a waiver for one more allocation must not let the time double, nor the reverse.
+	metrics, counts := make(map[string]string), make(map[string]bool)
+	several := make(map[string]bool)
+	for _, c := range run.cases {
+		metrics[c.ID] = cmp.Or(metrics[c.ID], c.Metric)
+		several[c.ID], counts[c.ID] = several[c.ID] || metrics[c.ID] != c.Metric, counts[c.ID] || !c.Kind().Timed()
+	}
+	nameOf := func(c *result.Case) string {
+		if several[c.ID] && counts[c.ID] {
+			return c.ID + " " + c.Metric
+		}
+		return c.ID
+	}
 	for _, c := range run.cases {
 		if c.Verdict == result.Regression {
-			sizes[c.ID] = max(sizes[c.ID], c.WaiverSize())
+			sizes[nameOf(c)] = max(sizes[nameOf(c)], c.WaiverSize())
 		}
 	}
 	for _, c := range run.cases {
-		size := sizes[c.ID]
+		id, size := nameOf(c), sizes[nameOf(c)]
 		// A case with no baseline may be a missing one under a new name.
 		if c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline {
-			size = 0
+			id, size = c.ID, 0
 		} else if c.Verdict != result.Regression {
 			continue
 		}
-		if entry := (sized{c.ID, size}); !listed[entry] {
+		if entry := (sized{id, size}); !listed[entry] {
 			listed[entry] = true
-			bySize[size] = append(bySize[size], c.ID)
+			bySize[size] = append(bySize[size], id)
 		}
 	}
 	return bySize

@@ -34,6 +34,9 @@ type Case struct {
 	Figures
 }
 
+// OnlyMoved reports whether a second code layout excuses the case.
+func (c *Case) OnlyMoved() bool { return c.Excuse != nil && c.Excuse.Kind == OnlyMoved }
+
 // Subject says which case it is. The ID in its Key is the case's label.
 type Subject struct {
 	Key

@@ -56,7 +56,7 @@ type Place struct {
 	// edited any of the function's.
 	Edited  bool `json:"edited,omitempty"`
 	Touched bool `json:"touched,omitempty"`
-	// Changed is set if its machine code has another length than in the base,
+	// Changed is set if its machine code differs from the base's,
 	// which can be told without any source.
 	Changed bool `json:"changed,omitempty"`
 }

@@ -1,6 +1,10 @@
 package result
 
-import "github.com/wiregauge/wiregauge/engine/record"
+import (
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+)
 
 // Figures is what was measured of a case, and how that compares.
 //
@@ -59,6 +63,26 @@ func (f *Figures) Loss(m record.Metric) (loss float64) {
 		loss = max(loss, worseThan(limit))
 	}
 	return loss
+}
+
+// MessagesIn gives about how many of the candidate's messages fit into some time, or 0
+// if that is not known.
+func (f *Figures) MessagesIn(length time.Duration, of *Subject) int {
+	var perSecond float64
+	switch mean := f.Others[record.Latency+"_mean"]; {
+	case mean > 0:
+		perSecond = 1 / mean
+	case of.Unit == record.Seconds:
+		perSecond = 1 / f.Value
+	case of.Unit == record.PerSecond:
+		perSecond = f.Value
+	case of.Unit == record.BytesPerSecond:
+		perSecond = f.Value / float64(of.Size.Int64())
+	}
+	if !record.Usable(perSecond) {
+		return 0
+	}
+	return int(length.Seconds()*perSecond) + 1
 }
 
 // TimesAsLong turns a change into the factor by which the same work takes longer,

@@ -213,9 +213,7 @@ tests:
 		}
 		fmt.Fprintf(&text, "  - name: %q\n    command: [%s]\n", b.name, strings.Join(command, ", "))
 		if b.isGo {
-			text.WriteString(`    # A count is exact, so its threshold is low enough to fail one more allocation.
-    metric: [latency, {name: allocs/op, threshold: 0.1%}]
-`)
+			text.WriteString("    metric: [latency, allocs/op]\n")
 		}
 		if !b.readable {
 			text.WriteString(`    # This gates the time that the command takes. To gate a figure that it prints,

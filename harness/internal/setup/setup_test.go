@@ -56,7 +56,7 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"Makefile": "BUILD ?= out\r\n$(BUILD)/bin/%: t/%.c", "t/bench.c": main}, "make && cp -R", "{prefix}/out/bin/bench"},
 		{files{"Makefile": "bench: t/bench.c", "t/bench.c": main}, "make && cp -R", "{prefix}/bench"},
 		{files{"go.mod": "", "ring/r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c", "{prefix}/go/ring.test"},
-		{files{"go.mod": "go 1.24.9", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -o", "{name: allocs/op, threshold: 0.1%}"},
+		{files{"go.mod": "go 1.24.9", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -o", "[latency, allocs/op]"},
 		{files{"go.mod": "go 1.25", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -ldflags=-funcalign=64 -o", "-test.benchmem"},
 		{files{"autogen.sh": ""}, `&& CPPFLAGS="$CPPFLAGS -falign-functions=64" ./configure`, "YOUR_BENCHMARK"},
 		{files{"autogen.sh": "", "k.cu": ""}, "&& ./configure", "YOUR_BENCHMARK"},

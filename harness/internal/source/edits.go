@@ -2,6 +2,8 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -92,3 +94,13 @@ func (e Edits) HasLine(file string, line int) bool {
 // HasFunction reports whether a function's body was edited, going by git's own
 // guess at where functions start. It serves for a build without line numbers.
 func (e Edits) HasFunction(name string) bool { return e.functions[name] }
+
+// State stands for the working tree's tracked files as they are now.
+func (r *Repo) State(ctx context.Context) (string, error) {
+	head, err := r.git(ctx, "rev-parse", "HEAD")
+	if err != nil {
+		return "", err
+	}
+	diff, err := r.git(ctx, "diff-index", "--patch", "--full-index", "--no-ext-diff", "--no-textconv", "HEAD", "--")
+	return fmt.Sprintf("%s %x", head, sha256.Sum256([]byte(diff))), err
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/baselines"
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -41,7 +42,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 	}
 	var thin []string
 	for _, m := range u.Cases {
-		if len(m.Samples) < fewLaunches && m.Build == "" && !judge.Survey(m.Samples, m.Kind()).Constant {
+		if len(m.Samples) < fewLaunches && m.Build == "" && m.Method != catalog.CountingMethod && !judge.Survey(m.Samples, m.Kind()).Constant {
 			thin = append(thin, m.ID)
 		}
 	}

@@ -137,8 +137,7 @@ func (t *Test) metric(n node) (record.Metric, error) {
 	return record.Metric{}, n.errorf("unknown metric %q%s", name, suggest(lower, known))
 }
 
-// gatedMetric reads an entry of metric:, which is a name, or a name with its direction
-// or its threshold.
+// gatedMetric reads an entry of metric:, which is a name, or a name with its direction.
 func (t *Test) gatedMetric(n node) (string, error) {
 	if n.Kind != yaml.MappingNode {
 		m, err := t.metric(n)
@@ -146,13 +145,9 @@ func (t *Test) gatedMetric(n node) (string, error) {
 	}
 	var m record.Metric
 	var better record.Better
-	var threshold float64
-	err := n.fields(fields{"name": into(&m, t.metric), "better": into(&better, node.better), "threshold": into(&threshold, node.threshold)})
-	if threshold != 0 {
-		t.Thresholds[strings.ToLower(m.Name)] = threshold
-	}
+	err := n.fields(fields{"name": into(&m, t.metric), "better": into(&better, node.better)})
 	switch {
-	case err != nil, m.Name != "" && better == "" && threshold != 0:
+	case err != nil:
 	case m.Name == "" || better == "":
 		err = n.errorf("write a metric with its direction as {name: %s, better: higher}", cmp.Or(m.Name, "score"))
 	case cmp.Or(m.Better, better) != better:
@@ -163,11 +158,6 @@ func (t *Test) gatedMetric(n node) (string, error) {
 		t.Better[strings.ToLower(m.Name)] = better
 	}
 	return m.Name, err
-}
-
-// ThresholdOf gives a metric's own threshold, or else the test's.
-func (t *Test) ThresholdOf(metric string) float64 {
-	return cmp.Or(t.Thresholds[strings.ToLower(metric)], t.Threshold)
 }
 
 // LimitsOf gives the range of a metric, whatever case the output writes its name in.

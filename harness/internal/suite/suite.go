@@ -78,8 +78,6 @@ type Test struct {
 	Threshold float64
 	Limits    map[string]result.Limits // by metric
 
-	// Thresholds has those that metric: gives, by the name in lower case.
-	Thresholds map[string]float64
 }
 
 // Load reads a suite file, or with "" the embedded suite.

@@ -38,7 +38,7 @@ func readTest(n node) (*Test, error) {
 		"matrix":    func(node) error { return nil }, // eachCombination has read it
 	})
 	if err == nil && metrics != nil {
-		t.Better, t.Thresholds = make(map[string]record.Better), make(map[string]float64)
+		t.Better = make(map[string]record.Better)
 		t.Metrics, err = listOf(t.gatedMetric)(*metrics)
 	}
 	if err == nil && limits != nil {
@@ -89,6 +89,8 @@ func (t *Test) conflict() string {
 		return "device: stands both inside engine: and beside it; keep one"
 	case t.counts() && t.Hosts != nil:
 		return "counts need both ends on one host; remove hosts:, or count in a test of its own"
+	case t.Engine != nil && slices.Contains(t.Engine.Args, "--count"):
+		return "remove --count from args:, and name a count in metric:, such as instructions"
 	case t.Launcher != nil && t.Hosts == nil:
 		return "launcher: needs hosts:"
 	case t.Hosts != nil && len(t.Hosts) != 2 && (!allToAll || len(t.Hosts) < 2):

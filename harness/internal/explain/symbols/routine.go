@@ -23,6 +23,8 @@ type Routine struct {
 // Code is where a routine lies, and what it does.
 type Code struct {
 	Address uint64
+	// Alignment is the largest that any code in its file asks for, in bytes.
+	Alignment uint64
 	// Digest stands for its instructions, without padding and without the addresses
 	// that the linker fills in. It says nothing of the data that they read.
 	Digest [sha256.Size]byte
@@ -57,7 +59,28 @@ func (t *Table) Code(id observe.File, r Routine) (code Code, ok bool) {
 	default:
 		return code, false
 	}
-	return Code{s.address, [sha256.Size]byte(digest.Sum(nil))}, true
+	code = Code{Address: s.address, Digest: [sha256.Size]byte(digest.Sum(nil))}
+	if text := f.elf.Section(".text"); text != nil {
+		code.Alignment = text.Addralign
+	}
+	return code, true
+}
+
+// Digest stands for a function's instructions in whichever of the files is its library.
+// On a processor whose code is not read, it stands only for their length.
+func (t *Table) Digest(files []observe.File, fn Function) (digest string) {
+	i := slices.IndexFunc(files, func(id observe.File) bool { return LibraryName(id.Path) == fn.Library })
+	if i < 0 {
+		return ""
+	}
+	for nth, s := range t.open(files[i]).named(fn.Name) {
+		if code, ok := t.Code(files[i], Routine{fn.Name, nth}); ok {
+			digest += string(code.Digest[:])
+		} else {
+			digest += fmt.Sprintln(s.size)
+		}
+	}
+	return digest
 }
 
 // maxRoutine bounds what a damaged symbol table can make us read.

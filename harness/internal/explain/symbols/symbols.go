@@ -105,23 +105,6 @@ func (t *Table) open(id observe.File) *file {
 	return t.files[id]
 }
 
-// Size gives the length of a function's code in whichever of the files is its
-// library, or 0 if it is not there. It is the cheap sign of changed code.
-func (t *Table) Size(files []observe.File, fn Function) (size uint64) {
-	for _, id := range files {
-		if LibraryName(id.Path) != fn.Library {
-			continue
-		}
-		for _, s := range t.open(id).symbols {
-			if s.name == fn.Name {
-				size += s.size
-			}
-		}
-		break
-	}
-	return size
-}
-
 // Stacks gives the frames of each of an observation's stacks, innermost first.
 func (t *Table) Stacks(o *observe.Observation) [][]Frame {
 	frame := func(a observe.Address, back uint64) Frame {
