@@ -39,6 +39,7 @@ var cases = []benchCase{
 	{"new UCX posix am_bw", "-t am_bw -x posix -d memory", testenv.NewUCXPrefix()},
 	{"new UCX posix tag_lat", "-t tag_lat -x posix", testenv.NewUCXPrefix()},
 	{"new UCX tcp tag_bw", "-t tag_bw -x tcp -d lo", testenv.NewUCXPrefix()},
+	{"new UCX cma rendezvous", "-t tag_lat -x posix,cma -s 65536", testenv.NewUCXPrefix()},
 	{"libfabric shm tag_lat", "-t tag_lat --driver ofi -x shm", ""},
 	{"libfabric tcp tag_lat", "-t tag_lat --driver ofi -x tcp", ""},
 	{"new libfabric shm tag_lat", "-t tag_lat --driver ofi -x shm", testenv.NewLibfabricPrefix()},

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define SLEEP_MILLISECONDS 2
 #define SETTLING_TRIES 1000 /* calls of progress, for the last send of a test to complete */
@@ -78,26 +77,19 @@ static ucs_status_t start_worker(struct wg_ucx_endpoint *e)
 }
 
 /*
- * The steps of a look-up in UCX's cache of regions depend on how the region is
- * aligned. So that a count does not, this gives a free address on a wide boundary.
+ * The steps of a look-up in UCX's cache of regions depend on how a region is aligned, and
+ * on how near the others lie. So that a count does not, this is far from all that Linux places.
  */
-static void *aligned_hint(void)
-{
-    const size_t boundary = 16 << 20, span = 4 * boundary;
-    void *room = mmap(NULL, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return NULL;
-    munmap(room, span);
-    return (void *)(((uintptr_t)room + boundary) & ~(boundary - 1));
-}
+#define COUNTED_ADDRESS ((void *)(UINTPTR_MAX & 0x200000000000u))
 
 static ucs_status_t allocate(struct wg_ucx_endpoint *e)
 {
     const ucp_mem_map_params_t params = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS,
-        .address = e->core.params.counted ? aligned_hint() : NULL,
+        .address = e->core.params.counted ? COUNTED_ADDRESS : NULL,
         .length = wg_ucx_memory_bytes(&e->core.params),
-        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.options[WG_UCX_NONBLOCKING_MAP] ? UCP_MEM_MAP_NONBLOCK : 0),
+        .flags = UCP_MEM_MAP_ALLOCATE | (e->core.params.counted ? UCP_MEM_MAP_FIXED : 0) |
+                 (e->core.params.options[WG_UCX_NONBLOCKING_MAP] ? UCP_MEM_MAP_NONBLOCK : 0),
     };
     ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     ucs_status_t status;
