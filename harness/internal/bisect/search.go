@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -174,7 +175,9 @@ func (s *search) searchBranch(ctx context.Context, fork, tip string, threshold f
 func worse(c *result.Case) bool { return c != nil && c.Verdict == result.Regression }
 
 // inDoubt reports whether more time could settle a comparison.
-func inDoubt(c *result.Case) bool { return c.Verdict == result.Inconclusive || c.TooFew }
+func inDoubt(c *result.Case) bool {
+	return c.Verdict == result.Inconclusive && !c.Cause.Is(cause.CountVaries) || c.TooFew
+}
 
 // slowdown gives a case's change, which is infinite for a move away from zero.
 func slowdown(c *result.Case) (change float64, measured bool) {

@@ -15,7 +15,7 @@ import (
 )
 
 // countExactly has the engine count a case that was timed, and adds the counts that
-// changed to the case. Where it cannot, or not in half of the case's time, it adds none.
+// changed to the case. It takes at most half of the case's time.
 func (s *study) countExactly(ctx context.Context) {
 	target := s.target.Counting()
 	if target == nil {
@@ -35,7 +35,7 @@ func (s *study) countExactly(ctx context.Context) {
 			both.Go(func() { counts[side] = countOnce(ctx, target, build, &sites[side]) })
 		}
 		if both.Wait(); counts[base] == nil || counts[candidate] == nil {
-			return
+			break
 		}
 		for _, t := range tallies {
 			t.Base, t.Candidate = append(t.Base, counts[base][t.Metric.Name]), append(t.Candidate, counts[candidate][t.Metric.Name])

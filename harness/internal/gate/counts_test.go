@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
@@ -138,6 +139,11 @@ func TestAllocationsThatVaryWildlyAreNoFinding(t *testing.T) {
 		f := newFake(t, "tests: [{name: t, command: [bench], metric: allocs/op}]")
 		f.base, f.candidate = base, wild(4, 433, 358, 1276, 16, 20, 12, 22, 1, 1)
 		f.want(f.check(0), "t/A", result.Inconclusive, "the base build alone gave from 1 allocs/op to 1276")
+	})
+	t.Run("far more than a flicker, in a few pairs", func(t *testing.T) {
+		f := newFake(t, "tests: [{name: t, command: [bench], metric: allocs/op}]")
+		f.base, f.candidate, f.Budget = wild(0, 1), wild(1000), 400*time.Millisecond
+		f.check(1)
 	})
 	t.Run("always more", func(t *testing.T) {
 		f := newFake(t, "tests: [{name: t, command: [bench], metric: allocs/op}]")

@@ -110,7 +110,7 @@ func (t *plannedTarget) launchNarrowed(ctx context.Context) bool {
 		reading.Narrowed = true
 		tables[i] = t.tabulate(reading, records)
 		for _, c := range open {
-			if f := tables[i].figure(c.at); f == nil || i == 0 && f.status != record.Measured {
+			if f := tables[i].figure(c.at); f == nil || f.status == record.Skipped || i == 0 && f.status != record.Measured {
 				t.stopNarrowing("it gave no result for " + c.ID)
 				return false
 			}

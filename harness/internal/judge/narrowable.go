@@ -121,10 +121,15 @@ func (n *Narrowable) State() State {
 		return t.State()
 	case n.agreement == borneOut: // it is slower, and a baseline could be made of the whole launches
 		return max(t.State(), Open)
-	case n.wholeBound >= twofold:
+	case n.mayBeTwofold():
 		return Serious
 	}
 	return max(t.State(), Open)
+}
+
+// mayBeTwofold reports whether the whole pairs leave a serious doubt.
+func (n *Narrowable) mayBeTwofold() bool {
+	return n.wholeBound >= twofold && !n.all.reference.(*paired).erratic()
 }
 
 // Compare is that of Trial.
@@ -139,7 +144,7 @@ func (n *Narrowable) Compare(maxLaunches int) Comparison {
 		if c.Finding != Unclear {
 			c.Finding, c.Cause.Kind = Unclear, cause.BudgetEnded
 		}
-		c.Serious, c.Detectable = c.Serious || n.wholeBound >= twofold, nil
+		c.Serious, c.Detectable = c.Serious || n.mayBeTwofold(), nil
 		if c.Interval != nil {
 			c.Interval.High = max(c.Interval.High, n.all.scale.change(n.wholeBound))
 		}

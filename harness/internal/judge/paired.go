@@ -131,13 +131,13 @@ func (p *paired) decide() (Finding, cause.Kind) {
 			return Worse, cause.Stalls
 		}
 	case p.count() < PassLaunches:
-	case p.erratic() && p.worse.Evidence() < suspectEvidence:
-		return Unclear, cause.CountVaries
 	case p.improved(),
 		looks == Same && p.harmless.Evidence() >= passEvidence:
 		return looks, cause.Confirmed
 	case looks == Better && p.harmless.Evidence() >= passEvidence && p.count() >= improvementPairs:
 		return Same, cause.Confirmed
+	case p.erratic() && max(p.worse.Evidence(), p.better.Evidence()) < suspectEvidence:
+		return Unclear, cause.CountVaries
 	}
 	return NoFinding, cause.BudgetEnded
 }
@@ -151,9 +151,9 @@ func (p *paired) exact(n int) bool { return p.scale.counted && !p.varied && p.co
 
 // erratic reports whether the case is Go's count of allocations, and the base's own launches
 // are twofold apart in it. Go adds in those of setting up and of other goroutines, so such
-// a figure says little of the code, and nothing of its speed.
+// a figure says little of the code, unless the candidate is always above the base.
 func (p *paired) erratic() bool {
-	return p.allocations && p.count() > 0 && slices.Max(p.base)-slices.Min(p.base) >= twofold
+	return p.allocations && p.count() > 0 && slices.Max(p.base)-slices.Min(p.base) >= twofold && slices.Min(p.candidate) <= slices.Max(p.base)
 }
 
 // plainly gives the finding on a change that is known for certain.

@@ -51,6 +51,13 @@ func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild R
 	if len(suspects) == 0 {
 		return
 	}
+	if rebuild == nil {
+		for _, s := range suspects {
+			s.Layout.Moved = s.hot.moved(s.hot.alignment())
+		}
+		hinder(suspects, cause.Cause{Kind: cause.LayoutNotBuilt})
+		return
+	}
 	// One pair of builds serves all the cases.
 	alignment := 0
 	for _, s := range suspects {
@@ -59,11 +66,6 @@ func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild R
 	for _, s := range suspects {
 		s.Layout.Moved = s.hot.moved(alignment)
 	}
-	if rebuild == nil {
-		hinder(suspects, cause.Cause{Kind: cause.LayoutNotBuilt})
-		return
-	}
-
 	fmt.Fprintf(plan.Log, "the hot code of %s only moved; building both sides again, with functions aligned at %d bytes\n",
 		words.Count(len(suspects), "slower case"), alignment)
 	opt := plan.Options

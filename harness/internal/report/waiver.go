@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -54,45 +53,50 @@ func waiverLine(run *View) string {
 
 // waivable gives the ids that need a waiver, by its size. That of a removal is 0.
 func waivable(run *View) map[float64][]string {
-	// An id may stand for several metrics and instances, of which the worst counts.
+	names := waiverNames(run)
+	// A name may stand for several metrics and instances, of which the worst counts.
 	sizes, bySize := make(map[string]float64), make(map[float64][]string)
 	type sized struct {
-		id   string
+		name string
 		size float64
 	}
 	listed := make(map[sized]bool)
-	// But a waiver for one more allocation must not let the time double, nor the reverse.
-	metrics, counts := make(map[string]string), make(map[string]bool)
-	several := make(map[string]bool)
-	for _, c := range run.cases {
-		metrics[c.ID] = cmp.Or(metrics[c.ID], c.Metric)
-		several[c.ID], counts[c.ID] = several[c.ID] || metrics[c.ID] != c.Metric, counts[c.ID] || !c.Kind().Timed()
-	}
-	nameOf := func(c *result.Case) string {
-		if several[c.ID] && counts[c.ID] {
-			return c.ID + " " + c.Metric
-		}
-		return c.ID
-	}
 	for _, c := range run.cases {
 		if c.Verdict == result.Regression {
-			sizes[nameOf(c)] = max(sizes[nameOf(c)], c.WaiverSize())
+			sizes[names[c]] = max(sizes[names[c]], c.WaiverSize())
 		}
 	}
 	for _, c := range run.cases {
-		id, size := nameOf(c), sizes[nameOf(c)]
+		size := sizes[names[c]]
 		// A case with no baseline may be a missing one under a new name.
 		if c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline {
-			id, size = c.ID, 0
+			size = 0
 		} else if c.Verdict != result.Regression {
 			continue
 		}
-		if entry := (sized{id, size}); !listed[entry] {
+		if entry := (sized{names[c], size}); !listed[entry] {
 			listed[entry] = true
-			bySize[size] = append(bySize[size], id)
+			bySize[size] = append(bySize[size], names[c])
 		}
 	}
 	return bySize
+}
+
+// waiverNames gives each case's id. Where the id has a count and another metric, it adds
+// the case's own, so that a waiver for one more allocation does not let the time double.
+func waiverNames(run *View) map[*result.Case]string {
+	names := make(map[*result.Case]string)
+	for _, same := range grouped(run.cases, func(c *result.Case) string { return c.ID }) {
+		some := func(holds func(*result.Case) bool) bool { return slices.ContainsFunc(same, holds) }
+		apart := some(func(c *result.Case) bool { return c.Metric != same[0].Metric }) &&
+			some(func(c *result.Case) bool { return !c.Kind().Timed() }) && some(func(c *result.Case) bool { return c.Verdict.Judged() })
+		for _, c := range same {
+			if names[c] = c.ID; apart {
+				names[c] += " " + c.Metric
+			}
+		}
+	}
+	return names
 }
 
 // waiverAdvice introduces the waiver.
