@@ -35,7 +35,7 @@ var parts = []struct {
 }{
 	{"replay-paired", replays(false)}, {"replay-stored", replays(true)}, {"saved", savedLogs},
 	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
-	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"commits", ucxCommits},
+	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"send-delay", delayInSend}, {"commits", ucxCommits},
 	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},
 	{"counting-time", countingTime}, {"five-instructions", fiveInstructions}, {"mutex", libfabricMutex},
 }

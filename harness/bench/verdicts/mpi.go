@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -89,4 +92,22 @@ func bandInSweep(ctx context.Context) {
 	printTarget("a sweep of short launches of IMB, 10% slower in a band of 5 sizes, in 45 s",
 		fmt.Sprintf("caught %v; a healthy size failed in %v; %d of %d judged on average%s", caught, swallowed, settled/caught.of, sweepCases, runs),
 		"caught 9 times in 10, with 37 judged", 10*caught.hits >= 9*caught.of && settled >= 37*caught.of)
+}
+
+// delayInSend asks whether the explanation finds one function among a launch of many cases.
+func delayInSend(ctx context.Context) {
+	if !haveIMB() {
+		return
+	}
+	library := filepath.Join(scratch, "libdelay.so")
+	shell(ctx, `"$1/bin/mpicc" -O2 -g -Wall -Wextra -Werror -shared -fPIC -o "$2" "$3"`, *mpi, library, filepath.Join(testenv.Root(), "harness/bench/verdicts/delay/send.c"))
+	check(errors.Join(os.Setenv("OMPI_ALLOW_RUN_AS_ROOT", "1"), os.Setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")))
+	run := runCheck(ctx, scratch, "--suite", shipped("imb.yaml"), "--candidate", *mpi, "--candidate-env", "LD_PRELOAD="+library, "--budget", "1m", "--no-explain=false")
+	lines, named := []string{coverage(run)}, false
+	for _, c := range run.Cases {
+		if e := c.Explanation; e != nil {
+			lines, named = append(lines, e.Lines...), named || len(e.Functions) > 0 && e.Functions[0].Name == "MPI_Send"
+		}
+	}
+	printTarget("imb.yaml, with a delay in MPI_Send", strings.Join(lines, "\n    "), "MPI_Send is named first", named)
 }
