@@ -11,7 +11,7 @@ import (
 )
 
 // wrapped gives a function that runs wiregauge on a test whose send has gained some code.
-// The two libraries have no build id.
+// The two libraries have no build id, and are compiled from a folder below the project's.
 func wrapped(t *testing.T, added string) func(metric string, args ...string) testenv.Outcome {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("only x86-64 can be counted")
@@ -21,10 +21,11 @@ func wrapped(t *testing.T, added string) func(metric string, args ...string) tes
 	if err := os.CopyFS(repo.Dir, os.DirFS("testdata")); err != nil {
 		t.Fatal(err)
 	}
+	repo.Write("src/io/wrap.c", repo.Read("wrap.c"))
 	repo.Commit("Wrap send")
-	const build = `mkdir -p "$0/lib" && cc -O2 -g -shared -fPIC -Wl,--build-id=none -o "$0/lib/libwrap.so" wrap.c`
+	const build = `mkdir -p "$0/lib" && cd src && cc -O2 -g -shared -fPIC -Wl,--build-id=none -o "../$0/lib/libwrap.so" io/wrap.c`
 	shell(t, repo.Dir, build, "base")
-	repo.Replace("wrap.c", "    return sendto", added+"\n    return sendto")
+	repo.Replace("src/io/wrap.c", "    return sendto", added+"\n    return sendto")
 	shell(t, repo.Dir, build, "candidate")
 	return func(metric string, args ...string) testenv.Outcome {
 		repo.Write("suite.yaml", `tests: [{name: tcp, engine: {test: am_lat, transport: tcp, sizes: [8]}, env: {LD_PRELOAD: libwrap.so, LD_LIBRARY_PATH: '{prefix}/lib'}, metric: `+metric+`}]`)

@@ -81,7 +81,7 @@ func (u *unit) readRows(data *dwarf.Data) {
 	for r != nil && r.Next(&e) == nil {
 		next := row{address: e.Address}
 		if !e.EndSequence && e.File != nil {
-			next.line = Line{File: filepath.Clean(e.File.Name), Number: e.Line}
+			next.line = Line{File: u.path(e.File), Number: e.Line}
 		}
 		u.rows = append(u.rows, next)
 	}
@@ -89,6 +89,16 @@ func (u *unit) readRows(data *dwarf.Data) {
 		u.files = r.Files()
 	}
 	slices.SortStableFunc(u.rows, func(a, b row) int { return cmp.Compare(a.address, b.address) })
+}
+
+// path gives a file's whole path. DWARF 5 may name it from the folder of the compiler, which
+// in a recursive make is not the project's.
+func (u *unit) path(file *dwarf.LineFile) string {
+	folder, _ := u.entry.Val(dwarf.AttrCompDir).(string)
+	if filepath.IsAbs(file.Name) || !filepath.IsAbs(folder) {
+		folder = ""
+	}
+	return filepath.Join(folder, file.Name)
 }
 
 func (u *unit) readInlined(data *dwarf.Data) {
@@ -105,7 +115,7 @@ func (u *unit) readInlined(data *dwarf.Data) {
 			in := inlined{ranges: ranges, origin: origin}
 			number, _ := entry.Val(dwarf.AttrCallLine).(int64)
 			if i, ok := entry.Val(dwarf.AttrCallFile).(int64); ok && uint64(i) < uint64(len(u.files)) && u.files[i] != nil {
-				in.call = Line{File: filepath.Clean(u.files[i].Name), Number: int(number)}
+				in.call = Line{File: u.path(u.files[i]), Number: int(number)}
 			}
 			u.inlined = append(u.inlined, in)
 		}
