@@ -84,9 +84,13 @@ func engineSpec(targets []*Target, build Build, o options) Spec {
 	allToAll := t.Test.Engine.Test == catalog.AllToAll
 	command := func(e end, cpus []int) catalog.Command {
 		c := engineCommand(targets, build, e)
-		// What times nothing may share a host's CPUs.
 		c.Token = token
-		if !t.Test.Counted && (!allToAll || !t.Remote()) {
+		switch {
+		case t.Test.Counted && build.Role == Base: // a count takes one CPU, so two builds can count at once
+			c.CPUs = cpus[max(0, len(cpus)-1):]
+		case t.Test.Counted:
+			c.CPUs = cpus[:min(1, len(cpus))]
+		case !allToAll || !t.Remote(): // the ranks of an all-to-all test time nothing, and may share a host's CPUs
 			c.CPUs, c.Probe = cpus, o.probe && t.client().cpus != nil
 		}
 		return c
