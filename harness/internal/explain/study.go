@@ -73,6 +73,8 @@ func (s *study) gather(ctx context.Context) error {
 		s.period = finePeriod
 	}
 
+	s.countExactly(untilDeadline) // first, since it needs no quiet machine
+
 	began := time.Now()
 	if err := s.launchPair(ctx, observe.Request{}, &s.sampled); err != nil {
 		return err
@@ -93,7 +95,7 @@ func (s *study) gather(ctx context.Context) error {
 	}
 	// Ends that take turns to be counted never wait for each other, so only a trace
 	// shows the calls that contention adds.
-	if s.countExactly(untilDeadline); s.exactCalls == nil {
+	if s.exactCalls == nil {
 		s.count(untilDeadline)
 	}
 	for began = time.Now(); !s.hasEnough(time.Since(began)) && time.Until(s.turnEnds) > s.pairTime; {
