@@ -26,10 +26,7 @@ func (t *plannedTarget) discover(ctx context.Context, candidate, base *table) {
 		}
 		gated := named
 		if main := candidate.primary[at]; gated == nil || main[0] == record.Faults {
-			gated = main
-			if e := t.Test.Engine; e != nil && main[0] == catalog.Instructions { // of saved output; only the suite gates a count
-				gated = []string{e.Kind().Metric}
-			}
+			gated = t.gatedByDefault(main)
 		}
 		for _, metric := range slices.Concat(gated, limited) {
 			f := candidate.figure(cell{at, metric})
@@ -41,16 +38,29 @@ func (t *plannedTarget) discover(ctx context.Context, candidate, base *table) {
 	}
 	for _, metric := range slices.Concat(named, limited) {
 		if !candidate.has(metric) && (t.chosen() || len(t.cases) > 0) {
-			has := candidate.metrics()
-			if t.Test.Engine != nil && !t.Test.Counted && !t.Remote() && !t.plan.saved() {
-				has = append(has, catalog.Counts()...)
-			}
-			t.note(cell{place{size: t.Size}, metric}, cause.Cause{Kind: cause.NoSuchMetric, Name: metric, Names: has})
+			t.note(cell{place{size: t.Size}, metric}, cause.Cause{Kind: cause.NoSuchMetric, Name: metric, Names: t.offered(candidate)})
 		}
 	}
 	if base != nil {
 		t.noteVanished(candidate, base)
 	}
+}
+
+// gatedByDefault gives a line's primary metrics. A saved log of the engine may begin with
+// a count, which only the suite can gate.
+func (t *plannedTarget) gatedByDefault(primary []string) []string {
+	if e := t.Test.Engine; e != nil && primary[0] == catalog.Instructions {
+		return []string{e.Kind().Metric}
+	}
+	return primary
+}
+
+// offered lists the metrics that the suite could name: the output's, and any counts.
+func (t *plannedTarget) offered(output *table) []string {
+	if t.Test.Counted || t.plan.saved() || t.Counting() == nil {
+		return output.metrics()
+	}
+	return append(output.metrics(), catalog.Counts()...)
 }
 
 func (t *plannedTarget) limitedMetrics() []string { return slices.Sorted(maps.Keys(t.Test.Limits)) }
