@@ -3,9 +3,6 @@ package observe
 import (
 	"fmt"
 	"math/bits"
-	"os"
-	"regexp"
-	"strconv"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/sys/unix"
@@ -55,22 +52,10 @@ func (c *callCounter) count(th *thread, info callInfo) {
 	}
 }
 
-// codeMapping matches a line of /proc/PID/maps that holds code. Its path may have spaces.
-var codeMapping = regexp.MustCompile(`(?m)^(\w+)-(\w+) ..x. (\w+) \S+ \d+ +(.+)$`)
-
 func (c *callCounter) noteCaller(tid int, info callInfo, calls *Calls) {
-	maps, _ := os.ReadFile(procFile(tid, "maps"))
-	var space addressSpace
-	for _, fields := range codeMapping.FindAllStringSubmatch(string(maps), -1) {
-		number := func(i int) uint64 {
-			n, _ := strconv.ParseUint(fields[i], 16, 64)
-			return n
-		}
-		space = append(space, mapping{number(1), number(2), number(3), fields[4]})
-	}
 	top := make([]byte, callerBytes)
 	n, _ := unix.PtracePeekData(tid, uintptr(info.sp), top)
-	if stack, ok := c.stacks.add(space, []uint64{info.pc}, top[:n], false); ok {
+	if stack, ok := c.stacks.add(spaceOf(tid), []uint64{info.pc}, top[:n], false); ok {
 		calls.From = append(calls.From, stack)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 )
 
@@ -90,18 +89,4 @@ func whereIs(thread string) string {
 	text, _ := os.ReadFile(filepath.Join(thread, "syscall"))
 	line := strings.TrimSpace(string(text))
 	return line[strings.LastIndex(line, " ")+1:]
-}
-
-// spaceOf reads where a process has its code now.
-func spaceOf(pid int) (space addressSpace) {
-	maps, err := os.Open(procFile(pid, "maps"))
-	if err != nil {
-		return nil
-	}
-	defer maps.Close()
-	code, _ := profile.ParseProcMaps(maps)
-	for _, m := range code {
-		space = append(space, mapping{m.Start, m.Limit, m.Offset, m.File})
-	}
-	return space
 }

@@ -3,7 +3,10 @@ package observe
 import (
 	"encoding/binary"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
@@ -16,6 +19,22 @@ type mapping struct {
 
 // addressSpace lists a process's mappings. A later one replaces an earlier one.
 type addressSpace []mapping
+
+// codeMapping matches a line of /proc/PID/maps that holds code. Its path may have spaces.
+var codeMapping = regexp.MustCompile(`(?m)^(\w+)-(\w+) ..x. (\w+) \S+ \d+ +(.+)$`)
+
+// spaceOf reads where a process has its code now.
+func spaceOf(pid int) (space addressSpace) {
+	maps, _ := os.ReadFile(procFile(pid, "maps"))
+	for _, fields := range codeMapping.FindAllStringSubmatch(string(maps), -1) {
+		number := func(i int) uint64 {
+			n, _ := strconv.ParseUint(fields[i], 16, 64)
+			return n
+		}
+		space = append(space, mapping{number(1), number(2), number(3), fields[4]})
+	}
+	return space
+}
 
 // stackTable fills in an observation's Files and Stacks, each of them once.
 type stackTable struct {
