@@ -96,13 +96,11 @@ func amountOf(site record.Site, metric string) float64 {
 // originOf keeps the caller of a function that says little by itself.
 func originOf(stack []symbols.Frame) origin {
 	from := origin{function: stack[0].Function}
-	if i := slices.IndexFunc(stack, telling); i > 0 {
+	if i := slices.IndexFunc(stack, symbols.Frame.Telling); i > 0 {
 		from.caller = stack[i].Function
 	}
 	return from
 }
-
-func telling(f symbols.Frame) bool { return !f.InRuntime() && f.Name != symbols.Unnamed }
 
 // locate finds the source's line and its caller's. A line that the change edited is the
 // best; any other is given only if all of the source lies there.
@@ -113,7 +111,7 @@ func (s *share) locate(o origin, edits source.Edits) (own result.Place, caller *
 	places, nearest := make(map[result.Place]bool), math.MaxInt
 	var touched symbols.Frame
 	for _, stack := range s.stacks {
-		places[placeOf(stack[max(0, slices.IndexFunc(stack, telling))], edits)] = true
+		places[placeOf(stack[max(0, slices.IndexFunc(stack, symbols.Frame.Telling))], edits)] = true
 		if depth := slices.IndexFunc(stack, func(f symbols.Frame) bool { return placeOf(f, edits).Edited }); depth >= 0 && depth < nearest {
 			touched, nearest = stack[depth], depth
 		}

@@ -172,10 +172,11 @@ func notesOf(run *View) []fact {
 		inFinding[f.worst()] = !f.inconclusive() // only a few of those are spelt out
 	}
 	for _, c := range run.cases {
+		if inFinding[c] {
+			continue
+		}
 		for _, f := range countFacts(c) {
-			if !inFinding[c] {
-				remarks = append(remarks, remark{fact{Label: "count", Text: f.Text}, caseName(c)})
-			}
+			remarks = append(remarks, remark{fact{Label: "count", Text: f.Text}, caseName(c)})
 		}
 	}
 	for _, c := range run.worstFirst {

@@ -77,7 +77,6 @@ type Test struct {
 	Better    map[string]record.Better // where metric: gives a direction, by the name in lower case
 	Threshold float64
 	Limits    map[string]result.Limits // by metric
-
 }
 
 // Load reads a suite file, or with "" the embedded suite.

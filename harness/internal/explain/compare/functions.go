@@ -141,7 +141,7 @@ func (c *comparer) polls(r rise) bool {
 
 // owner gives the function that rose or, if that is unnamed or of the runtime, its caller.
 func (r rise) owner() symbols.Function {
-	if caller, ok := callerOf(r.site); ok && (r.InRuntime() || r.Name == symbols.Unnamed || r.IsStub()) {
+	if caller, ok := callerOf(r.site); ok && (!r.Telling() || r.IsStub()) {
 		return caller.Function
 	}
 	return r.Function

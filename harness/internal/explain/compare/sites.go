@@ -10,7 +10,7 @@ import (
 // callerOf gives the nearest caller outside the runtime that has a name.
 func callerOf(stack []symbols.Frame) (symbols.Frame, bool) {
 	for _, f := range stack[1:] {
-		if !f.InRuntime() && f.Name != symbols.Unnamed && f.Function != stack[0].Function {
+		if f.Telling() && f.Function != stack[0].Function {
 			return f, true
 		}
 	}

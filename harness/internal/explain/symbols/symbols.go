@@ -72,6 +72,10 @@ var goRuntime = regexp.MustCompile(`^(runtime|internal|syscall|sync)[./]`)
 // where the caller says more than the source does.
 func (f Function) InRuntime() bool { return f.inLibc() || goRuntime.MatchString(f.Name) }
 
+// Telling reports whether the function says something by itself: it has a name, and is
+// not the runtime's.
+func (f Function) Telling() bool { return !f.InRuntime() && f.Name != Unnamed }
+
 func (f Function) inLibc() bool { return runtimeLibrary.MatchString(f.Library) }
 
 var libraryVersion = regexp.MustCompile(`(-[\d.]+)?\.so(\.[\w.-]+)?$`)
