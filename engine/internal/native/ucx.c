@@ -144,7 +144,7 @@ static const char *ucx_version(void)
     return wg_ucx.version;
 }
 
-/* The letters are ucx_perftest's. */
+/* The letters are ucx_perftest's, which lacks the options that have none. */
 static const struct wg_option options[] = {
     [WG_UCX_THREAD_MODE] = {"thread-mode", "M", "the worker's thread `MODE`", .choices = {"single", "serialized", "multi"}},
     [WG_UCX_ASYNC_MODE] = {"async-mode", "A", "the `MODE` of asynchronous progress",
@@ -158,6 +158,8 @@ static const struct wg_option options[] = {
     [WG_UCX_NONBLOCKING_MAP] = {"nonblocking-map", "B", .help = "register memory with the non-blocking flag"},
     [WG_UCX_ONE_SIDED] = {"one-sided", "o", .help = "make no progress at the target of a one-sided test"},
     [WG_UCX_AM_COPY] = {"am-copy", "y", .help = "copy each active message out in its handler"},
+    [WG_UCX_GENERIC] = {"generic", .help = "send and receive through a generic datatype"},
+    [WG_UCX_MULTI_SEND] = {"multi-send", .help = "pass the multi-send flag in a ping-pong, as a stream does"},
     {0},
 };
 

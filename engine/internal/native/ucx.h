@@ -24,6 +24,8 @@ enum {
     WG_UCX_NONBLOCKING_MAP,
     WG_UCX_ONE_SIDED,
     WG_UCX_AM_COPY,
+    WG_UCX_GENERIC,
+    WG_UCX_MULTI_SEND,
 };
 enum { WG_THREAD_SINGLE, WG_THREAD_SERIALIZED, WG_THREAD_MULTI };
 enum { WG_ASYNC_SPINLOCK, WG_ASYNC_MUTEX, WG_ASYNC_SIGNAL };
@@ -142,6 +144,7 @@ struct wg_ucp {
 
     ucp_context_h context;
     ucp_mem_h memory;
+    uint64_t generic; /* the datatype of --generic, or 0 */
     int event_fd;
 };
 
@@ -223,6 +226,9 @@ int wg_uct_prepare(struct wg_ucx_endpoint *, enum wg_layout);
 void wg_ucp_name_devices(const struct wg_params *, char names[WG_TEXT_MAX]);
 /* Refuses an endpoint whose traffic would not go through the devices of -d. */
 int wg_ucp_check_devices(struct wg_ucx_endpoint *);
+
+/* Sets ucp.generic, if the test asks for that datatype. */
+int wg_ucp_create_generic(struct wg_ucx_endpoint *);
 
 int wg_ucp_open(struct wg_ucx_endpoint *);
 int wg_ucp_connect(struct wg_ucx_endpoint *);

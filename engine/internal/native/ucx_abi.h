@@ -377,6 +377,15 @@ typedef struct {
 } ucp_dt_iov_t;
 
 typedef struct {
+    void *(*start_pack)(void *, const void *, size_t);
+    void *(*start_unpack)(void *, void *, size_t);
+    size_t (*packed_size)(void *);
+    size_t (*pack)(void *, size_t, void *, size_t);
+    ucs_status_t (*unpack)(void *, size_t, const void *, size_t);
+    void (*finish)(void *);
+} ucp_generic_dt_ops_t;
+
+typedef struct {
     uint32_t op_attr_mask, flags;
     void *unused_request;
     union {

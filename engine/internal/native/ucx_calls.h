@@ -56,6 +56,8 @@
     X(void, ucp_rkey_buffer_release, (void *))                                                                       \
     X(ucs_status_t, ucp_ep_rkey_unpack, (ucp_ep_h, const void *, ucp_rkey_h *))                                      \
     X(void, ucp_rkey_destroy, (ucp_rkey_h))                                                                          \
+    X(ucs_status_t, ucp_dt_create_generic, (const ucp_generic_dt_ops_t *, void *, uint64_t *))                       \
+    X(void, ucp_dt_destroy, (uint64_t))                                                                              \
     X(ucs_status_t, ucp_worker_create, (ucp_context_h, const ucp_worker_params_t *, ucp_worker_h *))                 \
     X(void, ucp_worker_destroy, (ucp_worker_h))                                                                      \
     X(ucs_status_t, ucp_worker_query, (ucp_worker_h, ucp_worker_attr_t *))                                           \

@@ -61,6 +61,7 @@ func TestUCXSaysWhatItCannotDo(t *testing.T) {
 			{"-t fadd -x tcp -d lo", 2, `tcp/lo does not have this operation.*-x posix -d memory`},
 			{"-t am_lat -x cma -d memory", 2, `cma/memory does not have this operation.*-x tcp -d lo`},
 			{"-t ucp_am_lat -H 1000000", 2, `-H may be at most`},
+			{"-t ucp_get --generic", 2, `--generic is for tagged, stream and active messages`},
 			{"-t am_lat -x rc_verbs -d nonesuch:1", 3, `skipped: .*no rc_verbs on nonesuch:1 here; it has .*-x tcp -d lo`},
 			{"-t am_lat -x self -d memory0", 3, `skipped: self works within one process`},
 			{"-t tag_lat -x nonesuch", 3, `skipped: .*starting UCP`},

@@ -17,6 +17,8 @@ static int check_test(struct wg_ucx_endpoint *e)
     const bool iov = p->send_layout == WG_IOV || p->recv_layout == WG_IOV;
     if (iov && (WG_BIT(p->op) & WG_ATOMICS))
         return wg_fail(error, WG_UNSUPPORTED, "atomics have only -D contig");
+    if (p->options[WG_UCX_GENERIC] && (iov || !wg_ucx_two_sided(p->op)))
+        return wg_fail(error, WG_UNSUPPORTED, "--generic is for tagged, stream and active messages, with -D contig");
     if (iov && !wg_ucx_two_sided(p->op) && wg_ucx.minor < FIRST_MINOR_WITH_IOV_RMA)
         return wg_fail(error, WG_UNAVAILABLE, "put and get have -D iov from UCX 1.%d, and this is %s",
                        FIRST_MINOR_WITH_IOV_RMA, wg_ucx.version);
@@ -163,7 +165,8 @@ int wg_ucp_open(struct wg_ucx_endpoint *e)
     snprintf(e->core.detail, sizeof e->core.detail, "UCP");
     if ((status = check_test(e)) != WG_OK || (status = wg_ucx_check(error, "starting UCP", start_worker(e))) != WG_OK ||
         (status = wg_ucx_check(error, "allocating memory", allocate(e))) != WG_OK ||
-        (status = allocate_header(e)) != WG_OK || (status = wg_ucp_prepare(e)) != WG_OK)
+        (status = allocate_header(e)) != WG_OK || (status = wg_ucp_create_generic(e)) != WG_OK ||
+        (status = wg_ucp_prepare(e)) != WG_OK)
         return status;
     return wg_ucx_check(error, "making its address", write_address(e));
 }
@@ -241,6 +244,8 @@ void wg_ucp_close(struct wg_ucx_endpoint *e)
         wg_ucx.ucp_rkey_destroy(u->rkey);
     if (u->worker)
         wg_ucx.ucp_worker_destroy(u->worker);
+    if (u->generic)
+        wg_ucx.ucp_dt_destroy(u->generic);
     if (u->memory)
         wg_ucx.ucp_mem_unmap(u->context, u->memory);
     if (u->context)

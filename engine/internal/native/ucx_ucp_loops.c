@@ -372,23 +372,26 @@ static bool describe(struct wg_ucx_endpoint *e, struct wg_ucp_side *side, enum w
 {
     const struct wg_params *p = &e->core.params;
     const uint64_t element = WG_BIT(p->op) & WG_ATOMICS ? p->size : 1;
+    const bool multi_send = !p->ping_pong || p->options[WG_UCX_MULTI_SEND];
     side->count = p->size;
     side->param = (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                        (p->ping_pong ? 0 : UCP_OP_ATTR_FLAG_MULTI_SEND) | (p->options[WG_UCX_PREREGISTERED] ? UCP_OP_ATTR_FIELD_MEMH : 0),
+                        (multi_send ? UCP_OP_ATTR_FLAG_MULTI_SEND : 0) | (p->options[WG_UCX_PREREGISTERED] ? UCP_OP_ATTR_FIELD_MEMH : 0),
         .datatype = element << UCP_DATATYPE_SHIFT | UCP_DATATYPE_CONTIG,
         .user_data = e,
         .memh = e->ucp.memory,
     };
-    if (layout != WG_IOV)
+    const uint64_t generic = e->ucp.generic;
+    if (layout != WG_IOV && !generic)
         return true;
-    side->param.datatype = UCP_DATATYPE_IOV;
-    side->count = p->piece_count;
-    side->iov = calloc((area->mask + 1) * p->piece_count, sizeof *side->iov);
-    for (unsigned i = 0; side->iov && i < p->piece_count; i++) {
+    /* The generic datatype takes the whole message as one piece. */
+    side->param.datatype = generic ? generic : UCP_DATATYPE_IOV;
+    side->count = generic ? 1 : p->piece_count;
+    side->iov = calloc((area->mask + 1) * side->count, sizeof *side->iov);
+    for (unsigned i = 0; side->iov && i < side->count; i++) {
         char *first = slots + wg_ucx_piece_offset(p, area, i);
         for (uint64_t slot = 0; slot <= area->mask; slot++)
-            side->iov[slot * p->piece_count + i] = (ucp_dt_iov_t){first + wg_offset(area, slot), p->pieces[i]};
+            side->iov[slot * side->count + i] = (ucp_dt_iov_t){first + wg_offset(area, slot), generic ? p->size : p->pieces[i]};
     }
     return side->iov;
 }
