@@ -25,14 +25,15 @@ type Kind struct {
 	Outstanding int
 }
 
-// API is the interface of UCX that a test is named after. Other drivers run
-// the same tests with their own calls.
+// API is the interface that a test is named after. Other drivers run UCX's
+// tests with their own calls.
 type API string
 
 // The APIs.
 const (
 	UCT API = "uct"
 	UCP API = "ucp"
+	MPI API = "mpi"
 )
 
 // Op is the operation that a test repeats.
@@ -50,6 +51,12 @@ const (
 	Tag     Op = "tag"
 	TagSync Op = "tag_sync"
 	Stream  Op = "stream"
+
+	Barrier   Op = "barrier"
+	Bcast     Op = "bcast"
+	Allreduce Op = "allreduce"
+	Alltoall  Op = "alltoall"
+	Pack      Op = "pack"
 )
 
 // AllToAll is the test of data and load balancing. It times nothing, and it may
@@ -76,7 +83,7 @@ func Counts() []string { return []string{Instructions, Atomics, Syscalls, Alloca
 
 const latency, bandwidth, rate = record.Latency, record.Bandwidth, record.Rate
 
-// The names, patterns and defaults are ucx_perftest's.
+// The names, patterns and defaults are ucx_perftest's, but for MPI's own.
 var timed = []Kind{
 	{"am_lat", "active message latency", latency, UCT, AM, true, 1},
 	{"put_lat", "put latency", latency, UCT, Put, true, 1},
@@ -104,6 +111,11 @@ var timed = []Kind{
 	{"stream_lat", "UCP stream latency", latency, UCP, Stream, true, 1},
 	{"ucp_am_lat", "UCP active message latency", latency, UCP, AM, true, 1},
 	{"ucp_am_bw", "UCP active message bandwidth and rate", bandwidth, UCP, AM, false, 32},
+	{"mpi_barrier", "MPI_Barrier latency", latency, MPI, Barrier, false, 1},
+	{"mpi_bcast", "MPI_Bcast latency, from the first and the last rank in turn", latency, MPI, Bcast, true, 1},
+	{"mpi_allreduce", "MPI_Allreduce latency, of a sum of floats", latency, MPI, Allreduce, false, 1},
+	{"mpi_alltoall", "MPI_Alltoall latency, with the size going to each rank", latency, MPI, Alltoall, false, 1},
+	{"mpi_pack", "MPI_Pack and MPI_Unpack latency, in one rank", latency, MPI, Pack, false, 1},
 }
 
 var all = append(Timed(), Kind{Name: AllToAll, Summary: "every rank's data reaches every other, over balanced rails", Metric: record.Faults})

@@ -50,7 +50,7 @@ type Case struct {
 // Command is one end of a launch of the engine. Its output is records.
 type Command struct {
 	Engine  string // the executable's path
-	Cases   []Case // run in turn; where there are several, each is Shareable
+	Cases   []Case // run in turn; where there are several, each is Shareable, with the same Ranks and Nodes
 	Adapter Adapter
 	Prefix  string // the build whose libraries are loaded; "" is the system's
 	CPUs    []int  // this end's, or both ends' in a loopback; with none it is not pinned
@@ -68,15 +68,21 @@ type Command struct {
 	FirstTurn bool
 }
 
-// Loopback gives the arguments that run both ends on one host.
+// Loopback gives the arguments of an engine that starts every end itself. They
+// are on this host, unless the cases have Nodes.
 func (c Command) Loopback() []string {
+	var flags []string
+	if c.Cases[0].Nodes == 0 {
+		flags = append(flags, "-l")
+	}
 	switch {
 	case c.Turns == "":
-		return c.arguments("-l")
 	case c.FirstTurn:
-		return c.arguments("-l", "--turns", c.Turns+":1")
+		flags = append(flags, "--turns", c.Turns+":1")
+	default:
+		flags = append(flags, "--turns", c.Turns+":2")
 	}
-	return c.arguments("-l", "--turns", c.Turns+":2")
+	return c.arguments(flags...)
 }
 
 // Server gives the arguments of the end that listens. The port is text, so that
@@ -110,7 +116,7 @@ func (c Command) Env() []string {
 
 // arguments puts several cases last, since each takes the words up to the next.
 func (c Command) arguments(end ...string) []string {
-	argv := slices.Concat([]string{c.Engine, "--json"}, c.pinning())
+	argv := slices.Concat([]string{c.Engine, "--json"}, c.pinning(), c.Cases[0].jobFlags())
 	if c.Prefix != "" {
 		argv = append(argv, "--prefix", c.Prefix)
 	}
@@ -164,7 +170,7 @@ func (c Case) Shareable() bool {
 // them. The engine's tests hold this list to its flags.
 var processFlags = strings.Fields(`
 	-l --loopback -c --cpus -p --port -6 --ipv6 --listen --token --connect-timeout --timeout --prefix -b --batch
-	--case --turns -K --mad --ranks --inject -f --final -v --csv --json -N --separators -X --extra -q --quiet
+	--case --turns -K --mad --ranks --nodes --mpi-library --inject -f --final -v --csv --json -N --separators -X --extra -q --quiet
 	--list --probe-only --completion --version -h --help`)
 
 func (c Command) pinning() []string {
@@ -194,7 +200,7 @@ func (c Command) caseFlags(one Case) []string {
 func (c Case) adapterFlags(a Adapter) []string {
 	c.Device = cmp.Or(a.Name, c.Device) // which bears on the choice of driver
 	switch driver := c.DriverName(true); {
-	case a.Name == "":
+	case a.Name == "", driver == MPIDriver: // an MPI library is told by its own variables
 		return nil
 	case driver == "ucx":
 		return []string{"-d", a.UCXName()}

@@ -28,7 +28,8 @@ type Params struct {
 	Rails         []string      `json:"rails,omitempty"`
 	Policy        string        `json:"policy,omitempty"`
 	Ranks         int           `json:"ranks,omitempty"`
-	Args          []string      `json:"args,omitempty"` // further flags, passed as they are
+	Args          []string      `json:"args,omitempty"`  // further flags, passed as they are
+	Nodes         int           `json:"nodes,omitempty"` // of a Slurm allocation, for the ranks of MPI
 }
 
 // Kind gives the test that p names. One that the engine will refuse counts as a
@@ -51,7 +52,9 @@ func (p *Params) DriverName(sameHost bool) string {
 	switch {
 	case p.Driver != "":
 		return p.Driver
-	case slices.Contains([]string{"verbs", "ucx", "ofi", "null"}, p.Transport),
+	case p.Kind().API == MPI:
+		return MPIDriver
+	case slices.Contains([]string{"verbs", "ucx", "ofi", "null", MPIDriver}, p.Transport),
 		slices.Contains(builtin, p.Transport) && p.Device == "":
 		return p.Transport
 	case p.Kind().API == UCP || p.Transport != "" || p.Device != "":
@@ -62,6 +65,12 @@ func (p *Params) DriverName(sameHost bool) string {
 	return "tcp"
 }
 
+// MPIDriver is the driver whose ends are the ranks of an MPI job.
+const MPIDriver = "mpi"
+
+// OverMPI reports whether the test runs as an MPI job, which the engine starts.
+func (p *Params) OverMPI() bool { return p.DriverName(true) == MPIDriver }
+
 // Builtin reports whether the test measures the engine's own code, and not a
 // library that it loads.
 func (p *Params) Builtin() bool {
@@ -69,7 +78,7 @@ func (p *Params) Builtin() bool {
 	return driver == "null" || slices.Contains(builtin, driver)
 }
 
-// Flags gives the engine's flags for p.
+// Flags gives the engine's flags for p, but for those of its [Params.jobFlags].
 func (p *Params) Flags() []string {
 	var flags []string
 	add := func(flag, value string) {
@@ -91,7 +100,6 @@ func (p *Params) Flags() []string {
 	add("--duration", p.Duration.String())
 	add("--rails", strings.Join(p.Rails, ","))
 	add("--policy", p.Policy)
-	add("--ranks", strconv.Itoa(p.Ranks))
 	if p.Bidirectional {
 		flags = append(flags, "--bidirectional")
 	}
@@ -99,6 +107,17 @@ func (p *Params) Flags() []string {
 		flags = append(flags, "--verify")
 	}
 	return append(flags, p.Args...)
+}
+
+// jobFlags gives the flags that hold for all the cases of a process.
+func (p *Params) jobFlags() (flags []string) {
+	if p.Ranks > 0 {
+		flags = append(flags, "--ranks", strconv.Itoa(p.Ranks))
+	}
+	if p.Nodes > 0 {
+		flags = append(flags, "--nodes", strconv.Itoa(p.Nodes))
+	}
+	return flags
 }
 
 // Adapter is the network adapter that a launch must use.

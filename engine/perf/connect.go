@@ -50,17 +50,17 @@ func (s step) err(where string) error {
 }
 
 // agree gives the peer's addresses, or the reason that either end cannot go on.
-func (e *end) agree(outcome error, addresses ...[]byte) ([][]byte, error) {
+func agree(peer *group.Peer, outcome error, addresses ...[]byte) ([][]byte, error) {
 	if errors.Is(outcome, native.ErrHangup) {
-		return nil, broken(e.peer.Lost())
+		return nil, broken(peer.Lost())
 	}
 	own, theirs := stepOf(outcome), step{}
 	own.Addresses = addresses
 	// Loading a library and registering memory may take longer than any message.
-	usual := e.peer.Timeout
-	e.peer.Timeout *= 3
-	defer func() { e.peer.Timeout = usual }()
-	if err := e.peer.Exchange(own, &theirs); err != nil {
+	usual := peer.Timeout
+	peer.Timeout *= 3
+	defer func() { peer.Timeout = usual }()
+	if err := peer.Exchange(own, &theirs); err != nil {
 		return nil, broken(err)
 	}
 	return theirs.Addresses, cmp.Or(own.err(""), theirs.err("at the peer: "))
@@ -73,6 +73,9 @@ func (t *trial) connect() error {
 	for _, l := range t.lanes {
 		own = append(own, l.Address())
 	}
+	if t.test.OverMPI() {
+		t.takeTurn() // MPI spins as it connects, and so would the other launch
+	}
 	theirs, err := t.agree(outcome, own...)
 	if err != nil {
 		return err
@@ -80,6 +83,7 @@ func (t *trial) connect() error {
 	if len(theirs) != len(t.lanes) {
 		return broken(fmt.Errorf("the peer sent %d addresses for %d threads", len(theirs), len(t.lanes)))
 	}
+	defer t.watchdog.limit(3 * t.patience())()
 	for i, l := range t.lanes {
 		if _, err := t.agree(l.Connect(theirs[i])); err != nil {
 			return err
@@ -141,7 +145,7 @@ func (t *trial) params() native.Params {
 		Options: options,
 	}
 	p.SendLayout, p.RecvLayout = test.layouts(t.kind)
-	p.Crowded = p.Threads > len(t.seat.CPUs)
+	p.Crowded = p.Threads > len(t.seat.CPUs) || t.Crowded
 	if test.Outstanding == 0 && t.kind.Metric != latency {
 		p.Outstanding = cmp.Or(t.driver.Depth, p.Outstanding)
 	}
@@ -165,14 +169,14 @@ func (t *trial) obstacle(p native.Params) error {
 	if t.test.Count {
 		return t.countingObstacle()
 	}
-	if t.seat.shared && !t.driver.NoData && (!p.Sleep || !t.driver.CanSleep) {
+	if t.seat.shared && !t.Crowded && !t.driver.NoData && (!p.Sleep || !t.driver.CanSleep) {
 		return skip(fmt.Sprintf("both peers would spin on CPU %d, which measures the scheduler; "+
 			"give them two CPUs, as with -c A,B", t.seat.CPUs[0]))
 	}
 	// As much again is allowed for the driver's own queues.
 	need := 2 * p.Memory() * int64(p.Threads)
 	if t.peer.SameKernel {
-		need *= 2
+		need *= int64(max(2, native.CurrentMPI().Size))
 	}
 	if need > 64<<20 {
 		if have := availableMemory(); have > 0 && need > have {

@@ -78,7 +78,7 @@ func (t *Test) namedTransports() []string {
 
 // countingObstacle gives the reason, if there is one, that the test is not counted here.
 func (t *trial) countingObstacle() error {
-	if !t.looped {
+	if !t.looped && (!t.test.OverMPI() || !t.peer.SameHost) {
 		return refusal("--count needs both ends on one host, started together; run it with -l")
 	}
 	if !native.CanCount {
@@ -162,11 +162,15 @@ func (e *end) answerInTime(r request) ([]record.Record, error) {
 	if r.Test == nil || !r.Test.Count {
 		return e.answer(r)
 	}
+	limit := 6 * e.peer.Timeout
+	if e.watchdog != nil { // MPI must stay on this thread
+		defer e.watchdog.limit(limit)()
+		return e.answer(r)
+	}
 	type result struct {
 		records []record.Record
 		err     error
 	}
-	limit := 6 * e.peer.Timeout
 	done := make(chan result, 1)
 	go func() {
 		records, err := e.answer(r)

@@ -83,7 +83,7 @@ func allowedCPUs() []int {
 	return cpus
 }
 
-// pickCPUs puts the best two CPUs first, and keeps the rest for further threads.
+// pickCPUs puts the best two CPUs first, and the rest in the order in which further threads or ranks should take them.
 func pickCPUs(deviceName string) []int {
 	allowed := allowedCPUs()
 	if len(allowed) <= 2 {
@@ -101,7 +101,7 @@ func pickCPUs(deviceName string) []int {
 	if err != nil {
 		return allowed
 	}
-	return append(best, slices.DeleteFunc(allowed, func(cpu int) bool { return slices.Contains(best, cpu) })...)
+	return machine.MoreCPUs(best, allowed, len(allowed))
 }
 
 // checkCPUs refuses a CPU that the kernel would not let this process use.

@@ -97,7 +97,7 @@ func newLaunch(driver string, method int) *record.Launch {
 
 func (t *trial) record(metric string, value float64) record.Record {
 	return record.Record{
-		Format: record.Format, Test: t.test.Name, Size: record.Bytes(t.test.Bytes()),
+		Format: record.Format, Test: t.test.Name, Size: t.test.RecordSize(),
 		Metric: metric, Unit: record.UnitOf(metric), Value: value,
 	}
 }
@@ -141,7 +141,7 @@ func (t *trial) records(m measurement, conditions record.Conditions) []record.Re
 	} {
 		if f.metric == t.kind.Metric {
 			records[0] = t.primary(f.value)
-		} else {
+		} else if f.metric != bandwidth || t.test.RecordSize().Known() {
 			records = append(records, t.record(f.metric, f.value))
 		}
 	}

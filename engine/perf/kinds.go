@@ -26,11 +26,13 @@ const (
 
 // kinds is the catalog's timed tests, in the drivers' terms.
 var kinds = func() (kinds []Kind) {
-	apis := map[catalog.API]native.API{catalog.UCT: uct, catalog.UCP: ucp}
+	apis := map[catalog.API]native.API{catalog.UCT: uct, catalog.UCP: ucp, catalog.MPI: native.MPIAPI}
 	ops := map[catalog.Op]native.Op{
 		catalog.Put: native.Put, catalog.Get: native.Get, catalog.AM: native.AM,
 		catalog.Add: native.Add, catalog.Fadd: native.Fadd, catalog.Swap: native.Swap, catalog.Cswap: native.Cswap,
 		catalog.Tag: native.Tag, catalog.TagSync: native.TagSync, catalog.Stream: native.Stream,
+		catalog.Barrier: native.Barrier, catalog.Bcast: native.Bcast, catalog.Allreduce: native.Allreduce,
+		catalog.Alltoall: native.Alltoall, catalog.Pack: native.Pack,
 	}
 	for _, k := range catalog.Timed() {
 		kinds = append(kinds, Kind{k.Name, k.Summary, k.Metric, apis[k.API], ops[k.Op], k.PingPong, float64(k.Legs()), k.Outstanding})

@@ -26,12 +26,12 @@ func (e *end) newReference() (*reference, error) {
 	if e.peer.Leader {
 		address, outcome = r.Share(e.peer.Key)
 	}
-	theirs, err := e.agree(outcome, address)
+	theirs, err := agree(e.peer, outcome, address)
 	if err == nil {
 		if !e.peer.Leader && len(theirs) == 1 {
 			outcome = r.Join(e.peer.Key, theirs[0])
 		}
-		_, err = e.agree(outcome)
+		_, err = agree(e.peer, outcome)
 	}
 	if err != nil {
 		r.Close()

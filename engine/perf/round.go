@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wiregauge/wiregauge/engine/internal/group"
 	"github.com/wiregauge/wiregauge/engine/internal/native"
 )
 
@@ -24,10 +25,13 @@ func (t *trial) round(o order) (f flow, err error) {
 	if o.Checked {
 		t.fill(o)
 	}
-	if err := t.peer.Barrier(); err != nil {
+	if err := t.withEach((*group.Peer).Barrier); err != nil {
 		return f, err
 	}
-	run := func() error { return t.runLanes(o) }
+	run := func() error {
+		defer t.watchdog.limit(t.patience() + o.Warmup.Time + o.Time)()
+		return t.runLanes(o)
+	}
 	if o.Untimed {
 		err = run()
 	} else {
@@ -56,7 +60,7 @@ func (t *trial) round(o order) (f flow, err error) {
 
 // fill prepares the messages that will leave this end, whichever end starts them.
 func (t *trial) fill(o order) {
-	asked := t.kind.pingPong && t.serves() || t.kind.op == native.Get
+	asked := (t.kind.pingPong || t.kind.op.Shared()) && t.serves() || t.kind.op == native.Get
 	for i, l := range t.lanes {
 		span := native.Span{First: l.Sent()}
 		if asked {
@@ -112,7 +116,7 @@ func (t *trial) sendAccount() error {
 	for _, l := range t.lanes {
 		own.Sent = append(own.Sent, l.sent)
 	}
-	return t.peer.Send(own)
+	return t.tell(own)
 }
 
 // settle reads the peer's account, and holds what has arrived against it.

@@ -39,6 +39,8 @@ type tally struct {
 	Steal           float64
 	Usage           usage
 	PeakMemory      int64
+
+	busy float64 // CPUs, in a sum of tallies
 }
 
 // run is both ends' part in a test. Only the leader gets records.
@@ -107,15 +109,15 @@ func (t *trial) measure() ([]record.Record, error) {
 	}
 	t.tally.Steal = t.seat.stolen(len(t.lanes)) - stolen
 	t.tally.PeakMemory = peakMemory()
-	t.shareTurn(closingStep)
 
 	if !t.test.Verify && !t.driver.NoData {
 		if _, err := t.round(order{Counts: t.each(1), Time: roundTime, Checked: true, Untimed: true}); err != nil {
 			return nil, err
 		}
 	}
-	var theirs tally
-	if err := t.peer.Exchange(t.tally, &theirs); err != nil || !t.peer.Leader {
+	t.shareTurn(closingStep) // after the check, whose ends spin
+	theirs, err := t.tallies()
+	if err != nil || !t.peer.Leader {
 		return nil, err
 	}
 	if fault := cmp.Or(t.tally.Fault, group.Printable(theirs.Fault)); fault != "" {
@@ -127,8 +129,22 @@ func (t *trial) measure() ([]record.Record, error) {
 		conditions.Steal += theirs.Steal
 	}
 	t.report(m, true)
-	m.busy, m.peakMemory = t.tally.Usage.busy()+theirs.Usage.busy(), t.tally.PeakMemory+max(theirs.PeakMemory, 0)
+	m.busy, m.peakMemory = t.tally.Usage.busy()+theirs.busy, t.tally.PeakMemory+theirs.PeakMemory
 	return t.records(m, conditions), nil
+}
+
+// tallies gives what the other ends have to say, added up.
+func (t *trial) tallies() (sum tally, err error) {
+	err = t.withEach(func(peer *group.Peer) error {
+		var theirs tally
+		err := peer.Exchange(t.tally, &theirs)
+		sum.Fault = cmp.Or(sum.Fault, theirs.Fault)
+		sum.ContextSwitches += theirs.ContextSwitches
+		sum.PeakMemory += max(theirs.PeakMemory, 0)
+		sum.Steal, sum.busy = sum.Steal+theirs.Steal, sum.busy+theirs.Usage.busy()
+		return err
+	})
+	return sum, err
 }
 
 // patience is how long a loop waits while nothing moves. A driver may show no

@@ -32,7 +32,7 @@ type Options struct {
 	// the same list share it out: the leader takes the first, the follower the
 	// second, and so on. With none, Loopback picks two and the others pin nothing.
 	CPUs []int
-	// Prefix is the build whose UCX or verbs libraries are loaded; "" is the
+	// Prefix is the build whose libraries are loaded; "" is the
 	// system's. A process can load only one.
 	Prefix string
 	// Device and Rails replace the test's at a following end. Loopback picks CPUs
@@ -63,6 +63,12 @@ type Options struct {
 	Progress func(Progress) `json:"-"`
 	Log      func(string)   `json:"-"`
 
+	// Crowded says that the ranks of an MPI job outnumber their CPUs, and are to run all the same.
+	Crowded bool `json:"-"`
+	// Stuck, at the leader of an MPI job, hears that a call into MPI has not returned in
+	// time. Nothing can take such a call back, so it must end the process.
+	Stuck func(error) `json:"-"`
+
 	looped bool // the two ends are those of a Loopback
 }
 
@@ -89,6 +95,9 @@ type end struct {
 	Options
 	peer *group.Peer
 	seat seat
+	// ranks are the rest of an MPI job, at its leader. They take part only in collectives.
+	ranks    []*group.Peer
+	watchdog *watchdog
 
 	partner *turns.Partner // of a leader that takes turns
 	runs    uint64         // the tests begun so far
@@ -110,11 +119,9 @@ func (e brokenError) Unwrap() []error { return []error{e.error, ErrBroken} }
 
 // Loopback starts a session with a second process on this host.
 func Loopback(o Options) (*Session, error) {
-	if err := o.check(); err != nil {
+	var err error
+	if o.CPUs, err = LoopbackCPUs(o); err != nil {
 		return nil, err
-	}
-	if len(o.CPUs) == 0 {
-		o.CPUs = pickCPUs(o.Device)
 	}
 	peer, err := group.Loopback(o.group())
 	if err != nil {
@@ -127,6 +134,14 @@ func Loopback(o Options) (*Session, error) {
 	}
 	o.loopback(peer)
 	return lead(peer, o)
+}
+
+// LoopbackCPUs checks the options, and gives the CPUs that the ends on this host take in turn.
+func LoopbackCPUs(o Options) ([]int, error) {
+	if err := o.check(); err != nil || len(o.CPUs) > 0 {
+		return o.CPUs, err
+	}
+	return pickCPUs(o.Device), nil
 }
 
 // init turns a loopback's second process into the peer. It prints no error: the
@@ -192,13 +207,23 @@ func Serve(ctx context.Context, l net.Listener, o Options) error {
 }
 
 // Lead starts a session over a TCP connection whose other end is given to
-// [Follow]. It takes the connection over.
-func Lead(conn net.Conn, o Options) (*Session, error) {
+// [Follow]. It takes the connection over. Those to any further ranks of an MPI
+// job come last.
+func Lead(conn net.Conn, o Options, ranks ...net.Conn) (*Session, error) {
 	peer, err := meet(conn, true, o)
 	if err != nil {
 		return nil, err
 	}
-	return lead(peer, o)
+	s, err := lead(peer, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.admit(ranks); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.watchdog = startWatchdog(o.Stuck)
+	return s, nil
 }
 
 // Follow is [Serve] over an established connection, which it takes over.
@@ -304,7 +329,7 @@ func (s *Session) ask(ctx context.Context, r request) (records []record.Record, 
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, s.peer.Interrupt)
-	if err = broken(s.peer.Send(r)); err == nil {
+	if err = broken(s.announce(r)); err == nil {
 		records, err = s.answerInTime(r)
 	}
 	if !stop() {
@@ -327,10 +352,16 @@ func broken(err error) error {
 // Close ends the session at both ends.
 func (s *Session) Close() {
 	if s.broken == nil {
-		_ = s.peer.Send(request{}) // a peer that has gone needs no farewell
+		for _, peer := range s.everyone() {
+			_ = peer.Send(request{}) // a peer that has gone needs no farewell
+		}
 		s.broken = broken(errors.New("the session is closed"))
 	}
 	s.dropKept()
-	s.peer.Close()
+	for _, peer := range s.everyone() {
+		peer.Close()
+	}
+	s.watchdog.stop()
+	s.watchdog = nil
 	s.partner.Close()
 }

@@ -31,7 +31,7 @@ type Test struct {
 	Pieces []int64
 	Stride int64
 	// Layout and RecvLayout (-D) are short, shortiov, bcopy or zcopy for a UCT
-	// test, and contig or iov for a UCP test.
+	// test, contig or iov for a UCP test, and vector or indexed over MPI.
 	Layout, RecvLayout string
 	// Memory and RecvMemory (-m) other than host make the test a skipped one.
 	Memory, RecvMemory string
@@ -112,7 +112,7 @@ func (t *Test) Check() error {
 	if !ok {
 		return unknownTest(t.Name)
 	}
-	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind), checkOptions(t.Options)); err != nil {
+	if err := cmp.Or(t.checkSize(kind), t.checkCounts(), t.checkChoices(kind), t.checkRails(kind), t.checkMPI(kind), checkOptions(t.Options)); err != nil {
 		return err
 	}
 	if t.Bidirectional && kind.pingPong {
@@ -201,6 +201,9 @@ func (t *Test) checkChoices(kind Kind) error {
 
 // layouts leaves out a layout of the other API, as ucx_perftest does.
 func (t *Test) layouts(kind Kind) (send, recv string) {
+	if native.HasGaps(t.Layout) {
+		return t.Layout, t.Layout
+	}
 	if isUCP := t.Layout == "contig" || t.Layout == "iov"; isUCP == (kind.api == ucp) {
 		send = t.Layout
 	}

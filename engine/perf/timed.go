@@ -67,7 +67,7 @@ func (t *trial) timedPart() (m measurement, err error) {
 		return m, err
 	}
 	t.takeLastTurn()
-	return m, t.peer.Send(order{})
+	return m, t.tell(order{})
 }
 
 func (t *trial) followRounds() error {
@@ -146,7 +146,7 @@ func (t *trial) leadRounds(warmup, limit native.Limit) (total totals, err error)
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func (t *trial) order(o order) (flow, error) {
-	if err := t.peer.Send(o); err != nil {
+	if err := t.tell(o); err != nil {
 		return flow{}, err
 	}
 	return t.round(o)

@@ -39,7 +39,7 @@ func (t *trial) takeFirstTurn() error {
 	case !t.test.sliced():
 		return nil
 	case t.peer.Leader:
-		return t.peer.Send(true)
+		return t.tell(true)
 	}
 	return t.peer.Await(new(bool))
 }

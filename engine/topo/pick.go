@@ -37,6 +37,40 @@ func (m *Machine) PickCPUs(among []int, dev *Device) ([]int, error) {
 	return best, nil
 }
 
+// MoreCPUs adds to some chosen CPUs until there are n, or none is left. It takes
+// from those given, or from the affinity mask, the one that goes best with the rest.
+func (m *Machine) MoreCPUs(chosen, among []int, n int) []int {
+	if len(among) == 0 {
+		among = m.usable
+	}
+	chosen = slices.Clone(chosen)
+	left, costs := m.candidates(among, nil), make(map[int]drawbacks)
+	take := func(taken candidate) {
+		left = slices.DeleteFunc(left, func(c candidate) bool { return c.cpu == taken.cpu })
+		for _, c := range left {
+			worst := costs[c.cpu]
+			for i, cost := range costOf(taken, c) {
+				worst[i] = max(worst[i], cost)
+			}
+			// Two ranks that spin on one core are worse off than two on different sockets.
+			worst[0] = max(worst[0], count(c.core == taken.core && c.core != unknown))
+			costs[c.cpu] = worst
+		}
+	}
+	for _, c := range m.candidates(chosen, nil) {
+		take(c)
+	}
+	for len(chosen) < n && len(left) > 0 {
+		best := slices.MinFunc(left, func(a, b candidate) int {
+			x, y := costs[a.cpu], costs[b.cpu]
+			return slices.Compare(x[:], y[:])
+		})
+		chosen = append(chosen, best.cpu)
+		take(best)
+	}
+	return chosen
+}
+
 func (m *Machine) checkUsable(cpus []int) error {
 	for _, cpu := range cpus {
 		if _, usable := slices.BinarySearch(m.usable, cpu); usable {

@@ -139,7 +139,7 @@ func (c testCase) without(status record.Status, reason string) []record.Record {
 		kind.Metric = catalog.Instructions
 	}
 	return []record.Record{{
-		Format: record.Format, Test: c.test.Name, Row: c.row(), Size: record.Bytes(c.test.Bytes()),
+		Format: record.Format, Test: c.test.Name, Row: c.row(), Size: c.test.RecordSize(),
 		Metric: kind.Metric, Unit: cmp.Or(record.UnitOf(kind.Metric), record.Count), Primary: true, Status: status, Reason: reason,
 	}}
 }

@@ -38,11 +38,15 @@ type command struct {
 // Main runs the command line and gives the exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	c := &command{stdout: stdout, stderr: stderr}
-	status, err := c.run(ctx, args)
+	return c.conclude(c.run(ctx, args))
+}
+
+// conclude prints an error, if there is one, and gives the exit status.
+func (c *command) conclude(status int, err error) int {
 	if err == nil {
 		return status
 	}
-	fmt.Fprintf(stderr, "%s: %v\n", program, err)
+	fmt.Fprintf(c.stderr, "%s: %v\n", program, err)
 	switch {
 	case status == exitCorrupt:
 		return status

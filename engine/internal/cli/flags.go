@@ -36,8 +36,12 @@ type settings struct {
 	caseLines    []batchLine // of --case
 
 	servers []string // of alltoall, which may have several
-	ranks   *int
 	inject  string
+	ranks   *int // of alltoall, or of an MPI job
+
+	nodes      int
+	mpiLibrary string // given to the ranks that the engine has started
+	args       []string
 
 	finalOnly, csv, json, separators, extra, quiet bool
 
@@ -68,6 +72,7 @@ func newFlagSet(sections ...section) *pflag.FlagSet {
 
 func (s *settings) parse(args []string) error {
 	fs := newFlagSet(s.sections()...)
+	s.args = args
 	args, err := s.cutCases(args)
 	if err != nil {
 		return err
@@ -77,8 +82,8 @@ func (s *settings) parse(args []string) error {
 	}
 	s.host, s.servers, s.portGiven = fs.Arg(0), fs.Args(), fs.Changed("port")
 	switch {
-	case (s.ranks != nil || s.inject != "") && !s.allToAll():
-		return errors.New("--ranks and --inject are for -t alltoall")
+	case s.inject != "" && !s.allToAll():
+		return errors.New("--inject is for -t alltoall")
 	case s.test.Count && s.allToAll():
 		return errors.New("--count is for the timed tests, not alltoall")
 	case s.test.Count && !s.loopback:
@@ -133,12 +138,15 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.Token, "token", "", "the `TEXT` that the server asks of its client (default $"+tokenVariable+")")
 	fs.Func("connect-timeout", "how long the client waits for its server, as a `TIME` (default 5s)", duration(&o.ConnectTimeout))
 	fs.Func("timeout", "the `TIME` after which a silent peer counts as dead (default 10s)", duration(&o.Timeout))
-	fs.Func("prefix", "load UCX, libfabric or verbs from the build installed in `DIR`", func(dir string) (err error) {
+	fs.Func("prefix", "load UCX, libfabric, MPI or verbs from the build installed in `DIR`", func(dir string) (err error) {
 		if o.Prefix = ""; dir != "" {
 			o.Prefix, err = filepath.Abs(dir)
 		}
 		return err
 	})
+	fs.Func("ranks", "the `COUNT` of ranks to start, for alltoall with -l and for MPI (default 2)", optional(&s.ranks))
+	fs.IntVar(&s.nodes, "nodes", 0, "in place of -l, spread the ranks of MPI over this `COUNT` of a Slurm allocation's nodes")
+	fs.StringVar(&s.mpiLibrary, "mpi-library", "", "")
 	fs.StringArrayVarP(&s.batchFiles, "batch", "b", nil, "run each line of `FILE`, a name and flags; several give the cross product")
 	fs.Func("case", "a batch line in place of a file: its `NAME`, and the flags up to the next --case; give these last", func(string) error {
 		return errors.New("write --case NAME, with a space")
@@ -152,7 +160,7 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 		return nil
 	})
 	fs.FuncP("mad", "K", "", func(string) error { return errors.New("peers find each other over TCP, not through MADs") })
-	hide(fs, "mad")
+	hide(fs, "mad", "mpi-library")
 }
 
 func (s *settings) outputFlags(fs *pflag.FlagSet) {

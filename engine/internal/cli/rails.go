@@ -32,7 +32,6 @@ func (s *spec) railFlags(fs *pflag.FlagSet) {
 }
 
 func (s *settings) allToAllFlags(fs *pflag.FlagSet) {
-	fs.Func("ranks", "the `COUNT` of ranks that -l starts (default 2)", optional(&s.ranks))
 	choice(fs, "inject", "plant a `FAULT`, to see it caught", &s.inject, rails.FlippedByte, rails.StuckSelector)
 }
 

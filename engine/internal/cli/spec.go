@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/wiregauge/wiregauge/engine/internal/native"
 	"github.com/wiregauge/wiregauge/engine/perf"
 	"github.com/wiregauge/wiregauge/engine/record"
 )
@@ -73,7 +74,7 @@ func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, a provider of libfabric with --driver ofi, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
 	fs.StringVarP(&t.Device, "device", "d", t.Device, "the device's `NAME`; a server's own outranks its client's")
 	choice(fs, "driver", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
-	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov", s.setLayout)
+	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov; for MPI, vector or indexed", s.setLayout)
 	fs.FuncP("stride", "i", "the `SIZE` from the start of one piece to the next", func(text string) error {
 		size, err := record.ParseSize(text)
 		t.Stride = size.Int64()
@@ -145,11 +146,11 @@ func (s *spec) setSweep(text string) error {
 	return nil
 }
 
-var layouts = []string{"short", "shortiov", "bcopy", "zcopy", "contig", "iov"}
+var layouts = native.Layouts[1:]
 
 func (s *spec) setLayout(text string) error {
 	send, recv, both := strings.Cut(strings.ToLower(text), ",")
-	ucp := layouts[4:]
+	ucp := []string{"contig", "iov"}
 	if !slices.Contains(layouts, send) || both && (!slices.Contains(ucp, send) || !slices.Contains(ucp, recv)) {
 		return fmt.Errorf("use one of %s, or two of contig and iov", strings.Join(layouts, ", "))
 	}

@@ -16,6 +16,12 @@ func (c *command) start(ctx context.Context) (int, error) {
 	switch {
 	case c.loopback && c.host != "":
 		return exitUsage, usagef("-l runs both ends here, so it takes no server address, but got %q", c.host)
+	case c.overMPI():
+		return c.startMPI(ctx)
+	case c.nodes != 0:
+		return exitUsage, usagef("--nodes is for --driver mpi")
+	case c.ranks != nil && !c.allToAll():
+		return exitUsage, usagef("--ranks is for -t alltoall, and for --driver mpi")
 	case c.allToAll() && (c.loopback || c.host != ""):
 		return c.startAllToAll(ctx)
 	case c.loopback || c.probeOnly && c.host == "":

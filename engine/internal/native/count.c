@@ -295,7 +295,7 @@ int wg_count(struct wg_endpoint *ep, struct wg_count *count)
         wg_trace_end();
     count->other_threads = others_kept_step(&c);
     /* The last answer may be complete only once its receipt is read, as in a rendezvous. */
-    if (status == WG_ROUND_OVER && !ep->params.initiator && !c.midway)
+    if (status == WG_ROUND_OVER && !ep->params.initiator && !c.midway && !ep->blocks)
         for (unsigned n = 0; n < idle_repeats(&ep->params) && ep->loop->recv(ep, c.seq) == WG_AGAIN; n++)
             continue;
     return status == WG_ROUND_OVER ? WG_OK : status;

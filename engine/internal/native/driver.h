@@ -15,6 +15,9 @@
  *   add, fadd              add 1 to the word in the peer's receive slot
  *   swap                   store wg_lap(seq) + 1 there
  *   cswap                  the same, if it holds wg_lap(seq)
+ *   bcast                  as a put, to every rank
+ *   allreduce, alltoall    every rank's send slot -> every rank's receive slot
+ *   pack                   own send slot -> own receive slot
  *
  * The word is params.size bytes (4 or 8), and a fetched value goes to the own
  * send slot. Both peers have the same parameters, so an offset means the same
@@ -56,16 +59,20 @@ enum wg_status {
     WG_STALLED = -5,     /* or nothing moved for too long */
 };
 
-/* The interface of UCX that a test is named after. */
-enum wg_api { WG_UCT, WG_UCP };
+/* The interface that a test is named after. */
+enum wg_api { WG_UCT, WG_UCP, WG_MPI, WG_APIS };
 
-enum wg_op { WG_PUT, WG_GET, WG_AM, WG_ADD, WG_FADD, WG_SWAP, WG_CSWAP, WG_TAG, WG_TAG_SYNC, WG_STREAM };
+enum wg_op {
+    WG_PUT, WG_GET, WG_AM, WG_ADD, WG_FADD, WG_SWAP, WG_CSWAP, WG_TAG, WG_TAG_SYNC, WG_STREAM,
+    WG_BARRIER, WG_BCAST, WG_ALLREDUCE, WG_ALLTOALL, WG_PACK,
+};
 
 #define WG_BIT(n) (1u << (n))
 #define WG_ATOMICS (WG_BIT(WG_ADD) | WG_BIT(WG_FADD) | WG_BIT(WG_SWAP) | WG_BIT(WG_CSWAP))
+#define WG_COLLECTIVES (WG_BIT(WG_BARRIER) | WG_BIT(WG_BCAST) | WG_BIT(WG_ALLREDUCE) | WG_BIT(WG_ALLTOALL))
 
 /* WG_ANY_LAYOUT leaves the choice to the driver. */
-enum wg_layout { WG_ANY_LAYOUT, WG_SHORT, WG_SHORT_IOV, WG_BCOPY, WG_ZCOPY, WG_CONTIG, WG_IOV };
+enum wg_layout { WG_ANY_LAYOUT, WG_SHORT, WG_SHORT_IOV, WG_BCOPY, WG_ZCOPY, WG_CONTIG, WG_IOV, WG_VECTOR, WG_INDEXED };
 
 /* Where the slots of an area are. */
 struct wg_area {
@@ -142,7 +149,7 @@ struct wg_loop;
 
 /* The first member of each driver's own endpoint, which starts out zeroed. */
 struct wg_endpoint {
-    /* Set by the driver's open. */
+    /* Set by the driver's open; the areas may wait until its connect. */
     char *send, *recv; /* zeroed, page-aligned, params.send.bytes and params.recv.bytes long */
     const struct wg_loop *loop; /* made with loops.h */
     const void *address;        /* for the peer's connect; at most 64 KiB */
@@ -151,6 +158,7 @@ struct wg_endpoint {
     /* Optional. The operations that it takes to touch every buffer once. They
      * precede the first warm-up, which in a short launch is too short for that. */
     uint64_t priming;
+    bool blocks;       /* recv waits, so a count calls it only for a message that has been sent */
     bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
     bool polls_kernel; /* each poll is a system call, so a wait looks for the end of its round after fewer */
     bool revised;      /* timed in one stretch, this loop's figures have a version of their own */
@@ -185,7 +193,7 @@ struct wg_driver {
     unsigned abi; /* WG_DRIVER_ABI */
     const char *name;
     const char *summary;
-    unsigned ops[2]; /* by wg_api: WG_BIT of each operation that it can do */
+    unsigned ops[WG_APIS]; /* by wg_api: WG_BIT of each operation that it can do */
     bool can_sleep;  /* it honours params.sleep, so the peers may share a CPU */
     bool no_data;    /* nothing arrives, so nothing can be checked */
     bool yields;     /* it need not spin, so it gives way wherever it has no CPU of its own */
@@ -211,7 +219,7 @@ struct wg_driver {
     int (*list)(const char *prefix, struct wg_device *, int max, struct wg_error *);
     /* Optional. The loaded libraries whose file names start with one of these
      * are reported, with their build ids, as being of this version. */
-    const char *libraries[4];
+    const char *libraries[8];
     const char *(*version)(void);
 };
 

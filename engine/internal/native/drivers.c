@@ -8,7 +8,8 @@
     X(null)        \
     X(ucx)         \
     X(verbs)       \
-    X(ofi)
+    X(ofi)         \
+    X(mpi)
 
 #define DECLARE(name) extern const struct wg_driver wg_##name##_driver;
 #define ENTRY(name) &wg_##name##_driver,

@@ -42,7 +42,6 @@ func (d Driver) Open(p Params, control int) (*Endpoint, error) {
 		e.Close()
 		return nil, err
 	}
-	e.prefill()
 	return e, nil
 }
 
@@ -79,7 +78,11 @@ func (e *Endpoint) Connect(address []byte) error {
 	// The driver's copy is aligned, and may be kept until it returns.
 	copied := C.CBytes(address)
 	defer C.free(copied)
-	return e.err(C.wg_connect(e.driver.table, e.c, copied, C.size_t(len(address))))
+	err := e.err(C.wg_connect(e.driver.table, e.c, copied, C.size_t(len(address))))
+	if err == nil {
+		e.prefill()
+	}
+	return err
 }
 
 // Close releases the endpoint.

@@ -9,13 +9,14 @@ import (
 	"unsafe"
 )
 
-// API is the interface of UCX that a test is named after.
+// API is the interface that a test is named after.
 type API int
 
 // The APIs.
 const (
-	UCT API = C.WG_UCT
-	UCP API = C.WG_UCP
+	UCT    API = C.WG_UCT
+	UCP    API = C.WG_UCP
+	MPIAPI API = C.WG_MPI
 )
 
 // Op is the operation that a test repeats.
@@ -33,13 +34,25 @@ const (
 	Tag     Op = C.WG_TAG
 	TagSync Op = C.WG_TAG_SYNC
 	Stream  Op = C.WG_STREAM
+
+	Barrier   Op = C.WG_BARRIER
+	Bcast     Op = C.WG_BCAST
+	Allreduce Op = C.WG_ALLREDUCE
+	Alltoall  Op = C.WG_ALLTOALL
+	Pack      Op = C.WG_PACK
 )
+
+// Collective reports whether every rank of an MPI job takes part in the operation.
+func (op Op) Collective() bool { return C.WG_COLLECTIVES&(1<<op) != 0 }
+
+// Shared reports whether every rank both gives and takes in each operation.
+func (op Op) Shared() bool { return op.Collective() && op != Bcast }
 
 // Atomic reports whether the operation works on one word.
 func (op Op) Atomic() bool { return C.WG_ATOMICS&(1<<op) != 0 }
 
 // Layouts names the values of wg_layout, in their order.
-var Layouts = []string{"", "short", "shortiov", "bcopy", "zcopy", "contig", "iov"}
+var Layouts = []string{"", "short", "shortiov", "bcopy", "zcopy", "contig", "iov", "vector", "indexed"}
 
 // The limits of driver.h.
 const (
@@ -119,6 +132,11 @@ func slotsIn(budget, size int64) int64 {
 // areas lays out the send and the receive area.
 func (p *Params) areas() (send, recv area) {
 	extent := max(p.Size(), p.Stride*int64(len(p.Pieces)), 1)
+	if HasGaps(p.SendLayout) {
+		extent = 2 * p.Size()
+	} else if p.Op == Alltoall {
+		extent *= int64(max(CurrentMPI().Size, 1))
+	}
 	send = area{slots: 1, pitch: roundUp(extent, line)}
 	recv = send
 	switch {

@@ -31,6 +31,10 @@ func (e *Endpoint) fill(s Span) {
 		return
 	}
 	for seq := s.First; seq < s.First+s.Count; seq++ {
+		if e.params.Op.Shared() {
+			e.fillShare(seq)
+			continue
+		}
 		p := newPattern(e.params.Initiator, seq)
 		for _, piece := range e.pieces(e.c.send, &e.c.params.send, seq) {
 			p.read(piece)
@@ -43,7 +47,7 @@ func (e *Endpoint) fill(s Span) {
 func (e *Endpoint) CheckSent(s Span) string {
 	switch op := e.params.Op; {
 	case e.driver.NoData:
-	case op == Get || e.params.PingPong:
+	case op == Get || op == Pack || op.Shared() || e.params.PingPong:
 		return e.checkArrived(s)
 	case op == Fadd || op == Swap || op == Cswap:
 		return e.checkWords("fetched", e.c.send, &e.c.params.send, s, 0)
@@ -53,7 +57,7 @@ func (e *Endpoint) CheckSent(s Span) string {
 
 // CheckReceived is CheckSent for the operations that the peer started.
 func (e *Endpoint) CheckReceived(s Span) string {
-	if e.driver.NoData || e.params.Op == Get {
+	if e.driver.NoData || e.params.Op == Get || e.params.Op == Pack {
 		return ""
 	}
 	return e.checkArrived(s)
@@ -69,7 +73,13 @@ func (e *Endpoint) checkArrived(s Span) string {
 	}
 	want := make([]byte, min(checked, 16<<10))
 	for seq := s.First; seq < s.First+s.Count; seq++ {
-		p, at := newPattern(!e.params.Initiator, seq), int64(0)
+		if e.params.Op.Shared() {
+			if fault := e.checkShare(seq); fault != "" {
+				return fault
+			}
+			continue
+		}
+		p, at := newPattern(!e.params.Initiator || e.params.Op == Pack, seq), int64(0)
 		for _, piece := range e.pieces(e.c.recv, &e.c.params.recv, seq) {
 			for len(piece) > 0 && at < checked {
 				n := min(int64(len(piece)), int64(len(want)), checked-at)
@@ -121,6 +131,9 @@ func slot(base *C.char, a *C.struct_wg_area, seq uint64) []byte {
 // pieces gives the parts of a slot that hold a message, in order.
 func (e *Endpoint) pieces(base *C.char, a *C.struct_wg_area, seq uint64) [][]byte {
 	s := slot(base, a, seq)
+	if HasGaps(e.params.SendLayout) {
+		return gappedPieces(s, e.params.SendLayout, e.params.Size())
+	}
 	if a.stride == 0 {
 		return [][]byte{s[:e.params.Size()]}
 	}

@@ -19,6 +19,9 @@ static bool will_loop_back(int argc, char **argv)
 {
     if (strcmp(program_invocation_short_name, "wiregauge-engine") != 0)
         return false;
+    /* The ranks of an MPI job are started by its launcher. */
+    if (argc > 1 && strcmp(argv[1], "--mpi-library") == 0)
+        return false;
     for (int i = 1; i < argc; i++)
         if (strcmp(argv[i], "-l") == 0 || strcmp(argv[i], "--probe-only") == 0)
             return true;

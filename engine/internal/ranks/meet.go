@@ -59,12 +59,12 @@ func (j *Job) lead(ctx context.Context, secret string) ([]net.Conn, error) {
 }
 
 func (j *Job) listen() (listener net.Listener, err error) {
-	if j.store != nil {
-		return net.Listen("tcp", ":0")
-	}
 	host := ""
-	if j.leader == loopback {
+	if j.Local || j.leader == loopback {
 		host = loopback
+	}
+	if j.store != nil {
+		return net.Listen("tcp", net.JoinHostPort(host, "0"))
 	}
 	for _, port := range j.agreedPorts() {
 		if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err == nil {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,9 @@ import (
 // Job is this process's place among those that a launcher started.
 type Job struct {
 	Rank, Size int
+
+	// Local says that every rank is on this host, so that no other host need reach rank 0.
+	Local bool
 
 	store store // nil where the launcher has none
 	// Without a store: the host of rank 0, and a name that only this job has.
@@ -52,6 +56,11 @@ func Detect() (*Job, error) {
 		return nil, errors.New("this launcher offers PMI on a port, which is not supported; run it without -pmi-port")
 	}
 	return slurmStep()
+}
+
+// Launched reports whether a launcher started this process, without speaking to it.
+func Launched() bool {
+	return slices.ContainsFunc([]string{"OMPI_COMM_WORLD_SIZE", "PMI_FD", "PMI_PORT", "PMI_RANK", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"}, isSet)
 }
 
 // Leave tells the launcher that this rank has no more use for it. Launchers

@@ -117,7 +117,7 @@ func (r *Runner) Needs(t *Target) (needs result.Needs, err error) {
 			return needs, fmt.Errorf("%s: %w", needs.Engine, kept.ErrSystem)
 		}
 		return needs, nil
-	case t.Remote(), slices.ContainsFunc(first.Ends, startsElsewhere):
+	case t.Remote(), t.Test.Spread(), slices.ContainsFunc(first.Ends, startsElsewhere):
 		return needs, errOtherHosts
 	case t.opened.err != nil:
 		return needs, t.opened.err

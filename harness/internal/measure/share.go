@@ -22,6 +22,7 @@ const (
 func (t *Target) SharesLaunch(other *Target) bool {
 	a, b := t.Test, other.Test
 	return t.shareable() && other.shareable() && a.Timeout == b.Timeout &&
+		a.Engine.Ranks == b.Engine.Ranks && a.Engine.Nodes == b.Engine.Nodes &&
 		a.Engine.DriverName(!t.Remote()) == b.Engine.DriverName(!other.Remote()) && slices.Equal(a.Env, b.Env) &&
 		a.Uses(suite.GPU) == b.Uses(suite.GPU) && t.portNamed == other.portNamed &&
 		slices.EqualFunc(t.ends, other.ends, func(x, y end) bool { return x.host == y.host && x.adapter == y.adapter && slices.Equal(x.cpus, y.cpus) })

@@ -80,12 +80,19 @@ const caseAllowance = 250 * time.Millisecond
 func engineSpec(targets []*Target, build Build, o options) Spec {
 	t, token := targets[0], rand.Text()
 	spec := Spec{Timeout: t.Test.Timeout + time.Duration(len(targets)-1)*caseAllowance, Read: EngineOutput}
-	spec.Read.Size = t.Size
+	if len(targets) == 1 { // or a case with no size would get the first one's
+		spec.Read.Size = t.Size
+	}
 	allToAll := t.Test.Engine.Test == catalog.AllToAll
 	command := func(e end, cpus []int) catalog.Command {
 		c := engineCommand(targets, build, e)
 		c.Token = token
 		switch {
+		case t.Test.Spread(): // the launcher binds the ranks
+		case t.Test.OverMPI(): // its ranks spin as they start, so a count too needs every CPU
+			if c.CPUs, c.Probe = cpus, o.probe && e.cpus != nil; t.Test.Engine.Ranks > 2 {
+				c.CPUs = e.cpus
+			}
 		case t.Test.Counted && build.Role == Base: // a count takes one CPU, so two builds can count at once
 			c.CPUs = cpus[max(0, len(cpus)-1):]
 		case t.Test.Counted:

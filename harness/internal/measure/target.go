@@ -87,10 +87,33 @@ func (r *Runner) targetsOf(ctx context.Context, test *suite.Test) ([]*Target, er
 			if test.Uses(suite.GPU) {
 				t.claimGPU()
 			}
+			if test.OverMPI() {
+				t.seatRanks()
+			}
 			targets = append(targets, &t)
 		}
 	}
 	return targets, nil
+}
+
+// seatRanks settles what the CPUs of this machine have to do with an MPI job.
+func (t *Target) seatRanks() {
+	e, ranks := t.client(), t.Test.Engine.Ranks
+	switch {
+	case t.Test.Spread():
+		// No placement describes several machines.
+		t.Placement = topo.Unknown
+		t.Rules = slices.DeleteFunc(slices.Clone(t.Rules), func(rule topo.Rule) bool { return rule.Name == topo.RuleFarSocket })
+		return
+	case ranks <= 2:
+		return
+	case t.runner.realCPUs == nil: // a sysroot's CPUs are not this machine's
+		e.cpus = t.runner.Machine.MoreCPUs(t.pinned(), t.runner.among, ranks)
+		t.ends = []end{e}
+	}
+	if have := len(e.cpus); ranks > have {
+		t.runner.warn("%s: %d ranks take turns on %d CPUs, so a collective's figures show the scheduler too; give it a CPU for each rank", t.Test.Name, ranks, have)
+	}
 }
 
 // claimGPU puts the GPU's model in the target's class, or skips a target that has none.

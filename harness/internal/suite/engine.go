@@ -30,6 +30,7 @@ func (t *Test) readEngine(n node) error {
 		"rails":         into(&e.Rails, listOf(node.text)),
 		"policy":        into(&e.Policy, node.word),
 		"ranks":         into(&e.Ranks, node.count),
+		"nodes":         into(&e.Nodes, node.count),
 		"args":          into(&e.Args, node.arguments),
 		"sizes":         t.readSizes,
 	})
@@ -45,6 +46,12 @@ func (t *Test) readEngine(n node) error {
 	}
 	return nil
 }
+
+// OverMPI reports whether the engine runs the test as an MPI job.
+func (t *Test) OverMPI() bool { return t.Engine != nil && t.Engine.OverMPI() }
+
+// Spread reports whether that job runs on the nodes of a Slurm allocation.
+func (t *Test) Spread() bool { return t.Engine != nil && t.Engine.Nodes > 0 }
 
 // MaySkip reports whether a row of the test need not be measured. An all-to-all test
 // with no second rail cannot have its rows about balancing.

@@ -87,8 +87,16 @@ func (t *Test) conflict() string {
 		return "format: time needs a command: to time"
 	case t.Engine != nil && t.Engine.Device != "" && t.Devices != nil:
 		return "device: stands both inside engine: and beside it; keep one"
-	case t.counts() && t.Hosts != nil:
-		return "counts need both ends on one host; remove hosts:, or count in a test of its own"
+	case t.OverMPI() && t.Hosts != nil:
+		return "MPI's own launcher places the ranks; remove hosts:, and in a Slurm allocation put nodes: inside engine:"
+	case t.Spread() && !t.OverMPI():
+		return "nodes: is for driver: mpi; other tests name their hosts:"
+	case t.Spread() && t.Engine.Ranks%t.Engine.Nodes != 0:
+		return "ranks: must be a multiple of nodes:, which share them equally"
+	case t.Engine != nil && t.Engine.Ranks > 0 && !allToAll && !t.OverMPI():
+		return "ranks: is for alltoall, and for driver: mpi; other tests have two ends"
+	case t.counts() && (t.Hosts != nil || t.Spread()):
+		return "counts need both ends on one host; remove hosts: or nodes:, or count in a test of its own"
 	case t.Engine != nil && slices.Contains(t.Engine.Args, "--count"):
 		return "remove --count from args:, and name a count in metric:, such as instructions"
 	case t.Launcher != nil && t.Hosts == nil:
