@@ -51,6 +51,7 @@ func TestSuites(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, l := range libraries {
+		t.Run(l.name+"/mpi-slurm", func(t *testing.T) { l.spreadsOverNodes(t, c) })
 		prefix := l.prefix(t)
 		for _, test := range []string{
 			"imb", "osu/latency", "osu/bw", "osu/allreduce",

@@ -20,6 +20,8 @@ const (
 	// credits. A power of two also makes every figure, and every sum of them, exact.
 	countedMessages = 128
 	leadInMessages  = 4
+	// mpiLeadIn lets Open MPI's timers fire first, at which it looks on every eighth poll.
+	mpiLeadIn = 32
 	// The warm-up has fewer iterations of a large message, but at least 16.
 	countingWarmup      = 256
 	countingWarmupBytes = 16 * maxCountedSize
@@ -112,6 +114,9 @@ func (t *trial) count() ([]record.Record, error) {
 		Warmup:  uint64(min(countingWarmup, countingWarmupBytes/t.test.Bytes())),
 		LeadIn:  leadInMessages / legs,
 		Counted: countedMessages / legs,
+	}
+	if t.test.OverMPI() {
+		window.LeadIn = mpiLeadIn / legs
 	}
 	var tree native.Tree
 	var err error

@@ -32,6 +32,7 @@ func run() error {
 	each := pflag.Duration("time", 12*time.Second, "the `time` for a usual row")
 	prefixes := pflag.StringSlice("ucx", []string{"/usr", testenv.NewUCXPrefix()}, "the `prefixes` of the UCX builds")
 	libfabrics := pflag.StringSlice("libfabric", []string{"/usr", testenv.NewLibfabricPrefix()}, "the `prefixes` of the libfabric builds")
+	mpis := pflag.StringSlice("mpi", nil, "`PREFIX=OSU_LATENCY` for each MPI: its prefix, and an osu_latency that was compiled with it")
 	pflag.Parse()
 	wanted, err := regexp.Compile(*filter)
 	if err != nil {
@@ -55,6 +56,9 @@ func run() error {
 		return err
 	}
 	b.findRivals(*prefixes, *libfabrics)
+	if err := b.findMPIs(*mpis); err != nil {
+		return err
+	}
 	rows := slices.DeleteFunc(b.rows(*each), func(r row) bool { return !wanted.MatchString(r.name) })
 	if len(rows) == 0 {
 		return fmt.Errorf("no row matches %q", *filter)

@@ -28,6 +28,7 @@ const launchLimit = time.Minute
 type bench struct {
 	engine, bare, barePausing string
 	builds, libfabrics        []build
+	mpis                      []mpi
 	cpus                      []int
 }
 

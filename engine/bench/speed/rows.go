@@ -109,6 +109,7 @@ func (b *bench) driverRows(each time.Duration) []row {
 		ofi("shm", "rdm", "100000"),
 		ofi("tcp", "rdm", "10000"),
 		ofi("tcp", "msg", "10000"),
+		b.mpiLatency(each * 2),
 	}
 }
 

@@ -118,8 +118,11 @@ func (c *command) skipAll(cases []testCase, reason string) (int, error) {
 // runMPIRank takes this process's part in the job. Rank 0 leads, and its peer is the last.
 func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 	runtime.LockOSThread() // for good: MPI is promised one thread
-	if c.loopback {
-		c.options.CPUs, _ = perf.LoopbackCPUs(c.options) // the engine that started the job has checked them
+	if c.mpiLibrary != "" {
+		var err error
+		if c.options.CPUs, err = perf.LoopbackCPUs(c.options); err != nil {
+			return exitUsage, err
+		}
 		c.pinEarly()
 	}
 	all, limit := c.options.CPUs, cmp.Or(c.options.ConnectTimeout, meetTimeout)
@@ -135,7 +138,7 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 		return exitUsage, err
 	}
 	if len(all) > 0 {
-		c.options.CPUs, c.options.Crowded = []int{cpuOf(mpi.Rank, mpi.Size, all)}, crowded(mpi.Size, all)
+		c.options.CPUs, c.options.Crowded = []int{c.cpuOf(mpi.Rank, mpi.Size, all)}, crowded(mpi.Size/max(c.nodes, 1), all)
 	}
 	job := ranks.OfMPI(mpi)
 	job.Local = c.loopback
@@ -168,11 +171,14 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 }
 
 // cpuOf deals the CPUs to the ranks, so that the two ends of a test get the first two.
-func cpuOf(rank, size int, cpus []int) int {
-	switch rank {
-	case 0:
+// Neighbouring nodes start from different CPUs, in case they are one machine.
+func (c *command) cpuOf(rank, size int, cpus []int) int {
+	switch each := max(size/max(c.nodes, 1), 1); {
+	case c.nodes > 1:
+		return cpus[(rank%each+rank/each%2)%len(cpus)]
+	case rank == 0:
 		return cpus[0]
-	case size - 1:
+	case rank == size-1:
 		return cpus[1%len(cpus)]
 	}
 	return cpus[(rank+1)%len(cpus)]
@@ -182,7 +188,7 @@ func cpuOf(rank, size int, cpus []int) int {
 func (c *command) pinEarly() {
 	if rank, err := strconv.Atoi(cmp.Or(os.Getenv("OMPI_COMM_WORLD_RANK"), os.Getenv("PMI_RANK"))); err == nil && rank >= 0 && len(c.options.CPUs) > 0 {
 		var only unix.CPUSet
-		only.Set(cpuOf(rank, c.mpiRanks(), c.options.CPUs))
+		only.Set(c.cpuOf(rank, c.mpiRanks(), c.options.CPUs))
 		_ = unix.SchedSetaffinity(0, &only) // each test pins it again
 	}
 }

@@ -88,7 +88,7 @@ func relay(from io.Reader, to io.Writer, found func(status int)) {
 	}
 }
 
-// arguments leaves the ranks of one host unbound, since each pins itself.
+// arguments leaves the ranks unbound, since each pins itself.
 func (b Build) arguments(job Job) []string {
 	args := []string{"-np", strconv.Itoa(job.Ranks)}
 	switch {
@@ -97,9 +97,9 @@ func (b Build) arguments(job Job) []string {
 	case job.Nodes == 0:
 		return append(args, "--bind-to", "none", "--oversubscribe")
 	case b.hydra:
-		return append(args, "-bind-to", "core", "-ppn", strconv.Itoa(job.Ranks/job.Nodes))
+		return append(args, "-bind-to", "none", "-ppn", strconv.Itoa(job.Ranks/job.Nodes))
 	}
-	return append(args, "--bind-to", "core", "--map-by", fmt.Sprintf("ppr:%d:node", job.Ranks/job.Nodes))
+	return append(args, "--bind-to", "none", "--oversubscribe", "--map-by", fmt.Sprintf("ppr:%d:node", job.Ranks/job.Nodes))
 }
 
 func (b Build) environment(job Job) []string {

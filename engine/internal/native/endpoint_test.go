@@ -98,7 +98,7 @@ func TestSenderStopsAtTheWindow(t *testing.T) {
 }
 
 func TestOnlyThisTestsMemoryIsUsed(t *testing.T) {
-	p := Params{Op: Put, Pieces: []int64{8}}
+	p := Params{Op: Put, Pieces: []int64{8}, Key: Key{1: 7}}
 	otherKey, otherSize := p, p
 	otherKey.Key[0], otherSize.Pieces = 1, []int64{1 << 16}
 	for _, name := range []string{"shm", "cma"} {

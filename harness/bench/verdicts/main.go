@@ -25,7 +25,7 @@ var (
 	ucxClone     = pflag.String("ucx-clone", "", "the `DIR` of a clone of UCX, for the commits in ucx-commits.txt")
 	ucxBuild     = pflag.String("ucx-build", "", "the `COMMAND` that builds one of them into {prefix}")
 	commits      = pflag.StringSlice("commits", nil, "the `COMMITS` to judge, as that file writes them (default: all)")
-	mpi          = pflag.String("mpi", "/usr", "the absolute `PREFIX` whose bin folder holds mpirun and IMB-MPI1")
+	mpi          = pflag.String("mpi", "/usr", "the absolute `PREFIX` of an MPI; some parts need IMB-MPI1 in its bin folder")
 	sweeps       = pflag.Int("sweeps", 10, "runs of the MPI sweep")
 )
 
@@ -35,6 +35,7 @@ var parts = []struct {
 }{
 	{"replay-paired", replays(false)}, {"replay-stored", replays(true)}, {"saved", savedLogs},
 	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
+	{"mpi-5", mpiAgainstItself("5%", "30s")}, {"mpi-2", mpiAgainstItself("2%", "2m")},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"send-delay", delayInSend}, {"commits", ucxCommits},
 	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},
 	{"counting-time", countingTime}, {"five-instructions", fiveInstructions}, {"mutex", libfabricMutex},

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
+	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 )
 
@@ -45,6 +46,16 @@ const (
 	pingPongCases = 24
 	bandSizes     = 5
 )
+
+// mpiAgainstItself counts the timed cases of the shipped suite that a budget settles.
+func mpiAgainstItself(threshold, budget string) func(context.Context) {
+	return func(ctx context.Context) {
+		run := runCheck(ctx, scratch, "--suite", shipped("mpi.yaml"), "--base", *mpi, "--candidate", *mpi, "--threshold", threshold, "--budget", budget)
+		run.Cases = slices.DeleteFunc(run.Cases, func(c result.Case) bool { return c.Method == catalog.CountingMethod })
+		printTarget("mpi.yaml against itself, at "+threshold+" in "+budget, coverage(run)+remarks(run), "90% of at least 40 cases judged",
+			len(run.Cases) >= 40 && 10*judged(run) >= 9*len(run.Cases) && run.ExitCode() == result.ExitOK)
+	}
+}
 
 func haveIMB() bool {
 	_, err := os.Stat(filepath.Join(*mpi, "bin", "IMB-MPI1"))

@@ -17,6 +17,9 @@ const (
 	// batchTargets bounds a batch. In a longer launch the two halves of a pair lie
 	// further apart, and more often meet different machine states.
 	batchTargets = 12
+	// mpiBatchTargets is larger, since an MPI job takes as long to start as dozens of cases
+	// take to run. Its two builds measure in turns, however long the launch.
+	mpiBatchTargets = 64
 	// recentBatches is how far back a target looks for one to join.
 	recentBatches = 16
 )
@@ -139,7 +142,11 @@ func (b *batch) takes(t *plannedTarget) bool {
 	if t.Test != b.targets[len(b.targets)-1].Test {
 		room = max(len(t.Test.Sizes), 1)
 	}
-	return len(b.targets)+room <= batchTargets && b.targets[0].SharesLaunch(t.Target)
+	most := batchTargets
+	if t.Test.OverMPI() {
+		most = mpiBatchTargets
+	}
+	return len(b.targets)+room <= most && b.targets[0].SharesLaunch(t.Target)
 }
 
 // State is that of the neediest target.

@@ -88,7 +88,7 @@ func engineSpec(targets []*Target, build Build, o options) Spec {
 		c := engineCommand(targets, build, e)
 		c.Token = token
 		switch {
-		case t.Test.Spread(): // the launcher binds the ranks
+		case t.Test.Spread(): // each rank picks among its own node's CPUs
 		case t.Test.OverMPI(): // its ranks spin as they start, so a count too needs every CPU
 			if c.CPUs, c.Probe = cpus, o.probe && e.cpus != nil; t.Test.Engine.Ranks > 2 {
 				c.CPUs = e.cpus
