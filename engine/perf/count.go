@@ -20,6 +20,8 @@ const (
 	// credits. A power of two also makes every figure, and every sum of them, exact.
 	countedMessages = 128
 	leadInMessages  = 4
+	// mpiLeadIn lets Open MPI's timers fire first, at which it looks on every eighth poll.
+	mpiLeadIn = 32
 	// The warm-up has fewer iterations of a large message, but at least 16.
 	countingWarmup      = 256
 	countingWarmupBytes = 16 * maxCountedSize
@@ -78,7 +80,7 @@ func (t *Test) namedTransports() []string {
 
 // countingObstacle gives the reason, if there is one, that the test is not counted here.
 func (t *trial) countingObstacle() error {
-	if !t.looped {
+	if !t.looped && (!t.test.OverMPI() || !t.peer.SameHost) {
 		return refusal("--count needs both ends on one host, started together; run it with -l")
 	}
 	if !native.CanCount {
@@ -112,6 +114,9 @@ func (t *trial) count() ([]record.Record, error) {
 		Warmup:  uint64(min(countingWarmup, countingWarmupBytes/t.test.Bytes())),
 		LeadIn:  leadInMessages / legs,
 		Counted: countedMessages / legs,
+	}
+	if t.test.OverMPI() {
+		window.LeadIn = mpiLeadIn / legs
 	}
 	var tree native.Tree
 	var err error
@@ -162,11 +167,15 @@ func (e *end) answerInTime(r request) ([]record.Record, error) {
 	if r.Test == nil || !r.Test.Count {
 		return e.answer(r)
 	}
+	limit := 6 * e.peer.Timeout
+	if e.watchdog != nil { // MPI must stay on this thread
+		defer e.watchdog.limit(limit)()
+		return e.answer(r)
+	}
 	type result struct {
 		records []record.Record
 		err     error
 	}
-	limit := 6 * e.peer.Timeout
 	done := make(chan result, 1)
 	go func() {
 		records, err := e.answer(r)
