@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -28,7 +29,9 @@ func (d *document) readExtracts(text string) error {
 	for _, e := range d.opt.Extract {
 		matches := e.Pattern.FindAllStringSubmatch(text, maxRows+1)
 		if len(matches) == 0 {
-			return d.unfinished(d.lines, "the pattern for "+e.Metric.Name+", `"+e.Pattern.String()+"`, matches nothing in the output")
+			failure := d.unfinished(d.lines, "the pattern for "+e.Metric.Name+", `"+e.Pattern.String()+"`, matches nothing in the output")
+			failure.NoFigure = !slices.ContainsFunc(d.opt.Extract, func(other Extract) bool { return other.Pattern.MatchString(text) })
+			return failure
 		}
 		for _, m := range matches {
 			if err := d.countRow(); err != nil {

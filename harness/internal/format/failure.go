@@ -15,6 +15,8 @@ type RunError struct {
 	Cause string
 	// Advice is for a program that ended well, and whose output no reader knows.
 	Advice string
+	// NoFigure says that no reader or pattern knows any line, so nothing was cut off.
+	NoFigure bool
 }
 
 func (e *RunError) Error() string {

@@ -186,6 +186,7 @@ func (d *document) readUnmarked() error {
 		return err
 	}
 	failure := d.unfinished(d.lines, "no result in the output")
+	failure.NoFigure = true
 	switch {
 	case d.opt.Format == "perftest" && len(d.lines) > 0 && isNumber(d.lines[0].text):
 		return d.badInput(d.lines[0], "perftest's --output= prints no unit; give the command that printed this, with --command")
@@ -196,6 +197,7 @@ func (d *document) readUnmarked() error {
 	case d.crash() != nil || complaint(d.lines) != nil && !slices.ContainsFunc(d.lines, holdsData):
 	case len(d.opt.Command) > 0:
 		failure = d.unfinished(d.lines[len(d.lines)-1:], "the output is not that of a known benchmark")
+		failure.NoFigure = true
 	default:
 		return d.badInput(d.lines[0], "%s is not the output of a known benchmark (%s). %s",
 			quote(d.lines[0].text), strings.Join(Readers(), ", "), unknownAdvice)

@@ -16,7 +16,7 @@ import (
 // keptOutput is how much of a failed launch's output a report carries.
 const keptOutput = 16 << 10
 
-// conclude reads the client's output into r, and says what went wrong, if
+// conclude puts the figures into r, and says what went wrong, if
 // anything did.
 func (l *inFlight) conclude(ctx context.Context, r *Output) *proc.Failure {
 	culprit := l.first
@@ -32,7 +32,14 @@ func (l *inFlight) conclude(ctx context.Context, r *Output) *proc.Failure {
 		}
 		return l.blame(culprit, "")
 	}
-	cause, ok := l.read(r)
+	figures := l.client.printed
+	if figures.noFigure && len(l.servers) == 1 {
+		if figures = l.servers[0].printed; !figures.ok && !slices.ContainsFunc(figures.Records, isCorrupt) {
+			return l.blameForNoFigure(ctx)
+		}
+	}
+	r.Output = figures.Output
+	cause, ok := figures.cause, figures.ok
 	switch client := l.client.exit.Failure; {
 	case slices.ContainsFunc(r.Records, isCorrupt):
 		return nil
@@ -72,21 +79,28 @@ func (l *inFlight) failedServer() *running {
 func isCorrupt(r record.Record) bool  { return r.Status == record.Corrupt }
 func isMeasured(r record.Record) bool { return r.Status == record.Measured }
 
-// read reports whether the client gave a result, and otherwise the cause if its
-// output shows one. A run that ended badly has failed whatever it printed,
-// unless it said that it cannot run here.
-func (l *inFlight) read(r *Output) (cause string, ok bool) {
-	exit := r.Client
+// printed is what was read from one program's output.
+type printed struct {
+	format.Output
+	ok       bool   // it gave a result
+	cause    string // why not, if its output shows that
+	noFigure bool   // it ended well, and printed nothing like a figure
+}
+
+// read reads a program's output. A run that ended badly has failed whatever it
+// printed, unless it said that it cannot run here.
+func (l *inFlight) read(p *running, exit host.Exit) (r printed) {
 	if exit.Argv == nil || exit.Failure.Of(proc.Flooded) {
-		return "", false
+		return r
 	}
 	options := l.Read
 	if options.Command = exit.Argv; options.Format == format.Time {
 		r.Records = []record.Record{{
-			Test: l.Client.Job.Name(), Size: options.Size, Metric: record.Latency, Unit: record.Seconds,
+			Test: p.Job.Name(), Size: options.Size, Metric: record.Latency, Unit: record.Seconds,
 			Value: exit.Elapsed.Seconds(), Primary: true,
 		}}
-		return "", exit.Failure == nil
+		r.ok = exit.Failure == nil
+		return r
 	}
 	var err error
 	r.Output, err = format.Parse("output", exit.Printed(), options)
@@ -94,15 +108,36 @@ func (l *inFlight) read(r *Output) (cause string, ok bool) {
 	switch {
 	case err == nil:
 		allSkipped := !slices.ContainsFunc(r.Records, func(r record.Record) bool { return r.Status != record.Skipped })
-		return "", exit.Failure == nil || allSkipped && exit.Failure.Of(proc.Exited)
+		r.ok = exit.Failure == nil || allSkipped && exit.Failure.Of(proc.Exited)
 	case errors.As(err, &run) && exit.Failure == nil:
-		return run.Advised(), false
+		r.cause, r.noFigure = run.Advised(), run.NoFigure
 	case errors.As(err, &run) && exit.Failure.Of(proc.Exited) && run.Line > 0:
-		return run.Cause, false
+		r.cause = run.Cause
 	case exit.Failure == nil:
-		return err.Error(), false
+		r.cause = err.Error()
 	}
-	return "", false
+	return r
+}
+
+// blameForNoFigure is for a launch whose client printed no figure, and whose server
+// then gave none either.
+func (l *inFlight) blameForNoFigure(ctx context.Context) *proc.Failure {
+	client, server := l.client, l.servers[0]
+	switch {
+	case l.late == server:
+		return &proc.Failure{Kind: proc.TimedOut, Output: l.transcript(server), Reason: fmt.Sprintf(
+			"%s printed no figure, and %s had not finished %v later. %[1]s: %[4]s", l.name(client), l.name(server), l.Timeout, client.printed.cause)}
+	case ctx.Err() != nil:
+		return &proc.Failure{Kind: proc.Stopped, Reason: fmt.Sprint(context.Cause(ctx))}
+	case l.failedServer() != nil:
+		return l.blame(server, server.printed.cause)
+	}
+	// A server that printed part of a result, or alone printed at all, explains more.
+	culprit := client
+	if !server.printed.noFigure || len(client.exit.Printed()) == 0 && len(server.exit.Printed()) > 0 {
+		culprit = server
+	}
+	return &proc.Failure{Kind: proc.NoResult, Reason: l.name(culprit) + ": " + culprit.printed.cause, Output: l.transcript(culprit)}
 }
 
 // blame gives the failure of one process, with the cause if one is known.

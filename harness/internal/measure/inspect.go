@@ -89,6 +89,11 @@ func (t *Target) inspect(ctx context.Context, build Build, hook Hook) (Inspectio
 	return inspection, err
 }
 
+// Try makes a launch that is no evidence, and gives all that it printed.
+func (t *Target) Try(ctx context.Context, build Build) (Output, *proc.Failure) {
+	return Run(ctx, options{}.spec([]*Target{t}, build))
+}
+
 // withMessages gives a target that sends about so many messages. Any but a
 // narrowed one, or a timed test of the engine, stays as it is.
 func (t *Target) withMessages(wanted int) *Target {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// serverLinger is how long a server has to end by itself after its client.
+	// serverLinger is how long a server has to end by itself after the figure is in.
 	// One that serves for ever is then stopped.
 	serverLinger = 100 * time.Millisecond
 	// clientLinger is how long a client has to notice that its server failed.
@@ -32,8 +32,10 @@ type Spec struct {
 	Client  Part
 	// Timeout is for the servers to listen, and then again for the client to end.
 	Timeout time.Duration
-	// Read says how to read the client's output.
+	// Read says how to read the client's output or, if that has no figure, the server's.
 	Read format.Options
+	// Habit, if set, is shared by the launches of one test.
+	Habit *Habit
 	// Barrier, if set, is called once, when the servers listen or have failed. The
 	// client starts when it returns, so that many launches can start together.
 	Barrier func()
@@ -53,7 +55,7 @@ type Output struct {
 }
 
 // Run makes one launch: it starts the servers and then the client, and reads the
-// client's output. Every benchmark goes through it, and all its programs have
+// figures. Every benchmark goes through it, and all its programs have
 // ended when it returns.
 func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
 	l := &inFlight{Spec: spec, ended: make(chan *running, len(spec.Servers)+1)}
@@ -97,10 +99,16 @@ type running struct {
 	ready, done chan struct{}
 	port        int
 	exit        host.Exit
+	live        *liveOutput // of a launch's only server
+	printed     printed     // of the client, and of a server that had to give the figure
 }
 
 func (l *inFlight) start(ctx context.Context, end Part) *running {
 	p := &running{Part: end, ready: make(chan struct{}), done: make(chan struct{})}
+	if end.Job.Serves && len(l.Servers) == 1 {
+		p.live = &liveOutput{grew: make(chan struct{}, 1)}
+		end.Job.Copy = p.live
+	}
 	ctx, p.stop = context.WithCancel(ctx)
 	go func() {
 		defer p.stop()
@@ -153,7 +161,11 @@ func (l *inFlight) runClient(ctx context.Context) {
 		select {
 		case p := <-l.ended:
 			if p == l.client {
-				l.letServersEnd()
+				if p.printed = l.read(p, p.exit); p.printed.noFigure && len(l.servers) == 1 {
+					l.awaitFigure(ctx)
+				} else {
+					l.letServersEnd()
+				}
 				return
 			}
 			if p.exit.Failure != nil && l.first == nil {

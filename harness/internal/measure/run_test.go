@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
@@ -71,6 +72,50 @@ func TestTheClientWaitsForASlowServerWhichIsThenStopped(t *testing.T) {
 	}
 }
 
+// afterClient is a server that runs commands once the client has touched $CALLED.
+func afterClient(commands string) string {
+	return `"$0" serve $1 & until [ -e "$CALLED" ]; do sleep 0.02; done; rm "$CALLED"; ` + commands
+}
+
+func figuresOf(t *testing.T, s measure.Spec) string {
+	t.Helper()
+	out, err := measure.Run(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var figures []string
+	for _, r := range out.Records {
+		figures = append(figures, record.FormatValue(r.Value, record.Seconds))
+	}
+	return strings.Join(figures, ", ")
+}
+
+func TestTheServersFigureCountsWhereTheClientHasNone(t *testing.T) {
+	t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
+	const slow = "sleep 0.3; echo BenchmarkA 1 900 ns/op"
+	for _, c := range []struct{ server, client, want string }{
+		{slow, "echo sent 5 messages", "900 ns"},
+		{printsResult + "; " + slow, "true", "5.00 ns, 900 ns"},
+		{"echo BenchmarkA 1 900 ns/op", printsResult, "5.00 ns"},
+	} {
+		if got := figuresOf(t, spec(afterClient(c.server), `: >"$CALLED"; `+c.client)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestAServerThatServesForEverGivesItsFigure(t *testing.T) {
+	t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
+	// It prints once more when it is stopped, which is no figure of a whole run.
+	s := spec(afterClient(`trap 'echo BenchmarkA 1 1 ns/op; exit' TERM; `+printsResult+" >&2; wait"), `: >"$CALLED"`)
+	s.Habit = new(measure.Habit)
+	for range 2 {
+		if got := figuresOf(t, s); got != "5.00 ns" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestEachFailureHasItsKind(t *testing.T) {
 	const serve = `exec "$0" serve $1`
 	for name, c := range map[string]struct {
@@ -78,16 +123,19 @@ func TestEachFailureHasItsKind(t *testing.T) {
 		kind           proc.Kind
 		says           string
 	}{
-		"status after a result": {"", printsResult + "; echo out of luck >&2; exit 4", proc.Exited, "sh exited with status 4: out of luck"},
-		"crash after a result":  {"", printsResult + "; kill -SEGV $$", proc.Signalled, "SIGSEGV"},
-		"silence":               {"", "true", proc.NoResult, "the output is empty"},
-		"flood":                 {"", "exec yes", proc.Flooded, "more than the limit of 64 MiB"},
-		"client hangs":          {"", "sleep 300", proc.TimedOut, "timed out after 300ms"},
-		"server never listens":  {"sleep 300", printsResult, proc.TimedOut, "the server sh did not listen within 300ms"},
-		"server fails at once":  {"echo no adapter; exit 1", printsResult, proc.Exited, "the server sh exited with status 1: no adapter"},
-		"client fails":          {serve, "echo bad flag; exit 2", proc.Exited, "bad flag"},
+		"status after a result":         {"", printsResult + "; echo out of luck >&2; exit 4", proc.Exited, "sh exited with status 4: out of luck"},
+		"crash after a result":          {"", printsResult + "; kill -SEGV $$", proc.Signalled, "SIGSEGV"},
+		"silence":                       {"", "true", proc.NoResult, "the output is empty"},
+		"flood":                         {"", "exec yes", proc.Flooded, "more than the limit of 64 MiB"},
+		"client hangs":                  {"", "sleep 300", proc.TimedOut, "timed out after 300ms"},
+		"server never listens":          {"sleep 300", printsResult, proc.TimedOut, "the server sh did not listen within 300ms"},
+		"server fails at once":          {"echo no adapter; exit 1", printsResult, proc.Exited, "the server sh exited with status 1: no adapter"},
+		"client fails":                  {serve, "echo bad flag; exit 2", proc.Exited, "bad flag"},
+		"server fails after its client": {afterClient(printsResult + "; exit 3"), `: >"$CALLED"`, proc.Exited, "the server sh exited with status 3"},
+		"neither prints a figure":       {afterClient("echo bye"), `: >"$CALLED"`, proc.NoResult, `the server sh: the output is not that of a known benchmark; it ends with "bye"`},
+		"no figure ever comes":          {serve, "true", proc.TimedOut, "300ms"},
 		"server crashes later": {
-			`"$0" serve $1 & until [ -e "$CALLED" ]; do sleep 0.02; done; kill -SEGV $$`, `: >"$CALLED"; sleep 300`,
+			afterClient("kill -SEGV $$"), `: >"$CALLED"; sleep 300`,
 			proc.Signalled, "the server sh was killed by SIGSEGV",
 		},
 	} {

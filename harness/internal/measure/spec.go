@@ -52,7 +52,7 @@ func (t *Target) commandSpec(build Build) Spec {
 		spec.Client.Job = spec.Client.Job.Fill(host.Port, ServerPort(0))
 	}
 	divide(&server.Job, &spec.Client.Job)
-	spec.Servers = []Part{server}
+	spec.Servers, spec.Habit = []Part{server}, t.habit
 	return spec
 }
 

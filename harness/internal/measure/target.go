@@ -32,6 +32,7 @@ type Target struct {
 	sides     map[side]provenance.Side // after each build's first launch
 	opened    *opened                  // nil until a launch has been surveyed
 	narrow    *narrowing               // nil for a whole launch
+	habit     *Habit                   // of the test's server
 }
 
 // side tells the builds of a run apart.
@@ -81,9 +82,10 @@ func (r *Runner) targetsOf(ctx context.Context, test *suite.Test) ([]*Target, er
 		return nil, fmt.Errorf("%s: %w", test.Where, err)
 	}
 	var targets []*Target
+	habit := new(Habit)
 	for _, size := range test.EachSize() {
 		for _, t := range all {
-			t.Test, t.Size, t.runner, t.sides = test, size, r, make(map[side]provenance.Side)
+			t.Test, t.Size, t.runner, t.sides, t.habit = test, size, r, make(map[side]provenance.Side), habit
 			if test.Uses(suite.GPU) {
 				t.claimGPU()
 			}

@@ -48,6 +48,8 @@ type Spec struct {
 	// They may be one writer.
 	Watch       io.Writer `json:"-"`
 	WatchStderr io.Writer `json:"-"`
+	// Copy, if set, gets what Exit does, as it comes. It is called from two goroutines.
+	Copy io.Writer `json:"-"`
 	// Filter, if set, stands between standard output and wherever that goes.
 	Filter func(io.Writer) io.Writer `json:"-"`
 }
@@ -113,6 +115,9 @@ func Start(ctx context.Context, spec Spec) (*Process, *Failure) {
 			stop(nil)
 			return nil, Fail(NotStarted, err)
 		}
+	}
+	if spec.Copy != nil {
+		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, spec.Copy), io.MultiWriter(stderr, spec.Copy)
 	}
 	if spec.Watch != nil {
 		cmd.Stdout = spec.Watch
