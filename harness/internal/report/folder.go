@@ -25,6 +25,8 @@ const (
 	// listName is the file that lists what wiregauge wrote in a folder, in the format
 	// of sha256sum. scripts/test_jenkins.sh reads it, and adds to it.
 	listName = ".wiregauge-files"
+	// ignoreName is the file by which the DefaultFolder keeps itself out of git.
+	ignoreName = ".gitignore"
 	// buildLogStart is how a build's log begins. It is written bit by bit, so the list
 	// cannot hold its checksum.
 	buildLogStart = "== building "
@@ -77,7 +79,7 @@ func (f folder) wrote(name string) bool {
 	always := slices.ContainsFunc(files, func(file file) bool { return file.name == name && file.format == "" })
 	switch match := unfinished().FindStringSubmatch(name); {
 	case match != nil:
-		return isReport(match[1]) || match[1] == listName
+		return isReport(match[1]) || match[1] == listName || match[1] == ignoreName
 	case slices.Contains(buildLogNames, name):
 		return string(f.start(name, int64(len(buildLogStart)))) == buildLogStart
 	case !isReport(name):
@@ -198,6 +200,9 @@ func WriteFile(dir, name string, content []byte) error {
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = renameio.WriteFile(filepath.Join(dir, listName), []byte(list), 0o666, renameio.WithTempDir(dir))
+	}
+	if err == nil && filepath.Base(dir) == DefaultFolder && !f.holds(ignoreName) {
+		err = renameio.WriteFile(filepath.Join(dir, ignoreName), []byte("*\n"), 0o666, renameio.WithTempDir(dir))
 	}
 	if err == nil {
 		err = renameio.WriteFile(path, content, 0o666, renameio.WithTempDir(dir))
