@@ -1,42 +1,88 @@
 package cli
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
+	"github.com/wiregauge/wiregauge/harness/internal/build"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/setup"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 func initCommand() *cobra.Command {
 	var opt setup.Options
+	var try bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first suite and a CI job for this repository",
 		Long: `Init looks at the repository for its build system, its benchmarks and its CI
 system. It writes perf.yaml and the file for a CI job, and says what to do next.
-It overwrites nothing, and runs none of the project's code.`,
+
+With your leave it builds the last commit and runs the benchmarks, so that the
+suite holds only tests that have run. It asks at a terminal. Elsewhere it runs
+none of the project's code without --try. It overwrites nothing that you wrote.`,
 		Example: `  wiregauge init
+  wiregauge init --try
   wiregauge init --ci gitlab --build 'make install PREFIX={prefix}'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			opt.Log = cmd.ErrOrStderr()
+			opt.MayTry = func(command string) bool { return try || !cmd.Flags().Changed("try") && askToTry(cmd, command) }
 			outcome, err := setup.Run(cmd.Context(), opt)
+			failed, unbuilt := errors.AsType[*build.Error](err)
 			w := cmd.OutOrStdout()
 			for _, line := range outcome.Done {
 				fmt.Fprintln(w, line)
 			}
-			if err != nil {
+			switch {
+			case unbuilt:
+				lines := strings.Split(strings.TrimSpace(failed.Output), "\n")
+				for _, line := range lines[max(0, len(lines)-20):] {
+					fmt.Fprintln(opt.Log, words.Printable(words.NoColour(line)))
+				}
+				outcome.Next = append(outcome.Next, "Mend the build, or give its command with --build, and run this again. --try=false builds nothing.")
+				err = exitError{result.ExitUnmeasured, fmt.Errorf("%w; nothing was written", err)}
+			case err != nil:
 				return err
 			}
 			fmt.Fprintln(w, "\nNext:")
 			for i, step := range outcome.Next {
 				fmt.Fprintf(w, "%d. %s\n", i+1, strings.ReplaceAll(step, "\n", "\n     "))
 			}
-			return nil
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&opt.CI, "ci", "", "the CI `SYSTEM`: "+strings.Join(setup.Systems(), ", ")+" (default: the one that the repository uses)")
 	cmd.Flags().StringVar(&opt.Build, "build", "", "the shell `COMMAND` that builds the project and installs it into {prefix} (default: guessed)")
+	cmd.Flags().BoolVar(&try, "try", false, "build the project and run its benchmarks, without asking; --try=false neither asks nor runs")
 	return cmd
+}
+
+// askToTry asks whoever is at the terminal. With nobody there, the answer is no.
+func askToTry(cmd *cobra.Command, command string) bool {
+	for _, stream := range []any{cmd.InOrStdin(), secret.Bare(cmd.ErrOrStderr())} {
+		if f, isFile := stream.(*os.File); !isFile || !term.IsTerminal(int(f.Fd())) {
+			return false
+		}
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "To write a suite that runs, init can build a copy of the last commit with\n  %s\nand run its benchmarks. Go ahead? [Y/n] ", command)
+	yes := make(chan bool, 1)
+	go func() {
+		answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		yes <- err == nil && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
+	}()
+	select {
+	case answer := <-yes:
+		return answer
+	case <-cmd.Context().Done():
+		return false
+	}
 }

@@ -1,6 +1,7 @@
 // Package setup gives a project its first gate: it looks at a repository, and
-// writes a suite and a CI file to start from. It runs none of the project's
-// code, so what it writes is a guess, to be tried before it is committed.
+// writes a suite and a CI file to start from. It reads each benchmark's usage and
+// output from its source, which gives a guess. With the user's leave it builds the
+// project and launches the benchmarks, and then writes only what has run.
 package setup
 
 import (
@@ -8,14 +9,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/wiregauge/wiregauge/ci"
+	"github.com/wiregauge/wiregauge/harness/internal/git"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -31,6 +37,9 @@ const (
 type Options struct {
 	CI    string // one of Systems
 	Build string // the command that installs into {prefix}
+	// MayTry is asked before any of the project's code is run. Nil means no.
+	MayTry func(build string) bool
+	Log    io.Writer // gets a line for each build, and each benchmark that is tried
 }
 
 // Summary is what Run found and did, in sentences for the user.
@@ -43,6 +52,8 @@ type project struct {
 	root   *os.Root
 	files  []string
 	remote string // the address of origin
+	// released says that ./configure comes with the source, as in a release's tarball.
+	released bool
 }
 
 func (p *project) has(name string) bool {
@@ -59,9 +70,12 @@ func (p *project) read(name string) string {
 	return string(text)
 }
 
+// notOwn names the folders that hold other people's code.
+var notOwn = []string{"vendor", "third_party", "thirdparty", "3rdparty", "external", "node_modules", "subprojects"}
+
 // list finds the project's own files, without vendored or built ones.
 func (p *project) list() {
-	skipped := []string{"vendor", "third_party", "external", "node_modules", "subprojects", "testdata", "target", "build"}
+	skipped := append([]string{"testdata", "target", "build"}, notOwn...)
 	_ = fs.WalkDir(p.root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".": // a folder that cannot be read has no benchmark for us
@@ -96,23 +110,13 @@ func (p *project) create(name, text string) (bool, error) {
 }
 
 // Run writes the suite and the CI file at the top of the repository, unless they exist.
+// A build that fails gives a *build.Error, and nothing is written.
 func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	if opt.Build != "" && (!strings.Contains(opt.Build, "{prefix}") || strings.ContainsAny(opt.Build, "\r\n")) {
 		return out, errors.New("--build must be one line that installs into {prefix}, as in --build 'make install PREFIX={prefix}'")
 	}
-	p, top := new(project), "."
-	switch repo, err := source.Open(ctx, ""); {
-	case err == nil:
-		top, p.remote = repo.Root, repo.RemoteAddress(ctx)
-		if repo.Subdir != "" {
-			out.Done = append(out.Done, "The paths below start at the top of the repository, "+words.Printable(top)+".")
-		}
-	case errors.Is(err, source.ErrNoRepo):
-		out.Next = append(out.Next, "Make this folder a git repository, and commit: the gate compares commits.")
-	default:
-		return out, err
-	}
-	if p.root, err = os.OpenRoot(top); err != nil {
+	p, err := open(ctx, &out)
+	if err != nil {
 		return out, err
 	}
 	defer p.root.Close()
@@ -124,8 +128,14 @@ func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	recipe := p.recipe()
 	recipe.build = cmp.Or(opt.Build, recipe.build)
 	out.Done = append(out.Done, recipe.found, why)
+	p.askForSubmodules(recipe, &out)
 
-	if err := p.addSuite(recipe, &out); err != nil {
+	if recipe.shipped != "" {
+		err = p.addShippedSuite(recipe.shipped, &out)
+	} else {
+		err = p.addOwnSuite(ctx, recipe, opt, &out)
+	}
+	if err != nil {
 		return out, err
 	}
 	out.Next = append(out.Next, "Try the gate. It compares your working tree with your last commit, so slow something down to see it fail:\n"+
@@ -133,26 +143,130 @@ func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	return out, p.addJob(system, recipe.build, &out)
 }
 
-func (p *project) addSuite(r recipe, out *Summary) error {
-	switch created, err := p.create(suitePath, r.suite()); {
-	case err != nil:
-		return err
-	case !created:
-		out.Done = append(out.Done, "Kept "+suitePath+", which exists.")
-	case r.shipped != "":
-		out.Done = append(out.Done, "Wrote "+suitePath+", a copy of the suite that comes with wiregauge.")
-	case len(r.benchmarks) == 0:
-		out.Done = append(out.Done, "Wrote "+suitePath+", with a blank to fill in: no benchmark was found.")
-		out.Next = append(out.Next, "Put your benchmark's command into "+suitePath+".")
-	default:
-		var names []string
-		for _, b := range r.benchmarks {
-			names = append(names, words.Printable(b.name))
+// open goes to the top of the repository, where the build and the benchmarks will run.
+func open(ctx context.Context, out *Summary) (p *project, err error) {
+	p = new(project)
+	switch repo, err := source.Open(ctx, ""); {
+	case err == nil:
+		if err := os.Chdir(repo.Root); err != nil {
+			return nil, err
 		}
-		out.Done = append(out.Done, fmt.Sprintf("Wrote %s, which runs %s.", suitePath, words.List(names, 5)))
-		out.Next = append(out.Next, "Read "+suitePath+", and add any arguments that the benchmarks need. Each should run for under a second.")
+		p.remote = repo.RemoteAddress(ctx)
+		if repo.Subdir != "" {
+			out.Done = append(out.Done, "The paths below start at the top of the repository, "+words.Printable(repo.Root)+".")
+		}
+	case errors.Is(err, source.ErrNoRepo):
+		out.Next = append(out.Next, "Make this folder a git repository, and commit: the gate compares commits.")
+	default:
+		return nil, err
 	}
-	return nil
+	if p.root, err = os.OpenRoot("."); err != nil {
+		return nil, err
+	}
+	// One that a developer has generated is in no commit. A tarball has no commit yet.
+	committed, err := git.Command{}.Run(ctx, "ls-tree", "HEAD", "configure")
+	p.released = p.has("configure") && (committed != "" || err != nil)
+	return p, nil
+}
+
+var submodulePath = lazy.Compile(`(?m)^\s*path\s*=\s*(.*\S)`)
+
+// askForSubmodules names those that are empty, and so will be in each build's copy.
+func (p *project) askForSubmodules(r recipe, out *Summary) {
+	command := []string{"git", "submodule", "update", "--init", "--recursive", "--"}
+	var empty []string
+	for _, dir := range namesIn(p.read(".gitmodules"), submodulePath) {
+		if files, _ := fs.ReadDir(p.root.FS(), dir); len(files) == 0 && p.has(dir) && !slices.Contains(r.unneeded, dir) {
+			empty = append(empty, words.Printable(dir))
+		}
+	}
+	if empty != nil {
+		out.Next = append(out.Next, "Check out the submodules that are empty. A build that needs one fails without it:\n"+shellquote.Join(append(command, empty...)...))
+	}
+}
+
+func (p *project) addShippedSuite(name string, out *Summary) error {
+	text, err := ci.Files.ReadFile("suites/" + name + ".yaml")
+	if err != nil {
+		return err
+	}
+	created, err := p.create(suitePath, string(text))
+	if created {
+		out.Done = append(out.Done, "Wrote "+suitePath+", a copy of the suite that comes with wiregauge.")
+	} else if err == nil {
+		out.Done = append(out.Done, keptSuite)
+	}
+	return err
+}
+
+const (
+	keptSuite = "Kept " + suitePath + ", which exists."
+	noClient  = "it seems to be a server, and no client was found for it"
+)
+
+// addOwnSuite writes the suite of a project's own benchmarks. A suite that has been
+// tried takes the place of a guess that nobody has edited.
+func (p *project) addOwnSuite(ctx context.Context, r recipe, opt Options, out *Summary) (err error) {
+	tests := p.guess(r.programs)
+	existed := p.has(suitePath)
+	tried := (!existed || p.read(suitePath) == suiteOf(tests)) && opt.MayTry != nil && opt.MayTry(r.build)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case existed && !tried:
+		out.Done = append(out.Done, keptSuite+" To have it written anew, remove it.")
+		return nil
+	case tried:
+		if tests, err = p.try(ctx, r, cmp.Or(opt.Log, io.Discard)); err != nil {
+			return err
+		}
+	}
+	if existed {
+		err = renameio.WriteFile(suitePath, []byte(suiteOf(tests)), 0o666)
+	} else {
+		_, err = p.create(suitePath, suiteOf(tests))
+	}
+	if err == nil {
+		out.describe(tests, tried)
+	}
+	return err
+}
+
+// guess gives the tests as far as the source tells them.
+func (p *project) guess(programs []program) (tests []test) {
+	benchmarks, lonely := benchmarksOf(programs)
+	address := p.addresses(programs)[0]
+	for _, b := range benchmarks {
+		tests = append(tests, b.guess(address)...)
+	}
+	return append(tests, unused(lonely, noClient)...)
+}
+
+// unused gives the comments for some programs.
+func unused(programs []program, why string) (tests []test) {
+	for _, b := range programs {
+		tests = append(tests, test{name: b.name, command: b.argv(), leftOut: why})
+	}
+	return tests
+}
+
+func (out *Summary) describe(tests []test, tried bool) {
+	running, leftOut := namesOf(tests)
+	switch {
+	case running == nil:
+		out.Done = append(out.Done, "Wrote "+suitePath+", with a blank to fill in: no benchmark that runs was found.")
+		out.Next = append(out.Next, "Put your benchmark's command into "+suitePath+".")
+	case tried:
+		out.Done = append(out.Done, fmt.Sprintf("Wrote %s, which runs %s. Each of its tests has run.", suitePath, words.List(running, 5)))
+	default:
+		out.Done = append(out.Done, fmt.Sprintf("Wrote %s, which runs %s. It is a guess from the source: nothing was built or run.", suitePath, words.List(running, 5)))
+	}
+	if !tried {
+		out.Next = append(out.Next, "Let init build the project and run its benchmarks, to correct the suite and fit the length of each launch:\nwiregauge init --try")
+	}
+	if leftOut != nil {
+		out.Next = append(out.Next, fmt.Sprintf("See LEFT OUT in %s for what stood in the way of %s. The rest runs without that.", suitePath, words.List(leftOut, 5)))
+	}
 }
 
 // quoted makes one word for the shell, in the plainest form.

@@ -1,0 +1,286 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/lazy"
+)
+
+// sweep is the sizes of a benchmark that takes one.
+var sweep = []record.Size{record.Bytes(64), record.Bytes(4 << 10), record.Bytes(64 << 10), record.Bytes(1 << 20)}
+
+// end is a program, and the way in which it is called.
+type end struct {
+	program
+	form form
+}
+
+// benchmark is a program that runs alone, or a client with its server.
+type benchmark struct {
+	name   string
+	client end
+	server *end
+}
+
+// values is what is put into a benchmark's arguments, besides the size.
+type values struct {
+	address string
+	count   int
+	seconds string
+}
+
+// The ways to write an address. All are of the loopback interface.
+const (
+	loopback = "127.0.0.1"
+	hostPort = loopback + ":{port}"
+	tcpURL   = "tcp://" + hostPort
+)
+
+var (
+	serverName = lazy.Compile(`\b(local|server|serv|srv|svr|recv|receiver|rx|sink|listener|responder|pong|sub|subscriber|consumer)\b`)
+	clientName = lazy.Compile(`\b(remote|client|cli|send|sender|tx|source|dialer|requester|ping|pub|publisher|producer)\b`)
+	nameGap    = lazy.Compile(`[\W_]+`)
+)
+
+// role gives the end that a program is, and the rest of its name. What its address is
+// for counts for more than its name: a publisher may listen, or connect.
+func (e end) role() (r role, rest string) {
+	rest = strings.ToLower(nameGap().ReplaceAllString(camelCase().ReplaceAllString(e.name, "$1 $2"), " "))
+	switch isServer, isClient := serverName().MatchString(rest), clientName().MatchString(rest); {
+	case isServer && !isClient:
+		r = server
+	case isClient && !isServer:
+		r = client
+	default:
+		return either, e.name
+	}
+	rest = strings.Join(strings.Fields(clientName().ReplaceAllString(serverName().ReplaceAllString(rest, ""), "")), "_")
+	for _, a := range e.form {
+		if (a.meaning == address || a.meaning == hostName) && !a.optional {
+			r = cmp.Or(a.role, r)
+		}
+	}
+	return r, rest
+}
+
+// benchmarksOf pairs each client with its server. A server that has no client is no benchmark.
+func benchmarksOf(programs []program) (all []benchmark, lonely []program) {
+	var ends, servers []end
+	for _, b := range programs {
+		e := end{b, readUsage(b.usage)[0]}
+		if r, _ := e.role(); r == server && b.framework == nil {
+			servers = append(servers, e)
+		} else {
+			ends = append(ends, e)
+		}
+	}
+	paired := make(map[string]bool)
+	for _, e := range ends {
+		b := withItself(e)
+		if at := partnerOf(e, servers); at >= 0 && b.server == nil {
+			b.server, paired[servers[at].name] = &servers[at], true
+			_, rest := e.role()
+			if rest != "" && !slices.ContainsFunc(programs, func(p program) bool { return p.name == rest }) &&
+				!slices.ContainsFunc(all, func(other benchmark) bool { return other.name == rest }) {
+				b.name = rest
+			}
+		}
+		all = append(all, b)
+	}
+	for _, e := range servers {
+		switch b := withItself(e); {
+		case paired[e.name]:
+		case b.server != nil || !e.form.has(address, hostName, portNumber) && !strings.Contains(e.name, "server"):
+			all = append(all, b) // such as recv_bench
+		default:
+			lonely = append(lonely, e.program)
+		}
+	}
+	return all, lonely
+}
+
+// partnerOf finds the server that is named like a client or, if it needs one, the only server.
+func partnerOf(e end, servers []end) int {
+	r, rest := e.role()
+	at := slices.IndexFunc(servers, func(s end) bool { _, other := s.role(); return r == client && other == rest })
+	if at < 0 && len(servers) == 1 && e.form.has(address, hostName, portNumber) && (r == client || servers[0].name == "server") {
+		return 0
+	}
+	return at
+}
+
+// withItself gives the benchmark of one program, which may be its own server.
+func withItself(e end) benchmark {
+	b := benchmark{name: e.name, client: e}
+	forms := readUsage(e.usage)
+	connects := func(a argument) bool { return a.meaning == address || a.meaning == hostName }
+	serving := slices.IndexFunc(forms, func(f form) bool { return f.has(asServer) })
+	if calling := slices.IndexFunc(forms, func(f form) bool { return f.has(asClient) || slices.ContainsFunc(f, connects) && !f.has(asServer) }); calling >= 0 {
+		b.client.form = forms[calling]
+	}
+	// A program that serves unless it is given a host is common too.
+	hostIfClient := slices.ContainsFunc(e.form, func(a argument) bool { return a.meaning == hostName && a.optional && a.flag == "" })
+	r, _ := e.role()
+	switch {
+	case serving >= 0:
+		b.server = &end{e.program, forms[serving]}
+	case e.form.has(asClient), r == either && (hostIfClient || len(forms) > 1 && !slices.ContainsFunc(e.form, connects) && slices.ContainsFunc(b.client.form, connects)):
+		b.server = &e
+	}
+	return b
+}
+
+// takes reports whether the benchmark is given such an argument.
+func (b benchmark) takes(m meaning) bool {
+	return b.client.form.has(m) || b.server != nil && b.server.form.has(m)
+}
+
+// sizes gives those to launch it at.
+func (b benchmark) sizes() []record.Size {
+	if client, server, _ := b.commands(values{}); slices.ContainsFunc(slices.Concat(client, server), func(word string) bool { return strings.Contains(word, "{size}") }) {
+		return sweep
+	}
+	return []record.Size{{}}
+}
+
+// usualCount is a number of messages that most software moves in tens of milliseconds.
+func (b benchmark) usualCount(size record.Size) int {
+	most := 50_000
+	if ofLatency().MatchString(wordsOf(b.name)) || strings.Contains(wordsOf(b.client.usage), "trip") {
+		most = 1000
+	}
+	return rounded(float64(min(most, (64<<20)/int(max(size.Int64(), 1)))))
+}
+
+// commands gives the two commands. The error names an argument that is needed, and not understood.
+func (b benchmark) commands(v values) (clientArgv, serverArgv []string, err error) {
+	// A port is of use only if both ends can be told it.
+	port := b.server == nil || b.client.form.has(portNumber, address) && b.server.form.has(portNumber, address)
+	clientArgv, err = b.client.command(client, v, port, false)
+	if b.server != nil {
+		var serverErr error
+		serverArgv, serverErr = b.server.command(server, v, port, b.server.name == b.client.name)
+		err = cmp.Or(err, serverErr)
+	}
+	return clientArgv, serverArgv, err
+}
+
+// command fills in a form. both says that the program is a server that can also be the client.
+func (e end) command(as role, v values, port, both bool) (argv []string, err error) {
+	if e.framework != nil {
+		return e.argv(e.framework.args...), nil
+	}
+	var args []string
+	given, gap := make(map[meaning]bool), false
+	for _, a := range e.form {
+		value, known := e.valueOf(a, v)
+		switch {
+		case a.meaning == asServer && as != server, a.meaning == asClient && as != client:
+			continue
+		case !a.optional && !known:
+			err = cmp.Or(err, fmt.Errorf("%s needs %s, and its usage does not tell what to give", e.name, strings.TrimSpace(a.label)))
+			value = strings.ToUpper(strings.ReplaceAll(wordsOf(a.label), " ", "_"))
+		case !a.optional:
+		case a.flag == "" && gap, !known, given[a.meaning], a.meaning == workers && a.flag != "",
+			a.meaning == portNumber && !port,
+			a.meaning == messageCount && a.flag != "" && (given[seconds] || given[milliseconds]),
+			(a.meaning == seconds || a.meaning == milliseconds) && a.flag != "" && given[messageCount],
+			(a.meaning == hostName || a.meaning == address) && (a.role != either && a.role != as || both && a.role == either && a.meaning == hostName):
+			gap = gap || a.flag == ""
+			continue
+		}
+		given[a.meaning] = true
+		if strings.HasSuffix(a.flag, "=") {
+			args = append(args, a.flag+value)
+		} else {
+			args = append(args, strings.Fields(a.flag+" "+value)...)
+		}
+	}
+	return e.argv(args...), err
+}
+
+func (e end) valueOf(a argument, v values) (value string, known bool) {
+	if a.meaning == address && e.form.has(portNumber) {
+		a.meaning = hostName
+	}
+	value, known = map[meaning]string{
+		address: v.address, hostName: loopback, portNumber: "{port}", messageSize: "{size}", messageCount: strconv.Itoa(v.count),
+		seconds: v.seconds, milliseconds: strconv.Itoa(int(goodLength.Milliseconds())), workers: "1", asServer: "", asClient: "",
+	}[a.meaning]
+	return cmp.Or(a.word, value), known || a.word != ""
+}
+
+// rounded gives the nearest of 1, 2, 5, 10, 20 and so on.
+func rounded(count float64) int {
+	for power := 1; ; power *= 10 {
+		for _, step := range []struct {
+			digit int
+			upTo  float64
+		}{{1, 1.4}, {2, 3.2}, {5, 7.1}} {
+			if count < step.upTo*float64(power) {
+				return step.digit * power
+			}
+		}
+	}
+}
+
+// guess gives a benchmark's tests as far as its source tells them.
+func (b benchmark) guess(address string) (tests []test) {
+	prints, readable := b.client.prints, b.client.readable || b.client.framework != nil
+	if b.server != nil && b.server.prints != prints {
+		prints, readable = prints+b.server.prints, readable || b.server.readable
+	}
+	// Of several figures, some may be printed only on request.
+	figures := bestFigures(b.name, prints)
+	if len(figures) > 1 {
+		figures = figures[:1]
+		figures[0].metric, _, _ = strings.Cut(figures[0].metric, "_")
+	}
+	for _, size := range b.sizes() {
+		t := b.test(size, values{address, b.usualCount(size), "1"})
+		if !readable {
+			t.figures, t.timed = figures, figures == nil
+		}
+		if tests = append(tests, t); t.leftOut != "" {
+			break
+		}
+	}
+	return tests
+}
+
+func (b benchmark) test(size record.Size, v values) test {
+	t := test{name: b.name}
+	if size.Known() {
+		t.sizes = []record.Size{size}
+	}
+	if b.client.framework != nil {
+		t.metrics = b.client.framework.metrics
+	}
+	var err error
+	if t.command, t.server, err = b.commands(v); err != nil {
+		t.leftOut = err.Error()
+	}
+	return t
+}
+
+// addresses lists the ways to write one, beginning with the likeliest for this project.
+func (p *project) addresses(programs []program) []string {
+	text := p.read("README.md") + p.read("README")
+	for _, b := range programs {
+		text += b.prints + b.usage
+	}
+	hasURL := func(file string) bool {
+		return isSource().MatchString(file) && strings.Contains(p.read(file), `"tcp://`)
+	}
+	if strings.Contains(text, "tcp://") || slices.ContainsFunc(p.files[:min(len(p.files), 5000)], hasURL) {
+		return []string{tcpURL, hostPort, loopback}
+	}
+	return []string{hostPort, tcpURL, loopback, "http://" + hostPort}
+}
+
+var isSource = lazy.Compile(`\.(c|cc|cpp|cxx|rs|py)$`)

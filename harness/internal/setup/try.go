@@ -1,0 +1,261 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/build"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
+	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
+)
+
+const (
+	// goodLength is how long a launch should work for, beyond starting and ending.
+	goodLength = 50 * time.Millisecond
+	// leastCount leaves something to time after a first message that only starts the clock.
+	leastCount = 5
+	mostCount  = 100_000_000
+	// helpLimit, shortLimit and longLimit bound the launch of a program that is asked for its
+	// usage, of one that can be told how long to run, and of any other. The last leaves a
+	// slower build room within a check's own limit.
+	helpLimit  = 2 * time.Second
+	shortLimit = 5 * time.Second
+	longLimit  = 20 * time.Second
+)
+
+// trial launches programs of one build, just as a check will.
+type trial struct {
+	runner    *measure.Runner
+	build     measure.Build
+	addresses []string
+}
+
+// try builds the last commit, where a check will find it, and gives the tests that ran there.
+func (p *project) try(ctx context.Context, r recipe, log io.Writer) (tests []test, err error) {
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	src, _ := source.Detect(ctx, "", "HEAD")
+	if src.MergeBase == "" {
+		return nil, errors.New("there is no commit to build; commit the project first, or pass --try=false")
+	}
+	builder, err := build.New(ctx, build.Options{Command: r.build, Source: src, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	defer builder.Close()
+	t := trial{build: measure.Build{Role: measure.Candidate}, addresses: p.addresses(r.programs)}
+	if t.build.Prefix, err = builder.Commit(ctx, src.MergeBase); err != nil {
+		return nil, err
+	}
+	if t.runner, err = measure.NewRunner("", nil); err != nil {
+		return nil, err
+	}
+	defer t.runner.Close()
+
+	programs, absent := reallyBuilt(t.build.Prefix, r.programs)
+	for i, b := range programs {
+		if b.usage == "" && b.prints == "" && b.framework == nil {
+			programs[i].usage = t.askUsage(ctx, b)
+		}
+	}
+	benchmarks, lonely := benchmarksOf(programs)
+	for _, b := range benchmarks {
+		fmt.Fprintf(log, "trying %s\n", words.Printable(b.name))
+		tests = append(tests, t.testsOf(ctx, b)...)
+	}
+	return slices.Concat(tests, unused(lonely, noClient), unused(absent, "the build of the last commit has no such program")), context.Cause(ctx)
+}
+
+// outcome is what a launch gave.
+type outcome struct {
+	measure.Output
+	failure *proc.Failure
+}
+
+// launch runs a test from the very text that the suite will have.
+func (t *trial) launch(ctx context.Context, entry test, limit time.Duration) outcome {
+	s, err := suite.Parse(suitePath, suitePath, []byte(suiteStart+entry.entry()))
+	if err != nil {
+		return outcome{failure: proc.Fail(proc.NotStarted, err)}
+	}
+	s.Tests[0].Timeout = limit
+	targets, err := t.runner.Targets(ctx, s.Tests)
+	if err != nil {
+		return outcome{failure: proc.Fail(proc.NotStarted, err)}
+	}
+	// Another run may be measuring on these CPUs.
+	release, err := t.runner.Lock(ctx, targets, func(string) {})
+	if err != nil {
+		return outcome{failure: proc.Fail(proc.NotStarted, err)}
+	}
+	defer release()
+	out, failure := targets[0].Try(ctx, t.build)
+	if at := slices.IndexFunc(out.Records, func(r record.Record) bool { return r.Status != record.Measured }); failure == nil && at >= 0 {
+		failure = proc.Fail(proc.NoResult, errors.New(cmp.Or(out.Records[at].Reason, "it measured nothing")))
+	}
+	return outcome{out, failure}
+}
+
+// ran reports whether the programs did their work, whatever they printed.
+func (o outcome) ran() bool {
+	return o.Client.Argv != nil && o.Client.Failure == nil && (o.Servers == nil || o.Servers[0].Failure == nil || o.Servers[0].Failure.Of(proc.Stopped))
+}
+
+// length is how long the programs ran that ended by themselves.
+func (o outcome) length() time.Duration {
+	if o.Servers != nil && o.Servers[0].Failure == nil {
+		return max(o.Client.Elapsed, o.Servers[0].Elapsed)
+	}
+	return o.Client.Elapsed
+}
+
+func (t *trial) askUsage(ctx context.Context, b program) string {
+	for _, flag := range []string{"--help", "-h"} {
+		if usage := usageIn(string(t.launch(ctx, test{name: b.name, command: b.argv(flag), timed: true}, helpLimit).Client.Printed())); usage != "" {
+			return usage
+		}
+	}
+	return ""
+}
+
+// testsOf gives a benchmark's test at each size. One that fails at its first is left out whole.
+func (t *trial) testsOf(ctx context.Context, b benchmark) (tests []test) {
+	sizes := b.sizes()
+	first, v := t.firstTest(ctx, b, sizes[0])
+	// Its source may not have had the whole usage, as when a library makes it.
+	if first.leftOut != "" && b.server == nil && b.client.framework == nil && b.client.prints != "" {
+		if usage := t.askUsage(ctx, b.client.program); usage != "" {
+			b.client.usage, b.client.prints, b.client.form = usage, "", readUsage(usage)[0]
+			return t.testsOf(ctx, withItself(b.client))
+		}
+	}
+	if tests = []test{first}; first.leftOut != "" {
+		return tests
+	}
+	for _, size := range sizes[1:] {
+		tests = append(tests, t.fitted(ctx, b, size, v, first))
+	}
+	return tests
+}
+
+// firstTest finds out how a benchmark takes its address and its time, and what it prints.
+func (t *trial) firstTest(ctx context.Context, b benchmark, size record.Size) (first test, v values) {
+	addresses, lengths := t.addresses[:1], []string{"1"}
+	if b.takes(address) {
+		addresses = t.addresses
+	}
+	if b.takes(seconds) { // many take only whole seconds, and run for none or for ever on this
+		lengths = []string{fmt.Sprint(goodLength.Seconds()), "1"}
+	}
+	for _, length := range lengths {
+		for _, address := range addresses {
+			v = values{address, min(b.usualCount(size), 1000), length}
+			entry := b.test(size, v)
+			if entry.leftOut != "" {
+				return entry, v
+			}
+			out := t.launch(ctx, entry, b.limit())
+			if out.ran() && (length == "1" || out.length() >= goodLength && out.length() < time.Second) {
+				if entry = t.fitted(ctx, b, size, v, entry.reading(out)); entry.leftOut == "" {
+					return entry, v
+				}
+			} else if out.failure != nil {
+				entry.leftOut = out.failure.Reason
+			}
+			if first.leftOut == "" {
+				first = entry
+			}
+		}
+	}
+	return first, v
+}
+
+func (b benchmark) limit() time.Duration {
+	if b.takes(messageCount) || b.takes(seconds) || b.takes(milliseconds) {
+		return shortLimit
+	}
+	return longLimit
+}
+
+// reading gives the test with a way to read what it has printed: a reader, patterns or its time.
+func (entry test) reading(out outcome) test {
+	if out.failure == nil || out.Records != nil {
+		return entry
+	}
+	entry.figures = bestFigures(entry.name, string(out.Client.Printed()))
+	if entry.figures == nil && out.Servers != nil {
+		entry.figures = bestFigures(entry.name, string(out.Servers[0].Printed()))
+	}
+	entry.timed = entry.figures == nil
+	return entry
+}
+
+// fitted gives the test at one size, with a count that makes it last about goodLength, once
+// that has run. It reads its output as the model does, unless the unit changes with the size.
+func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v values, model test) test {
+	withCount := func(count int) test {
+		v.count = count
+		entry := b.test(size, v)
+		entry.figures, entry.timed = model.figures, model.timed
+		return entry
+	}
+	entry := withCount(b.usualCount(size))
+	if entry.entry() != withCount(leastCount).entry() {
+		entry = withCount(fitCount(func(count int) (time.Duration, bool) {
+			out := t.launch(ctx, withCount(count), shortLimit)
+			return out.length(), out.ran()
+		}))
+	}
+	out := t.launch(ctx, entry, b.limit())
+	if out.ran() && out.failure != nil && entry.figures != nil {
+		if other := entry.reading(out); !other.timed {
+			entry, out = other, t.launch(ctx, other, b.limit())
+		}
+	}
+	switch {
+	case out.failure != nil:
+		entry.leftOut, _, _ = strings.Cut(out.failure.Reason, ". To read a figure")
+	case entry.timed && usageIn(string(out.Client.Printed())) != "":
+		entry.leftOut = "it printed only its usage"
+	case entry.timed && out.Client.Elapsed < goodLength/10:
+		entry.leftOut = "it printed no figure, and ended too soon to be timed"
+	}
+	return entry
+}
+
+// fitCount finds the count whose work takes about goodLength. What a launch takes with
+// hardly any work, as for a fixed sleep, is set aside.
+func fitCount(lengthOf func(count int) (length time.Duration, ran bool)) int {
+	count := leastCount
+	idle, _ := lengthOf(count)
+	if again, ran := lengthOf(count); ran {
+		idle = min(idle, again)
+	}
+	for next := 4 * count; next < mostCount; {
+		length, ran := lengthOf(next)
+		if ran && length-idle >= goodLength/2 { // something else may have held it up
+			again, _ := lengthOf(next)
+			length = min(length, again)
+		}
+		if !ran {
+			return count
+		}
+		work := max(length-idle, 1)
+		fit := float64(next) * float64(goodLength) / float64(work)
+		if work >= goodLength/2 {
+			return max(rounded(fit), leastCount)
+		}
+		count, next = next, rounded(min(fit, 10*float64(next)))
+	}
+	return count
+}
