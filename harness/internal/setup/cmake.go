@@ -71,7 +71,7 @@ func (p *project) cmakeSwitches(sources []string) (flags string) {
 		case name == own, sources == nil:
 		case needed && len(tests) == 1 && slices.Contains(off, name):
 			flags += " -D" + name + "=ON"
-		case !needed && !slices.Contains(off, name):
+		case !needed && (slices.Contains(on, name) || !slices.Contains(off, name)):
 			flags += " -D" + name + "=OFF"
 		}
 	}

@@ -18,7 +18,7 @@ var (
 	streamed   = lazy.Compile(`^\s*<<[^;]*$`)
 	lineEnd    = lazy.Compile(`\bendl\b|'\\n'`)
 	manipulate = lazy.Compile(`(?:std::)?(?:fixed|left|right|flush|endl|set\w+\([^)]*\))|'\\n'|<<|\s`)
-	verb       = lazy.Compile(`%%|%[-+#']*[\d*]*(?:\.[\d*]+|\.)?[hlLzjt]*[diuxfFeEgGs]|%[\d.]*$|\$?\{\w*(?::[^}]*)?\}`)
+	verb       = lazy.Compile(`%%|%[-+#']*[\d*]*(?:\.[\d*]+|\.)?[hlLzjt]*[diuxfFeEgGs]|\$?\{\w*(?::[^}]*)?\}`)
 	unescape   = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "", `\"`, `"`, `\\`, `\`, "\\\n", "")
 )
 
@@ -27,12 +27,21 @@ var (
 func printedBy(source string) string {
 	var out strings.Builder
 	last := 0
+	source = token().ReplaceAllStringFunc(source, func(t string) string {
+		if t[0] == '/' || t[0] == '#' {
+			return " "
+		}
+		return t
+	})
 	for _, at := range token().FindAllStringIndex(source, -1) {
 		if source[at[0]] != '"' {
 			continue
 		}
 		switch between := source[last:at[0]]; {
 		case last > 0 && sameText().MatchString(between):
+			if strings.Contains(between, "PRI") {
+				out.WriteString("d")
+			}
 		case streamed().MatchString(between):
 			if manipulate().ReplaceAllString(between, "") != "" {
 				out.WriteString(anyValue)
@@ -43,15 +52,15 @@ func printedBy(source string) string {
 		default:
 			out.WriteString(valueAfter(between) + "\n" + valueBefore(between))
 		}
-		out.WriteString(verb().ReplaceAllStringFunc(unescape.Replace(source[at[0]+1:at[1]-1]), func(v string) string {
-			if v == "%%" {
-				return "%"
-			}
-			return anyValue
-		}))
+		out.WriteString(unescape.Replace(source[at[0]+1 : at[1]-1]))
 		last = at[1]
 	}
-	return out.String() + valueAfter(source[last:]) + "\n"
+	return verb().ReplaceAllStringFunc(out.String()+valueAfter(source[last:])+"\n", func(v string) string {
+		if v == "%%" {
+			return "%"
+		}
+		return anyValue
+	})
 }
 
 // valueAfter gives the value, if any, with which the code after a string ends its statement.

@@ -58,7 +58,23 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"go.mod": "", "ring/r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c", "{prefix}/go/ring.test"},
 		{files{"go.mod": "go 1.24.9", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -o", "[latency, allocs/op]"},
 		{files{"go.mod": "go 1.25", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -ldflags=-funcalign=64 -o", "-test.benchmem"},
-		{files{"autogen.sh": ""}, `&& CPPFLAGS="$CPPFLAGS -falign-functions=64" ./configure`, "YOUR_BENCHMARK"},
+		{files{"autogen.sh": ""}, `./autogen.sh && CPPFLAGS="$CPPFLAGS -g1 -falign-functions=64" ./configure`, "YOUR_BENCHMARK"},
+		{files{"src/include/mpi.h.in": "", "src/mpid/x.c": "", "k.cu": ""}, `-yaksa-depth=1 && CPPFLAGS="$CPPFLAGS -g1`, "driver: mpi"},
+		{files{"ompi/include/mpi.h.in": ""}, "./autogen.pl && ", "driver: mpi"},
+		{files{"ompi/include/mpi.h.in": "", "configure": ""}, "touch -r configure {} + && CPPFLAGS", "driver: mpi"},
+		{files{"configure.ac": "", "t/Makefile.am": "bin_PROGRAMS = x \\\n my-lat\nmy_lat_SOURCES = u.c perf.c", "t/perf.c": main}, "make install'", "{prefix}/bin/my-lat"},
+		{
+			files{"configure.ac": "LT_INIT AC_ARG_ENABLE([bench],", "Makefile.am": "B = perf/rt\nnoinst_PROGRAMS = $(B)\nperf_rt_SOURCES = perf/m.c", "perf/m.c": main},
+			`--enable-bench && make -j"$(nproc)" && make install && (make -C . perf/rt && mkdir -p {prefix}/bin && ./libtool --mode=install cp perf/rt`, "{prefix}/bin/rt",
+		},
+		{
+			files{"CMakeLists.txt": `option(X_BENCH_RIVALS "" OFF) option(X_BENCH "" OFF) option(X_TESTS "" ON)`, "bench/b.cc": "BENCHMARK(f);"},
+			"bin -DX_BENCH=ON -DX_TESTS=OFF &&", `"{prefix}/bin/b", "--benchmark_min_time`,
+		},
+		{files{"CMakeLists.txt": "option(TESTS \"\" ON)\nif(TESTS)\nif(A)\nendif()\nadd_subdirectory(x)\nendif()", "x/lat.c": main}, "{prefix}/bin &&", "bin/lat"},
+		{files{"CMakeLists.txt": `option(TESTS "" OFF)`, "perf/CMakeLists.txt": "if(TESTS)", "perf/a.c": main}, "-DTESTS=ON", "bin/a"},
+		{files{"meson.build": "", "meson.options": "option('benchmarks', type: 'feature')"}, "-Dbenchmarks=enabled", "YOUR_BENCHMARK"},
+		{files{"Makefile": "all:", "perf.c": main + `"usage: a_lat <size>\n", "usage: b_lat <count>\n"`}, "make", `"{prefix}/b_lat", "1000"`},
 		{files{"autogen.sh": "", "k.cu": ""}, "&& ./configure", "YOUR_BENCHMARK"},
 		{files{"bench.py": ""}, "cp -R", "python3"},
 		{files{"perfect.c": main, "Makefile": "all:"}, "make", "YOUR_BENCHMARK"},
@@ -68,6 +84,19 @@ func TestKindsOfProject(t *testing.T) {
 		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) {
 			t.Errorf("%v: want %q and %q; got %v in\n%s\n%s", c.have, c.build, c.test, err, text, job)
 		}
+	}
+}
+
+func TestEmptySubmodulesAreNamedIfNeeded(t *testing.T) {
+	repo, _ := start(t, files{"src/include/mpi.h.in": "", "src/mpid/x.c": "", "modules/hwloc/x.c": "",
+		".gitmodules": "path = modules/ucx\npath = modules/hwloc\n\tpath = modules/json-c\n"}, Options{})
+	for _, dir := range []string{"ucx", "json-c"} {
+		if err := os.Mkdir(filepath.Join(repo.Dir, "modules", dir), 0o777); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if out, err := Run(t.Context(), Options{}); err != nil || !strings.HasSuffix(out.Next[0], "--recursive -- modules/json-c") {
+		t.Errorf("got %q, %v", out.Next, err)
 	}
 }
 

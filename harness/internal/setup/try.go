@@ -100,6 +100,9 @@ func (t *trial) launch(ctx context.Context, entry test, limit time.Duration) out
 	}
 	defer release()
 	out, failure := targets[0].Try(ctx, t.build)
+	if failure.Of(proc.TimedOut) && limit > helpLimit && !(outcome{Output: out}).ran() { // the machine may have stalled
+		out, failure = targets[0].Try(ctx, t.build)
+	}
 	if at := slices.IndexFunc(out.Records, func(r record.Record) bool { return r.Status != record.Measured }); failure == nil && at >= 0 {
 		failure = proc.Fail(proc.NoResult, errors.New(cmp.Or(out.Records[at].Reason, "it measured nothing")))
 	}

@@ -1,0 +1,140 @@
+package setup
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiregauge/wiregauge/harness/internal/suite"
+)
+
+// called gives a line for each benchmark of some programs, which are pairs of a name and a usage.
+func called(named ...string) string {
+	var programs []program
+	for i := 0; i < len(named); i += 2 {
+		programs = append(programs, program{name: named[i], path: named[i], usage: named[i+1]})
+	}
+	var lines []string
+	benchmarks, lonely := benchmarksOf(programs)
+	for _, b := range benchmarks {
+		client, server, err := b.commands(values{"URL", 99, "1"})
+		line := b.name + ": " + strings.Join(client, " ")
+		if server != nil {
+			line += " -> " + strings.Join(server, " ")
+		}
+		if err != nil {
+			line += " !"
+		}
+		lines = append(lines, line)
+	}
+	for _, b := range lonely {
+		lines = append(lines, b.name+" alone")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestUsagesGiveCommands(t *testing.T) {
+	for want, programs := range map[string][]string{
+		"thr: remote_thr URL {size} 99 -> local_thr URL {size} 99": {
+			"local_thr", "usage: local_thr <bind-to> <message-size> <message-count> [<enable_curve>]",
+			"remote_thr", "usage: remote_thr <connect-to> <message-size> <message-count> [<enable_curve>]",
+		},
+		"rate: sub_rate URL 99 -> pub_rate URL 99": {"pub_rate", "usage: x <bind-to> <count>", "sub_rate", "usage: x <connect-to> <count>"},
+		"echo: EchoClient 127.0.0.1 {port} 1 {size} 1 -> EchoServer 127.0.0.1 {port} 1": {
+			"EchoServer", "Usage: server <address> <port> <threads>", "EchoClient", "Usage: client <host_ip> <port> <threads> <blocksize> <time>",
+		},
+		"b: b {size}":                   {"b", "usage: b [SIZE], from 1 to 1.5 bytes"},
+		"b: b {size} 99":                {"b", "usage: b msg_size iterations [warmup [count]]"},
+		"b: b -n 99 -s {size}":          {"b", "usage: b [-v] [-n count] [-s size] [-o file]"},
+		"b: b --size={size} --iters=99": {"b", "Usage: b --size=N --iters=N"},
+		"b: b 99 INTERVAL !":            {"b", "Usage: b <count> <interval>"},
+		"b: b tcp 99":                   {"b", "Usage: b <tcp|udp> <count>"},
+		"b: b client 127.0.0.1 {port} {size} -> b server {port}": {"b", "usage: b server <port>\n       b client <host> <port> <bytes>\n"},
+		"b: b client URL -> b server URL":                        {"b", "usage: b <server|client> <host:port>"},
+		"b: b -p {port} -s {size} 127.0.0.1 -> b -p {port} -s {size}": {
+			"b", "Usage: b [options] [host]\n  -p, --port <n>   listen on or connect to this port\n  -s, --size <n>   of a message (default 64)\n  -q  quiet\n",
+		},
+		"b: b -c 127.0.0.1 -p {port} -n 99 -> b -s -p {port} -n 99": {
+			"b", "usage: b [options]\n -s        run as a server\n -c HOST   run as a client of HOST\n -p PORT   the port\n -n NUM    number of messages\n -t SECS   duration\n -w NUM    warm-up messages\n",
+		},
+		"perf_server alone":      {"perf_server", "usage: perf_server <port>"},
+		"recv_bench: recv_bench": {"recv_bench", ""},
+	} {
+		if diff := cmp.Diff(want, called(programs...)); diff != "" {
+			t.Errorf("%q:\n%s", programs, diff)
+		}
+	}
+}
+
+// Each figure must be found again by its own pattern, in a suite that can be read.
+func TestOutputsGiveFigures(t *testing.T) {
+	for _, c := range []struct{ name, output, want string }{
+		{"thr", "size: 64 [B]\nmean throughput: 1200 [msg/s]\nmean throughput: 0.614 [Mb/s]\n", "rate 1200 1/s"},
+		{"lat", "total time: 0.050 [s]\naverage latency: 25.5 [us]\n40 msg/s\n", "latency 25.5 us"},
+		{"b", "sent 10 messages in 0.25 s (3.5 MiB/s)", "bandwidth 3.5 MiB/s"},
+		{"b", "it's done: 1,234,567 ops/sec", "rate 1,234,567 1/s"},
+		{"b", "rtt min 1.0 usec, avg 2.0 usec, max 9.0 usec", "latency 2.0 us"},
+		{"b", "Latency (ms):\t 4.5\n", "latency 4.5 ms"},
+		{"b", "2.5 Mops/s, 9.1 Gbps", "rate 2.5 M/s"},
+		{"b", "\x1b[1mencode\x1b[0m: 7.5 GB/s\r\ndecode: 3 Gbits/sec\r\n", "bandwidth_encode 7.5 GB/s, bandwidth_decode 3 Gb/s"},
+		{"b", "size 8: 1.5 ns/op\nsize 64: 2.5 ns/op\n", "latency_size_8 1.5 ns, latency_size_64 2.5 ns"},
+		{"b", "run 1: 10 MB/s\nrun 2: 11 MB/s\n", "bandwidth 10 11 MB/s"},
+		{"b", "bytes   count   MB/s\n64      1000    12.5\n", "bandwidth 12.5 MB/s"},
+		{"b", "size,avg_us\n8,1.5\n64,2.5\n", "latency_8 1.5 us, latency_64 2.5 us"},
+		{"b", "finished in 12 ms", "latency 12 ms"},
+		{"b", "10 messages of 64 bytes, timeout 5 s", ""},
+	} {
+		entry := test{name: c.name, command: []string{"x"}, figures: bestFigures(c.name, c.output)}
+		if _, err := suite.Parse(suitePath, suitePath, []byte(suiteOf([]test{entry}))); err != nil {
+			t.Errorf("%q: %v", c.output, err)
+		}
+		var got []string
+		for _, f := range entry.figures {
+			plain := strings.NewReplacer("\x1b[1m", "", "\x1b[0m", "").Replace(c.output)
+			got = append(got, strings.Join(append(append([]string{f.metric}, namesIn(plain, func() *regexp.Regexp { return regexp.MustCompile("(?m)" + f.pattern) })...), f.unit), " "))
+		}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("%q: got %q from %+v, want %s", c.output, got, entry.figures, c.want)
+		}
+	}
+}
+
+func TestSourcesTellWhatTheyPrint(t *testing.T) {
+	for source, want := range map[string]string{
+		`printf("usage: %s <size> "  /* "no" */ "<count>\n", argv[0]);`:                   "usage: 1.5 <size> <count>",
+		`if (c == '"') printf("rate: %" PRIu64 " msg/s, %5.1f%%\n", n); // "no`:           "rate: 1.5 msg/s, 1.5%",
+		`std::cout << "took " << std::fixed << a / b << " us" << std::endl << "x " << y;`: "took 1.5 us\nx 1.5",
+		`cout << rate << " MB/s\n";`:    "1.5 MB/s",
+		`println!("mean {:.2} ns", t);`: "mean 1.5 ns",
+	} {
+		if got := strings.TrimSpace(printedBy(source)); got != want {
+			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestTheCountIsFittedToTheWork(t *testing.T) {
+	for _, c := range []struct {
+		idle, each time.Duration
+		most, want int
+	}{
+		{time.Millisecond, time.Microsecond, mostCount, 50_000},
+		{300 * time.Millisecond, 25 * time.Microsecond, mostCount, 2000},
+		{0, time.Second, mostCount, leastCount},
+		{0, time.Microsecond, 3000, 2000}, // it fails with more
+	} {
+		launches := 0
+		got := fitCount(func(count int) (time.Duration, bool) {
+			if launches++; launches == 4 { // the machine stalls
+				return time.Second + c.each*time.Duration(count), true
+			}
+			return c.idle + c.each*time.Duration(count), count <= c.most
+		})
+		if got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
