@@ -140,6 +140,28 @@ func (b benchmark) takes(m meaning) bool {
 	return b.client.form.has(m) || b.server != nil && b.server.form.has(m)
 }
 
+// withDefaults gives the benchmark without the options that only set how much it does.
+func (b benchmark) withDefaults() benchmark {
+	plain := func(e end) *end {
+		e.form = slices.DeleteFunc(slices.Clone(e.form), func(a argument) bool {
+			return a.optional && slices.Contains([]meaning{messageSize, messageCount, seconds, milliseconds}, a.meaning)
+		})
+		return &e
+	}
+	if b.client = *plain(b.client); b.server != nil {
+		b.server = plain(*b.server)
+	}
+	return b
+}
+
+// lacksServer reports whether a program that runs alone seems to connect to another.
+func (b benchmark) lacksServer() bool {
+	r, _ := b.client.role()
+	return b.server == nil && b.client.framework == nil && slices.ContainsFunc(b.client.form, func(a argument) bool {
+		return a.meaning == hostName && !a.optional || (a.meaning == address || a.meaning == hostName || a.meaning == portNumber) && (r == client || a.role == client)
+	})
+}
+
 // sizes gives those to launch it at.
 func (b benchmark) sizes() []record.Size {
 	if client, server, _ := b.commands(values{}); slices.ContainsFunc(slices.Concat(client, server), func(word string) bool { return strings.Contains(word, "{size}") }) {
@@ -245,6 +267,9 @@ func (b benchmark) guess(address string) (tests []test) {
 		t := b.test(size, values{address, b.usualCount(size), "1"})
 		if !readable {
 			t.figures, t.timed = figures, figures == nil
+		}
+		if b.lacksServer() {
+			t.leftOut = "it seems to be a client, and no server was found for it"
 		}
 		if tests = append(tests, t); t.leftOut != "" {
 			break

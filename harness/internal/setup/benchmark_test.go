@@ -118,20 +118,21 @@ func TestSourcesTellWhatTheyPrint(t *testing.T) {
 
 func TestTheCountIsFittedToTheWork(t *testing.T) {
 	for _, c := range []struct {
-		idle, each time.Duration
-		most, want int
+		idle, each        time.Duration
+		least, most, want int
 	}{
-		{time.Millisecond, time.Microsecond, mostCount, 50_000},
-		{300 * time.Millisecond, 25 * time.Microsecond, mostCount, 2000},
-		{0, time.Second, mostCount, leastCount},
-		{0, time.Microsecond, 3000, 2000}, // it fails with more
+		{time.Millisecond, time.Microsecond, 0, mostCount, 50_000},
+		{300 * time.Millisecond, 25 * time.Microsecond, 0, mostCount, 2000},
+		{0, time.Second, 0, mostCount, leastCount},
+		{0, time.Microsecond, 0, 3000, 2000},
+		{0, time.Microsecond, 100, mostCount, 50_000},
 	} {
 		launches := 0
 		got := fitCount(func(count int) (time.Duration, bool) {
-			if launches++; launches == 4 { // the machine stalls
+			if launches++; launches == 5 { // the machine stalls
 				return time.Second + c.each*time.Duration(count), true
 			}
-			return c.idle + c.each*time.Duration(count), count <= c.most
+			return c.idle + c.each*time.Duration(count), c.least <= count && count <= c.most
 		})
 		if got != c.want {
 			t.Errorf("%+v: got %d", c, got)

@@ -64,15 +64,12 @@ func reallyBuilt(prefix string, expected []program) (found, absent []program) {
 		}
 	}
 	for _, file := range files {
-		b := program{name: path.Base(file), path: "{prefix}/" + file}
-		if slices.ContainsFunc(found, func(other program) bool { return other.path == b.path || other.name == b.name }) {
+		b := program{name: path.Base(file), path: "{prefix}/" + file, mayHelp: true}
+		if !benchmarkName().MatchString(file) || slices.ContainsFunc(found, func(other program) bool { return other.path == b.path || other.name == b.name }) {
 			continue
 		}
 		// A build often adds to the name of a source file, as in bench_echo for echo.c.
 		at := slices.IndexFunc(strangers, func(s program) bool { return strings.Contains(" "+wordsOf(b.name)+" ", " "+wordsOf(s.name)+" ") })
-		if !benchmarkName().MatchString(file) {
-			continue
-		}
 		if at >= 0 {
 			strangers[at].name, strangers[at].path = b.name, b.path
 			b, strangers = strangers[at], slices.Delete(strangers, at, at+1)

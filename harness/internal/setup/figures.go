@@ -228,7 +228,7 @@ func nameApart(figures []figure) {
 	taken := make(map[string]bool)
 	for i := range figures {
 		label := decimal().ReplaceAllString(strings.ToLower(figures[i].label), "")
-		label = strings.Trim(notInMetric().ReplaceAllString(filler().ReplaceAllString(label, ""), "_"), "_")
+		label = strings.Join(strings.Fields(filler().ReplaceAllString(notInMetric().ReplaceAllString(label, " "), "")), "_")
 		if label == "" || len(label) > 40 || taken[label] {
 			label = "no" + strconv.Itoa(i+1)
 		}

@@ -20,6 +20,7 @@ type program struct {
 	usage       string // its usage text, if it has one
 	prints      string // the lines that its source can print, with made-up figures
 	readable    bool   // its source prints a format that has a reader
+	mayHelp     bool   // it may answer --help with more than its source tells
 }
 
 // framework is a library for benchmarks, which has its own flags and a reader.
@@ -39,6 +40,7 @@ var (
 	benchmarkName = lazy.Compile(`(?i)bench|(^|[^a-z])(perf|lat|thr|bw)([^a-z]|$)|performance|perftest|latency|bandwidth|throughput|ping[_-]?pong`)
 	mainFunction  = lazy.Compile(`(?m)^\s*(int\s+|fn |async fn |auto )?main\s*\(`)
 	googleMacro   = lazy.Compile(`(?m)^\s*BENCHMARK(_MAIN|_CAPTURE|_TEMPLATE\w*|_F|_REGISTER_F)?\s*\(.*;|benchmark::RunSpecifiedBenchmarks`)
+	optionParser  = lazy.Compile(`getopt|argparse|gflags|absl/flags|cxxopts|CLI::App|program_options|clap::|--help`)
 	knownOutput   = lazy.Compile(`"metric"|ns/op|# OSU`)
 )
 
@@ -88,6 +90,7 @@ func withProgram(all []program, b program) []program {
 func programsIn(source, built string) (found []program) {
 	prints := printedBy(source)
 	whole := program{name: path.Base(built), path: built, prints: prints, usage: usageIn(prints), readable: knownOutput().MatchString(prints)}
+	whole.mayHelp = optionParser().MatchString(source)
 	for _, m := range namedUsage().FindAllStringSubmatch(prints, -1) {
 		one := whole
 		one.name, one.path, one.usage = m[1], path.Join(path.Dir(built), m[1]), m[0]
@@ -101,7 +104,7 @@ func programsIn(source, built string) (found []program) {
 
 var (
 	namedUsage = lazy.Compile(`(?im)^\W*usage: *(?:\./)?([a-z][\w-]*)(?: .*)?$`)
-	usageStart = lazy.Compile(`(?im)^.{0,40}\busage\b`)
+	usageStart = lazy.Compile(`(?im)^.{0,40}(\busage\b( of|:| *$)|\boptions:)|^\W*usage\b`)
 )
 
 // usageIn gives a text from its usage on, or "".

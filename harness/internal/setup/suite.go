@@ -18,6 +18,7 @@ type test struct {
 	figures         []figure
 	timed           bool // it prints no figure, so its time is gated
 	metrics         string
+	note            string
 	leftOut         string // if set, why it is only a comment
 }
 
@@ -113,6 +114,9 @@ func (t test) entry() string {
 	}
 	if t.timed {
 		add("format: time # no figure was found, so this gates how long the command takes; extract: can take its place")
+	}
+	if t.note != "" {
+		add("# %s", t.note)
 	}
 	margin := "  "
 	if t.leftOut != "" {

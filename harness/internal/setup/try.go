@@ -22,6 +22,7 @@ import (
 const (
 	// goodLength is how long a launch should work for, beyond starting and ending.
 	goodLength = 50 * time.Millisecond
+	slowLaunch = 2 * time.Second
 	// leastCount leaves something to time after a first message that only starts the clock.
 	leastCount = 5
 	mostCount  = 100_000_000
@@ -64,8 +65,8 @@ func (p *project) try(ctx context.Context, r recipe, log io.Writer) (tests []tes
 
 	programs, absent := reallyBuilt(t.build.Prefix, r.programs)
 	for i, b := range programs {
-		if b.usage == "" && b.prints == "" && b.framework == nil {
-			programs[i].usage = t.askUsage(ctx, b)
+		if b.mayHelp && b.framework == nil {
+			programs[i].usage = cmp.Or(t.askUsage(ctx, b), b.usage)
 		}
 	}
 	benchmarks, lonely := benchmarksOf(programs)
@@ -135,11 +136,10 @@ func (t *trial) askUsage(ctx context.Context, b program) string {
 func (t *trial) testsOf(ctx context.Context, b benchmark) (tests []test) {
 	sizes := b.sizes()
 	first, v := t.firstTest(ctx, b, sizes[0])
-	// Its source may not have had the whole usage, as when a library makes it.
-	if first.leftOut != "" && b.server == nil && b.client.framework == nil && b.client.prints != "" {
-		if usage := t.askUsage(ctx, b.client.program); usage != "" {
-			b.client.usage, b.client.prints, b.client.form = usage, "", readUsage(usage)[0]
-			return t.testsOf(ctx, withItself(b.client))
+	// An option may have been misread.
+	if plain := b.withDefaults(); first.leftOut != "" && len(plain.client.form) < len(b.client.form) {
+		if tests = t.testsOf(ctx, plain); tests[0].leftOut == "" {
+			return tests
 		}
 	}
 	if tests = []test{first}; first.leftOut != "" {
@@ -232,6 +232,8 @@ func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v val
 		entry.leftOut = "it printed only its usage"
 	case entry.timed && out.Client.Elapsed < goodLength/10:
 		entry.leftOut = "it printed no figure, and ended too soon to be timed"
+	case out.length() > slowLaunch:
+		entry.note = fmt.Sprintf("A launch took %s. If an argument can shorten it, the verdict will be sharper.", words.Duration(out.length().Seconds()))
 	}
 	return entry
 }
@@ -240,10 +242,18 @@ func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v val
 // hardly any work, as for a fixed sleep, is set aside.
 func fitCount(lengthOf func(count int) (length time.Duration, ran bool)) int {
 	count := leastCount
-	idle, _ := lengthOf(count)
+	idle, ran := lengthOf(count)
+	for !ran && idle < time.Second && count < 1000 { // some refuse a count below that of their warm-up
+		count *= 10
+		idle, ran = lengthOf(count)
+	}
+	if !ran {
+		return leastCount
+	}
 	if again, ran := lengthOf(count); ran {
 		idle = min(idle, again)
 	}
+	least := count
 	for next := 4 * count; next < mostCount; {
 		length, ran := lengthOf(next)
 		if ran && length-idle >= goodLength/2 { // something else may have held it up
@@ -256,7 +266,7 @@ func fitCount(lengthOf func(count int) (length time.Duration, ran bool)) int {
 		work := max(length-idle, 1)
 		fit := float64(next) * float64(goodLength) / float64(work)
 		if work >= goodLength/2 {
-			return max(rounded(fit), leastCount)
+			return max(rounded(fit), least)
 		}
 		count, next = next, rounded(min(fit, 10*float64(next)))
 	}

@@ -116,7 +116,7 @@ var (
 	// synopsisWord matches a group in brackets, which may hold one more, or a bare word.
 	synopsisWord = lazy.Compile(`\[(?:[^\[\]]|\[[^\]]*\])*\]|[^\s<\[]*(?:<[^>]*>[^\s<\[]*)+|\S+`)
 	// optionLine has the flags with their value, and then what they are for.
-	optionLine = lazy.Compile(`^\s*\[?((?:--?[a-zA-Z][\w-]*(?:[ =](?:<[^>]*>|\[[^\]]*\]|[A-Z_#]+\b|[a-z_]+(?:\t|  |:|$)))?(?:\s*[,|/]\s*| +)?)+)\]?[\s:-]*(.*)`)
+	optionLine = lazy.Compile(`^\s*\[?((?:--?[a-zA-Z][\w-]*(?:[ =](?:<[^>]*>|\[[^\]]*\]|[A-Z_#]+\b|arg\b|[a-z_]+(?:\t|  |:|$)))?(?:\s*[,|/]\s*| +)?)+)\]?[\s:-]*(.*)`)
 	flagName   = lazy.Compile(`(?:^|[\s,|/])(--?[a-zA-Z][\w-]*=?)`)
 	anyOptions = lazy.Compile(`(?i)^(options?|opts|flags|args)?$`)
 	aside      = lazy.Compile(`(?i)\(.*|\[.*|\bdefault.*`)
