@@ -33,6 +33,10 @@ const (
 // whose figures cannot be compared with stored ones of [OneStretchMethod].
 const RevisedOneStretch = 3
 
+// RevisedSlices is the method that a record gives for [SlicedMethod]. Figures that
+// were stored as method 2 are of slices that Go's runtime kept interrupting.
+const RevisedSlices = 5
+
 // CountingMethod is the method that a record gives for [Counts]. It changes with
 // any rule of what is counted.
 const CountingMethod = 4

@@ -144,6 +144,7 @@ func (t *trial) params() native.Params {
 		LocalHost: t.peer.LocalHost, PeerHost: t.peer.PeerHost, Key: t.peer.Key, Rails: t.rails,
 		Options: options,
 	}
+	p.Sliced = test.sliced()
 	p.SendLayout, p.RecvLayout = test.layouts(t.kind)
 	p.Crowded = p.Threads > len(t.seat.CPUs) || t.Crowded
 	if test.Outstanding == 0 && t.kind.Metric != latency {

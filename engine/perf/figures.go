@@ -84,7 +84,7 @@ func (t *trial) methodVersion() int {
 	case t.test.Count:
 		return catalog.CountingMethod
 	case t.test.sliced():
-		return catalog.SlicedMethod
+		return catalog.RevisedSlices
 	case len(t.lanes) > 0 && t.lanes[0].Revised():
 		return catalog.RevisedOneStretch
 	}

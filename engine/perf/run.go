@@ -46,6 +46,7 @@ type tally struct {
 // run is both ends' part in a test. Only the leader gets records.
 func (e *end) run(test Test) ([]record.Record, error) {
 	t := &trial{end: e, test: test}
+	defer test.restMonitor()()
 	defer t.close()
 	t.kind, _ = findKind(test.Name)
 	e.runs++

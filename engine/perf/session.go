@@ -173,8 +173,12 @@ func (o *Options) loopback(peer *group.Peer) {
 
 // Dedicate is for a program that does nothing but measure. It limits Go to one
 // processor: with one to spare, Go's monitor thread goes on waking, many times a
-// millisecond, on the CPUs that are being timed.
-func Dedicate() { runtime.GOMAXPROCS(1) }
+// millisecond, on the CPUs that are being timed. It also lets a sliced test put
+// that thread to rest, for which it takes the signal SIGRTMIN+11. Call it first.
+func Dedicate() {
+	runtime.GOMAXPROCS(1)
+	noteRuntimeThreads()
+}
 
 // Dial starts a session with the server at host:port.
 func Dial(ctx context.Context, address string, o Options) (*Session, error) {

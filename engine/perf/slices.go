@@ -16,7 +16,9 @@ const (
 	streamSlices  = 32
 	usualTime     = 4 * time.Millisecond
 	mostSlices    = 100
-	// fewestSlices holds where large messages make each slice overrun.
+	// Large messages make each slice overrun. Their set-up is slow too, so a short test
+	// goes on to leastTime, and any has fewestSlices.
+	leastTime    = 10 * time.Millisecond
 	fewestSlices = 3
 )
 
@@ -25,10 +27,14 @@ const (
 func (t *trial) leadSlices() (measurement, error) {
 	warmup, limit := t.test.limits()
 	n := min(t.sliceCount(), limit.Count)
+	sliceTime := max(limit.Time/time.Duration(n), 1)
+	if t.test.Warmup == 0 {
+		warmup.Time = min(warmup.Time, sliceTime)
+	}
 	var taken []measurement
 	var spent time.Duration
-	for i := uint64(0); i < n && (i < fewestSlices || spent < limit.Time); i++ {
-		slice := native.Limit{Count: limit.Count, Time: max(limit.Time/time.Duration(n), 1)}
+	for i := uint64(0); i < n && (i < fewestSlices || spent < max(limit.Time, leastTime)); i++ {
+		slice := native.Limit{Count: limit.Count, Time: sliceTime}
 		if limit.Count != math.MaxUint64 {
 			slice.Count = (limit.Count + i) / n // these add up to the count
 		}

@@ -55,7 +55,7 @@ func TestTwoLaunchesOfSeveralCasesTakeTurns(t *testing.T) {
 				if first.Status != record.Skipped {
 					t.Errorf("tcp has no get, but gave %+v", first)
 				}
-			case first.Launch.Method != catalog.SlicedMethod || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
+			case first.Launch.Method != catalog.RevisedSlices || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
 				t.Errorf("%s: %+v", c.Test, first.Launch)
 			case (len(first.Launch.Slices) == 12) != (c.Test == "am_lat"):
 				t.Errorf("%s has the slices %v", c.Test, first.Launch.Slices)
@@ -85,8 +85,8 @@ func TestARecordGivesTheVersionOfItsMethod(t *testing.T) {
 		{"-x shm -t am_bw -s 16KiB --method 1", 3},
 		{"-x shm -t put_lat", 3},
 		{"-x tcp -t am_bw", 3},
-		{"-x shm -t put_lat --method 2", 2},
-		{"-x tcp -t am_bw --method 2", 2},
+		{"-x shm -t put_lat --method 2", 5},
+		{"-x tcp -t am_bw --method 2", 5},
 	}
 	flags := "-l --json -n 3"
 	for i, c := range cases {

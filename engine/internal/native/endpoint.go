@@ -102,7 +102,7 @@ func (e *Endpoint) Detail() string { return C.GoString(&e.c.detail[0]) }
 
 // Revised reports whether the loop's figures from one stretch have a version of
 // their own, under which baselines are stored.
-func (e *Endpoint) Revised() bool { return bool(e.c.revised || e.c.polls_kernel) }
+func (e *Endpoint) Revised() bool { return bool(e.c.revised || e.c.polls_kernel || e.c.polls_queue) }
 
 // Sent gives the number of operations ever started here.
 func (e *Endpoint) Sent() uint64 { return uint64(e.c.sent) }
@@ -167,7 +167,7 @@ func (e *Endpoint) Drain(sent uint64, timeout time.Duration) (surplus uint64, er
 }
 
 func (e *Endpoint) run(order C.struct_wg_order, timeout time.Duration) (Work, error) {
-	order.timeout = C.double(timeout.Seconds())
+	order.timeout, order.slice = C.double(timeout.Seconds()), C.bool(e.params.Sliced)
 	err := e.err(C.wg_run(e.c, &order, e.meter))
 	return Work{uint64(order.done), int64(order.context_switches), uint64(order.start), uint64(order.end)}, err
 }

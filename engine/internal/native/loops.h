@@ -37,6 +37,8 @@ struct wg_round {
     uint64_t timeout; /* of a wait in which nothing moves */
     unsigned spins;   /* between two calls of wg_idle */
     bool pause;       /* between two polls */
+    unsigned gap;     /* cycles, likewise */
+    unsigned stagger; /* a mask for the cycles from a send to the first poll for its answer */
     struct wg_meter *meter;
 
     uint64_t start, end; /* the result of WG_DRIVE */
@@ -61,6 +63,22 @@ struct wg_loop {
     wg_step send, recv, flush;
 };
 
+WG_INLINE void wg_waste(unsigned cycles)
+{
+    for (; cycles; cycles--)
+        __asm__ volatile("" : "+r"(cycles));
+}
+
+/*
+ * Two ends that poll in step keep one rhythm for a whole launch, and another in the
+ * next, a few percent apart. An uneven wait while the message is in flight mixes them.
+ */
+WG_INLINE void wg_stagger(const struct wg_round *r, uint64_t seq)
+{
+    if (r->stagger)
+        wg_waste((unsigned)(seq * seq * 0x9e3779b97f4a7c15u >> 48) & r->stagger);
+}
+
 /* Repeats a step until it is done. */
 WG_INLINE int wg_await(struct wg_endpoint *ep, struct wg_round *r, wg_step step, uint64_t seq)
 {
@@ -72,6 +90,7 @@ WG_INLINE int wg_await(struct wg_endpoint *ep, struct wg_round *r, wg_step step,
         if (r->pause)
             __builtin_ia32_pause();
 #endif
+        wg_waste(r->gap);
         if (WG_UNLIKELY(++spins >= r->spins)) {
             if ((status = wg_idle(ep, r, first)) != WG_AGAIN)
                 break;
@@ -100,6 +119,7 @@ WG_INLINE int wg_ping(struct wg_endpoint *ep, struct wg_round *r, wg_step send, 
         else
             head = now - last;
         last = now;
+        wg_stagger(r, seq);
         if (WG_UNLIKELY((status = wg_await(ep, r, recv, seq)) != WG_OK))
             return status;
     } while (++seq - first < r->count && last - start < r->duration);
@@ -122,6 +142,8 @@ WG_INLINE int wg_respond(struct wg_endpoint *ep, struct wg_round *r, wg_step rec
             break;
         if (replies && WG_UNLIKELY((status = wg_await(ep, r, reply, seq)) != WG_OK))
             break;
+        if (replies)
+            wg_stagger(r, ~seq);
     }
     ep->received = seq;
     if (replies)

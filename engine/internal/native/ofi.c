@@ -68,6 +68,7 @@ static int plan(struct wg_ofi_endpoint *e)
     e->window = p->ping_pong ? 2 : (unsigned)least(p->window, info->rx_attr->size > SPARE ? info->rx_attr->size - SPARE : 1);
     ep->passive = !p->ping_pong && !wg_ofi_target_counts(p);
     ep->polls_kernel = strncmp(e->own.provider, "tcp", 3) == 0;
+    ep->fixed_files = ep->polls_kernel && wg_ofi_connected(p);
     /* The first use of each page of shm's queue, of 1,024 commands, is a page fault. */
     ep->priming = is_provider(e, "shm") ? least(1024, (4 << 20) / p->size + 2) : 2;
     snprintf(ep->detail, sizeof ep->detail, "%s on %.64s, %s%s%s", e->own.provider, info->domain_attr->name,

@@ -72,6 +72,7 @@ type Params struct {
 	// Verify gives each message of a round a slot of its own.
 	Verify  bool
 	Counted bool
+	Sliced  bool
 
 	Pieces                 []int64
 	Stride                 int64

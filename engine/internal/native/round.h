@@ -9,6 +9,7 @@ struct wg_order {
     enum wg_role role;
     uint64_t warmup_count, count;
     double warmup_seconds, seconds, timeout;
+    bool slice; /* it is one of many short rounds */
 
     uint64_t done, start, end; /* of the timed part */
     long context_switches;

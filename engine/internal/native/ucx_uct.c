@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 static ucs_status_t note_failure(void *arg, uct_ep_h ep, ucs_status_t status)
 {
@@ -140,6 +141,7 @@ int wg_uct_open(struct wg_ucx_endpoint *e)
     if ((status = wg_uct_check_abi(error)) != WG_OK || (status = wg_uct_find(e, &resource)) != WG_OK)
         return status;
     snprintf(e->core.detail, sizeof e->core.detail, "%s/%s", resource.tl_name, resource.dev_name);
+    e->core.polls_queue = p->ping_pong && (strcmp(resource.tl_name, "posix") == 0 || strcmp(resource.tl_name, "sysv") == 0);
     if ((status = wg_ucx_check(error, "opening the interface", start_worker_safely(e, &resource))) != WG_OK)
         return status;
     if (!wg_uct_has_operation(&e->uct.attr, p))

@@ -153,7 +153,7 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 			seen[name], t.labelled[name.Label] = true, true
 			t.log.Add(name)
 		}
-		if rec.Launch != nil && rec.Launch.Method == catalog.RevisedOneStretch {
+		if rec.Launch != nil && (rec.Launch.Method == catalog.RevisedOneStretch || rec.Launch.Method == catalog.RevisedSlices) {
 			t.revised[at] = rec.Launch.Method
 		}
 	}
