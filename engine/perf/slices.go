@@ -27,14 +27,10 @@ const (
 func (t *trial) leadSlices() (measurement, error) {
 	warmup, limit := t.test.limits()
 	n := min(t.sliceCount(), limit.Count)
-	sliceTime := max(limit.Time/time.Duration(n), 1)
-	if t.test.Warmup == 0 {
-		warmup.Time = min(warmup.Time, sliceTime)
-	}
 	var taken []measurement
 	var spent time.Duration
 	for i := uint64(0); i < n && (i < fewestSlices || spent < max(limit.Time, leastTime)); i++ {
-		slice := native.Limit{Count: limit.Count, Time: sliceTime}
+		slice := native.Limit{Count: limit.Count, Time: max(limit.Time/time.Duration(n), 1)}
 		if limit.Count != math.MaxUint64 {
 			slice.Count = (limit.Count + i) / n // these add up to the count
 		}

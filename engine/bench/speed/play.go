@@ -113,7 +113,7 @@ func interval(values []float64) (low, high float64, ok bool) {
 	return sorted[outside], sorted[len(sorted)-1-outside], true
 }
 
-const layout = "%-31s %-16s %10s %10s  %-22s %7s  %-8s %s\n"
+const layout = "%-31s %-16s %10s %10s  %-22s %7s  %-9s %s\n"
 
 func (res result) print(r row) {
 	printLine(r, r.name, res.against, res.pairs, fmt.Sprintf("%d/%d", len(res.pairs), res.launched))
@@ -130,6 +130,9 @@ func printLine(r row, name, against string, pairs []pair, count string) {
 	if record.HigherIsBetter(r.unit) {
 		target, meets = fmt.Sprintf(">= %g", r.target), func(ratio float64) bool { return ratio >= r.target }
 	}
+	if r.most > 0 {
+		target, meets = fmt.Sprintf("%g-%g", r.target, r.most), func(ratio float64) bool { return ratio >= r.target && ratio <= r.most }
+	}
 	if len(pairs) == 0 {
 		fmt.Printf(layout, name, against, "", "", "", count, target, "the machine never held still")
 		return
@@ -141,7 +144,7 @@ func printLine(r row, name, against string, pairs []pair, count string) {
 	}
 	if low, high, ok := interval(ratios); !ok {
 		verdict += ", on too few pairs for an interval"
-	} else if ratio += fmt.Sprintf(" (%#.3g-%#.3g)", low, high); meets(low) != meets(high) {
+	} else if ratio += fmt.Sprintf(" (%#.3g-%#.3g)", low, high); meets(low) != meets(median(ratios)) || meets(high) != meets(median(ratios)) {
 		verdict += ", within the noise"
 	}
 	ours := median(figuresOf(pairs, func(p pair) float64 { return p.ours }))

@@ -126,16 +126,12 @@ func readRate(out string, column int) (float64, error) {
 	return 0, fmt.Errorf("no result in %q", out)
 }
 
-func (b *bench) engineRate(flags []string) (float64, error) {
+func (b *bench) engineRate(flags []string, column int) (float64, error) {
 	out, err := launch(append(b.engineArgv("-v", "-f"), flags...)...)
 	if err != nil {
 		return 0, err
 	}
-	// The sliced method's overall rate leaves out its slowest slices, which no rival does.
-	if slices.Contains(flags, "--method") {
-		return readRate(out, averageRate)
-	}
-	return readRate(out, overallRate)
+	return readRate(out, column)
 }
 
 func (b *bench) bareRate(program, iterations string) (float64, error) {

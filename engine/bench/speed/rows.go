@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ type row struct {
 	name, unit string
 	group      string
 	target     float64
+	most       float64 // where a rate or a bandwidth may not be too high either
 	time       time.Duration
 	matches    []match
 	// steady is for a figure that does not depend on the machine's state.
@@ -52,7 +54,12 @@ func (f figure) from(rate measure) measure {
 }
 
 func (b *bench) ours(flags string, more ...string) measure {
-	return func() (float64, error) { return b.engineRate(append(strings.Fields(flags), more...)) }
+	all, column := append(strings.Fields(flags), more...), overallRate
+	// The sliced method's overall rate leaves out its slowest slices, which no rival does.
+	if slices.Contains(all, "--method") {
+		column = averageRate
+	}
+	return func() (float64, error) { return b.engineRate(all, column) }
 }
 
 func (b *bench) theirs(u build, flags string) measure {
@@ -72,6 +79,7 @@ func (b *bench) rows(each time.Duration) []row {
 		grouped("Like for like: the same calls into the same library", b.driverRows(each)),
 		grouped("Like for like: the same transfer, by other code", b.transferRows(each)),
 		grouped("Unequal work: our queue has one producer and no handler, and we read the clock once a batch", b.unequalRows(each)),
+		grouped("Our two methods: slices, as check takes them, to one stretch", []row{b.slicedStream(each / 2)}),
 		grouped("Overheads", []row{b.fixedCost(each / 2), b.memory(each / 2)}))
 }
 
@@ -149,6 +157,20 @@ func (b *bench) unequalRows(each time.Duration) []row {
 		b.builtIn("shm am rate, 8 B", messageRate, 2, each/2, "-t am_bw -n 500000", "-x shm", posix),
 		b.builtIn("shm put rate, 8 B", messageRate, 2, each/2, "-t put_bw -n 1000000", "-x shm", posix),
 	}
+}
+
+// slicedStream is the stream of ucx-engine.yaml, which suffers most from whatever disturbs a slice.
+func (b *bench) slicedStream(d time.Duration) row {
+	const size = 4096
+	r := row{name: "UCT am bandwidth, by slices", unit: record.BytesPerSecond, target: 0.95, most: 1.05, time: d}
+	for _, u := range b.builds {
+		by := func(method string) measure {
+			flags := append(strings.Fields("-t am_bw -D bcopy --duration 4ms "+posix+method), "-s", strconv.Itoa(size), "--prefix", u.prefix)
+			return bandwidth(size).from(func() (float64, error) { return b.engineRate(flags, overallRate) })
+		}
+		r.matches = append(r.matches, match{u.name, by(sliced), by("")})
+	}
+	return r
 }
 
 // fixedCost times one iteration, from the first process's start to the last's exit.

@@ -160,7 +160,7 @@ struct wg_endpoint {
     uint64_t priming;
     bool blocks;       /* recv waits, so a count calls it only for a message that has been sent */
     bool polls_memory; /* a wait does nothing but load a line that the peer will store to */
-    bool polls_queue;  /* a ping-pong whose every poll is a short call that loads such a line */
+    bool polls_queue;  /* a ping-pong whose every poll is a call into UCX that loads such a line */
     bool polls_kernel; /* each poll is a system call, so a wait looks for the end of its round after fewer */
     bool fixed_files;  /* the loops make system calls, and neither open nor close a descriptor */
     bool revised;      /* timed in one stretch, this loop's figures have a version of their own */

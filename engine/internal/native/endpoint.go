@@ -102,7 +102,7 @@ func (e *Endpoint) Detail() string { return C.GoString(&e.c.detail[0]) }
 
 // Revised reports whether the loop's figures from one stretch have a version of
 // their own, under which baselines are stored.
-func (e *Endpoint) Revised() bool { return bool(e.c.revised || e.c.polls_kernel || e.c.polls_queue) }
+func (e *Endpoint) Revised() bool { return bool(e.c.revised || e.c.polls_kernel) }
 
 // Sent gives the number of operations ever started here.
 func (e *Endpoint) Sent() uint64 { return uint64(e.c.sent) }

@@ -97,8 +97,12 @@ static int run_here(struct wg_endpoint *ep, struct wg_order *order, struct wg_me
         .pause = ep->polls_memory && pause_helps(),
         .meter = meter,
     };
-    if (ep->polls_queue && pause_helps())
-        r.gap = QUEUE_GAP, r.stagger = QUEUE_STAGGER;
+    if (ep->polls_queue && pause_helps()) {
+        /* UCP's polls are long enough as they are. Staggering steadies it too, at a cost of 2%. */
+        const bool bare = ep->params.api == WG_UCT;
+        r.gap = bare ? QUEUE_GAP : 0;
+        r.stagger = bare || order->slice ? QUEUE_STAGGER : 0;
+    }
     if (r.span < 256) /* a slow counter, as on many Arm machines */
         r.span = 256;
 

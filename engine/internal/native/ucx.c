@@ -98,6 +98,7 @@ static int ucx_open(struct wg_endpoint *ep)
     ep->passive = !ep->params.ping_pong && !wg_ucx_two_sided(ep->params.op);
     ep->priming = priming_for(&ep->params);
     ep->polls_kernel = strcmp(ep->params.transport, "tcp") == 0;
+    ep->polls_queue = ep->params.api == WG_UCP && ep->params.ping_pong && !ep->polls_kernel;
     status = ep->params.api == WG_UCT ? wg_uct_open(e) : wg_ucp_open(e);
     wg_ucx_plan_receipt(&e->receipts);
     e->own.minor = wg_ucx.minor;

@@ -142,6 +142,7 @@ int wg_uct_open(struct wg_ucx_endpoint *e)
         return status;
     snprintf(e->core.detail, sizeof e->core.detail, "%s/%s", resource.tl_name, resource.dev_name);
     e->core.polls_queue = p->ping_pong && (strcmp(resource.tl_name, "posix") == 0 || strcmp(resource.tl_name, "sysv") == 0);
+    e->core.revised = e->core.polls_queue;
     if ((status = wg_ucx_check(error, "opening the interface", start_worker_safely(e, &resource))) != WG_OK)
         return status;
     if (!wg_uct_has_operation(&e->uct.attr, p))

@@ -21,9 +21,9 @@ var (
 	builds       = pflag.Int("builds", 500, "builds in each replay")
 	seed         = pflag.Uint64("seed", 1, "of the replays")
 	ucxBase      = pflag.String("ucx-base", testenv.NewUCXPrefix(), "the `PREFIX` of a build of UCX")
-	ucxCandidate = pflag.String("ucx-candidate", testenv.NewUCXPrefix(), "the `PREFIX` of the same build, or of a harmless commit after it")
-	ucxClone     = pflag.String("ucx-clone", "", "the `DIR` of a clone of UCX, for the commits in ucx-commits.txt")
-	ucxBuild     = pflag.String("ucx-build", "", "the `COMMAND` that builds one of them into {prefix}")
+	ucxCandidate = pflag.String("ucx-candidate", testenv.NewUCXPrefix(), "the `PREFIX` of another build of that commit, or of a harmless one after it")
+	ucxClone     = pflag.String("ucx-clone", "", "the `DIR` of a clone of UCX, for two builds of its HEAD and the commits in ucx-commits.txt")
+	ucxBuild     = pflag.String("ucx-build", "", "the `COMMAND` that builds a commit into {prefix}")
 	commits      = pflag.StringSlice("commits", nil, "the `COMMITS` to judge, as that file writes them (default: all)")
 	mpi          = pflag.String("mpi", "/usr", "the absolute `PREFIX` of an MPI; some parts need IMB-MPI1 in its bin folder")
 	sweeps       = pflag.Int("sweeps", 10, "runs of the MPI sweep")
@@ -34,7 +34,8 @@ var parts = []struct {
 	run  func(context.Context)
 }{
 	{"replay-paired", replays(false)}, {"replay-stored", replays(true)}, {"saved", savedLogs},
-	{"few", fewPairs}, {"ucx-engine", ucxAtTwoPercent}, {"ucx", ucxCurves}, {"rendezvous", rendezvousLoss},
+	{"few", fewPairs}, {"rendezvous", rendezvousLoss},
+	{"ucx-engine", ucxAtOnePercent("ucx-engine.yaml", "1m", 3, 11, 12)}, {"ucx", ucxAtOnePercent("ucx.yaml", "2m", 1, 95, 100)},
 	{"mpi-5", mpiAgainstItself("5%", "30s")}, {"mpi-2", mpiAgainstItself("2%", "2m")},
 	{"imb", imbAgainstItself}, {"sweep", bandInSweep}, {"send-delay", delayInSend}, {"commits", ucxCommits},
 	{"kept-engine", keptEngine}, {"kept-ucx", keptUCX}, {"kept-command", keptCommand},

@@ -38,17 +38,43 @@ func checkUCX(ctx context.Context, suite string, args ...string) *result.Run {
 	return runCheck(ctx, ".", append(args, "--suite", shipped(suite), "--base", *ucxBase, "--candidate", *ucxCandidate)...)
 }
 
-func ucxAtTwoPercent(ctx context.Context) {
-	if run := checkUCX(ctx, "ucx-engine.yaml", "--threshold", "2%", "--budget", "1m", "--filter", timedCases); run != nil {
-		printTarget("ucx-engine.yaml, harmless, threshold 2%", coverage(run)+remarks(run), "10 of 12 judged in 60 s",
-			judged(run) >= 10 && run.ExitCode() == result.ExitOK)
+// buildUCXTwice replaces the two builds with two of one commit, if a clone was named
+// and they were not. Each is compiled in a tree of its own.
+func buildUCXTwice(ctx context.Context) {
+	if *ucxBase != *ucxCandidate || *ucxClone == "" || *ucxBuild == "" {
+		return
+	}
+	for _, prefix := range []*string{ucxBase, ucxCandidate} {
+		clone := cloneAt(ctx, "UCX", *ucxClone, *ucxBuild, "HEAD")
+		*prefix = clone + "-install"
+		build := exec.CommandContext(ctx, "sh", "-c", strings.ReplaceAll(*ucxBuild, "{prefix}", *prefix))
+		build.Dir = clone
+		if said, err := build.CombinedOutput(); err != nil {
+			check(fmt.Errorf("building UCX: %w\n%s", err, said))
+		}
 	}
 }
 
-func ucxCurves(ctx context.Context) {
-	if run := checkUCX(ctx, "ucx.yaml", "--budget", "2m", "--filter", timedCases); run != nil {
-		printTarget("ucx.yaml, harmless, threshold 5%", coverage(run)+remarks(run), "95% judged in 2 minutes",
-			100*judged(run) >= 95*len(run.Cases) && run.ExitCode() == result.ExitOK)
+// ucxAtOnePercent counts the timed cases of a shipped suite that each of some runs
+// settles. The target is a share of them: at least least in every outOf.
+func ucxAtOnePercent(suite, budget string, runs, least, outOf int) func(context.Context) {
+	return func(ctx context.Context) {
+		if buildUCXTwice(ctx); !hasUCX(suite) {
+			return
+		}
+		builds := "two builds"
+		if *ucxBase == *ucxCandidate {
+			builds = "one build against itself (see --ucx-clone and --ucx-build for two)"
+		}
+		var figures []string
+		met := true
+		for range runs {
+			run := checkUCX(ctx, suite, "--threshold", "1%", "--budget", budget, "--filter", timedCases)
+			figures = append(figures, coverage(run)+remarks(run))
+			met = met && outOf*judged(run) >= least*len(run.Cases) && run.ExitCode() == result.ExitOK
+		}
+		printTarget(fmt.Sprintf("%s at 1%% in %s, %s", suite, budget, builds), strings.Join(figures, "\n  "),
+			fmt.Sprintf("%d in %d judged, in every run", least, outOf), met)
 	}
 }
 
