@@ -22,24 +22,30 @@ import (
 //go:embed bare/pingpong.c
 var bareSource []byte
 
+//go:embed bare/awake.c
+var awakeSource []byte
+
 const launchLimit = time.Minute
 
 // bench knows the programs, and launches each on the same two CPUs.
 type bench struct {
 	engine, bare, barePausing string
+	awake                     string
 	builds, libfabrics        []build
 	mpis                      []mpi
 	cpus                      []int
 }
 
 func (b *bench) buildBare(scratch string) error {
-	b.bare, b.barePausing = filepath.Join(scratch, "pingpong"), filepath.Join(scratch, "pingpong-pause")
-	for program, option := range map[string]string{b.bare: "-UPAUSE", b.barePausing: "-DPAUSE"} {
-		cc := exec.Command("cc", "-O2", option, "-o", program, "-x", "c", "-")
-		cc.Stdin, cc.Stderr = bytes.NewReader(bareSource), os.Stderr
-		if err := cc.Run(); err != nil {
-			return fmt.Errorf("building the bare ping-pong: %w", err)
-		}
+	b.bare, b.barePausing, b.awake = filepath.Join(scratch, "pingpong"), filepath.Join(scratch, "pingpong-pause"), filepath.Join(scratch, "awake")
+	return errors.Join(compile(b.bare, bareSource), compile(b.barePausing, bareSource, "-DPAUSE"), compile(b.awake, awakeSource))
+}
+
+func compile(program string, source []byte, options ...string) error {
+	cc := exec.Command("cc", append(options, "-O2", "-o", program, "-x", "c", "-")...)
+	cc.Stdin, cc.Stderr = bytes.NewReader(source), os.Stderr
+	if err := cc.Run(); err != nil {
+		return fmt.Errorf("building %s: %w", filepath.Base(program), err)
 	}
 	return nil
 }
@@ -51,7 +57,7 @@ func (b *bench) cpu(i int) string { return strconv.Itoa(b.cpus[i]) }
 // two launches of a pair would seldom meet the same machine.
 func (b *bench) keepAwake(ctx context.Context) error {
 	for i := range 2 {
-		loop := exec.CommandContext(ctx, "taskset", "-c", b.cpu(i), "chrt", "--idle", "0", "sh", "-c", "while :; do :; done")
+		loop := exec.CommandContext(ctx, "taskset", "-c", b.cpu(i), "chrt", "--idle", "0", b.awake)
 		loop.Stderr, loop.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if err := loop.Start(); err != nil {
 			return err

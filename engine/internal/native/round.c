@@ -12,9 +12,12 @@
 
 #define PRIMING_AT_MOST 25000 /* microseconds */
 
-/* For polls_queue, in cycles. On Zen 5 this gap takes 10% off the latency, and a PAUSE adds to it. */
-#define QUEUE_GAP 24
-#define QUEUE_STAGGER 127
+/*
+ * For polls_queue, in cycles. On Zen 5 the gap takes up to a fifth off the latency,
+ * where a PAUSE adds to it. Staggering adds a few percent, so only slices have it.
+ */
+#define UCT_GAP 20
+#define STAGGER 127
 
 static int watch_control(struct wg_endpoint *ep, const struct wg_round *r)
 {
@@ -98,10 +101,8 @@ static int run_here(struct wg_endpoint *ep, struct wg_order *order, struct wg_me
         .meter = meter,
     };
     if (ep->polls_queue && pause_helps()) {
-        /* UCP's polls are long enough as they are. Staggering steadies it too, at a cost of 2%. */
-        const bool bare = ep->params.api == WG_UCT;
-        r.gap = bare ? QUEUE_GAP : 0;
-        r.stagger = bare || order->slice ? QUEUE_STAGGER : 0;
+        r.gap = ep->params.api == WG_UCT ? UCT_GAP : 0; /* UCP's polls are long enough as they are */
+        r.stagger = order->slice ? STAGGER : 0;
     }
     if (r.span < 256) /* a slow counter, as on many Arm machines */
         r.span = 256;
