@@ -16,7 +16,7 @@
  * For polls_queue, in cycles. On Zen 5 the gap takes up to a fifth off the latency,
  * where a PAUSE adds to it. Staggering adds a few percent, so only slices have it.
  */
-#define UCT_GAP 20
+#define UCT_GAP 16
 #define STAGGER 127
 
 static int watch_control(struct wg_endpoint *ep, const struct wg_round *r)
