@@ -153,8 +153,8 @@ func (t *plannedTarget) labelCases(candidate, base *measure.Reading) {
 			seen[name], t.labelled[name.Label] = true, true
 			t.log.Add(name)
 		}
-		if rec.Launch != nil && (rec.Launch.Method == catalog.RevisedOneStretch || rec.Launch.Method == catalog.RevisedSlices) {
-			t.revised[at] = rec.Launch.Method
+		if l := rec.Launch; l != nil && (l.Method == catalog.RevisedOneStretch || l.Method == catalog.RevisedSlices) {
+			t.revised[at] = l.Method
 		}
 	}
 	for _, rec := range slices.Concat(base.Outputs...) {
