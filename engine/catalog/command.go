@@ -33,9 +33,19 @@ const (
 // whose figures cannot be compared with stored ones of [OneStretchMethod].
 const RevisedOneStretch = 3
 
-// RevisedSlices is the method that a record gives for [SlicedMethod]. Figures that
-// were stored as method 2 are of slices that Go's runtime kept interrupting.
+// RevisedSlices is the method that a record gives for [SlicedMethod] wherever a
+// stored figure of method 2 shows that Go's runtime kept interrupting its slices.
 const RevisedSlices = 5
+
+// MethodOf gives the method that one metric of a launch is stored under. A launch
+// that gives [SlicedMethod] does so only for its median latency, which ignores
+// interruptions. Its mean and its tail do not.
+func MethodOf(launch int, metric string) int {
+	if launch == SlicedMethod && metric != record.Latency {
+		return RevisedSlices
+	}
+	return launch
+}
 
 // CountingMethod is the method that a record gives for [Counts]. It changes with
 // any rule of what is counted.

@@ -83,6 +83,8 @@ func (t *trial) methodVersion() int {
 	switch {
 	case t.test.Count:
 		return catalog.CountingMethod
+	case t.test.sliced() && t.driver.Name == "tcp" && t.kind.pingPong && t.test.Bytes() <= 1<<10:
+		return catalog.SlicedMethod // the revision did not move this median
 	case t.test.sliced():
 		return catalog.RevisedSlices
 	case len(t.lanes) > 0 && t.lanes[0].Revised():

@@ -55,7 +55,7 @@ func TestTwoLaunchesOfSeveralCasesTakeTurns(t *testing.T) {
 				if first.Status != record.Skipped {
 					t.Errorf("tcp has no get, but gave %+v", first)
 				}
-			case first.Launch.Method != catalog.RevisedSlices || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
+			case catalog.MethodOf(first.Launch.Method, record.Rate) != catalog.RevisedSlices || first.Launch.Iterations%50 != 0 || first.Launch.After.Memcpy == 0:
 				t.Errorf("%s: %+v", c.Test, first.Launch)
 			case (len(first.Launch.Slices) == 12) != (c.Test == "am_lat"):
 				t.Errorf("%s has the slices %v", c.Test, first.Launch.Slices)
@@ -87,6 +87,8 @@ func TestARecordGivesTheVersionOfItsMethod(t *testing.T) {
 		{"-x tcp -t am_bw", 3},
 		{"-x shm -t put_lat --method 2", 5},
 		{"-x tcp -t am_bw --method 2", 5},
+		{"-x tcp -t am_lat -s 1KiB --method 2", 2},
+		{"-x tcp -t am_lat -s 2KiB --method 2", 5},
 	}
 	flags := "-l --json -n 3"
 	for i, c := range cases {

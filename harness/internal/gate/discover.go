@@ -115,7 +115,7 @@ func (t *plannedTarget) enter(ctx context.Context, at cell, candidate, base *tab
 	}
 	p, f := t.plan, candidate.figure(at)
 	c.name, c.inSweep = candidate.names[at.place], candidate.sizes[at.withoutSize()] > 1
-	c.Method, c.ProbeVersion, c.Variant = cmp.Or(t.revised[at.place], candidate.Method), candidate.ProbeVersion, c.name.Variant
+	c.Method, c.ProbeVersion, c.Variant = catalog.MethodOf(cmp.Or(t.revised[at.place], candidate.Method), at.metric), candidate.ProbeVersion, c.name.Variant
 	if t.Test.Engine == nil || p.saved() { // the parameters of a launched engine say what it ran
 		c.Experiment, c.Benchmark, c.BenchmarkRow = c.name.Text(), c.name.Benchmark, c.name.Row
 	}
