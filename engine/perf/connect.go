@@ -74,7 +74,10 @@ func (t *trial) connect() error {
 		own = append(own, l.Address())
 	}
 	if t.test.OverMPI() {
-		t.takeTurn() // MPI spins as it connects, and so would the other launch
+		// MPI spins as it connects, and so would the other launch.
+		if err := t.holding(t.takeTurn); err != nil {
+			return broken(err)
+		}
 	}
 	theirs, err := t.agree(outcome, own...)
 	if err != nil {
@@ -150,6 +153,9 @@ func (t *trial) params() native.Params {
 	if test.Outstanding == 0 && t.kind.Metric != latency {
 		p.Outstanding = cmp.Or(t.driver.Depth, p.Outstanding)
 	}
+	if test.Outstanding == 0 && test.OverMPI() {
+		p.Outstanding = min(p.Outstanding, max(2, int(mpiWindowBytes/test.Bytes())))
+	}
 	if test.Outstanding == 0 && test.Count {
 		p.Outstanding = 1 // with more, what fits in a socket's buffer would decide the order of the work
 	}
@@ -176,8 +182,10 @@ func (t *trial) obstacle(p native.Params) error {
 	}
 	// As much again is allowed for the driver's own queues.
 	need := 2 * p.Memory() * int64(p.Threads)
-	if t.peer.SameKernel {
-		need *= int64(max(2, native.CurrentMPI().Size))
+	if t.peer.SameKernel && t.kind.op.Collective() {
+		need *= int64(native.CurrentMPI().Size)
+	} else if t.peer.SameKernel {
+		need *= 2
 	}
 	if need > 64<<20 {
 		if have := availableMemory(); have > 0 && need > have {

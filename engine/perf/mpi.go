@@ -6,6 +6,9 @@ import (
 	"github.com/wiregauge/wiregauge/engine/record"
 )
 
+// mpiWindowBytes bounds a stream's default window, since a slice holds at least one.
+const mpiWindowBytes = 4 << 20
+
 // OverMPI reports whether the test needs an MPI job, which wiregauge-engine can start or join.
 func (t *Test) OverMPI() bool { return t.driverName(true) == catalog.MPIDriver }
 

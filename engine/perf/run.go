@@ -94,7 +94,7 @@ func (t *trial) measure() ([]record.Record, error) {
 		}
 		defer probe.Close()
 	}
-	if err := t.takeFirstTurn(); err != nil {
+	if err := t.holding(t.takeTurn); err != nil {
 		return nil, err
 	}
 	stolen := t.seat.stolen(len(t.lanes))
@@ -116,7 +116,10 @@ func (t *trial) measure() ([]record.Record, error) {
 			return nil, err
 		}
 	}
-	t.shareTurn(closingStep) // after the check, whose ends spin
+	// The turn lasts through the check, whose ends spin.
+	if err := t.holding(func() { t.shareTurn(closingStep) }); err != nil {
+		return nil, err
+	}
 	theirs, err := t.tallies()
 	if err != nil || !t.peer.Leader {
 		return nil, err

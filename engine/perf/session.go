@@ -48,7 +48,7 @@ type Options struct {
 	IPv6 bool
 	// ConnectTimeout is how long Dial waits for its server to appear: 5 s.
 	ConnectTimeout time.Duration
-	// Timeout is how long a peer may be silent before it counts as dead: 10 s.
+	// Timeout is how long a peer may be silent before it counts as dead: [DefaultTimeout].
 	Timeout time.Duration
 
 	// Turns names a meeting with another session on the same CPUs, such as one of
@@ -72,8 +72,11 @@ type Options struct {
 	looped bool // the two ends are those of a Loopback
 }
 
+// DefaultTimeout is that of [Options].
+const DefaultTimeout = 10 * time.Second
+
 func (o *Options) group() group.Config {
-	return group.Config{Token: o.Token, Timeout: cmp.Or(o.Timeout, 10*time.Second)}
+	return group.Config{Token: o.Token, Timeout: cmp.Or(o.Timeout, DefaultTimeout)}
 }
 
 func (o *Options) log(format string, args ...any) {

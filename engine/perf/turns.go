@@ -32,9 +32,10 @@ func (t *trial) takeTurn() {
 	t.partner.Take(t.runs*stepsPerTest + t.step)
 }
 
-// takeFirstTurn also holds the follower back, which would spin in the probe.
-func (t *trial) takeFirstTurn() error {
-	t.takeTurn()
+// holding waits for the partner, and holds the followers back meanwhile. They would
+// spin, or take a leader that waits for a partner which hangs to be dead.
+func (t *trial) holding(wait func()) error {
+	wait()
 	switch {
 	case !t.test.sliced():
 		return nil

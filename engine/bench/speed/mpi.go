@@ -57,7 +57,7 @@ func (b *bench) mpiLatency(d time.Duration) row {
 }
 
 // readOSU gives the last row's latency, in seconds. OSU rounds it to 10 ns unless it
-// was compiled with more places, as by -DFLOAT_PRECISION=4.
+// was compiled with a FLOAT_PRECISION above 2.
 func readOSU(out string) (float64, error) {
 	var size, microseconds float64
 	fields := strings.Fields(out)

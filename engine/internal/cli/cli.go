@@ -33,6 +33,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type command struct {
 	settings
 	stdout, stderr io.Writer
+	seen           resultKinds
 }
 
 // Main runs the command line and gives the exit status.

@@ -31,23 +31,22 @@ func (c *command) lead(ctx context.Context, open func(perf.Options) (*perf.Sessi
 	if c.probeOnly {
 		return exitOK, c.probe(ctx, session)
 	}
-	var seen resultKinds
 	for _, tc := range cases {
 		out.begin(tc)
 		records, err := runCase(ctx, session, tc, len(cases) > 1 || c.batched())
 		if err != nil && (len(cases) == 1 || errors.Is(err, perf.ErrBroken)) {
-			return seen.status(), tc.blame(err)
+			return c.seen.status(), tc.blame(err)
 		}
 		if err != nil {
 			fmt.Fprintf(c.stderr, "%s: %v\n", program, tc.blame(err))
 			records = tc.without(record.Invalid, err.Error())
 		}
-		c.note(tc, records, &seen)
+		c.note(tc, records)
 		if err := out.end(records); err != nil {
-			return seen.status(), err
+			return c.seen.status(), err
 		}
 	}
-	return seen.status(), nil
+	return c.seen.status(), nil
 }
 
 // runCase gives a case's records. Among others, one that is refused is skipped.
@@ -81,15 +80,15 @@ func (o resultKinds) status() int {
 }
 
 // note counts a case's records, and tells a person of those with no figure.
-func (c *command) note(tc testCase, records []record.Record, seen *resultKinds) {
+func (c *command) note(tc testCase, records []record.Record) {
 	for _, r := range records {
 		switch r.Status {
 		case record.Measured, record.Verified:
-			seen.measured = true
+			c.seen.measured = true
 		case record.Invalid:
-			seen.failed = true
+			c.seen.failed = true
 		case record.Corrupt:
-			seen.corrupt = true
+			c.seen.corrupt = true
 			fmt.Fprintf(c.stderr, "%s: %s: CORRUPT: %s\n", program, tc.title(), r.Reason)
 		case record.Skipped:
 			c.warn(tc.title() + ": skipped: " + r.Reason)

@@ -58,15 +58,16 @@ func (c *command) startMPI(ctx context.Context) (int, error) {
 	if err != nil {
 		return exitUnmeasured, err
 	}
-	job := mpirun.Job{Argv: slices.Concat([]string{self, "--mpi-library", build.Library}, c.args), Ranks: c.mpiRanks(), Nodes: c.nodes}
+	job := mpirun.Job{
+		Argv:  slices.Concat([]string{self, "--mpi-library", build.Library}, c.args),
+		Ranks: c.mpiRanks(), Nodes: c.nodes, Patience: cmp.Or(c.options.Timeout, perf.DefaultTimeout),
+	}
 	if c.loopback {
 		cpus, err := perf.LoopbackCPUs(c.options)
 		if err != nil {
 			return exitUsage, err
 		}
-		if job.Crowded = crowded(job.Ranks, cpus); job.Crowded {
-			c.warn(fmt.Sprintf("%d ranks take turns on %d CPUs, so the collectives' figures show the scheduler too", job.Ranks, len(cpus)))
-		}
+		job.Crowded = crowded(job.Ranks, cpus)
 	}
 	return build.Run(ctx, job, c.stdout, c.stderr)
 }
@@ -107,7 +108,7 @@ func (c *command) skipAll(cases []testCase, reason string) (int, error) {
 	for _, tc := range cases {
 		records := tc.without(record.Skipped, reason)
 		out.begin(tc)
-		c.note(tc, records, new(resultKinds))
+		c.note(tc, records)
 		if err := out.end(records); err != nil {
 			return exitUnmeasured, err
 		}
@@ -134,8 +135,8 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 		return exitUnmeasured, err
 	}
 	if err := c.checkMPISize(mpi, library); err != nil {
-		mpi.Finish()
-		return exitUsage, err
+		defer mpi.Finish()
+		return c.tellStarter(exitUsage, err), nil
 	}
 	if len(all) > 0 {
 		c.options.CPUs, c.options.Crowded = []int{c.cpuOf(mpi.Rank, mpi.Size, all)}, crowded(mpi.Size/max(c.nodes, 1), all)
@@ -156,18 +157,26 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 		mpi.Finish()
 		return exitOK, nil
 	}
-	c.options.Stuck = c.giveUp
+	if c.options.Stuck = c.giveUp; c.options.Crowded {
+		c.warn(fmt.Sprintf("the ranks take turns on %d CPUs, so the collectives' figures show the scheduler too", len(all)))
+	}
 	last := len(conns) - 1
 	status, err := c.lead(ctx, func(o perf.Options) (*perf.Session, error) { return perf.Lead(conns[last], o, conns[:last]...) })
 	if errors.Is(err, perf.ErrBroken) {
-		return status, err
+		c.giveUp(err)
 	}
-	if status = c.conclude(status, err); c.mpiLibrary != "" {
-		mpirun.ReportStatus(c.stderr, status)
-		status = exitOK
+	defer mpi.Finish()
+	return c.tellStarter(status, err), nil
+}
+
+// tellStarter gives the job's result to the engine that started it, if one did, and gives
+// this rank's own exit status.
+func (c *command) tellStarter(status int, err error) int {
+	if status = c.conclude(status, err); c.mpiLibrary == "" {
+		return status
 	}
-	mpi.Finish()
-	return status, nil
+	mpirun.ReportStatus(c.stderr, status)
+	return exitOK
 }
 
 // cpuOf deals the CPUs to the ranks, so that the two ends of a test get the first two.
@@ -204,5 +213,7 @@ func (c *command) checkMPISize(mpi native.MPI, library string) error {
 	return nil
 }
 
-// giveUp ends the process, whose main thread is held in a call into MPI.
-func (c *command) giveUp(err error) { os.Exit(c.conclude(exitUnmeasured, err)) }
+// giveUp ends a process that cannot leave MPI in good order, so that the launcher ends the others.
+func (c *command) giveUp(err error) {
+	os.Exit(cmp.Or(c.tellStarter(c.seen.status(), err), exitUnmeasured))
+}

@@ -66,12 +66,12 @@ func TestMPIChecksWhatEveryRankGot(t *testing.T) {
 	preload := faultyMPI(t)
 	forEachMPI(t, func(t *testing.T, choice, _ string) {
 		out := start(t, "-l --driver mpi --ranks 3 --json -n 1 -w 0 -s 64 --timeout 1m"+
-			asCases("tag_lat", "mpi_bcast", "mpi_allreduce", "mpi_alltoall", "put_bw", "mpi_allreduce -s 8"), choice, preload, "FAULTY_RANK=1").end()
+			asCases("tag_lat", "mpi_bcast", "mpi_allreduce", "mpi_alltoall", "put_bw", "mpi_allreduce -s 8", "mpi_pack -D vector"), choice, preload, "FAULTY_RANK=1").end()
 		var statuses []record.Status
 		for _, r := range primaries(t, out) {
 			statuses = append(statuses, r.Status)
 		}
-		want := []record.Status{record.Measured, record.Corrupt, record.Corrupt, record.Corrupt, record.Measured, record.Measured}
+		want := []record.Status{record.Measured, record.Corrupt, record.Corrupt, record.Corrupt, record.Measured, record.Measured, record.Corrupt}
 		if out.Code != exitCorrupt || !slices.Equal(statuses, want) || !strings.Contains(out.Stderr, "at rank 1") {
 			t.Error(out)
 		}

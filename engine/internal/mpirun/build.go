@@ -69,7 +69,10 @@ func findLauncher(prefix string) (string, error) {
 			return filepath.Abs(path)
 		}
 	}
-	if prefix == "" {
+	switch {
+	case os.Getenv(LauncherVariable) != "":
+		return "", fmt.Errorf("$%s names %s, which is not in %s", LauncherVariable, names[0], cmp.Or(prefix, "PATH"))
+	case prefix == "":
 		return "", ErrNone
 	}
 	return "", fmt.Errorf("%s has no bin/%s; --prefix names an installed build of Open MPI or MPICH", prefix, names[0])
@@ -100,8 +103,9 @@ func (b Build) findLibrary(names ...string) string {
 	return ""
 }
 
-// ownEnvironment has the launcher and its ranks use this build alone, even if it has
-// been moved since it was installed, or a loaded module points at another.
+// ownEnvironment has the launcher and its ranks use this build, even if it has been
+// moved since it was installed, or a loaded module points at another. The system's
+// folders are not put first, or no other UCX could be tried under the system's MPI.
 func (b Build) ownEnvironment(env []string) []string {
 	homes := [][2]string{{"OPAL_PREFIX", "share/openmpi"}, {"PMIX_PREFIX", "share/pmix"}, {"PRTE_PREFIX", "share/prte"}}
 	env = without(env, "OPAL_PREFIX=")

@@ -2,6 +2,7 @@ package mpirun
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,27 +23,28 @@ type Job struct {
 	Nodes int
 	// Crowded says that the ranks outnumber their CPUs.
 	Crowded bool
+	// Patience is how long the ranks have to leave MPI, once their work is done.
+	Patience time.Duration
 }
 
 // statusLine begins the last line that rank 0 writes to its standard error. The exit
 // status goes that way because a launcher has statuses of its own, and takes a rank's for a crash.
 const statusLine = "wiregauge-engine: the job's exit status is "
 
-// partingTime is how long the ranks have to leave MPI once their work is done. Some
-// libraries now and then hang there.
-const partingTime = 2 * time.Second
+// endingTime is how long a launcher has to end its ranks.
+const endingTime = 4 * time.Second
 
-// ReportStatus is how rank 0 gives [Build.Run] its result. It then exits with 0.
+// ReportStatus is how rank 0 gives [Build.Run] its result.
 func ReportStatus(stderr io.Writer, status int) { fmt.Fprintf(stderr, "%s%d\n", statusLine, status) }
 
 // Run runs a job, and gives the status that its rank 0 reported.
 func (b Build) Run(ctx context.Context, job Job, stdout, stderr io.Writer) (status int, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	cmd := exec.CommandContext(ctx, b.Launcher, append(b.arguments(job), job.Argv...)...)
 	cmd.Env, cmd.Stdout = b.environment(job), stdout
 	// A launcher that is killed outright leaves its ranks spinning.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*partingTime
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, endingTime
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	runtime.LockOSThread() // that signal is sent when this thread ends
 	defer runtime.UnlockOSThread()
@@ -57,30 +59,30 @@ func (b Build) Run(ctx context.Context, job Job, stdout, stderr io.Writer) (stat
 		defer close(reported)
 		relay(messages, stderr, func(status int) {
 			reported <- status
-			time.AfterFunc(partingTime, cancel)
+			time.AfterFunc(job.Patience, func() { cancel(fmt.Errorf("the ranks did not leave MPI_Finalize in %v", job.Patience)) })
 		})
 	}()
 	err = cmd.Run()
 	writer.Close()
-	if status, ok := <-reported; ok {
+	switch status, ok := <-reported; {
+	case ok && (status != 0 || err == nil): // rank 0 has said what went wrong, if anything did
 		return status, nil
-	}
-	if err == nil {
+	case err == nil:
 		return 0, fmt.Errorf("%s ended before its ranks had finished", b.Launcher)
 	}
-	return 0, fmt.Errorf("the MPI job failed (%s: %w)", b.Launcher, err)
+	return 0, fmt.Errorf("the MPI job failed (%s: %w)", b.Launcher, cmp.Or(context.Cause(ctx), err))
 }
 
-// relay copies a launcher's messages, but for the first status line.
+// relay copies a launcher's messages, but for status lines, of which the first counts.
 func relay(from io.Reader, to io.Writer, found func(status int)) {
 	for lines := bufio.NewReader(from); ; {
 		line, err := lines.ReadString('\n')
 		_, number, _ := strings.Cut(line, statusLine)
-		if status, bad := strconv.Atoi(strings.TrimSpace(number)); bad == nil && found != nil {
+		if status, bad := strconv.Atoi(strings.TrimSpace(number)); bad != nil {
+			_, _ = io.WriteString(to, line) // a message that cannot be shown must not block the job
+		} else if found != nil {
 			found(status)
 			found = nil
-		} else {
-			_, _ = io.WriteString(to, line) // a message that cannot be shown must not block the job
 		}
 		if err != nil {
 			return

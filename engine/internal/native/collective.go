@@ -16,6 +16,12 @@ func blockPattern(seq uint64, from, to int) pattern {
 	return newPattern(false, (seq*MaxRanks+uint64(from))*MaxRanks+uint64(to))
 }
 
+// neverRoot reports whether this rank receives both of an iteration's broadcasts.
+func (e *Endpoint) neverRoot() bool {
+	job := CurrentMPI()
+	return e.params.Op == Bcast && job.Rank > 0 && job.Rank < job.Size-1
+}
+
 // fillShare writes what this rank gives to an operation in which all both give and take.
 func (e *Endpoint) fillShare(seq uint64) {
 	job, size := CurrentMPI(), int(e.params.Size())

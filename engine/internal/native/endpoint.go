@@ -63,6 +63,7 @@ func (e *Endpoint) Resize(p Params) error {
 // prefill replaces zeros, which might be served from one shared page, or be
 // compressed on the way.
 func (e *Endpoint) prefill() {
+	e.markGaps()
 	if !e.params.Verify {
 		e.fill(Span{First: math.MaxInt32, Count: 1})
 	}

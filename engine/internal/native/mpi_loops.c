@@ -185,13 +185,12 @@ static void answer_leader(void)
     wg_mpi.Send(NULL, 0, wg_mpi.bytes, 0, ACK_TAG, wg_mpi.orders);
 }
 
-/* Gives the operations that should fit in so many ticks: whole windows, where there are several. */
+/* Gives the operations that should fit in so many ticks. They are whole windows, so that a slow build does the same work. */
 static uint64_t batch_length(struct wg_endpoint *ep, uint64_t ticks, uint64_t most)
 {
-    const double fit = M->last_batch ? (double)ticks / M->pace : 1, limit = (double)(M->last_batch * MOST_GROWTH);
-    uint64_t n = fit < 1 || !M->last_batch ? 1 : (uint64_t)(fit < limit ? fit : limit);
-    if (n > ep->params.outstanding)
-        n -= n % ep->params.outstanding;
+    const uint64_t window = ep->params.outstanding;
+    const double fit = M->last_batch ? (double)ticks / M->pace : 0, limit = (double)(M->last_batch * MOST_GROWTH);
+    const uint64_t windows = (uint64_t)(fit < limit ? fit : limit) / window, n = (windows ? windows : 1) * window;
     return n < most ? n : most;
 }
 

@@ -5,8 +5,11 @@ import "C"
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"iter"
+	"slices"
 	"unsafe"
 )
 
@@ -35,8 +38,9 @@ func (e *Endpoint) fill(s Span) {
 			e.fillShare(seq)
 			continue
 		}
-		p := newPattern(e.params.Initiator, seq)
-		for _, piece := range e.pieces(e.c.send, &e.c.params.send, seq) {
+		// A rank that is never the root receives into its send slot too, which must first hold something else.
+		p := newPattern(e.params.Initiator || e.neverRoot(), seq)
+		for piece := range e.pieces(e.c.send, &e.c.params.send, seq) {
 			p.read(piece)
 		}
 	}
@@ -67,28 +71,41 @@ func (e *Endpoint) checkArrived(s Span) string {
 	if e.params.Op.Atomic() {
 		return e.checkWords("left", e.c.recv, &e.c.params.recv, s, 1)
 	}
+	for seq := s.First; seq < s.First+s.Count; seq++ {
+		if fault := e.checkOperation(seq); fault != "" {
+			return fault
+		}
+	}
+	return ""
+}
+
+func (e *Endpoint) checkOperation(seq uint64) string {
+	if e.params.Op.Shared() {
+		return e.checkShare(seq)
+	}
+	fromInitiator := !e.params.Initiator || e.params.Op == Pack
+	fault := cmp.Or(e.checkMessage(e.c.recv, &e.c.params.recv, fromInitiator, seq), e.checkGaps(seq))
+	if e.neverRoot() {
+		return cmp.Or(fault, e.checkMessage(e.c.send, &e.c.params.send, false, seq))
+	}
+	return fault
+}
+
+func (e *Endpoint) checkMessage(base *C.char, a *C.struct_wg_area, fromInitiator bool, seq uint64) string {
 	checked := e.params.Size()
 	if e.params.Op == Put && e.params.PingPong {
 		checked-- // the last byte may be the mark, which the loop has seen
 	}
 	want := make([]byte, min(checked, 16<<10))
-	for seq := s.First; seq < s.First+s.Count; seq++ {
-		if e.params.Op.Shared() {
-			if fault := e.checkShare(seq); fault != "" {
-				return fault
+	p, at := newPattern(fromInitiator, seq), int64(0)
+	for piece := range e.pieces(base, a, seq) {
+		for len(piece) > 0 && at < checked {
+			n := min(int64(len(piece)), int64(len(want)), checked-at)
+			p.read(want[:n])
+			if i := firstDifference(piece[:n], want[:n]); i >= 0 {
+				return fmt.Sprintf("byte %d of message %d is %#02x, not %#02x", at+int64(i), seq, piece[i], want[i])
 			}
-			continue
-		}
-		p, at := newPattern(!e.params.Initiator || e.params.Op == Pack, seq), int64(0)
-		for _, piece := range e.pieces(e.c.recv, &e.c.params.recv, seq) {
-			for len(piece) > 0 && at < checked {
-				n := min(int64(len(piece)), int64(len(want)), checked-at)
-				p.read(want[:n])
-				if i := firstDifference(piece[:n], want[:n]); i >= 0 {
-					return fmt.Sprintf("byte %d of message %d is %#02x, not %#02x", at+int64(i), seq, piece[i], want[i])
-				}
-				piece, at = piece[n:], at+n
-			}
+			piece, at = piece[n:], at+n
 		}
 	}
 	return ""
@@ -129,19 +146,19 @@ func slot(base *C.char, a *C.struct_wg_area, seq uint64) []byte {
 }
 
 // pieces gives the parts of a slot that hold a message, in order.
-func (e *Endpoint) pieces(base *C.char, a *C.struct_wg_area, seq uint64) [][]byte {
+func (e *Endpoint) pieces(base *C.char, a *C.struct_wg_area, seq uint64) iter.Seq[[]byte] {
 	s := slot(base, a, seq)
 	if HasGaps(e.params.SendLayout) {
-		return gappedPieces(s, e.params.SendLayout, e.params.Size())
+		return e.doubles(s, true)
 	}
 	if a.stride == 0 {
-		return [][]byte{s[:e.params.Size()]}
+		return slices.Values([][]byte{s[:e.params.Size()]})
 	}
 	pieces := make([][]byte, len(e.params.Pieces))
 	for i, size := range e.params.Pieces {
 		pieces[i] = s[i*int(a.stride):][:size]
 	}
-	return pieces
+	return slices.Values(pieces)
 }
 
 // pattern is the endless payload of one message. No two words of it are alike,

@@ -27,6 +27,12 @@ static int faulty(void)
         return result;                                                               \
     }
 
+int MPI_Unpack(word a, word b, word c, word d, word e, word f, word g)
+{
+    ((char *)d)[8] = 0; /* a vector's first gap */
+    return ((call)dlsym(RTLD_NEXT, "MPI_Unpack"))(a, b, c, d, e, f, g);
+}
+
 SPOIL(MPI_Recv, a, b)
 SPOIL(MPI_Bcast, a, b)
 SPOIL(MPI_Allreduce, b, c)
