@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,7 +78,7 @@ func askToTry(cmd *cobra.Command, command string) bool {
 	yes := make(chan bool, 1)
 	go func() {
 		answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		yes <- err == nil && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
+		yes <- err == nil && slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 	}()
 	select {
 	case answer := <-yes:

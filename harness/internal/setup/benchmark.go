@@ -170,10 +170,15 @@ func (b benchmark) sizes() []record.Size {
 	return []record.Size{{}}
 }
 
+func (b benchmark) makesRoundTrips() bool {
+	return slices.ContainsFunc(b.client.form, func(a argument) bool { return strings.Contains(wordsOf(a.label), "trip") }) ||
+		b.server != nil && ofLatency().MatchString(wordsOf(b.name))
+}
+
 // usualCount is a number of messages that most software moves in tens of milliseconds.
 func (b benchmark) usualCount(size record.Size) int {
 	most := 50_000
-	if ofLatency().MatchString(wordsOf(b.name)) || strings.Contains(wordsOf(b.client.usage), "trip") {
+	if ofLatency().MatchString(wordsOf(b.name)) || b.makesRoundTrips() {
 		most = 1000
 	}
 	return rounded(float64(min(most, (64<<20)/int(max(size.Int64(), 1)))))
@@ -235,20 +240,6 @@ func (e end) valueOf(a argument, v values) (value string, known bool) {
 		seconds: v.seconds, milliseconds: strconv.Itoa(int(goodLength.Milliseconds())), workers: "1", asServer: "", asClient: "",
 	}[a.meaning]
 	return cmp.Or(a.word, value), known || a.word != ""
-}
-
-// rounded gives the nearest of 1, 2, 5, 10, 20 and so on.
-func rounded(count float64) int {
-	for power := 1; ; power *= 10 {
-		for _, step := range []struct {
-			digit int
-			upTo  float64
-		}{{1, 1.4}, {2, 3.2}, {5, 7.1}} {
-			if count < step.upTo*float64(power) {
-				return step.digit * power
-			}
-		}
-	}
 }
 
 // guess gives a benchmark's tests as far as its source tells them.

@@ -117,25 +117,30 @@ func TestSourcesTellWhatTheyPrint(t *testing.T) {
 }
 
 func TestTheCountIsFittedToTheWork(t *testing.T) {
-	for _, c := range []struct {
-		idle, each        time.Duration
+	const us, ms = time.Microsecond, time.Millisecond
+	for name, c := range map[string]struct {
+		idle, each, timed time.Duration
 		least, most, want int
 	}{
-		{time.Millisecond, time.Microsecond, 0, mostCount, 50_000},
-		{300 * time.Millisecond, 25 * time.Microsecond, 0, mostCount, 2000},
-		{0, time.Second, 0, mostCount, leastCount},
-		{0, time.Microsecond, 0, 3000, 2000},
-		{0, time.Microsecond, 100, mostCount, 50_000},
+		"quick":                 {ms, us, 0, 0, mostCount, 50_000},
+		"with a fixed sleep":    {300 * ms, 25 * us, 0, 0, mostCount, 2000},
+		"slow":                  {0, time.Second, 0, 0, mostCount, leastCount},
+		"with a greatest count": {0, us, 0, 0, 3000, 2000},
+		"with a least count":    {0, us, 0, 100, mostCount, 50_000},
+		"with its own clock":    {ms, 2 * us, us, 0, mostCount, 50_000},
+		"with a misleading one": {ms, ms, us, 0, mostCount, 200},
+		"with one of its total": {ms, us, time.Second, 0, mostCount, 50_000},
 	} {
 		launches := 0
-		got := fitCount(func(count int) (time.Duration, bool) {
+		got := fitCount(func(count int) span {
+			s := span{c.least <= count && count <= c.most, c.idle + c.each*time.Duration(count), c.timed * time.Duration(count)}
 			if launches++; launches == 5 { // the machine stalls
-				return time.Second + c.each*time.Duration(count), true
+				s.whole += time.Second
 			}
-			return c.idle + c.each*time.Duration(count), c.least <= count && count <= c.most
+			return s
 		})
 		if got != c.want {
-			t.Errorf("%+v: got %d", c, got)
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
 }

@@ -23,9 +23,8 @@ const (
 	// goodLength is how long a launch should work for, beyond starting and ending.
 	goodLength = 50 * time.Millisecond
 	slowLaunch = 2 * time.Second
-	// leastCount leaves something to time after a first message that only starts the clock.
-	leastCount = 5
-	mostCount  = 100_000_000
+	// firstCount is for a launch that only has to show that the programs work.
+	firstCount = 100
 	// helpLimit, shortLimit and longLimit bound the launch of a program that is asked for its
 	// usage, of one that can be told how long to run, and of any other. The last leaves a
 	// slower build room within a check's own limit.
@@ -162,7 +161,7 @@ func (t *trial) firstTest(ctx context.Context, b benchmark, size record.Size) (f
 	}
 	for _, length := range lengths {
 		for _, address := range addresses {
-			v = values{address, min(b.usualCount(size), 1000), length}
+			v = values{address, firstCount, length}
 			entry := b.test(size, v)
 			if entry.leftOut != "" {
 				return entry, v
@@ -190,39 +189,35 @@ func (b benchmark) limit() time.Duration {
 	return longLimit
 }
 
+// figures gives those that are best gated in a launch's output, if no reader knows it.
+func (o outcome) figures(name string) []figure {
+	found := bestFigures(name, string(o.Client.Printed()))
+	if found == nil && o.Servers != nil {
+		return bestFigures(name, string(o.Servers[0].Printed()))
+	}
+	return found
+}
+
 // reading gives the test with a way to read what it has printed: a reader, patterns or its time.
-func (entry test) reading(out outcome) test {
-	if out.failure == nil || out.Records != nil {
-		return entry
+func (t test) reading(out outcome) test {
+	if out.Records == nil {
+		t.figures = out.figures(t.name)
+		t.timed = t.figures == nil
 	}
-	entry.figures = bestFigures(entry.name, string(out.Client.Printed()))
-	if entry.figures == nil && out.Servers != nil {
-		entry.figures = bestFigures(entry.name, string(out.Servers[0].Printed()))
-	}
-	entry.timed = entry.figures == nil
-	return entry
+	return t
 }
 
 // fitted gives the test at one size, with a count that makes it last about goodLength, once
-// that has run. It reads its output as the model does, unless the unit changes with the size.
+// that has run. It reads its output as the model does, unless that output shows a better way.
 func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v values, model test) test {
-	withCount := func(count int) test {
-		v.count = count
-		entry := b.test(size, v)
-		entry.figures, entry.timed = model.figures, model.timed
-		return entry
-	}
-	entry := withCount(b.usualCount(size))
-	if entry.entry() != withCount(leastCount).entry() {
-		entry = withCount(fitCount(func(count int) (time.Duration, bool) {
-			out := t.launch(ctx, withCount(count), shortLimit)
-			return out.length(), out.ran()
-		}))
-	}
-	out := t.launch(ctx, entry, b.limit())
-	if out.ran() && out.failure != nil && entry.figures != nil {
-		if other := entry.reading(out); !other.timed {
-			entry, out = other, t.launch(ctx, other, b.limit())
+	entry, out := t.fit(ctx, b, size, v, model)
+	if found := out.figures(b.name); out.ran() && entry.figures != nil && found != nil {
+		// A unit may change with the size, and a launch that was too short may have lacked its rate.
+		if sameMetric := found[0].metric == entry.figures[0].metric; sameMetric == (out.failure != nil) {
+			model.figures = found
+			if other, otherOut := t.fit(ctx, b, size, v, model); otherOut.failure == nil {
+				entry, out = other, otherOut
+			}
 		}
 	}
 	switch {
@@ -238,37 +233,23 @@ func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v val
 	return entry
 }
 
-// fitCount finds the count whose work takes about goodLength. What a launch takes with
-// hardly any work, as for a fixed sleep, is set aside.
-func fitCount(lengthOf func(count int) (length time.Duration, ran bool)) int {
-	count := leastCount
-	idle, ran := lengthOf(count)
-	for !ran && idle < time.Second && count < 1000 { // some refuse a count below that of their warm-up
-		count *= 10
-		idle, ran = lengthOf(count)
+// fit gives the test with its count, if it takes one, and a launch of that.
+func (t *trial) fit(ctx context.Context, b benchmark, size record.Size, v values, model test) (test, outcome) {
+	withCount := func(count int) test {
+		v.count = count
+		entry := b.test(size, v)
+		entry.figures, entry.timed = model.figures, model.timed
+		return entry
 	}
-	if !ran {
-		return leastCount
+	entry := withCount(leastCount)
+	if entry.entry() != withCount(mostCount).entry() {
+		entry = withCount(fitCount(func(count int) span {
+			out := t.launch(ctx, withCount(count), shortLimit)
+			if model.timed {
+				return span{ran: out.ran(), whole: out.length()}
+			}
+			return span{out.ran(), out.length(), timedPart(out.Records, count, size, b.makesRoundTrips())}
+		}))
 	}
-	if again, ran := lengthOf(count); ran {
-		idle = min(idle, again)
-	}
-	least := count
-	for next := 4 * count; next < mostCount; {
-		length, ran := lengthOf(next)
-		if ran && length-idle >= goodLength/2 { // something else may have held it up
-			again, _ := lengthOf(next)
-			length = min(length, again)
-		}
-		if !ran {
-			return count
-		}
-		work := max(length-idle, 1)
-		fit := float64(next) * float64(goodLength) / float64(work)
-		if work >= goodLength/2 {
-			return max(rounded(fit), least)
-		}
-		count, next = next, rounded(min(fit, 10*float64(next)))
-	}
-	return count
+	return entry, t.launch(ctx, entry, b.limit())
 }

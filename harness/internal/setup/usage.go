@@ -210,11 +210,12 @@ func readSynopsis(words []string) (f form) {
 
 func readFlag(flag, value string, optional bool) argument {
 	a := argument{flag: flag, label: flag + " " + value, optional: optional}
-	if value == "" {
+	switch {
+	case value == "":
 		a.meaning = modeOf(flag)
-	} else if len(flag) > 2 {
+	case len(flag) > 2:
 		a.understand(flag, value)
-	} else {
+	default: // one letter says little
 		a.understand(value)
 	}
 	return a
