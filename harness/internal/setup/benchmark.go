@@ -60,10 +60,10 @@ func (e end) role() (r role, rest string) {
 		return either, e.name
 	}
 	rest = strings.Join(strings.Fields(clientName().ReplaceAllString(serverName().ReplaceAllString(rest, ""), "")), "_")
-	for _, a := range e.form {
-		if (a.meaning == address || a.meaning == hostName) && !a.optional {
-			r = cmp.Or(a.role, r)
-		}
+	// A client may bind too, and then has a second address.
+	addresses := slices.DeleteFunc(slices.Clone(e.form), func(a argument) bool { return a.optional || a.meaning != address && a.meaning != hostName })
+	if len(addresses) == 1 {
+		r = cmp.Or(addresses[0].role, r)
 	}
 	return r, rest
 }

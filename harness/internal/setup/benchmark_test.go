@@ -42,6 +42,9 @@ func TestUsagesGiveCommands(t *testing.T) {
 			"local_thr", "usage: local_thr <bind-to> <message-size> <message-count> [<enable_curve>]",
 			"remote_thr", "usage: remote_thr <connect-to> <message-size> <message-count> [<enable_curve>]",
 		},
+		"lat: remote_lat 127.0.0.1 127.0.0.1 {port} -> local_lat 127.0.0.1 {port}": {
+			"local_lat", "usage: x <bind-to> <port>", "remote_lat", "usage: x <bind-to> <host> <port>",
+		},
 		"rate: sub_rate URL 99 -> pub_rate URL 99": {"pub_rate", "usage: x <bind-to> <count>", "sub_rate", "usage: x <connect-to> <count>"},
 		"echo: EchoClient 127.0.0.1 {port} 1 {size} 1 -> EchoServer 127.0.0.1 {port} 1": {
 			"EchoServer", "Usage: server <address> <port> <threads>", "EchoClient", "Usage: client <host_ip> <port> <threads> <blocksize> <time>",
