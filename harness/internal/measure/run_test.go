@@ -105,10 +105,11 @@ func TestTheServersFigureCountsWhereTheClientHasNone(t *testing.T) {
 }
 
 func TestAServerThatServesForEverGivesItsFigure(t *testing.T) {
-	t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
+	t.Parallel() // it mostly waits
 	// It prints once more when it is stopped, which is no figure of a whole run.
 	s := spec(afterClient(`trap 'echo BenchmarkA 1 1 ns/op; exit' TERM; `+printsResult+" >&2; wait"), `: >"$CALLED"`)
-	s.Habit = new(measure.Habit)
+	env := []string{"CALLED=" + filepath.Join(t.TempDir(), "called")}
+	s.Habit, s.Client.Job.Env, s.Servers[0].Job.Env = new(measure.Habit), env, env
 	for range 2 {
 		if got := figuresOf(t, s); got != "5.00 ns" {
 			t.Errorf("got %s", got)

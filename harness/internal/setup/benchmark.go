@@ -156,8 +156,12 @@ func (b benchmark) withDefaults() benchmark {
 
 // lacksServer reports whether a program that runs alone seems to connect to another.
 func (b benchmark) lacksServer() bool {
+	if b.server != nil || b.client.framework != nil {
+		return false
+	}
 	r, _ := b.client.role()
-	return b.server == nil && b.client.framework == nil && slices.ContainsFunc(b.client.form, func(a argument) bool {
+	name := strings.ToLower(b.name)
+	return strings.Contains(name, "client") && !strings.Contains(name, "server") || slices.ContainsFunc(b.client.form, func(a argument) bool {
 		return a.meaning == hostName && !a.optional || (a.meaning == address || a.meaning == hostName || a.meaning == portNumber) && (r == client || a.role == client)
 	})
 }
@@ -259,9 +263,6 @@ func (b benchmark) guess(address string) (tests []test) {
 		if !readable {
 			t.figures, t.timed = figures, figures == nil
 		}
-		if b.lacksServer() {
-			t.leftOut = "it seems to be a client, and no server was found for it"
-		}
 		if tests = append(tests, t); t.leftOut != "" {
 			break
 		}
@@ -280,6 +281,10 @@ func (b benchmark) test(size record.Size, v values) test {
 	var err error
 	if t.command, t.server, err = b.commands(v); err != nil {
 		t.leftOut = err.Error()
+	}
+	// It would call whatever listens at its own default, or time how fast it is refused.
+	if b.lacksServer() {
+		t.leftOut = "it seems to be a client, and no server was found for it"
 	}
 	return t
 }

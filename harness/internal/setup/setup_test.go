@@ -76,6 +76,7 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"meson.build": "", "meson.options": "option('benchmarks', type: 'feature')"}, "-Dbenchmarks=enabled", "YOUR_BENCHMARK"},
 		{files{"Makefile": "all:", "perf.c": main + `"usage: a_lat <size>\n", "usage: b_lat <count>\n"`}, "make", `"{prefix}/b_lat", "1000"`},
 		{files{"autogen.sh": "", "k.cu": ""}, "&& ./configure", "YOUR_BENCHMARK"},
+		{files{"Makefile": "all:", "bench_webclient.c": main}, "make", "LEFT OUT: it seems to be a client"},
 		{files{"bench.py": ""}, "cp -R", "python3"},
 		{files{"perfect.c": main, "Makefile": "all:"}, "make", "YOUR_BENCHMARK"},
 	} {
@@ -140,7 +141,7 @@ func TestPrintedCommandCatchesASlowdown(t *testing.T) {
 	_, command, _ := strings.Cut(out.Stdout, "wiregauge check")
 	command, _, _ = strings.Cut(command, "\n")
 	repo.SlowDown(400)
-	tried := testenv.Run(t, repo.Dir, []string{"PATH=" + filepath.Dir(wiregauge) + ":" + os.Getenv("PATH")}, "sh", "-c", "wiregauge check --no-explain"+command)
+	tried := testenv.Run(t, repo.Dir, []string{"PATH=" + filepath.Dir(wiregauge) + ":" + os.Getenv("PATH")}, "sh", "-c", "wiregauge check --no-explain --filter /65536"+command)
 	if out.Code != 0 || tried.Code != 1 {
 		t.Errorf("init: %v\nits command: %v", out, tried)
 	}
