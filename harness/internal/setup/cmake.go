@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	cmakeOld     = lazy.Compile(`(?i)cmake_minimum_required\s*\(\s*VERSION\s+(2\.\d+|3\.[0-4])(\.\d+)*[\s)]`)
-	cmakeOutputs = lazy.Compile(`(?i)\bset\s*\(\s*CMAKE_RUNTIME_OUTPUT_DIRECTORY\s+"?\$\{\w*BINARY_DIR\}([\w/]*)"?\s*\)`)
+	cmakeOld              = lazy.Compile(`(?i)cmake_minimum_required\s*\(\s*VERSION\s+(2\.\d+|3\.[0-4])(\.\d+)*[\s)]`)
+	cmakeOutputs          = lazy.Compile(`(?i)\bset\s*\(\s*CMAKE_RUNTIME_OUTPUT_DIRECTORY\s+"?\$\{\w*BINARY_DIR\}([\w/]*)"?\s*\)`)
+	cmakeOutputsUnlessSet = lazy.Compile(`NOT\s+(DEFINED\s+)?CMAKE_RUNTIME_OUTPUT_DIRECTORY`)
 	// cmakeOption matches both ways to declare one, each with its name and its default.
 	cmakeOption = lazy.Compile(`(?i)option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)|\bset\s*\(\s*(\w+)\s+(\S+)\s+CACHE\s+BOOL`)
 	isOff       = lazy.Compile(`(?i)^"?(off|false|no|0|)"?$`)
@@ -22,7 +23,7 @@ var (
 func (p *project) cmakeRecipe() recipe {
 	top, bin := p.read("CMakeLists.txt"), "{prefix}/bin"
 	configure := "cmake -B {prefix}/build -DCMAKE_BUILD_TYPE=Release -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=" + bin
-	if own := cmakeOutputs().FindStringSubmatch(top); own != nil {
+	if own := cmakeOutputs().FindStringSubmatch(top); own != nil && !cmakeOutputsUnlessSet().MatchString(top) {
 		bin = "{prefix}/build" + own[1]
 	}
 	if cmakeOld().MatchString(top) { // CMake 4 refuses such a project otherwise

@@ -77,6 +77,8 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"Makefile": "all:", "perf.c": main + `"usage: a_lat <size>\n", "usage: b_lat <count>\n"`}, "make", `"{prefix}/b_lat", "1000"`},
 		{files{"autogen.sh": "", "k.cu": ""}, "&& ./configure", "YOUR_BENCHMARK"},
 		{files{"Makefile": "all:", "bench_webclient.c": main}, "make", "LEFT OUT: it seems to be a client"},
+		{files{"CMakeLists.txt": "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${X_BINARY_DIR}/out)", "bench.c": main}, "cmake", "{prefix}/build/out/bench"},
+		{files{"CMakeLists.txt": "if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)\nset(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${X_BINARY_DIR})", "bench.c": main}, "cmake", "{prefix}/bin/bench"},
 		{files{"bench.py": ""}, "cp -R", "python3"},
 		{files{"perfect.c": main, "Makefile": "all:"}, "make", "YOUR_BENCHMARK"},
 	} {
