@@ -48,7 +48,7 @@ type Options struct {
 	IPv6 bool
 	// ConnectTimeout is how long Dial waits for its server to appear: 5 s.
 	ConnectTimeout time.Duration
-	// Timeout is how long a peer may be silent before it counts as dead: 10 s.
+	// Timeout is how long a peer may be silent before it counts as dead: [DefaultTimeout].
 	Timeout time.Duration
 
 	// Turns names a meeting with another session on the same CPUs, such as one of
@@ -72,8 +72,11 @@ type Options struct {
 	looped bool // the two ends are those of a Loopback
 }
 
+// DefaultTimeout is that of [Options].
+const DefaultTimeout = 10 * time.Second
+
 func (o *Options) group() group.Config {
-	return group.Config{Token: o.Token, Timeout: cmp.Or(o.Timeout, 10*time.Second)}
+	return group.Config{Token: o.Token, Timeout: cmp.Or(o.Timeout, DefaultTimeout)}
 }
 
 func (o *Options) log(format string, args ...any) {
@@ -173,8 +176,12 @@ func (o *Options) loopback(peer *group.Peer) {
 
 // Dedicate is for a program that does nothing but measure. It limits Go to one
 // processor: with one to spare, Go's monitor thread goes on waking, many times a
-// millisecond, on the CPUs that are being timed.
-func Dedicate() { runtime.GOMAXPROCS(1) }
+// millisecond, on the CPUs that are being timed. It also lets a sliced test put
+// that thread to rest, for which it takes the signal SIGRTMIN+11. Call it first.
+func Dedicate() {
+	runtime.GOMAXPROCS(1)
+	noteRuntimeThreads()
+}
 
 // Dial starts a session with the server at host:port.
 func Dial(ctx context.Context, address string, o Options) (*Session, error) {

@@ -63,6 +63,7 @@ func (e *Endpoint) Resize(p Params) error {
 // prefill replaces zeros, which might be served from one shared page, or be
 // compressed on the way.
 func (e *Endpoint) prefill() {
+	e.markGaps()
 	if !e.params.Verify {
 		e.fill(Span{First: math.MaxInt32, Count: 1})
 	}
@@ -167,7 +168,7 @@ func (e *Endpoint) Drain(sent uint64, timeout time.Duration) (surplus uint64, er
 }
 
 func (e *Endpoint) run(order C.struct_wg_order, timeout time.Duration) (Work, error) {
-	order.timeout = C.double(timeout.Seconds())
+	order.timeout, order.slice = C.double(timeout.Seconds()), C.bool(e.params.Sliced)
 	err := e.err(C.wg_run(e.c, &order, e.meter))
 	return Work{uint64(order.done), int64(order.context_switches), uint64(order.start), uint64(order.end)}, err
 }

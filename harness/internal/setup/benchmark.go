@@ -60,10 +60,10 @@ func (e end) role() (r role, rest string) {
 		return either, e.name
 	}
 	rest = strings.Join(strings.Fields(clientName().ReplaceAllString(serverName().ReplaceAllString(rest, ""), "")), "_")
-	for _, a := range e.form {
-		if (a.meaning == address || a.meaning == hostName) && !a.optional {
-			r = cmp.Or(a.role, r)
-		}
+	// A client may bind too, and then has a second address.
+	addresses := slices.DeleteFunc(slices.Clone(e.form), func(a argument) bool { return a.optional || a.meaning != address && a.meaning != hostName })
+	if len(addresses) == 1 {
+		r = cmp.Or(addresses[0].role, r)
 	}
 	return r, rest
 }
@@ -156,8 +156,12 @@ func (b benchmark) withDefaults() benchmark {
 
 // lacksServer reports whether a program that runs alone seems to connect to another.
 func (b benchmark) lacksServer() bool {
+	if b.server != nil || b.client.framework != nil {
+		return false
+	}
 	r, _ := b.client.role()
-	return b.server == nil && b.client.framework == nil && slices.ContainsFunc(b.client.form, func(a argument) bool {
+	name := strings.ToLower(b.name)
+	return strings.Contains(name, "client") && !strings.Contains(name, "server") || slices.ContainsFunc(b.client.form, func(a argument) bool {
 		return a.meaning == hostName && !a.optional || (a.meaning == address || a.meaning == hostName || a.meaning == portNumber) && (r == client || a.role == client)
 	})
 }
@@ -170,10 +174,15 @@ func (b benchmark) sizes() []record.Size {
 	return []record.Size{{}}
 }
 
+func (b benchmark) makesRoundTrips() bool {
+	return slices.ContainsFunc(b.client.form, func(a argument) bool { return strings.Contains(wordsOf(a.label), "trip") }) ||
+		b.server != nil && ofLatency().MatchString(wordsOf(b.name))
+}
+
 // usualCount is a number of messages that most software moves in tens of milliseconds.
 func (b benchmark) usualCount(size record.Size) int {
 	most := 50_000
-	if ofLatency().MatchString(wordsOf(b.name)) || strings.Contains(wordsOf(b.client.usage), "trip") {
+	if ofLatency().MatchString(wordsOf(b.name)) || b.makesRoundTrips() {
 		most = 1000
 	}
 	return rounded(float64(min(most, (64<<20)/int(max(size.Int64(), 1)))))
@@ -237,20 +246,6 @@ func (e end) valueOf(a argument, v values) (value string, known bool) {
 	return cmp.Or(a.word, value), known || a.word != ""
 }
 
-// rounded gives the nearest of 1, 2, 5, 10, 20 and so on.
-func rounded(count float64) int {
-	for power := 1; ; power *= 10 {
-		for _, step := range []struct {
-			digit int
-			upTo  float64
-		}{{1, 1.4}, {2, 3.2}, {5, 7.1}} {
-			if count < step.upTo*float64(power) {
-				return step.digit * power
-			}
-		}
-	}
-}
-
 // guess gives a benchmark's tests as far as its source tells them.
 func (b benchmark) guess(address string) (tests []test) {
 	prints, readable := b.client.prints, b.client.readable || b.client.framework != nil
@@ -267,9 +262,6 @@ func (b benchmark) guess(address string) (tests []test) {
 		t := b.test(size, values{address, b.usualCount(size), "1"})
 		if !readable {
 			t.figures, t.timed = figures, figures == nil
-		}
-		if b.lacksServer() {
-			t.leftOut = "it seems to be a client, and no server was found for it"
 		}
 		if tests = append(tests, t); t.leftOut != "" {
 			break
@@ -289,6 +281,10 @@ func (b benchmark) test(size record.Size, v values) test {
 	var err error
 	if t.command, t.server, err = b.commands(v); err != nil {
 		t.leftOut = err.Error()
+	}
+	// It would call whatever listens at its own default, or time how fast it is refused.
+	if b.lacksServer() {
+		t.leftOut = "it seems to be a client, and no server was found for it"
 	}
 	return t
 }
