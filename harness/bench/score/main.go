@@ -52,21 +52,24 @@ func score(ctx context.Context) (err error) {
 	}
 
 	fmt.Println(header)
-	var caught, named int
+	var caught, named, hinted int
 	for _, r := range chosen {
 		o, err := r.check(ctx)
 		if err != nil {
 			return err
 		}
 		fmt.Println(o.row())
-		if len(o.regressions()) > 0 {
+		switch red, told := len(o.regressions()) > 0, o.cause() != ""; {
+		case red && told:
+			caught, named = caught+1, named+1
+		case red:
 			caught++
-		}
-		if o.cause() != "" {
-			named++
+		case told:
+			hinted++
 		}
 	}
-	fmt.Printf("\nOf %d, the gate caught %d, and named the cause of %d.\n", len(chosen), caught, named)
+	fmt.Printf("\nThe gate caught %d of %d, and named the cause in %d of those. In %d that it missed, a count or a note named it.\n",
+		caught, len(chosen), named, hinted)
 	return nil
 }
 

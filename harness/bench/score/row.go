@@ -58,7 +58,7 @@ func (o outcome) cause() string {
 	}
 	// A match may be only a part of a function's name.
 	start := strings.LastIndexAny(text[:at[0]], " \n") + 1
-	rest := strings.IndexAny(text[at[1]:]+" ", " ,.(\n")
+	rest := strings.IndexAny(text[at[1]:]+" ", " ,.;(\n")
 	return text[start : at[1]+rest]
 }
 
