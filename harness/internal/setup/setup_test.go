@@ -59,7 +59,7 @@ func TestKindsOfProject(t *testing.T) {
 		{files{"go.mod": "go 1.24.9", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -o", "[latency, allocs/op]"},
 		{files{"go.mod": "go 1.25", "r_test.go": "func BenchmarkPut(b *testing.B) {}"}, "go test -c -ldflags=-funcalign=64 -o", "-test.benchmem"},
 		{files{"autogen.sh": ""}, `./autogen.sh && CPPFLAGS="$CPPFLAGS -g1 -falign-functions=64" ./configure`, "YOUR_BENCHMARK"},
-		{files{"src/include/mpi.h.in": "", "src/mpid/x.c": "", "k.cu": ""}, `-yaksa-depth=1 && CPPFLAGS="$CPPFLAGS -g1`, "driver: mpi"},
+		{files{"src/include/mpi.h.in": "", "src/mpid/x.c": "", "k.cu": ""}, `-yaksa-depth=1 && PKG_CONFIG_LIBDIR=none CPPFLAGS="$CPPFLAGS -g1`, "driver: mpi"},
 		{files{"ompi/include/mpi.h.in": ""}, "./autogen.pl && ", "driver: mpi"},
 		{files{"ompi/include/mpi.h.in": "", "configure": ""}, "touch -r configure {} + && CPPFLAGS", "driver: mpi"},
 		{files{"configure.ac": "", "t/Makefile.am": "bin_PROGRAMS = x \\\n my-lat\nmy_lat_SOURCES = u.c perf.c", "t/perf.c": main}, "make install'", "{prefix}/bin/my-lat"},

@@ -10,6 +10,8 @@ func (p *project) stackRecipe() (r recipe, known bool) {
 	case p.has("include/rdma/fabric.h") && p.has("prov"):
 		r = recipe{found: "This is libfabric.", shipped: "libfabric", build: p.generated("./autogen.sh") + "./configure --prefix={prefix}"}
 	case p.has("src/include/mpi.h.in") && p.has("src/mpid"):
+		// Given the system's pkg-config files, MPICH links all that a static libfabric would need, which is seldom installed.
+		configure = "PKG_CONFIG_LIBDIR=none " + configure
 		r = recipe{
 			found: "This is MPICH.", shipped: "mpi", unneeded: []string{"modules/ucx"},
 			build: p.generated("./autogen.sh --without-ucx --without-fortran --without-romio -yaksa-depth=1") + configure +
