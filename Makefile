@@ -10,7 +10,7 @@ export CGO_ENABLED := 1
 export BIN
 
 .PHONY: all tools test lint vet lint-go lint-scripts lint-c clean
-.PHONY: bench bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout bench-verdicts lab sanitize
+.PHONY: bench bench-engine bench-suites bench-score bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout bench-verdicts lab sanitize
 
 # With exec, the SIGTERM that make passes on reaches Go.
 all: tools
@@ -43,10 +43,15 @@ lint-c: tools
 
 # One at a time, whatever -j says: each needs the machine to itself.
 bench:
-	$(MAKE) -j1 bench-engine bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout
+	$(MAKE) -j1 bench-engine bench-suites bench-rails bench-fabric bench-store bench-explain bench-baselines bench-counts bench-layout
 
+# OSU is PREFIX=PROGRAM: an MPI, and an osu_latency that was compiled with it.
 bench-engine: all
-	$(GO) run ./engine/bench/speed --bin '$(BIN)'
+	$(GO) run ./engine/bench/speed --bin '$(BIN)' --mpi '$(OSU)'
+
+# With CLONES, it compiles UCX twice; otherwise one build meets itself.
+bench-suites: all
+	$(GO) run ./harness/bench/verdicts --bin '$(BIN)' --only mpi-5,mpi-2,ucx-engine,ucx $(CLONES)
 
 bench-rails: all
 	$(GO) run ./engine/bench/rails --bin '$(BIN)'
