@@ -36,7 +36,12 @@ none of the project's code without --try. It overwrites nothing that you wrote.`
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opt.Log = cmd.ErrOrStderr()
-			opt.MayTry = func(command string) bool { return try || !cmd.Flags().Changed("try") && askToTry(cmd, command) }
+			opt.MayTry = func(command string, programs []string) bool {
+				if try {
+					fmt.Fprint(opt.Log, planOf("will", command, programs))
+				}
+				return try || !cmd.Flags().Changed("try") && ask(cmd, planOf("can", command, programs))
+			}
 			outcome, err := setup.Run(cmd.Context(), opt)
 			failed, unbuilt := errors.AsType[*build.Error](err)
 			w := cmd.OutOrStdout()
@@ -67,14 +72,29 @@ none of the project's code without --try. It overwrites nothing that you wrote.`
 	return cmd
 }
 
-// askToTry asks whoever is at the terminal. With nobody there, the answer is no.
-func askToTry(cmd *cobra.Command, command string) bool {
+// planOf words what init will, or can, run. With no command, the build has been made.
+func planOf(verb, command string, programs []string) string {
+	plan := fmt.Sprintf("To write a suite that runs, init %s build a copy of the last commit with\n  %s\n", verb, words.Printable(command))
+	switch {
+	case command == "":
+		plan = fmt.Sprintf("The build has more programs that are named like benchmarks, which init %s run:\n", verb)
+	case programs != nil:
+		plan += "and run these programs of that build:\n"
+	}
+	for _, program := range programs {
+		plan += "  " + words.Printable(program) + "\n"
+	}
+	return plan
+}
+
+// ask asks whoever is at the terminal. With nobody there, the answer is no.
+func ask(cmd *cobra.Command, plan string) bool {
 	for _, stream := range []any{cmd.InOrStdin(), secret.Bare(cmd.ErrOrStderr())} {
 		if f, isFile := stream.(*os.File); !isFile || !term.IsTerminal(int(f.Fd())) {
 			return false
 		}
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "To write a suite that runs, init can build a copy of the last commit with\n  %s\nand run its benchmarks. Go ahead? [Y/n] ", command)
+	fmt.Fprint(cmd.ErrOrStderr(), plan+"Go ahead? [Y/n] ")
 	yes := make(chan bool, 1)
 	go func() {
 		answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')

@@ -33,9 +33,16 @@ func (l *inFlight) conclude(ctx context.Context, r *Output) *proc.Failure {
 		return l.blame(culprit, "")
 	}
 	figures := l.client.printed
-	if figures.noFigure && len(l.servers) == 1 {
+	switch {
+	case l.needsServersFigure():
 		if figures = l.servers[0].printed; !figures.ok && !slices.ContainsFunc(figures.Records, isCorrupt) {
 			return l.blameForNoFigure(ctx)
+		}
+	case figures.ok && slices.ContainsFunc(figures.Records, isMeasured):
+		l.Habit.client = true
+		if l.Habit.most[l.Read.Size] > 0 && !slices.ContainsFunc(figures.Records, isCorrupt) {
+			return &proc.Failure{Kind: proc.NoResult, Output: l.transcript(l.client), Reason: l.name(l.client) +
+				" printed a figure, but in an earlier launch it printed none, and may have failed; the server's figure from then cannot be compared with it"}
 		}
 	}
 	r.Output = figures.Output
@@ -124,6 +131,9 @@ func (l *inFlight) read(p *running, exit host.Exit) (r printed) {
 func (l *inFlight) blameForNoFigure(ctx context.Context) *proc.Failure {
 	client, server := l.client, l.servers[0]
 	switch {
+	case l.late == server && l.figuresSoFar > 0 && l.figuresSoFar < l.Habit.most[l.Read.Size]:
+		return &proc.Failure{Kind: proc.TimedOut, Output: l.transcript(server), Reason: fmt.Sprintf(
+			"%s had printed only %d of its usual %d figures %v after the client ended", l.name(server), l.figuresSoFar, l.Habit.most[l.Read.Size], l.Timeout)}
 	case l.late == server:
 		return &proc.Failure{Kind: proc.TimedOut, Output: l.transcript(server), Reason: fmt.Sprintf(
 			"%s printed no figure, and %s had not finished %v later. %[1]s: %[4]s", l.name(client), l.name(server), l.Timeout, client.printed.cause)}

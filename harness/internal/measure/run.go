@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -52,12 +53,15 @@ type Output struct {
 	format.Output
 	Client  host.Exit
 	Servers []host.Exit
+	// ServerSaid is what an only server on this machine printed before it was stopped.
+	ServerSaid []byte
 }
 
 // Run makes one launch: it starts the servers and then the client, and reads the
 // figures. Every benchmark goes through it, and all its programs have
 // ended when it returns.
 func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
+	spec.Habit = cmp.Or(spec.Habit, new(Habit))
 	l := &inFlight{Spec: spec, ended: make(chan *running, len(spec.Servers)+1)}
 	ready := l.startServers(ctx)
 	if spec.Barrier != nil {
@@ -68,6 +72,9 @@ func Run(ctx context.Context, spec Spec) (Output, *proc.Failure) {
 	}
 	var r Output
 	for _, p := range l.servers {
+		if p.live != nil {
+			r.ServerSaid = p.live.soFar()
+		}
 		p.stop()
 	}
 	for _, p := range l.servers {
@@ -90,6 +97,8 @@ type inFlight struct {
 	// late is the process that the time-out was for, and first the server that
 	// failed before anything else ended.
 	late, first *running
+	// figuresSoFar is how many a server had printed when its time ran out.
+	figuresSoFar int
 }
 
 // running is a Part that has been started.
@@ -161,7 +170,7 @@ func (l *inFlight) runClient(ctx context.Context) {
 		select {
 		case p := <-l.ended:
 			if p == l.client {
-				if p.printed = l.read(p, p.exit); p.printed.noFigure && len(l.servers) == 1 {
+				if p.printed = l.read(p, p.exit); l.needsServersFigure() {
 					l.awaitFigure(ctx)
 				} else {
 					l.letServersEnd()

@@ -104,6 +104,22 @@ func TestTheServersFigureCountsWhereTheClientHasNone(t *testing.T) {
 	}
 }
 
+func TestFiguresOfTheTwoEndsAreNeverCompared(t *testing.T) {
+	t.Setenv("CALLED", filepath.Join(t.TempDir(), "called"))
+	const fails = "echo error: connection reset"
+	for says, clients := range map[string][2]string{"connection reset": {printsResult, fails}, "in an earlier launch it printed none": {fails, printsResult}} {
+		habit := new(measure.Habit)
+		for i, client := range clients {
+			s := spec(afterClient(printsResult), `: >"$CALLED"; `+client)
+			s.Habit = habit
+			if _, err := measure.Run(t.Context(), s); i == 0 && err != nil || i == 1 && (!err.Of(proc.NoResult) || !strings.Contains(err.Reason, says)) {
+				t.Errorf("launch %d of %q: got %#v", i+1, clients, err)
+			}
+			_ = os.Remove(os.Getenv("CALLED")) // the server may have been stopped before it did
+		}
+	}
+}
+
 func TestAServerThatServesForEverGivesItsFigure(t *testing.T) {
 	t.Parallel() // it mostly waits
 	// It prints once more when it is stopped, which is no figure of a whole run.

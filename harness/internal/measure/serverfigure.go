@@ -1,12 +1,13 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/host"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
@@ -20,26 +21,43 @@ import (
 // before it is taken to serve for ever.
 const firstSilence = 2 * time.Second
 
-// Habit is what a test's launches have shown of a server that has to give the figure. It
-// spares the later ones a long wait. Only one launch at a time may use it.
+// Habit is what a test's launches have shown of where its figure comes from. It keeps unlike
+// figures apart, and spares later launches a long wait. Only one launch at a time may use it.
 type Habit struct {
-	ends bool // it has ended by itself, so it is always waited for
-	// figures is how many it prints before it falls silent, by the build's prefix.
-	figures map[string]int
-	mute    bool // a whole time-out has passed without a figure
+	client bool // the client has given a figure, so the server's no longer counts
+	ends   bool // the server has ended by itself, so it is always waited for
+	mute   bool // a whole time-out has passed without a figure
+	// most is the most figures that any build's server has given at a size.
+	most map[record.Size]int
+	// silent holds the builds whose server has been seen to fall silent.
+	silent map[buildAtSize]bool
+}
+
+// buildAtSize has a build's variables too, since two settings may share a prefix.
+type buildAtSize struct {
+	prefix, env string
+	size        record.Size
 }
 
 // silence gives how long the server may print nothing after so many figures, before
 // the launch is over. Zero means that only its end or the time-out will do.
-func (h *Habit) silence(prefix string, figures int) time.Duration {
-	usual, known := h.figures[prefix]
+func (h *Habit) silence(at buildAtSize, figures int) time.Duration {
 	switch {
-	case h.ends, figures == 0 && (!h.mute || h.figures != nil):
+	case h.ends, figures < h.most[at.size], figures == 0 && (!h.mute || h.most != nil):
 		return 0
-	case known && figures >= usual:
+	case h.silent[at]:
 		return serverLinger
 	}
 	return firstSilence
+}
+
+// serverGave takes note of the figures that a server has printed.
+func (h *Habit) serverGave(at buildAtSize, figures int, ended bool) {
+	if h.most == nil {
+		h.most, h.silent = make(map[record.Size]int), make(map[buildAtSize]bool)
+	}
+	h.most[at.size] = max(h.most[at.size], figures)
+	h.ends, h.silent[at] = h.ends || ended, !ended
 }
 
 // liveOutput is what a server on this machine has printed so far.
@@ -70,38 +88,38 @@ func (o *liveOutput) soFar() []byte {
 
 // awaitFigure waits until the only server has printed all that it will, and reads that.
 func (l *inFlight) awaitFigure(ctx context.Context) {
-	p, habit := l.servers[0], cmp.Or(l.Habit, new(Habit))
+	p, habit := l.servers[0], l.Habit
+	at := buildAtSize{p.Job.Prefix, strings.Join(p.Job.Env, "\x00"), l.Read.Size}
 	timeout := time.After(l.Timeout)
 	for {
 		// What it prints on being stopped may be of half a run, so that is not read.
 		sofar := l.read(p, host.Exit{Exit: proc.Exit{Stdout: p.live.soFar()}, Argv: p.Job.Argv})
 		figures := len(sofar.Records)
 		var silent <-chan time.Time
-		if wait := habit.silence(p.Job.Prefix, figures); wait > 0 {
+		if wait := habit.silence(at, figures); wait > 0 {
 			silent = time.After(wait)
 		}
 		select {
 		case <-p.live.grew:
 			continue
 		case <-p.done:
-			p.printed = l.read(p, p.exit)
-			habit.ends = habit.ends || p.printed.ok
+			if p.printed = l.read(p, p.exit); p.printed.ok {
+				habit.serverGave(at, len(p.printed.Records), true)
+			}
 		case <-silent:
 			p.printed = sofar
 			if figures > 0 {
-				habit.fellSilent(p.Job.Prefix, figures)
+				habit.serverGave(at, figures, false)
 			}
 		case <-timeout:
-			l.late, habit.mute = p, figures == 0
+			l.late, l.figuresSoFar, habit.mute = p, figures, figures == 0
 		case <-ctx.Done():
 		}
 		return
 	}
 }
 
-func (h *Habit) fellSilent(prefix string, figures int) {
-	if h.figures == nil {
-		h.figures = make(map[string]int)
-	}
-	h.figures[prefix] = max(h.figures[prefix], figures)
+// needsServersFigure reports whether the server's output is to be read in the client's place.
+func (l *inFlight) needsServersFigure() bool {
+	return l.client.printed.noFigure && len(l.servers) == 1 && !l.Habit.client
 }

@@ -25,6 +25,8 @@ type benchmark struct {
 	name   string
 	client end
 	server *end
+	// defaultTime says that it has an option for its duration, and is left to its default.
+	defaultTime bool
 }
 
 // values is what is put into a benchmark's arguments, besides the size.
@@ -41,103 +43,20 @@ const (
 	tcpURL   = "tcp://" + hostPort
 )
 
-var (
-	serverName = lazy.Compile(`\b(local|server|serv|srv|svr|recv|receiver|rx|sink|listener|responder|pong|sub|subscriber|consumer)\b`)
-	clientName = lazy.Compile(`\b(remote|client|cli|send|sender|tx|source|dialer|requester|ping|pub|publisher|producer)\b`)
-	nameGap    = lazy.Compile(`[\W_]+`)
-)
-
-// role gives the end that a program is, and the rest of its name. What its address is
-// for counts for more than its name: a publisher may listen, or connect.
-func (e end) role() (r role, rest string) {
-	rest = strings.ToLower(nameGap().ReplaceAllString(camelCase().ReplaceAllString(e.name, "$1 $2"), " "))
-	switch isServer, isClient := serverName().MatchString(rest), clientName().MatchString(rest); {
-	case isServer && !isClient:
-		r = server
-	case isClient && !isServer:
-		r = client
-	default:
-		return either, e.name
-	}
-	rest = strings.Join(strings.Fields(clientName().ReplaceAllString(serverName().ReplaceAllString(rest, ""), "")), "_")
-	// A client may bind too, and then has a second address.
-	addresses := slices.DeleteFunc(slices.Clone(e.form), func(a argument) bool { return a.optional || a.meaning != address && a.meaning != hostName })
-	if len(addresses) == 1 {
-		r = cmp.Or(addresses[0].role, r)
-	}
-	return r, rest
-}
-
-// benchmarksOf pairs each client with its server. A server that has no client is no benchmark.
-func benchmarksOf(programs []program) (all []benchmark, lonely []program) {
-	var ends, servers []end
-	for _, b := range programs {
-		e := end{b, readUsage(b.usage)[0]}
-		if r, _ := e.role(); r == server && b.framework == nil {
-			servers = append(servers, e)
-		} else {
-			ends = append(ends, e)
-		}
-	}
-	paired := make(map[string]bool)
-	for _, e := range ends {
-		b := withItself(e)
-		if at := partnerOf(e, servers); at >= 0 && b.server == nil {
-			b.server, paired[servers[at].name] = &servers[at], true
-			_, rest := e.role()
-			if rest != "" && !slices.ContainsFunc(programs, func(p program) bool { return p.name == rest }) &&
-				!slices.ContainsFunc(all, func(other benchmark) bool { return other.name == rest }) {
-				b.name = rest
-			}
-		}
-		all = append(all, b)
-	}
-	for _, e := range servers {
-		switch b := withItself(e); {
-		case paired[e.name]:
-		case b.server != nil || !e.form.has(address, hostName, portNumber) && !strings.Contains(e.name, "server"):
-			all = append(all, b) // such as recv_bench
-		default:
-			lonely = append(lonely, e.program)
-		}
-	}
-	return all, lonely
-}
-
-// partnerOf finds the server that is named like a client or, if it needs one, the only server.
-func partnerOf(e end, servers []end) int {
-	r, rest := e.role()
-	at := slices.IndexFunc(servers, func(s end) bool { _, other := s.role(); return r == client && other == rest })
-	if at < 0 && len(servers) == 1 && e.form.has(address, hostName, portNumber) && (r == client || servers[0].name == "server") {
-		return 0
-	}
-	return at
-}
-
-// withItself gives the benchmark of one program, which may be its own server.
-func withItself(e end) benchmark {
-	b := benchmark{name: e.name, client: e}
-	forms := readUsage(e.usage)
-	connects := func(a argument) bool { return a.meaning == address || a.meaning == hostName }
-	serving := slices.IndexFunc(forms, func(f form) bool { return f.has(asServer) })
-	if calling := slices.IndexFunc(forms, func(f form) bool { return f.has(asClient) || slices.ContainsFunc(f, connects) && !f.has(asServer) }); calling >= 0 {
-		b.client.form = forms[calling]
-	}
-	// A program that serves unless it is given a host is common too.
-	hostIfClient := slices.ContainsFunc(e.form, func(a argument) bool { return a.meaning == hostName && a.optional && a.flag == "" })
-	r, _ := e.role()
-	switch {
-	case serving >= 0:
-		b.server = &end{e.program, forms[serving]}
-	case e.form.has(asClient), r == either && (hostIfClient || len(forms) > 1 && !slices.ContainsFunc(e.form, connects) && slices.ContainsFunc(b.client.form, connects)):
-		b.server = &e
-	}
-	return b
-}
-
 // takes reports whether the benchmark is given such an argument.
 func (b benchmark) takes(m meaning) bool {
 	return b.client.form.has(m) || b.server != nil && b.server.form.has(m)
+}
+
+// runsForATime reports whether a launch lasts as long however fast the build is.
+func (b benchmark) runsForATime() bool {
+	return b.defaultTime || b.client.form.setsDuration() || b.server != nil && b.server.form.setsDuration()
+}
+
+// setsDuration reports whether the form has a duration, other than an option that gives way to a count.
+func (f form) setsDuration() bool {
+	at := slices.IndexFunc(f, func(a argument) bool { return a.meaning == seconds || a.meaning == milliseconds })
+	return at >= 0 && (!f[at].optional || f[at].flag == "" || !f[:at].has(messageCount))
 }
 
 // withDefaults gives the benchmark without the options that only set how much it does.
@@ -148,6 +67,7 @@ func (b benchmark) withDefaults() benchmark {
 		})
 		return &e
 	}
+	b.defaultTime = b.takes(seconds) || b.takes(milliseconds)
 	if b.client = *plain(b.client); b.server != nil {
 		b.server = plain(*b.server)
 	}
@@ -253,7 +173,7 @@ func (b benchmark) guess(address string) (tests []test) {
 		prints, readable = prints+b.server.prints, readable || b.server.readable
 	}
 	// Of several figures, some may be printed only on request.
-	figures := bestFigures(b.name, prints)
+	figures := b.bestFigures(prints, "")
 	if len(figures) > 1 {
 		figures = figures[:1]
 		figures[0].metric, _, _ = strings.Cut(figures[0].metric, "_")
@@ -261,7 +181,7 @@ func (b benchmark) guess(address string) (tests []test) {
 	for _, size := range b.sizes() {
 		t := b.test(size, values{address, b.usualCount(size), "1"})
 		if !readable {
-			t.figures, t.timed = figures, figures == nil
+			t = b.gating(t, figures)
 		}
 		if tests = append(tests, t); t.leftOut != "" {
 			break

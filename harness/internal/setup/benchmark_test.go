@@ -89,18 +89,75 @@ func TestOutputsGiveFigures(t *testing.T) {
 		{"b", "size,avg_us\n8,1.5\n64,2.5\n", "latency_8 1.5 us, latency_64 2.5 us"},
 		{"b", "finished in 12 ms", "latency 12 ms"},
 		{"b", "10 messages of 64 bytes, timeout 5 s", ""},
+
+		{"b", "Requests per second: 1234", "rate 1234 1/s"},
+		{"b", "msgs per sec: 12", "rate 12 1/s"},
+		{"b", "ops_per_sec=12", "rate 12 1/s"},
+		{"b", "12 ops_per_sec", "rate 12 1/s"},
+		{"b", "Per second: 12", "rate 12 1/s"},
+		{"b", "Messages (per second): 12", "rate 12 1/s"},
+		{"b", "msgs / sec: 12", "rate 12 1/s"},
+		{"b", "MB per Sec: 12", "bandwidth 12 MB/s"},
+		{"b", "size  ops_per_sec\n8  12\n", "rate 12 1/s"},
+		{"b", "ns per op: 12", "latency 12 ns"},
+		{"b", "12 us/msg", "latency 12 us"},
+		{"lat", "ops/s: 1234 us/op: 0.8", "latency 0.8 us"},
+		{"b", "ops per ms: 12", ""},
+		{"b", "500 requests per 10 s", ""},
+		{"b", "avg errors: 5/s", ""},
+		{"b", "target rate: 1000 msg/s (8 MB/s)\nlatency: 12 us", "latency 12 us"},
+		{"b", "1000 msg/s offered, 900 msg/s achieved", "rate 900 1/s"},
+		{"b", "link: 10 Gb/s\n12 us", "latency 12 us"},
 	} {
-		entry := test{name: c.name, command: []string{"x"}, figures: bestFigures(c.name, c.output)}
+		entry := test{name: c.name, command: []string{"x"}, figures: benchmark{name: c.name}.bestFigures(c.output, "")}
 		if _, err := suite.Parse(suitePath, suitePath, []byte(suiteOf([]test{entry}))); err != nil {
 			t.Errorf("%q: %v", c.output, err)
 		}
 		var got []string
 		for _, f := range entry.figures {
 			plain := strings.NewReplacer("\x1b[1m", "", "\x1b[0m", "").Replace(c.output)
-			got = append(got, strings.Join(append(append([]string{f.metric}, namesIn(plain, func() *regexp.Regexp { return regexp.MustCompile("(?m)" + f.pattern) })...), f.unit), " "))
+			got = append(got, strings.Join(append(append([]string{f.metric}, namesIn(plain, func() *regexp.Regexp { return regexp.MustCompile("(?m)" + f.pattern) })...), f.name), " "))
 		}
 		if strings.Join(got, ", ") != c.want {
 			t.Errorf("%q: got %q from %+v, want %s", c.output, got, entry.figures, c.want)
+		}
+	}
+}
+
+func TestAPatternTakesAllOfALaterFigure(t *testing.T) {
+	for _, form := range []string{"ops/s: N, done", "rate: N msg/s", "N us", "size  MB/s\n64  N\n"} {
+		f := benchmark{}.bestFigures(strings.Replace(form, "N", "900", 1), "")[0]
+		for _, later := range []string{"900", "1,200", "1,200,000.5", "1.2e+06"} {
+			if m := regexp.MustCompile("(?m)" + f.pattern).FindStringSubmatch(strings.Replace(form, "N", later, 1)); m == nil || m[1] != later {
+				t.Errorf("%s reads %s as %q", f.pattern, later, m)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatShowsASlowdownIsGated(t *testing.T) {
+	const forATime, counted = "usage: b <seconds>", "usage: b [-n count] [-t seconds]"
+	for _, c := range []struct{ usage, client, server, want string }{
+		{forATime, "12345 lookups in 1.00 s", "", "LEFT OUT: it runs for a set time"},
+		{forATime, "seconds: 1.00", "", "LEFT OUT: it runs for a set time"},
+		{forATime, "latency test ran for 1000 ms", "", "LEFT OUT: it runs for a set time"},
+		{forATime, "", "", "LEFT OUT: it runs for a set time"},
+		{forATime, "ran for 1.00 s, 12 ms per call", "", "unit: ms"},
+		{counted, "12345 lookups in 1.00 s", "", "unit: s"},
+		{counted, "", "", "format: time"},
+		{"", "stalls per second: 12", "", "LEFT OUT: it is not clear"},
+		{"", "ops/s 1234 us/op 0.8", "", "LEFT OUT: it is not clear"},
+		{"", "sent 1000 messages in 0.002 s", "throughput: 5 MB/s", "unit: MB/s"},
+		{"", "sent: 9 MB/s", "ran for 2 s", "pattern: 'sent"},
+		{"", "max rate: 9 MB/s\nin 2 s", "rate: 5 MB/s", "unit: s"},
+	} {
+		b := withItself(end{program{name: "b", usage: c.usage}, readUsage(c.usage)[0]})
+		entry := b.gating(test{name: "b", command: []string{"x"}}, b.bestFigures(c.client, c.server))
+		if !strings.Contains(entry.entry(), c.want) || (entry.leftOut != "") != strings.HasPrefix(c.want, "LEFT OUT") {
+			t.Errorf("%+v: got\n%s", c, entry.entry())
+		}
+		if c.usage != "" && !b.withDefaults().runsForATime() {
+			t.Errorf("%s: its default duration was overlooked", c.usage)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,8 +12,6 @@ import (
 )
 
 const (
-	// maxFigures bounds the metrics of one test.
-	maxFigures = 8
 	// maxLines is how many of an output's last lines are searched for figures.
 	maxLines = 2000
 	numeral  = `\d+(?:,\d{3})*(?:\.\d*)?(?:[eE][-+]?\d+)?`
@@ -22,41 +19,9 @@ const (
 
 // figure is one in a program's output, and what an entry of extract: needs to find it.
 type figure struct {
-	metric, pattern, unit string
-	label                 string // the words that the output has for it
-}
-
-var (
-	number = lazy.Compile(`\b` + numeral)
-	// unitAfter and unitBefore match "12 [us]" and "latency (us): 12".
-	unitAfter  = lazy.Compile(`^\s*[\[(]?([\pL]+(?:(?: ?/ ?| per )\pL+)?|/\pL+)[\])]?`)
-	unitBefore = lazy.Compile(`(?:[\[(]([\pL/ ]+)[\])]|(?:^|[\s_])([\pL/]+))\s*[:=]?\s*$`)
-
-	timeUnit = lazy.Compile(`(?i)^(?:(n|u|µ|μ|m)s(?:ecs?)?|(nano|micro|milli)seconds?|s|secs?|seconds?)(?:/\pL+)?$`)
-	flowUnit = lazy.Compile(`^([kKMGT]i?)?(B|b|(?i:bytes?|bits?))(?:/s(?:ec(?:ond)?)?|ps)$`)
-	rateUnit = lazy.Compile(`^([kKMG])??(?i:(?:op|operation|msg|message|req|request|packet|pkt|item|call|rpc|round ?trip|event|transaction|query|querie|frame|iteration)s?|)/s(?:ec(?:ond)?)?$|^([kKMG])?(?i:[qrtp]ps)$`)
-)
-
-// unitOf gives a printed unit as the suite spells it, and the metric that it measures.
-func unitOf(printed string) (unit, metric string) {
-	printed = strings.NewReplacer(" per ", "/", " ", "").Replace(printed)
-	if m := flowUnit().FindStringSubmatch(printed); m != nil {
-		unit = m[1] + "bit/s"
-		if m[2] == "B" || strings.HasPrefix(strings.ToLower(m[2]), "by") {
-			unit = strings.Replace(m[1], "ki", "Ki", 1) + "B/s"
-		}
-		unit, metric = strings.NewReplacer("Kbit", "kbit", "Tbit", "Tb", "Mbit", "Mb", "Gbit", "Gb").Replace(unit), record.Bandwidth
-	} else if m := rateUnit().FindStringSubmatch(printed); m != nil {
-		unit, metric = cmp.Or(strings.Replace(m[1]+m[2], "K", "k", 1), "1")+"/s", record.Rate
-	} else if m := timeUnit().FindStringSubmatch(printed); m != nil {
-		short := map[string]string{"nano": "n", "micro": "u", "µ": "u", "μ": "u", "milli": "m"}
-		prefix := strings.ToLower(m[1] + m[2])
-		unit, metric = cmp.Or(short[prefix], prefix)+"s", record.Latency
-	}
-	if base, _ := record.BaseUnit(unit); base != record.UnitOf(metric) {
-		return "", ""
-	}
-	return unit, metric
+	unit
+	pattern string
+	label   string // the words that the output has for it
 }
 
 var spaces = lazy.Compile(`\s{2,}|\t`)
@@ -66,44 +31,68 @@ func patternOf(text string) string {
 	return spaces().ReplaceAllString(regexp.QuoteMeta(text), `\s+`)
 }
 
-// group matches a figure that is printed like this one.
-func group(printed string) string {
-	if strings.Contains(printed, ",") {
-		return `([0-9.,]+)`
+// anyNumber matches all of a number, so that a later launch's 1,200 is not read as 1.
+const anyNumber = `-?\d+(?:[.,']\d+)*(?:[eE][-+]?\d+)?`
+
+var (
+	number = lazy.Compile(`\b` + numeral)
+	// labelled and numberNext match what follows a unit that is, or may be, the next number's.
+	labelled   = lazy.Compile(`^\s*[:=]\s*\d`)
+	numberNext = lazy.Compile(`^\s*\d`)
+	// divisor matches the label of the 10 in "500 requests per 10 s".
+	divisor = lazy.Compile(`(?i)(?:\b(?:per|each|every)|\pL ?/)\s*$`)
+	// lastWord matches one that ends a figure's phrase, as in "1000 msg/s offered".
+	lastWord = lazy.Compile(`^\s*\(?(\pL+)\s*(?:$|[,;)])`)
+	// setting matches the label of what a program was told, and unwanted that of a rate that should be low.
+	setting  = lazy.Compile(`\b(target\w*|offered|requested|link|line rate|configured|expected|desired|nominal|theoretical|goal|budget|pacing|paced|limit|timeout|interval)\b`)
+	unwanted = lazy.Compile(`\b(err|errors?|fail\w*|drop\w*|lost|loss|retr(y|ies|ans\w*)|miss(es|ed)?|faults?|timeouts|switches|alloc\w*|overhead)\b`)
+)
+
+// isNoResult reports whether a figure with such a label says nothing of the program's speed.
+func isNoResult(label string, u unit) bool {
+	return setting().MatchString(wordsOf(label)) || u.metric != record.Latency && unwanted().MatchString(wordsOf(label))
+}
+
+// unitBeside finds a number's unit. tail is the text that gives it, if that follows the number.
+func unitBeside(label, rest string) (u unit, tail string) {
+	before, m := unitIn(label), unitAfter().FindStringSubmatch(rest)
+	if m == nil || labelled().MatchString(rest[len(m[0]):]) {
+		return before, ""
 	}
-	return `([0-9.e+-]+)`
+	if u = unitOf(m[1]); u.name == "" {
+		return before, ""
+	}
+	u.unsure = u.unsure || before.name != "" && before.metric != u.metric && numberNext().MatchString(rest[len(m[0]):])
+	return u, m[0]
 }
 
 // figuresOnLine finds the numbers that have a unit beside them. Each pattern has the words
 // back to the number before. With whole, it has the whole start of the line instead.
 func figuresOnLine(line string, whole bool) (found []figure) {
-	from := 0
+	from, noResult := 0, false
 	for _, at := range number().FindAllStringIndex(line, -1) {
-		label, after := line[from:at[0]], unitAfter().FindStringSubmatch(line[at[1]:])
-		f, tail := figure{label: label}, ""
-		if after != nil {
-			if f.unit, f.metric = unitOf(after[1]); f.unit != "" {
-				tail = patternOf(after[0])
-			}
-		}
-		if before := unitBefore().FindStringSubmatch(label); f.unit == "" && before != nil {
-			f.unit, f.metric = unitOf(before[1] + before[2])
-		}
-		f.pattern = patternOf(strings.TrimSpace(label))
-		if whole {
-			f.label = line[:at[0]]
-			f.pattern = `^\s*` + measured().ReplaceAllLiteralString(patternOf(strings.TrimSpace(f.label)), `[0-9.]+`)
-		}
-		if from = at[1]; f.unit == "" {
+		label := line[from:at[0]]
+		u, tail := unitBeside(label, line[at[1]:])
+		from = at[1] + len(tail)
+		// A number with no words of its own says the one before in another unit.
+		phrase := label[strings.LastIndexAny(label, ",;")+1:] + " " + lastWord().FindString(line[from:])
+		noResult = noResult && wordsOf(label) == "" || isNoResult(phrase, u)
+		if u.name == "" || noResult || u.metric == record.Latency && divisor().MatchString(label) {
 			continue
 		}
-		if tail != "" {
-			from += len(after[0])
+		f := figure{unit: u, label: label, pattern: patternOf(strings.TrimSpace(label))}
+		if whole {
+			f.label = line[:at[0]]
+			f.pattern = `^\s*` + measured().ReplaceAllLiteralString(patternOf(strings.TrimSpace(f.label)), `[0-9.,]+`)
 		}
 		if f.pattern != "" {
 			f.pattern += `\s*`
 		}
-		f.pattern += group(line[at[0]:at[1]]) + tail
+		if tail == "" { // a later 1.2k is then refused, and not read as 1.2
+			f.pattern += `(` + anyNumber + `\w*)`
+		} else {
+			f.pattern += `(` + anyNumber + `)` + patternOf(tail)
+		}
 		found = append(found, f)
 	}
 	return found
@@ -111,7 +100,8 @@ func figuresOnLine(line string, whole bool) (found []figure) {
 
 var (
 	// measured matches, in a pattern, a number that will differ in the next launch.
-	measured = lazy.Compile(`\d+\\\.\d+`)
+	measured = lazy.Compile(`\d+(?:,\d{3})*\\\.\d+`)
+	progress = lazy.Compile(`\b(run|round|iter|iteration|pass|trial|sample|thread|in|took)\b`)
 	cellEnd  = lazy.Compile(`\s*[|,;\t]\s*|\s{2,}`)
 	isNumber = lazy.Compile(`^` + numeral + `$`)
 )
@@ -121,22 +111,25 @@ func cellsOf(line string) []string {
 }
 
 // figuresInRow finds those of a table's row, whose units are in the heading.
-func figuresInRow(heading []string, line string, whole bool) (found []figure) {
-	const cell, gap = `[^\s|,;]+`, `[\s|,;]+`
-	cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t|,;", r) })
+func figuresInRow(headingLine, line string, whole bool) (found []figure) {
+	// A comma parts either the cells or the thousands.
+	between, value := "|;", `([0-9][0-9.,e+-]*)`
+	if strings.Contains(headingLine, ",") {
+		between, value = "|,;", `([0-9][0-9.e+-]*)`
+	}
+	heading, cell, gap := cellsOf(headingLine), `[^\s`+between+`]+`, `[\s`+between+`]+`
+	cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t"+between, r) })
 	if len(cells) != len(heading) {
 		return nil
 	}
 	pattern := `^[ |]*`
 	for i, text := range cells {
-		if m := unitBefore().FindStringSubmatch(heading[i]); m != nil && isNumber().MatchString(text) {
-			f := figure{label: heading[i], pattern: pattern + `([0-9][0-9.e+-]*)` + strings.Repeat(gap+cell, len(cells)-i-1) + `[ |]*$`}
-			if f.unit, f.metric = unitOf(m[1] + m[2]); whole {
+		if u := unitIn(heading[i]); u.name != "" && isNumber().MatchString(text) && !isNoResult(heading[i], u) {
+			f := figure{unit: u, label: heading[i], pattern: pattern + value + strings.Repeat(gap+cell, len(cells)-i-1) + `[ |]*$`}
+			if whole {
 				f.label += " " + cells[0]
 			}
-			if f.unit != "" {
-				found = append(found, f)
-			}
+			found = append(found, f)
 		}
 		if i == 0 && (whole || !isNumber().MatchString(text)) {
 			pattern += regexp.QuoteMeta(text) + gap
@@ -154,13 +147,13 @@ func figuresIn(output string) (found []figure) {
 	lines := strings.Split(output, "\n")
 	lines = lines[max(0, len(lines)-maxLines):]
 	output = strings.Join(lines, "\n")
-	var heading []string
+	heading := ""
 	for _, line := range lines {
 		if len(line) > 1000 || strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && !strconv.IsPrint(r) || r == '\uFFFD' }) {
 			continue
 		}
 		if cells := cellsOf(line); len(cells) > 1 && !slices.ContainsFunc(cells, isNumber().MatchString) && wordsOf(line) != "" {
-			heading = cells
+			heading = line
 		}
 		short := slices.Concat(figuresOnLine(line, false), figuresInRow(heading, line, false))
 		long := slices.Concat(figuresOnLine(line, true), figuresInRow(heading, line, true))
@@ -176,65 +169,3 @@ func figuresIn(output string) (found []figure) {
 	}
 	return found
 }
-
-var (
-	progress  = lazy.Compile(`\b(run|round|iter|iteration|pass|trial|sample|thread|in|took)\b`)
-	spread    = lazy.Compile(`\b(min|max|minimum|maximum|std\w*|dev|deviation|jitter|variance|p|th|percentile|worst|best|fastest|slowest|peak|warm ?up|timeout|interval|limit|sleep\w*|wait\w*|error|failed|drop\w*|usage|default|resolution|setup|user|sys|cpu)\b`)
-	typical   = lazy.Compile(`\b(avg|average|mean|median|effective|overall)\b`)
-	totalTime = lazy.Compile(`\b(total|elapsed|duration|took|in|for|after|finished|runtime)\b|^time$`)
-	ofLatency = lazy.Compile(`\b(lat|latency|rtt|ping|pingpong)\b`)
-	filler    = lazy.Compile(`\b(avg|average|mean|latency|throughput|bandwidth|rate|time|[num]?s(ec)?|[kmg]?i?b)\b`)
-)
-
-// bestFigures chooses what to gate in the output of the named test: the figures of one
-// metric, since the others mostly say the same. A total time comes last.
-func bestFigures(name, output string) (best []figure) {
-	rank := func(f figure) int {
-		label, rank := wordsOf(f.label), 0
-		switch {
-		case f.metric == record.Latency && totalTime().MatchString(label) && !typical().MatchString(label) && !ofLatency().MatchString(label):
-			rank = 8
-		case f.metric == record.Latency && !ofLatency().MatchString(wordsOf(name)):
-			rank = 6
-		case f.metric == record.Bandwidth: // programs disagree on what MB means
-			rank = 4
-		case f.metric == record.Rate:
-			rank = 2
-		}
-		if !typical().MatchString(label) {
-			rank++
-		}
-		return rank
-	}
-	all := slices.DeleteFunc(figuresIn(output), func(f figure) bool {
-		return spread().MatchString(wordsOf(f.label)) && !typical().MatchString(wordsOf(f.label))
-	})
-	slices.SortStableFunc(all, func(a, b figure) int { return rank(a) - rank(b) })
-	for _, f := range all {
-		if rank(f) == rank(all[0]) && len(best) < maxFigures {
-			best = append(best, f)
-		}
-	}
-	if len(best) > 1 {
-		nameApart(best)
-	}
-	return best
-}
-
-var notInMetric = lazy.Compile(`[^a-z0-9]+`)
-
-// nameApart gives figures of one metric longer names, from their labels.
-func nameApart(figures []figure) {
-	taken := make(map[string]bool)
-	for i := range figures {
-		label := decimal().ReplaceAllString(strings.ToLower(figures[i].label), "")
-		label = strings.Join(strings.Fields(filler().ReplaceAllString(notInMetric().ReplaceAllString(label, " "), "")), "_")
-		if label == "" || len(label) > 40 || taken[label] {
-			label = "no" + strconv.Itoa(i+1)
-		}
-		taken[label] = true
-		figures[i].metric += "_" + label
-	}
-}
-
-var decimal = lazy.Compile(`\d+\.\d+`)

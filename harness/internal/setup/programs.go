@@ -38,10 +38,12 @@ var (
 var (
 	plainName     = lazy.Compile(`^[\w./+-]+$`)
 	benchmarkName = lazy.Compile(`(?i)bench|(^|[^a-z])(perf|lat|thr|bw)([^a-z]|$)|performance|perftest|latency|bandwidth|throughput|ping[_-]?pong`)
-	mainFunction  = lazy.Compile(`(?m)^\s*(int\s+|fn |async fn |auto )?main\s*\(`)
-	googleMacro   = lazy.Compile(`(?m)^\s*BENCHMARK(_MAIN|_CAPTURE|_TEMPLATE\w*|_F|_REGISTER_F)?\s*\(.*;|benchmark::RunSpecifiedBenchmarks`)
-	optionParser  = lazy.Compile(`getopt|argparse|gflags|absl/flags|cxxopts|CLI::App|program_options|clap::|--help`)
-	knownOutput   = lazy.Compile(`"metric"|ns/op|# OSU`)
+	// chore matches the name of a script that lies among benchmarks, and is none.
+	chore        = lazy.Compile(`\b(clean\w*|clear|remove|delete|reset|set ?up|tear ?down|prepare|(un)?install|build|deploy|publish|upload|release|plot\w*)\b`)
+	mainFunction = lazy.Compile(`(?m)^\s*(int\s+|fn |async fn |auto )?main\s*\(`)
+	googleMacro  = lazy.Compile(`(?m)^\s*BENCHMARK(_MAIN|_CAPTURE|_TEMPLATE\w*|_F|_REGISTER_F)?\s*\(.*;|benchmark::RunSpecifiedBenchmarks`)
+	optionParser = lazy.Compile(`getopt|argparse|gflags|absl/flags|cxxopts|CLI::App|program_options|clap::|--help`)
+	knownOutput  = lazy.Compile(`"metric"|ns/op|# OSU`)
 )
 
 // compiled finds the programs whose source is named like a benchmark. built gives the
@@ -64,6 +66,9 @@ func (p *project) compiled(built func(file string) string) (found []program) {
 // scripts finds those that are named like benchmarks.
 func (p *project) scripts() (found []program) {
 	for _, file := range p.benchmarkFiles(".sh", ".py") {
+		if chore().MatchString(wordsOf(stem(file))) {
+			continue
+		}
 		b := programsIn(p.read(file), "{prefix}/"+file)[0]
 		b.name, b.path, b.interpreter = stem(file), "{prefix}/"+file, map[string]string{".sh": "bash", ".py": "python3"}[path.Ext(file)]
 		found = withProgram(found, b)
@@ -79,7 +84,7 @@ func (p *project) benchmarkFiles(kinds ...string) []string {
 
 // withProgram adds a program, unless there is one of that name, or no room.
 func withProgram(all []program, b program) []program {
-	if len(all) == maxPrograms || slices.ContainsFunc(all, func(other program) bool { return other.name == b.name }) {
+	if len(all) == maxPrograms || b.isAmong(all) {
 		return all
 	}
 	return append(all, b)
@@ -113,6 +118,18 @@ func usageIn(text string) string {
 		return text[at[0]:]
 	}
 	return ""
+}
+
+func (b program) isAmong(all []program) bool {
+	return slices.ContainsFunc(all, func(other program) bool { return other.name == b.name })
+}
+
+// pathsOf gives the places of some programs within a build.
+func pathsOf(programs []program) (paths []string) {
+	for _, b := range programs {
+		paths = append(paths, strings.TrimPrefix(b.path, "{prefix}/"))
+	}
+	return paths
 }
 
 // argv gives the words that start the program.

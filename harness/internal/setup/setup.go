@@ -12,7 +12,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,87 +25,21 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
-const (
-	suitePath = "perf.yaml"
-	// maxFiles and maxFileBytes bound the look at a huge repository.
-	maxFiles     = 200_000
-	maxFileBytes = 1 << 20
-)
+const suitePath = "perf.yaml"
 
 // Options overrules what would be found out.
 type Options struct {
 	CI    string // one of Systems
 	Build string // the command that installs into {prefix}
-	// MayTry is asked before any of the project's code is run. Nil means no.
-	MayTry func(build string) bool
+	// MayTry is asked before any of the project's code is run. Nil means no. It is asked
+	// again, with no build, about programs that only the build has shown.
+	MayTry func(build string, programs []string) bool
 	Log    io.Writer // gets a line for each build, and each benchmark that is tried
 }
 
 // Summary is what Run found and did, in sentences for the user.
 type Summary struct {
 	Done, Next []string
-}
-
-// project is the files of a repository.
-type project struct {
-	root   *os.Root
-	files  []string
-	remote string // the address of origin
-	// released says that ./configure comes with the source, as in a release's tarball.
-	released bool
-}
-
-func (p *project) has(name string) bool {
-	_, err := p.root.Lstat(name)
-	return err == nil
-}
-
-// read gives a file's text, or "" if it cannot be read or is too large for source.
-func (p *project) read(name string) string {
-	if info, err := p.root.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return ""
-	}
-	text, _ := p.root.ReadFile(name)
-	return string(text)
-}
-
-// notOwn names the folders that hold other people's code.
-var notOwn = []string{"vendor", "third_party", "thirdparty", "3rdparty", "external", "node_modules", "subprojects"}
-
-// list finds the project's own files, without vendored or built ones.
-func (p *project) list() {
-	skipped := append([]string{"testdata", "target", "build"}, notOwn...)
-	_ = fs.WalkDir(p.root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".": // a folder that cannot be read has no benchmark for us
-		case len(p.files) >= maxFiles:
-			return fs.SkipAll
-		case !d.IsDir():
-			p.files = append(p.files, name)
-		case d.Name()[0] == '.' || slices.Contains(skipped, d.Name()) || p.has(name+"/.git"):
-			return fs.SkipDir
-		}
-		return nil
-	})
-}
-
-// create writes a new file, and reports false if there is one of that name.
-func (p *project) create(name, text string) (bool, error) {
-	if err := p.root.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return false, err
-	}
-	f, err := p.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return false, errors.Join(err, p.root.Remove(name))
-	}
-	return true, nil
 }
 
 // Run writes the suite and the CI file at the top of the repository, unless they exist.
@@ -208,26 +141,30 @@ const (
 // tried takes the place of a guess that nobody has edited.
 func (p *project) addOwnSuite(ctx context.Context, r recipe, opt Options, out *Summary) (err error) {
 	tests := p.guess(r.programs)
-	existed := p.has(suitePath)
-	tried := (!existed || p.read(suitePath) == suiteOf(tests)) && opt.MayTry != nil && opt.MayTry(r.build)
-	switch {
-	case ctx.Err() != nil:
+	guessed := suiteOf(tests)
+	isUsers := func() bool { return p.has(suitePath) && p.read(suitePath) != guessed }
+	tried := !isUsers() && opt.MayTry != nil && opt.MayTry(r.build, pathsOf(r.programs))
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	case existed && !tried:
-		out.Done = append(out.Done, keptSuite+" To have it written anew, remove it.")
-		return nil
-	case tried:
-		if tests, err = p.try(ctx, r, cmp.Or(opt.Log, io.Discard)); err != nil {
+	}
+	if tried {
+		if tests, err = p.try(ctx, r, opt); err != nil {
 			return err
 		}
 	}
-	if existed {
-		err = renameio.WriteFile(suitePath, []byte(suiteOf(tests)), 0o666)
-	} else {
-		_, err = p.create(suitePath, suiteOf(tests))
+	written, err := p.create(suitePath, suiteOf(tests))
+	// A build takes long enough for the user to edit the guess.
+	if err == nil && !written && tried && !isUsers() {
+		written, err = true, renameio.WriteFile(suitePath, []byte(suiteOf(tests)), 0o666)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case written:
 		out.describe(tests, tried)
+	case tried:
+		out.Done = append(out.Done, "Kept "+suitePath+", which was edited while init ran. To have it written anew, remove it.")
+	default:
+		out.Done = append(out.Done, keptSuite+" To have it written anew, remove it.")
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
+	"github.com/wiregauge/wiregauge/harness/internal/proc"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -87,6 +88,32 @@ func TestKindsOfProject(t *testing.T) {
 		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) {
 			t.Errorf("%v: want %q and %q; got %v in\n%s\n%s", c.have, c.build, c.test, err, text, job)
 		}
+	}
+}
+
+func TestATrialRunsWhatItNamedAndSparesTheUsersFiles(t *testing.T) {
+	ran := filepath.Join(t.TempDir(), "ran")
+	t.Setenv("WIREGAUGE_CACHE", t.TempDir())
+	t.Setenv(proc.LockDirVariable, t.TempDir())
+	t.Setenv("RAN", ran)
+	repo, _ := start(t, files{"data": "mine", "bench/clean.sh": "", "bench/ring.sh": `cp data "$RAN" && rm data; echo 5 us`}, Options{})
+	repo.Git("add", ".")
+	repo.Git("commit", "--quiet", "-m", "first")
+	var asked [][]string
+	build := "cp -R . {prefix} && cp /bin/true {prefix}/other_bench"
+	out, err := Run(t.Context(), Options{Build: build, MayTry: func(build string, programs []string) bool {
+		asked = append(asked, programs)
+		repo.Write(suitePath, "edited")
+		return build != ""
+	}})
+	if diff := cmp.Diff([][]string{{"bench/ring.sh"}, {"other_bench"}}, asked); err != nil || diff != "" {
+		t.Fatal(err, diff)
+	}
+	if seen, _ := os.ReadFile(ran); string(seen) != "mine" || repo.Read("data") != "mine" {
+		t.Errorf("the benchmark read %q, and left %q", seen, repo.Read("data"))
+	}
+	if repo.Read(suitePath) != "edited" || !strings.Contains(fmt.Sprint(out), "edited while init ran") {
+		t.Errorf("%v\n%s", out, repo.Read(suitePath))
 	}
 }
 

@@ -126,7 +126,7 @@ func (t test) entry() string {
 }
 
 func (f figure) entry() string {
-	return fmt.Sprintf("{metric: %s, pattern: '%s', unit: %s}", f.metric, strings.ReplaceAll(f.pattern, "'", "''"), f.unit)
+	return fmt.Sprintf("{metric: %s, pattern: '%s', unit: %s}", f.metric, strings.ReplaceAll(f.pattern, "'", "''"), f.name)
 }
 
 func listOf[T any](items []T, spell func(T) string) string {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +43,8 @@ type trial struct {
 }
 
 // try builds the last commit, where a check will find it, and gives the tests that ran there.
-func (p *project) try(ctx context.Context, r recipe, log io.Writer) (tests []test, err error) {
+func (p *project) try(ctx context.Context, r recipe, opt Options) (tests []test, err error) {
+	log := cmp.Or(opt.Log, io.Discard)
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	src, _ := source.Detect(ctx, "", "HEAD")
@@ -57,12 +60,23 @@ func (p *project) try(ctx context.Context, r recipe, log io.Writer) (tests []tes
 	if t.build.Prefix, err = builder.Commit(ctx, src.MergeBase); err != nil {
 		return nil, err
 	}
+	programs, absent := reallyBuilt(t.build.Prefix, r.programs)
+	unnamed := slices.DeleteFunc(slices.Clone(programs), func(b program) bool { return b.isAmong(r.programs) })
+	if len(unnamed) == 0 || opt.MayTry("", pathsOf(unnamed)) {
+		unnamed = nil
+	}
+	programs = slices.DeleteFunc(programs, func(b program) bool { return b.isAmong(unnamed) })
+
+	leave, err := enterCopy(ctx, builder.Repo, src.MergeBase)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, leave()) }()
 	if t.runner, err = measure.NewRunner("", nil); err != nil {
 		return nil, err
 	}
 	defer t.runner.Close()
 
-	programs, absent := reallyBuilt(t.build.Prefix, r.programs)
 	for i, b := range programs {
 		if b.mayHelp && b.framework == nil {
 			programs[i].usage = cmp.Or(t.askUsage(ctx, b), b.usage)
@@ -73,7 +87,30 @@ func (p *project) try(ctx context.Context, r recipe, log io.Writer) (tests []tes
 		fmt.Fprintf(log, "trying %s\n", words.Printable(b.name))
 		tests = append(tests, t.testsOf(ctx, b)...)
 	}
-	return slices.Concat(tests, unused(lonely, noClient), unused(absent, "the build of the last commit has no such program")), context.Cause(ctx)
+	return slices.Concat(tests, unused(lonely, noClient), unused(unnamed, "you chose not to run it"),
+		unused(absent, "the build of the last commit has no such program")), context.Cause(ctx)
+}
+
+// enterCopy makes a copy of a commit the working directory, so that a program finds the
+// project's files there, and what it writes or removes is not the user's.
+func enterCopy(ctx context.Context, repo *source.Repo, commit string) (leave func() error, err error) {
+	dir, remove, err := proc.TempDir("wiregauge-try-")
+	if err != nil {
+		return nil, err
+	}
+	enter := func(dir string) error { return errors.Join(os.Chdir(dir), os.Setenv("PWD", dir)) }
+	leave = func() error {
+		defer remove()
+		return enter(repo.Root)
+	}
+	tree := source.Copy{Dir: filepath.Join(dir, "source")}
+	if err = repo.CopyCommit(ctx, commit, &tree); err == nil {
+		err = enter(tree.Dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, leave())
+	}
+	return leave, nil
 }
 
 // outcome is what a launch gave.
@@ -168,7 +205,12 @@ func (t *trial) firstTest(ctx context.Context, b benchmark, size record.Size) (f
 			}
 			out := t.launch(ctx, entry, b.limit())
 			if out.ran() && (length == "1" || out.length() >= goodLength && out.length() < time.Second) {
-				if entry = t.fitted(ctx, b, size, v, entry.reading(out)); entry.leftOut == "" {
+				if out.Records == nil {
+					entry = b.gating(entry, b.figuresOf(out))
+				}
+				if entry.leftOut != "" { // this says more than the failure of another address
+					first = entry
+				} else if entry = t.fitted(ctx, b, size, v, entry); entry.leftOut == "" {
 					return entry, v
 				}
 			} else if out.failure != nil {
@@ -189,29 +231,16 @@ func (b benchmark) limit() time.Duration {
 	return longLimit
 }
 
-// figures gives those that are best gated in a launch's output, if no reader knows it.
-func (o outcome) figures(name string) []figure {
-	found := bestFigures(name, string(o.Client.Printed()))
-	if found == nil && o.Servers != nil {
-		return bestFigures(name, string(o.Servers[0].Printed()))
-	}
-	return found
-}
-
-// reading gives the test with a way to read what it has printed: a reader, patterns or its time.
-func (t test) reading(out outcome) test {
-	if out.Records == nil {
-		t.figures = out.figures(t.name)
-		t.timed = t.figures == nil
-	}
-	return t
+// figuresOf gives those that are best gated in a launch's output, if no reader knows it.
+func (b benchmark) figuresOf(out outcome) []figure {
+	return b.bestFigures(string(out.Client.Printed()), string(out.ServerSaid))
 }
 
 // fitted gives the test at one size, with a count that makes it last about goodLength, once
 // that has run. It reads its output as the model does, unless that output shows a better way.
 func (t *trial) fitted(ctx context.Context, b benchmark, size record.Size, v values, model test) test {
 	entry, out := t.fit(ctx, b, size, v, model)
-	if found := out.figures(b.name); out.ran() && entry.figures != nil && found != nil {
+	if found := b.figuresOf(out); out.ran() && entry.figures != nil && found != nil && !found[0].unsure {
 		// A unit may change with the size, and a launch that was too short may have lacked its rate.
 		if sameMetric := found[0].metric == entry.figures[0].metric; sameMetric == (out.failure != nil) {
 			model.figures = found
