@@ -117,6 +117,7 @@ func (c *command) skipAll(cases []testCase, reason string) (int, error) {
 }
 
 // runMPIRank takes this process's part in the job. Rank 0 leads, and its peer is the last.
+// It returns only with an error.
 func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 	runtime.LockOSThread() // for good: MPI is promised one thread
 	if c.mpiLibrary != "" {
@@ -135,8 +136,7 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 		return exitUnmeasured, err
 	}
 	if err := c.checkMPISize(mpi, library); err != nil {
-		defer mpi.Finish()
-		return c.tellStarter(exitUsage, err), nil
+		mpi.Exit(c.tellStarter(exitUsage, err))
 	}
 	if len(all) > 0 {
 		c.options.CPUs, c.options.Crowded = []int{c.cpuOf(mpi.Rank, mpi.Size, all)}, crowded(mpi.Size/max(c.nodes, 1), all)
@@ -154,8 +154,7 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 		if err := perf.Follow(ctx, conns[0], c.options); err != nil {
 			return exitUnmeasured, fmt.Errorf("rank %d: %w", mpi.Rank, err)
 		}
-		mpi.Finish()
-		return exitOK, nil
+		mpi.Exit(exitOK)
 	}
 	if c.options.Stuck = c.giveUp; c.options.Crowded {
 		c.warn(fmt.Sprintf("the ranks take turns on %d CPUs, so the collectives' figures show the scheduler too", len(all)))
@@ -165,8 +164,8 @@ func (c *command) runMPIRank(ctx context.Context, library string) (int, error) {
 	if errors.Is(err, perf.ErrBroken) {
 		c.giveUp(err)
 	}
-	defer mpi.Finish()
-	return c.tellStarter(status, err), nil
+	mpi.Exit(c.tellStarter(status, err))
+	return exitOK, nil // not reached
 }
 
 // tellStarter gives the job's result to the engine that started it, if one did, and gives

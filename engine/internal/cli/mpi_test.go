@@ -75,6 +75,9 @@ func TestMPIChecksWhatEveryRankGot(t *testing.T) {
 		if out.Code != exitCorrupt || !slices.Equal(statuses, want) || !strings.Contains(out.Stderr, "at rank 1") {
 			t.Error(out)
 		}
+		if strings.Count(out.Stderr, "a handler of exit ran") != 3 {
+			t.Error("a rank did not end as a C program does:", out)
+		}
 	})
 }
 

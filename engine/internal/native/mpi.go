@@ -29,5 +29,5 @@ func (MPI) Share(bytes []byte) {
 	C.wg_mpi_share((*C.char)(unsafe.Pointer(&bytes[0])), C.int(len(bytes)))
 }
 
-// Finish leaves the job, and waits for the other ranks to do so.
-func (MPI) Finish() { C.wg_mpi_finish() }
+// Exit leaves the job, with the other ranks, and ends the process.
+func (MPI) Exit(status int) { C.wg_mpi_exit(C.int(status)) }

@@ -88,6 +88,6 @@ int wg_mpi_start(const char *library, struct wg_error *);
 void wg_mpi_share(char *bytes, int len);
 /* Frees the window, if there is one. Both ranks of the pair must call it. */
 void wg_mpi_drop_window(void);
-void wg_mpi_finish(void);
+void wg_mpi_exit(int status) __attribute__((noreturn));
 
 #endif

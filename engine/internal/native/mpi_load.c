@@ -85,8 +85,13 @@ void wg_mpi_drop_window(void)
     wg_mpi.window = 0;
 }
 
-void wg_mpi_finish(void)
+/*
+ * MPICH takes leave of its launcher in a handler of exit, which Go's own exit would
+ * skip. The launcher would take that for a crash, and kill the ranks that are left.
+ */
+void wg_mpi_exit(int status)
 {
     wg_mpi_drop_window();
     wg_mpi.Finalize();
+    exit(status);
 }

@@ -1,6 +1,7 @@
 /* Preloaded into either MPI. In the rank that $FAULTY_RANK names, it spoils what arrives, or with $HANG never sends. */
 #include <dlfcn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,6 +32,17 @@ int MPI_Unpack(word a, word b, word c, word d, word e, word f, word g)
 {
     ((char *)d)[8] = 0; /* a vector's first gap */
     return ((call)dlsym(RTLD_NEXT, "MPI_Unpack"))(a, b, c, d, e, f, g);
+}
+
+static void take_leave(void)
+{
+    fputs("a handler of exit ran\n", stderr);
+}
+
+int MPI_Finalize(void)
+{
+    atexit(take_leave);
+    return ((int (*)(void))dlsym(RTLD_NEXT, "MPI_Finalize"))();
 }
 
 SPOIL(MPI_Recv, a, b)
