@@ -36,10 +36,12 @@ tests:
     matrix:
       layout: [vector, indexed]
     engine: {test: tag_lat, driver: mpi, layout: "{layout}", sizes: [256, 32KiB]}
-  - name: "{layout}/pack"
-    matrix:
-      layout: [vector, indexed]
-    engine: {test: mpi_pack, layout: "{layout}", sizes: [32, 32KiB]}
+  - name: indexed/pack
+    engine: {test: mpi_pack, layout: indexed, sizes: [32, 32KiB]}
+  # Packing a long vector is left out. It is a loop of five instructions, whose speed
+  # differed by 37% between two builds of MPICH in which that code had only moved.
+  - name: vector/pack
+    engine: {test: mpi_pack, layout: vector, sizes: [32]}
 
   # Collectives. With more CPUs, add ranks: to reach the algorithms of larger jobs.
   - name: barrier
