@@ -86,6 +86,10 @@ func (l *inFlight) failedServer() *running {
 func isCorrupt(r record.Record) bool  { return r.Status == record.Corrupt }
 func isMeasured(r record.Record) bool { return r.Status == record.Measured }
 
+func allSkipped(records []record.Record) bool {
+	return !slices.ContainsFunc(records, func(r record.Record) bool { return r.Status != record.Skipped })
+}
+
 // printed is what was read from one program's output.
 type printed struct {
 	format.Output
@@ -114,8 +118,7 @@ func (l *inFlight) read(p *running, exit host.Exit) (r printed) {
 	run := new(format.RunError)
 	switch {
 	case err == nil:
-		allSkipped := !slices.ContainsFunc(r.Records, func(r record.Record) bool { return r.Status != record.Skipped })
-		r.ok = exit.Failure == nil || allSkipped && exit.Failure.Of(proc.Exited)
+		r.ok = exit.Failure == nil || allSkipped(r.Records) && exit.Failure.Of(proc.Exited)
 	case errors.As(err, &run) && exit.Failure == nil:
 		r.cause, r.noFigure = run.Advised(), run.NoFigure
 	case errors.As(err, &run) && exit.Failure.Of(proc.Exited) && run.Line > 0:

@@ -252,7 +252,8 @@ func (t *Target) noteFiles(build Build, out Output, records []record.Record) *pr
 	}
 	err := t.runner.files.Add(side)
 	for _, other := range t.sides {
-		if other.Role != side.Role {
+		// An engine that skipped the test may have loaded neither build.
+		if other.Role != side.Role && !allSkipped(records) {
 			err = cmp.Or(err, t.runner.files.Compare(t.Test.Name, other, side))
 		}
 	}

@@ -105,8 +105,11 @@ func (p *project) addJob(s system, build string, out *Summary) error {
 	}
 	text := strings.NewReplacer(changes...).Replace(string(example))
 	for _, file := range []string{s.file, s.beside} {
-		if strings.Contains(p.read(file), "wiregauge check") {
+		if job := p.read(file); strings.Contains(job, "wiregauge check") {
 			out.Done = append(out.Done, "Kept "+file+", which runs wiregauge already.")
+			if !strings.Contains(job, changes[1]) {
+				out.Next = append(out.Next, "The job in "+file+" has another --build than the command above. Change it, or delete the file and run init again.")
+			}
 			return nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
 )
@@ -124,8 +125,18 @@ func (p *project) makeRecipe(makefile string) recipe {
 		r.build = "make install " + variable[1] + "={prefix}"
 		return r
 	}
-	r.build = "make && cp -R . {prefix}"
 	r.programs = p.compiled(func(file string) string { return path.Join("{prefix}", folderOf(file, makefile), stem(file)) })
+	// The first target often leaves the benchmarks out, so those that the Makefile names are asked for.
+	var targets string
+	named := strings.FieldsFunc(makefile, func(c rune) bool { return unicode.IsSpace(c) || c == ':' })
+	for _, b := range r.programs {
+		if target := strings.TrimPrefix(b.path, "{prefix}/"); slices.Contains(named, target) {
+			targets += " " + target
+		}
+	}
+	if r.build = "make && cp -R . {prefix}"; targets != "" {
+		r.build = "make && make" + targets + " && cp -R . {prefix}"
+	}
 	return r
 }
 

@@ -192,7 +192,7 @@ func (out *Summary) describe(tests []test, tried bool) {
 	switch {
 	case running == nil:
 		out.Done = append(out.Done, "Wrote "+suitePath+", with a blank to fill in: no benchmark that runs was found.")
-		out.Next = append(out.Next, "Put your benchmark's command into "+suitePath+".")
+		out.Next = append(out.Next, "Put your benchmark's command into "+suitePath+". If the build leaves the benchmarks out, delete that file, and run init again with a --build that makes them.")
 	case tried:
 		out.Done = append(out.Done, fmt.Sprintf("Wrote %s, which runs %s. Each of its tests has run.", suitePath, words.List(running, 5)))
 	default:
@@ -202,7 +202,7 @@ func (out *Summary) describe(tests []test, tried bool) {
 		out.Next = append(out.Next, "Let init build the project and run its benchmarks, to correct the suite and fit the length of each launch:\nwiregauge init --try")
 	}
 	if leftOut != nil {
-		out.Next = append(out.Next, fmt.Sprintf("See LEFT OUT in %s for what stood in the way of %s. The rest runs without that.", suitePath, words.List(leftOut, 5)))
+		out.Next = append(out.Next, fmt.Sprintf("See LEFT OUT in %s for what stood in the way of %s.", suitePath, words.List(leftOut, 5)))
 	}
 }
 
