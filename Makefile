@@ -21,10 +21,12 @@ tools:
 
 # With a seed, a property test that fails does so every time. Many tests only
 # wait, so one more package runs than there are CPUs. Vetting is lint's job.
+# The longest packages start first, or they would run alone at the end.
 test: tools
 	$(GO) build -buildvcs=false -o build/test/bin/ ./harness/cmd/... ./engine/cmd/...
 	WIREGAUGE_TEST_BIN="$$PWD/build/test/bin" RAPID_SEED=$${RAPID_SEED:-1} \
-		$(GO) test -p $$(($$(nproc) + 1)) -vet=off -count=1 -timeout 15m ./...
+		$(GO) test -p $$(($$(nproc) + 1)) -vet=off -count=1 -timeout 15m \
+		./harness/internal/cli ./harness/internal/fabric ./ci ./harness/internal/explain ./ci/docs ./...
 
 lint: vet lint-go lint-scripts lint-c
 

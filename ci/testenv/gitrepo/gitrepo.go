@@ -78,7 +78,7 @@ func Frame(tb testing.TB) *Repo {
 func (r *Repo) SlowDown(percent int) {
 	r.tb.Helper()
 	r.Replace("frame.c", "\treturn hash;", fmt.Sprintf(
-		"\tfor (size_t i = 0; i < size * %d / 100; i++)\n\t\thash = (hash ^ data[i]) * 16777619u;\n\treturn hash;", percent))
+		"\tfor (size_t n = 0, i = 0; n < size * %d / 100; n++, i = i + 1 < size ? i + 1 : 0)\n\t\thash = (hash ^ data[i]) * 16777619u;\n\treturn hash;", percent))
 }
 
 // Clone clones the repository, as over a network.
