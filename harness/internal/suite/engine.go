@@ -15,7 +15,7 @@ func (t *Test) readEngine(n node) error {
 	e := new(catalog.Params)
 	t.Engine = e
 	err := n.fields(fields{
-		"test":          into(&e.Test, node.word),
+		"test":          into(&e.Test, node.engineTest),
 		"transport":     into(&e.Transport, node.word),
 		"device":        into(&e.Device, node.text),
 		"driver":        into(&e.Driver, node.word),
@@ -45,6 +45,14 @@ func (t *Test) readEngine(n node) error {
 		e.Duration = defaultDuration
 	}
 	return nil
+}
+
+func (n node) engineTest() (string, error) {
+	name, err := n.word()
+	if _, known := catalog.Find(name); err == nil && !known {
+		err = n.errorf("the engine has no test %q; did you mean %q? 'wiregauge-engine --list' shows them all", name, catalog.Nearest(name))
+	}
+	return name, err
 }
 
 // OverMPI reports whether the engine runs the test as an MPI job.

@@ -73,6 +73,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                    "s.yaml:1: empty",
 		"version: 2\n" + test: "s.yaml:1: version 2",
+		"tests:\n  - name: a\n    engine: {test: mpi_barier}":                        `s.yaml:3: the engine has no test "mpi_barier"; did you mean "mpi_barrier"?`,
 		"tests: [{name: a, engine: {test: am_lat}, metric: syscall}]":                `did you mean "syscalls"?`,
 		"tests: [{name: a, engine: {test: am_lat}, metric: atomics, hosts: [a, b]}]": "s.yaml:1: counts need both ends on one host",
 		"treshold: 5%\n" + test:                                                           `s.yaml:1: unknown key "treshold"; did you mean "threshold"?`,
