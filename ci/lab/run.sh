@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Boots an emulated two-socket SandyBridge machine with a Soft-RoCE adapter on
-# each socket, and runs the lab's checks in it, or a command. See docs/lab.md.
+# each socket, and runs the lab's checks in it, or a command.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -16,6 +16,14 @@ Usage: ci/lab/run.sh [--bin DIR] [--short] [--run REGEX] [--timeout SECONDS]
   --run REGEX        only the checks whose names match
   --out DIR          copy there what the guest leaves in \$LAB_OUT
   --timeout SECONDS  stop the guest after this long (default: 1800)
+
+The guest has CPUs 0,1 and the adapter rxe1 (10.77.1.1) on socket 0, and CPUs 2,3
+and rxe0 (10.77.0.1) on socket 1. Each adapter reaches only itself. The command
+runs as root in the current folder, on a copy of the host's files that is lost at
+the end. One that makes the kernel patch itself, as tracing does, can hang QEMU.
+
+The kernel is Debian's, and is kept in \$WIREGAUGE_LAB_CACHE or ~/.cache/wiregauge/lab.
+Where apt does not offer it, set \$WIREGAUGE_LAB_KERNEL to a linux-image .deb file.
 
 Exits with the status of the checks or the command; 2 for bad usage; 3 if the
 lab could not run.
@@ -166,7 +174,7 @@ done
 [[ $limit =~ ^[1-9][0-9]*$ ]] || fail 2 "--timeout takes whole seconds, not '$limit'"
 [[ ${#command[@]} == 0 || $names == . && $short == false ]] || fail 2 "--short and --run choose checks, and cannot go with a command"
 grep -qP -- "${names%%/*}" < <(sed -n 's/^func \(Test\w*\)(t .*/\1/p' "$here"/*_test.go) ||
-	fail 2 "no check matches '$names'; docs/lab.md lists them"
+	fail 2 "no check matches '$names'; they are the Test functions in ci/lab"
 [[ -z $out ]] || mkdir -p "$out" || fail 2 "cannot make the folder '$out' for --out"
 
 check_host

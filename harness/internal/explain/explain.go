@@ -2,6 +2,13 @@
 // launches both builds some more times under observation, and compares what it
 // saw. These launches are never evidence: nothing here changes a verdict, and
 // whatever goes wrong is told in the explanation and nowhere else.
+//
+// Each end is sampled on a timer. An engine test keeps the gate's method and flags,
+// and sends a known number of messages. For a command, the operations are estimated
+// from the stretch in which its timed loop ran. Where a launch cannot be narrowed
+// to one case, its figures are for the whole launch, and only new or edited code
+// is named. System calls are counted in further launches, with ptrace. UCX prints
+// its tables of protocols only with its newer ones, the default from 1.16.
 package explain
 
 import (

@@ -1,9 +1,3 @@
-// Package judge turns a case's launches into a Comparison. It does no I/O, writes
-// no prose, and knows nothing of waivers or of what fails a build.
-//
-// All its arithmetic is on costs: the logarithm of a figure, negated where
-// higher is better, so that a positive difference is always a slowdown.
-// docs/verdicts.md gives the method in full.
 package judge
 
 import (
