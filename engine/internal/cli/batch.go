@@ -23,6 +23,17 @@ type batchLine struct {
 	where string // file:line
 }
 
+func readBatches(paths []string) ([][]batchLine, error) {
+	batches := make([][]batchLine, len(paths))
+	for i, path := range paths {
+		var err error
+		if batches[i], err = readBatch(path); err != nil {
+			return nil, err
+		}
+	}
+	return batches, nil
+}
+
 func readBatch(path string) ([]batchLine, error) {
 	f, err := os.Open(path)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wiregauge/wiregauge/engine/catalog"
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -21,17 +22,19 @@ type testCase struct {
 
 // cases gives the cross product of the batch files and the sizes.
 func (s *settings) cases() ([]testCase, error) {
+	if s.batches == nil {
+		s.batches = sync.OnceValues(func() ([][]batchLine, error) { return readBatches(s.batchFiles) })
+	}
+	batches, err := s.batches()
+	if err != nil {
+		return nil, usageError{err}
+	}
 	cases := []testCase{{spec: s.spec}}
-	for _, path := range s.batchFiles {
-		lines, err := readBatch(path)
-		if err != nil {
-			return nil, usageError{err}
-		}
+	for _, lines := range batches {
 		if cases, err = cross(cases, lines); err != nil {
 			return nil, usageError{err}
 		}
 	}
-	var err error
 	if len(s.caseLines) > 0 {
 		if cases, err = cross(cases, s.caseLines); err != nil {
 			return nil, usageError{err}

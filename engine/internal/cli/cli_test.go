@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -118,6 +119,22 @@ func TestCSVOfASweepOfABatch(t *testing.T) {
 			number(7) < 0.999*megabytes-0.01 || number(7) > 1.001*megabytes+0.01 {
 			t.Errorf("row %q", row)
 		}
+	}
+}
+
+func TestABatchMayComeThroughAPipe(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if _, err := w.WriteString("piped -t am_lat\n"); err != nil {
+		t.Fatal(err)
+	}
+	w.Close()
+	out := run(t, "-l -x tcp -n 10 --json -b", fmt.Sprintf("/dev/fd/%d", r.Fd()))
+	if records := primaries(t, out); out.Code != exitOK || len(records) != 1 || records[0].Row != "piped" {
+		t.Error(out)
 	}
 }
 

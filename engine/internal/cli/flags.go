@@ -33,7 +33,8 @@ type settings struct {
 	portGiven    bool
 	loopback     bool
 	batchFiles   []string
-	caseLines    []batchLine // of --case
+	batches      func() ([][]batchLine, error) // reads them once, since a pipe cannot be read again
+	caseLines    []batchLine                   // of --case
 
 	servers []string // of alltoall, which may have several
 	inject  string
