@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=suite.schema.json
 # The suite that runs when --suite is not given: the built-in transports,
 # between two CPUs of this machine.
 #

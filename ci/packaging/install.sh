@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the programs that make has built in $BIN, with their completion, the
-# manual, the suites, the CI examples and the scripts that those call, under
+# manual, the suites and their schema, the CI examples and their scripts, under
 # $DESTDIR$PREFIX. With --remove it takes the same files away.
 # Both packages are made from what it installs.
 set -eu
@@ -24,7 +24,7 @@ case $root in -*) root=./$root ;; esac
 # shared_files lists what goes to share/wiregauge. It keeps the source tree's
 # layout, so that the manual's links and paths hold there too.
 shared_files() {
-	find README.md CHANGELOG.md LICENSE docs ci/default.yaml ci/suites ci/examples ci/Jenkinsfile* scripts -type f ! -name '*_test.go'
+	find README.md CHANGELOG.md LICENSE docs ci/default.yaml ci/suite.schema.json ci/suites ci/examples ci/Jenkinsfile* scripts -type f ! -name '*_test.go'
 }
 
 # each_file ACTION calls ACTION TARGET MODE COMMAND... for every file of an

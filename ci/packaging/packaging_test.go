@@ -131,7 +131,7 @@ func mainJob(t *testing.T, prefix string) {
 	t.Helper()
 	home := openDir(t)
 	shared := filepath.Join(prefix, "share/wiregauge")
-	shipped := must(t, testenv.Root(), "sh", "-c", "echo README.md docs/*.md ci/Jenkinsfile* ci/suites/* ci/examples/*.yml scripts/*")
+	shipped := must(t, testenv.Root(), "sh", "-c", "echo README.md docs/*.md ci/Jenkinsfile* ci/suite.schema.json ci/suites/* ci/examples/*.yml scripts/*")
 	if out := asUser(t, home, prefix, "sh", "-c", `cd "$0" && cat `+shipped, shared); out.Code != 0 {
 		t.Errorf("a shipped file cannot be read: %s", out.Stderr)
 	}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../suite.schema.json
 # ib-loopback.yaml at every power of two from 2 B to 8 MiB: one launch gives a
 # case for each size. --candidate is perftest's prefix.
 #

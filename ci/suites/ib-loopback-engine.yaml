@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../suite.schema.json
 # The InfiniBand loopback check through the engine's verbs driver, for hosts
 # without perftest. Its launches are far shorter, so its verdicts are sharper.
 #

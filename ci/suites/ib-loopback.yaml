@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../suite.schema.json
 # The InfiniBand loopback check: perftest's server and client on one adapter,
 # each pinned to a CPU near it. Every adapter gives the same case ids, so one
 # baseline serves all adapters of a model. --candidate is perftest's prefix.

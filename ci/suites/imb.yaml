@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of Open MPI or MPICH with the Intel MPI Benchmarks, on one host.
 # Each build's bin folder holds its mpirun, and IMB-MPI1 as its own mpicc compiled
-# it. docs/gating-mpi.md has the steps.
+# it. docs/stacks.md has the steps.
 #
 #   wiregauge check --suite imb.yaml --base /opt/mpi-main --candidate ./install
 #

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of libfabric through wiregauge's own engine, which loads that
 # build's library. Its cases run on one host, over the shm and tcp providers.
-# docs/libfabric.md says how to add an adapter.
+# docs/stacks.md says how to add an adapter.
 #
 #   wiregauge check --suite libfabric.yaml --base /opt/libfabric-main --candidate ./install
 version: 1

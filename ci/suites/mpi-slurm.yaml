@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates Open MPI or MPICH across two nodes. Run it inside a Slurm allocation, so
 # that both builds get the same nodes. The builds and wiregauge must be on a file
-# system that the nodes share. docs/gating-mpi.md has the steps.
+# system that the nodes share. docs/stacks.md has the steps.
 #
 #   salloc -N 2 --exclusive \
 #     wiregauge check --suite mpi-slurm.yaml --base /shared/mpi-main --candidate /shared/install

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # The suite to gate Open MPI or MPICH with, on one host. wiregauge's own engine
 # loads each build's library, and starts the ranks with that build's mpirun, so
-# there is nothing to compile. docs/gating-mpi.md has the steps.
+# there is nothing to compile. docs/stacks.md has the steps.
 #
 #   wiregauge check --suite mpi.yaml --base /opt/mpi-main --candidate ./install
 #

@@ -1,5 +1,6 @@
+# yaml-language-server: $schema=../suite.schema.json
 # nccl.yaml across the network: one GPU on each of two nodes. Build nccl-tests with
-# MPI=1. docs/gating-mpi.md has the steps.
+# MPI=1. docs/stacks.md has the steps.
 #
 #   SLURM_MPI_TYPE=pmix salloc -N 2 --gpus-per-node 1 --exclusive \
 #     wiregauge check --suite nccl-srun.yaml --base /shared/nccl-main --candidate /shared/build --budget 10m

@@ -1,5 +1,6 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of NCCL with nccl-tests, on two GPUs of one host. Each build has
-# libnccl in its lib folder, and the tests in its bin folder. docs/gating-mpi.md has the steps.
+# libnccl in its lib folder, and the tests in its bin folder. docs/stacks.md has the steps.
 #
 #   wiregauge check --suite nccl.yaml --base /opt/nccl-main --candidate ./build --budget 10m
 #

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of Open MPI or MPICH with the OSU Micro-Benchmarks, on one host.
 # Each build's bin folder holds its mpirun, and the benchmarks as its own mpicc
-# compiled them. docs/gating-mpi.md has the steps.
+# compiled them. docs/stacks.md has the steps.
 #
 #   wiregauge check --suite osu.yaml --base /opt/mpi-main --candidate ./install
 #

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Load balancing over two network interfaces. Put your own interfaces or RDMA
 # devices in rails:, and uncomment hosts:, since traffic within one host never
-# reaches an interface. docs/rails.md explains the three cases of each test.
+# reaches an interface. docs/fabric.md explains the three cases of each test.
 version: 1
 tests:
   # It needs no second interface, so the data layer is checked on any machine.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates UCX's paths for GPU memory through its own ucx_perftest: a server and a
 # client that share one NVIDIA GPU. UCX must have been configured --with-cuda.
 # Where there is no GPU, nothing is measured, and the check exits 3.

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of UCX 1.13 or later through wiregauge's own engine, which loads
 # that build's libraries. Twelve timed cases on one host, and a few counts;
-# docs/ucx.md says how to add an adapter.
+# docs/stacks.md says how to add an adapter.
 #
 #   wiregauge check --suite ucx-engine.yaml --base /opt/ucx-main --candidate ./install
 version: 1

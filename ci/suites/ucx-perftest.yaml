@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../suite.schema.json
 # Gates a build of UCX through its own ucx_perftest: a server and a client, each
 # pinned to a CPU. (With -l it is one process that talks to itself, which is
 # other work.) The harness puts the build's libraries first on the loader's path,

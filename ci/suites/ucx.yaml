@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../suite.schema.json
 # The suite to gate UCX with. It measures tagged messages from 8 B to 4 MiB over
 # each transport of one host, and UCP's other operations at a size or two, through
-# wiregauge's own engine, which loads the build's libraries. docs/ucx.md says how
+# wiregauge's own engine, which loads the build's libraries. docs/stacks.md says how
 # to add an adapter.
 #
 #   wiregauge check --suite ucx.yaml --base /opt/ucx-main --candidate ./install

@@ -123,7 +123,11 @@ func (p *project) addJob(s system, build string, out *Summary) error {
 		if file == s.beside && s.connect != "" {
 			out.Next = append(out.Next, s.connect)
 		}
-		out.Next = append(out.Next, "Install wiregauge on "+s.runner+".", "Commit both files, and open a pull request:\ngit add "+suitePath+" "+file)
+		files := []string{suitePath, file}
+		if p.namesSchema() {
+			files = append(files, schemaPath)
+		}
+		out.Next = append(out.Next, "Install wiregauge on "+s.runner+".", "Commit these files, and open a pull request:\ngit add "+strings.Join(files, " "))
 		return nil
 	}
 	return fmt.Errorf("%s and %s both exist, and nothing is overwritten; rename one, and run this again", s.file, s.beside)

@@ -42,7 +42,7 @@ type Summary struct {
 	Done, Next []string
 }
 
-// Run writes the suite and the CI file at the top of the repository, unless they exist.
+// Run writes the suite, its schema and the CI file at the top of the repository, unless they exist.
 // A build that fails gives a *build.Error, and nothing is written.
 func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	if opt.Build != "" && (!strings.Contains(opt.Build, "{prefix}") || strings.ContainsAny(opt.Build, "\r\n")) {
@@ -73,6 +73,9 @@ func Run(ctx context.Context, opt Options) (out Summary, err error) {
 	}
 	out.Next = append(out.Next, "Try the gate. It compares your working tree with your last commit, so slow something down to see it fail:\n"+
 		"wiregauge check --suite "+suitePath+" --build "+quoted(recipe.build)+" --base-ref HEAD")
+	if err := p.addSchema(&out); err != nil {
+		return out, err
+	}
 	return out, p.addJob(system, recipe.build, &out)
 }
 
@@ -123,7 +126,7 @@ func (p *project) addShippedSuite(name string, out *Summary) error {
 	if err != nil {
 		return err
 	}
-	created, err := p.create(suitePath, string(text))
+	created, err := p.create(suitePath, withOwnSchema(string(text)))
 	if created {
 		out.Done = append(out.Done, "Wrote "+suitePath+", a copy of the suite that comes with wiregauge.")
 	} else if err == nil {

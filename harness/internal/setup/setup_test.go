@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,8 +9,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/wiregauge/wiregauge/ci"
 	"github.com/wiregauge/wiregauge/ci/testenv"
 	"github.com/wiregauge/wiregauge/ci/testenv/gitrepo"
 	"github.com/wiregauge/wiregauge/harness/internal/proc"
@@ -43,6 +46,7 @@ func start(t *testing.T, have files, opt Options) (repo *gitrepo.Repo, said stri
 
 func TestKindsOfProject(t *testing.T) {
 	const main = "int main(void) {}"
+	schema := jsonschema.NewCompiler().MustCompile(filepath.Join(testenv.Root(), "ci", "suite.schema.json"))
 	for _, c := range []struct {
 		have        files
 		build, test string
@@ -89,6 +93,13 @@ func TestKindsOfProject(t *testing.T) {
 		if _, err := suite.Parse(suitePath, suitePath, []byte(text)); err != nil || !strings.Contains(job, c.build) || !strings.Contains(text, c.test) {
 			t.Errorf("%v: want %q and %q; got %v in\n%s\n%s", c.have, c.build, c.test, err, text, job)
 		}
+		var value any
+		if err := errors.Join(yaml.Unmarshal([]byte(text), &value), schema.Validate(value)); err != nil {
+			t.Errorf("%v: an editor would flag %v in\n%s", c.have, err, text)
+		}
+		if !strings.HasPrefix(text, schemaLine+"\n") || repo.Read(schemaPath) != ci.SuiteSchema {
+			t.Errorf("%v: an editor would not find the schema of\n%s", c.have, text)
+		}
 	}
 }
 
@@ -115,6 +126,21 @@ func TestATrialRunsWhatItNamedAndSparesTheUsersFiles(t *testing.T) {
 	}
 	if repo.Read(suitePath) != "edited" || !strings.Contains(fmt.Sprint(out), "edited while init ran") {
 		t.Errorf("%v\n%s", out, repo.Read(suitePath))
+	}
+}
+
+func TestTheSchemaIsKeptUpToDateWhereTheSuiteNamesIt(t *testing.T) {
+	repo, said := start(t, files{suitePath: "mine"}, Options{})
+	if _, err := os.Stat(schemaPath); err == nil || !strings.Contains(said, schemaLine) {
+		t.Errorf("a suite that names no schema got one, or no advice: %s", said)
+	}
+	repo.Write(suitePath, schemaLine+"\r\nmine")
+	repo.Write(schemaPath, strings.Replace(ci.SuiteSchema, "timeout", "older", 1))
+	if out, err := Run(t.Context(), Options{}); err != nil || repo.Read(schemaPath) != ci.SuiteSchema {
+		t.Errorf("an older copy was left: %v, %v", out, err)
+	}
+	if _, said := start(t, files{schemaPath: "{}"}, Options{}); !strings.Contains(said, "Kept "+schemaPath) {
+		t.Errorf("the user's own file: %s", said)
 	}
 }
 

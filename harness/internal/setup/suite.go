@@ -22,9 +22,10 @@ type test struct {
 	leftOut         string // if set, why it is only a comment
 }
 
-const suiteStart = `# What the performance gate measures. {prefix} is the folder of the build under
+const suiteStart = schemaLine + `
+# What the performance gate measures. {prefix} is the folder of the build under
 # test. Many short launches find more than a few long ones. wiregauge's
-# docs/suite.md lists the keys.
+# docs/suite.md has examples, and the schema above describes every key.
 version: 1
 threshold: 5% # the smallest slowdown that fails a pull request
 tests:

@@ -10,6 +10,17 @@ import (
 // make a sharper verdict than a few long ones.
 const defaultDuration = 4 * time.Millisecond
 
+// The words that the engine takes, so that a misspelt one is refused at its line and
+// not at its launch. A test holds them to the engine's own.
+var (
+	drivers  = []string{"shm", "cma", "tcp", "ucx", "ofi", "verbs", catalog.MPIDriver, "null"}
+	policies = []string{"round-robin", "random"}
+	layouts  = []string{
+		"short", "shortiov", "bcopy", "zcopy", "contig", "iov", "vector", "indexed",
+		"contig,contig", "contig,iov", "iov,contig", "iov,iov", // UCP's, to send and to receive
+	}
+)
+
 // readEngine reads an engine: block. Sizes may stand in it, or beside it.
 func (t *Test) readEngine(n node) error {
 	e := new(catalog.Params)
@@ -18,8 +29,8 @@ func (t *Test) readEngine(n node) error {
 		"test":          into(&e.Test, node.engineTest),
 		"transport":     into(&e.Transport, node.word),
 		"device":        into(&e.Device, node.text),
-		"driver":        into(&e.Driver, node.word),
-		"layout":        into(&e.Layout, node.word),
+		"driver":        into(&e.Driver, oneOf("driver", drivers)),
+		"layout":        into(&e.Layout, oneOf("layout", layouts)),
 		"window":        into(&e.Window, node.count),
 		"outstanding":   into(&e.Outstanding, node.count),
 		"threads":       into(&e.Threads, node.count),
@@ -28,7 +39,7 @@ func (t *Test) readEngine(n node) error {
 		"iterations":    into(&e.Iterations, node.count),
 		"duration":      into(&e.Duration, node.duration),
 		"rails":         into(&e.Rails, listOf(node.text)),
-		"policy":        into(&e.Policy, node.word),
+		"policy":        into(&e.Policy, oneOf("policy", policies)),
 		"ranks":         into(&e.Ranks, node.count),
 		"nodes":         into(&e.Nodes, node.count),
 		"args":          into(&e.Args, node.arguments),

@@ -1,9 +1,13 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // Filter chooses cases by a regular expression. A nil Filter chooses all.
@@ -19,13 +23,24 @@ func NewFilter(expr string) (*Filter, error) {
 	}
 	parsed, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {
-		return nil, fmt.Errorf("--filter: %w", err)
+		return nil, badFilter(expr, err)
 	}
 	f := new(Filter)
 	if f.prog, err = syntax.Compile(parsed.Simplify()); err == nil {
 		f.re, err = regexp.Compile(expr)
 	}
 	return f, err
+}
+
+// badFilter words an expression that does not compile. Most are a shell's wildcard, or an
+// id with a bracket in it.
+func badFilter(expr string, err error) error {
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		err = fmt.Errorf("%s at %#q", bad.Code, bad.Expr)
+	}
+	meant := strings.ReplaceAll(regexp.QuoteMeta(expr), `\*`, ".*")
+	return fmt.Errorf("--filter %#q is not a regular expression: %w; for that text, with * as a wildcard, write --filter %s",
+		expr, err, shellquote.Join(meant))
 }
 
 // Exactly gives the expression that chooses one id.

@@ -203,6 +203,17 @@ func (n node) word() (string, error) {
 	return strings.ToLower(text), err
 }
 
+// oneOf reads a word that must be among the known ones.
+func oneOf(what string, known []string) func(node) (string, error) {
+	return func(n node) (string, error) {
+		word, err := n.word()
+		if err == nil && !slices.Contains(known, word) {
+			err = n.errorf("unknown %s %q%s", what, word, suggest(word, known))
+		}
+		return word, err
+	}
+}
+
 // parsed reads a scalar with a parser whose errors say what to write.
 func parsed[T any](n node, parse func(string) (T, error)) (value T, err error) {
 	text, err := n.text()

@@ -1,5 +1,5 @@
 // Package suite reads the suite file: which tests to run, and what they must
-// achieve. docs/suite.md is its reference.
+// achieve. docs/suite.md shows its use, and ci/suite.schema.json describes each key.
 package suite
 
 import (

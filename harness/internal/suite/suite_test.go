@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"pgregory.net/rapid"
 
 	"github.com/wiregauge/wiregauge/ci/testenv"
@@ -76,6 +77,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"tests:\n  - name: a\n    engine: {test: mpi_barier}":                        `s.yaml:3: the engine has no test "mpi_barier"; did you mean "mpi_barrier"?`,
 		"tests: [{name: a, engine: {test: am_lat}, metric: syscall}]":                `did you mean "syscalls"?`,
 		"tests: [{name: a, engine: {test: am_lat}, metric: atomics, hosts: [a, b]}]": "s.yaml:1: counts need both ends on one host",
+		"tests:\n  - name: a\n    engine: {test: am_lat, layout: zcpy}":              `s.yaml:3: unknown layout "zcpy"; did you mean "zcopy"?`,
+		"tests:\n  - name: a\n    engine: {test: am_lat, driver: uxc}":               `s.yaml:3: unknown driver "uxc"`,
 		"treshold: 5%\n" + test:                                                           `s.yaml:1: unknown key "treshold"; did you mean "threshold"?`,
 		"threshold: 5\n" + test:                                                           "write 5%",
 		"threshold: NaN%\n" + test:                                                        "not a slowdown",
@@ -170,6 +173,20 @@ func TestAFilterReachesOnlyTheTestsThatCouldMatch(t *testing.T) {
 			t.Fatalf("the repeat command loses the case: %v", err)
 		}
 	})
+}
+
+func TestABadFilterIsAnsweredWithOneThatWorks(t *testing.T) {
+	for expr, id := range map[string]string{"*/put_lat": "shm/put_lat/8", "BM_Copy(int": "b/BM_Copy(int)/8", "c++/it's[": "c++/it's[0]"} {
+		_, err := NewFilter(expr)
+		_, advice, _ := strings.Cut(fmt.Sprint(err), "write --filter ")
+		words, _ := shellquote.Split(advice)
+		if len(words) != 1 {
+			t.Fatalf("%s: got %v", expr, err)
+		}
+		if f, bad := NewFilter(words[0]); bad != nil || !f.Matches("", id) || f.Matches("", "tcp/am_lat/8") {
+			t.Errorf("%v: that does not choose just %s", err, id)
+		}
+	}
 }
 
 func TestAMatrixGivesATestForEachCombination(t *testing.T) {

@@ -23,7 +23,7 @@ func readTest(n node) (*Test, error) {
 		"engine":    t.readEngine,
 		"command":   into(&t.Command, node.arguments),
 		"server":    into(&t.Server, node.arguments),
-		"format":    into(&t.Format, node.format),
+		"format":    into(&t.Format, oneOf("format", format.Names())),
 		"env":       t.readEnv,
 		"sizes":     t.readSizes,
 		"device":    into(&t.Devices, listOf(node.text)),
@@ -136,14 +136,6 @@ func (n node) name() (string, error) {
 		return "", n.errorf("the name is longer than the limit of %d bytes; shorten it", maxName)
 	}
 	return strings.TrimSpace(text), err
-}
-
-func (n node) format() (string, error) {
-	name, err := n.word()
-	if err == nil && !slices.Contains(format.Names(), name) {
-		err = n.errorf("unknown format %q%s", name, suggest(name, format.Names()))
-	}
-	return name, err
 }
 
 func (t *Test) readSizes(n node) error {
