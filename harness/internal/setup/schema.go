@@ -15,8 +15,8 @@ import (
 const (
 	schemaPath = "perf.schema.json"
 	schemaLine = "# yaml-language-server: $schema=" + schemaPath
-	// schemaTitle tells a copy from any release from a file of the user's.
-	schemaTitle = `"title": "wiregauge suite"`
+	// schemaMark is in every release's schema, and tells it from a file of the user's.
+	schemaMark = `"$comment": "This file comes with wiregauge`
 )
 
 var anySchemaLine = lazy.Compile(`(?m)^#\s*yaml-language-server:.*`)
@@ -46,7 +46,7 @@ func (p *project) addSchema(out *Summary) error {
 	case created:
 		out.Done = append(out.Done, "Wrote "+schemaPath+", with which an editor completes and checks "+suitePath+".")
 	case have == ci.SuiteSchema:
-	case strings.Contains(have, schemaTitle):
+	case strings.Contains(have, schemaMark):
 		if err = renameio.WriteFile(schemaPath, []byte(ci.SuiteSchema), 0o666); err == nil {
 			out.Done = append(out.Done, "Updated "+schemaPath+" to this version of wiregauge.")
 		}
