@@ -26,13 +26,17 @@ func baselineCommand() *cobra.Command {
 		rollbackCommand(), renameCommand(), retireCommand(), muteCommand(), unmuteCommand(),
 		exportCommand(), importCommand(), pruneCommand(),
 	)
-	cmd.Long = `Make, inspect and maintain stored baselines.
+	cmd.Long = `A baseline is what a case measured when it was known to be good: its figures on
+one machine class and, where it can be kept, the build that gave them.
+'wiregauge check' compares with it when it is given no base build. Start with
+refresh.
 
-Every change adds a version to the store and overwrites nothing, so 'rollback'
-can undo it. A pull-request build never writes to the store.`
+Baselines are kept in a store, which --db names. A change adds a numbered
+version to it and overwrites nothing, so rollback can undo it. A pull-request
+build never writes to the store.`
 	cmd.Example = `  wiregauge baseline refresh --reason 'first baseline'
-  wiregauge baseline accept shm/put_lat --reason 'bounds checks, as agreed'
-  wiregauge baseline log`
+  wiregauge baseline list
+  wiregauge check`
 	return cmd
 }
 
@@ -51,8 +55,8 @@ func (c *changeFlags) register(cmd *cobra.Command) {
 // registerSigned is register for a change that the log shows.
 func (c *changeFlags) registerSigned(cmd *cobra.Command) {
 	c.register(cmd)
-	cmd.Flags().StringVar(&c.Reason, "reason", "", "the `TEXT` that the log gives as the reason")
-	cmd.Flags().StringVar(&c.author, "author", "", "the `NAME` that the log gives (default: who started the build, or git's user.name)")
+	cmd.Flags().StringVar(&c.Reason, "reason", "", "the `TEXT` that 'baseline log' gives as the reason for this change")
+	cmd.Flags().StringVar(&c.author, "author", "", "the `NAME` that 'baseline log' gives as its author (default: whoever started the CI build, or git's user.name)")
 }
 
 func (c *changeFlags) writer(cmd *cobra.Command) store.Writer {
@@ -81,7 +85,7 @@ type caseChoice struct {
 }
 
 func (c *caseChoice) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&c.filter, "filter", "", "only the cases whose id matches `REGEX`")
+	cmd.Flags().StringVar(&c.filter, "filter", "", "only the cases whose id, or a leading part of it, holds a match of `REGEX`")
 }
 
 // matcher combines the filter with patterns, of which any may match.

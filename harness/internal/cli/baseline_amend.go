@@ -32,15 +32,15 @@ func rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback [VERSION | --to VERSION]",
 		Short: "Undo a change to the store",
-		Long: `Undo one version: the one given, or else the newest that still holds. With --to,
-undo all that came after a version. A rollback is a version too, and can itself
-be undone.`,
+		Long: `Rollback undoes one version of the store: the one given, or else the newest that
+still holds. 'wiregauge baseline log' lists them. A rollback is a version too,
+and can itself be undone.`,
 		Example: `  wiregauge baseline rollback --reason 'measured during a backup'
-  wiregauge baseline rollback 7
-  wiregauge baseline rollback --to 4 --dry-run`,
+  wiregauge baseline rollback 2
+  wiregauge baseline rollback --to 1 --dry-run`,
 		Args: needArgs(0, 1),
 	}
-	cmd.Flags().StringVar(&to, "to", "", "restore the state just after `VERSION`")
+	cmd.Flags().StringVar(&to, "to", "", "undo everything that came after `VERSION`, on every machine class")
 	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		rollBack, text := w.RollBackTo, to
 		switch given := cmd.Flags().Changed("to"); {
@@ -64,8 +64,9 @@ func renameCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rename OLD NEW",
 		Short: "Let a renamed test keep its baselines and history",
-		Long: `Give a test's baselines, history and mutes a new name. OLD is a case id or its
-leading parts. Branches that still use the old name keep their baselines too.`,
+		Long: `Rename gives a test's baselines, history and mutes a new name. OLD is a case's
+id or its leading parts. Branches that still use the old name keep their
+baselines too.`,
 		Example: `  wiregauge baseline rename shm/put_lat shm/put_latency`,
 		Args:    needArgs(2, 2),
 	}
@@ -81,13 +82,15 @@ func retireCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retire CASE --reason TEXT",
 		Short: "Say that a test was removed on purpose",
-		Long: `Say that cases are gone for good. Their baselines stop applying, on every machine
-class and branch, and 'check' no longer asks for them. Their
-history stays.`,
-		Example: `  wiregauge baseline retire tcp/old_test --reason 'the test was removed'`,
+		Long: `Retire says that cases are gone for good. Their baselines stop applying, on
+every machine class and branch, and check no longer asks for them. Their history
+stays.
+
+` + caseHelp,
+		Example: `  wiregauge baseline retire tcp/am_bw --reason 'the test was removed'`,
 		Args:    needArgs(1, 1),
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "retire a case that has no baseline, such as one that is only compared in pairs")
+	cmd.Flags().BoolVar(&force, "force", false, "retire a case that has no baseline, such as one that is only compared with a base build")
 	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		w.Force = force
 		return w.Retire(ctx, args[0])
@@ -99,14 +102,15 @@ func muteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mute CASE --reason TEXT --until DATE",
 		Short: "Stop a case from failing builds, until a date",
-		Long: `Stop cases from failing builds until a date. They are still measured, and are
-reported as advisory where they would have failed. A CASE is an id or its
-leading parts, where * stands for any text.`,
-		Example: `  wiregauge baseline mute tcp/am_lat --reason 'the switch is being replaced' --until 14d
-  wiregauge baseline mute 'ucx/*/8' --reason 'waiting for a fix upstream' --until 2031-03-31`,
+		Long: `Mute stops cases from failing builds until a date. They are still measured, and
+are reported as advisory where they would have failed.
+
+` + caseHelp,
+		Example: `  wiregauge baseline mute tcp/am_lat --until 14d --reason 'a faulty switch'
+  wiregauge baseline mute 'shm/*/8' --until 2031-03-31 --reason 'a kernel bug'`,
 		Args: needArgs(1, 1),
 	}
-	cmd.Flags().StringVar(&until, "until", "", "the mute's last `DATE` (YYYY-MM-DD, UTC), or its length, such as 14d")
+	cmd.Flags().StringVar(&until, "until", "", "the mute's last `DATE` (YYYY-MM-DD, in UTC), or its length, such as 12h, 14d or 2w (required)")
 	return amending(cmd, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {
 		expires, err := parseExpiry(until)
 		if err != nil {
@@ -135,8 +139,10 @@ func parseExpiry(text string) (time.Time, error) {
 
 func unmuteCommand() *cobra.Command {
 	return amending(&cobra.Command{
-		Use:     "unmute CASE",
-		Short:   "End a mute early",
+		Use:   "unmute CASE",
+		Short: "End a mute early",
+		Long: `Unmute lets muted cases fail builds again. Give the CASE as it was muted, which
+'wiregauge baseline list' shows.`,
 		Example: `  wiregauge baseline unmute tcp/am_lat --reason 'the new switch is in'`,
 		Args:    needArgs(1, 1),
 	}, func(ctx context.Context, w store.Writer, args []string) (*store.Amendment, error) {

@@ -36,16 +36,17 @@ func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [FILE]",
 		Short: "Write the store as text to commit beside the code",
-		Long: `Write the whole store as sorted text, to FILE or to standard output. 'import'
-restores it, and 'check --db FILE' reads it directly.
+		Long: `Export writes the whole store as sorted text, to FILE or to standard output. It
+holds figures, and no kept build. Import restores it, and 'check --db FILE'
+reads it directly.
 
-With --format superbench, write the medians of the newest baselines as
-SuperBench's baseline JSON; --filter, --class and --branch then choose them.`,
-		Example: `  wiregauge baseline export perf/baselines.txt --no-runs
+With --format superbench, it writes the medians of the newest baselines as
+SuperBench's baseline JSON. Only then do --filter, --class and --branch apply.`,
+		Example: `  wiregauge baseline export baselines.txt --no-runs
   wiregauge baseline export --format superbench baseline.json`,
 		Args: needArgs(0, 1),
 	}
-	cmd.Flags().StringVar(&kind, "format", textExport, "`NAME`: text or superbench")
+	cmd.Flags().StringVar(&kind, "format", textExport, "the `NAME` of the format to write: text or superbench")
 	cmd.Flags().BoolVar(&noRuns, "no-runs", false, "leave out the recorded runs, which makes a much smaller file")
 	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "read the store, and leave FILE as it is")
 	return v.command(cmd, func(l *store.Ledger, args []string) error {
@@ -97,16 +98,23 @@ func importCommand() *cobra.Command {
 	var withBuilds bool
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Restore an export, merge other stores, or read SuperBench's baselines",
-		Long: `Add what the store lacks from exports or other stores, in one transaction.
-Importing twice changes nothing. A FILE of - is standard input. Kept builds are code,
-which every check would run, so they come only with --with-builds. An export has none.
+		Short: "Add an export, another store or SuperBench's baselines",
+		Long: `Import adds what the store lacks from exports or from other stores, all at once
+or not at all. Importing twice changes nothing. The FILE - is standard input.
+
+Kept builds are code, which every check would run, so they come only with
+--with-builds. An export has none.
 
 A SuperBench baseline JSON becomes a refresh for this machine's class, with one
-sample a case, for 'check --results' to compare with. The flags from --reason on
-are for that alone.`,
-		Example: `  wiregauge baseline import perf/baselines.txt
-  wiregauge baseline import agent1.db agent2.db
+sample a case, for 'check --results' to compare with. Only that takes --reason,
+--author, --branch, --suite and --force.`,
+		Example: `  wiregauge baseline import baselines.txt
+
+  # Move a store from a file to a git branch.
+  wiregauge baseline import .wiregauge/baselines.db --with-builds \
+      --db git:wiregauge-baselines
+
+  # Start from SuperBench's figures.
   wiregauge baseline import baseline.json --reason 'from the acceptance test'`,
 		Args: needArgs(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -144,7 +152,7 @@ are for that alone.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&kind, "format", "", "`NAME`: text, for stores too, or superbench (default: detected)")
+	cmd.Flags().StringVar(&kind, "format", "", "the `NAME` of the files' format: superbench, or text for exports and stores (default: detected)")
 	cmd.Flags().BoolVar(&withBuilds, "with-builds", false, "take the other stores' kept builds too, and trust their code")
 	f.registerSigned(cmd)
 	f.registerBranch(cmd)
@@ -207,10 +215,10 @@ func pruneCommand() *cobra.Command {
 	var olderThan string
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete old recorded runs, and builds that are no longer in force",
-		Long: `Delete old recorded runs for good, and every kept build that is no longer in force.
-Every version stays with its figures, and so do the newest runs of each case, from
-which its run-to-run noise is estimated.`,
+		Short: "Delete old recorded runs, and kept builds no longer in force",
+		Long: `Prune deletes old recorded runs, and every kept build that is no longer in
+force. This cannot be undone. Every version stays with its figures, and so do
+the newest runs of each case, from which its run-to-run noise is estimated.`,
 		Example: `  wiregauge baseline prune --dry-run
   wiregauge baseline prune --older-than 365d --keep 100`,
 		Args: cobra.NoArgs,
@@ -233,7 +241,7 @@ which its run-to-run noise is estimated.`,
 		},
 	}
 	c.register(cmd)
-	cmd.Flags().IntVar(&keep, "keep", store.NoiseRuns, "keep the newest `N` runs of each case; given alone, delete all the others")
-	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`")
+	cmd.Flags().IntVar(&keep, "keep", store.NoiseRuns, "keep the newest `N` runs of each case; without --older-than, delete all the others, whatever their age")
+	cmd.Flags().StringVar(&olderThan, "older-than", "90d", "delete only runs older than `AGE`, such as 12h, 14d or 2w")
 	return cmd
 }

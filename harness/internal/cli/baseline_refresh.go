@@ -26,7 +26,7 @@ type runFlags struct {
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.measureFlags.register(cmd)
-	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for where no build is kept, such as 90s (default: long enough to meet the machine's usual states)"
+	cmd.Flags().Lookup("budget").Usage = "the `TIME` to sample for where no build is kept, such as 90s (default: 160 launches and 40s, but at most 5m)"
 	f.registerSigned(cmd)
 	f.registerBranch(cmd)
 }
@@ -40,20 +40,29 @@ func refreshCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refresh --reason TEXT [RESULTS.json]",
 		Short: "Measure, and make the result the baseline",
-		Long: `Measure the suite and store its launches as a new version. Cases that are not
-measured, as with --filter, keep their baselines. Given --results, or the
+		Long: `Refresh measures the suite, and stores the figures as its baselines. Cases that
+are not measured, as with --filter, keep theirs. Given --results, or the
 results.json of an earlier run, it launches nothing.
 
-The build is kept too, and a check then measures against it in turns: the files of
---candidate that the suite opens or, with no --candidate, the engine.
+The build is kept too, so that a check can run in turns with it. That is the
+files of --candidate that the suite opens or, with no --candidate, the engine.
 
-Nothing is stored if a case is confirmed worse than its baseline (exit 1). Nor is
-anything if a case reads far worse or fails, or the run is interrupted (exit 3).
-If the store cannot be written, the run is kept in a file, and the error gives the
-command that stores it.`,
+If the store cannot be written, the run is kept in a file, and the error gives
+the command that stores it.
+
+Exit status:
+  0  the baselines were stored
+  1  nothing was stored: a case is confirmed worse, or its data is corrupt
+  2  bad usage or input, or the store cannot be written
+  3  nothing was stored: a case failed or reads far worse, or it was stopped`,
 		Example: `  wiregauge baseline refresh --reason 'first baseline'
-  wiregauge baseline refresh --reason 'new firmware' --suite perf.yaml --filter '^ib/' --force
-  wiregauge baseline refresh --reason 'acceptance run' --results osu_bw.log`,
+
+  # Measure some of a project's cases again, even if they are slower now.
+  wiregauge baseline refresh --suite perf.yaml --candidate ./install \
+      --filter '/65536$' --force --reason 'new firmware'
+
+  # Store what a benchmark has already printed.
+  wiregauge baseline refresh --results osu_bw.log --reason 'acceptance run'`,
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w := f.writer(cmd)
@@ -72,8 +81,8 @@ command that stores it.`,
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().BoolVar(&f.keepBuild, "keep-build", true, "keep the build beside its figures; turn it off for a test of the hardware itself")
-	cmd.Flags().BoolVar(&f.Force, "force", false, "store it even if it is worse than the current baseline, or replaces another variant's")
+	cmd.Flags().BoolVar(&f.keepBuild, "keep-build", true, "keep the build beside its figures; give =false for a test of the hardware itself, since a slower adapter slows both builds alike")
+	cmd.Flags().BoolVar(&f.Force, "force", false, "store a case even if it is worse than its baseline, or replaces that of a run with other settings")
 	cmd.Flags().BoolVar(&f.Partial, "partial", false, "store the cases that were measured even if others failed")
 	return cmd
 }
@@ -82,17 +91,20 @@ func recordCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "record [RESULTS.json]",
-		Short: "Add a main build's run to the history, and let the baselines follow it",
-		Long: `Add a main build's run to the history: the one in a results.json, or else a new
-measurement. Recorded runs show how much unchanged runs differ, and are what
+		Short: "Add a run of main to the history, and let baselines follow it",
+		Long: `Record adds a run of the main branch to the history: the one in a results.json,
+or else a new measurement. Run it after each check of main, whether or not that
+passed. Recorded runs show how much unchanged runs differ, and are what
 'wiregauge history' reads.
 
-The results.json of a check also makes these moves, each as a version that can be
-rolled back:
+The results.json of a check also makes these moves, each as a version that can
+be rolled back:
   a new case gets its first baseline;
   a waived slowdown or removal, once merged, becomes the baseline;
   any other slowdown is noted, so that pull requests are not blamed for it;
-  a gain becomes the baseline once three commits have confirmed it.`,
+  a gain becomes the baseline once three commits have confirmed it.
+
+It exits 3 if the run needed a store that is gone, and does not make that again.`,
 		Example: `  wiregauge baseline record wiregauge-out/results.json
   wiregauge baseline record --results osu_bw.log`,
 		Args: needArgs(0, 1),
@@ -180,12 +192,22 @@ func acceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept [RESULTS.json] CASE... --reason TEXT",
 		Short: "Make chosen cases of a finished run the baseline",
-		Long: `Take chosen cases from a run's results.json as their new baselines, as after an
-intended slowdown. It launches nothing. A CASE is an id or its leading parts,
-where * stands for any text. A pull request's run is accepted for its target
-branch.`,
-		Example: `  wiregauge baseline accept shm/put_lat --reason 'bounds checks, as agreed'
-  wiregauge baseline accept downloads/results.json --filter '^ucx/' --reason 'UCX 1.22'`,
+		Long: `Accept takes chosen cases from a run's results.json as their new baselines, as
+after an intended slowdown. It launches nothing. A pull request's run is
+accepted for its target branch.
+
+` + caseHelp + `
+
+Exit status:
+  0  the baselines were stored
+  1  nothing was stored: a case's data is corrupt
+  2  bad usage or input
+  3  nothing was stored: a chosen case was not measured`,
+		Example: `  # Take one test's cases from the last check.
+  wiregauge baseline accept shm/put_lat --reason 'bounds checks, as agreed'
+
+  # Take every case of the run in a file.
+  wiregauge baseline accept wiregauge-out/results.json --all --reason 'new gcc'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.HasSuffix(args[0], ".json") && !cmd.Flags().Changed("results") {
 				from, args = args[0], args[1:]
@@ -209,7 +231,7 @@ branch.`,
 	c.registerSigned(cmd)
 	c.registerBranch(cmd)
 	choice.register(cmd)
-	cmd.Flags().StringVar(&from, "results", filepath.Join(report.DefaultFolder, report.ResultsName), "the run's results.json, a `FILE`")
+	cmd.Flags().StringVar(&from, "results", filepath.Join(report.DefaultFolder, report.ResultsName), "the `FILE` of the run, if no RESULTS.json is given")
 	cmd.Flags().BoolVar(&all, "all", false, "accept every case of the run")
 	cmd.Flags().BoolVar(&c.Partial, "partial", false, "store the chosen cases that were measured even if others failed")
 	return cmd

@@ -28,8 +28,8 @@ type wanted func(baselines.Summary) bool
 func (v *viewFlags) command(cmd *cobra.Command, show func(*store.Ledger, []string) error) *cobra.Command {
 	v.db = dbFlag(cmd)
 	v.register(cmd)
-	cmd.Flags().StringVar(&v.class, "class", "", "only the machine classes whose name holds `TEXT`")
-	cmd.Flags().StringVar(&v.branch, "branch", "", "only the branch `NAME`")
+	cmd.Flags().StringVar(&v.class, "class", "", "only the machine classes whose name holds `TEXT`; 'wiregauge topo' shows this machine's")
+	cmd.Flags().StringVar(&v.branch, "branch", "", "only what holds for the branch `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		l, err := store.Read(cmd.Context(), *v.db)
 		if err != nil {
@@ -86,6 +86,10 @@ func listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [CASE...]",
 		Short: "List the newest baseline of each case, and the mutes",
+		Long: `List prints the newest baseline of each case, and then the mutes, expired ones
+too.
+
+` + caseHelp,
 		Example: `  wiregauge baseline list
   wiregauge baseline list shm --branch main --json`,
 	}
@@ -113,11 +117,13 @@ func showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [CASE... | VERSION]",
 		Short: "Show baselines, or one version, in full",
-		Long: `Show baselines in full: their spread, probes, machine class, commit, author
-and reason. A CASE is an id or its leading parts, where * stands for any text.
-A number shows that version instead.`,
+		Long: `Show prints baselines in full: their spread, probes, machine class, commit,
+author and reason. Given a number, it shows what that version of the store
+changed.
+
+` + caseHelp,
 		Example: `  wiregauge baseline show shm/put_lat/8 --samples
-  wiregauge baseline show 3`,
+  wiregauge baseline show 1`,
 	}
 	cmd.Flags().BoolVar(&launches, "samples", false, "show every launch (--json always does)")
 	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) error {
@@ -178,6 +184,10 @@ func logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log [CASE...]",
 		Short: "List every change to the store, newest first",
+		Long: `Log lists the versions of the store, newest first, each with its author and
+reason. Their numbers are what show, diff and rollback take.
+
+` + caseHelp,
 		Example: `  wiregauge baseline log
   wiregauge baseline log shm/put_lat --runs`,
 	}
@@ -212,11 +222,12 @@ func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [FROM [TO]]",
 		Short: "Show how the baselines differ between two versions",
-		Long: `Show how the baselines differ between two versions. TO is the newest by default,
-and FROM the one before the newest; 0 is the empty store. The figures are plain
-medians, so they also differ where the machine was in another state.`,
+		Long: `Diff shows how the baselines differ between two versions of the store. TO is the
+newest by default, and FROM the one before the newest; 0 is the empty store. The
+figures are plain medians, so they also differ where the machine was in another
+state.`,
 		Example: `  wiregauge baseline diff
-  wiregauge baseline diff 2 5 --filter '^shm/'`,
+  wiregauge baseline diff 1 2 --filter '^shm/'`,
 		Args: needArgs(0, 2),
 	}
 	return v.command(cmd, func(l *store.Ledger, args []string) error {

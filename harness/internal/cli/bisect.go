@@ -21,27 +21,31 @@ func bisectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bisect --good COMMIT --bad COMMIT --build COMMAND",
 		Short: "Find the commit that made a case slower",
-		Long: `Bisect builds commits between a good and a bad one, and measures each against the
-good one in pairs. It skips those that do not build or run, looks inside merged
-branches, confirms the culprit against its parent, and says why it is slower. Of
-several cases it follows the one that slowed down most. Your checkout is left as
-it is.
+		Long: `Bisect builds commits between a good and a bad one, and measures each against
+the good one. It skips those that do not build or run, looks inside merged
+branches, confirms the culprit against its parent, and says why it is slower. If
+--filter chooses several cases, it follows the one that slowed down most.
 
-Exit status: 0 a commit is named and confirmed; 2 bad usage or input; 3 no one
-commit can be named, and the answer says why.`,
+The suite is read once, from your checkout, so every commit gets the same tests.
+Your checkout is left as it is. Builds are cached in $WIREGAUGE_CACHE.
+
+Exit status:
+  0  a commit is named and confirmed
+  2  bad usage or input
+  3  no one commit can be named, and the answer says why`,
 		Example: `  wiregauge bisect --good v1.2 --bad main --suite perf.yaml \
-      --build 'make install PREFIX={prefix}' --filter '^ucx/am_lat/8$'`,
+      --build 'make install PREFIX={prefix}' --filter '/65536$'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd) },
 	}
 	f := cmd.Flags()
-	f.StringVar(&b.Good, "good", "", "a `COMMIT`, branch or tag that is fast")
-	f.StringVar(&b.Bad, "bad", "HEAD", "a later `COMMIT` that is slow")
-	f.StringVar(&b.Command, "build", "", "the shell `COMMAND` that builds a commit and installs it into {prefix}")
+	f.StringVar(&b.Good, "good", "", "a `COMMIT`, branch or tag that is fast, in the history of --bad (required)")
+	f.StringVar(&b.Bad, "bad", "HEAD", "a later `COMMIT`, branch or tag that is slow")
+	f.StringVar(&b.Command, "build", "", "the shell `COMMAND` that builds a commit and installs it into {prefix} (required)")
 	b.registerLaunch(cmd)
 	f.Lookup("budget").Usage = "the `TIME` for one comparison; one that ends in doubt gets three times more (default 30s)"
-	f.StringVar(&b.Out, "out", "", "write the reports of the deciding comparison into `DIR`")
-	f.BoolVar(&b.NoExplain, "no-explain", false, "do not profile the culprit and its parent")
+	f.StringVar(&b.Out, "out", "", "write the reports and profiles of the deciding comparison into `DIR` (default: none are written)")
+	f.BoolVar(&b.NoExplain, "no-explain", false, "do not profile the culprit and its parent, which saves up to 15s")
 	writesReports(cmd)
 	return cmd
 }

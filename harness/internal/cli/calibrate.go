@@ -21,9 +21,16 @@ func calibrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate",
 		Short: "Find out how small a slowdown this machine can show",
-		Long: `Calibrate runs a build against itself. For each case it gives the noise, the
-smallest slowdown that a paired run of this length would confirm, and the time
-that the case's threshold needs. It ends with what would lower the noise.`,
+		Long: `Calibrate runs a build against itself, to help you choose a threshold and a
+budget. For each case it gives the noise, the smallest slowdown that a check of
+this length would confirm, and the time that the case's threshold needs. It ends
+with what would lower the noise.
+
+Exit status:
+  0  cases were measured, however noisy they are
+  1  a benchmark reported wrong data
+  2  bad usage or input
+  3  no case could be measured`,
 		Example: `  wiregauge calibrate
   wiregauge calibrate --suite perf.yaml --candidate ./install --budget 3m`,
 		Args: cobra.NoArgs,
@@ -49,8 +56,8 @@ that the case's threshold needs. It ends with what would lower the noise.`,
 	}
 	m.registerLaunch(cmd)
 	cmd.Flags().Lookup("budget").Usage = "the longest `TIME` to go on launching (default 1m)"
-	cmd.Flags().StringVar(&m.candidate, "candidate", "", "the `PREFIX` of the build, for {prefix}")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&m.candidate, "candidate", "", "the folder `PREFIX` in which the build is installed; the suite calls it {prefix}")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
 	return cmd
 }
 

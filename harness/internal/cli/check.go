@@ -21,18 +21,36 @@ func checkCommand() *cobra.Command {
 	var c checkFlags
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Measure, judge and report",
-		Long: `Check runs a suite and judges each case against its limits, and against a stored
-baseline or a base build. Clear cases stop early; doubtful ones get the rest of
-the budget. It never writes to the store.
+		Short: "Run the benchmarks, and fail if any became slower",
+		Long: `Check runs a suite of benchmarks, and says which of its cases became slower. A
+case is one test at one size, such as shm/put_lat/8. Each is held to its limits,
+and is compared with one of these:
+
+  the merge base      --build makes both builds, and they run in turns
+  another build       --base and --candidate name them
+  another setting     --base-env or --candidate-env gives it
+  a stored baseline   with none of these flags; see 'wiregauge baseline --help'
+
+Clear cases stop early, and doubtful ones get the rest of the budget. Check
+never writes to the store. 'wiregauge --help' lists the environment variables.
 
 ` + exitStatusHelp,
-		Example: `  wiregauge check
-  wiregauge check --suite perf.yaml --build 'make install PREFIX={prefix}'
-  wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install
-  wiregauge check --suite perf.yaml --candidate ./install --base-env UCX_RNDV_THRESH=128k
-  wiregauge check --suite perf.yaml --candidate ./install --db git:wiregauge-baselines
-  wiregauge check --results osu_bw.log --results osu_latency.log`,
+		Example: `  # Try the built-in suite on this machine.
+  wiregauge check
+
+  # Compare the working tree with the commit at which it left main.
+  wiregauge check --suite perf.yaml --base-ref main \
+      --build 'make install PREFIX={prefix}'
+
+  # Compare two builds that are installed.
+  wiregauge check --suite perf.yaml --base ./install-main --candidate ./install
+
+  # Compare one build under two settings.
+  wiregauge check --suite perf.yaml --candidate ./install \
+      --candidate-env UCX_RNDV_THRESH=128k
+
+  # Judge what a benchmark has already printed.
+  wiregauge check --results osu_bw.log`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			run, err := c.check(cmd, explain.Regressions)
@@ -43,7 +61,7 @@ the budget. It never writes to the store.
 		},
 	}
 	c.register(cmd)
-	cmd.Flags().BoolVar(&c.noExplain, "no-explain", false, "do not profile the two builds after a regression")
+	cmd.Flags().BoolVar(&c.noExplain, "no-explain", false, "after a regression, do not profile the two builds to find its cause")
 	return cmd
 }
 

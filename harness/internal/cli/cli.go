@@ -63,25 +63,33 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return ended.code
 }
 
-const exitStatusHelp = `Exit status: 0 everything was measured, and nothing is worse or in serious doubt;
-1 a regression, a broken limit or corrupt data; 2 bad usage or input; 3 could not
-measure.`
-
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wiregauge",
 		Short: "A performance gate for communication software",
-		Long: `wiregauge measures communication software, judges it against limits, stored
-baselines or another build, and writes reports that CI can read.
+		Long: `wiregauge fails a pull request that makes communication software slower, and
+says why. It also finds the slow host or link of a cluster.
 
-` + exitStatusHelp,
-		Example: `  wiregauge check
-  wiregauge baseline refresh --reason 'first baseline'
-  wiregauge check --suite perf.yaml --base /opt/ucx-main --candidate ./install`,
+Where to start:
+  to gate a project     run 'wiregauge init' in its repository
+  to see it work        run 'wiregauge check', which needs no set-up
+  to check a cluster    see 'wiregauge fabric run --help'
+  to read the manual    open share/wiregauge/README.md in the installation
+
+` + exitStatusHelp + `
+
+` + environmentHelp,
+		Example: `  # Write a suite and a CI job for this repository.
+  wiregauge init
+
+  # Compare the working tree with the last commit.
+  wiregauge check --suite perf.yaml --base-ref HEAD \
+      --build 'make install PREFIX={prefix}'`,
 		Version:       record.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	wrapFlagHelp(root)
 	root.SetVersionTemplate("wiregauge {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())

@@ -25,14 +25,20 @@ func explainCommand() *cobra.Command {
 		Short: "Say why one build is slower than another",
 		Long: `Explain compares two builds as check does, and then looks into the three worst
 cases, whether or not they fail. It says which functions took longer for each
-operation, which system calls were added, and what differs besides the code.
-It saves a profile of each build for pprof, and draws a flame graph in report.html.
+operation, which system calls were added, and what differs besides the code. It
+saves a profile of each build for pprof, and draws a flame graph in report.html.
 
-Exit status: 0 explained, whatever the verdicts; 2 bad usage or input; 3 could not
-measure.`,
-		Example: `  wiregauge explain --suite perf.yaml --base /opt/ucx-main --candidate ./install --filter 'tag_bw/262144'
-  wiregauge explain --suite perf.yaml --build 'make install PREFIX={prefix}'
-  wiregauge explain --suite perf.yaml --candidate ./install --candidate-env UCX_RNDV_THRESH=1024`,
+Exit status:
+  0  something was explained, whatever the verdicts
+  2  bad usage or input
+  3  no case could be measured in both builds`,
+		Example: `  # Look into what the working tree has changed since it left main.
+  wiregauge explain --suite perf.yaml --base-ref main \
+      --build 'make install PREFIX={prefix}'
+
+  # Look into one size, in two builds that are installed.
+  wiregauge explain --suite perf.yaml --filter '/65536$' \
+      --base ./install-main --candidate ./install`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.explain(cmd) },
 	}

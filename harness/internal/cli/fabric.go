@@ -17,7 +17,11 @@ import (
 func fabricCommand() *cobra.Command {
 	cmd := group("fabric", "Find the slow host, adapter, link or switch of a cluster",
 		fabricPlanCommand(), fabricRunCommand(), fabricAgentCommand())
-	cmd.Example = `  wiregauge fabric plan --hostfile hosts --max-pairs 16
+	cmd.Long = `The fabric commands measure a cluster's network between pairs of its hosts, and
+name the host, adapter, link or switch that is slow. The pairs that run at the
+same time are a round. Plan shows the rounds, and run measures them.`
+	cmd.Example = `  echo 'node[01-08]' > hosts
+  wiregauge fabric plan --hostfile hosts --pattern quick
   wiregauge fabric run --hostfile hosts --pattern quick --device all`
 	return cmd
 }
@@ -26,15 +30,15 @@ func fabricCommand() *cobra.Command {
 func planFlags(cmd *cobra.Command) *fabric.PlanOptions {
 	o, flags := new(fabric.PlanOptions), cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.Hostfile, "hostfile", "", "`FILE` with a host, or a range such as node[01-64], on each line")
-	flags.StringVar(&o.Pattern, "pattern", fabric.Patterns[0], "`NAME`: "+strings.Join(fabric.Patterns, ", "))
-	flags.StringVar(&o.Config, "config", "", "`FILE` of rounds, as plan prints them, in place of a pattern")
-	flags.IntVar(&o.MaxPairs, "max-pairs", 0, "run at most `N` pairs at once, counting each adapter (default: no cap)")
-	flags.StringSliceVar(&o.Devices, "device", nil, "`LIST` of adapters or interfaces to run each pair on, by name or index, or all")
-	flags.StringVar(&o.Ibnetdiscover, "ibnetdiscover", "", "`FILE` with the output of ibnetdiscover, with or without -p")
-	flags.StringVar(&o.Ibstat, "ibstat", "", "`FILE` with a line 'VM_hostname NAME' for each host, then its GUIDs")
-	flags.StringVar(&o.Routes, "routes", "", "`FILE` with the switches' forwarding tables: the output of dump_fts, or of ibroute for each switch")
-	flags.IntVar(&o.MinDist, "min-dist", 2, "topo-aware pairs are at least `N` links apart; one switch is 2")
+	flags.StringVar(&o.Hostfile, "hostfile", "", "a `FILE` with a host, or a range such as node[01-64], on each line (required)")
+	flags.StringVar(&o.Pattern, "pattern", fabric.Patterns[0], "the `NAME` of the way to pair hosts, which 'wiregauge fabric plan --help' describes: "+strings.Join(fabric.Patterns, ", "))
+	flags.StringVar(&o.Config, "config", "", "a `FILE` of rounds, as plan prints them, in place of --pattern")
+	flags.IntVar(&o.MaxPairs, "max-pairs", 0, "run at most `N` pairs at once; two hosts on four adapters count as four (default: no limit)")
+	flags.StringSliceVar(&o.Devices, "device", nil, "the `LIST` of adapters or interfaces that each pair runs on at once, by name, NAME:PORT or index; all is the RDMA adapters that at least half of the hosts have up (default: TCP to the host's name, or perftest's first adapter)")
+	flags.StringVar(&o.Ibnetdiscover, "ibnetdiscover", "", "a `FILE` with the output of ibnetdiscover, with or without -p, so that switches and cables can be named; distances are from the adapters of --device")
+	flags.StringVar(&o.Ibstat, "ibstat", "", "a `FILE` with a line 'VM_hostname NAME' for each host, and then its GUIDs or its output of ibstat; not needed where adapters describe themselves as 'node01 mlx5_0'")
+	flags.StringVar(&o.Routes, "routes", "", "a `FILE` with the switches' forwarding tables, so that one bad spine of several can be named: the output of dump_fts, or of ibroute for each switch, or opensm-lfts.dump")
+	flags.IntVar(&o.MinDist, "min-dist", 2, "topo-aware pairs are at least `N` links apart; two hosts on one switch are 2 apart")
 	flags.IntVar(&o.MaxDist, "max-dist", 6, "topo-aware pairs are at most `N` links apart")
 	_ = cmd.RegisterFlagCompletionFunc("pattern", cobra.FixedCompletions(fabric.Patterns, cobra.ShellCompDirectiveNoFileComp))
 	return o
@@ -52,17 +56,24 @@ func fabricPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan --hostfile FILE",
 		Short: "Print which pairs would run in which round",
-		Long: `Plan prints a round a line, as server,client;server,client. Hosts are numbered
-from 0 in the hostfile's order. That is SuperBench's format, and --config reads it.
+		Long: `Plan prints the pairs that 'fabric run' would measure, and contacts no host.
+Each line is a round, whose pairs run at the same time, written as
+server,client;server,client. Hosts are numbered from 0 in the hostfile's order.
+That is SuperBench's format, and --config reads it.
 
+Patterns:
   one-to-one    every pair once, no host twice in a round, in the fewest rounds
   one-to-many   a round for each host, as the client of all others
   many-to-one   a round for each host, as the server of all others
   topo-aware    a round for each distance from --min-dist to --max-dist
   quick         three or four rounds, which are enough to find a bad host`,
-		Example: `  wiregauge fabric plan --hostfile hosts --pattern one-to-one --max-pairs 16
-  wiregauge fabric plan --hostfile hosts --pattern topo-aware --ibstat ibstat.txt --ibnetdiscover topology.txt
-  wiregauge fabric plan --hostfile hosts --config rounds.txt --device mlx5_0,mlx5_1 --max-pairs 8`,
+		Example: `  echo 'node[01-08]' > hosts
+  wiregauge fabric plan --hostfile hosts
+  wiregauge fabric plan --hostfile hosts --device mlx5_0,mlx5_1 --max-pairs 4
+
+  # Pair the hosts by their distance in an InfiniBand fabric.
+  wiregauge fabric plan --hostfile hosts --pattern topo-aware \
+      --ibnetdiscover topology.txt`,
 		Args: cobra.NoArgs,
 	}
 	o := planFlags(cmd)

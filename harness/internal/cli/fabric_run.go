@@ -41,23 +41,42 @@ func fabricRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run --hostfile FILE [-- COMMAND]",
 		Short: "Measure pairs or groups of hosts, and name what is slow",
-		Long: `Run measures each pair of the plan in both directions, and sets it against the
-fleet and the baseline. Doubtful pairs run again alone, to tell congestion from a
-fault. Each culprit, be it a host, an adapter, a link or a switch, is one failure.
+		Long: `Run measures each pair of the plan in both directions, and compares it with the
+other pairs and with the baseline. Doubtful pairs run again alone, to tell
+congestion from a fault. Each culprit, be it a host, an adapter, a link or a
+switch, is one failure.
 
-Every host needs this version of wiregauge and of the test's program. The reports
-and the exit status are those of 'wiregauge check'. drain.txt lists the bad
-hosts, and fabric.prom has the figures for Prometheus.
+Every host needs this version of wiregauge and of the test's program. Beside the
+usual reports, drain.txt lists the bad hosts, and fabric.prom has the figures
+for Prometheus.
 
 With a COMMAND, it runs that on groups of hosts in place of pairs, and regroups
 them until it can name the hosts that slow a group down. The command starts on
 this machine. In it, {hosts} is the group's hosts with commas between them,
-{hostfile} a file that lists them, and {count} how many they are.`,
-		Example: `  wiregauge fabric run --hostfile hosts --pattern quick
-  wiregauge fabric run --hostfile hosts --launcher mpirun --device all --max-pairs 64
-  wiregauge fabric run --hostfile hosts --launcher srun --test ib_write_bw,ib_read_lat --test-args '-x 3'
+{hostfile} a file that lists them, and {count} how many they are. Only these
+flags then apply: --hostfile, --group-size, --max-pairs, --size, --timeout,
+--threshold, --budget, --strict, --out and --report. There, --max-pairs counts
+groups; by default it is all of the largest groups, or 64 if that is more.
+
+Exit status:
+  0  the fabric is healthy
+  1  something is slow, or corrupts data
+  2  bad usage or input
+  3  a host could not be measured, or may be far slower and was not settled`,
+		Example: `  # Try it without a cluster: every host is this machine.
+  echo 'node[01-04]' > hosts
   wiregauge fabric run --hostfile hosts --launcher local --duration 100ms
-  wiregauge fabric run --hostfile hosts -- mpirun -np {count} --host {hosts} osu_allreduce -m 1048576:1048576`,
+
+  # Check every RDMA adapter of real hosts, over ssh.
+  wiregauge fabric run --hostfile hosts --pattern quick --device all
+
+  # Use perftest, inside a Slurm allocation.
+  wiregauge fabric run --hostfile hosts --launcher srun \
+      --test ib_write_bw,ib_read_lat --test-args '-x 3'
+
+  # Find the hosts that slow a collective down.
+  wiregauge fabric run --hostfile hosts -- \
+      mpirun -np {count} --host {hosts} osu_allreduce -m 1048576:1048576`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() == 0 {
 				return nil
@@ -67,25 +86,25 @@ this machine. In it, {hosts} is the group's hosts with commas between them,
 	}
 	f := &fabricRunFlags{plan: planFlags(cmd)}
 	flags := cmd.Flags()
-	flags.StringVar(&f.launcher, "launcher", "ssh", "`NAME`: ssh, mpirun or srun, or a path to one; local runs every host on this machine")
-	flags.StringVar(&f.launcherArgs, "launcher-args", "", "`ARGS` for the launcher, such as '-p 2222'")
-	flags.StringSliceVar(&f.tests, "test", fabric.TestNames[:1], "`LIST` of: "+strings.Join(fabric.TestNames, ", "))
-	flags.StringVar(&f.testArgs, "test-args", "", "`ARGS` for both ends of each pair, such as '-x 3' or, for GPUDirect, '--use_cuda={gpu}' for perftest")
-	flags.StringVar(&f.size, "size", "", "message `SIZE` (default 1MiB, or 8 for latency)")
-	flags.DurationVar(&f.test.Duration, "duration", time.Second, "how long each pair runs")
+	flags.StringVar(&f.launcher, "launcher", "ssh", "the `NAME` of the program that reaches the hosts: ssh, mpirun or srun, or a path to one; local runs every host on this machine")
+	flags.StringVar(&f.launcherArgs, "launcher-args", "", "further `ARGS` for the launcher, such as '-p 2222'")
+	flags.StringSliceVar(&f.tests, "test", fabric.TestNames[:1], "the `LIST` of tests, of which ib_* are perftest's and the others the engine's: "+strings.Join(fabric.TestNames, ", "))
+	flags.StringVar(&f.testArgs, "test-args", "", "further `ARGS` for both ends of each pair; for perftest, '-x 3' is a GID index, and '--use_cuda={gpu}' uses the GPU nearest to each adapter")
+	flags.StringVar(&f.size, "size", "", "the message `SIZE` (default 1MiB, or 8 for latency); with a COMMAND, the row of its output to judge (default: the largest)")
+	flags.DurationVar(&f.test.Duration, "duration", time.Second, "the `TIME` that each pair runs in each direction; perftest takes whole seconds")
 	flags.BoolVar(&f.test.Bidirectional, "bidirectional", false, "send both ways at once")
-	flags.BoolVar(&f.run.OneWay, "one-way", false, "do not run each pair in the other direction too")
-	flags.StringVar(&f.test.Driver, "driver", "", "the engine's driver `NAME` (default: verbs on an RDMA adapter, ofi on EFA, ucx for UCP tests, else tcp)")
-	flags.StringVar(&f.test.Prefix, "candidate", "", "`PREFIX` on the hosts that perftest, or the engine's UCX or verbs, comes from")
-	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, or a silent host, after this long (default: twice the duration, and 20s; 5m for a group)")
-	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards (default: any free one)")
+	flags.BoolVar(&f.run.OneWay, "one-way", false, "run each pair only as planned: the client sends, or for a read or a get the server does")
+	flags.StringVar(&f.test.Driver, "driver", "", "the `NAME` of the engine's driver (default: verbs on an RDMA adapter, ofi on EFA, ucx for UCP tests, else tcp)")
+	flags.StringVar(&f.test.Prefix, "candidate", "", "the folder `PREFIX` on the hosts that perftest, UCX, libfabric or verbs comes from (default: the system's)")
+	flags.DurationVar(&f.run.Timeout, "timeout", 0, "give up a pair, a group or a silent host after this `TIME` (default: twice --duration plus 20s; 5m for a group)")
+	flags.IntVar(&f.run.FirstPort, "port", 0, "servers listen from this `PORT` upwards; the tcp driver also opens one of the kernel's choice (default: any free one)")
 	flags.StringVar(&f.threshold, "threshold", "10%", "the smallest slowdown that matters, as a `PERCENTAGE`")
-	flags.StringVar(&f.minLinkShare, "min-link-share", "50%", "RDMA bandwidth under this `PERCENTAGE` of the link's rate is a regression")
-	flags.IntVar(&f.groupSize, "group-size", 0, "run the COMMAND on `N` hosts at a time, and then on fewer (default 8, or half of a smaller fleet)")
-	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "time for running pairs again alone, for each test; 1h for regrouping")
-	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the run that was interrupted in --out")
-	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if a case is inconclusive")
-	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "a fleet with no baseline is an error even with no store, or in a new test")
+	flags.StringVar(&f.minLinkShare, "min-link-share", "50%", "RDMA bandwidth under this `PERCENTAGE` of the link's rate is a regression; 0% turns that off")
+	flags.IntVar(&f.groupSize, "group-size", 0, "run the COMMAND on `N` hosts at a time, and then on fewer, so let it take its size from {count} (default 8, or half of a smaller fleet)")
+	flags.DurationVar(&f.run.Budget, "budget", 5*time.Minute, "the `TIME` for running doubtful pairs again, for each test; with a COMMAND, for regrouping, and then 1h unless given")
+	flags.BoolVar(&f.run.Resume, "resume", false, "go on with the interrupted run in --out: run its remaining rounds, and the pairs that had failed")
+	flags.BoolVar(&f.run.Strict, "strict", false, "exit 3 if any case is inconclusive")
+	flags.BoolVar(&f.run.RequireBaseline, "require-baseline", false, "exit 3 if the fleet has no baseline, even with no store or in a new test")
 	f.db = dbFlag(cmd)
 	f.reports.register(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("test", cobra.FixedCompletions(fabric.TestNames, cobra.ShellCompDirectiveNoFileComp))

@@ -25,11 +25,20 @@ func initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write a first suite and a CI job for this repository",
 		Long: `Init looks at the repository for its build system, its benchmarks and its CI
-system. It writes perf.yaml and the file for a CI job, and says what to do next.
+system. It writes the suite perf.yaml and the file for a CI job, and says what
+to do next. It also writes perf.schema.json, with which an editor completes the
+suite; after an upgrade, run init again to renew that. It overwrites nothing
+that you wrote.
 
-With your leave it builds the last commit and runs the benchmarks, so that the
-suite holds only tests that have run. It asks at a terminal. Elsewhere it runs
-none of the project's code without --try. It overwrites nothing that you wrote.`,
+If you agree, it builds the last commit and runs the benchmarks, so that the
+suite holds only tests that have run. They run in a temporary copy, but with
+your rights. It asks at a terminal. Elsewhere it runs none of the project's code
+without --try, and the suite is a guess from the source.
+
+Exit status:
+  0  the files were written, or were there already
+  2  bad usage or input
+  3  the build failed, and nothing was written`,
 		Example: `  wiregauge init
   wiregauge init --try
   wiregauge init --ci gitlab --build 'make install PREFIX={prefix}'`,

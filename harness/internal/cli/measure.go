@@ -31,20 +31,20 @@ type measureFlags struct {
 func (m *measureFlags) register(cmd *cobra.Command) {
 	m.registerLaunch(cmd)
 	f := cmd.Flags()
-	f.StringVar(&m.candidate, "candidate", "", "the `PREFIX` of the build under test, for {prefix}")
-	f.StringArrayVar(&m.results, "results", nil, "read this saved `[TEST=]FILE` and launch nothing; may be repeated")
-	f.StringVar(&m.format, "format", "", "the `NAME` of the format of --results (default: detected)")
+	f.StringVar(&m.candidate, "candidate", "", "the folder `PREFIX` in which the build under test is installed; the suite calls it {prefix}")
+	f.StringArrayVar(&m.results, "results", nil, "launch nothing, and read a benchmark's saved output from `[TEST=]FILE`; TEST names its cases; may be repeated")
+	f.StringVar(&m.format, "format", "", "read only the format `NAME` in --results; 'wiregauge parse --help' lists them (default: detected)")
 }
 
 // registerLaunch adds those that do not say what is measured.
 func (m *measureFlags) registerLaunch(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&m.suite, "suite", "", "the suite `FILE` (default: the built-in suite)")
-	f.StringVar(&m.filter, "filter", "", "run only the cases whose id matches `REGEX`")
-	f.DurationVar(&m.budget, "budget", 0, "the `TIME` to go on launching, such as 90s; a case in serious doubt may take half as long again (default 5m)")
-	f.StringVar(&m.cpus, "cpus", "", "measure on this `LIST` of CPUs, such as 2,3 (default: two near the device)")
-	f.StringVar(&m.sysroot, "sysroot", "", "read /sys and /proc from `DIR`")
+	f.StringVar(&m.suite, "suite", "", "the suite `FILE`, which lists the tests (default: the built-in suite)")
+	f.StringVar(&m.filter, "filter", "", "run only the cases whose id, or whose test's name, holds a match of `REGEX`, such as '^shm/' or '/8$'")
+	f.DurationVar(&m.budget, "budget", 0, "the `TIME` to go on launching, such as 90s, not counting builds; a case that may be far slower can take half as long again (default 5m)")
+	f.StringVar(&m.cpus, "cpus", "", "measure on this `LIST` of CPUs, such as 2,3 or 4-7 (default: the same two on every run, near the test's adapter)")
+	f.StringVar(&m.sysroot, "sysroot", "", "learn the machine from the sys and proc folders under `DIR`, in place of /sys and /proc")
 }
 
 // options checks the flags and reads the suite.
@@ -109,7 +109,7 @@ func prefixFlag(cmd *cobra.Command, name string) (string, error) {
 // dbFlag adds --db.
 func dbFlag(cmd *cobra.Command) *string {
 	path := cmp.Or(os.Getenv("WIREGAUGE_DB"), filepath.Join(".wiregauge", "baselines.db"))
-	return cmd.Flags().String("db", path, "the baseline store: a `FILE`, or git:BRANCH; $WIREGAUGE_DB sets the default")
+	return cmd.Flags().String("db", path, "the `STORE` of baselines, also set by $WIREGAUGE_DB: a file, git:BRANCH for a branch of origin, git:REMOTE#BRANCH, or a text export, which is only read")
 }
 
 // storeNamed reports whether the user chose the store, and so expects one.

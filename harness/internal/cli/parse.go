@@ -25,13 +25,19 @@ func parseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "parse [--format NAME] FILE...",
 		Short: "Print another benchmark's output as records",
-		Long: `Reads a benchmark's output, or a whole job's log, and prints one JSON record a line, in base units.
-The file - is standard input.
+		Long: `Parse shows what wiregauge reads in a benchmark's output, or in a whole job's
+log. It prints each figure as a JSON record on a line of its own, in seconds and
+bytes. The FILE - is standard input.
 
-Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
-3 the run failed, was cut off, or a row has no usable figure.`,
-		Example: `  wiregauge parse osu_bw.log
-  ucx_perftest -l -t tag_bw -s 65536 | wiregauge parse --size 64KiB -
+Exit status:
+  0  the output was read; in a summary of several hosts, some may have failed
+  1  the benchmark reported wrong data
+  2  bad usage, or this is not the output of a known benchmark
+  3  a run failed, was cut off or was empty, or a row has no usable figure`,
+		Example: `  echo 'BenchmarkEncode 1000 250 ns/op' | wiregauge parse -
+  wiregauge parse osu_bw.log
+
+  # This output names neither its test nor its size.
   wiregauge parse --command 'ucx_perftest -l -t tag_bw -s 65536 -v' tag_bw.csv`,
 		RunE: func(cmd *cobra.Command, files []string) (err error) {
 			if len(files) == 0 {
@@ -56,9 +62,9 @@ Exit status: 0 read; 1 the benchmark reported wrong data; 2 bad usage or input;
 			return cmp.Or(printRecords(cmd.OutOrStdout(), records), recordsFault(records))
 		},
 	}
-	cmd.Flags().StringVar(&opt.Format, "format", "", "`NAME` of the format, if only one is to be read: "+strings.Join(format.Readers(), ", "))
-	cmd.Flags().StringVar(&size, "size", "", "the message `SIZE`, for output that does not give it")
-	cmd.Flags().StringVar(&command, "command", "", "the `COMMAND` that printed the output, for the test's name and size")
+	cmd.Flags().StringVar(&opt.Format, "format", "", "read only the format `NAME`: "+strings.Join(format.Readers(), ", ")+" (default: every one that is found)")
+	cmd.Flags().StringVar(&size, "size", "", "the message `SIZE`, such as 64KiB, for output that does not give it")
+	cmd.Flags().StringVar(&command, "command", "", "the `COMMAND` that printed the output, for a program that does not print its test, size or unit; it is not run")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Readers(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

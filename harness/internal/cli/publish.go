@@ -26,28 +26,32 @@ func publishCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish",
 		Short: "Put the report on the pull request, as one comment",
-		Long: `Publish posts the summary.md that check wrote as a comment on the pull request, on
-GitHub, GitLab or Gitea. Later runs update that comment. In CI it finds the pull
-request by itself.
+		Long: `Publish posts the summary.md that check wrote as a comment on the pull request,
+on GitHub, GitLab or Gitea. Later runs update that comment.
 
-The token is read from $WIREGAUGE_TOKEN, or else from $GITHUB_TOKEN, $GITLAB_TOKEN
-or $GITEA_TOKEN. It is never printed.
+The token is read from $WIREGAUGE_TOKEN. Without that, it is the server's own:
+$GITHUB_TOKEN or $GH_TOKEN, $GITLAB_TOKEN, or $GITEA_TOKEN. It is never printed.
 
-Exit status: 0 even if the post fails, so that the verdict stands; 2 bad usage, or
-no report to post; 3 the post failed and --strict is given.`,
-		Example: `  wiregauge publish
-  wiregauge publish --pull-request https://github.com/OWNER/NAME/pull/7 --status`,
+Exit status:
+  0  even if the post fails, so that the check's verdict stands
+  2  bad usage, or there is no report to post
+  3  the post failed, and --strict is given`,
+		Example: `  # In a pull request's job, after the check, whether or not that passed.
+  wiregauge publish
+
+  # Where CI does not name the pull request, or set a status on it.
+  wiregauge publish --status --pull-request https://github.com/OWNER/NAME/pull/7`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd) },
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&p.out, "out", report.DefaultFolder, "the `DIR` that holds the reports")
-	f.StringVar(&p.page, "pull-request", "", "the `URL` of the pull request's page (default: the one that CI names)")
-	f.StringVar(&p.api, "api", "", "the `URL` of the server's API, where it is not the usual one")
-	f.StringVar(&p.Name, "name", "wiregauge", "a `NAME` for this job's comment and status; each name has its own")
-	f.BoolVar(&p.Status, "status", false, "also mark the commit green or red, where CI does not")
-	f.DurationVar(&p.timeout, "timeout", 90*time.Second, "give up after this `TIME`")
+	f.StringVar(&p.out, "out", report.DefaultFolder, "the `DIR` that check wrote its reports into")
+	f.StringVar(&p.page, "pull-request", "", "the `URL` of the pull request's page (default: found on GitHub, GitLab, Gitea and in Jenkins's multibranch pipelines; on Azure and Buildkite, for a repository on GitHub)")
+	f.StringVar(&p.api, "api", "", "the `URL` of the server's API (default: the usual address on the pull request's server)")
+	f.StringVar(&p.Name, "name", "wiregauge", "a `NAME` for this job, so that each of several jobs has a comment and a status of its own")
+	f.BoolVar(&p.Status, "status", false, "also mark the pull request's last commit green or red, for a CI system that does not")
+	f.DurationVar(&p.timeout, "timeout", 90*time.Second, "try again after server errors and rate limits for at most this `TIME`")
 	f.BoolVar(&p.strict, "strict", false, "exit 3 if the post fails")
 	return cmd
 }

@@ -21,8 +21,8 @@ type reportFlags struct {
 }
 
 func (r *reportFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&r.out, "out", report.DefaultFolder, "write the reports into `DIR`")
-	cmd.Flags().StringSliceVar(&r.extra, "report", nil, "also write these `FORMATS`: tap, plot, gobench")
+	cmd.Flags().StringVar(&r.out, "out", report.DefaultFolder, "write the reports into `DIR`, in place of the last run's; start with report.html")
+	cmd.Flags().StringSliceVar(&r.extra, "report", nil, "also write these `FORMATS`, with commas between them: tap, plot (for Jenkins's Plot plugin) or gobench (for benchstat)")
 	writesReports(cmd)
 }
 

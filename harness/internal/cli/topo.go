@@ -44,12 +44,15 @@ func topoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topo",
 		Short: "Show the machine, the placement and the rules that apply",
-		Long: `Show the machine class that baselines are stored under, the two CPUs that a
-measurement would use, how far they are from each other or from a device, and
-the relaxation rules that follow.`,
+		Long: `Topo shows what wiregauge knows about this machine: the machine class that its
+baselines are stored under, the two CPUs that a measurement would use, and how
+far they are from each other or from an adapter. It also names any rule that
+widens thresholds here, as on hardware that is known to be erratic.`,
 		Example: `  wiregauge topo
-  wiregauge topo --device mlx5_0 --cpus 0-7
-  wiregauge topo --json --sysroot ./node07`,
+  wiregauge topo --json
+
+  # Choose the CPUs for an adapter.
+  wiregauge topo --device mlx5_0 --cpus 0-7`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			view, err := viewTopo(sysroot, device, cpus)
@@ -62,10 +65,10 @@ the relaxation rules that follow.`,
 			return view.print(cmd.OutOrStdout())
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	cmd.Flags().StringVar(&sysroot, "sysroot", "", "read sys and proc under `DIR`, and ignore the affinity mask")
-	cmd.Flags().StringVar(&device, "device", "", "place the CPUs against the adapter or interface `NAME`; an adapter's index will do")
-	cmd.Flags().StringVar(&cpus, "cpus", "", "choose the two CPUs from `LIST`, such as 0,2,4-7 (default: the affinity mask)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with the keys microarch, class, model, sockets, placement, evidence, relaxed, rules, cpus, device, packages, nodes, adapters, gpus, gpu, warnings and advice")
+	cmd.Flags().StringVar(&sysroot, "sysroot", "", "read the sys and proc folders under `DIR`, and ignore the affinity mask; cpuid still describes this machine's CPU")
+	cmd.Flags().StringVar(&device, "device", "", "choose CPUs near the network interface or RDMA adapter `NAME`; an adapter's index, or NAME:PORT, will do")
+	cmd.Flags().StringVar(&cpus, "cpus", "", "choose the two CPUs from `LIST`, such as 0,2,4-7; each must be online and in the affinity mask (default: that mask)")
 	return cmd
 }
 
