@@ -1,6 +1,6 @@
 // Package mpi_test runs the shipped MPI suites on Open MPI and MPICH, under
 // mpirun and Slurm. The benchmarks are stand-ins, unless $WIREGAUGE_MPI names a
-// folder with the prefixes openmpi and mpich, made as docs/gating-mpi.md says.
+// folder with the prefixes openmpi and mpich, made as docs/stacks.md says.
 package mpi_test
 
 import (

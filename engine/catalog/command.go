@@ -30,11 +30,14 @@ const (
 )
 
 // RevisedOneStretch is the method that a record gives for one stretch on a loop
-// whose figures cannot be compared with stored ones of [OneStretchMethod].
+// whose figures cannot be compared with stored ones of [OneStretchMethod]. Those
+// are put_lat over shm, am_bw of 16 KiB or more over shm, a UCT ping-pong over
+// posix or sysv, and the tcp transport of any driver.
 const RevisedOneStretch = 3
 
 // RevisedSlices is the method that a record gives for [SlicedMethod] wherever a
 // stored figure of method 2 shows that Go's runtime kept interrupting its slices.
+// That is everywhere but in a ping-pong of up to 1 KiB over the built-in tcp.
 const RevisedSlices = 5
 
 // MethodOf gives the method that one metric of a launch is stored under. A launch

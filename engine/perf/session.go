@@ -5,6 +5,20 @@
 // this host, and [Dial] with a process that called [Serve]. The timed loops are
 // C, on a locked thread that is pinned where CPUs are given.
 //
+// The method differs from ucx_perftest's on purpose, and so may the figures:
+//
+//   - Puts, adds and the built-in queues rotate over up to 128 pages, and not one
+//     buffer, because one address's place in the cache would bias a whole launch.
+//   - Percentiles are of all iterations, and not of the last 2,048. The median is
+//     of spans of about 4 us, since one operation lasts only a few ticks.
+//   - A stream reads the clock once a batch, since a read costs more than a small
+//     put. Its tail is therefore that of the batches.
+//   - The shm and cma drivers wait by polling a cache line, and the built-in drivers
+//     copy each active message to the receiver's buffer.
+//   - Messages are counted where the target can see them, and one more is checked
+//     byte by byte after the timed part. Test.Verify stops the clock after at most
+//     128 to check them all, so its buffers are cold and its pipeline is short.
+//
 // Loopback's second process is the calling program, started again. It turns
 // into the peer while this package is initialised, and never reaches main.
 package perf

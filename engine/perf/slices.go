@@ -11,6 +11,10 @@ import (
 // The sliced method. A stream settles into a rhythm between its two ends, which
 // differs each time it starts, so it gets more slices than a ping-pong. A test
 // that lasts longer than usualTime gets more slices, and not longer ones.
+//
+// Slices cannot average out what is fixed at set-up. Small messages over shared
+// memory differ by 2 to 3% from one launch to the next, though the slices of one
+// launch agree to about 1%. Only more launches help there.
 const (
 	latencySlices = 12
 	streamSlices  = 32

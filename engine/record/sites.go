@@ -18,7 +18,8 @@ type Site struct {
 	Instructions float64 `json:"instructions,omitempty"`
 	Atomics      float64 `json:"atomics,omitempty"`
 	Syscalls     float64 `json:"syscalls,omitempty"`
-	// Allocations is counted at the first instruction of malloc and its like.
+	// Allocations is counted at the first instruction of malloc and its like. One
+	// that is called from within another is not counted again.
 	Allocations float64 `json:"allocations,omitempty"`
 	// Syscall is the number of the system call, where Syscalls is not 0. An
 	// instruction that makes several kinds has a site for each.

@@ -1,6 +1,11 @@
 // Command speed sets the engine against ucx_perftest and fi_pingpong, each in two
 // versions, and against a bare ping-pong: on the same CPUs, launched in turn. It
 // prints each ratio with an interval, beside its target.
+//
+// Both sides run as a client and a server on the same two CPUs. A virtual machine's
+// host may move those about, so that a cache line takes under 100 ns between them
+// at some times (near) and about 300 ns at others (far). A pair of launches
+// therefore counts only if the reference probe held still throughout.
 package main
 
 import (

@@ -90,6 +90,9 @@ func grouped(title string, rows []row) []row {
 	return rows
 }
 
+// driverRows make the same calls as their rivals. What is left to differ is how each
+// program waits and what kind of process it is, which native's round.c explains, so
+// a ratio may lie on either side of 1.
 func (b *bench) driverRows(each time.Duration) []row {
 	ucx := func(name string, f figure, target float64, work string) row {
 		r := row{name: name, unit: f.unit, target: target, time: each}
@@ -141,7 +144,9 @@ func (b *bench) transferRows(each time.Duration) []row {
 			bare("bare ping-pong", b.bare), bare("bare, with PAUSE", b.barePausing),
 		}},
 		// In these two the data ends in the receiver's own buffer, which put_bw's does not.
-		// UCX reads a buffer that never changes, so only ours goes from cache to cache.
+		// We write each message on one CPU and read it on the other, which is fast between
+		// near CPUs and several times slower between far ones. UCX's receiver copies from a
+		// buffer that never changes and so stays in its cache: distance costs it nothing.
 		b.builtIn("shm bandwidth, 64 KiB", bandwidth(64<<10), 1.2, each, "-s 65536 -n 6000 -w 300", "-t am_bw -x shm"+sliced, "-t tag_bw"),
 		b.builtIn("shm bandwidth, 1 MiB", bandwidth(1<<20), 1.2, each, "-s 1048576 -n 400 -w 20", "-t am_bw -x shm"+sliced, "-t tag_bw"),
 		b.builtIn("cma bandwidth, 1 MiB", bandwidth(1<<20), 1, each/2, "-t put_bw "+mebibytes, "-x cma", "-x cma -d memory -D zcopy"),
@@ -150,7 +155,9 @@ func (b *bench) transferRows(each time.Duration) []row {
 	}
 }
 
-// These margins are wide enough to need few pairs.
+// In unequalRows we do less than UCX, so the ratios do not show a faster transport. Our
+// queue has one producer and calls no handler. We read the clock once a batch, and
+// ucx_perftest after every operation. The margins are wide enough to need few pairs.
 func (b *bench) unequalRows(each time.Duration) []row {
 	return []row{
 		b.builtIn("shm am latency, 8 B", latency, 0.95, each/2, "-t am_lat "+pingPongs, "-x shm", posix),
@@ -160,6 +167,7 @@ func (b *bench) unequalRows(each time.Duration) []row {
 }
 
 // slicedStream is the stream of ucx-engine.yaml, which suffers most from whatever disturbs a slice.
+// Slices may read a little high, since they leave out the few that an interrupt spoiled.
 func (b *bench) slicedStream(d time.Duration) row {
 	const size = 4096
 	r := row{name: "UCT am bandwidth, by slices", unit: record.BytesPerSecond, target: 0.95, most: 1.05, time: d}

@@ -129,16 +129,16 @@ func (s *settings) batched() bool { return len(s.batchFiles) > 0 || len(s.caseLi
 func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	o := &s.options
 	fs.BoolVarP(&s.loopback, "loopback", "l", false, "run both ends on this host, as two processes")
-	fs.FuncP("cpus", "c", "pin to the CPUs in `LIST`; with -l, the ends take them in turn", func(text string) (err error) {
+	fs.FuncP("cpus", "c", "pin each thread to a CPU in `LIST`; two ends on one host take them in turn", func(text string) (err error) {
 		o.CPUs, err = topo.ParseCPUList(text)
 		return err
 	})
-	fs.IntVarP(&s.port, "port", "p", 13337, "the server's `PORT`")
-	fs.BoolVarP(&o.IPv6, "ipv6", "6", false, "use only IPv6")
+	fs.IntVarP(&s.port, "port", "p", 13337, "the server's `PORT`; 0 lets the kernel pick (default 13337)")
+	fs.BoolVarP(&o.IPv6, "ipv6", "6", false, "use only IPv6; without it, both IPv4 and IPv6 work")
 	fs.StringVar(&s.listen, "listen", "", "the `ADDRESS` that the server listens on (default all)")
-	fs.StringVar(&o.Token, "token", "", "the `TEXT` that the server asks of its client (default $"+tokenVariable+")")
-	fs.Func("connect-timeout", "how long the client waits for its server, as a `TIME` (default 5s)", duration(&o.ConnectTimeout))
-	fs.Func("timeout", "the `TIME` after which a silent peer counts as dead (default 10s)", duration(&o.Timeout))
+	fs.StringVar(&o.Token, "token", "", "serve only a client that gives this `TEXT`; it is not encrypted (default $"+tokenVariable+")")
+	fs.Func("connect-timeout", "wait so much `TIME` for the server (default 5s), or for a job's ranks (default 1m)", duration(&o.ConnectTimeout))
+	fs.Func("timeout", "give up a silent peer after this `TIME`, plus 1s for each 10 MiB of a message (default 10s)", duration(&o.Timeout))
 	fs.Func("prefix", "load UCX, libfabric, MPI or verbs from the build installed in `DIR`", func(dir string) (err error) {
 		if o.Prefix = ""; dir != "" {
 			o.Prefix, err = filepath.Abs(dir)
@@ -152,7 +152,7 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	fs.Func("case", "a batch line in place of a file: its `NAME`, and the flags up to the next --case; give these last", func(string) error {
 		return errors.New("write --case NAME, with a space")
 	})
-	fs.Func("turns", "measure in alternation with another launch: `NAME:1` for one, and NAME:2 for the other", func(text string) error {
+	fs.Func("turns", "take turns on the CPUs with another launch: give `NAME:1` to one, and NAME:2 to the other", func(text string) error {
 		name, place, _ := strings.Cut(text, ":")
 		if name == "" || len(name) > maxTurnsName || place != "1" && place != "2" {
 			return fmt.Errorf("write NAME:1 or NAME:2, with a name of at most %d bytes", maxTurnsName)
@@ -169,13 +169,13 @@ func (s *settings) outputFlags(fs *pflag.FlagSet) {
 	fs.BoolVarP(&s.csv, "csv", "v", false, "print CSV, in ucx_perftest's columns")
 	fs.BoolVar(&s.json, "json", false, "print records, one JSON object a line, in base units")
 	fs.BoolVarP(&s.separators, "separators", "N", false, "separate thousands")
-	fs.BoolVarP(&s.extra, "extra", "X", false, "name the driver in each row, and print the latency's tail")
+	fs.BoolVarP(&s.extra, "extra", "X", false, "also print what the driver chose, the latency's tail and every library loaded")
 	fs.BoolVarP(&s.quiet, "quiet", "q", false, "print no warnings")
 }
 
 func (s *settings) otherFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&s.list, "list", false, "list the drivers, their tests and their devices")
-	fs.BoolVar(&s.probeOnly, "probe-only", false, "take one reading of the reference probe")
+	fs.BoolVar(&s.probeOnly, "probe-only", false, "take one reading of the fixed code that --probe times")
 	choice(fs, "completion", "print the completion script of a `SHELL`", &s.completion, "bash", "zsh", "fish")
 	fs.BoolVar(&s.version, "version", false, "print the version")
 	fs.BoolVarP(&s.help, "help", "h", false, "print this help")

@@ -28,8 +28,54 @@ Examples:
 `
 
 const helpFoot = `
--x shm, cma or tcp without -d picks a built-in driver. A UCP test, or -x with -d, runs over UCX.
-With none of these, the driver is shm on one host and tcp between two.
+Without --driver, the first line that fits chooses the driver:
+  a test named mpi_*                      mpi
+  -x verbs, or -x null                    the one of that name
+  -x shm, cma or tcp, without -d          the one of that name
+  a UCP test, or any other -x or -d       ucx
+  none of these                           shm on one host, and tcp between two
+
+Servers and jobs:
+  The client describes the test. A server keeps its own -c and --prefix, and its own -d, --rails, --ib-port,
+  --gid-index and --pkey-index outrank its client's. Under mpirun or srun, rank 0 is the client. Give -l or -p
+  there to make an engine ignore the other ranks. Inside sbatch --export=NONE, give srun --export=ALL.
+
+Batch files:
+  Each line is a name and then a test's flags, which override the command line's, as in "ping -t am_lat".
+  A # starts a comment. A line that this machine cannot run is skipped, and the rest go on.
+
+With shm, cma and tcp:
+  -O, -D and -H change nothing. Over tcp, -d names an interface, and a put is the same as an active message.
+  Only tcp can sleep with -E.
+
+With ucx:
+  In a UCT test, -x and -d are the transport and the device (default posix on one host, and tcp between two).
+  The default -D is the first of short, bcopy and zcopy that fits. In a UCP test, -x and -d set UCX_TLS and
+  UCX_NET_DEVICES. Only UCP tests can sleep with -E, or take --generic and --multi-send.
+
+With ofi:
+  -x is the provider (default shm on one host, and tcp between two), and -d its domain, as --list names it.
+  -D short always injects, and -D zcopy never does. By default, messages and a ping-pong's puts are injected
+  if they fit. -O is 64 for bandwidth and rate.
+
+With verbs:
+  -d is an adapter's name, or its index in 'wiregauge topo', and may end in :PORT (default the first that is
+  active). -D short always sends inline, and -D zcopy never does. -O is 128 for bandwidth and rate.
+
+With mpi:
+  -O is 64 for bandwidth and rate, or fewer where that would be over 4 MiB. -D vector sends every second double
+  as one MPI_Type_vector, and -D indexed sends many of a small type. With either, -s leaves out the gaps.
+
+With --rails:
+  Name at most 16, all of one kind. The first rail of one host talks to the first of the other, and so on.
+  TCP rails carry put_bw and am_bw, and RDMA rails only put_bw. -O and -W change nothing. In alltoall, each
+  rank sends every other 16 messages (-n) of each of 8 B, 4 KiB and 1 MiB (--sizes).
+
+Environment:
+  WIREGAUGE_JOB_TOKEN   the default of --token
+  WIREGAUGE_MPIRUN      the launcher's name in a prefix that has two MPIs, such as mpirun.mpich
+  WIREGAUGE_PMIX        the path of the PMIx library, for a launcher that has its own
+  WIREGAUGE_TRUST_UCT   if set, UCT tests run without first checking that the build's interface is as expected
 
 Exit status: 0 measured; 1 data arrived wrong; 2 bad usage; 3 could not measure, or every case was skipped.
 `

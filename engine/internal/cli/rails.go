@@ -21,14 +21,14 @@ const maxLocalRanks = 64
 
 func (s *spec) railFlags(fs *pflag.FlagSet) {
 	t := &s.test
-	fs.Func("rails", "send over each interface, subnet or RDMA device in `LIST`; a server's own outranks its client's", func(text string) error {
+	fs.Func("rails", "spread messages over the interfaces, addresses, subnets or RDMA devices in `LIST`", func(text string) error {
 		t.Rails = nil
 		for name := range strings.SplitSeq(text, ",") {
 			t.Rails = append(t.Rails, strings.TrimSpace(name))
 		}
 		return rails.Check(t.Rails, "")
 	})
-	choice(fs, "policy", "the `POLICY` that picks each message's rail", &t.Policy, rails.RoundRobin, rails.Random)
+	choice(fs, "policy", "the `POLICY` that picks each message's rail (default round-robin)", &t.Policy, rails.RoundRobin, rails.Random)
 }
 
 func (s *settings) allToAllFlags(fs *pflag.FlagSet) {

@@ -48,13 +48,13 @@ func (s *spec) apply(args []string) error {
 func (s *spec) testFlags(fs *pflag.FlagSet) {
 	t := &s.test
 	fs.FuncP("test", "t", "the test's `NAME`", lower(&t.Name))
-	fs.FuncP("size", "s", "the message's `SIZE`, or those of its pieces, as 16,48 or 1024:16 (default 8)", s.setSize)
+	fs.FuncP("size", "s", "the message's `SIZE`, such as 4KiB, up to 1 GiB; 16,48 is a message of two pieces, and 1024:16 one of sixteen (default 8)", s.setSize)
 	fs.Func("sizes", "run each size in `LIST`, as 8,4KiB, or doubling, as 8:1MiB", s.setSweep)
 	fs.FuncP("iterations", "n", "the `COUNT` of iterations; 0 is no end (default 1000000)", count(&t.Iterations, math.MaxInt64))
 	fs.Func("duration", "stop after `TIME`, such as 4ms or 2s", duration(&t.Duration))
-	fs.FuncP("warmup", "w", "the `COUNT` of warm-up iterations, for at most 100 ms", count(&t.Warmup, -1))
+	fs.FuncP("warmup", "w", "the `COUNT` of warm-up iterations, for at most 100 ms (default a tenth of -n up to 10000, or a quarter of --duration)", count(&t.Warmup, -1))
 	fs.IntVarP(&t.Outstanding, "outstanding", "O", t.Outstanding, "the `COUNT` of operations that may be incomplete")
-	fs.FuncP("threads", "T", "the `COUNT` of threads at each end", func(text string) (err error) {
+	fs.FuncP("threads", "T", "the `COUNT` of threads at each end; each pair of them has its own connection", func(text string) (err error) {
 		threads, _, _ := strings.Cut(text, ":") // a GPU's blocks follow
 		if t.Threads, err = strconv.Atoi(threads); err != nil || t.Threads < 1 {
 			return errors.New("write a whole number from 1")
@@ -66,13 +66,13 @@ func (s *spec) testFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&t.Verify, "verify", t.Verify, "check every byte of every message")
 	fs.IntVar(&t.Method, "method", t.Method, "the `NUMBER` of the method: 1 times one stretch, and 2 several slices (default 1)")
 	fs.BoolVar(&t.Count, "count", t.Count, "with -l, count each message's instructions, atomics, system calls and allocations, and time nothing")
-	fs.BoolVar(&t.Probe, "probe", t.Probe, "take the reference probe before and after, for --json")
+	fs.BoolVar(&t.Probe, "probe", t.Probe, "time fixed code before and after the test, to show the machine's state in --json")
 }
 
 func (s *spec) transportFlags(fs *pflag.FlagSet) {
 	t := &s.test
 	fs.FuncP("transport", "x", "shm, cma, tcp or verbs, a provider of libfabric with --driver ofi, or with -d the `NAME` of a UCX transport", lower(&t.Transport))
-	fs.StringVarP(&t.Device, "device", "d", t.Device, "the device's `NAME`; a server's own outranks its client's")
+	fs.StringVarP(&t.Device, "device", "d", t.Device, "the `NAME` of the adapter, interface or other device")
 	choice(fs, "driver", "the driver's `NAME`, whatever -x and -d say", &t.Driver, perf.Drivers()...)
 	fs.FuncP("layout", "D", "the `LAYOUT`: short, shortiov, bcopy or zcopy; for UCP, SEND[,RECV] of contig or iov; for MPI, vector or indexed", s.setLayout)
 	fs.FuncP("stride", "i", "the `SIZE` from the start of one piece to the next", func(text string) error {

@@ -138,7 +138,10 @@ WG_INLINE int pack_and_unpack(struct wg_endpoint *ep, uint64_t seq)
     return WG_OK;
 }
 
-/* The steps of a count, whose peer is stopped, where a call might wait for it. */
+/*
+ * The steps of a count, whose peer is stopped, where a call might wait for it. So only a
+ * ping-pong of up to SURELY_EAGER bytes is counted in the very calls that are timed.
+ */
 
 WG_INLINE int poll_request(struct mpi_polled *polled)
 {

@@ -246,8 +246,8 @@ static const char *ofi_version(void)
 }
 
 static const struct wg_option options[] = {
-    [WG_OFI_CONNECTED] = {"endpoint", .help = "the `TYPE` of endpoint", .choices = {"rdm", "msg"}},
-    [WG_OFI_CQ_DATA] = {"cq-data", .help = "a put carries data for the target's completion queue"},
+    [WG_OFI_CONNECTED] = {"endpoint", .help = "the `TYPE` of endpoint, unconnected (the default) or connected", .choices = {"rdm", "msg"}},
+    [WG_OFI_CQ_DATA] = {"cq-data", .help = "put with fi_writedata, whose target waits for a completion; efa and cxi need it for put_lat above 8 bytes"},
     {0},
 };
 

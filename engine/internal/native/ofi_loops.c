@@ -1,4 +1,9 @@
-/* The timed loops over libfabric: one for each operation. */
+/*
+ * The timed loops over libfabric: one for each operation. An active message is
+ * fi_send and fi_recv, and a tagged one fi_tsend and fi_trecv. A put is fi_write, a
+ * get fi_read, and an add fi_atomic. The atomics that fetch are fi_fetch_atomic and
+ * fi_compare_atomic.
+ */
 #include "ofi.h"
 
 #define TAG 0x7767u

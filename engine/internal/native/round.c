@@ -13,8 +13,10 @@
 #define PRIMING_AT_MOST 25000 /* microseconds */
 
 /*
- * For polls_queue, in cycles. On Zen 5 the gap takes up to a fifth off the latency,
- * where a PAUSE adds to it. Staggering adds a few percent, so only slices have it.
+ * For polls_queue, in cycles. On AMD, back-to-back polls of a shared-memory queue hold
+ * up the very store that they wait for, so UCT's are left a gap apart. On Zen 5 that
+ * takes up to a fifth off the latency, where a PAUSE adds to it; UCX 1.22 gains more than
+ * 1.13. Staggering (loops.h) adds a few percent, so only slices have it.
  */
 #define UCT_GAP 16
 #define STAGGER 127
@@ -151,7 +153,9 @@ static void *run_with_own_files(void *arg)
  * Where threads share their descriptors, as Go's do, the kernel counts the users of
  * a file in every call on it. That adds 3% to a ping-pong over tcp, which a program
  * of one thread does not pay. So a stretch gets a thread with a copy of the
- * descriptors, on the caller's CPU. A slice is too short to start one for.
+ * descriptors, on the caller's CPU. A slice is too short to start one for, so in a
+ * check both builds pay the 3%. What remains is about 0.6%, for the locks that libc
+ * takes in any process with threads.
  */
 int wg_run(struct wg_endpoint *ep, struct wg_order *order, struct wg_meter *meter)
 {

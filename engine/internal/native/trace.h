@@ -15,6 +15,11 @@
 #define WG_CAN_TRACE 0
 #endif
 
+/*
+ * An atomic is an instruction with the lock prefix, or xchg with memory. So mfence is
+ * not one, but a fence that was compiled to "lock or" is. A string instruction with rep
+ * counts once, and a call of one of the vDSO's clocks adds no instruction.
+ */
 enum wg_kind { WG_PLAIN, WG_CALL, WG_ATOMIC, WG_SYSCALL };
 
 /* One instruction, as it was executed once. */

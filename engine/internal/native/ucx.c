@@ -145,7 +145,10 @@ static const char *ucx_version(void)
     return wg_ucx.version;
 }
 
-/* The letters are ucx_perftest's, which lacks the options that have none. */
+/*
+ * The letters are ucx_perftest's, which lacks the options that have none. Those two
+ * are here because MPI libraries use them, and UCX chooses other protocols under each.
+ */
 static const struct wg_option options[] = {
     [WG_UCX_THREAD_MODE] = {"thread-mode", "M", "the worker's thread `MODE`", .choices = {"single", "serialized", "multi"}},
     [WG_UCX_ASYNC_MODE] = {"async-mode", "A", "the `MODE` of asynchronous progress",

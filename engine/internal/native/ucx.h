@@ -4,6 +4,18 @@
  * It makes the calls that ucx_perftest makes, with the same attributes, so that
  * UCX chooses the same protocols. ucx_load.c loads the libraries; each layer has
  * a file that sets it up and a file of timed loops.
+ *
+ * Besides what package perf lists, it differs from ucx_perftest in these ways:
+ *
+ *   - A loopback is two processes, so the self transport cannot be measured.
+ *   - The target of a stream of puts, gets or atomics leaves the buffer alone.
+ *     ucx_perftest's polls it for an end mark, and so competes for its cache line.
+ *   - Up to 1,024 messages precede the warm-up, to fault in UCX's shared buffers.
+ *   - On AMD, a UCT ping-pong over shared memory spaces its polls (round.c).
+ *   - A stream of messages ends with a receipt, which is an active message.
+ *   - A stream receive is one call with UCP_STREAM_RECV_FLAG_WAITALL, and is not
+ *     repeated until the message is whole.
+ *   - Threads share nothing: each has its own interface, or context and worker.
  */
 #ifndef WG_UCX_H
 #define WG_UCX_H

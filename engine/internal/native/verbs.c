@@ -1,4 +1,17 @@
-/* The verbs driver: one reliably connected queue pair, through libibverbs. */
+/*
+ * The verbs driver: one reliably connected queue pair, through libibverbs. EFA has
+ * no such queue pairs, and is left to the ofi driver.
+ *
+ *   test              work request                nearest in perftest
+ *   put_lat, put_bw   RDMA write                  ib_write_lat, ib_write_bw
+ *   get, get_bw       RDMA read                   ib_read_lat, ib_read_bw
+ *   am_lat, am_bw     send and receive            ib_send_lat, ib_send_bw
+ *   fadd, cswap       fetch-add, compare-swap     ib_atomic_lat
+ *   add_lat, add_mr   fetch-add                   ib_atomic_bw, for add_mr
+ *
+ * Verbs has no plain swap. Memory is registered with relaxed ordering by default,
+ * since strict ordering can cost a quarter of the bandwidth on EPYC.
+ */
 #include <dlfcn.h>
 #include <poll.h>
 #include <stdio.h>

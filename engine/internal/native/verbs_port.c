@@ -16,14 +16,15 @@
 
 const struct wg_option wg_verbs_options[] = {
     [WG_VERBS_PORT] = {"ib-port", .help = "the adapter's `PORT` (default the first that is active)", .most = 255, .local = true},
-    [WG_VERBS_GID_INDEX] = {"gid-index", .help = "the `INDEX` of the port's GID", .most = 255, .local = true},
+    [WG_VERBS_GID_INDEX] = {"gid-index", .help = "the `INDEX` of the port's GID (default on RoCE: version 2 and IPv4, if it has one)", .most = 255, .local = true},
     [WG_VERBS_PKEY] = {"pkey", .help = "the partition's `KEY`, such as 0x8012 (default the first with full membership)", .most = 0xffff},
     [WG_VERBS_PKEY_INDEX] = {"pkey-index", .help = "or the `INDEX` of that key in the port's table", .most = 0xffff, .local = true},
     [WG_VERBS_SERVICE_LEVEL] = {"sl", .help = "the service `LEVEL` (default 0)", .most = 15},
     [WG_VERBS_TRAFFIC_CLASS] = {"tclass", .help = "the traffic `CLASS` (default 106 on RoCE v2, else 0)", .most = 255},
-    [WG_VERBS_STRICT] = {"ordering", .help = "the `ORDER` of the adapter's writes to memory", .choices = {"relaxed", "strict"}},
-    [WG_VERBS_INLINE] = {"inline", .help = "send messages of up to so many `BYTES` inline", .most = 1 << 16},
-    [WG_VERBS_SIGNAL_EVERY] = {"signal-every", .help = "ask for a completion once in `COUNT` sends", .most = 1 << 16},
+    [WG_VERBS_STRICT] = {"ordering", .help = "the `ORDER` of the adapter's writes to memory (default relaxed, but put_lat and add_lat are always strict)",
+                         .choices = {"relaxed", "strict"}},
+    [WG_VERBS_INLINE] = {"inline", .help = "send messages of up to so many `BYTES` inline (default 220)", .most = 1 << 16},
+    [WG_VERBS_SIGNAL_EVERY] = {"signal-every", .help = "ask for a completion once in `COUNT` sends (default a quarter of -O, up to 16)", .most = 1 << 16},
     {0},
 };
 

@@ -6,6 +6,10 @@
 // judges three layers apart, so that a failure says where to look: the data
 // that arrived, the selector that chose a rail for each write, and the issue
 // of the writes, as counted by the driver and by the kernel.
+//
+// The kernel's counters are the bytes sent in /proc/net/dev, an RDMA port's
+// port_xmit_data, and Soft-RoCE's sent_pkts. They count every program's traffic,
+// so they can show only that a rail sent too little.
 package rails
 
 import (

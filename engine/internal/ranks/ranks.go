@@ -4,7 +4,12 @@
 // Rank 0 listens, and the others call it. They learn where through the
 // launcher's key-value store: PMIx under Open MPI and `srun --mpi=pmix`, the
 // PMI wire protocol under MPICH and `srun --mpi=pmi2`. Where there is no store,
-// every rank works out the same place from the job's environment.
+// every rank works out the same place from the job's environment: the step's first
+// node, which has rank 0 in every distribution of Slurm's but arbitrary.
+//
+// Through a store, rank 0 also hands out a random token, and drops a caller that
+// lacks it. Without one, the token follows from the job's ids, which other users can
+// see, so only the user's own secret keeps them out.
 package ranks
 
 import (

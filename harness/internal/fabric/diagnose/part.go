@@ -138,6 +138,7 @@ func (x *index) each(f flow.Flow, visit func(part int)) {
 
 // routeTo gives the switches and cables on the way to a host's adapter. Where the
 // forwarding tables do not say, it gives those that every shortest way has.
+// Adaptive routing does not follow the tables, so under it no one spine stands out.
 func (x *index) routeTo(from, to, host, adapter int) []int {
 	if from < 0 || to < 0 {
 		return nil

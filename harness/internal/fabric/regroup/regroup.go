@@ -11,6 +11,8 @@
 //
 // If every group holds a slow host, none stands out. So the fleet is also split
 // into smaller groups, and where those show many slow hosts, they are searched first.
+// The smaller the groups that the command runs on, the more that can see: if 24 of 64
+// hosts are slow, 39% of pairs are healthy, but only 1.7% of groups of eight.
 package regroup
 
 import (
