@@ -137,7 +137,7 @@ func (s *settings) peerFlags(fs *pflag.FlagSet) {
 	fs.BoolVarP(&o.IPv6, "ipv6", "6", false, "use only IPv6; without it, both IPv4 and IPv6 work")
 	fs.StringVar(&s.listen, "listen", "", "the `ADDRESS` that the server listens on (default all)")
 	fs.StringVar(&o.Token, "token", "", "serve only a client that gives this `TEXT`; it is not encrypted (default $"+tokenVariable+")")
-	fs.Func("connect-timeout", "wait so much `TIME` for the server (default 5s), or for a job's ranks (default 1m)", duration(&o.ConnectTimeout))
+	fs.Func("connect-timeout", "the `TIME` to wait for the server (default 5s), or for a job's ranks (default 1m)", duration(&o.ConnectTimeout))
 	fs.Func("timeout", "give up a silent peer after this `TIME`, plus 1s for each 10 MiB of a message (default 10s)", duration(&o.Timeout))
 	fs.Func("prefix", "load UCX, libfabric, MPI or verbs from the build installed in `DIR`", func(dir string) (err error) {
 		if o.Prefix = ""; dir != "" {

@@ -30,7 +30,7 @@ Examples:
 const helpFoot = `
 Without --driver, the first line that fits chooses the driver:
   a test named mpi_*                      mpi
-  -x verbs, or -x null                    the one of that name
+  -x verbs, ucx, ofi, mpi or null         the one of that name
   -x shm, cma or tcp, without -d          the one of that name
   a UCP test, or any other -x or -d       ucx
   none of these                           shm on one host, and tcp between two
@@ -45,8 +45,8 @@ Batch files:
   A # starts a comment. A line that this machine cannot run is skipped, and the rest go on.
 
 With shm, cma and tcp:
-  -O, -D and -H change nothing. Over tcp, -d names an interface, and a put is the same as an active message.
-  Only tcp can sleep with -E.
+  -O, -D and -H change nothing. With --driver tcp, -d names an interface. Over tcp, a put is the same as an
+  active message, and -E sleep works; shm and cma always poll.
 
 With ucx:
   In a UCT test, -x and -d are the transport and the device (default posix on one host, and tcp between two).
@@ -63,8 +63,9 @@ With verbs:
   active). -D short always sends inline, and -D zcopy never does. -O is 128 for bandwidth and rate.
 
 With mpi:
-  -O is 64 for bandwidth and rate, or fewer where that would be over 4 MiB. -D vector sends every second double
-  as one MPI_Type_vector, and -D indexed sends many of a small type. With either, -s leaves out the gaps.
+  am_lat and am_bw are the same as tag_lat and tag_bw. -O is 64 for bandwidth and rate, or fewer where that
+  would be over 4 MiB. -D vector sends every second double as one MPI_Type_vector, and -D indexed sends many
+  of a small type. With either, -s is the size of the data without the gaps.
 
 With --rails:
   Name at most 16, all of one kind. The first rail of one host talks to the first of the other, and so on.

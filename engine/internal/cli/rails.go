@@ -28,7 +28,7 @@ func (s *spec) railFlags(fs *pflag.FlagSet) {
 		}
 		return rails.Check(t.Rails, "")
 	})
-	choice(fs, "policy", "the `POLICY` that picks each message's rail (default round-robin)", &t.Policy, rails.RoundRobin, rails.Random)
+	choice(fs, "policy", "the `POLICY` that picks each message's rail, by default the first", &t.Policy, rails.RoundRobin, rails.Random)
 }
 
 func (s *settings) allToAllFlags(fs *pflag.FlagSet) {

@@ -11,6 +11,7 @@
  *   - The target of a stream of puts, gets or atomics leaves the buffer alone.
  *     ucx_perftest's polls it for an end mark, and so competes for its cache line.
  *   - Up to 1,024 messages precede the warm-up, to fault in UCX's shared buffers.
+ *     With -w 0 there is neither.
  *   - On AMD, a UCT ping-pong over shared memory spaces its polls (round.c).
  *   - A stream of messages ends with a receipt, which is an active message.
  *   - A stream receive is one call with UCP_STREAM_RECV_FLAG_WAITALL, and is not
