@@ -26,6 +26,7 @@ var probed sync.Map
 // probeLocks asks an NFS server about a lock on the file. SQLite takes a lock
 // service that is down for a busy store, and would wait for minutes. For one
 // that is silent it would wait for ever.
+// The probe cannot help where the silence begins inside a transaction.
 func probeLocks(ctx context.Context, path string) error {
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {

@@ -49,7 +49,9 @@ func formatOf(ctx context.Context, tx *sql.Tx) (int, error) {
 	return format, nil
 }
 
-// migrate brings a database to the newest format, in one transaction.
+// migrate brings a database to the newest format, in one transaction, and keeps every
+// entry with its id. One that is killed leaves the older format, and the next writer
+// starts again. Neither a reader nor a dry run migrates a store's file.
 func migrate(ctx context.Context, db *sql.DB) error {
 	err := transact(ctx, db, func(tx *sql.Tx) error {
 		// With foreign keys on, dropping a table to make it again would delete the

@@ -122,6 +122,7 @@ func (h host) beegfsLocksGlobally(m mount) bool {
 // twin names another writable NFS 4 mount that shows dir under another device
 // number, and so with another cache. The server takes two mounts of one minor
 // version for one client, and does not tell either when the other writes.
+// A container sees only its own mounts, so a twin outside it is not found.
 func (h host) twin(dir string, m mount, all []mount) string {
 	below, _ := filepath.Rel(m.point, dir)
 	if m.kind != "nfs4" || !filepath.IsLocal(below) {

@@ -3,7 +3,18 @@
 //
 // A build may bake its prefix into what it installs, so it is never moved: it
 // is made where it will be used, in a cache outside the checkout, and is
-// reused only once it is marked as finished.
+// reused only once it is marked as finished. A build that is killed, even by
+// SIGKILL, leaves no unfinished files there.
+//
+// A cached build is known by a hash of all that may have shaped it, so no
+// variable's value is stored. The hash covers the commit, the command, the CPU
+// model, the environment, the programs on PATH, the installed packages, and the
+// files, libraries and headers at the absolute paths that the command, a variable
+// or a build script names. It cannot cover what a build downloads, or a file that
+// the build finds in some other way.
+//
+// A cached build is checked against its checksum before each use. So a benchmark
+// that writes into its prefix costs a new build every time.
 package build
 
 import (

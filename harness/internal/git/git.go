@@ -81,6 +81,7 @@ type Setting struct{ Key, Value string }
 
 // Environ gives the variables that add settings to those in the environment.
 // A token among them is then never on a command line or in a file.
+// Git reads these variables from version 2.31 on.
 func Environ(settings []Setting) (env []string) {
 	if len(settings) == 0 {
 		return nil

@@ -40,6 +40,8 @@ func FindCheckout(ctx context.Context) *Checkout {
 
 // Sources gives the digests of those opened files that a change may alter: what git
 // tracks, and any program or script. Other files describe the machine, or are output.
+// Data that a build generates in the checkout is among those, so a change to it
+// reaches both builds of a pair and is not seen.
 func (c *Checkout) Sources(opened []string) map[string]string {
 	sources := make(map[string]string)
 	for _, path := range opened {

@@ -1,6 +1,13 @@
 // Package kept lets a baseline keep its build. It finds the files that a build's
 // launches open, packs them for the store, and installs a copy that runs at another
 // path and leaves the original alone.
+//
+// A build often has its own prefix compiled in, and by the time of a check the
+// candidate is installed there. A copy that loaded one file from that prefix would
+// measure the candidate against itself. So the path is replaced in the copy's files,
+// and the copy is given a trial launch, by the refresh and then by every check.
+// One library, plug-in, setting or data file that the trial opens under the original
+// prefix or the candidate's rules the copy out.
 package kept
 
 import (
@@ -15,7 +22,8 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 )
 
-// maxEntries bounds the files, folders and links of a prefix.
+// maxEntries bounds the files, folders and links of a prefix. A checkout with more
+// is not watched either, so a change to a script or a setting there goes unseen.
 const maxEntries = 50_000
 
 // ErrSystem is why the system's own files are never kept.

@@ -11,6 +11,8 @@ import (
 
 // ForAuthor rewrites the flags of a run so that they repeat it in the author's
 // own clone. That lies elsewhere, and has neither CI's variables nor its CPUs.
+// The author may still have to fetch the target, and a run against baselines needs
+// the job's store and a machine of the same class.
 func ForAuthor(ctx context.Context, dir string, src result.Source, args []string) []string {
 	args = slices.Clone(args)
 	if src.CI != "" {

@@ -14,6 +14,8 @@ import (
 
 // buildRefs is the shelf of a store on a branch, by its --db. Each build is one commit,
 // under a ref that is no branch, so that a clone of the project does not fetch it.
+// A check fetches only the builds that it runs. Git stores a file that several builds
+// share once, and a server frees a dropped build when it next collects garbage.
 type buildRefs string
 
 // with passes work the remote, and what the refs of its builds begin with.

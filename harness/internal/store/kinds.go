@@ -87,6 +87,8 @@ type kinds struct {
 }
 
 // kindsOf sorts a baseline's launches. It gives nil if they are all of one kind.
+// A baseline from before store format 3 names no instances, and so is one kind until
+// it is refreshed.
 func kindsOf(samples []record.Sample, metric record.Metric) *kinds {
 	if !slices.ContainsFunc(samples, func(s record.Sample) bool { return s.Instance != samples[0].Instance }) {
 		return nil

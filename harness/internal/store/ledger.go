@@ -123,7 +123,8 @@ func Origin(e *baselines.Entry) result.Baseline {
 func (l *Ledger) Mutes() []*baselines.Entry { return l.mutes }
 
 // Mute gives the mute that covers a case for longest, or nil. It may have
-// expired.
+// expired. A mute follows a rename, and still holds when the other runs in a saved
+// log make the case's id longer or shorter.
 func (l *Ledger) Mute(name result.Name, aliases result.Aliases) *baselines.Entry {
 	var longest *baselines.Entry
 	for _, m := range l.mutes {

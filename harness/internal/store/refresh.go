@@ -220,6 +220,8 @@ func (b *Baselines) displacedBy(series baselines.Series) (string, error) {
 
 // mayStartStore reports whether recording a run may make a store. A store that was
 // lost must stay missing, so that it is noticed and can be restored.
+// So only a paired run starts a branch, and no run that had or needed a baseline
+// starts a file.
 func (w Writer) mayStartStore(run *result.Run) bool {
 	has := func(test func(result.Case) bool) bool { return slices.ContainsFunc(run.Cases, test) }
 	if OnBranch(w.Path) {

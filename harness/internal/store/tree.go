@@ -20,6 +20,19 @@ import (
 // the newest commit whole, so that commit keeps only the versions. A recorded
 // run is removed by the commit after the one that adds it, and stays in the
 // branch's history. Its month's list names it, and an excerpt stands in for it.
+//
+// So check, record, refresh, accept and list fetch only the newest commit. A command
+// that needs more than the excerpts hold fetches the history too, as history, export,
+// import and prune do, and every answer is the same as from a file. Pruned runs are
+// still fetched with that history, but are no longer parsed.
+//
+// The newest commit grows until each case has baselines.RecentRuns runs, and then by
+// one line of a list for each run. It also grows with the versions, with the launches
+// in a run, and with the machine classes, suites and branches that share the store.
+//
+// An entry's file is never rewritten, so a branch may hold files of every format. One
+// of format 1 or 2 has all its runs in its newest commit, and is read whole until the
+// next change moves them into its history.
 const (
 	entriesDir  = "entries/"
 	excerptsDir = "excerpts/"
