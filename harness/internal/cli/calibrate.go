@@ -30,7 +30,7 @@ Exit status:
   0  cases were measured, however noisy they are
   1  a benchmark reported wrong data
   2  bad usage or input
-  3  no case could be measured`,
+  3  a case could not be measured`,
 		Example: `  wiregauge calibrate
   wiregauge calibrate --suite perf.yaml --candidate ./install --budget 3m`,
 		Args: cobra.NoArgs,

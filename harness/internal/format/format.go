@@ -1,10 +1,3 @@
-// Package format turns the output of other benchmarks into records.
-//
-// A log is a sequence of runs. Its lines are first cleaned of what consoles and
-// launchers add to them, and split into runs. Each run is then read on its own,
-// so its records never depend on what else is in the log. Last, the log is
-// checked for signs that a run failed: figures from a log with a failed run are
-// never handed on.
 package format
 
 import (

@@ -5,6 +5,10 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 )
 
+// What ran earlier in a process can change a figure: a benchmark that grows a std::vector
+// is far faster after one that has freed a large block. A rare stall may also need the
+// whole launch. So narrowed launches never take the place of all the whole ones.
+
 // narrowing is how a target differs from the one that it was made from.
 type narrowing struct {
 	*format.Selection

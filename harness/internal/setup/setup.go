@@ -2,6 +2,17 @@
 // writes a suite and a CI file to start from. It reads each benchmark's usage and
 // output from its source, which gives a guess. With the user's leave it builds the
 // project and launches the benchmarks, and then writes only what has run.
+//
+// The rules are meant to leave a benchmark out sooner than gate the wrong thing:
+//
+//   - Every address is of the loopback interface, and a client with no server is not run.
+//   - Of a program's arguments, only an address, a size, a count, a duration and a
+//     number of threads are filled in. Other options keep their defaults.
+//   - A known format's figures come first. Of others, an average goes before an
+//     extreme, and a total time comes last. A setting, such as a target rate, is never
+//     taken, nor is a rate of something unknown, whose direction is in doubt.
+//   - A program that takes a duration lasts as long in every build, so it is left out
+//     unless it prints another figure. A duration that is fixed in its source is not seen.
 package setup
 
 import (
