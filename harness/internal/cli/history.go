@@ -17,70 +17,97 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
+type historyFlags struct {
+	viewFlags
+	history.Options
+	threshold, dir, suite, build string
+	runs                         bool
+}
+
 func historyCommand() *cobra.Command {
-	var v viewFlags
-	var opt history.Options
-	var threshold, dir string
-	var runs bool
+	var h historyFlags
 	cmd := &cobra.Command{
 		Use:   "history [CASE...]",
-		Short: "Show each case over commits, with its steps and slow drift",
-		Long: `Show each case over the runs that 'baseline record' has kept, find where it
-stepped or drifted, and name the range of commits. A CASE is an id or its
-leading parts; naming one also lists its runs. With --html, write all this
-as a dashboard of static pages.`,
+		Short: "Show which changes made cases slower or faster, and what became of them",
+		Long: `History reads the runs that 'baseline record' has stored. It lists each change
+with the cases that it moved, starting with the slowdowns that nobody has accepted
+or mended. Then it gives each case's trend, and its distance from its baseline.
+With --html, it writes all this as a dashboard of static pages.
+
+A CASE is an id or its leading parts; naming one also lists its runs. There, MEDIAN
+is the figure as measured, and LEVEL is corrected for the machine's own speed.
+
+Run it in a clone with full history, since the commits' order, subjects and links
+come from git. The store holds neither the suite nor the build command: give
+--suite for the charts' thresholds, and --build too for a bisect command.`,
 		Example: `  wiregauge history
   wiregauge history shm/put_lat/8 --last 50
-  wiregauge history --html public`,
+  wiregauge history --suite perf.yaml --build 'make install PREFIX={prefix}'
+  wiregauge history --suite perf.yaml --html public`,
 	}
-	cmd.Flags().IntVar(&opt.Last, "last", 500, "look at the newest `N` runs of each case; with --html the default is 1000")
-	cmd.Flags().StringVar(&dir, "html", "", "write a dashboard into `DIR`")
-	cmd.Flags().StringVar(&threshold, "threshold", "3%", "the smallest `CHANGE` to report; noise may raise it")
-	cmd.Flags().BoolVar(&runs, "runs", false, "list every run")
-	return v.withJSON(v.command(cmd, func(l *store.Ledger, args []string) (err error) {
-		if opt.Last < 1 || opt.Last > history.MaxRuns {
-			return fmt.Errorf("--last must be from 1 to %d", history.MaxRuns)
-		}
-		if opt.Threshold, err = suite.ParseThreshold(threshold); err != nil {
-			return fmt.Errorf("--threshold: %w", err)
-		}
-		matches, err := v.matcher(args)
-		if err != nil {
-			return err
-		}
-		opt.Branch, opt.Want = v.branch, func(key record.Key) bool { return strings.Contains(key.Class, v.class) && matches(key.ID) }
-		if cmd.Flags().Changed("html") {
-			return v.writeDashboard(cmd, l, args, dir, opt)
-		}
-		cases, err := history.Read(cmd.Context(), l, opt)
+	f := cmd.Flags()
+	f.IntVar(&h.Last, "last", 500, fmt.Sprintf("look at the newest `N` runs of each case, up to %d; with --html the default is 1000", history.MaxRuns))
+	f.StringVar(&h.dir, "html", "", "write a dashboard into `DIR`, in place of an earlier one; other files there are left alone")
+	f.StringVar(&h.threshold, "threshold", "3%", "the smallest `CHANGE` to report; noise may raise it, and a case that fails the gate is always reported")
+	f.BoolVar(&h.runs, "runs", false, "list every run")
+	f.StringVar(&h.suite, "suite", "", "the suite `FILE` that the runs were checked with; nothing is launched (default: the built-in suite)")
+	f.StringVar(&h.build, "build", "", "the shell `COMMAND` that installs a commit into {prefix}; it is only printed, in the bisect command")
+	return h.withJSON(h.command(cmd, func(l *store.Ledger, args []string) error { return h.run(cmd, l, args) }))
+}
+
+func (h *historyFlags) run(cmd *cobra.Command, l *store.Ledger, patterns []string) error {
+	if err := h.settle(cmd, patterns); err != nil {
+		return err
+	}
+	tests, err := suite.Load(h.suite)
+	if err != nil {
+		return err
+	}
+	recipe := history.NewRecipe(tests, h.build)
+	reader, err := history.NewReader(cmd.Context(), l, h.Options)
+	if err != nil {
+		return err
+	}
+	if h.dir != "" {
+		written, err := dashboard.Write(cmd.Context(), h.dir, reader, recipe)
 		switch {
 		case err != nil:
 			return err
-		case len(cases) == 0:
-			return errors.New(v.nothingStored(l, args, "runs"))
-		case v.asJSON:
-			return printJSON(cmd, cases)
+		case written.Cases == 0:
+			return errors.New(h.nothingStored(l, patterns, "runs"))
 		}
-		return printText(cmd, report.History(cases, runs || len(args) > 0 || len(cases) == 1))
-	}))
-}
-
-func (v *viewFlags) writeDashboard(cmd *cobra.Command, l *store.Ledger, patterns []string, dir string, opt history.Options) error {
-	switch {
-	case dir == "":
-		return errors.New("--html is empty; give the folder to write the dashboard into")
-	case v.asJSON:
-		return errors.New("give --html or --json, not both")
-	case !cmd.Flags().Changed("last"):
-		opt.Last = 1000
+		return printText(cmd, fmt.Sprintf("wrote the history of %s; open %s\n",
+			words.Count(written.Cases, "case"), filepath.Join(h.dir, dashboard.IndexName)), written.Warnings...)
 	}
-	written, err := dashboard.Write(cmd.Context(), dir, l, opt)
+	cases, err := reader.All(cmd.Context())
 	switch {
 	case err != nil:
 		return err
-	case written.Cases == 0:
-		return errors.New(v.nothingStored(l, patterns, "runs"))
+	case len(cases) == 0:
+		return errors.New(h.nothingStored(l, patterns, "runs"))
+	case h.asJSON:
+		return printJSON(cmd, cases)
 	}
-	return printText(cmd, fmt.Sprintf("wrote the history of %s; open %s\n",
-		words.Count(written.Cases, "case"), filepath.Join(dir, dashboard.IndexName)), written.Warnings...)
+	return printText(cmd, report.History(cases, reader.Commits, recipe, h.runs || len(patterns) > 0 || len(cases) == 1))
+}
+
+// settle checks the flags, and fills in the options from them.
+func (h *historyFlags) settle(cmd *cobra.Command, patterns []string) (err error) {
+	switch {
+	case h.Last < 1 || h.Last > history.MaxRuns:
+		return fmt.Errorf("--last must be from 1 to %d", history.MaxRuns)
+	case !cmd.Flags().Changed("html"):
+	case h.dir == "":
+		return errors.New("--html is empty; give the folder to write the dashboard into")
+	case h.asJSON:
+		return errors.New("give --html or --json, not both")
+	case !cmd.Flags().Changed("last"):
+		h.Last = 1000
+	}
+	if h.Threshold, err = suite.ParseThreshold(h.threshold); err != nil {
+		return fmt.Errorf("--threshold: %w", err)
+	}
+	matches, err := h.matcher(patterns)
+	h.Branch, h.Want = h.branch, func(key record.Key) bool { return strings.Contains(key.Class, h.class) && matches(key.ID) }
+	return err
 }

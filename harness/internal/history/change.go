@@ -8,7 +8,8 @@ const FewestRuns = 2 * shortestFlat
 // A machine's noise is not independent from run to run: it stays slow or fast
 // for a while, and a test of significance alone would report every such spell.
 // So a change must also be large beside the noise of single runs and launches.
-// The factors come from recordings of unchanged programs.
+// The factors come from recordings of unchanged programs. With one launch a run,
+// nothing shows how launches scatter, and a long spell can pass for a step.
 const (
 	beyondWorstRun    = 1.6
 	beyondLaunchNoise = 2.0
@@ -20,6 +21,8 @@ const (
 	lastingErrors            = 6.0
 	// cutSlack, in variances, gives a cut's place with about 99% confidence.
 	cutSlack = 10
+	// mostOfIt is the share of a change that one jump must have for it to be a step.
+	mostOfIt = 0.6
 )
 
 // move is a change of level between the runs first and last.
@@ -42,7 +45,7 @@ func (m move) reaches(plain float64) bool { return math.Abs(m.size()) >= min(pla
 func (m move) then(next move) move {
 	both := move{Drift, m.before, next.after, m.first, next.last, math.Inf(1)}
 	for _, part := range []move{m, next} {
-		if part.shape == Step && part.size()/both.size() > 0.6 {
+		if part.shape == Step && part.size()/both.size() > mostOfIt {
 			both.shape, both.first, both.last = Step, part.first, part.last
 		}
 	}

@@ -5,6 +5,9 @@
 // taken out by means of the reference probe. The levels are then cut into the
 // few flat or sloping stretches that explain them best. A jump between
 // stretches is a step; a slope, or a chain of small jumps, is a drift.
+//
+// The store also has what the gate found of each run. That needs no later runs
+// and, with a kept build, is far sharper, so it adds findings of its own.
 package history
 
 import (
@@ -12,6 +15,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
@@ -31,8 +35,20 @@ type Case struct {
 	// more on a noisy machine. It is 0 where there are too few runs.
 	Smallest float64   `json:"smallest"`
 	Findings []Finding `json:"findings"`
+	// Standing is nil if the case has no baseline on its branch.
+	Standing *Standing `json:"standing,omitempty"`
 	Runs     []Run     `json:"runs"`
+
+	Newest time.Time `json:"-"` // of its last run
+	// Replaced says that the case has since been measured with other parameters,
+	// by another method or in another unit.
+	Replaced bool `json:"-"`
+	// Retired and Muted are the versions that made the case so, if it is.
+	Retired, Muted *baselines.Entry `json:"-"`
 }
+
+// Current reports whether runs are still being added to the history.
+func (c *Case) Current() bool { return !c.Replaced && c.Retired == nil }
 
 // Kind gives the metric that the case is of.
 func (c *Case) Kind() record.Metric { return record.NewMetric(c.Metric, c.Unit, c.Better) }
@@ -58,8 +74,30 @@ type Run struct {
 	Level    *float64 `json:"level,omitempty"`
 	Launches int      `json:"launches"`
 	Version  int64    `json:"version,omitempty"` // set where the run became the baseline
-	// Baseline describes that version.
-	Baseline *result.Baseline `json:"-"`
+	// Distance is how far the gate found the run from its baseline then, if it compared them.
+	// Where the run was nearer to a limit of the suite's, or past it, it is from that limit.
+	Distance *Change `json:"distance,omitempty"`
+
+	Paired   bool      `json:"-"` // that baseline had a kept build
+	Baseline *Baseline `json:"-"` // the one that this run became, if any
+	InForce  *Baseline `json:"-"` // the one that holds from this run on, if any
+	mark     baselines.Kind
+}
+
+// Figure gives the run's level or, if it has none, its median.
+func (r *Run) Figure() float64 {
+	if r.Level == nil {
+		return r.Value
+	}
+	return *r.Level
+}
+
+// Baseline is a run that became a case's baseline.
+type Baseline struct {
+	result.Baseline
+	Value float64 // the run's Figure
+	Kept  bool    // it keeps its build
+	Run   int     // an index into Runs; negative if it is older than all of them
 }
 
 // Shape is how a change came about.
@@ -84,7 +122,28 @@ type Finding struct {
 	ToCommit   string `json:"to_commit"`
 	// Accepted is the version that made a worse level the baseline, if any did.
 	Accepted *result.Baseline `json:"accepted,omitempty"`
+	State    State            `json:"state"`
+
+	From, To time.Time `json:"-"` // when the runs First and Last were measured
+	MendedBy *Finding  `json:"-"` // the gain that undid a slowdown
+	// mark is Slow if the finding made the gate fail, and Recovered if it ended that.
+	mark baselines.Kind
 }
+
+// State is what has become of a change.
+type State string
+
+// The states.
+const (
+	Open     State = "open"     // a slowdown that nobody accepted, and that still stands
+	Accepted State = "accepted" // a slowdown that the baseline has followed
+	Mended   State = "mended"   // a slowdown that a later change undid
+	Gain     State = "gain"
+	Mending  State = "mending" // a gain that only undid a slowdown
+)
+
+// States lists the states, from the one that most needs a reader.
+var States = []State{Open, Accepted, Mended, Gain, Mending}
 
 // Change is a fraction, positive when worse. A move away from zero is infinite.
 type Change float64
@@ -106,6 +165,9 @@ func (c *Case) analyse(launches [][]record.Sample, threshold float64) {
 		if figures[i] = scale.figure(level); !math.IsNaN(level) {
 			c.Runs[i].Level = &figures[i]
 		}
+		if b := c.Runs[i].Baseline; b != nil {
+			b.Value = c.Runs[i].Figure()
+		}
 	}
 	c.Findings = []Finding{}
 	found, smallest := changes(levels, scatter, math.Log1p(threshold))
@@ -113,44 +175,21 @@ func (c *Case) analyse(launches [][]record.Sample, threshold float64) {
 		c.Smallest = math.Expm1(smallest)
 	}
 	for _, m := range found {
-		before, after := scale.figure(m.before), scale.figure(m.after)
-		c.Findings = append(c.Findings, Finding{
-			Shape: m.shape, Before: before, After: after, Change: Change(store.Change(c.Kind(), before, after)),
-			First: m.first, Last: m.last, FromCommit: c.Runs[m.first].Commit, ToCommit: c.Runs[m.last].Commit,
-		})
+		c.Findings = append(c.Findings, c.finding(m.shape, scale.figure(m.before), scale.figure(m.after), m.first, m.last))
 	}
-	for i, f := range c.Findings {
-		if f.Change > 0 {
-			c.Findings[i].Accepted = c.acceptance(i, scale)
-		}
-	}
+	c.addGateFindings(threshold)
+	c.settle(scale, math.Log1p(max(threshold, c.Smallest)))
+	c.Standing = c.standing()
 }
 
-// acceptance finds the first version that moved the baseline to a finding's new
-// level, before the next finding. It goes by when the version was made, because
-// an accepted pull request was measured before it was merged.
-func (c *Case) acceptance(finding int, scale logScale) (accepted *result.Baseline) {
-	f := c.Findings[finding]
-	for i, run := range c.Runs {
-		b := run.Baseline
-		if b == nil || i <= f.First && !b.Time.After(c.Runs[f.First].Time) || accepted != nil && accepted.Time.Before(b.Time) {
-			continue
-		}
-		level := scale.level(run.Value)
-		if run.Level != nil {
-			level = scale.level(*run.Level)
-		}
-		distance := math.Abs(level - scale.level(f.After))
-		if distance >= math.Abs(level-scale.level(f.Before)) {
-			continue
-		}
-		if finding+1 < len(c.Findings) {
-			next := c.Findings[finding+1]
-			if i > next.Last || math.Abs(level-scale.level(next.After)) < distance {
-				continue
-			}
-		}
-		accepted = b
-	}
-	return accepted
+func (c *Case) finding(shape Shape, before, after float64, first, last int) Finding {
+	f := Finding{Shape: shape, Before: before, After: after, Change: Change(store.Change(c.Kind(), before, after))}
+	c.place(&f, first, last)
+	return f
+}
+
+// place sets the runs that a finding lies between.
+func (c *Case) place(f *Finding, first, last int) {
+	f.First, f.FromCommit, f.From = first, c.Runs[first].Commit, c.Runs[first].Time
+	f.Last, f.ToCommit, f.To = last, c.Runs[last].Commit, c.Runs[last].Time
 }

@@ -78,9 +78,10 @@ func differencesOf(levels []float64) []float64 {
 const window = 2*shortestFlat - 1
 
 // around gives the levels in the window around one, sorted.
-func around(levels []float64, i int) []float64 {
-	from := min(max(i-window/2, 0), len(levels)-window)
-	return slices.Sorted(slices.Values(levels[from : from+window]))
+func around(levels []float64, i int) [window]float64 {
+	near := [window]float64(levels[min(max(i-window/2, 0), len(levels)-window):])
+	slices.Sort(near[:])
+	return near
 }
 
 // withoutSpikes replaces a level that is far from those around it, as when one

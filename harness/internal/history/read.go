@@ -6,11 +6,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wiregauge/wiregauge/baselines"
 	"github.com/wiregauge/wiregauge/engine/record"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
@@ -26,53 +28,103 @@ type Options struct {
 	Threshold float64 // the smallest change to report
 }
 
-// Read gives the histories in a store with their findings, by class and id.
-func Read(ctx context.Context, l *store.Ledger, opt Options) (all []Case, err error) {
+// Reader reads the histories in a store.
+type Reader struct {
+	Commits *Commits
+
+	ledger *store.Ledger
+	opt    Options
+	keys   []record.Key
+	marks  map[mark]baselines.Kind
+}
+
+// NewReader chooses the histories to read, and asks git about their commits.
+func NewReader(ctx context.Context, l *store.Ledger, opt Options) (*Reader, error) {
+	keys, err := l.Keys(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := l.Store.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{Commits: commitsOf(ctx, slices.Concat(l.Versions, runs)), ledger: l, opt: opt}
+	r.keys = slices.DeleteFunc(keys, func(key record.Key) bool { return !opt.Want(key) })
+	r.marks, err = marksOf(ctx, l)
+	return r, err
+}
+
+// IDs gives the ids of the chosen cases, with the names that they had before any rename.
+func (r *Reader) IDs() []string {
+	ids := make([]string, len(r.keys))
+	for i, key := range r.keys {
+		ids[i] = key.ID
+	}
+	return slices.Compact(ids)
+}
+
+// All gives the histories with their findings, by class and id.
+func (r *Reader) All(ctx context.Context) (all []*Case, err error) {
 	var mu sync.Mutex
-	err = Each(ctx, l, opt, func(cases []Case) error {
+	err = r.Each(ctx, func(cases []*Case) error {
 		mu.Lock()
 		defer mu.Unlock()
 		all = append(all, cases...)
 		return nil
 	})
-	slices.SortStableFunc(all, func(a, b Case) int { return cmp.Or(cmp.Compare(a.Class, b.Class), store.CompareIDs(a.ID, b.ID)) })
+	slices.SortStableFunc(all, func(a, b *Case) int { return cmp.Or(cmp.Compare(a.Class, b.Class), store.CompareIDs(a.ID, b.ID)) })
 	return all, err
 }
 
 // Each passes visit all the histories of one id at a time, so that a large
 // store need not fit in memory. It calls visit from several goroutines.
-func Each(ctx context.Context, l *store.Ledger, opt Options, visit func([]Case) error) error {
-	keys, err := l.Keys(ctx, false)
-	if err != nil {
-		return err
-	}
-	keys = slices.DeleteFunc(keys, func(key record.Key) bool { return !opt.Want(key) })
-	order, err := orderOf(ctx, l)
-	if err != nil {
-		return err
-	}
+func (r *Reader) Each(ctx context.Context, visit func([]*Case) error) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	var lines [][]store.TimedRun
-	for i, key := range keys {
-		runs, err := l.Timeline(ctx, key)
+	var timelines [][]store.TimedRun
+	for i, key := range r.keys {
+		runs, err := r.ledger.Timeline(ctx, key)
 		if err != nil {
 			return cmp.Or(workers.Wait(), err)
 		}
-		if lines = append(lines, linesOf(runs, order, opt)...); len(lines) == 0 || i+1 < len(keys) && keys[i+1].ID == key.ID {
+		if timelines = append(timelines, runs); i+1 < len(r.keys) && r.keys[i+1].ID == key.ID {
 			continue
 		}
-		ofID := lines
-		lines = nil
+		ofID := timelines
+		timelines = nil
 		workers.Go(func() error {
-			cases := make([]Case, len(ofID))
-			for i, line := range ofID {
-				cases[i] = caseOf(line, opt.Threshold)
+			if cases := r.casesOf(ofID); cases != nil {
+				return visit(cases)
 			}
-			return visit(cases)
+			return nil
 		})
 	}
 	return workers.Wait()
+}
+
+// casesOf takes the runs of each key that has one id.
+func (r *Reader) casesOf(timelines [][]store.TimedRun) (cases []*Case) {
+	for _, runs := range timelines {
+		for _, line := range linesOf(runs, r.Commits.order, r.opt) {
+			cases = append(cases, r.caseOf(line))
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b *Case) int { return cmp.Or(compareSlots(a, b), b.Newest.Compare(a.Newest)) })
+	for i, c := range cases {
+		c.Replaced = i > 0 && compareSlots(cases[i-1], c) == 0
+		// A retired case that runs again is not gone after all.
+		if v := r.ledger.Retirement(c.ID); v != nil && v.Time.After(c.Newest) {
+			c.Retired = v
+		}
+		if v := r.ledger.Mute(result.Name{Label: c.ID}, result.Aliases{}); v != nil && v.Expires.After(time.Now()) {
+			c.Muted = v
+		}
+	}
+	return cases
+}
+
+func compareSlots(a, b *Case) int {
+	return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Branch, b.Branch), cmp.Compare(a.Placement, b.Placement))
 }
 
 // linesOf splits a key's runs into those that can be set side by side: of one
@@ -104,28 +156,38 @@ func linesOf(runs []store.TimedRun, order commitOrder, opt Options) (lines [][]s
 		}
 		lines[i] = append(lines[i], run)
 	}
-	for i, line := range lines {
+	for _, line := range lines {
 		order.sort(line)
-		lines[i] = line[max(0, len(line)-opt.Last):]
 	}
 	return lines
 }
 
-func caseOf(line []store.TimedRun, threshold float64) Case {
-	newest := line[len(line)-1]
-	c := Case{
+func (r *Reader) caseOf(line []store.TimedRun) *Case {
+	newest, first := line[len(line)-1], max(0, len(line)-r.opt.Last)
+	c := &Case{
 		ID: newest.ID, Metric: newest.Metric, Unit: newest.Unit, Better: newest.Kind().Better,
-		Class: newest.Class, Placement: newest.Placement, Params: newest.Params, Runs: make([]Run, len(line)),
+		Class: newest.Class, Placement: newest.Placement, Params: newest.Params, Runs: make([]Run, 0, len(line)-first),
 	}
-	launches := make([][]record.Sample, len(line))
+	launches := make([][]record.Sample, 0, len(line)-first)
+	var inForce *Baseline
 	for i := range line {
-		run, e := &line[i], line[i].Entry
-		c.Branch, launches[i] = cmp.Or(e.Branch, c.Branch), run.Samples
-		c.Runs[i] = Run{Time: cmp.Or(e.Measured, e.Time), Commit: e.Commit, Value: run.Median, Launches: run.Launches, Version: e.Version}
+		stored, e := &line[i], line[i].Entry
+		run := Run{Time: cmp.Or(e.Measured, e.Time), Commit: e.Commit, Value: stored.Median, Launches: stored.Launches, Version: e.Version}
+		run.mark = r.marks[mark{stored.Key, run.Time.UnixNano()}]
+		if stored.Change != 0 || stored.Finding == baselines.Same {
+			run.Distance, run.Paired = new(Change(stored.Change)), inForce != nil && inForce.Kept
+		}
 		if e.Kind != baselines.Record {
-			c.Runs[i].Baseline = new(store.Origin(e))
+			run.Baseline = &Baseline{Baseline: store.Origin(e), Value: stored.Median, Kept: stored.Build != "", Run: i - first}
+			if inForce == nil || !e.Time.Before(inForce.Time) {
+				inForce = run.Baseline
+			}
+		}
+		if run.InForce = inForce; i >= first {
+			c.Branch, c.Runs, launches = cmp.Or(e.Branch, c.Branch), append(c.Runs, run), append(launches, stored.Samples)
 		}
 	}
-	c.analyse(launches, threshold)
+	c.Newest = c.Runs[len(c.Runs)-1].Time
+	c.analyse(launches, r.opt.Threshold)
 	return c
 }

@@ -7,50 +7,121 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
-	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 const sparkWidth = 30
 
-// History gives a row for each case, then the findings, worst first. With runs
-// it also gives a row for each run.
-func History(cases []history.Case, runs bool) string {
-	p := new(sheet)
+// groupRows is how many of the cases that one change moved are listed under it.
+const groupRows = 10
+
+// History gives what needs doing, then each change with the cases that it moved, and then
+// a row for each case. With runs it also gives a row for each run.
+func History(cases []*history.Case, commits *history.Commits, recipe history.Recipe, runs bool) string {
+	p, groups := new(sheet), history.Groups(cases, commits)
+	p.line("%s.", HistoryHeadline(cases, groups))
+	for _, g := range groups {
+		p.row()
+		p.historyGroup(g, commits, recipe)
+	}
+	p.row()
 	cases = slices.Clone(cases)
-	slices.SortStableFunc(cases, func(a, b history.Case) int {
+	slices.SortStableFunc(cases, func(a, b *history.Case) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Branch, b.Branch))
 	})
 	for _, c := range cases {
-		p.under(classHeading(c.Class, c.Branch), "CASE", "METRIC", "PLACEMENT", "RUNS", "FIRST", "LAST", "TREND", "FOUND")
+		p.under(classHeading(c.Class, c.Branch), "CASE", "METRIC", "PLACEMENT", "RUNS", "FIRST", "LAST", "TREND", "AGAINST BASELINE", "FOUND")
 		levels := c.Levels()
 		p.row(c.ID, c.Metric, c.Placement, strconv.Itoa(len(c.Runs)), record.FormatValue(levels[0], c.Unit),
-			record.FormatValue(levels[len(levels)-1], c.Unit), sparkline(levels, c.Smallest), HistorySummary(&c))
+			record.FormatValue(levels[len(levels)-1], c.Unit), sparkline(levels, c.Smallest), cmp.Or(HistoryDistance(c), "-"), HistorySummary(c))
 	}
 	if runs {
 		for _, c := range cases {
 			p.runs(c)
 		}
 	}
-	p.findings(cases)
 	return p.String()
+}
+
+// HistoryHeadline says whether anything needs doing.
+func HistoryHeadline(cases []*history.Case, groups []*history.Group) string {
+	open, slowed := 0, make(map[*history.Case]bool)
+	for _, g := range groups {
+		if g.State() == history.Open {
+			open++
+		}
+		for _, e := range g.Effects {
+			if e.State == history.Open {
+				slowed[e.Case] = true
+			}
+		}
+	}
+	switch {
+	case open == 1:
+		return "1 slowdown is open, in " + words.Count(len(slowed), "case")
+	case open > 1:
+		return fmt.Sprintf("%d slowdowns are open, in %s", open, words.Count(len(slowed), "case"))
+	case !slices.ContainsFunc(cases, func(c *history.Case) bool { return c.Smallest > 0 }):
+		return fmt.Sprintf("No slowdown is known, but it takes %d runs to find one", history.FewestRuns)
+	}
+	return "No slowdown is open"
+}
+
+// HistoryChange words a change of a case's figure, which is positive when worse.
+func HistoryChange(c *history.Case, change history.Change) string {
+	switch fraction := float64(change); {
+	case math.IsInf(fraction, 0):
+		return "up from zero"
+	case math.Abs(fraction) < 0.0005:
+		return "no change"
+	default:
+		return words.Percent(fraction) + " " + HistoryWay(c, fraction)
+	}
+}
+
+// HistoryWay completes "12% ...".
+func HistoryWay(c *history.Case, change float64) string {
+	m := c.Kind()
+	rose, fell := "higher", "lower"
+	switch {
+	case !m.Standard():
+	case m.Unit == record.Seconds:
+		rose, fell = "slower", "faster"
+	case m.Unit == record.BytesPerSecond:
+		rose, fell = "more bandwidth", "less bandwidth"
+	default:
+		rose, fell = "higher rate", "lower rate"
+	}
+	if (change > 0) != m.Higher() {
+		return rose
+	}
+	return fell
+}
+
+// HistoryDistance says how far a case is from its baseline, or nothing if it has none.
+func HistoryDistance(c *history.Case) string {
+	if c.Standing == nil || !c.Current() {
+		return ""
+	}
+	return HistoryChange(c, c.Standing.Distance)
 }
 
 // HistorySummary sums up what a history shows.
 func HistorySummary(c *history.Case) string {
 	switch {
-	case c.Smallest == 0:
+	case c.Smallest == 0 && len(c.Findings) == 0:
 		return fmt.Sprintf("too few runs: %d are needed", history.FewestRuns)
 	case len(c.Findings) == 0:
 		return "no change of " + words.ExactPercent(math.Round(c.Smallest*1000)/1000) + " or more"
 	case len(c.Findings) == 1:
-		return fmt.Sprintf("%s, %s", c.Findings[0].Shape, ChangeText(float64(c.Findings[0].Change)))
+		return fmt.Sprintf("%s, %s", c.Findings[0].Shape, HistoryChange(c, c.Findings[0].Change))
 	}
 	return words.Count(len(c.Findings), "change")
 }
@@ -76,7 +147,7 @@ func sparkline(levels []float64, smallest float64) string {
 	return string(line)
 }
 
-func (p *sheet) runs(c history.Case) {
+func (p *sheet) runs(c *history.Case) {
 	p.under(fmt.Sprintf("%s %s (%s, %s, parameters %s)", c.ID, c.Metric, classHeading(c.Class, c.Branch), c.Placement, cmp.Or(c.Params, "-")),
 		"TIME (UTC)", "COMMIT", "MEDIAN", "LEVEL", "LAUNCHES", "NOTE")
 	for i, run := range c.Runs {
@@ -89,47 +160,66 @@ func (p *sheet) runs(c history.Case) {
 		}
 		for _, f := range c.Findings {
 			if f.Last == i {
-				notes = append(notes, fmt.Sprintf("%s, %s by here", f.Shape, ChangeText(float64(f.Change))))
+				notes = append(notes, fmt.Sprintf("%s, %s by here", f.Shape, HistoryChange(c, f.Change)))
 			}
 		}
 		p.row(minute(run.Time), commitText(run.Commit), record.FormatValue(run.Value, c.Unit), level, strconv.Itoa(run.Launches), strings.Join(notes, "; "))
 	}
 }
 
-func (p *sheet) findings(cases []history.Case) {
-	type located struct {
-		history.Finding
-		of history.Case
+// historyGroup gives one change, the cases that it moved, and what to do about it.
+func (p *sheet) historyGroup(g *history.Group, commits *history.Commits, recipe history.Recipe) {
+	const indent = "          "
+	p.line("%-10s%s", strings.ToUpper(string(g.State())), HistoryCause(g.Shape, g.FromCommit, g.ToCommit, commits))
+	when := g.To.UTC().Format(time.DateOnly)
+	if g.FromCommit != "" && g.ToCommit != "" && g.FromCommit != g.ToCommit {
+		when = fmt.Sprintf("commits %s..%s, measured by %s", words.ShortID(g.FromCommit), words.ShortID(g.ToCommit), when)
 	}
-	var all []located
-	for _, c := range cases {
-		for _, f := range c.Findings {
-			all = append(all, located{f, c})
+	p.line("%s%s", indent, when)
+	var notes []string
+	for _, e := range g.Effects[:min(len(g.Effects), groupRows)] {
+		c, state := e.Case, string(e.State)
+		if e.Failing() {
+			state = "fails the gate"
+		}
+		p.row(indent+c.ID, c.Metric, record.FormatValue(e.Before, c.Unit)+" -> "+record.FormatValue(e.After, c.Unit),
+			HistoryChange(c, e.Change), state, classHeading(c.Class, c.Branch))
+		if a := e.Accepted; a != nil {
+			notes = append(notes, fmt.Sprintf("accepted by %s in version %d: %s", a.Author, a.Version, a.Reason))
+		}
+		if m := e.MendedBy; m != nil {
+			notes = append(notes, "mended by: "+HistoryCause(m.Shape, m.FromCommit, m.ToCommit, commits))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b located) int { return cmp.Compare(b.Change, a.Change) })
-	for _, f := range all {
-		c := f.of
-		first, last := c.Runs[f.First], c.Runs[f.Last]
-		p.row()
-		p.line("%-5s  %s  %s  %s -> %s  %s", strings.ToUpper(string(f.Shape)), c.ID, c.Metric,
-			record.FormatValue(f.Before, c.Unit), record.FormatValue(f.After, c.Unit), ChangeText(float64(f.Change)))
-		when := fmt.Sprintf("%s, %s to %s; %s", words.Count(f.Last-f.First, "run"), minute(first.Time), minute(last.Time), classHeading(c.Class, c.Branch))
-		if a := f.Accepted; a != nil {
-			p.line("       accepted by %s in version %d: %s", a.Author, a.Version, a.Reason)
-		}
-		switch {
-		case first.Commit == "" || last.Commit == "":
-			p.line("       over %s; the runs name no commit", when)
-		case first.Commit == last.Commit:
-			p.line("       at one commit, %s, so look at the machine or at uncommitted changes: %s", words.ShortID(first.Commit), when)
-		default:
-			good, bad := words.ShortID(first.Commit), words.ShortID(last.Commit)
-			p.line("       commits %s..%s: %s", good, bad, when)
-			if f.Shape == history.Step && f.Change > 0 && f.Accepted == nil {
-				p.line("       find it: %s --build 'COMMAND'",
-					shellquote.Join("wiregauge", "bisect", "--good", good, "--bad", bad, "--filter", suite.Exactly(c.ID)))
-			}
-		}
+	if more := len(g.Effects) - groupRows; more > 0 {
+		p.line("%sand %d more", indent, more)
 	}
+	slices.Sort(notes)
+	for _, note := range slices.Compact(notes) {
+		p.line("%s%s", indent, note)
+	}
+	if command, lacking := recipe.Bisect(g); command != nil {
+		p.line("%sbisect it: %s", indent, shellquote.Join(command...))
+	} else if lacking != nil {
+		p.line("%sfor the command that bisects it, give history the %s of these runs", indent, strings.Join(lacking, " and "))
+	}
+}
+
+// HistoryCause names what lies between two runs: a pull request or a commit, if only one does.
+func HistoryCause(shape history.Shape, from, to string, commits *history.Commits) string {
+	between := commits.Between(from, to)
+	switch {
+	case from == "" || to == "":
+		return fmt.Sprintf("A %s in runs that name no commit", shape)
+	case from == to:
+		return fmt.Sprintf("A %s between runs of one commit, %s; look at the machine, or for uncommitted changes", shape, words.ShortID(to))
+	case len(between) == 0:
+		return fmt.Sprintf("A %s in commits that this clone cannot list", shape)
+	case len(between) == 1:
+		pull := commits.Forge.PullRequest(between[0])
+		return strings.TrimSpace(pull.Name + " " + pull.Title)
+	case shape == history.Drift:
+		return "A drift over " + words.Count(len(between), "commit")
+	}
+	return "One of " + words.Count(len(between), "commit")
 }

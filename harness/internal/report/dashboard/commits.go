@@ -1,82 +1,81 @@
 package dashboard
 
 import (
-	"context"
 	"strings"
-	"sync"
 
-	"github.com/wiregauge/wiregauge/harness/internal/source"
+	"github.com/wiregauge/wiregauge/harness/internal/history"
+	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // shownCommits is how many commits of one change are listed.
 const shownCommits = 8
 
-type commit struct{ ID, Subject, Author string }
+// link is text with the address that it leads to, which is empty on an unknown forge.
+type link struct{ Text, URL string }
 
-// commitRange holds the commits that may have caused a change.
-type commitRange struct {
-	Range  string   // as git takes it; empty where the runs name no commit
-	Same   bool     // both runs were of one commit
-	Listed []commit // newest first; none if this clone lacks them
-	Count  int      // of all in the range
+// commit is a commit, or the pull request that it merged.
+type commit struct {
+	ID, Pull      link
+	Title, Author string
+	tip           string // all that in a line
 }
 
-// Newest gives at most n of the commits.
-func (s commitRange) Newest(n int) commitRange {
-	s.Listed = s.Listed[:min(n, len(s.Listed))]
-	return s
+// commitOf words a commit once, since every case's chart has it.
+func (s *site) commitOf(id string) *commit {
+	if known, ok := s.worded.Load(id); ok {
+		return known.(*commit)
+	}
+	logged, _ := s.commits.Commit(id)
+	pull := s.commits.Forge.PullRequest(logged)
+	c := &commit{ID: link{words.ShortID(id), s.commits.Forge.Commit(id)}, Pull: link{pull.Name, pull.URL}, Title: pull.Title, Author: logged.Author}
+	c.tip = words.Printable(strings.Join(strings.Fields(c.ID.Text+" "+pull.Name+" "+shortened(pull.Title)), " "))
+	s.worded.Store(id, c)
+	return c
 }
 
-// commits asks the checkout in the current folder about each range once.
-type commits struct {
-	ctx  context.Context
-	repo *source.Repo // nil outside a checkout
-
-	mu      sync.Mutex
-	known   map[[2]string]commitRange
-	unknown int
+func shortened(title string) string {
+	const most = 80
+	if letters := []rune(title); len(letters) > most {
+		return string(letters[:most]) + "…"
+	}
+	return title
 }
 
-func openCommits(ctx context.Context) *commits {
-	repo, _ := source.Open(ctx, "") // the warnings say what is lacking without it
-	return &commits{ctx: ctx, repo: repo, known: make(map[[2]string]commitRange)}
+// cause holds the commits that may have made a change.
+type cause struct {
+	Title  string
+	Only   *commit   // if there is just one
+	Range  link      // otherwise, unless the runs name none
+	Listed []*commit // the newest few
+	More   int
+	lacked bool // by the clone
 }
 
-func (c *commits) between(from, to string) commitRange {
-	switch {
-	case from == "" || to == "":
-		return commitRange{}
-	case from == to:
-		return commitRange{Range: words.ShortID(to), Same: true}
+func (s *site) causeOf(shape history.Shape, from, to string) cause {
+	c := cause{Title: report.HistoryCause(shape, from, to, s.commits)}
+	if from == "" || to == "" || from == to {
+		return c
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s, ok := c.known[[2]string{from, to}]
-	if ok {
-		return s
+	between := s.commits.Between(from, to)
+	if len(between) == 1 {
+		c.Only = s.commitOf(to)
+		return c
 	}
-	s.Range = words.ShortID(from) + ".." + words.ShortID(to)
-	var log []source.Commit
-	if c.repo != nil {
-		log, _ = c.repo.Log(c.ctx, to, from)
+	c.Range, c.lacked = link{words.ShortID(from) + ".." + words.ShortID(to), s.commits.Forge.Compare(from, to)}, between == nil
+	if shape == history.Drift {
+		return c // no one commit is to blame for it
 	}
-	for _, one := range log[:min(len(log), shownCommits)] {
-		// The pages may be public, so the author's address is left out.
-		name, _, _ := strings.Cut(one.Author, " <")
-		s.Listed = append(s.Listed, commit{words.ShortID(one.ID), one.Subject, name})
+	c.More = max(0, len(between)-shownCommits)
+	for _, one := range between[:len(between)-c.More] {
+		c.Listed = append(c.Listed, s.commitOf(one.ID))
 	}
-	if s.Count = len(log); len(log) == 0 {
-		c.unknown++
-	}
-	c.known[[2]string{from, to}] = s
-	return s
+	return c
 }
 
-func (c *commits) warnings() []string {
-	if c.unknown == 0 {
-		return nil
-	}
-	return []string{"git could not give the subjects and authors for " + words.Count(c.unknown, "range") +
-		" of commits; make the dashboard in a clone of the project that has its full history"}
+// person leaves out an address, since the pages may be public.
+func person(author string) string {
+	name, _, _ := strings.Cut(author, "@")
+	name, _, _ = strings.Cut(name, " <")
+	return name
 }

@@ -1,5 +1,5 @@
-// Package dashboard writes a store's histories as static pages: an index of
-// every case, the largest slowdowns first, and a page for each case.
+// Package dashboard writes a store's histories as static pages: an index of the
+// changes, with open slowdowns first, and a page for each case and each sweep.
 //
 // Jenkins serves pages with a policy that blocks scripts and inline styles, so
 // there are none. Charts are plain SVG, and the style sheet is a file.
@@ -16,9 +16,13 @@ import (
 	"html/template"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/lazy"
@@ -42,7 +46,7 @@ var (
 	templateFiles embed.FS
 
 	templates = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable, "count": words.Count}).ParseFS(templateFiles, "*.tmpl"))
+		return template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable, "count": words.Count, "day": day, "person": person}).ParseFS(templateFiles, "*.tmpl"))
 	})
 
 	unsafeInName = lazy.Compile(`[^a-z0-9]+`)
@@ -55,35 +59,68 @@ type Written struct {
 	Warnings []string
 }
 
+// site holds what all the pages draw on.
+type site struct {
+	commits *history.Commits
+	recipe  history.Recipe
+	sweeps  map[string]string // the name of the sweep that an id is in, if any
+	columns int               // the most that a chart has
+	worded  sync.Map          // *commit by id
+}
+
 // Write makes the dashboard in dir. It replaces an earlier one there, and leaves
 // other files alone.
-func Write(ctx context.Context, dir string, l *store.Ledger, opt history.Options) (Written, error) {
+func Write(ctx context.Context, dir string, reader *history.Reader, recipe history.Recipe) (Written, error) {
 	if err := checkRoom(dir); err != nil {
 		return Written{}, err
 	}
+	ids := reader.IDs()
+	s := &site{commits: reader.Commits, recipe: recipe, sweeps: sweepsOf(ids), columns: max(fewestColumns, allColumns/max(1, len(ids)))}
 	var mu sync.Mutex
-	var rows []row
-	pages, commits := make(map[string]bool), openCommits(ctx)
-	err := history.Each(ctx, l, opt, func(cases []history.Case) error {
-		page := casePageOf(cases, commits)
-		// A retired case that runs again is not gone after all.
-		if r := l.Retirement(cases[0].ID); r != nil && r.Time.After(page.Newest) {
-			page.Retired = r.Reason
+	var rows []*row
+	pages := make(map[string]bool)
+	err := reader.Each(ctx, func(cases []*history.Case) error {
+		page, ofCase := s.casePageOf(cases), s.rowsOf(cases)
+		err := writePage(filepath.Join(dir, casesDir, fileOf(page.ID)), "case", page)
+		for _, c := range cases {
+			c.Runs = nil // or a large store would not fit in memory
 		}
 		mu.Lock()
-		rows, pages[page.File] = append(rows, page.rows()...), true
-		mu.Unlock()
-		return writePage(filepath.Join(dir, casesDir, page.File), "case", page)
+		defer mu.Unlock()
+		rows, pages[fileOf(page.ID)] = append(rows, ofCase...), true
+		return err
 	})
 	if err != nil || len(pages) == 0 {
 		return Written{}, err
 	}
-	written := Written{Cases: len(pages), Warnings: commits.warnings()}
-	return written, errors.Join(
-		writePage(filepath.Join(dir, IndexName), "index", indexOf(rows, written)),
-		os.WriteFile(filepath.Join(dir, styleName), style, 0o666),
-		removeOldPages(filepath.Join(dir, casesDir), pages),
-	)
+	slices.SortStableFunc(rows, func(a, b *row) int { return store.CompareIDs(a.ID, b.ID) })
+	first := s.indexOf(rows, len(pages))
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
+	writers.Go(func() error { return writePage(filepath.Join(dir, IndexName), "index", first) })
+	writers.Go(func() error { return os.WriteFile(filepath.Join(dir, styleName), style, 0o666) })
+	for _, sweep := range splitBy(rows, func(r *row) string { return r.sweep }) {
+		if name := sweep[0].sweep; name != "" {
+			pages[sweepFileOf(name)] = true
+			writers.Go(func() error {
+				return writePage(filepath.Join(dir, casesDir, sweepFileOf(name)), "sweep", s.sweepPageOf(sweep))
+			})
+		}
+	}
+	return first.Written, errors.Join(writers.Wait(), removeOldPages(filepath.Join(dir, casesDir), pages))
+}
+
+// splitBy splits a list by key, in the order in which the keys first appear.
+func splitBy[T any, K comparable](list []T, key func(T) K) (parts [][]T) {
+	index := make(map[K]int)
+	for _, item := range list {
+		i, seen := index[key(item)]
+		if !seen {
+			i, index[key(item)], parts = len(parts), len(parts), append(parts, nil)
+		}
+		parts[i] = append(parts[i], item)
+	}
+	return parts
 }
 
 // checkRoom refuses a folder that holds another site.
@@ -107,6 +144,11 @@ func fileOf(id string) string {
 	name := strings.Trim(unsafeInName().ReplaceAllString(strings.ToLower(id), "-"), "-")
 	return fmt.Sprintf("%.60s-%.6x.html", cmp.Or(name, "case"), sha256.Sum256([]byte(id)))
 }
+
+// sweepFileOf differs from the name of any case's page, since no id has a NUL in it.
+func sweepFileOf(name string) string { return fileOf(name + "\x00sweep") }
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 func writePage[Page any](path, name string, page Page) error {
 	var text bytes.Buffer
