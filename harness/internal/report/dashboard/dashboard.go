@@ -42,7 +42,7 @@ const (
 var (
 	//go:embed dashboard.css
 	style []byte
-	//go:embed pages.html.tmpl
+	//go:embed *.tmpl
 	templateFiles embed.FS
 
 	templates = sync.OnceValue(func() *template.Template {
