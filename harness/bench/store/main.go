@@ -1,7 +1,7 @@
-// Command store measures what a large baseline store costs a check: 5 million
-// samples against a tenth of that, in turns, in one run. It then measures a store
-// on a git branch against a file. With --dashboard it measures the dashboard of a
-// long history instead.
+// Command store measures three costs of a baseline store, each against a peer in
+// the same run: the dashboard of a long history against only reading it, a check
+// with 5 million samples against a tenth of that, and a store on a git branch
+// against a file.
 package main
 
 import (
@@ -45,25 +45,32 @@ const (
 func main() {
 	bin := pflag.String("bin", "bin", "the `DIR` that holds wiregauge")
 	rounds := pflag.Int("rounds", 7, "measure each store `N` times")
-	dashboard := pflag.Bool("dashboard", false, "measure 'history --html', on a store of 2 GB")
-	dir := pflag.String("dir", "", "keep the dashboard and its store in `DIR`, and use that store again")
+	onlyDashboard := pflag.Bool("dashboard", false, "measure only 'history --html'")
+	dir := pflag.String("dir", "", "with --dashboard, keep the pages and their store in `DIR`, and use that store again")
 	onlyBranch := pflag.Bool("branch", false, "measure only the store on a git branch")
 	var shape branchShape
 	pflag.IntVar(&shape.runs, "runs", 300, "give the branch `N` recorded runs, and then ten times as many")
 	pflag.IntVar(&shape.launches, "launches", 1, "give each case of those runs `N` launches; 1 is a saved log's")
 	pflag.IntVar(&shape.recorded, "recorded", 30, "add the newest `N` of those runs with 'baseline record', and import the others")
 	pflag.Parse()
+	*rounds = max(*rounds, 1)
 	measure := func(ctx context.Context, b *bench) error {
-		if !*onlyBranch {
-			if err := b.lookUps(ctx, max(*rounds, 1)); err != nil {
-				return err
-			}
-			fmt.Println()
+		switch {
+		case *onlyDashboard:
+			return b.dashboard(ctx, *rounds)
+		case *onlyBranch:
+			return b.onBranch(ctx, shape, *rounds)
 		}
-		return b.onBranch(ctx, shape, max(*rounds, 1))
-	}
-	if *dashboard {
-		measure = func(ctx context.Context, b *bench) error { return b.dashboard(ctx) }
+		// The dashboard comes first, since the peak memory is that of all children so far.
+		if err := b.dashboard(ctx, *rounds); err != nil {
+			return err
+		}
+		fmt.Println()
+		if err := b.lookUps(ctx, *rounds); err != nil {
+			return err
+		}
+		fmt.Println()
+		return b.onBranch(ctx, shape, *rounds)
 	}
 	if err := run(context.Background(), *bin, *dir, measure); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-store:", err)
