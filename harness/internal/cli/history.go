@@ -93,7 +93,9 @@ func (h *historyFlags) run(cmd *cobra.Command, l *store.Ledger, patterns []strin
 
 // settle checks the flags, and fills in the options from them.
 func (h *historyFlags) settle(cmd *cobra.Command, patterns []string) (err error) {
-	switch {
+	switch h.build = strings.TrimSpace(h.build); {
+	case h.build != words.Printable(h.build):
+		return errors.New("--build must be one plain line, since it is printed in a command; join its steps with &&")
 	case h.Last < 1 || h.Last > history.MaxRuns:
 		return fmt.Errorf("--last must be from 1 to %d", history.MaxRuns)
 	case !cmd.Flags().Changed("html"):

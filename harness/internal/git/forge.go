@@ -124,6 +124,9 @@ type PullRequest struct {
 	URL   string // empty unless the pull request is known to be on this forge
 }
 
+// String gives the name and the title.
+func (p PullRequest) String() string { return strings.TrimSpace(p.Name + " " + p.Title) }
+
 // PullRequest reads a commit's message.
 func (f Forge) PullRequest(c Commit) PullRequest {
 	pull := PullRequest{Title: c.Subject}

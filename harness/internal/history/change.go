@@ -15,7 +15,10 @@ const (
 	beyondLaunchNoise = 2.0
 	beyondDoubt       = 8.0 // times the noise of runs, however launches scatter
 	// A step that has lastingRuns on each side may be smaller beside a run's noise. It
-	// must then be further beyond the launches', and so many standard errors.
+	// must then be further beyond the launches', since a shared machine's own slow spells
+	// are nearly that large, and so many standard errors. In simulations with independent
+	// noise of 3.5%, this finds nine in ten steps of 10% with 20 runs on each side, of 8%
+	// with 30, and of 7% with 50.
 	lastingRuns              = 10
 	lastingBeyondLaunchNoise = 3.0
 	lastingErrors            = 6.0

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 )
 
@@ -18,6 +19,17 @@ type Effect struct {
 // Failing reports whether the gate fails the case, and this is a slowdown of it that stands.
 func (e Effect) Failing() bool {
 	return e.State == Open && e.Case.Standing != nil && e.Case.Standing.Failing
+}
+
+// Label gives the state as a reader is told it.
+func (e Effect) Label() string {
+	switch {
+	case e.State == Open && e.Case.Muted != nil:
+		return "muted"
+	case e.Failing():
+		return "fails the gate"
+	}
+	return string(e.State)
 }
 
 // Group is one change to the code, such as a merge, with all the cases that it moved.
@@ -35,6 +47,37 @@ type Group struct {
 
 // State gives that of the most pressing effect.
 func (g *Group) State() State { return g.Effects[0].State }
+
+// Sequel is something that came after a change, and how many of its cases it holds for.
+type Sequel[T any] struct {
+	By    *T
+	Cases int
+}
+
+// Acceptances gives the versions that accepted any of the group's slowdowns.
+func (g *Group) Acceptances() []Sequel[result.Baseline] {
+	return sequels(g, func(e Effect) *result.Baseline { return e.Accepted }, func(a, b *result.Baseline) bool { return a.Version == b.Version })
+}
+
+// Mendings gives the gains that undid any of the group's slowdowns.
+func (g *Group) Mendings() []Sequel[Finding] {
+	return sequels(g, func(e Effect) *Finding { return e.MendedBy }, func(a, b *Finding) bool { return a.ToCommit == b.ToCommit })
+}
+
+func sequels[T any](g *Group, of func(Effect) *T, same func(a, b *T) bool) (all []Sequel[T]) {
+	for _, e := range g.Effects {
+		by := of(e)
+		if by == nil {
+			continue
+		}
+		i := slices.IndexFunc(all, func(s Sequel[T]) bool { return same(s.By, by) })
+		if i < 0 {
+			i, all = len(all), append(all, Sequel[T]{By: by})
+		}
+		all[i].Cases++
+	}
+	return all
+}
 
 // span is where a change lies: among the commits where git knows both ends, which
 // holds for every machine class, and otherwise in time.

@@ -1,10 +1,12 @@
 // Package history finds where a case's figure changed over the runs that a
 // store holds.
 //
-// Each run is reduced to one level, with the effect of the machine's state
-// taken out by means of the reference probe. The levels are then cut into the
-// few flat or sloping stretches that explain them best. A jump between
-// stretches is a step; a slope, or a chain of small jumps, is a drift.
+// Each run is reduced to one level, with the effect of the machine's state taken
+// out by means of the reference probe. That level is the median of all the run's
+// instances, so a change in only a few adapters or hosts is not seen. The levels
+// are then cut into the few flat or sloping stretches that explain them best. A
+// jump between stretches is a step; a slope, or a chain of small jumps, is a
+// drift.
 //
 // The store also has what the gate found of each run. That needs no later runs
 // and, with a kept build, is far sharper, so it adds findings of its own.
@@ -52,6 +54,18 @@ func (c *Case) Current() bool { return !c.Replaced && c.Retired == nil }
 
 // Kind gives the metric that the case is of.
 func (c *Case) Kind() record.Metric { return record.NewMetric(c.Metric, c.Unit, c.Better) }
+
+// Setting names where the case was measured.
+func (c *Case) Setting() string {
+	text := c.Class
+	if c.Branch != "" {
+		text += ", branch " + c.Branch
+	}
+	if c.Placement != "" {
+		text += ", " + c.Placement
+	}
+	return text
+}
 
 // Levels gives the levels of the runs that have one.
 func (c *Case) Levels() []float64 {

@@ -19,7 +19,7 @@ import (
 
 const sparkWidth = 30
 
-// groupRows is how many of the cases that one change moved are listed under it.
+// groupRows is the most cases, or commits, that are listed under one change.
 const groupRows = 10
 
 // History gives what needs doing, then each change with the cases that it moved, and then
@@ -27,9 +27,10 @@ const groupRows = 10
 func History(cases []*history.Case, commits *history.Commits, recipe history.Recipe, runs bool) string {
 	p, groups := new(sheet), history.Groups(cases, commits)
 	p.line("%s.", HistoryHeadline(cases, groups))
+	settings := slices.ContainsFunc(cases, func(c *history.Case) bool { return c.Setting() != cases[0].Setting() })
 	for _, g := range groups {
 		p.row()
-		p.historyGroup(g, commits, recipe)
+		p.historyGroup(g, commits, recipe, settings)
 	}
 	p.row()
 	cases = slices.Clone(cases)
@@ -168,35 +169,36 @@ func (p *sheet) runs(c *history.Case) {
 }
 
 // historyGroup gives one change, the cases that it moved, and what to do about it.
-func (p *sheet) historyGroup(g *history.Group, commits *history.Commits, recipe history.Recipe) {
+// With settings, each case's row says where it was measured.
+func (p *sheet) historyGroup(g *history.Group, commits *history.Commits, recipe history.Recipe, settings bool) {
 	const indent = "          "
 	p.line("%-10s%s", strings.ToUpper(string(g.State())), HistoryCause(g.Shape, g.FromCommit, g.ToCommit, commits))
-	when := g.To.UTC().Format(time.DateOnly)
+	when := "measured " + HistoryDates(g.Shape, g.From, g.To)
 	if g.FromCommit != "" && g.ToCommit != "" && g.FromCommit != g.ToCommit {
-		when = fmt.Sprintf("commits %s..%s, measured by %s", words.ShortID(g.FromCommit), words.ShortID(g.ToCommit), when)
+		when = fmt.Sprintf("commits %s..%s, %s", words.ShortID(g.FromCommit), words.ShortID(g.ToCommit), when)
 	}
 	p.line("%s%s", indent, when)
-	var notes []string
+	if between := commits.Between(g.FromCommit, g.ToCommit); g.Shape == history.Step && len(between) > 1 && len(between) <= groupRows {
+		for _, c := range between {
+			p.line("%s  %s %s", indent, words.ShortID(c.ID), commits.Forge.PullRequest(c))
+		}
+	}
 	for _, e := range g.Effects[:min(len(g.Effects), groupRows)] {
-		c, state := e.Case, string(e.State)
-		if e.Failing() {
-			state = "fails the gate"
+		c := e.Case
+		cells := []string{indent + c.ID, c.Metric, record.FormatValue(e.Before, c.Unit) + " -> " + record.FormatValue(e.After, c.Unit), HistoryChange(c, e.Change), e.Label()}
+		if settings {
+			cells = append(cells, c.Setting())
 		}
-		p.row(indent+c.ID, c.Metric, record.FormatValue(e.Before, c.Unit)+" -> "+record.FormatValue(e.After, c.Unit),
-			HistoryChange(c, e.Change), state, classHeading(c.Class, c.Branch))
-		if a := e.Accepted; a != nil {
-			notes = append(notes, fmt.Sprintf("accepted by %s in version %d: %s", a.Author, a.Version, a.Reason))
-		}
-		if m := e.MendedBy; m != nil {
-			notes = append(notes, "mended by: "+HistoryCause(m.Shape, m.FromCommit, m.ToCommit, commits))
-		}
+		p.row(cells...)
 	}
 	if more := len(g.Effects) - groupRows; more > 0 {
 		p.line("%sand %d more", indent, more)
 	}
-	slices.Sort(notes)
-	for _, note := range slices.Compact(notes) {
-		p.line("%s%s", indent, note)
+	for _, a := range g.Acceptances() {
+		p.line("%saccepted%s by %s in version %d: %s", indent, HistoryShare(a.Cases, g), a.By.Author, a.By.Version, a.By.Reason)
+	}
+	for _, m := range g.Mendings() {
+		p.line("%smended%s by: %s", indent, HistoryShare(m.Cases, g), HistoryCause(m.By.Shape, m.By.FromCommit, m.By.ToCommit, commits))
 	}
 	if command, lacking := recipe.Bisect(g); command != nil {
 		p.line("%sbisect it: %s", indent, shellquote.Join(command...))
@@ -216,10 +218,26 @@ func HistoryCause(shape history.Shape, from, to string, commits *history.Commits
 	case len(between) == 0:
 		return fmt.Sprintf("A %s in commits that this clone cannot list", shape)
 	case len(between) == 1:
-		pull := commits.Forge.PullRequest(between[0])
-		return strings.TrimSpace(pull.Name + " " + pull.Title)
+		return commits.Forge.PullRequest(between[0]).String()
 	case shape == history.Drift:
 		return "A drift over " + words.Count(len(between), "commit")
 	}
 	return "One of " + words.Count(len(between), "commit")
+}
+
+// HistoryDates gives the day by which a step had happened, or the days that a drift spans.
+func HistoryDates(shape history.Shape, from, to time.Time) string {
+	first, last := from.UTC().Format(time.DateOnly), to.UTC().Format(time.DateOnly)
+	if shape == history.Step || first == last {
+		return last
+	}
+	return first + " to " + last
+}
+
+// HistoryShare follows "accepted" or "mended" where that holds for only some of a group's cases.
+func HistoryShare(cases int, g *history.Group) string {
+	if cases == len(g.Effects) {
+		return ""
+	}
+	return fmt.Sprintf(" in %d of %d cases", cases, len(g.Effects))
 }

@@ -22,20 +22,20 @@ type casePage struct {
 // line is one history of a case, with its charts.
 type line struct {
 	*history.Case
-	Setting, Summary string
-	Distance         distance
-	Chart            template.HTML
-	Pairs            template.HTML // empty unless some runs were paired with a kept build
-	Changes          []story
-	Baselines        []baseline // the newest few, newest first
+	Summary   string
+	Distance  distance
+	Chart     template.HTML
+	Pairs     template.HTML // empty unless some runs were paired with a kept build
+	Changes   []story
+	Baselines []baseline // the newest few, newest first
 }
 
 // change is a finding in words.
 type change struct {
 	history.Effect
 	Tone          tone
-	Label         string // its state
 	Size, Figures string
+	Dates         string
 }
 
 // baseline is a baseline in words.
@@ -46,30 +46,17 @@ type baseline struct {
 }
 
 func changeOf(e history.Effect) change {
-	c := change{
-		Effect: e, Tone: tones[e.State], Label: string(e.State), Size: report.HistoryChange(e.Case, e.Change),
+	return change{
+		Effect: e, Tone: tones[e.State], Dates: report.HistoryDates(e.Shape, e.From, e.To), Size: report.HistoryChange(e.Case, e.Change),
 		Figures: record.FormatValue(e.Before, e.Case.Unit) + " → " + record.FormatValue(e.After, e.Case.Unit),
 	}
-	if e.State == history.Open && e.Case.Muted != nil {
-		c.Label = "muted"
-	} else if e.Failing() {
-		c.Label = "fails the gate"
-	}
-	return c
 }
 
 // story is a change of one case, with its commits.
 type story struct {
 	change
 	Cause   cause
-	Mending *cause
-}
-
-func (s *site) mendingOf(f *history.Finding) *cause {
-	if f.MendedBy == nil {
-		return nil
-	}
-	return new(s.causeOf(f.MendedBy.Shape, f.MendedBy.FromCommit, f.MendedBy.ToCommit))
+	Sequels sequels
 }
 
 func (s *site) casePageOf(cases []*history.Case) casePage {
@@ -78,11 +65,11 @@ func (s *site) casePageOf(cases []*history.Case) casePage {
 		page.Sweep = link{name, sweepFileOf(name)}
 	}
 	for _, c := range cases {
-		l := line{Case: c, Setting: setting(c), Summary: report.HistorySummary(c), Distance: s.distanceOf(c)}
+		l := line{Case: c, Summary: report.HistorySummary(c), Distance: s.distanceOf(c)}
 		l.Chart, l.Pairs = s.chartsOf(c)
 		for i := range c.Findings {
-			f := &c.Findings[i]
-			l.Changes = append(l.Changes, story{changeOf(history.Effect{Finding: f, Case: c}), s.causeOf(f.Shape, f.FromCommit, f.ToCommit), s.mendingOf(f)})
+			e := history.Effect{Finding: &c.Findings[i], Case: c}
+			l.Changes = append(l.Changes, story{changeOf(e), s.causeOf(e.Shape, e.FromCommit, e.ToCommit), s.sequelsOf(&history.Group{Effects: []history.Effect{e}})})
 		}
 		for i := range slices.Backward(c.Runs) {
 			b := c.Runs[i].Baseline

@@ -47,7 +47,7 @@ func (s *site) chartsOf(c *history.Case) (figure, pairs template.HTML) {
 			distances.Points = append(distances.Points, chart.XY{X: at.X, Y: upwards(c) * float64(*run.Distance)})
 		}
 		if b := run.Baseline; b != nil {
-			tip := fmt.Sprintf("Baseline version %d, by %s on %s: %s", b.Version, cmp.Or(person(b.Author), "someone"), day(b.Time), b.Reason)
+			tip := fmt.Sprintf("Baseline version %d, by %s on %s: %s", b.Version, cmp.Or(person(b.Author), "someone"), day(b.Time), prose(b.Reason))
 			t.Marks = append(t.Marks, chart.Mark{XY: at, Colour: chart.Purple, Tip: words.Printable(tip), URL: s.commitOf(run.Commit).ID.URL})
 		}
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -28,8 +30,8 @@ func (s *site) commitOf(id string) *commit {
 	}
 	logged, _ := s.commits.Commit(id)
 	pull := s.commits.Forge.PullRequest(logged)
-	c := &commit{ID: link{words.ShortID(id), s.commits.Forge.Commit(id)}, Pull: link{pull.Name, pull.URL}, Title: pull.Title, Author: logged.Author}
-	c.tip = words.Printable(strings.Join(strings.Fields(c.ID.Text+" "+pull.Name+" "+shortened(pull.Title)), " "))
+	c := &commit{ID: link{words.ShortID(id), s.commits.Forge.Commit(id)}, Pull: link{pull.Name, pull.URL}, Title: prose(pull.Title), Author: person(logged.Author)}
+	c.tip = strings.Join(strings.Fields(words.Printable(c.ID.Text)+" "+pull.Name+" "+shortened(c.Title)), " ")
 	s.worded.Store(id, c)
 	return c
 }
@@ -72,6 +74,35 @@ func (s *site) causeOf(shape history.Shape, from, to string) cause {
 	}
 	return c
 }
+
+// sequels is what has become of a slowdown.
+type sequels struct {
+	Accepted []acceptance
+	Mended   []mending
+}
+
+type acceptance struct {
+	*result.Baseline
+	Share string
+}
+
+type mending struct {
+	Cause cause
+	Share string
+}
+
+func (s *site) sequelsOf(g *history.Group) (q sequels) {
+	for _, a := range g.Acceptances() {
+		q.Accepted = append(q.Accepted, acceptance{a.By, report.HistoryShare(a.Cases, g)})
+	}
+	for _, m := range g.Mendings() {
+		q.Mended = append(q.Mended, mending{s.causeOf(m.By.Shape, m.By.FromCommit, m.By.ToCommit), report.HistoryShare(m.Cases, g)})
+	}
+	return q
+}
+
+// prose makes what somebody wrote fit for a page that may be public.
+func prose(text string) string { return words.Printable(secret.Mask(text)) }
 
 // person leaves out an address, since the pages may be public.
 func person(author string) string {

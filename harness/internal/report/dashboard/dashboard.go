@@ -46,7 +46,8 @@ var (
 	templateFiles embed.FS
 
 	templates = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{"text": words.Printable, "count": words.Count, "day": day, "person": person}).ParseFS(templateFiles, "*.tmpl"))
+		funcs := template.FuncMap{"text": words.Printable, "prose": prose, "count": words.Count, "day": day, "person": person}
+		return template.Must(template.New("").Funcs(funcs).ParseFS(templateFiles, "*.tmpl"))
 	})
 
 	unsafeInName = lazy.Compile(`[^a-z0-9]+`)

@@ -10,8 +10,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
-	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -60,12 +58,12 @@ type section struct {
 // entry is one change, with the cases that it moved.
 type entry struct {
 	*history.Group
-	Tone     tone
-	Cause    cause
-	Rows     folded[effect]
-	Accepted []result.Baseline
-	Mendings []*cause
-	Bisect   string
+	Tone    tone
+	Cause   cause
+	Rows    folded[effect]
+	Dates   string
+	Sequels sequels
+	Bisect  string
 }
 
 // effect is a row of an entry.
@@ -78,9 +76,9 @@ type effect struct {
 
 // listing is a case, or all the sizes of a sweep, in the list of everything.
 type listing struct {
-	*row                // for a sweep, the size that is furthest from its baseline
-	Name, Link, Setting string
-	Sizes, Moved        int
+	*row         // for a sweep, the size that is furthest from its baseline
+	Name, Link   string
+	Sizes, Moved int
 }
 
 func (s *site) indexOf(rows []*row, ids int) index {
@@ -125,23 +123,17 @@ func (s *site) indexOf(rows []*row, ids int) index {
 
 func (s *site) entryOf(g *history.Group, rowOf map[*history.Case]*row, settings bool) entry {
 	e := entry{Group: g, Tone: tones[g.State()], Cause: s.causeOf(g.Shape, g.FromCommit, g.ToCommit)}
+	e.Dates, e.Sequels = report.HistoryDates(g.Shape, g.From, g.To), s.sequelsOf(g)
 	var effects []effect
-	mendings := make(map[string]bool)
 	for _, of := range g.Effects {
 		one := effect{change: changeOf(of), Row: rowOf[of.Case], Vague: g.Shape == history.Step && (of.FromCommit != g.FromCommit || of.ToCommit != g.ToCommit)}
 		if settings {
-			one.Setting = setting(of.Case)
+			one.Setting = of.Case.Setting()
 		}
 		effects = append(effects, one)
-		if a := of.Accepted; a != nil && !slices.ContainsFunc(e.Accepted, func(b result.Baseline) bool { return b.Version == a.Version }) {
-			e.Accepted = append(e.Accepted, *a)
-		}
-		if m := of.MendedBy; m != nil && !mendings[m.ToCommit] {
-			mendings[m.ToCommit], e.Mendings = true, append(e.Mendings, s.mendingOf(of.Finding))
-		}
 	}
 	command, _ := s.recipe.Bisect(g)
-	e.Rows, e.Bisect = fold(effects, shownEffects), secret.Mask(shellquote.Join(command...))
+	e.Rows, e.Bisect = fold(effects, shownEffects), shellquote.Join(command...)
 	return e
 }
 
@@ -160,13 +152,13 @@ func listingsOf(rows []*row) [][]listing {
 	var all []listing
 	for _, sizes := range splitBy(rows, func(r *row) key { return key{sectionOf(r), cmp.Or(r.sweep, r.ID)} }) {
 		r := slices.MaxFunc(sizes, func(a, b *row) int { return cmp.Compare(a.Distance.share, b.Distance.share) })
-		l := listing{row: r, Name: r.ID, Link: r.Page, Setting: setting(r.Case)}
+		l := listing{row: r, Name: r.ID, Link: r.Page}
 		if len(sizes) > 1 {
 			l.Name, l.Link, l.Sizes = r.sweep, sweepFileOf(r.sweep), len(sizes)
 			l.Moved = len(slices.DeleteFunc(sizes, func(r *row) bool { return len(r.Findings) == 0 }))
 		}
 		all = append(all, l)
 	}
-	slices.SortStableFunc(all, func(a, b listing) int { return strings.Compare(a.Setting, b.Setting) })
-	return splitBy(all, func(l listing) string { return l.Setting })
+	slices.SortStableFunc(all, func(a, b listing) int { return strings.Compare(a.Setting(), b.Setting()) })
+	return splitBy(all, func(l listing) string { return l.Setting() })
 }

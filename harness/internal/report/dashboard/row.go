@@ -100,7 +100,7 @@ func (s *site) rowsOf(cases []*history.Case) (rows []*row) {
 			commit: c.Runs[len(c.Runs)-1].Commit, sweep: s.sweeps[c.ID],
 		}
 		if c.Retired != nil {
-			r.Summary = "retired: " + c.Retired.Reason
+			r.Summary = "retired: " + prose(c.Retired.Reason)
 		}
 		if r.sweep != "" {
 			r.points = pointsOf(c)
@@ -108,16 +108,4 @@ func (s *site) rowsOf(cases []*history.Case) (rows []*row) {
 		rows = append(rows, r)
 	}
 	return rows
-}
-
-// setting names where a history was measured.
-func setting(c *history.Case) string {
-	text := c.Class
-	if c.Branch != "" {
-		text += ", branch " + c.Branch
-	}
-	if c.Placement != "" {
-		text += ", " + c.Placement
-	}
-	return text
 }

@@ -86,7 +86,6 @@ type sweepPage struct {
 // sweepSection is one metric of a sweep, in one setting.
 type sweepSection struct {
 	*history.Case // of any size
-	Setting       string
 	Rows          []*row
 	Curve, Bands  template.HTML
 	Legend        []legendEntry
@@ -94,19 +93,20 @@ type sweepSection struct {
 
 type legendEntry struct {
 	Swatch template.HTML
-	Text   string
+	Date   string
+	Commit link
 }
 
 type sectionKey struct{ sweep, metric, unit, setting string }
 
-func sectionOf(r *row) sectionKey { return sectionKey{r.sweep, r.Metric, r.Unit, setting(r.Case)} }
+func sectionOf(r *row) sectionKey { return sectionKey{r.sweep, r.Metric, r.Unit, r.Setting()} }
 
 // sweepPageOf takes rows in order of size.
 func (s *site) sweepPageOf(rows []*row) sweepPage {
 	page := sweepPage{Name: rows[0].sweep}
 	for _, sizes := range splitBy(rows, sectionOf) {
-		section, g := sweepSection{Case: sizes[0].Case, Setting: setting(sizes[0].Case), Rows: sizes}, gridOf(sizes)
-		section.Curve, section.Legend = g.curve()
+		section, g := sweepSection{Case: sizes[0].Case, Rows: sizes}, gridOf(sizes)
+		section.Curve, section.Legend = s.curveOf(g)
 		section.Bands = s.bandsOf(g)
 		page.Sections = append(page.Sections, section)
 	}
@@ -147,8 +147,8 @@ func (g grid) median(row, from, to int) (float64, bool) {
 	return stats.Median(known), true
 }
 
-// curve draws the figure over sizes, at a few times from the first runs to the newest.
-func (g grid) curve() (template.HTML, []legendEntry) {
+// curveOf draws the figure over sizes, at a few times from the first runs to the newest.
+func (s *site) curveOf(g grid) (template.HTML, []legendEntry) {
 	const mostTicks = 7
 	c := g.rows[0].Case
 	t := chart.Timeline{Title: words.Printable(g.rows[0].sweep + " over sizes"), Unit: c.Unit}
@@ -157,14 +157,15 @@ func (g grid) curve() (template.HTML, []legendEntry) {
 	times := min(len(curveColours), max(1, len(g.runs)/curveRuns))
 	for n := range times {
 		to := len(g.runs) - (times-1-n)*(len(g.runs)-curveRuns)/max(1, times-1)
-		trace, date := chart.Trace{Colour: curveColours[len(curveColours)-times+n], Dots: to == len(g.runs)}, day(g.runs[to-1].time())
+		trace := chart.Trace{Colour: curveColours[len(curveColours)-times+n], Dots: to == len(g.runs)}
+		date := day(g.runs[to-1].time())
 		for i := range g.rows {
 			if figure, ok := g.median(i, max(0, to-curveRuns), to); ok {
 				trace.Points = append(trace.Points, chart.XY{X: float64(i), Y: figure})
 				tips[i] += "\n" + date + ": " + words.Printable(record.FormatValue(figure, c.Unit))
 			}
 		}
-		t.Traces, legend = append(t.Traces, trace), append(legend, legendEntry{chart.Swatch(trace.Colour), date})
+		t.Traces, legend = append(t.Traces, trace), append(legend, legendEntry{chart.Swatch(trace.Colour), date, s.commitOf(g.runs[to-1].commit).ID})
 	}
 	every := (len(g.rows) + mostTicks - 1) / mostTicks
 	for i, r := range g.rows {
