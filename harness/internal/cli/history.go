@@ -12,6 +12,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/history"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/report/dashboard"
+	"github.com/wiregauge/wiregauge/harness/internal/secret"
 	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -67,6 +68,10 @@ func (h *historyFlags) run(cmd *cobra.Command, l *store.Ledger, patterns []strin
 	reader, err := history.NewReader(cmd.Context(), l, h.Options)
 	if err != nil {
 		return err
+	}
+	// Masked, an id would choose no case in the bisect command.
+	for _, id := range reader.IDs() {
+		secret.Exempt(id)
 	}
 	if h.dir != "" {
 		written, err := dashboard.Write(cmd.Context(), h.dir, reader, recipe)
