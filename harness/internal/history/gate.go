@@ -46,10 +46,9 @@ func marksOf(ctx context.Context, l *store.Ledger) (map[mark]baselines.Kind, err
 func (c *Case) failingSince() int {
 	since := -1
 	for i := range c.Runs {
-		switch run := &c.Runs[i]; {
-		case run.Baseline != nil, run.mark == baselines.Recovered:
+		if !c.Runs[i].leavesFailing(since >= 0) {
 			since = -1
-		case run.mark == baselines.Slow && since < 0:
+		} else if since < 0 {
 			since = i
 		}
 	}
@@ -60,11 +59,11 @@ func (c *Case) failingSince() int {
 // baseline. A failure that still stands is added however small it is.
 func (c *Case) addGateFindings(threshold float64) {
 	stillFailing, failing := c.failingSince(), false
-	for i := 1; i < len(c.Runs); i++ {
-		run, before := &c.Runs[i], &c.Runs[i-1]
+	for i := range c.Runs {
+		run, before := &c.Runs[i], &c.Runs[max(i-1, 0)]
 		var f Finding
 		switch {
-		case run.Distance == nil || before.InForce == nil:
+		case run.Distance == nil, before.InForce == nil, i == 0 && !run.leavesFailing(false):
 		case run.mark == baselines.Recovered:
 			// A case that hovers at its threshold has not recovered.
 			if before.Distance != nil && *run.Distance < *before.Distance/2 {
@@ -76,7 +75,7 @@ func (c *Case) addGateFindings(threshold float64) {
 		if f.mark = run.mark; math.Abs(float64(f.Change)) >= threshold || i == stillFailing && f.Change > 0 {
 			c.merge(f)
 		}
-		failing = run.mark == baselines.Slow || failing && run.mark == "" && run.Baseline == nil
+		failing = run.leavesFailing(failing)
 	}
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Last, b.Last) })
 }
@@ -84,10 +83,10 @@ func (c *Case) addGateFindings(threshold float64) {
 // originOf says how a run came to be as far from its baseline as it is: by the step
 // that made up most of the distance or, if there was none, by a drift.
 func (c *Case) originOf(last int) Finding {
-	baseline, distance := c.Runs[last-1].InForce, *c.Runs[last].Distance
-	first := max(baseline.Run, 0)
+	baseline, distance := c.Runs[max(last-1, 0)].InForce, *c.Runs[last].Distance
+	first := max(baseline.Run, -1)
 	distanceAt := func(i int) Change {
-		if i == baseline.Run || c.Runs[i].Distance == nil {
+		if i == first || c.Runs[i].Distance == nil {
 			return 0
 		}
 		return *c.Runs[i].Distance

@@ -98,6 +98,11 @@ type Run struct {
 	mark     baselines.Kind
 }
 
+// leavesFailing reports whether the gate fails the case after this run, given whether it did before.
+func (r *Run) leavesFailing(before bool) bool {
+	return r.Baseline == nil && (r.mark == baselines.Slow || before && r.mark != baselines.Recovered)
+}
+
 // Figure gives the run's level or, if it has none, its median.
 func (r *Run) Figure() float64 {
 	if r.Level == nil {
@@ -123,7 +128,8 @@ const (
 	Drift Shape = "drift"
 )
 
-// Finding is a change that happened after the run First, and by the run Last.
+// Finding is a change that happened after the run First, and by the run Last. One that
+// the gate found may have begun before the first of the runs, and FromCommit is then its baseline's.
 type Finding struct {
 	Shape  Shape   `json:"kind"`
 	Before float64 `json:"before"`
@@ -202,8 +208,13 @@ func (c *Case) finding(shape Shape, before, after float64, first, last int) Find
 	return f
 }
 
-// place sets the runs that a finding lies between.
+// place sets the runs that a finding lies between. A negative first stands for the
+// baseline that is older than all of them.
 func (c *Case) place(f *Finding, first, last int) {
-	f.First, f.FromCommit, f.From = first, c.Runs[first].Commit, c.Runs[first].Time
+	if first < 0 {
+		f.First, f.FromCommit, f.From = 0, c.Runs[0].InForce.Commit, c.Runs[0].InForce.Time
+	} else {
+		f.First, f.FromCommit, f.From = first, c.Runs[first].Commit, c.Runs[first].Time
+	}
 	f.Last, f.ToCommit, f.To = last, c.Runs[last].Commit, c.Runs[last].Time
 }

@@ -170,6 +170,7 @@ func (r *Reader) caseOf(line []store.TimedRun) *Case {
 	}
 	launches := make([][]record.Sample, 0, len(line)-first)
 	var inForce *Baseline
+	failing := false
 	for i := range line {
 		stored, e := &line[i], line[i].Entry
 		run := Run{Time: cmp.Or(e.Measured, e.Time), Commit: e.Commit, Value: stored.Median, Launches: stored.Launches, Version: e.Version}
@@ -182,6 +183,10 @@ func (r *Reader) caseOf(line []store.TimedRun) *Case {
 			if inForce == nil || !e.Time.Before(inForce.Time) {
 				inForce = run.Baseline
 			}
+		}
+		// A failure from before the runs that are wanted still stands.
+		if failing = run.leavesFailing(failing); failing && i == first {
+			run.mark = baselines.Slow
 		}
 		if run.InForce = inForce; i >= first {
 			c.Branch, c.Runs, launches = cmp.Or(e.Branch, c.Branch), append(c.Runs, run), append(launches, stored.Samples)
