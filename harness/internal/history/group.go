@@ -48,6 +48,11 @@ type Group struct {
 // State gives that of the most pressing effect.
 func (g *Group) State() State { return g.Effects[0].State }
 
+// Vague reports whether a case's own runs leave more commits in question than the group's step does.
+func (g *Group) Vague(e Effect) bool {
+	return g.Shape == Step && (e.FromCommit != g.FromCommit || e.ToCommit != g.ToCommit)
+}
+
 // Sequel is something that came after a change, and how many of its cases it holds for.
 type Sequel[T any] struct {
 	By    *T

@@ -189,6 +189,9 @@ func (p *sheet) historyGroup(g *history.Group, commits *history.Commits, recipe 
 		if settings {
 			cells = append(cells, c.Setting())
 		}
+		if g.Vague(e) {
+			cells = append(cells, "perhaps from another commit")
+		}
 		p.row(cells...)
 	}
 	if more := len(g.Effects) - groupRows; more > 0 {

@@ -71,7 +71,7 @@ type effect struct {
 	change
 	Row     *row
 	Setting string // empty if the dashboard has only one
-	Vague   bool   // the case alone would leave more commits in question
+	Vague   bool
 }
 
 // listing is a case, or all the sizes of a sweep, in the list of everything.
@@ -126,7 +126,7 @@ func (s *site) entryOf(g *history.Group, rowOf map[*history.Case]*row, settings 
 	e.Dates, e.Sequels = report.HistoryDates(g.Shape, g.From, g.To), s.sequelsOf(g)
 	var effects []effect
 	for _, of := range g.Effects {
-		one := effect{change: changeOf(of), Row: rowOf[of.Case], Vague: g.Shape == history.Step && (of.FromCommit != g.FromCommit || of.ToCommit != g.ToCommit)}
+		one := effect{change: changeOf(of), Row: rowOf[of.Case], Vague: g.Vague(of)}
 		if settings {
 			one.Setting = of.Case.Setting()
 		}
