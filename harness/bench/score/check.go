@@ -14,7 +14,7 @@ import (
 )
 
 // settledWorse matches the line of progress that says that a test has a regression.
-var settledWorse = regexp.MustCompile(`^\[\d+/\d+\] .*: (\d+ )?regression\b`)
+var settledWorse = regexp.MustCompile(`^\[\d+/\d+\] .*: (\d+ )?regressions?\b`)
 
 // check runs `wiregauge check` on the commit and its parent, as a user would.
 func (r regression) check(ctx context.Context) (outcome, error) {

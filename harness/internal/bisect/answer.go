@@ -2,10 +2,8 @@ package bisect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
@@ -42,7 +40,6 @@ func (a *Answer) String() string {
 			"author: " + words.Printable(culprit.Author),
 			fmt.Sprintf("against its parent %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
-		lines = slices.Concat(lines, a.step.Evidence, report.CountLines(a.step))
 	case worse(a.step):
 		lines = []string{fmt.Sprintf("The slowdown is in one of %d commits; all but the last were skipped:", len(a.suspects))}
 		for _, c := range a.suspects {
@@ -56,26 +53,14 @@ func (a *Answer) String() string {
 			fmt.Sprintf("against %s: %s", words.ShortID(a.before.ID), figures(a.step)),
 		}
 	}
-	lines = append(lines, a.causes()...)
+	if a.Evidence != nil {
+		lines = append(lines, report.Why(a.Evidence, a.step)...)
+	}
 	lines = append(lines, fmt.Sprintf("%s, from good to bad: %s", name(a.total), figures(a.total)))
 	if worse(a.step) && a.partial() {
 		lines = append(lines, "that is only part of the slowdown: bisect before it and after it for the rest")
 	}
 	return strings.Join(append(lines, a.notes...), "\n    ") + "\n"
-}
-
-// causes says why the step is slower, where that has been looked into.
-func (a *Answer) causes() (lines []string) {
-	if a.step == nil || a.step.Explanation == nil {
-		return nil
-	}
-	for _, line := range a.step.Explanation.Lines {
-		lines = append(lines, words.Printable(line))
-	}
-	for _, hint := range a.step.Explanation.Hints {
-		lines = append(lines, "hint: "+words.Printable(hint))
-	}
-	return lines
 }
 
 // partial reports whether the step that was found leaves much of the whole unexplained.
@@ -104,34 +89,15 @@ func name(c *result.Case) string {
 	return words.Printable(strings.Join(strings.Fields(c.ID+" "+c.Instance+" "+c.Metric), " "))
 }
 
-// figures gives "187 us -> 215 us, 15% worse (14% to 16%)".
+// figures gives "187 us -> 215 us  15% slower (14% to 16%)".
 func figures(c *result.Case) string {
-	change, measured := slowdown(c)
-	if !measured {
+	if _, measured := slowdown(c); !measured {
 		return words.Printable(c.Reason)
 	}
-	text := words.Printable(record.FormatValue(c.Reference, c.Unit) + " -> " + record.FormatValue(c.Value, c.Unit))
-	if c.Change == nil || change == 0 && c.Value == c.Reference {
-		return text
-	}
-	way := "worse"
-	if change < 0 {
-		way = "better"
-	}
 	if c.OnlyMoved() {
-		way += " only because code moved"
+		return report.Movement(c) + ", only because code moved"
 	}
-	text += fmt.Sprintf(", %s %s", words.Percent(change), way)
-	switch around := c.Interval; {
-	case around == nil || around.Low == around.High:
-	case around.Low*around.High < 0:
-		text += fmt.Sprintf(" (%s better to %s worse)", words.Percent(around.Low), words.Percent(around.High))
-	case change < 0:
-		text += fmt.Sprintf(" (%s to %s)", words.Percent(around.High), words.Percent(around.Low))
-	default:
-		text += fmt.Sprintf(" (%s to %s)", words.Percent(around.Low), words.Percent(around.High))
-	}
-	return text
+	return report.Movement(c)
 }
 
 func title(c source.Commit) string { return words.ShortID(c.ID) + " " + words.Printable(c.Subject) }

@@ -13,10 +13,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/wiregauge/wiregauge/harness/internal/build"
 	"github.com/wiregauge/wiregauge/harness/internal/explain"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/layout"
+	"github.com/wiregauge/wiregauge/harness/internal/measure"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/source"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -73,6 +76,7 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 		return nil, err
 	}
 	answer.Evidence = m.runs[cmp.Or(answer.step, answer.total)]
+	repeatBy(answer.Evidence, opt.Gate.Flags)
 	if worse(answer.step) && !opt.NoExplain {
 		if err := m.explain(ctx, answer, opt.Out); err != nil {
 			answer.notes = append(answer.notes, "the slowdown was not explained: "+err.Error())
@@ -83,6 +87,17 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 	}
 	answer.notes = append(answer.notes, builder.Warnings...)
 	return answer, nil
+}
+
+// repeatBy gives a comparison's cases the command that makes it again. A check could
+// not, since its candidate is the working tree.
+func repeatBy(run *result.Run, flags []string) {
+	for i := range run.Cases {
+		if c := &run.Cases[i]; c.Again != "" {
+			command := []string{"wiregauge", "bisect", "--good", run.Source.MergeBase, "--bad", run.Source.Commit, "--filter", suite.Exactly(c.ID)}
+			c.Again = shellquote.Join(append(command, flags...)...)
+		}
+	}
 }
 
 // withoutLimits gives the suite without its limits and rules. They say what fails
@@ -221,7 +236,16 @@ func (m *measurer) check(ctx context.Context, opt gate.Options) (run *result.Run
 		}
 		return base, candidate, err
 	})
-	return m.plan.Decide(facts), nil
+	run = m.plan.Decide(facts)
+	for i := range run.Prefixes {
+		p := &run.Prefixes[i]
+		commit := opt.Source.Commit
+		if p.Role == measure.Base {
+			commit = opt.Source.MergeBase
+		}
+		p.Temporary, p.Origin = true, "built from commit "+words.ShortID(commit)
+	}
+	return run, nil
 }
 
 func (m *measurer) isOther(c result.Case) bool {

@@ -83,7 +83,7 @@ func TestCountFromZero(t *testing.T) {
 	bisect := func(good, bad string) string {
 		return testenv.Run(t, repo.Dir, nil, testenv.Bin(t, "wiregauge"), "bisect", "--good", good, "--bad", bad, "--suite", "perf.yaml", "--build", "cp figure {prefix}", "--no-explain").String()
 	}
-	expectText(t, bisect(ids[0], ids[5]), "exit 0", blames(ids[4]), "0 -> 1\n", "only part of")
+	expectText(t, bisect(ids[0], ids[5]), "exit 0", blames(ids[4]), "0 -> 1  up from zero\n", "only part of")
 	expectText(t, bisect(ids[0], ids[4]), "exit 0", blames(ids[4]), "skipped "+ids[2][:12], "a submodule is missing")
 	expectText(t, bisect(ids[0], ids[3]), "exit 3", "Nothing to bisect")
 }

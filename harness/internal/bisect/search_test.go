@@ -97,7 +97,7 @@ func TestLine(t *testing.T) {
 	good, bad := ids[0], ids[12]
 	for culprit := 1; culprit < len(ids); culprit++ {
 		m := model{cost: map[string]float64{strconv.Itoa(culprit): 15}}
-		expectText(t, m.bisect(t, repo.Dir, good, bad), blames(ids[culprit]), "its parent "+words.ShortID(ids[culprit-1]), "15% worse")
+		expectText(t, m.bisect(t, repo.Dir, good, bad), blames(ids[culprit]), "its parent "+words.ShortID(ids[culprit-1]), "15% slower")
 		if m.compared > 6 {
 			t.Errorf("%d comparisons for 12 commits", m.compared)
 		}

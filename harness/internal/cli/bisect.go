@@ -57,6 +57,7 @@ func (b *bisectFlags) run(cmd *cobra.Command) (err error) {
 	if b.Gate, err = b.options(cmd); err != nil {
 		return err
 	}
+	b.Gate.Flags = given(cmd, "suite", "build", "cpus", "sysroot")
 	if b.Out != "" {
 		if err := report.CheckRoom(b.Out, nil, false); err != nil {
 			return err

@@ -78,13 +78,19 @@ func exitAfter(run *result.Run, showing error) error {
 // show saves and prints a run. It saves first: after an abort, nobody may be
 // reading the output any more.
 func (r *reportFlags) show(cmd *cobra.Command, run *result.Run) error {
+	run.Out = r.out
+	if cmd.Flags().Lookup("db") != nil {
+		run.StoreFlags = given(cmd, "db")
+	}
 	view := report.NewView(run)
 	saving := view.Save(r.out, r.extra)
+	if saving != nil {
+		view.Out = ""
+	}
 	w := cmd.OutOrStdout()
 	_ = view.Terminal(w, report.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
 	if saving != nil {
 		return fmt.Errorf("writing the reports: %w", saving)
 	}
-	fmt.Fprintln(w, "Reports are in", r.out)
 	return nil
 }

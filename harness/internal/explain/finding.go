@@ -34,9 +34,6 @@ func (s *study) explain(ctx context.Context) *result.Explanation {
 		e.Per = per
 		s.compare(in, e)
 	}
-	if s.builds[base].Kept {
-		s.hint("The base's command names a temporary copy of the baseline's build; to run it, build the baseline's commit.")
-	}
 	e.Hints = s.hints
 	e.Lines = lines(e, differences)
 	return e

@@ -47,7 +47,7 @@ func (f *Facts) secondLayout(sofar result.Verdict) (notes []cause.Cause, acquitt
 		return notes, false
 	}
 	second := l.Second
-	found := cause.Cause{Count: l.Moved.Count, Name: second.Unit, Reference: second.Reference, Value: second.Value}
+	found := cause.Cause{Count: l.Moved.Count, Name: second.Unit, Reference: second.LikeForLike(second.Kind()), Value: second.Value}
 	switch d := Decide(*second); {
 	case second.Finding == judge.Worse:
 		found.Kind = cause.LayoutStillSlower

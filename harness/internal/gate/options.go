@@ -111,7 +111,8 @@ func (o *Options) launcher() (measure.Launcher, error) {
 func (o *Options) again(label string) string {
 	filter := "'" + strings.ReplaceAll(suite.Exactly(label), "'", `'\''`) + "'"
 	command := strings.TrimSpace("wiregauge check --filter " + filter + " " + shellquote.Join(o.Flags...))
-	if o.Source.Folder != "" {
+	// Whoever ran it by hand is in the folder already.
+	if o.Source.Folder != "" && (o.Source.CI != "" || o.Source.PullRequest != "") {
 		return "cd " + shellquote.Join(o.Source.Folder) + " && " + command
 	}
 	return command

@@ -12,10 +12,12 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
 	"github.com/wiregauge/wiregauge/harness/internal/judge"
 	"github.com/wiregauge/wiregauge/harness/internal/measure"
+	"github.com/wiregauge/wiregauge/harness/internal/provenance"
 	"github.com/wiregauge/wiregauge/harness/internal/report"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // Case decides a case, and gives it as the reports show it.
@@ -30,7 +32,7 @@ func (f Facts) Case() result.Case {
 	said := report.Word(d, f.Comparison, f.Kind())
 	c := result.Case{
 		Subject: f.Subject, Decision: d, Figures: f.Figures, Seconds: f.Seconds,
-		Reason: said.Reason, Evidence: slices.Concat(f.Evidence, said.Evidence), Warnings: said.Warnings,
+		Reason: said.Reason, Evidence: slices.Concat(f.Evidence, said.Evidence), Warnings: said.Warnings, Routine: said.Routine,
 	}
 	if !d.NeedsBaseline && d.Verdict != result.NoBaseline { // that output would be the base's
 		c.Output = d.Cause.Output
@@ -71,7 +73,7 @@ func (p *Plan) decide(all []Facts, stopped string) *result.Run {
 	run := &result.Run{
 		Schema: result.Schema, Version: record.Version(), Started: p.started.UTC(), Seconds: time.Since(p.started).Seconds(),
 		Suite: p.Suite.Path, Strict: p.Strict, FirstSuite: p.FirstSuite, Stopped: stopped, Machine: p.machine(setting), Source: p.Source,
-		Programs: setting.Programs, Differences: p.differences(), Warnings: slices.Concat(p.warnings, setting.Warnings),
+		Programs: setting.Programs, Prefixes: p.prefixes(), Differences: p.differences(), Warnings: slices.Concat(p.warnings, setting.Warnings),
 	}
 	if p.Suite.Waivers != suite.AnyWaiver {
 		run.Waivers = string(p.Suite.Waivers)
@@ -95,6 +97,27 @@ func (p *Plan) decide(all []Facts, stopped string) *result.Run {
 		run.BudgetNeeded = leastBudget(p.account).Seconds()
 	}
 	return run
+}
+
+// prefixes says where the builds lie, by the path that was given and by the one that
+// its links lead to.
+func (p *Plan) prefixes() (list []result.Prefix) {
+	add := func(role, path, origin string, temporary bool) {
+		if path == "" {
+			return
+		}
+		for _, path := range slices.Compact([]string{path, provenance.Resolve(path)}) {
+			list = append(list, result.Prefix{Role: role, Path: path, Temporary: temporary, Origin: origin})
+		}
+	}
+	add(measure.Base, p.Base, "built from commit "+words.ShortID(p.Source.MergeBase), p.Built)
+	add(measure.Candidate, p.Candidate, "built from this change", p.Built)
+	for _, k := range p.kept {
+		if k.Copy != nil {
+			add(measure.Base, k.Prefix, "the baseline's kept build", true)
+		}
+	}
+	return list
 }
 
 // markBands gives each run of neighbouring sizes that became worse its Band.

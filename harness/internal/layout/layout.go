@@ -66,7 +66,7 @@ func Examine(ctx context.Context, plan *gate.Plan, facts []gate.Facts, rebuild R
 	for _, s := range suspects {
 		s.Layout.Moved = s.hot.moved(alignment)
 	}
-	fmt.Fprintf(plan.Log, "the hot code of %s only moved; building both sides again, with functions aligned at %d bytes\n",
+	fmt.Fprintf(plan.Log, "the hot code of %s lies at other addresses; to see whether that is the cause, building both sides again, with functions aligned at %d bytes\n",
 		words.Count(len(suspects), "slower case"), alignment)
 	opt := plan.Options
 	var err error

@@ -2,7 +2,10 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
@@ -40,12 +43,18 @@ func plainVerdict(run *View) string {
 		return "the measurements were too noisy to tell"
 	case onlyLimits(run):
 		return "only limits were checked, since there was no baseline or base build to compare with"
-	case count[result.Inconclusive] > 0:
-		return "no slowdown was found, but the noise was too high to tell in " + cases(count[result.Inconclusive])
-	case count[result.Improved] > 0:
-		return "no slowdown was found, and " + cases(count[result.Improved]) + " improved"
 	}
-	return "no slowdown was found"
+	verdict := "no slowdown was found"
+	if run.countIf(func(c *result.Case) bool { return smallLoss(c) || c.Verdict == result.Inconclusive && surelyWorse(c) }) > 0 {
+		verdict = "no slowdown past the threshold was found"
+	}
+	if count[result.Improved] > 0 {
+		verdict += ", and " + cases(count[result.Improved]) + " improved"
+	}
+	if count[result.Inconclusive] > 0 {
+		verdict += ", but the noise was too high to tell in " + cases(count[result.Inconclusive])
+	}
+	return verdict
 }
 
 // onlyLimits reports whether the run compared nothing with a baseline or a base build.
@@ -65,15 +74,15 @@ func gotSlower(c *result.Case) bool {
 	return c.Verdict == result.Regression && c.Kind().Standard() && c.Compared != result.ByLimits && c.Compared != result.ByFleet
 }
 
-// introduction says what was done, in a sentence or two.
-func introduction(run *View) string {
+// references lists what the cases were compared with.
+func references(run *View) string {
 	var against []string
 	for _, way := range []struct {
 		compared result.Against
 		what     string
 	}{
 		{result.ByPairs, "the base build" + optional(" (commit %s)", words.ShortID(run.Source.MergeBase))},
-		{result.ByStored, "stored baselines"},
+		{result.ByStored, storedReference(run)},
 		{result.ByFleet, "the rest of the fleet"},
 		{result.ByLimits, "fixed limits"},
 	} {
@@ -81,6 +90,29 @@ func introduction(run *View) string {
 			against = append(against, way.what)
 		}
 	}
+	return words.List(against, len(against))
+}
+
+// storedReference names the baseline, where all cases have the same one.
+func storedReference(run *View) string {
+	var names []string
+	for _, c := range run.cases {
+		if b := c.Baseline; b != nil && c.Compared == result.ByStored {
+			name := words.Printable(fmt.Sprintf("baseline version %d%s", b.Version, optional(" of %s", b.Branch)))
+			if c.Paired() {
+				name = "the kept build of " + name
+			}
+			names = append(names, name)
+		}
+	}
+	if names = slices.Compact(names); len(names) == 1 {
+		return names[0]
+	}
+	return "stored baselines"
+}
+
+// introduction says what was done, in a sentence or two.
+func introduction(run *View) string {
 	what := "one figure of one benchmark"
 	switch {
 	case run.Fabric != nil:
@@ -89,7 +121,7 @@ func introduction(run *View) string {
 		what = "one benchmark at one message size"
 	}
 	return fmt.Sprintf("This check runs benchmarks%s. It could judge %d of %s; a case is %s.",
-		optional(" and compares them with %s", words.List(against, len(against))), run.judged, words.Count(len(run.Cases), "case"), what)
+		optional(" and compares them with %s", references(run)), run.judged, words.Count(len(run.Cases), "case"), what)
 }
 
 // repeatAdvice introduces the command that repeats a case, which not everyone can run.
@@ -106,6 +138,38 @@ func repeatAdvice(run *View, c *result.Case) string {
 // step is one thing to do next, with the line to type.
 type step struct{ text, line string }
 
+// remedies gives the lines that would let an intended change through. A waiver is offered
+// only where there is a change to carry it.
+func remedies(run *View) (steps []step) {
+	if run.waiver != "" && (run.Source.Merging() || run.countIf(func(c *result.Case) bool { return c.Compared == result.ByPairs }) > 0) {
+		steps = append(steps, step{waiverAdvice(run), run.waiver})
+	}
+	return append(steps, acceptStep(run)...)
+}
+
+// acceptStep gives the command that makes a branch's own slowdowns its baselines.
+func acceptStep(run *View) []step {
+	slower := func(c *result.Case) bool { return c.Verdict == result.Regression && c.Compared == result.ByStored }
+	if run.countIf(slower) == 0 || run.Source.Merging() || run.Fabric != nil || run.Out == "" {
+		return nil
+	}
+	text := "If this is intended, make these figures the baseline:"
+	if run.Source.CI != "" {
+		text = "This branch stays red until the slowdown is mended or waived, or a maintainer accepts it from this job's " + ResultsName + ":"
+	}
+	names, command := shortNames(run, slower), []string{"wiregauge", "baseline", "accept", filepath.Join(run.Out, ResultsName)}
+	for _, c := range run.cases {
+		if slower(c) && !slices.Contains(command[4:], names[c]) {
+			command = append(command, names[c])
+		}
+	}
+	line := shellquote.Join(slices.Concat(command, run.StoreFlags, []string{"--reason", "an intended slowdown"})...)
+	if len(line) > words.MaxLine {
+		return []step{{text, "wiregauge baseline accept --help"}}
+	}
+	return []step{{text, words.Printable(line)}}
+}
+
 // nextSteps says what to do about the run.
 func nextSteps(run *View) (steps []step) {
 	list := run.worstFirst
@@ -120,9 +184,7 @@ func nextSteps(run *View) (steps []step) {
 	} else if run.count[result.Regression] > 0 && run.Waivers == string(suite.NoWaivers) {
 		steps = append(steps, step{text: "This project accepts no waivers. If the slowdown is intended, ask a maintainer."})
 	}
-	if run.Source.CI != "" && !run.Source.Merging() && run.countIf(func(c *result.Case) bool { return gotSlower(c) && c.Compared == result.ByStored }) > 0 {
-		steps = append(steps, step{text: "This branch stays red until the slowdown is mended or waived, or a maintainer runs 'wiregauge baseline accept'."})
-	}
+	steps = append(steps, acceptStep(run)...)
 	if run.countIf(func(c *result.Case) bool { return c.TooFew }) > 0 {
 		steps = append(steps, step{text: "Some benchmarks ran too few times to confirm anything. " + longerBudget(run)})
 	}

@@ -101,74 +101,6 @@ func figureIf(known bool, value float64, unit string) string {
 
 func valueText(c *result.Case) string { return figureIf(measured(c), c.Value, c.Unit) }
 
-// signedChange turns a change, which is positive when worse, into one that is positive
-// when the figure rose. People read "+34%" beside a bandwidth as good news.
-func signedChange(c *result.Case, change float64) float64 {
-	if c.Kind().Higher() {
-		return -change
-	}
-	return change
-}
-
-// changeText gives the change in words where it is more than noise, and else as a signed figure.
-func changeText(c *result.Case) string {
-	switch {
-	case fromZero(c):
-		return "up from zero"
-	case c.Change == nil:
-		return ""
-	case direction(c) == "":
-		return words.SignedPercent(signedChange(c, *c.Change))
-	}
-	return words.Percent(*c.Change) + " " + comparative(c, *c.Change)
-}
-
-// comparative completes "12% ...", so that nobody has to work out what a sign means.
-func comparative(c *result.Case, change float64) string {
-	rose, fell := "higher rate", "lower rate"
-	switch m := c.Kind(); {
-	case !m.Standard():
-		rose, fell = "higher", "lower"
-	case m.Unit == record.Seconds:
-		rose, fell = "slower", "lower latency"
-	case m.Unit == record.BytesPerSecond:
-		rose, fell = "more bandwidth", "less bandwidth"
-	}
-	if signedChange(c, change) > 0 {
-		return rose
-	}
-	return fell
-}
-
-// direction says whether a change is for the worse, where it is more than noise.
-func direction(c *result.Case) string {
-	switch {
-	case !c.Verdict.Judged() || c.Verdict == result.Pass || c.Change == nil && !fromZero(c):
-		return ""
-	case c.Change == nil && c.Kind().Higher():
-		return "better"
-	case c.Change == nil:
-		return "worse"
-	case *c.Change > 0:
-		return "worse"
-	case *c.Change < 0:
-		return "better"
-	}
-	return ""
-}
-
-func intervalText(c *result.Case) string {
-	// A figure that never varies has an interval of no width.
-	if c.Change == nil || c.Interval == nil || c.Interval.Low == c.Interval.High {
-		return ""
-	}
-	return percentRange(signedChange(c, c.Interval.Low), signedChange(c, c.Interval.High))
-}
-
-func percentRange(a, b float64) string {
-	return words.SignedPercent(min(a, b)) + " to " + words.SignedPercent(max(a, b))
-}
-
 func detectableText(c *result.Case) string {
 	switch {
 	case c.Detectable == nil, hasReference(c) && c.Reference == 0:
@@ -190,16 +122,7 @@ func limitsText(c *result.Case) string {
 
 // referenceText gives the figure that the case was set against, or its limits.
 func referenceText(c *result.Case) string {
-	return cmp.Or(figureIf(hasReference(c), c.Reference, c.Unit), limitsText(c))
-}
-
-// movement says what changed and by how much: "187 ns -> 321 ns  71% slower (+64% to +78%)".
-func movement(c *result.Case) string {
-	if !measured(c) {
-		return ""
-	}
-	return join("  ", join(" -> ", figureIf(hasReference(c), c.Reference, c.Unit), valueText(c)),
-		join(" ", changeText(c), optional("(%s)", intervalText(c))))
+	return cmp.Or(comparedText(c), limitsText(c))
 }
 
 // thresholdText says what the case was held to: "threshold 10% (relaxed: sandybridge)".
@@ -219,18 +142,12 @@ func thresholdText(c *result.Case) string {
 }
 
 // figuresLine is the case's figures on one line.
-func figuresLine(c *result.Case) string { return join(", ", movement(c), thresholdText(c)) }
+func figuresLine(c *result.Case) string { return join(", ", Movement(c), thresholdText(c)) }
 
 // reasons gives the verdict's cause, its evidence, the excuse and the rules
 // that bore on it, and the baseline that it was set against.
 func reasons(run *View, c *result.Case) []string {
-	lines := append([]string{c.Reason}, c.Evidence...)
-	if c.SeriousDoubt {
-		lines = append(lines, "this doubt is too serious for the check to pass")
-	}
-	if c.Excuse != nil {
-		lines = append(lines, excuseText(c.Excuse))
-	}
+	lines := append(grounds(c), medianText(c))
 	for _, rule := range run.Machine.Rules {
 		if slices.Contains(c.Relaxed, rule.Name) {
 			lines = append(lines, "rule "+ruleText(rule))
@@ -239,7 +156,27 @@ func reasons(run *View, c *result.Case) []string {
 	if c.Baseline != nil {
 		lines = append(lines, baselineText(c.Baseline))
 	}
-	var split []string
+	return splitLines(lines)
+}
+
+// grounds gives the verdict's cause, its evidence and the excuse.
+func grounds(c *result.Case) []string {
+	lines := append([]string{c.Reason}, c.Evidence...)
+	if c.SeriousDoubt {
+		lines = append(lines, "this doubt is too serious for the check to pass")
+	}
+	if c.Excuse != nil {
+		lines = append(lines, excuseText(c.Excuse))
+	}
+	return lines
+}
+
+// remarks gives those of a case's grounds that an author may have to act on.
+func remarks(c *result.Case) []string {
+	return splitLines(slices.DeleteFunc(grounds(c), func(line string) bool { return slices.Contains(c.Routine, line) }))
+}
+
+func splitLines(lines []string) (split []string) {
 	for _, line := range lines {
 		split = append(split, excerpt(line, maxReasonLines)...)
 	}
@@ -284,6 +221,9 @@ func baselineText(b *result.Baseline) string {
 // columns heads the table of cases, and row fills it.
 var columns = []string{"verdict", "case", "metric", "reference", "measured", "change", "interval", "detectable"}
 
+// briefColumns is how many of them fit into a log.
+const briefColumns = 6
+
 func row(c *result.Case) []string {
 	return []string{
 		words.Printable(string(c.Verdict)), caseName(c), words.Printable(c.Metric), referenceText(c), valueText(c),
@@ -291,12 +231,12 @@ func row(c *result.Case) []string {
 	}
 }
 
-// table gives the heading and a row for each case, without the columns that
-// no case fills, as after a run against limits alone.
-func table(list []*result.Case) [][]string {
+// table gives the heading and a row for each case, in so many of the columns. It leaves
+// out those that no case fills, as after a run against limits alone.
+func table(list []*result.Case, width int) [][]string {
 	rows := append([][]string{slices.Clone(columns)}, mapped(list, row)...)
 	for column := len(columns) - 1; column > nameColumn; column-- {
-		if slices.ContainsFunc(rows[1:], func(cells []string) bool { return cells[column] != "" }) {
+		if column < width && slices.ContainsFunc(rows[1:], func(cells []string) bool { return cells[column] != "" }) {
 			continue
 		}
 		for i := range rows {

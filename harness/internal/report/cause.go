@@ -44,7 +44,7 @@ func Sentence(c cause.Cause) string {
 	case cause.OnlyInBase:
 		return "the base build has this case, but the candidate gave no result for it"
 	case cause.OnlyInBaseline:
-		return "has a baseline, but this run gave no result for it; if it is gone for good, see 'wiregauge baseline retire' or 'rename'"
+		return "has a baseline, but this run gave no result for it; if it is gone for good, see 'wiregauge baseline retire --help', and if it has a new name, 'wiregauge baseline rename --help'"
 	case cause.OnlyInSuite:
 		return "the suite has this case, but no --results file does"
 	case cause.SweepCutShort:
@@ -95,7 +95,7 @@ func Sentence(c cause.Cause) string {
 	case cause.TooFewForNoise:
 		return "too few launches to show the noise; give it a larger --budget"
 	case cause.NoisyBaseline:
-		return fmt.Sprintf("noisy: unchanged runs will differ by about %s, so at a threshold of %s it will often be inconclusive; see 'wiregauge calibrate'",
+		return fmt.Sprintf("noisy: unchanged runs will differ by about %s, so at a threshold of %s it will often be inconclusive; see 'wiregauge calibrate --help'",
 			words.Percent(c.Value), words.ExactPercent(c.Reference))
 	case cause.NoisyMachine:
 		return fmt.Sprintf("the machine was noisy: other processes used %.1f of the measuring CPUs; measure again when it is idle", c.Value)

@@ -27,16 +27,12 @@ func (f finding) causes() []string {
 	return nil
 }
 
-// followUps gives what a maintainer needs to look further: hints, each side's
-// command and the profiles.
-func (f finding) followUps() []string {
-	list := f.explained()
-	if len(list) == 0 {
-		return nil
+// hintLines says what would let the explanation see more.
+func (f finding) hintLines() []string {
+	if list := f.explained(); len(list) > 0 {
+		return mapped(list[0].Explanation.Hints, func(hint string) string { return "hint: " + words.Printable(hint) })
 	}
-	e := list[0].Explanation
-	facts := slices.Concat(labelled("hint", e.Hints), commands(e), labelled("profiles, beside the reports", present(pprofCommand(e.Profiles))))
-	return mapped(facts, func(f fact) string { return f.Label + ": " + f.Text })
+	return nil
 }
 
 func labelled(label string, texts []string) []fact {
@@ -44,7 +40,7 @@ func labelled(label string, texts []string) []fact {
 }
 
 func commands(e *result.Explanation) []fact {
-	return append(labelled("base", e.Commands.Base), labelled("candidate", e.Commands.Candidate)...)
+	return append(labelled("the base was launched as", e.Commands.Base), labelled("the candidate was launched as", e.Commands.Candidate)...)
 }
 
 func pprofCommand(p result.Profiles) string {

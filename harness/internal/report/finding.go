@@ -100,7 +100,7 @@ func (f finding) sizes() string {
 		return ""
 	}
 	sizes := sizeRange(f[0].Size, f[len(f)-1].Size)
-	if f.inconclusive() {
+	if f.inconclusive() || labels[f[0].Verdict] == "" { // these need not be neighbours
 		return fmt.Sprintf("%d sizes from %s", len(f), sizes)
 	}
 	return sizes
@@ -114,8 +114,7 @@ func sizeRange(from, to record.Size) string {
 	return first + " to " + last
 }
 
-// change gives the change of a case or of a band that was confirmed as one. Of
-// other sizes it gives the least and the most.
+// change gives the change of a case or, of several sizes, the least and the most.
 func (f finding) change() string {
 	var changes []float64
 	for _, c := range f {
@@ -123,17 +122,20 @@ func (f finding) change() string {
 			changes = append(changes, *c.Change)
 		}
 	}
-	band := f[0].Band
-	switch {
-	case len(f) == 1 || len(changes) == 0:
+	if len(f) == 1 || len(changes) == 0 {
 		return changeText(f[0])
-	case direction(f.worst()) == "":
-		return ""
-	case band != nil && band.From == f[0].Size && band.To == f[len(f)-1].Size:
-		changes = []float64{band.Change}
 	}
 	least, most := slices.Min(changes), slices.Max(changes)
-	return strings.Join(slices.Compact([]string{words.Percent(least), words.Percent(most)}), " to ") + " " + comparative(f[0], most)
+	if least*most < 0 || f.inconclusive() && !f.nearThreshold() {
+		return ""
+	}
+	return sizeSpan(least, most) + " " + comparative(f[0], least+most)
+}
+
+// nearThreshold reports whether the finding is inconclusive only as to whether its
+// slowdown is large enough to fail.
+func (f finding) nearThreshold() bool {
+	return f.inconclusive() && !slices.ContainsFunc(f, func(c *result.Case) bool { return !surelyWorse(c) })
 }
 
 func (f finding) figuresLine() string {
@@ -157,25 +159,60 @@ func (f finding) reasons(run *View) []string {
 	return lines
 }
 
-// details gives the lines under the headline, with so many of a child's output.
-func (f finding) details(run *View, outputLines int) []string {
-	var lines []string
-	for _, c := range f {
-		if len(f) > 1 && measured(c) && (c.Verdict != result.Inconclusive || c.SeriousDoubt) {
-			lines = append(lines, fmt.Sprintf("%8s  %s", c.Size, movement(c)))
+// brief gives the lines under the headline in a log: the cause, what an author may have
+// to act on, and so many lines of a child's output.
+func (f finding) brief(outputLines int) []string {
+	worst := f.worst()
+	var size string
+	if len(f) > 1 && measured(worst) {
+		size = fmt.Sprintf("worst at %s: %s", worst.Size, Movement(worst))
+	}
+	return slices.Concat(present(size), f.whyLines(), remarks(worst), outputOf(worst, outputLines))
+}
+
+// Why gives the lines that a log has under one case of a run, and its hints.
+func Why(run *result.Run, c *result.Case) []string {
+	view := NewView(run)
+	for i := range run.Cases {
+		if alone := (finding{view.cases[i]}); &run.Cases[i] == c {
+			return append(alone.brief(terminalOutputLines), alone.hintLines()...)
 		}
 	}
-	lines = append(lines, f.reasons(run)...)
-	for _, cause := range f.causes() {
-		lines = append(lines, "why: "+cause)
+	return nil
+}
+
+// details is brief with all the evidence, and with the command that repeats the case.
+func (f finding) details(run *View, outputLines int) []string {
+	var sizes []string
+	for _, c := range f {
+		if len(f) > 1 && measured(c) && (c.Verdict != result.Inconclusive || c.SeriousDoubt) {
+			sizes = append(sizes, fmt.Sprintf("%8s  %s", c.Size, Movement(c)))
+		}
 	}
 	worst := f.worst()
-	lines = slices.Concat(lines, CountLines(worst), f.followUps())
-	for _, line := range excerpt(worst.Output, outputLines) {
-		lines = append(lines, "| "+line)
-	}
-	return append(lines, present(optional("again: %s", words.Printable(worst.Again)))...)
+	return slices.Concat(sizes, f.whyLines(), f.reasons(run), f.hintLines(), outputOf(worst, outputLines), present(againLine(worst)))
 }
+
+func (f finding) whyLines() []string {
+	return append(mapped(f.causes(), func(cause string) string { return "why: " + cause }), countLines(f.worst())...)
+}
+
+// outputOf quotes what a child printed, unless the reason has all of it already.
+func outputOf(c *result.Case, most int) []string {
+	lines := excerpt(c.Output, most)
+	if !slices.ContainsFunc(lines, func(line string) bool { return !quotedIn(c.Reason, line) }) {
+		return nil
+	}
+	return mapped(lines, func(line string) string { return "| " + line })
+}
+
+// quotedIn reports whether a reason holds a line, with or without the program's name in front.
+func quotedIn(reason, line string) bool {
+	_, message, named := strings.Cut(line, ": ")
+	return strings.Contains(reason, line) || named && message != "" && strings.Contains(reason, message)
+}
+
+func againLine(c *result.Case) string { return optional("again: %s", words.Printable(c.Again)) }
 
 // shownDoubts is how many inconclusive findings a log or a summary spells out.
 // The table has them all, and more would bury the failures.

@@ -38,13 +38,17 @@ func bare(test string, size int64, metric string, verdict result.Verdict, reason
 
 func paired(test string, size int64, metric string, verdict result.Verdict, reference, change float64) result.Case {
 	c := bare(test, size, metric, verdict, "")
-	c.Compared, c.Reference, c.Value = result.ByPairs, reference, reference*(1+signedChange(&c, change))
+	c.Compared, c.Reference, c.Value = result.ByPairs, reference, reference*(1+change)
+	if c.Kind().Higher() {
+		c.Value = reference * (1 - change)
+	}
 	c.Change, c.Detectable = &change, new(0.042)
 	c.Interval = &result.Interval{Low: change - 0.02, High: change + 0.03}
 	c.ReferenceSamples, c.Samples = launches(c.Reference, 24, 1), launches(c.Value, 24, 2)
 	c.Again = fmt.Sprintf("wiregauge check --filter '^%s$' --base /opt/ucx-main --candidate ./install", c.ID)
 	if verdict == result.Regression {
-		c.Reason, c.Evidence = "confirmed on 12 fresh pairs", []string{"reference probe steady (+0.4%)"}
+		c.Reason, c.Evidence = "slower than the base build", []string{"confirmed on 12 pairs"}
+		c.Routine = []string{c.Reason, c.Evidence[0]}
 	}
 	return c
 }
@@ -116,7 +120,7 @@ func everyVerdict() *result.Run {
 		paired("ucx/put_mr", 8, record.Rate, result.Improved, 40e6, -0.25),
 		bare("cma/put_bw", 8, record.Bandwidth, result.Skipped, "ptrace is not allowed here"),
 		bare("cma/put_bw", 64, record.Bandwidth, result.Skipped, "ptrace is not allowed here"),
-		bare("new/test", 8, record.Latency, result.NoBaseline, "run: wiregauge baseline refresh --reason TEXT"))
+		bare("new/test", 8, record.Latency, result.NoBaseline, "this case has no baseline; run: wiregauge baseline refresh --suite perf.yaml --reason 'new case'"))
 	run.Cases = append(run.Cases, sweep("ucx/tag_bw", 0.004, -0.01, 0.01, 0.12, 0.34, 0.28, 0.15, 0.01, 0, 0.08)...)
 	run.Cases[len(run.Cases)-6].Explanation = explanation()
 	run.Budget, run.Warnings = 300, []string{"CPUs 2 and 4 are shared with other load"}

@@ -97,7 +97,7 @@ var openings = map[string]lazy.Regexp{
 	junitName:     lazy.Compile(`^<\?xml .*\n<testsuites name="wiregauge"`),
 	ResultsName:   lazy.Compile(`^\{\s+"schema": \d+,\s+"version": ".*",\s+"started": `),
 	"summary.md":  lazy.Compile(`^(## wiregauge: |\*\*wiregauge measured nothing)`),
-	"status.txt":  lazy.Compile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|advisory|skipped|error)\b|Nothing was measured)`),
+	"status.txt":  lazy.Compile(`^([\w ,]+: \d+ (pass|improved|regression|corrupt|inconclusive|no-baseline|without a baseline|advisory|skipped|error)|Nothing was measured)`),
 	"report.html": lazy.Compile(`<title>[^<]*wiregauge[^<]*</title>\s+<link rel="stylesheet" href="report.css">`),
 	"report.css":  lazy.Compile(`^/\* The style sheet of wiregauge's report`),
 }

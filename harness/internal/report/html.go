@@ -51,23 +51,29 @@ func writeHTML(w io.Writer, run *View) error { return pageTemplate().Execute(w, 
 // page is what the template shows. Its text is printable, and the template
 // escapes it.
 type page struct {
-	Standing, Gist       string
-	Coverage, Tally      string
-	WaiverAdvice, Waiver string
-	Tone                 result.Verdict
-	Byline               []string
-	Shares               template.HTML
-	Findings             folded[findingView]
-	Doubts               folded[fact] // a line for each inconclusive test
-	UnlistedFindings     int
-	Notes                folded[fact]
-	Maps                 []mapView
-	Axis                 template.HTML
-	Groups               []groupView
-	PlottedCases         int // set if some cases have no plots
-	Curves               folded[picture]
-	Setting              []fact
-	Version              string
+	Standing, Gist     string
+	Coverage, Tally    string
+	Remedies           []fact // the advice, and the line to type
+	Tone               result.Verdict
+	Byline             []string
+	Shares             template.HTML
+	Findings           folded[findingView]
+	Doubts             folded[fact] // a line for each inconclusive test
+	SmallLosses, Gains folded[fact]
+	UnlistedFindings   int
+	Notes              folded[fact]
+	Maps               []mapView
+	Axis               template.HTML
+	Groups             []groupView
+	PlottedCases       int // set if some cases have no plots
+	Curves             folded[picture]
+	Setting, Programs  []fact
+	Version            string
+}
+
+// HasFindings reports whether the page has that section.
+func (p page) HasFindings() bool {
+	return len(p.Findings.Open)+len(p.Doubts.Open)+len(p.SmallLosses.Open)+len(p.Gains.Open) > 0
 }
 
 // folded is a list whose tail shows only on request.
@@ -112,6 +118,7 @@ type rowView struct {
 type groupView struct {
 	Verdict result.Verdict
 	Count   int
+	Noun    string // follows the count
 	Tests   []testView
 }
 
@@ -134,16 +141,15 @@ func newPage(run *View) page {
 	m := newPageMaker(run)
 	p := page{
 		Coverage: coverage(run), Tally: tally(run), Byline: byline(run), Version: words.Printable(run.Version),
-		Notes: fold(run.notes, pageOpenNotes), Setting: machineAndBuild(run, allLibraries), Axis: m.axis(all),
+		Notes: fold(run.notes, pageOpenNotes), Setting: machineAndBuild(run), Programs: programs(run), Axis: m.axis(all),
 		Maps:   mapped(heatMaps(run), heatMap.view),
 		Groups: mapped(grouped(all, func(c *result.Case) result.Verdict { return c.Verdict }), m.group),
 		Curves: fold(curves(run), pageOpenCurves),
 	}
 	p.Standing, p.Tone = outcome(run)
 	p.Gist = plainVerdict(run)
-	if run.Source.PullRequest != "" {
-		p.WaiverAdvice, p.Waiver = waiverAdvice(run), run.waiver
-	}
+	p.Remedies = mapped(remedies(run), func(s step) fact { return fact{Label: s.text, Text: s.line} })
+	p.SmallLosses, p.Gains = fold(mapped(run.smallLosses, asideFact), pageOpenNotes), fold(mapped(run.gains, asideFact), pageOpenNotes)
 	p.Shares = chart.Shares(mapped(p.Groups, func(g groupView) chart.Share {
 		return chart.Share{Name: string(g.Verdict), Count: g.Count, Colour: colours[g.Verdict]}
 	}))
@@ -224,8 +230,12 @@ func inconclusiveLine(f finding) fact {
 	return fact{Label: f.name(), Text: words.Printable(join(": ", join(", ", worst.Metric, f.sizes()), worst.Reason))}
 }
 
+func asideFact(f finding) fact {
+	return fact{Label: f.name(), Text: join(", ", words.Printable(f[0].Metric), f.asideLine())}
+}
+
 func detail(c *result.Case, lines []string) detailView {
-	lines = slices.Concat(lines, CountLines(c), warningLines(c))
+	lines = slices.Concat(lines, countLines(c), warningLines(c))
 	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: words.Printable(c.Again)}
 }
 
@@ -269,7 +279,7 @@ func (m pageMaker) othersText(c *result.Case) string {
 }
 
 func (m pageMaker) group(list []*result.Case) groupView {
-	view := groupView{Verdict: list[0].Verdict, Count: len(list)}
+	view := groupView{Verdict: list[0].Verdict, Count: len(list), Noun: verdictNoun(list[0].Verdict, len(list))}
 	if len(list) <= pageOpenRows && view.Verdict != result.Inconclusive {
 		view.Tests = []testView{{Rows: mapped(list, m.rowWithDetail)}}
 		return view

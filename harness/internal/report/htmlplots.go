@@ -119,7 +119,7 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 	plot := chart.Plot{Title: words.Printable(seriesName(worst)) + " over message size", Unit: worst.Unit}
 	for i, c := range sizes {
 		x := math.Log2(max(float64(c.Size.Int64()), 0.5)) // 0 B goes one step before 1 B
-		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, movement(c))}
+		at := chart.Point{X: x, Y: c.Value, Tip: fmt.Sprintf("%s: %s", c.Size, Movement(c))}
 		if labels[c.Verdict] != "" {
 			at.Colour = colours[c.Verdict]
 		}
@@ -132,7 +132,7 @@ func curvePicture(caption string, sizes []*result.Case) picture {
 		}
 		after.Points = append(after.Points, at)
 		if hasReference(c) {
-			before.Points = append(before.Points, chart.Point{X: x, Y: c.Reference, Tip: at.Tip})
+			before.Points = append(before.Points, chart.Point{X: x, Y: c.LikeForLike(c.Kind()), Tip: at.Tip})
 		}
 		plot.Ticks = append(plot.Ticks, chart.Tick{X: x, Label: c.Size.String()})
 	}

@@ -15,7 +15,7 @@ func WriteJSON(w io.Writer, run *View) error {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(forJSON(*run.Run)); err != nil {
+	if err := encoder.Encode(forJSON(*run.exact)); err != nil {
 		return err
 	}
 	_, err := w.Write(indent(compact.Bytes()))

@@ -44,7 +44,7 @@ func writeJUnit(w io.Writer, run *View) error {
 		})
 	}
 	overview := []string{coverage(run)}
-	for _, f := range slices.Concat(machineAndBuild(run, allLibraries), run.notes) {
+	for _, f := range slices.Concat(run.notes, machineAndBuild(run), programs(run)) {
 		overview = append(overview, join(": ", f.Label, f.Text))
 	}
 	overview, _ = capped(overview, junitOutputLines)
@@ -110,7 +110,7 @@ func junitBody(run *View, c *result.Case) []string {
 	alone := finding{c}
 	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, junitOutputLines)...)
 	if b := c.Band; b != nil {
-		lines = append(lines, fmt.Sprintf("in a band of sizes, %s: %s %s", sizeRange(b.From, b.To), words.Percent(b.Change), comparative(c, b.Change)))
+		lines = append(lines, "every size from "+sizeRange(b.From, b.To)+" got worse")
 	}
 	lines = append(lines, warningLines(c)...)
 	if c.Verdict.Failed() {

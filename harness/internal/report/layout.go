@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/cause"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
@@ -35,7 +37,7 @@ func layoutSentence(c cause.Cause) string {
 	case cause.LayoutPassed:
 		return fmt.Sprintf("%s, it passes: %s", aligned, figures)
 	case cause.LayoutStillSlower:
-		return fmt.Sprintf("%s, it is still slower: %s; %s", aligned, figures, lookAtData)
+		return fmt.Sprintf("the place of its code is not the cause: %s, it is still slower: %s; %s", aligned, figures, lookAtData)
 	case cause.LayoutFaster:
 		return fmt.Sprintf("%s, it is faster: %s; so the two builds still differ in something that decides its speed", aligned, figures)
 	case cause.LayoutHides:
@@ -60,4 +62,55 @@ func alignmentAdvice(moved cause.Cause) string {
 		flag = fmt.Sprintf("-ldflags=-funcalign=%d (Go 1.25 or later)", moved.Count)
 	}
 	return "to settle it, make both builds with " + flag
+}
+
+// dropMisleadingLayout takes what is said of the layout from the regressions that have
+// another cause. A new call into the C library leaves a build's own hot code as it was,
+// and "only moved" would tell the author that the slowdown is not theirs. Only a few sizes
+// of a test are explained, and they stand for the rest.
+func dropMisleadingLayout(run *result.Run) {
+	otherCause := make(map[string]bool)
+	for i := range run.Cases {
+		if c := &run.Cases[i]; hasNewWork(c) {
+			otherCause[seriesName(c)] = true
+		}
+	}
+	for i := range run.Cases {
+		c := &run.Cases[i]
+		if c.Verdict != result.Regression || hasNote(c, cause.LayoutLoosened) {
+			continue
+		}
+		stillSlower := hasNote(c, cause.LayoutStillSlower, cause.LayoutHides)
+		c.Notes = slices.DeleteFunc(c.Notes, func(note cause.Cause) bool {
+			sentence := layoutSentence(note)
+			misleads := sentence != "" && (otherCause[seriesName(c)] || stillSlower && note.Is(cause.CodeMoved))
+			if misleads {
+				c.Evidence = slices.DeleteFunc(c.Evidence, func(line string) bool { return line == sentence })
+			}
+			return misleads
+		})
+	}
+}
+
+func hasNote(c *result.Case, kinds ...cause.Kind) bool {
+	return slices.ContainsFunc(c.Notes, func(note cause.Cause) bool { return note.Is(kinds...) })
+}
+
+// hasNewWork reports whether the candidate does something that the base did not, which no
+// move of the code brings about: a count rose, or a system call, or a function that is
+// new or is called from changed code has much of the slowdown.
+func hasNewWork(c *result.Case) bool {
+	if slices.ContainsFunc(c.Counts, func(n result.CountChange) bool { return n.Counted && n.Reference != nil && n.Value > *n.Reference }) {
+		return true
+	}
+	e := c.Explanation
+	if e == nil {
+		return false
+	}
+	changed := func(at result.Place) bool { return at.Changed || at.Edited || at.Touched }
+	return slices.ContainsFunc(e.Syscalls, func(call result.Syscall) bool { return !call.Waiting }) ||
+		slices.ContainsFunc(e.Functions, func(f result.Function) bool {
+			isNew := f.Base < f.Candidate/10
+			return f.Accounts >= e.Slowdown/5 && (isNew || changed(f.Place) || f.Origin != nil || f.Caller != nil && changed(f.Caller.Place))
+		})
 }

@@ -11,11 +11,12 @@ import (
 )
 
 // The summary is meant for a comment, which holds 65,536 characters on GitHub.
-// Each of its five lists has an equal share of that.
+// Each of its lists has a share of that.
 const (
-	markdownListBytes   = 9000
+	markdownListBytes   = 6000
 	markdownRows        = 100
 	markdownFindings    = 10
+	markdownAsides      = 5
 	markdownFacts       = 20
 	markdownOutputLines = 8
 )
@@ -25,21 +26,30 @@ const (
 func writeMarkdown(w io.Writer, run *View) error {
 	word, _ := outcome(run)
 	var m strings.Builder
-	fmt.Fprintf(&m, "## wiregauge: %s\n\n**%s.** %s\n", plainVerdict(run), word, prose(introduction(run)))
+	fmt.Fprintf(&m, "## wiregauge: %s\n\n%s.\n", plainVerdict(run), join(": ", "**"+word+"**", tally(run)))
 	found, more := firstFindings(run, markdownFindings)
 	m.WriteString(optional("\n%s", list(mapped(found, bullet), more, "finding")))
+	m.WriteString(asideList("Slower, but under the threshold:", run.smallLosses, "small loss"))
+	m.WriteString(asideList("Improved:", run.gains, "gain"))
 	m.WriteString(optional("\n### What to do next\n%s", strings.Join(mapped(nextSteps(run), step.markdown), "")))
 	if report := link("", run.Source.ReportURL); report.Link {
 		fmt.Fprintf(&m, "\n[The full report, with charts](<%s>)\n", linkEscaper.Replace(words.Printable(report.Text)))
 	}
 	m.WriteString(optional("\n### Notes\n\n%s", factList(run.notes)))
+	fmt.Fprintf(&m, "\n### What was measured\n\n%s\n", prose(introduction(run)))
+	m.WriteString(optional("\n%s", factList(printableFacts(append(builds(run), briefMachine(run)...)))))
 	m.WriteString(folding("The evidence", list(mapped(found, func(f finding) string {
 		return fenced(strings.Join(append([]string{f.headline()}, f.details(run, markdownOutputLines)...), "\n"))
 	}), 0, "finding")))
-	m.WriteString(folding("Every case: "+tally(run), markdownTable(run.worstFirst)))
-	m.WriteString(folding("Machine and build", factList(machineAndBuild(run, 0))))
+	m.WriteString(folding("Every case", markdownTable(run.worstFirst)))
+	m.WriteString(folding("Machine and build", factList(machineAndBuild(run))))
 	_, err := io.WriteString(w, m.String())
 	return err
+}
+
+func asideList(title string, all []finding, noun string) string {
+	shown, more := capped(all, markdownAsides)
+	return optional("\n"+title+"\n\n%s", list(mapped(shown, bullet), more, noun))
 }
 
 // bullet gives a finding in a line, with its cause below it where that is known.
@@ -52,6 +62,8 @@ func bullet(f finding) string {
 	subject := join(" ", codeSpan(f.name()), prose(metric), optional("at %s", f.sizes()))
 	var what string
 	switch {
+	case f.nearThreshold():
+		what = fmt.Sprintf("**%s**, too near the threshold of %s to tell whether it is past it", f.change(), words.ExactPercent(c.Threshold))
 	case f.inconclusive():
 		what = "too noisy to tell"
 	case !measured(c) || unmeasured(c) || c.Verdict == result.Corrupt || c.Compared == result.ByFleet:
@@ -73,11 +85,11 @@ func bullet(f finding) string {
 		what += " (" + prose(words.Printable(string(c.Verdict))) + ")"
 	}
 	lines := append([]string{join(": ", subject, what)}, mapped(f.causes(), sentence)...)
-	for _, note := range c.Notes {
-		lines = append(lines, present(sentence(words.Printable(layoutSentence(note))))...)
-	}
 	for _, count := range countFacts(c) {
 		lines = append(lines, sentence(count.Text))
+	}
+	for _, note := range c.Notes {
+		lines = append(lines, present(sentence(words.Printable(layoutSentence(note))))...)
 	}
 	return "- " + strings.Join(lines, "\n  - ") + "\n"
 }
@@ -104,7 +116,7 @@ func markdownTable(all []*result.Case) string {
 		return ""
 	}
 	shown, more := capped(all, markdownRows)
-	rows := table(shown)
+	rows := table(shown, len(columns))
 	lines := mapped(rows[1:], func(cells []string) string {
 		escaped := mapped(cells, prose)
 		escaped[nameColumn] = codeSpan(cells[nameColumn])

@@ -101,6 +101,10 @@ func (m *Progress) Finished(name string, decisions []result.Decision, launches i
 	if m.bar != nil {
 		return
 	}
+	// A line for every test that passed would bury the few that matter.
+	if m.lastLine > 0 && spent-m.lastLine < heartbeat/4 && !slices.ContainsFunc(decisions, func(d result.Decision) bool { return d.Verdict != result.Pass }) {
+		return
+	}
 	slices.SortStableFunc(decisions, func(a, b result.Decision) int {
 		return slices.Index(result.WorstFirst, a.Verdict) - slices.Index(result.WorstFirst, b.Verdict)
 	})
@@ -108,7 +112,7 @@ func (m *Progress) Finished(name string, decisions []result.Decision, launches i
 		if len(decisions) == 1 {
 			return ending(same[0])
 		}
-		return fmt.Sprintf("%d %s", len(same), ending(same[0]))
+		return fmt.Sprintf("%d %s", len(same), verdictNoun(result.Verdict(ending(same[0])), len(same)))
 	})
 	text := cmp.Or(strings.Join(ends, ", "), "no case matches the filter")
 	if launches > 1 {

@@ -18,7 +18,11 @@ import (
 type Wording struct {
 	Reason             string
 	Evidence, Warnings []string
+	Routine            []string // see result.Case
 }
+
+// weakEvidence opens a line that is the same for all the cases of a saved log.
+const weakEvidence = "weak evidence: "
 
 // rulePrefixes open the reason of a case whose verdict a rule has changed.
 var rulePrefixes = map[cause.Kind]string{
@@ -98,6 +102,12 @@ func (t *teller) say(format string, args ...any) {
 	t.Evidence = append(t.Evidence, fmt.Sprintf(format, args...))
 }
 
+// routine is say for a line that only tells how the verdict was reached.
+func (t *teller) routine(format string, args ...any) {
+	t.say(format, args...)
+	t.Routine = append(t.Routine, t.Evidence[len(t.Evidence)-1])
+}
+
 func (t *teller) steps() string {
 	if t.Grounds.Saved {
 		return words.Count(t.Grounds.Launches, "saved sample")
@@ -131,11 +141,14 @@ func (t *teller) comparison() {
 		t.stalls()
 	case t.Finding == judge.Worse:
 		t.Reason = t.timed("slower", "worse") + " than " + t.reference()
+		t.Routine = append(t.Routine, t.Reason)
 		t.confirmation()
 	case t.Finding == judge.Better:
 		t.Reason = fmt.Sprintf("%s than %s, confirmed on %s", t.timed("faster", "better"), t.reference(), t.steps())
 	case t.Finding == judge.Same && t.Baseline != nil && t.Baseline.Slow != nil:
 		t.Reason = fmt.Sprintf("this change adds nothing: a further %s of %s is ruled out, on %s", t.timed("slowdown", "loss"), words.ExactPercent(t.Threshold), t.steps())
+	case t.Finding == judge.Same && t.Reference == 0 && t.Value == 0:
+		t.Reason = fmt.Sprintf("it is zero, as in %s, on %s", t.reference(), t.steps())
 	case t.Finding == judge.Same:
 		t.Reason = fmt.Sprintf("a %s of %s is ruled out, on %s", t.timed("slowdown", "loss"), words.ExactPercent(t.Threshold), t.steps())
 	default:
@@ -147,22 +160,22 @@ func (t *teller) comparison() {
 	}
 	stored := t.Grounds.Baseline
 	if stored.SetAside > 0 && t.Finding != judge.Same {
-		t.say("set aside: %s in a machine state that was changing, or that the baseline never met", words.Count(stored.SetAside, "launch"))
+		t.routine("set aside: %s in a machine state that was changing, or that the baseline never met", words.Count(stored.SetAside, "launch"))
 	}
 	switch {
 	case !t.Grounds.Saved || t.Cause.Is(cause.Exact):
 	case stored.Assumed:
-		t.say("weak evidence: %s, not confirmed, and too few earlier runs to show their spread, so %s is assumed; "+
-			"'wiregauge baseline record' adds runs", t.steps(), words.ExactPercent(stored.Spread))
+		t.say(weakEvidence+"%s, not confirmed, and too few earlier runs to show their spread, so %s is assumed; "+
+			"to add runs, see 'wiregauge baseline record --help'", t.steps(), words.ExactPercent(stored.Spread))
 	default:
-		t.say("weak evidence: %s, not confirmed, against a spread of %s among %s and %s", t.steps(), words.Percent(stored.Spread),
+		t.say(weakEvidence+"%s, not confirmed, against a spread of %s among %s and %s", t.steps(), words.Percent(stored.Spread),
 			words.Count(stored.Samples, "baseline sample"), words.Count(stored.Runs, "earlier run"))
 	}
 	if stored.Scatter > t.Threshold/2 {
-		t.say("the figures beside it in the log scatter both ways, by about %s each, which the verdict allows for", words.Percent(stored.Scatter))
+		t.routine("the figures beside it in the log scatter both ways, by about %s each, which the verdict allows for", words.Percent(stored.Scatter))
 	}
 	if stored.Spike {
-		t.say("another single size of this sweep is far %s than its baseline, so single sizes jump both ways here", t.timed("faster", "better"))
+		t.routine("another single size of this sweep is far %s than its baseline, so single sizes jump both ways here", t.timed("faster", "better"))
 	}
 	if t.Grounds.Limit.Broken && t.Finding == judge.Worse {
 		t.say("%s", t.pastLimit())
@@ -175,31 +188,30 @@ func (t *teller) stalls() {
 	if t.Finding == judge.Unclear {
 		t.Reason += ", too few to confirm"
 	}
-	t.say("the change is that of the mean, since the median does not show them")
+	t.routine("the change is that of the mean, since the median does not show them")
 }
 
 func (t *teller) confirmation() {
 	switch {
 	case t.Cause.Is(cause.Exact):
-		t.say("judged exactly, on %s: the figure does not vary", t.steps())
+		t.routine("judged exactly, on %s: the figure does not vary", t.steps())
 	case t.Grounds.Saved && t.Cause.Is(cause.InBand):
-		t.say("alone it could be noise, but the figures beside it moved with it")
+		t.routine("alone it could be noise, but the figures beside it moved with it")
 	case t.Grounds.Saved:
 	case t.Cause.Is(cause.InBand):
-		t.say("confirmed on %s, together with the sizes next to it%s", t.steps(), t.machine())
+		t.routine("confirmed on %s, together with the sizes next to it%s", t.steps(), t.machine())
 	default:
-		t.say("confirmed on %s%s", t.steps(), t.machine())
+		t.routine("confirmed on %s%s", t.steps(), t.machine())
 	}
 }
 
+// machine never says that the speed held: that would be known only of this case's
+// launches, and another case of the same run may have met a change.
 func (t *teller) machine() string {
-	switch {
-	case t.Grounds.Drift == nil:
+	if t.Grounds.Drift == nil || math.Abs(*t.Grounds.Drift) <= 0.05 {
 		return ""
-	case math.Abs(*t.Grounds.Drift) > 0.05:
-		return "; the machine's own speed varied, which the verdict allows for"
 	}
-	return "; the machine's own speed did not change"
+	return "; the machine's own speed varied during them, which the verdict allows for"
 }
 
 // left says how much doubt the launches leave.

@@ -199,15 +199,20 @@ func TestLongSummariesStayShort(t *testing.T) {
 	}
 }
 
-func TestABandIsOneFinding(t *testing.T) {
+func TestABandIsOneFindingAndNoAverage(t *testing.T) {
 	run := newRun()
-	for i, change := range []float64{0.10, 0.14, 0.12, 0.11, 0.13} {
-		c := paired("imb/Allreduce", 1<<i, record.Latency, result.Regression, 1e-6, change)
-		c.Band = &result.Band{From: record.Bytes(1), To: record.Bytes(16), Change: 0.12}
+	for i, change := range []float64{0.063, 0.31} {
+		c := paired("imb/Allreduce", 1<<i, record.Rate, result.Regression, 1e6, change)
+		c.Band = &result.Band{From: record.Bytes(1), To: record.Bytes(2), Change: 0.19}
 		run.Cases = append(run.Cases, c)
 	}
-	if text := printed(t, run, false); !strings.Contains(text, "FAIL  imb/Allreduce  latency  1 to 16 B: 12% slower") {
+	if text := printed(t, run, false); !strings.Contains(text, "FAIL  imb/Allreduce  rate  1 to 2 B: 6.3% to 31% lower rate") {
 		t.Error(text)
+	}
+	for name, text := range forPeople(t, run) {
+		if strings.Contains(text, "19%") {
+			t.Errorf("%s has the average:\n%s", name, text)
+		}
 	}
 }
 
@@ -240,7 +245,7 @@ func TestAnExplainedCaseIsAFindingWhateverItsVerdict(t *testing.T) {
 		run.Cases = append(run.Cases, asked)
 		dir := saved(t, run)
 		for _, text := range []string{printed(t, run, false), read(t, dir, "summary.md"), read(t, dir, "junit.xml"), read(t, dir, "report.html")} {
-			if !strings.Contains(text, asked.Explanation.Lines[0]) || !strings.Contains(text, asked.Explanation.Profiles.Base) {
+			if !strings.Contains(text, asked.Explanation.Lines[0]) {
 				t.Errorf("%s is not explained in:\n%s", verdict, text)
 			}
 		}

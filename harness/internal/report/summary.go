@@ -2,10 +2,7 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -14,7 +11,7 @@ import (
 // coverage says how much the run could judge, so that a green build which
 // could judge little is not taken for proof that nothing is slower.
 func coverage(run *View) string {
-	return join("; ", fmt.Sprintf("judged %d of %s", run.judged, words.Count(len(run.Cases), "case")), budgetShortfall(run))
+	return join("; ", fmt.Sprintf("judged %d of %s", run.judged, words.Count(len(run.Cases), "case"))+optional(" against %s", references(run)), budgetShortfall(run))
 }
 
 // budgetShortfall says how large a slowdown the inconclusive cases could hide.
@@ -40,14 +37,27 @@ func unmeasured(c *result.Case) bool {
 	return c.Verdict == result.Error || c.SeriousDoubt || c.NeedsBaseline
 }
 
-// tally counts the verdicts: "2 regression, 28 pass".
+// tally counts the verdicts: "2 regressions, 28 passed".
 func tally(run *View) string {
 	var verdicts []string
 	for _, verdict := range result.WorstFirst {
-		verdicts = append(verdicts, counted(run.count[verdict], string(verdict)))
+		verdicts = append(verdicts, counted(run.count[verdict], verdictNoun(verdict, run.count[verdict])))
 	}
 	also := []string{counted(run.inSeriousDoubt, "in serious doubt"), counted(run.missing, "missing"), counted(run.waived, "waived")}
 	return join(", ", verdicts...) + optional(" (%s)", join(", ", also...))
+}
+
+// verdictNoun is what follows the number of cases with a verdict.
+func verdictNoun(verdict result.Verdict, n int) string {
+	switch {
+	case verdict == result.Pass:
+		return "passed"
+	case verdict == result.NoBaseline:
+		return "without a baseline"
+	case n != 1 && (verdict == result.Regression || verdict == result.Error):
+		return string(verdict) + "s"
+	}
+	return string(verdict)
 }
 
 // counted gives "3 waived", or nothing for none.
@@ -90,70 +100,6 @@ func outcome(run *View) (string, result.Verdict) {
 type fact struct {
 	Label, Text string
 	Link        bool // Text is an address
-}
-
-const allLibraries = math.MaxInt
-
-// machineAndBuild says where and on what the run was made, with at most the given
-// number of each program's libraries.
-func machineAndBuild(run *View, libraries int) []fact {
-	m, s := run.Machine, run.Source
-	var sockets string
-	if m.Sockets > 0 {
-		sockets = words.Count(m.Sockets, "socket")
-	}
-	facts := []fact{
-		{Label: "machine", Text: join(", ", m.Host, m.Model, m.Microarch, sockets, optional("kernel %s", m.Kernel))},
-		{Label: "class", Text: m.Class},
-		{Label: "placement", Text: join(", ", m.Placement, optional("CPUs %s", strings.Join(mapped(m.CPUs, strconv.Itoa), " and ")))},
-	}
-	for _, rule := range m.Rules {
-		facts = append(facts, fact{Label: "rule", Text: ruleText(rule)})
-	}
-	facts = append(facts, fact{Label: "suite", Text: run.Suite}, fact{Label: "source", Text: sourceText(s)})
-	for _, w := range s.Waivers {
-		cases := strings.Join(w.Cases, ", ")
-		if w.UpTo > 0 {
-			cases += " up to " + words.ExactPercent(w.UpTo)
-		}
-		excuse := result.Excuse{Kind: cases, Author: w.Author, Reason: w.Reason, Commit: w.Commit}
-		facts = append(facts, fact{Label: "waiver", Text: excuseText(&excuse)})
-	}
-	for _, p := range run.Programs {
-		facts = append(facts, fact{Label: p.Role, Text: fileText(p.Path, p.Version, p.BuildID)})
-		shown, more := capped(p.Libraries, libraries)
-		for _, lib := range shown {
-			facts = append(facts, fact{Text: "loads " + fileText(lib.Path, lib.Version, lib.BuildID)})
-		}
-		if more > 0 && libraries > 0 {
-			facts = append(facts, fact{Text: fmt.Sprintf("and %d more, in report.html", more)})
-		}
-	}
-	facts = append(facts, link("build", s.BuildURL), link("report", s.ReportURL))
-	return printableFacts(facts)
-}
-
-func link(label, address string) fact {
-	return fact{label, address, strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")}
-}
-
-func printableFacts(facts []fact) []fact {
-	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.Text == "" })
-	return mapped(facts, func(f fact) fact { return fact{words.Printable(f.Label), words.Printable(f.Text), f.Link} })
-}
-
-func sourceText(s result.Source) string {
-	var shallow string
-	if s.Shallow {
-		shallow = "shallow clone"
-	}
-	return join(", ", join(" on ", words.ShortID(s.Commit), s.Branch),
-		join(" ", optional("pull request %s", s.PullRequest), optional("into %s", s.Target)),
-		optional("merge base %s", words.ShortID(s.MergeBase)), shallow)
-}
-
-func fileText(path, version, buildID string) string {
-	return path + optional(" (%s)", join(", ", version, optional("build id %s", words.ShortID(buildID))))
 }
 
 // notesOf gives what no finding shows: how the two sides were set up differently,

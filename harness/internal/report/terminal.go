@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
@@ -13,11 +15,11 @@ import (
 
 // A log has room for this much; the saved reports have the rest.
 const (
-	terminalRows        = 500
-	terminalFindings    = 100
-	terminalNotes       = 50
+	terminalRows        = 30
+	terminalFindings    = 20
+	terminalAsides      = 5
+	terminalNotes       = 10
 	terminalOutputLines = 12
-	terminalLibraries   = 6
 )
 
 // styles holds each verdict's ANSI colour.
@@ -28,32 +30,48 @@ var styles = map[result.Verdict]string{
 	result.Improved: "1;32", result.Pass: "32",
 }
 
+// margin sets the lines of a finding under its name.
+const margin = "      "
+
 type terminal struct {
 	*bufio.Writer
+	run    *View
 	colour bool
 }
 
-// Terminal prints the summary, a table with the worst case first, and each
-// finding. The findings and the result come last, since a log is read from its end.
+// Terminal prints the verdict, the findings with their causes, and what to do. The
+// result comes again at the end, since a CI log is read from there.
 func (run *View) Terminal(w io.Writer, colour bool) error {
-	t := terminal{bufio.NewWriter(w), colour}
-	fmt.Fprintln(t, coverage(run))
-	t.facts(machineAndBuild(run, terminalLibraries))
-	t.table(run.worstFirst)
+	t := terminal{bufio.NewWriter(w), run, colour}
+	word, verdict := outcome(run)
+	fmt.Fprintf(t, "\n%s\n", t.paint(verdict, "wiregauge: "+plainVerdict(run)))
+	if slices.ContainsFunc(run.findings, func(f finding) bool { return !f.inconclusive() }) || len(run.Cases) > terminalRows {
+		t.findings()
+		t.asides("SMALL", result.Inconclusive, run.smallLosses, "small loss")
+		t.asides("GAIN", result.Improved, run.gains, "gain")
+	} else {
+		t.table(run.worstFirst)
+		t.findings()
+	}
 	remarks, more := capped(run.notes, terminalNotes)
 	t.facts(remarks)
 	t.more(more, "note")
-	found, more := firstFindings(run, terminalFindings)
-	for _, f := range found {
-		t.finding(run, f)
+	for _, s := range remedies(run) {
+		fmt.Fprintf(t, "\n%s\n%s%s\n", s.text, margin, s.line)
 	}
-	t.more(more, "finding")
-	if run.waiver != "" && run.Source.PullRequest != "" { // only a pull request's author needs it
-		fmt.Fprintf(t, "\n%s\n      %s\n", waiverAdvice(run), run.waiver)
-	}
-	word, verdict := outcome(run)
+	t.facts(printableFacts(slices.Concat(
+		[]fact{{Label: "judged", Text: strings.TrimPrefix(coverage(run), "judged ")}},
+		builds(run), briefMachine(run), []fact{{Label: "report", Text: reportPlace(run)}})))
 	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))
 	return t.Flush()
+}
+
+// reportPlace says where report.html is, if it was saved.
+func reportPlace(run *View) string {
+	if run.Out == "" {
+		return run.Source.ReportURL
+	}
+	return filepath.Join(run.Out, "report.html") + optional(", or %s", run.Source.ReportURL)
 }
 
 func (t terminal) paint(verdict result.Verdict, text string) string {
@@ -72,27 +90,52 @@ func (t terminal) facts(facts []fact) {
 	}
 }
 
-func (t terminal) table(all []*result.Case) {
-	if len(all) == 0 {
+// table shows the figures of a small run in which nothing went wrong.
+func (t terminal) table(list []*result.Case) {
+	if !slices.ContainsFunc(list, measured) {
 		return
 	}
-	list, more := capped(all, terminalRows)
-	lines := aligned(table(list))
+	lines := aligned(table(list, briefColumns))
 	fmt.Fprintf(t, "\n%s", strings.ToUpper(lines[0]))
 	for i, c := range list {
 		// Colour goes on after the columns are measured, since it has no width.
 		verdict, rest, _ := strings.Cut(lines[i+1], " ")
 		fmt.Fprintf(t, "%s %s", t.paint(c.Verdict, verdict), rest)
 	}
-	t.more(more, "case")
 }
 
-func (t terminal) finding(run *View, f finding) {
-	verdict := f[0].Verdict
-	fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, cmp.Or(labels[verdict], strings.ToUpper(string(verdict)))), f.headline())
-	for _, line := range f.details(run, terminalOutputLines) {
-		fmt.Fprintf(t, "      %s\n", line)
+// findings gives the command that repeats a case only for the first that has one.
+func (t terminal) findings() {
+	found, more := firstFindings(t.run, terminalFindings)
+	repeated := slices.IndexFunc(found, func(f finding) bool { return f.worst().Again != "" && !f.inconclusive() })
+	told := make(map[string]bool)
+	for i, f := range found {
+		verdict := f[0].Verdict
+		fmt.Fprintf(t, "\n%s  %s\n", t.paint(verdict, cmp.Or(labels[verdict], strings.ToUpper(string(verdict)))), f.headline())
+		lines := f.brief(terminalOutputLines)
+		if i == repeated {
+			lines = append(lines, againLine(f.worst()))
+		}
+		for _, line := range lines {
+			if !told[line] {
+				fmt.Fprintln(t, margin+line)
+			}
+			told[line] = strings.HasPrefix(line, weakEvidence)
+		}
 	}
+	t.more(more, "finding")
+}
+
+// asides gives a line each to changes that are real, and fail nothing.
+func (t terminal) asides(label string, tone result.Verdict, all []finding, noun string) {
+	if len(all) > 0 {
+		fmt.Fprintln(t)
+	}
+	shown, more := capped(all, terminalAsides)
+	for _, f := range shown {
+		fmt.Fprintf(t, "%s  %s\n", t.paint(tone, label), join("  ", f.name(), words.Printable(f[0].Metric), f.asideLine()))
+	}
+	t.more(more, noun)
 }
 
 func (t terminal) more(n int, noun string) {

@@ -10,12 +10,14 @@ import (
 // View is a run as every writer sees it: without secrets, and sorted and summed up once.
 type View struct {
 	*result.Run
-	cases      []*result.Case // in the order that they were planned
-	worstFirst []*result.Case
-	findings   []finding
-	notes      []fact
-	waiver     string // the commit trailer that would let the run through, if any would
-	exit       int
+	exact              *result.Run    // the same for results.json, with every path as it was
+	cases              []*result.Case // in the order that they were planned
+	worstFirst         []*result.Case
+	findings           []finding
+	smallLosses, gains []finding
+	notes              []fact
+	waiver             string // the commit trailer that would let the run through, if any would
+	exit               int
 
 	// How many cases are of each kind.
 	count                                   map[result.Verdict]int
@@ -27,7 +29,9 @@ func NewView(run *result.Run) *View {
 	for i := range run.Cases {
 		secret.Exempt(run.Cases[i].ID)
 	}
-	v := &View{Run: secret.MaskAll(run), count: run.Count(), exit: run.ExitCode()}
+	exact := secret.MaskAll(run)
+	dropMisleadingLayout(exact)
+	v := &View{Run: withoutTemporaryPaths(exact), exact: exact, count: run.Count(), exit: run.ExitCode()}
 	for i := range v.Cases {
 		v.cases = append(v.cases, &v.Cases[i])
 	}
@@ -36,7 +40,7 @@ func NewView(run *result.Run) *View {
 	v.missing = v.countIf(func(c *result.Case) bool { return c.Missing })
 	v.waived = v.countIf(waived)
 	v.worstFirst = slices.SortedStableFunc(slices.Values(v.cases), worse)
-	v.findings = findingsOf(v)
+	v.findings, v.smallLosses, v.gains = findingsOf(v), asidesOf(v, smallLoss), asidesOf(v, gain)
 	v.notes, v.waiver = notesOf(v), waiverLine(v)
 	return v
 }

@@ -18,7 +18,7 @@ const waiverBytes = 12000
 var needsQuotes = lazy.Compile(`(?i),| --( |$)| up to `)
 
 // waiverLine gives the commit trailer that would let the run's slowdowns and
-// removals through and no others, or nothing where no waiver could.
+// removals through, or nothing where no waiver could.
 func waiverLine(run *View) string {
 	bySize := waivable(run)
 	if len(bySize) == 0 || run.Waivers == string(suite.NoWaivers) || run.Fabric != nil {
@@ -51,52 +51,75 @@ func waiverLine(run *View) string {
 	return "Wiregauge-Waive: " + strings.Join(groups, ", ") + " -- THE REASON"
 }
 
-// waivable gives the ids that need a waiver, by its size. That of a removal is 0.
+// waivable gives the names that need a waiver, by its size. That of a removal is 0.
 func waivable(run *View) map[float64][]string {
-	names := waiverNames(run)
-	// A name may stand for several metrics and instances, of which the worst counts.
+	// A case with no baseline may be a missing one under a new name.
+	gone := func(c *result.Case) bool { return c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline }
+	slower := func(c *result.Case) bool { return c.Verdict == result.Regression && !gone(c) }
+	goneNames, slowerNames, metrics := shortNames(run, gone), shortNames(run, slower), waiverMetrics(run)
+	// A name may stand for several sizes, metrics and instances, of which the worst counts.
 	sizes, bySize := make(map[string]float64), make(map[float64][]string)
+	for _, c := range run.cases {
+		if name := slowerNames[c] + metrics[c]; slower(c) {
+			sizes[name] = max(sizes[name], c.WaiverSize())
+		}
+	}
 	type sized struct {
 		name string
 		size float64
 	}
 	listed := make(map[sized]bool)
 	for _, c := range run.cases {
-		if c.Verdict == result.Regression {
-			sizes[names[c]] = max(sizes[names[c]], c.WaiverSize())
-		}
-	}
-	for _, c := range run.cases {
-		size := sizes[names[c]]
-		// A case with no baseline may be a missing one under a new name.
-		if c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline {
-			size = 0
-		} else if c.Verdict != result.Regression {
+		entry := sized{name: goneNames[c] + metrics[c]}
+		if name := slowerNames[c] + metrics[c]; slower(c) {
+			entry = sized{name, sizes[name]}
+		} else if !gone(c) {
 			continue
 		}
-		if entry := (sized{names[c], size}); !listed[entry] {
+		if !listed[entry] {
 			listed[entry] = true
-			bySize[size] = append(bySize[size], names[c])
+			bySize[entry.size] = append(bySize[entry.size], entry.name)
 		}
 	}
 	return bySize
 }
 
-// waiverNames gives each case's id. Where the id has a count and another metric, it adds
-// the case's own, so that a waiver for one more allocation does not let the time double.
-func waiverNames(run *View) map[*result.Case]string {
+// mostSizesNamed is how many sizes of a test are named one by one.
+const mostSizesNamed = 3
+
+// shortNames gives a name to each chosen case: its id or, where all sizes of its test are
+// chosen or more than a few got slower, the id without the size. That is never the start of
+// another test's id, which it would stand for too.
+func shortNames(run *View, chosen func(*result.Case) bool) map[*result.Case]string {
 	names := make(map[*result.Case]string)
-	for _, same := range grouped(run.cases, func(c *result.Case) string { return c.ID }) {
-		some := func(holds func(*result.Case) bool) bool { return slices.ContainsFunc(same, holds) }
-		apart := some(func(c *result.Case) bool { return c.Metric != same[0].Metric }) &&
-			some(func(c *result.Case) bool { return !c.Kind().Timed() }) && some(func(c *result.Case) bool { return c.Verdict.Judged() })
-		for _, c := range same {
-			if names[c] = c.ID; apart {
-				names[c] += " " + c.Metric
+	for _, sizes := range series(run.cases) {
+		some, name := slices.DeleteFunc(slices.Clone(sizes), func(c *result.Case) bool { return !chosen(c) }), seriesName(sizes[0])
+		many := len(some) > 1 && len(some) == len(sizes) || len(some) > mostSizesNamed && some[0].Verdict == result.Regression
+		whole := many && !slices.ContainsFunc(run.cases, func(c *result.Case) bool { return seriesName(c) != name && result.Matches(name, c.ID) }) &&
+			!strings.Contains(name, "*")
+		for _, c := range some {
+			if names[c] = c.ID; whole {
+				names[c] = name
 			}
 		}
 	}
 	return names
+}
+
+// waiverMetrics gives what follows each case's name. Where an id has a count and another metric,
+// that is the case's own, so that a waiver for one more allocation does not let the time double.
+func waiverMetrics(run *View) map[*result.Case]string {
+	metrics := make(map[*result.Case]string)
+	for _, same := range grouped(run.cases, func(c *result.Case) string { return c.ID }) {
+		some := func(holds func(*result.Case) bool) bool { return slices.ContainsFunc(same, holds) }
+		if some(func(c *result.Case) bool { return c.Metric != same[0].Metric }) &&
+			some(func(c *result.Case) bool { return !c.Kind().Timed() }) && some(func(c *result.Case) bool { return c.Verdict.Judged() }) {
+			for _, c := range same {
+				metrics[c] = " " + c.Metric
+			}
+		}
+	}
+	return metrics
 }
 
 // waiverAdvice introduces the waiver.

@@ -28,6 +28,10 @@ type Case struct {
 	Output   string   `json:"output,omitempty"` // what a failed child printed, any bytes
 	Seconds  float64  `json:"seconds"`
 
+	// Routine holds those lines of Reason and Evidence that only say how the verdict was
+	// reached, which a log leaves to the full report.
+	Routine []string `json:"-"`
+
 	Band        *Band        `json:"band,omitempty"`
 	Explanation *Explanation `json:"explanation,omitempty"`
 

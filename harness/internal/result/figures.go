@@ -1,6 +1,7 @@
 package result
 
 import (
+	"math"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -63,6 +64,25 @@ func (f *Figures) Loss(m record.Metric) (loss float64) {
 		loss = max(loss, worseThan(limit))
 	}
 	return loss
+}
+
+// LikeForLike gives the reference to show beside Value and Change, so that the three
+// agree. That is Reference, unless the two medians tell another story than the change, as
+// when the machine's speed moved and more of one side's launches met its slow state.
+// Then it is the figure that the change implies.
+func (f *Figures) LikeForLike(m record.Metric) float64 {
+	const unnoticed = 0.002
+	if f.Change == nil || f.Reference == 0 || f.Value == 0 {
+		return f.Reference
+	}
+	implied := f.Value / (1 + *f.Change)
+	if m.Higher() {
+		implied = f.Value / (1 - *f.Change)
+	}
+	if !record.Usable(implied) || math.Abs(implied/f.Reference-1) < unnoticed {
+		return f.Reference
+	}
+	return implied
 }
 
 // MessagesIn gives about how many of the candidate's messages fit into some time, or 0

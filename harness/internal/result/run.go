@@ -39,6 +39,20 @@ type Run struct {
 	HeatMaps    []HeatMap `json:"heat_maps,omitempty"`
 	Fabric      *Fabric   `json:"fabric,omitempty"`
 	Cases       []Case    `json:"cases"`
+
+	// These help to word the reports, and are not saved.
+	Prefixes   []Prefix `json:"-"`
+	Out        string   `json:"-"` // the folder of the reports
+	StoreFlags []string `json:"-"` // those that name the store, if the user named it
+}
+
+// Prefix is the folder that one side's build was installed in.
+type Prefix struct {
+	Role, Path string
+	// Temporary marks a folder of wiregauge's own, which may not outlast the run.
+	// Origin then says what was installed there.
+	Temporary bool
+	Origin    string
 }
 
 // Machine is where the run was made. Host and Kernel are for the reader only;

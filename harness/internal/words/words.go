@@ -13,16 +13,16 @@ import (
 	"unicode/utf8"
 )
 
-// maxLine bounds a line of anyone's text, in bytes. XML parsers refuse a huge
+// MaxLine bounds a line of anyone's text, in bytes. XML parsers refuse a huge
 // attribute, and nobody reads one.
-const maxLine = 4096
+const MaxLine = 4096
 
 // Printable makes one line that is safe in XML and on a terminal. What is not
 // gets a visible escape, so that two names never become one.
 func Printable(text string) string {
 	var b strings.Builder
 	for text != "" {
-		if b.Len() >= maxLine {
+		if b.Len() >= MaxLine {
 			return b.String() + "..."
 		}
 		r, width := utf8.DecodeRuneInString(text)
