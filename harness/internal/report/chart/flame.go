@@ -82,13 +82,7 @@ func (c *canvas) flameBox(f result.Frame, corner point, width float64) {
 	if added := (width - 0.7) * (1 - f.Base/f.Candidate); added > 0 && colours[0] != colours[1] {
 		c.rect(point{corner.x + width - 0.7 - added, corner.y}, added, flameRow-1, colours[1], tip)
 	}
-	label, room := name+"  "+change, int((width-6)/glyphWidth)
-	if letters := []rune(name); len([]rune(label)) > room {
-		if label = name; len(letters) > room {
-			label = string(letters[:max(room-1, 0)]) + "…"
-		}
-	}
-	if room >= 4 {
+	if label := functionLabel(name, change, int((width-6)/glyphWidth)); label != "" {
 		c.flameLabel(point{corner.x + 4, corner.y + flameRow/2}, label)
 	}
 
