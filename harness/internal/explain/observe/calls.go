@@ -24,6 +24,9 @@ const (
 	// dearestCall is the most that tracing one call is taken to cost, in seconds.
 	// The rest of a longer gap between two calls is the program's own time.
 	dearestCall = 500e-6
+	// setUpCalls is how many calls of each kind are traced free of the allowance. MPI_Init
+	// makes some 15,000, of many kinds, which would spend it before the loop began.
+	setUpCalls = 4096
 	// callerBytes is how much of the stack is searched for a call's callers.
 	callerBytes = 2048
 )
@@ -45,7 +48,9 @@ func (c *callCounter) count(th *thread, info callInfo) {
 	if calls.Total >= 16 && bits.OnesCount(uint(calls.Total)) == 1 {
 		c.noteCaller(th.id, info, calls)
 	}
-	c.allowance -= min(at-c.lastCall, dearestCall)
+	if calls.Total > setUpCalls {
+		c.allowance -= min(at-c.lastCall, dearestCall)
+	}
 	c.lastCall = at
 	if c.allowance < 0 {
 		c.into.TracedUntil = at

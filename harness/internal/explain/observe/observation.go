@@ -148,7 +148,7 @@ type Request struct {
 	// Period is the CPU time between two samples.
 	Period time.Duration
 	// Trace, unless it is zero, has system calls counted until that has added so
-	// much time.
+	// much time, besides that of the calls for setting up.
 	Trace time.Duration
 	// Keep, unless it is "", is a folder for the programs that 'go test' would delete.
 	Keep string

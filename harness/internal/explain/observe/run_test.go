@@ -46,7 +46,7 @@ int main(void) {
 	signal(SIGUSR1, note);
 	raise(SIGUSR1);
 	pthread_create(&thread, NULL, other, NULL);
-	for (int i = 0; i < 1000; i++) if (getpid() != self) return 1;
+	for (int i = 0; i < 5000; i++) if (getpid() != self) return 1;
 	pthread_join(thread, NULL);
 	fputs("said", stderr);
 	return signalled == SIGUSR1 ? 7 : 2;
@@ -71,7 +71,7 @@ func TestAChildsCallsAreCountedAndItRunsAsItWould(t *testing.T) {
 		return o
 	}
 	o := observe("1m")
-	for name, want := range map[string]int{"getpid": 1101, "getuid": 600} {
+	for name, want := range map[string]int{"getpid": 5101, "getuid": 600} {
 		// The shell and the C library add a few of their own.
 		if got := o.Calls[name].Total; got < want || got > want+5 || o.TracedUntil != 0 {
 			t.Errorf("%s: %d calls until %g, want %d until the end", name, got, o.TracedUntil, want)
@@ -80,7 +80,7 @@ func TestAChildsCallsAreCountedAndItRunsAsItWould(t *testing.T) {
 	if !slices.Contains(o.Env, "MARK=1") || o.Counters["CPU time"] < 1e5 || o.Counters[PageFaults] == 0 {
 		t.Errorf("MARK is missing from the environment, or a count from %v", o.Counters)
 	}
-	if o = observe("1us"); o.TracedUntil == 0 || o.Calls["getpid"] != nil {
-		t.Errorf("tracing went on past its allowance: %v", o.Calls)
+	if o = observe("1us"); o.TracedUntil == 0 || o.Calls["getpid"] == nil || o.Calls["getpid"].Total > setUpCalls+2 {
+		t.Errorf("tracing should get through the setting up, and stop in the loop: %v", o.Calls)
 	}
 }
