@@ -94,7 +94,7 @@ func Run(ctx context.Context, opt Options) (*Answer, error) {
 func repeatBy(run *result.Run, flags []string) {
 	for i := range run.Cases {
 		if c := &run.Cases[i]; c.Again != "" {
-			command := []string{"wiregauge", "bisect", "--good", run.Source.MergeBase, "--bad", run.Source.Commit, "--filter", suite.Exactly(c.ID)}
+			command := []string{"wiregauge", "bisect", "--good", words.ShortID(run.Source.MergeBase), "--bad", words.ShortID(run.Source.Commit), "--filter", suite.Exactly(c.ID)}
 			c.Again = shellquote.Join(append(command, flags...)...)
 		}
 	}

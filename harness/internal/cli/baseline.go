@@ -114,7 +114,7 @@ func matchesIDOrTest(filter *regexp.Regexp, id string) bool {
 func parseVersion(text string) (int64, error) {
 	n, err := strconv.ParseInt(strings.TrimPrefix(text, "v"), 10, 64)
 	if err != nil || n < 0 {
-		return 0, fmt.Errorf("%q is not a version number; 'wiregauge baseline log' lists them", text)
+		return 0, fmt.Errorf("%q is not a version number; see 'wiregauge baseline log --help'", text)
 	}
 	return n, nil
 }

@@ -74,9 +74,9 @@ func (v *viewFlags) standing(ctx context.Context, l *store.Ledger, patterns []st
 func (v *viewFlags) nothingStored(l *store.Ledger, patterns []string, what string) string {
 	switch {
 	case !l.Store.Exists():
-		return "there is no baseline store at " + l.Path + "; make one with: wiregauge baseline refresh --reason 'first baseline'"
+		return "there is no baseline store at " + l.Path + "; to make one, see 'wiregauge baseline refresh --help'"
 	case v.narrowed(patterns):
-		return l.Path + " has no " + what + " that match; 'wiregauge baseline list' shows its cases"
+		return l.Path + " has no " + what + " that match; to list its cases, run: " + store.Command(l.Path, "list")
 	}
 	return l.Path + " has no " + what
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/wiregauge/wiregauge/harness/internal/format"
 	"github.com/wiregauge/wiregauge/harness/internal/gate"
 	"github.com/wiregauge/wiregauge/harness/internal/secret"
+	"github.com/wiregauge/wiregauge/harness/internal/store"
 	"github.com/wiregauge/wiregauge/harness/internal/suite"
 )
 
@@ -108,7 +109,7 @@ func prefixFlag(cmd *cobra.Command, name string) (string, error) {
 
 // dbFlag adds --db.
 func dbFlag(cmd *cobra.Command) *string {
-	path := cmp.Or(os.Getenv("WIREGAUGE_DB"), filepath.Join(".wiregauge", "baselines.db"))
+	path := cmp.Or(os.Getenv("WIREGAUGE_DB"), store.DefaultPath)
 	return cmd.Flags().String("db", path, "the `STORE` of baselines, also set by $WIREGAUGE_DB: a file, git:BRANCH for a branch of origin, git:REMOTE#BRANCH, or a text export, which is only read")
 }
 

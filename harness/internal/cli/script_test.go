@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 
@@ -60,18 +61,32 @@ func runScripts(t *testing.T, dir string) {
 			},
 			// "status N ARG..." runs wiregauge, which must exit with N.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
-				code := 0
-				if err := ts.Exec(program, args[1:]...); err != nil {
-					exited, ok := errors.AsType[*exec.ExitError](err)
-					if !ok {
-						ts.Fatalf("%v", err)
-					}
-					code = exited.ExitCode()
+				expectExit(ts, args[0], program, args[1:]...)
+			},
+			// "printed N FILE REGEX" gives a shell the command that the expression's group
+			// finds in the file, which may be stdout or stderr. It must exit with N.
+			"printed": func(ts *testscript.TestScript, _ bool, args []string) {
+				found := regexp.MustCompile("(?m)" + args[2]).FindStringSubmatch(ts.ReadFile(args[1]))
+				if found == nil {
+					ts.Fatalf("no command matches %s in %s", args[2], args[1])
 				}
-				if strconv.Itoa(code) != args[0] {
-					ts.Fatalf("exit %d, want %s", code, args[0])
-				}
+				ts.Logf("%s", found[1])
+				expectExit(ts, args[0], "sh", "-c", found[1])
 			},
 		},
 	})
+}
+
+func expectExit(ts *testscript.TestScript, want, program string, args ...string) {
+	code := 0
+	if err := ts.Exec(program, args...); err != nil {
+		exited, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		code = exited.ExitCode()
+	}
+	if strconv.Itoa(code) != want {
+		ts.Fatalf("exit %d, want %s", code, want)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
+	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
 
 // ForAuthor rewrites the flags of a run so that they repeat it in the author's
@@ -24,7 +25,7 @@ func ForAuthor(ctx context.Context, dir string, src result.Source, args []string
 	}
 	// The author is sure to have the fork. Only a suite that the target has
 	// changed since calls for its tip, which leads to the same base.
-	if base := cmp.Or(src.ForkPoint, src.MergeBase); base != "" {
+	if base := words.ShortID(cmp.Or(src.ForkPoint, src.MergeBase)); base != "" {
 		if at := slices.Index(args, "--suite"); at >= 0 && slices.Contains(args, "--suite-from-target") {
 			if suite, _ := repo.fromTop(dir, args[at+1]); repo.differs(ctx, base, src.TargetCommit, suite) {
 				base = src.TargetCommit

@@ -146,7 +146,7 @@ func TestFlagsForTheAuthorsClone(t *testing.T) {
 	src, _ := Detect(t.Context(), dir, "origin/main")
 	got := ForAuthor(t.Context(), dir, src, []string{"--base-ref", "origin/main", "--suite", filepath.Join(dir, "perf.yaml"), "--sysroot", "/"})
 	// The author need not have fetched the tip that CI merged with.
-	if diff := cmp.Diff([]string{"--suite", "perf.yaml", "--sysroot", "/", "--base-ref", p.fork}, got); diff != "" || src.Folder != "bench" {
+	if diff := cmp.Diff([]string{"--suite", "perf.yaml", "--sysroot", "/", "--base-ref", p.fork[:12]}, got); diff != "" || src.Folder != "bench" {
 		t.Errorf("in %q: %s", src.Folder, diff)
 	}
 }

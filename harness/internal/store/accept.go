@@ -50,7 +50,7 @@ func (w Writer) Accept(ctx context.Context, run *result.Run, chosen func(id stri
 		u.Warnings = append(u.Warnings, fmt.Sprintf("%s: fewer than %d launches make a weak baseline; a refresh measures for longer", some(thin), fewLaunches))
 	}
 	if len(u.displaced) > 0 {
-		u.Warnings = append(u.Warnings, some(u.displaced)+": loses its baseline to a run with other settings and the same id; 'wiregauge baseline rollback' undoes this")
+		u.Warnings = append(u.Warnings, some(u.displaced)+": loses its baseline to a run with other settings and the same id; to undo this, run: "+Command(w.Path, "rollback"))
 	}
 	if left := failing(run, chosen); left != nil {
 		u.Warnings = append(u.Warnings, "not accepted, and still failing: "+words.List(left, 10))

@@ -60,7 +60,7 @@ func (w Writer) Undo(ctx context.Context, version int64) (*Amendment, error) {
 			return err
 		}
 		if l.Undone(v) {
-			return fmt.Errorf("version %d is undone already; to bring it back, undo the rollback that 'wiregauge baseline log' shows", version)
+			return fmt.Errorf("version %d is undone already; to bring it back, undo its rollback; to find that, run: %s", version, Command(l.Path, "log"))
 		}
 		a.undo(v)
 		return nil
@@ -129,7 +129,7 @@ func (w Writer) Retire(ctx context.Context, pattern string) (*Amendment, error) 
 		case err != nil, slices.ContainsFunc(standing, func(s baselines.Summary) bool { return result.Matches(a.Entry.Pattern, s.ID) }):
 			return err
 		case len(standing) > 0 && !w.Force:
-			return fmt.Errorf("%w; to retire a case that never had a baseline, add --force", noSuchCase(l, pattern))
+			return fmt.Errorf("it takes --force to retire a case that never had a baseline, and %w", noSuchCase(l, pattern))
 		}
 		a.Warnings = append(a.Warnings, fmt.Sprintf("no baseline matches %q, so this only lets a run go without that case", pattern))
 		return nil
@@ -192,5 +192,5 @@ func caseIDs(ctx context.Context, l *Ledger) (ids []string, err error) {
 }
 
 func noSuchCase(l *Ledger, pattern string) error {
-	return fmt.Errorf("%s has no case %q; 'wiregauge baseline list' shows the ids", l.Path, pattern)
+	return fmt.Errorf("%s has no case %q; to list the ids, run: %s", l.Path, pattern, Command(l.Path, "list"))
 }

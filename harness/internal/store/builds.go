@@ -127,7 +127,7 @@ func (u *Update) warnOfLostBuilds(run *result.Run, versions ...*baselines.Entry)
 	if run.Source.Merging() {
 		why = ", since a pull request's build is never kept"
 	}
-	u.Warnings = append(u.Warnings, some(ids)+": the new baseline has figures only"+why+", and sees less; 'wiregauge baseline refresh' keeps a build again")
+	u.Warnings = append(u.Warnings, some(ids)+": the new baseline has figures only"+why+", and sees less; to keep a build again, see 'wiregauge baseline refresh --help'")
 }
 
 // idleBuilds gives the builds that no check of a branch's newest commit would use, and

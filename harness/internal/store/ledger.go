@@ -72,7 +72,7 @@ func (l *Ledger) Close() error { return l.Store.Close() }
 func (l *Ledger) Version(number int64) (*baselines.Entry, error) {
 	i := slices.IndexFunc(l.Versions, func(v *baselines.Entry) bool { return v.Version == number })
 	if i < 0 {
-		return nil, fmt.Errorf("%s has no version %d; 'wiregauge baseline log' lists its %d", l.Path, number, len(l.Versions))
+		return nil, fmt.Errorf("%s has no version %d; to list its %d, run: %s", l.Path, number, len(l.Versions), Command(l.Path, "log"))
 	}
 	return l.Versions[i], nil
 }

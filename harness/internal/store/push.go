@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/wiregauge/wiregauge/harness/internal/git"
 )
 
@@ -59,7 +57,7 @@ func (b *branch) send(ctx context.Context, p proposal, pause func()) (refusal, e
 	}
 	// A server goes on with a push that it has received, whatever becomes of the client.
 	return nil, fmt.Errorf("%s: the push did not finish (%w), and it is not known whether the change arrived or still will; to find out, run: %s",
-		b.db, failure, shellquote.Join("wiregauge", "baseline", "log", "--db", b.db, "--runs"))
+		b.db, failure, Command(b.db, "log", "--runs"))
 }
 
 func (b *branch) notWritten(cause error) error {

@@ -73,7 +73,7 @@ func (w Writer) refresh(ctx context.Context, u *Update, run *result.Run) error {
 		}
 	}
 	if len(unsure) > 0 {
-		u.Warnings = append(u.Warnings, some(unsure)+": measured worse than the current baseline, though within the noise; 'wiregauge baseline rollback' undoes a refresh")
+		u.Warnings = append(u.Warnings, some(unsure)+": measured worse than the current baseline, though within the noise; to undo a refresh, run: "+Command(w.Path, "rollback"))
 	}
 	if len(worse) > 0 && !w.Force {
 		return &Refusal{Found: true, Why: fmt.Sprintf(
@@ -113,7 +113,7 @@ func Earlier(run *result.Run, chosen func(result.Case) bool) *result.Run {
 // call for. The cases that were measured are kept whatever became of the others.
 func (w Writer) Record(ctx context.Context, run *result.Run) (*Update, error) {
 	if pr := run.Source.PullRequest; pr != "" && w.Source.PullRequest == "" {
-		return nil, fmt.Errorf("the run is of pull request %s, and only main builds are recorded; to make its figures the baseline, use 'wiregauge baseline accept'", pr)
+		return nil, fmt.Errorf("the run is of pull request %s, and only main builds are recorded; to make its figures the baseline, see 'wiregauge baseline accept --help'", pr)
 	}
 	w.Partial = true
 	u, err := w.plan(ctx, baselines.Record, run)
@@ -137,7 +137,7 @@ func (w Writer) plan(ctx context.Context, kind baselines.Kind, run *result.Run) 
 	}
 	defer l.Close()
 	if kind == baselines.Record && !l.Store.Exists() && !w.mayStartStore(run) {
-		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + "; restore it, or make it with 'wiregauge baseline refresh'"}
+		return nil, &Refusal{Why: "nothing was stored: there is no baseline store at " + w.Path + "; restore it, or see 'wiregauge baseline refresh --help'"}
 	}
 	u := &Update{Entry: w.entry(kind), against: make(map[record.Key]against)}
 	e := u.Entry

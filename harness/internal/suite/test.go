@@ -102,7 +102,7 @@ func (t *Test) conflict() string {
 	case t.Launcher != nil && t.Hosts == nil:
 		return "launcher: needs hosts:"
 	case t.Hosts != nil && len(t.Hosts) != 2 && (!allToAll || len(t.Hosts) < 2):
-		return "hosts: takes two names, the server's and the client's; 'wiregauge fabric run' checks more"
+		return "hosts: takes two names, the server's and the client's; to check more, see 'wiregauge fabric run --help'"
 	case allToAll && t.Engine.Ranks > 0 && t.Engine.Ranks < len(t.Hosts):
 		return "ranks: is fewer than hosts:, and each host runs a rank"
 	case t.Uses(Size) && t.Sizes == nil:

@@ -74,7 +74,7 @@ func Read(path string) (records []record.Record, left []string, err error) {
 	}
 	if len(records) == 0 {
 		return nil, nil, fmt.Errorf(`%s: no figure that wiregauge knows; a SuperBench baseline looks like {"mem-bw/h2d_bw": 25.6}, `+
-			"and a run's results go in with 'baseline refresh --results'", path)
+			"and for a run's results see 'wiregauge baseline refresh --help'", path)
 	}
 	return withPrimaries(records, values), left, nil
 }
