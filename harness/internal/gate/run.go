@@ -110,7 +110,9 @@ func (p *Plan) prefixes() (list []result.Prefix) {
 			list = append(list, result.Prefix{Role: role, Path: path, Temporary: temporary, Origin: origin})
 		}
 	}
-	add(measure.Base, p.Base, "built from commit "+words.ShortID(p.Source.MergeBase), p.Built)
+	if base, _ := p.Builds(); p.Paired() {
+		add(measure.Base, base.Prefix, "built from commit "+words.ShortID(p.Source.MergeBase), p.Built)
+	}
 	add(measure.Candidate, p.Candidate, "built from this change", p.Built)
 	for _, k := range p.kept {
 		if k.Copy != nil {

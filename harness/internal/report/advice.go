@@ -194,7 +194,7 @@ func nextSteps(run *View) (steps []step) {
 	}
 	switch {
 	case run.exit != result.ExitOK && len(steps) == 0 && run.Fabric == nil:
-		steps = append(steps, step{text: "The evidence is below. If your change did not bring them about, tell a maintainer."})
+		steps = append(steps, step{text: "The evidence is below. If your change is not the cause, tell a maintainer."})
 	case run.exit == result.ExitOK && run.count[result.Inconclusive] > 0:
 		steps = append(steps, step{text: "Nothing is needed: no case is left in serious doubt. A longer --budget or a quieter machine would settle more." +
 			optional(" As it is, %s.", budgetShortfall(run))})

@@ -63,14 +63,18 @@ type explanationView struct {
 }
 
 func (f finding) explanationViews() []explanationView {
-	return mapped(f.explained(), func(c *result.Case) explanationView {
+	explained := f.explained()
+	return mapped(explained, func(c *result.Case) explanationView {
 		e := c.Explanation
 		view := explanationView{
-			Lines: mapped(e.Lines, words.Printable), Hints: mapped(e.Hints, words.Printable),
+			Hints:       mapped(e.Hints, words.Printable),
 			Differences: mapped(otherDifferences(e), words.Printable),
 			Flame:       chart.Flame(e.Flame, "where the time of "+caseName(c)+" goes"),
 			Per:         words.Printable(e.Per), Launches: words.Count(e.Launches, "launch"),
 			Commands: commands(e), Profiles: e.Profiles, ProfilesCommand: words.Printable(pprofCommand(e.Profiles)),
+		}
+		if c != explained[0] { // whose lines head the finding
+			view.Lines = mapped(e.Lines, words.Printable)
 		}
 		if len(f) > 1 {
 			view.Size = c.Size.String()

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -94,24 +93,16 @@ func (f finding) name() string {
 	return words.Printable(seriesName(f[0]) + optional(" [%s]", f[0].Instance))
 }
 
-// sizes gives "8 to 64 KiB", or nothing for a single case.
+// sizes gives "8 KiB to 64 KiB", or nothing for a single case.
 func (f finding) sizes() string {
 	if len(f) == 1 {
 		return ""
 	}
-	sizes := sizeRange(f[0].Size, f[len(f)-1].Size)
+	sizes := fmt.Sprintf("%s to %s", f[0].Size, f[len(f)-1].Size)
 	if f.inconclusive() || labels[f[0].Verdict] == "" { // these need not be neighbours
 		return fmt.Sprintf("%d sizes from %s", len(f), sizes)
 	}
 	return sizes
-}
-
-func sizeRange(from, to record.Size) string {
-	first, last := from.String(), to.String()
-	if number, unit, _ := strings.Cut(first, " "); strings.HasSuffix(last, " "+unit) {
-		first = number
-	}
-	return first + " to " + last
 }
 
 // change gives the change of a case or, of several sizes, the least and the most.

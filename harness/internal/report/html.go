@@ -88,6 +88,7 @@ type findingView struct {
 	Verdict             result.Verdict
 	Name, Metric, Sizes string
 	Change, Bar         string
+	Causes              []string
 	Rows                rowsView
 	Explanations        []explanationView
 	detailView
@@ -204,7 +205,7 @@ func (m pageMaker) finding(f finding) findingView {
 	worst := f.worst()
 	view := findingView{
 		Verdict: worst.Verdict, Name: f.name(), Metric: words.Printable(worst.Metric), Sizes: f.sizes(),
-		Change: f.change(), Bar: thresholdText(worst), Explanations: f.explanationViews(),
+		Change: f.change(), Bar: thresholdText(worst), Causes: f.causes(), Explanations: f.explanationViews(),
 		detailView: detail(worst, f.reasons(m.run)),
 	}
 	if measured(worst) {

@@ -76,8 +76,8 @@ func TestPageTellsAll(t *testing.T) {
 		"Failed", "judged 17 of 22 cases", "a slowdown of up to 14% could have gone unseen",
 		"rails/data/4096", "ucx/am_lat/8", "71% slower", "threshold 10% (relaxed: sandybridge)", "69% to 74%",
 		"baseline (24)", "this run (24)", "History", "baseline moved: 2026-02-12", "cpuid family 6 model 0x2d", "again: wiregauge check",
-		"40% past the limit", "8 to 64 KiB", "base (24)", "candidate (24)", "Over message size",
-		"Why, at 16 KiB", "pack_header in libucp.so.0", "added work", "What else differs", "Build with -g", "pprof -top",
+		"40% past the limit", "8 KiB to 64 KiB", "pack_header in libucp.so.0", "base (24)", "candidate (24)", "Over message size",
+		"Where the time goes, at 16 KiB", "added work", "What else differs", "Build with -g", "pprof -top",
 		"Caught signal 11", "waived by contributor", "Wiregauge-Waive: ", "Too noisy to tell", "muted by maintainer", "latency_p99 410 ns, peak_memory 8.00 MiB", "101× inside the limit",
 		"Curves over message size", "same-node, CPUs 2 and 4", "https://ci.example/job/ucx/7/", "libucp.so.0",
 	} {
@@ -109,7 +109,7 @@ func TestPageOfManyCases(t *testing.T) {
 	if rows := len(page.having("class", "case")); rows != 2000 || len(source) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(source))
 	}
-	if first := page.having("class", "subject")[0].text(); first != "osu/test119 bandwidth, 16 to 64 KiB" {
+	if first := page.having("class", "subject")[0].text(); first != "osu/test119 bandwidth, 16 KiB to 64 KiB" {
 		t.Errorf("the first finding is %q", first)
 	}
 	if folds := len(page.having("class", "test")); folds != 125 {

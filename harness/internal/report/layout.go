@@ -22,7 +22,7 @@ func layoutSentence(c cause.Cause) string {
 	figures := record.FormatValue(c.Reference, c.Name) + " -> " + record.FormatValue(c.Value, c.Name)
 	switch c.Kind {
 	case cause.CodeMoved:
-		return "its hot code only moved, and has the same instructions in both builds: " + words.List(c.Names, 3)
+		return "its hot code has the same instructions in both builds, at another address: " + words.List(c.Names, 3)
 	case cause.LayoutNotBuilt:
 		if c.Because.Count > cacheLine {
 			return fmt.Sprintf("it is aligned alike at %d bytes already, so the move is seldom the cause; %s", c.Because.Count/2, lookAtData)
@@ -66,8 +66,8 @@ func alignmentAdvice(moved cause.Cause) string {
 
 // dropMisleadingLayout takes what is said of the layout from the regressions that have
 // another cause. A new call into the C library leaves a build's own hot code as it was,
-// and "only moved" would tell the author that the slowdown is not theirs. Only a few sizes
-// of a test are explained, and they stand for the rest.
+// and talk of its address would lead the author astray. Only a few sizes of a test are
+// explained, and they stand for the rest.
 func dropMisleadingLayout(run *result.Run) {
 	otherCause := make(map[string]bool)
 	for i := range run.Cases {

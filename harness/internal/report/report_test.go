@@ -71,14 +71,14 @@ func TestFindingsJoinOnlyNeighbours(t *testing.T) {
 		cases []result.Case
 		want  []string
 	}{
-		"a pass between":   {sweep("bw", 0.1, 0.1, 0, 0.3), []string{"bw/8192", "bw 1 to 2 KiB"}},
-		"planned in order": {reversed, []string{"bw 1 to 4 KiB"}},
+		"a pass between":   {sweep("bw", 0.1, 0.1, 0, 0.3), []string{"bw/8192", "bw 1 KiB to 2 KiB"}},
+		"planned in order": {reversed, []string{"bw 1 KiB to 4 KiB"}},
 		"other tests":      {append(sweep("a", 0.1), sweep("b", 0, 0.2)...), []string{"b/2048", "a/1024"}},
 		"other adapters": {
 			append(onAdapter("mlx5_0", sweep("bw", 0.1, 0)), onAdapter("mlx5_1", sweep("bw", 0, 0.2))...),
 			[]string{"bw/2048 [mlx5_1]", "bw/1024 [mlx5_0]"},
 		},
-		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 to 2 B", "bw/4"}},
+		"one crash": {[]result.Case{crash(1, "hung"), crash(2, "hung"), crash(4, "killed")}, []string{"bw 1 B to 2 B", "bw/4"}},
 	} {
 		got := mapped(NewView(newRun(test.cases...)).findings, func(f finding) string { return join(" ", f.name(), f.sizes()) })
 		if !slices.Equal(got, test.want) {
@@ -206,7 +206,7 @@ func TestABandIsOneFindingAndNoAverage(t *testing.T) {
 		c.Band = &result.Band{From: record.Bytes(1), To: record.Bytes(2), Change: 0.19}
 		run.Cases = append(run.Cases, c)
 	}
-	if text := printed(t, run, false); !strings.Contains(text, "FAIL  imb/Allreduce  rate  1 to 2 B: 6.3% to 31% lower rate") {
+	if text := printed(t, run, false); !strings.Contains(text, "FAIL  imb/Allreduce  rate  1 B to 2 B: 6.3% to 31% lower rate") {
 		t.Error(text)
 	}
 	for name, text := range forPeople(t, run) {

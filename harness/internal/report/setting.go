@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -25,25 +26,33 @@ func builds(run *View) (facts []fact) {
 // software names one library of each version that is known, since a stack's libraries
 // share theirs. With none, it names the programs and the build's own libraries.
 func software(run *View, programs []result.Program) []string {
-	var versions, versioned, files []string
+	var versions, versioned, files, own []string
 	for _, p := range programs {
 		files = append(files, join(" ", filepath.Base(p.Path), p.Version))
 		for _, library := range p.Libraries {
-			name := filepath.Base(library.Path)
-			if stem, _, _ := strings.Cut(name, ".so"); library.Version != "" && !slices.Contains(versions, library.Version) {
-				versions, versioned = append(versions, library.Version), append(versioned, stem+" "+library.Version)
+			if library.Version != "" && !slices.Contains(versions, library.Version) {
+				versions, versioned = append(versions, library.Version), append(versioned, release(library))
 			}
 			if slices.ContainsFunc(run.Prefixes, func(at result.Prefix) bool {
 				return at.Role == p.Role && strings.HasPrefix(library.Path, shownPath(at)+"/")
 			}) {
-				files = append(files, name)
+				own = append(own, filepath.Base(library.Path))
 			}
 		}
 	}
 	if versioned != nil {
 		return versioned
 	}
-	return mapped(grouped(files, func(name string) string { return name }), func(same []string) string { return same[0] })
+	return mapped(grouped(append(files, own...), func(name string) string { return name }), func(same []string) string { return same[0] })
+}
+
+// release gives "libucp 1.22.0", or a version that has its own name, as "Open MPI 4.1.4" does.
+func release(library record.Library) string {
+	if strings.Contains(library.Version, " ") {
+		return library.Version
+	}
+	stem, _, _ := strings.Cut(filepath.Base(library.Path), ".so")
+	return stem + " " + library.Version
 }
 
 func origin(run *View, role string) string {

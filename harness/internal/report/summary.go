@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
@@ -106,8 +107,9 @@ type fact struct {
 // warnings, counts that changed, why cases were not judged, and the excuses of cases that did not
 // need them. What many cases share is said once.
 func notesOf(run *View) []fact {
-	facts := slices.Concat([]fact{{Label: "stopped", Text: run.Stopped}},
-		labelled("differs", run.Differences), labelled("warning", run.Warnings), labelled("note", run.Notes))
+	causes := strings.Join(slices.Concat(mapped(run.findings, finding.causes)...), "\n")
+	untold := slices.DeleteFunc(labelled("note", run.Notes), func(note fact) bool { return strings.Contains(causes, note.Text) })
+	facts := slices.Concat([]fact{{Label: "stopped", Text: run.Stopped}}, labelled("differs", run.Differences), labelled("warning", run.Warnings), untold)
 	type remark struct {
 		fact
 		about string

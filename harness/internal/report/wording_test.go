@@ -98,9 +98,30 @@ func TestANewCallIsNotBlamedOnTheLayout(t *testing.T) {
 	for i := range run.Cases {
 		run.Cases[i].Notes, run.Cases[i].Evidence = []cause.Cause{moved}, []string{Sentence(moved)}
 	}
-	allSay(t, run, "only moved", "statfs")
+	allSay(t, run, "another address", "statfs|only moved")
 	run.Cases[1].Explanation = &result.Explanation{Lines: []string{"System call statfs."}, Syscalls: []result.Syscall{{Name: "statfs", Candidate: 2}}}
-	allSay(t, run, "statfs", "only moved")
+	allSay(t, run, "statfs", "another address")
+}
+
+func TestANoteThatIsACauseIsPrintedOnce(t *testing.T) {
+	c := paired("t", 8, record.Latency, result.Regression, 1e-6, 0.5)
+	c.Explanation = &result.Explanation{Lines: []string{"The base has no ucx.conf. Only it loads libz."}}
+	run := newRun(c)
+	run.Notes = []string{"The base has no ucx.conf.", "The protocol changed."}
+	if text := printed(t, run, false); strings.Count(text, "no ucx.conf") != 1 || !strings.Contains(text, "The protocol changed.") {
+		t.Error(text)
+	}
+}
+
+func TestEachSideIsNamedByItsLibrary(t *testing.T) {
+	run := newRun(paired("t", 8, record.Latency, result.Pass, 1e-6, 0))
+	run.Programs = []result.Program{
+		{Role: "base", Path: "engine", Libraries: []record.Library{{Path: "/a/libucp.so.0", Version: "1.13.1"}, {Path: "/a/libuct.so.0", Version: "1.13.1"}}},
+		{Role: "candidate", Path: "engine", Libraries: []record.Library{{Path: "/b/libmpi.so.40", Version: "Open MPI 4.1.4"}}},
+	}
+	if comment := forPeople(t, run)["summary.md"]; !strings.Contains(comment, "- base: libucp 1.13.1\n- candidate: Open MPI 4.1.4\n") {
+		t.Error(comment)
+	}
 }
 
 func TestARefusalIsPrintedOnce(t *testing.T) {
