@@ -68,7 +68,7 @@ func TestInstalledJenkinsfilesWithAPrivateStore(t *testing.T) {
 	p.Replace("send", `echo "copies: $((10`, `[ -z "$GIT_ASKPASS$GIT_PASSWORD" ] && echo "copies: $((20`)
 	p.Commit("Copy twice")
 	out = build("Jenkinsfile", "+pull:refs/remotes/origin/PR-7", credentials+"BRANCH_NAME=PR-7 CHANGE_ID=7 CHANGE_TARGET=main")
-	expect(t, out, 1, "100%", "the baseline's build", "--db git:baselines", "junit: 1 cases, 1 failed")
+	expect(t, out, 1, "100%", "the baseline's kept build", "--db git:baselines", "junit: 1 cases, 1 failed")
 	if said := out.String(); strings.Contains(said, "lent: writer") || strings.Contains(said, "could not be fetched") {
 		t.Errorf("want only the checkout's credential, and no complaint about the target, got %v", out)
 	}

@@ -50,7 +50,7 @@ func TestOpenMPIAgainstMPICH(t *testing.T) {
 			t.Errorf("%+v: %s", c, out)
 		}
 	}
-	if !strings.Contains(out.Stdout, "(Open MPI ") || !strings.Contains(out.Stdout, "(MPICH ") {
-		t.Error("the header does not name both libraries:", out)
+	if !strings.Contains(out.Stdout, " Open MPI ") || !strings.Contains(out.Stdout, " MPICH ") {
+		t.Error("the log does not name both libraries:", out)
 	}
 }

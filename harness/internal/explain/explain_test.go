@@ -155,7 +155,9 @@ func TestBothEndsOfAnEngineTestAreSampledOnTheirOwnHosts(t *testing.T) {
 	if ends := e.Flame.Calls; len(ends) != 2 || ends[0].Name != "client" || ends[1].Name != "server" {
 		t.Errorf("the flame graph does not stand on a client and a server: %v", out)
 	}
-	wantAll(t, out.Stdout, `UNUSED is now 1`, `base: .* & # on node0`, `candidate: env UNUSED=1 .* # on node1`)
+	wantAll(t, out.Stdout, `UNUSED is now 1`)
+	wantAll(t, strings.Join(e.Commands.Base, "\n"), ` & # on node0`)
+	wantAll(t, strings.Join(e.Commands.Candidate, "\n"), `env UNUSED=1 .* # on node1`)
 }
 
 func TestAMovedProtocolSwitchIsNotedInAGreenRun(t *testing.T) {

@@ -31,8 +31,8 @@ func countFacts(c *result.Case) (facts []fact) {
 	return printableFacts(facts)
 }
 
-// countLines gives the same as lines of a log.
-func countLines(c *result.Case) []string {
+// CountLines gives the same as lines of a log.
+func CountLines(c *result.Case) []string {
 	return mapped(countFacts(c), func(f fact) string { return f.Label + ": " + f.Text })
 }
 

@@ -27,6 +27,12 @@ func (f finding) causes() []string {
 	return nil
 }
 
+// namesAFunction reports whether the explanation could say where the added time lies.
+func (f finding) namesAFunction() bool {
+	list := f.explained()
+	return len(list) > 0 && len(list[0].Explanation.Functions) > 0 && list[0].Explanation.Functions[0].Name != result.UnnamedCode
+}
+
 // hintLines says what would let the explanation see more.
 func (f finding) hintLines() []string {
 	if list := f.explained(); len(list) > 0 {

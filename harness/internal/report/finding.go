@@ -151,22 +151,26 @@ func (f finding) reasons(run *View) []string {
 }
 
 // brief gives the lines under the headline in a log: the cause, what an author may have
-// to act on, and so many lines of a child's output.
+// to act on, and so many lines of a child's output. Hints come only in want of a cause.
 func (f finding) brief(outputLines int) []string {
 	worst := f.worst()
 	var size string
 	if len(f) > 1 && measured(worst) {
 		size = fmt.Sprintf("worst at %s: %s", worst.Size, Movement(worst))
 	}
-	return slices.Concat(present(size), f.whyLines(), remarks(worst), outputOf(worst, outputLines))
+	lines := slices.Concat(present(size), f.whyLines(), remarks(worst), outputOf(worst, outputLines))
+	if !f.namesAFunction() {
+		lines = append(lines, f.hintLines()...)
+	}
+	return lines
 }
 
-// Why gives the lines that a log has under one case of a run, and its hints.
+// Why gives the lines that a log has under one case of a run.
 func Why(run *result.Run, c *result.Case) []string {
 	view := NewView(run)
 	for i := range run.Cases {
 		if alone := (finding{view.cases[i]}); &run.Cases[i] == c {
-			return append(alone.brief(terminalOutputLines), alone.hintLines()...)
+			return alone.brief(terminalOutputLines)
 		}
 	}
 	return nil
@@ -185,7 +189,7 @@ func (f finding) details(run *View, outputLines int) []string {
 }
 
 func (f finding) whyLines() []string {
-	return append(mapped(f.causes(), func(cause string) string { return "why: " + cause }), countLines(f.worst())...)
+	return append(mapped(f.causes(), func(cause string) string { return "why: " + cause }), CountLines(f.worst())...)
 }
 
 // outputOf quotes what a child printed, unless the reason has all of it already.

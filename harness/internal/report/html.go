@@ -236,7 +236,7 @@ func asideFact(f finding) fact {
 }
 
 func detail(c *result.Case, lines []string) detailView {
-	lines = slices.Concat(lines, countLines(c), warningLines(c))
+	lines = slices.Concat(lines, CountLines(c), warningLines(c))
 	return detailView{Lines: lines, Output: strings.Join(excerpt(c.Output, pageOutputLines), "\n"), Again: words.Printable(c.Again)}
 }
 
