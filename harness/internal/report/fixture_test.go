@@ -79,8 +79,9 @@ func newRun(list ...result.Case) *result.Run {
 
 func explanation() *result.Explanation {
 	return &result.Explanation{
-		Lines: []string{"pack_header in libucp.so.0 takes 900 ns a message, was 20 ns.", "getpid: 0 -> 1 a message."},
-		Per:   "message", Launches: 4, Differences: []string{"libz.so.1 is 1.3, was 1.2"}, Hints: []string{"Build with -g to get source lines."},
+		Lines:     []string{"pack_header in libucp.so.0 takes 900 ns a message, was 20 ns.", "getpid: 0 -> 1 a message."},
+		Functions: []result.Function{{Name: "pack_header", Library: "libucp.so.0"}},
+		Per:       "message", Launches: 4, Differences: []string{"libz.so.1 is 1.3, was 1.2"}, Hints: []string{"Build with -g to get source lines."},
 		Commands: result.Commands{Base: []string{"/opt/ucx-main/bin/bench -s 16384"}, Candidate: []string{"install/bin/bench -s 16384"}},
 		Profiles: result.Profiles{Base: "profiles/17-bw.base.pb.gz", Candidate: "profiles/17-bw.candidate.pb.gz"},
 		Flame: &result.Frame{Base: 1.75e-6, Candidate: 2.66e-6, Trend: result.Slower, Calls: []result.Frame{
