@@ -13,6 +13,7 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
+	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -77,33 +78,20 @@ func HistoryHeadline(cases []*history.Case, groups []*history.Group) string {
 
 // HistoryChange words a change of a case's figure, which is positive when worse.
 func HistoryChange(c *history.Case, change history.Change) string {
-	switch fraction := float64(change); {
-	case math.IsInf(fraction, 0):
+	if math.IsInf(float64(change), 0) {
 		return "up from zero"
-	case math.Abs(fraction) < 0.0005:
-		return "no change"
-	default:
-		return words.Percent(fraction) + " " + HistoryWay(c, fraction)
 	}
+	return changeText(asResult(c, float64(change)))
 }
 
-// HistoryWay completes "12% ...".
-func HistoryWay(c *history.Case, change float64) string {
-	m := c.Kind()
-	rose, fell := "higher", "lower"
-	switch {
-	case !m.Standard():
-	case m.Unit == record.Seconds:
-		rose, fell = "slower", "faster"
-	case m.Unit == record.BytesPerSecond:
-		rose, fell = "more bandwidth", "less bandwidth"
-	default:
-		rose, fell = "higher rate", "lower rate"
-	}
-	if (change > 0) != m.Higher() {
-		return rose
-	}
-	return fell
+// HistoryWay gives one word for the direction of a change.
+func HistoryWay(c *history.Case, change float64) string { return way(asResult(c, change), change) }
+
+// asResult lets a change in a history be worded as one in a check is.
+func asResult(c *history.Case, change float64) *result.Case {
+	var r result.Case
+	r.Metric, r.Unit, r.Better, r.Change = c.Metric, c.Unit, c.Better, &change
+	return &r
 }
 
 // HistoryDistance says how far a case is from its baseline, or nothing if it has none.

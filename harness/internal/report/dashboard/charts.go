@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -78,8 +77,7 @@ func axisLabel(c *history.Case, change float64) string {
 	if math.Abs(change) < 1e-9 {
 		return "same"
 	}
-	way, _, _ := strings.Cut(report.HistoryWay(c, change), " ")
-	return words.ExactPercent(math.Abs(change)) + " " + way
+	return words.ExactPercent(math.Abs(change)) + " " + report.HistoryWay(c, change)
 }
 
 // baselineTraces gives the baseline in force as a line of steps, and the threshold beside it.
