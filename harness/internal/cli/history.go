@@ -29,18 +29,19 @@ func historyCommand() *cobra.Command {
 	var h historyFlags
 	cmd := &cobra.Command{
 		Use:   "history [CASE...]",
-		Short: "Show which changes made cases slower or faster, and what became of them",
+		Short: "Show which changes made cases slower or faster",
 		Long: `History reads the runs that 'baseline record' has stored. It lists each change
-with the cases that it moved, starting with the slowdowns that nobody has accepted
-or mended. Then it gives each case's trend, and its distance from its baseline.
-With --html, it writes all this as a dashboard of static pages.
+with the cases that it moved, starting with the slowdowns that nobody has
+accepted or mended. Then it gives each case's trend, and its distance from its
+baseline. With --html, it writes all this as a dashboard of static pages.
 
-A CASE is an id or its leading parts; naming one also lists its runs. There, MEDIAN
-is the figure as measured, and LEVEL is corrected for the machine's own speed.
+A CASE is an id or its leading parts; naming one also lists its runs. There,
+MEDIAN is the figure as measured, and LEVEL is corrected for the machine's own
+speed.
 
-Run it in a clone with full history, since the commits' order, subjects and links
-come from git. The store holds neither the suite nor the build command: give
---suite for the charts' thresholds, and --build too for a bisect command.`,
+Run it in a clone with full history, since the commits' order, subjects and
+links come from git. The store holds neither the suite nor the build command:
+give --suite for the charts' thresholds, and --build too for a bisect command.`,
 		Example: `  wiregauge history
   wiregauge history shm/put_lat/8 --last 50
   wiregauge history --suite perf.yaml --build 'make install PREFIX={prefix}'
