@@ -42,13 +42,13 @@ func TestSavedLogsThroughTheStore(t *testing.T) {
 		"23-nvbandwidth-waived.txt":     {0, []string{`^[^\n]*"value":20000000000,"primary":true}\n[^\n]*"value":25000000000,"primary":true}\n$`}},
 		"24-go-row-after-text.txt":      {0, []string{`"BenchmarkOpen".*"value":0.0000041,`, `"BenchmarkEcho".*"value":0.000061,`}},
 		"03-main-rewritten.txt":         {1, []string{`FAIL .* 200 ns -> 330 ns`, `baseline version 2 of main`, `main no longer has its commit`}},
-		"04-history-backfill.txt":       {0, []string{`step, 50% worse`, `commits c4\.\.c5:`}},
+		"04-history-backfill.txt":       {0, []string{`step, 50% slower`, `commits c4\.\.c5,`}},
 		"05-recorded-twice.txt":         {0, []string{`(?s)(has these figures already.*){2}`, `Inconclusive: 1 inconclusive`, `same-node +2 `}},
 		"06-unlike-adapters-red.txt":    {0, []string{`unlike kinds, such as mlx5_\d at 4\d\.\d GB/s and mlx5_8 at 12.2 GB/s`, `\[mlx5_8\] +bandwidth +12.2 GB/s +12.2 GB/s`}},
 		"07-unlike-pairs-blind.txt":     {1, []string{`FAIL .*\[gpu0-gpu1\]`, `FAIL .*\[gpu1-gpu0\]`, `2 regressions, 10 pass`}},
 		"13-saved-on-other-cpu.txt":     {3, []string{`no-baseline .* from AMD EPYC 9V74 .* from AMD EPYC 7763`}},
-		"15-history-spike.txt":          {0, []string{`step, 30% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){6}[^\n]*by here`}},
-		"19-history-step-in-noise.txt":  {0, []string{`step, 1[12]% worse`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){20,22}[^\n]*by here`}},
+		"15-history-spike.txt":          {0, []string{`step, 30% slower`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){6}[^\n]*by here`}},
+		"19-history-step-in-noise.txt":  {0, []string{`step, 1[12]% slower`, `(?s)LAUNCHES +NOTE\n([^\n]*\n){20,22}[^\n]*by here`}},
 	} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
