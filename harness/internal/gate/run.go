@@ -78,6 +78,9 @@ func (p *Plan) decide(all []Facts, stopped string) *result.Run {
 	if p.Suite.Waivers != suite.AnyWaiver {
 		run.Waivers = string(p.Suite.Waivers)
 	}
+	if p.Filter != nil {
+		run.Filter = p.Filter.String()
+	}
 	if !p.saved() {
 		run.Budget = p.Budget.Seconds()
 	}

@@ -29,10 +29,10 @@ func plainVerdict(run *View) string {
 		return cases(count[result.Error]) + " could not be measured"
 	case run.inSeriousDoubt > 0:
 		return "a slowdown could be neither confirmed nor ruled out in " + cases(run.inSeriousDoubt)
-	case count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
-		return "nothing could be compared"
 	case run.waived > 0:
 		return "a waiver lets " + cases(run.waived) + " through"
+	case count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
+		return "nothing could be compared"
 	case run.missing > 0:
 		return "no slowdown was found, but " + cases(run.missing) + " went missing"
 	case count[result.Advisory] > 0 && run.countIf((*result.Case).OnlyMoved) == count[result.Advisory]:

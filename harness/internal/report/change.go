@@ -96,24 +96,27 @@ func sizeSpan(a, b float64) string {
 // farFromMedian is the distance at which the reference that is shown is marked as an estimate.
 const farFromMedian = 0.03
 
+func estimated(c *result.Case) bool {
+	return math.Abs(c.LikeForLike(c.Kind())-c.Reference) > farFromMedian*c.Reference
+}
+
 // comparedText gives the figure that the case was set against, so that it agrees with the change.
 func comparedText(c *result.Case) string {
 	like := c.LikeForLike(c.Kind())
-	if math.Abs(like-c.Reference) > farFromMedian*c.Reference {
+	if estimated(c) {
 		return "about " + figure(like, c.Unit)
 	}
 	return figureIf(hasReference(c), like, c.Unit)
 }
 
-// medianText gives the reference as it was measured, where another figure is shown for it.
+// medianText gives the reference as it was measured, where an estimate is shown for it.
 func medianText(c *result.Case) string {
-	median := figure(c.Reference, c.Unit)
-	if !hasReference(c) || median == comparedText(c) {
+	if !estimated(c) {
 		return ""
 	}
 	reference, _ := sides(c)
-	return fmt.Sprintf("the median of the %s is %s; the change compares only launches that met the same conditions, and by that measure the %[1]s is at %[3]s",
-		reference, median, comparedText(c))
+	return fmt.Sprintf("the median of the %s is %s; allowing for how the machine varied between launches, it is %s",
+		reference, figure(c.Reference, c.Unit), comparedText(c))
 }
 
 // Movement says what changed and by how much: "187 ns -> 321 ns  71% slower (64% to 78%)".

@@ -78,6 +78,8 @@ func outcome(run *View) (string, result.Verdict) {
 		return "Failed", result.Regression
 	case run.Stopped != "":
 		return "Stopped early", result.Error
+	case code == result.ExitOK && run.missing > 0 && run.judged == 0:
+		return "Incomplete", result.Inconclusive
 	case code == result.ExitOK && count[result.Skipped]+count[result.NoBaseline] == len(run.Cases):
 		return "Nothing to compare with yet", result.Inconclusive
 	case code == result.ExitOK && count[result.Pass]+count[result.Improved]+count[result.Advisory] == 0,

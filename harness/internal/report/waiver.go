@@ -128,5 +128,9 @@ func waiverAdvice(run *View) string {
 	if run.count[result.Regression] == 0 {
 		condition = "If you removed or renamed a benchmark on purpose"
 	}
-	return condition + ", end a commit message of the pull request with this line, and push again:"
+	advice := condition + ", end a commit message of the pull request with this line, and push again"
+	if run.Filter != "" {
+		advice += ". It covers only the cases that --filter chose"
+	}
+	return advice + ":"
 }

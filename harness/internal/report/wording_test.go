@@ -154,3 +154,20 @@ func TestAWaiverForManySizesNamesTheTest(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaiverSaysWhenAFilterHidCases(t *testing.T) {
+	run := newRun(paired("t", 8, record.Latency, result.Regression, 1e-6, 0.5))
+	for _, run.Filter = range []string{"", "^t/8$"} {
+		if text := printed(t, run, false); strings.Contains(text, "only the cases that --filter chose") != (run.Filter != "") {
+			t.Errorf("with the filter %q:\n%s", run.Filter, text)
+		}
+	}
+}
+
+func TestAWaivedRemovalOfEveryCaseIsIncomplete(t *testing.T) {
+	c := bare("t", 8, record.Latency, result.Skipped, "gone")
+	c.Missing, c.Excuse = true, &result.Excuse{Kind: result.Waived, Reason: "renamed"}
+	if text := printed(t, newRun(c), false); !strings.Contains(text, "a waiver lets 1 case through") || !strings.Contains(text, "\nIncomplete") {
+		t.Error(text)
+	}
+}

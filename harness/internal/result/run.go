@@ -15,6 +15,7 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
 	Suite   string    `json:"suite,omitempty"`
+	Filter  string    `json:"filter,omitempty"`
 	Budget  float64   `json:"budget,omitempty"` // seconds
 	// BudgetNeeded estimates the budget, in seconds, that would have settled
 	// the inconclusive cases.

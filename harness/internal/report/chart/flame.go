@@ -1,8 +1,10 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/wiregauge/wiregauge/engine/record"
@@ -92,7 +94,9 @@ func (c *canvas) flameBox(f result.Frame, corner point, width float64) {
 		sum += callee.Candidate
 	}
 	at := point{corner.x, corner.y - flameRow}
-	for _, callee := range f.Calls {
+	// What rose most comes first, since a phone shows only the left of the graph.
+	rise := func(f result.Frame) float64 { return f.Candidate - f.Base }
+	for _, callee := range slices.SortedStableFunc(slices.Values(f.Calls), func(a, b result.Frame) int { return cmp.Compare(rise(b), rise(a)) }) {
 		share := width * callee.Candidate / max(sum, f.Candidate)
 		c.flameBox(callee, at, share)
 		at.x += share

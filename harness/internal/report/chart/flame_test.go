@@ -38,3 +38,13 @@ func TestFlameShowsWhatWasAddedAndKeepsNamesText(t *testing.T) {
 		t.Errorf("the steady function takes %v%% of the width, want 25", got)
 	}
 }
+
+func TestFlamePutsWhatRoseOnTheLeft(t *testing.T) {
+	svg := string(chart.Flame(&result.Frame{Base: 100e-9, Candidate: 110e-9, Calls: []result.Frame{
+		{Name: "steady", Base: 100e-9, Candidate: 100e-9},
+		{Name: "culprit", Candidate: 10e-9, Trend: result.Slower},
+	}}, "flame"))
+	if culprit := strings.Index(svg, "culprit"); culprit < 0 || culprit > strings.Index(svg, "steady") {
+		t.Error(svg)
+	}
+}
