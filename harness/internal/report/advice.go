@@ -157,7 +157,8 @@ func acceptStep(run *View) []step {
 	if run.Source.CI != "" {
 		text = "This branch stays red until the slowdown is mended or waived, or a maintainer accepts it from this job's " + ResultsName + ":"
 	}
-	names, command := shortNames(run, slower), []string{"wiregauge", "baseline", "accept", filepath.Join(run.Out, ResultsName)}
+	// A wider name would move the baselines of sizes that passed, and fail on one that was not measured.
+	names, command := shortNames(run, slower, false), []string{"wiregauge", "baseline", "accept", filepath.Join(run.Out, ResultsName)}
 	for _, c := range run.cases {
 		if slower(c) && !slices.Contains(command[4:], names[c]) {
 			command = append(command, names[c])

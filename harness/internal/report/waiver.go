@@ -56,7 +56,7 @@ func waivable(run *View) map[float64][]string {
 	// A case with no baseline may be a missing one under a new name.
 	gone := func(c *result.Case) bool { return c.Missing && !waived(c) || run.missing > 0 && c.NeedsBaseline }
 	slower := func(c *result.Case) bool { return c.Verdict == result.Regression && !gone(c) }
-	goneNames, slowerNames, metrics := shortNames(run, gone), shortNames(run, slower), waiverMetrics(run)
+	goneNames, slowerNames, metrics := shortNames(run, gone, false), shortNames(run, slower, true), waiverMetrics(run)
 	// A name may stand for several sizes, metrics and instances, of which the worst counts.
 	sizes, bySize := make(map[string]float64), make(map[float64][]string)
 	for _, c := range run.cases {
@@ -88,13 +88,13 @@ func waivable(run *View) map[float64][]string {
 const mostSizesNamed = 3
 
 // shortNames gives a name to each chosen case: its id or, where all sizes of its test are
-// chosen or more than a few got slower, the id without the size. That is never the start of
-// another test's id, which it would stand for too.
-func shortNames(run *View, chosen func(*result.Case) bool) map[*result.Case]string {
+// chosen, the id without the size. With widen, more than a few sizes are enough for that.
+// The name is never the start of another test's id, which it would stand for too.
+func shortNames(run *View, chosen func(*result.Case) bool, widen bool) map[*result.Case]string {
 	names := make(map[*result.Case]string)
 	for _, sizes := range series(run.cases) {
 		some, name := slices.DeleteFunc(slices.Clone(sizes), func(c *result.Case) bool { return !chosen(c) }), seriesName(sizes[0])
-		many := len(some) > 1 && len(some) == len(sizes) || len(some) > mostSizesNamed && some[0].Verdict == result.Regression
+		many := len(some) > 1 && len(some) == len(sizes) || widen && len(some) > mostSizesNamed
 		whole := many && !slices.ContainsFunc(run.cases, func(c *result.Case) bool { return seriesName(c) != name && result.Matches(name, c.ID) }) &&
 			!strings.Contains(name, "*")
 		for _, c := range some {

@@ -171,3 +171,19 @@ func TestAWaivedRemovalOfEveryCaseIsIncomplete(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestOnlyTheSlowerSizesAreOfferedForAcceptance(t *testing.T) {
+	for want, cases := range map[string][]result.Case{
+		"bw/2048 bw/4096 bw/8192 bw/16384": sweep("bw", 0.03, 0.1, 0.3, 0.2, 0.1),
+		"bw":                               sweep("bw", 0.1, 0.3),
+	} {
+		run := newRun(cases...)
+		run.Out = "out"
+		for i := range run.Cases {
+			run.Cases[i].Compared = result.ByStored
+		}
+		if text := printed(t, run, false); !strings.Contains(text, "accept out/results.json "+want+" --reason") {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+}
