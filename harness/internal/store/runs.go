@@ -83,8 +83,24 @@ func (l *Ledger) Timeline(ctx context.Context, key record.Key) (runs []TimedRun,
 			return nil, err
 		}
 	}
-	runs = slices.DeleteFunc(runs, func(r TimedRun) bool { return Repeats(r.Summary, accepted) })
-	return withoutCopies(runs), nil
+	return withoutCopies(withoutRepeats(runs, accepted)), nil
+}
+
+// withoutRepeats drops the recorded runs that became baselines. Such a baseline takes
+// over the change that the gate found, which it lacks if it was accepted by hand.
+func withoutRepeats(runs []TimedRun, accepted []baselines.Summary) []TimedRun {
+	repeats := func(r TimedRun) bool { return Repeats(r.Summary, accepted) }
+	for _, recorded := range runs {
+		if !repeats(recorded) {
+			continue
+		}
+		for i := range runs {
+			if b := &runs[i]; b.Change == 0 && Repeats(recorded.Summary, []baselines.Summary{b.Summary}) {
+				b.Change = recorded.Change
+			}
+		}
+	}
+	return slices.DeleteFunc(runs, repeats)
 }
 
 // Repeats reports whether run is a recorded run that also became a baseline
