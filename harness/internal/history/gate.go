@@ -67,7 +67,7 @@ func (c *Case) addGateFindings(threshold float64) {
 		case run.mark == baselines.Recovered:
 			// A case that hovers at its threshold has not recovered.
 			if before.Distance != nil && *run.Distance < *before.Distance/2 {
-				f = c.finding(Step, c.figureAt(before.InForce, *before.Distance), c.figureAt(before.InForce, *run.Distance), i-1, i)
+				f = c.finding(Step, c.figureAt(before.InForce, *before.Distance, i-1), c.figureAt(before.InForce, *run.Distance, i), i-1, i)
 			}
 		case !failing && (run.mark == baselines.Slow || run.Baseline != nil):
 			f = c.originOf(i)
@@ -95,18 +95,18 @@ func (c *Case) originOf(last int) Finding {
 	for at > first+1 && distanceAt(at-1)/distance > 0.5 {
 		at--
 	}
-	after := c.figureAt(baseline, distance)
-	if baseline.Value == 0 {
-		after = c.Runs[last].Value // no fraction leads away from zero
-	}
+	after := c.figureAt(baseline, distance, last)
 	if (distanceAt(at)-distanceAt(at-1))/distance > mostOfIt {
-		return c.finding(Step, c.figureAt(baseline, distanceAt(at-1)), after, at-1, at)
+		return c.finding(Step, c.figureAt(baseline, distanceAt(at-1), at-1), after, at-1, at)
 	}
 	return c.finding(Drift, baseline.Value, after, first, last)
 }
 
-// figureAt gives the figure that is at a distance from a baseline.
-func (c *Case) figureAt(b *Baseline, distance Change) float64 {
+// figureAt gives the figure of a run that is at a distance from a baseline.
+func (c *Case) figureAt(b *Baseline, distance Change, run int) float64 {
+	if b.Value == 0 && distance != 0 {
+		return c.Runs[run].Value // no fraction leads away from zero
+	}
 	return Worsened(c.Kind(), b.Value, float64(distance))
 }
 

@@ -42,7 +42,7 @@ func (s *site) chartsOf(c *history.Case) (figure, pairs template.HTML) {
 		if run.Level != nil || run.Baseline != nil {
 			levels.Points = append(levels.Points, at)
 		}
-		if run.Paired {
+		if run.Paired && !leftZero(c, i) {
 			distances.Points = append(distances.Points, chart.XY{X: at.X, Y: upwards(c) * float64(*run.Distance)})
 		}
 		if b := run.Baseline; b != nil {
@@ -62,6 +62,12 @@ func (s *site) chartsOf(c *history.Case) (figure, pairs template.HTML) {
 	}
 	t.Label = func(y float64) string { return axisLabel(c, upwards(c)*y) }
 	return figure, t.SVG()
+}
+
+// leftZero reports whether a run differs from a baseline of zero. Its distance is then no percentage.
+func leftZero(c *history.Case, run int) bool {
+	b := c.Runs[max(run-1, 0)].InForce
+	return b != nil && b.Value == 0 && c.Runs[run].Value != 0
 }
 
 // upwards is the sign of a change that raises a case's figure. With it, both charts move the same way.
@@ -137,7 +143,9 @@ func (s *site) columnOf(c *history.Case, from, to int) chart.Column {
 		before := c.Runs[max(0, from-1)].Commit
 		return chart.Column{Tip: tip, URL: s.commits.Forge.Compare(words.ShortID(before), commit.ID.Text)}
 	}
-	if tip += " on " + day(last.Time); last.Distance != nil {
+	if tip += " on " + day(last.Time); leftZero(c, to-1) {
+		tip += "; its baseline is zero"
+	} else if last.Distance != nil {
 		tip += "; against its baseline, " + report.HistoryChange(c, *last.Distance)
 	}
 	return chart.Column{Tip: tip + "\n" + commit.tip, URL: commit.ID.URL}
