@@ -88,8 +88,6 @@ func Sentence(c cause.Cause) string {
 		return fmt.Sprintf("the target merged a waiver for this case in commit %s, and no build of it has been recorded since; run this job again after one has", words.ShortID(c.Name))
 	case cause.KeptBuildUnused:
 		return "compared with stored figures alone, which see less, since the baseline's build cannot be used: " + c.Text + "; a refresh keeps a new one"
-	case cause.KeptBuildDrifted:
-		return fmt.Sprintf("the baseline's own build is %s worse than when it was stored, which pairs cancel; the machine has changed, or something else that both builds use", words.Percent(c.Value))
 	case cause.HeldToLimits:
 		return "held to its limits alone: " + Sentence(*c.Because)
 	case cause.TooFewForNoise:

@@ -15,42 +15,54 @@ import (
 // news for a latency and good news for a rate.
 
 // way gives one word for the direction of a change, which is positive when worse.
-func way(c *result.Case, change float64) string {
+func way(m record.Metric, change float64) string {
 	rose, fell := "higher", "lower"
-	switch m := c.Kind(); {
+	switch {
 	case !m.Standard():
 	case m.Unit == record.Seconds:
 		rose, fell = "slower", "faster"
 	case m.Unit == record.BytesPerSecond:
 		rose, fell = "more", "less"
 	}
-	if (change > 0) != c.Kind().Higher() {
+	if (change > 0) != m.Higher() {
 		return rose
 	}
 	return fell
 }
 
 // comparative completes "12% ...": "slower", "less bandwidth" or "lower rate".
-func comparative(c *result.Case, change float64) string {
-	switch m := c.Kind(); {
+func comparative(m record.Metric, change float64) string {
+	switch {
 	case !m.Standard() || m.Unit == record.Seconds:
-		return way(c, change)
+		return way(m, change)
 	case m.Unit == record.BytesPerSecond:
-		return way(c, change) + " bandwidth"
+		return way(m, change) + " bandwidth"
 	}
-	return way(c, change) + " rate"
+	return way(m, change) + " rate"
 }
+
+// worded gives a change with its size. A move away from zero is infinite.
+func worded(m record.Metric, change float64) string {
+	switch {
+	case math.IsInf(change, 0):
+		return "up from zero"
+	case negligible(change):
+		return "no change"
+	}
+	return words.Percent(change) + " " + comparative(m, change)
+}
+
+// negligible reports whether a change is too small to print.
+func negligible(fraction float64) bool { return math.Abs(fraction) < 0.0005 }
 
 func changeText(c *result.Case) string {
 	switch {
 	case fromZero(c):
-		return "up from zero"
+		return worded(c.Kind(), math.Inf(1))
 	case c.Change == nil:
 		return ""
-	case negligible(*c.Change):
-		return "no change"
 	}
-	return words.Percent(*c.Change) + " " + comparative(c, *c.Change)
+	return worded(c.Kind(), *c.Change)
 }
 
 // direction says whether a change is for the worse, where it is more than noise.
@@ -79,7 +91,7 @@ func intervalText(c *result.Case) string {
 	}
 	low, high := c.Interval.Low, c.Interval.High
 	if low*high < 0 || negligible(*c.Change) {
-		return fmt.Sprintf("%s %s to %s %s", words.Percent(low), way(c, -1), words.Percent(high), way(c, 1))
+		return fmt.Sprintf("%s %s to %s %s", words.Percent(low), way(c.Kind(), -1), words.Percent(high), way(c.Kind(), 1))
 	}
 	if span := sizeSpan(low, high); span != words.Percent(*c.Change) {
 		return span

@@ -120,7 +120,7 @@ func (f finding) change() string {
 	if least*most < 0 || f.inconclusive() && !f.nearThreshold() {
 		return ""
 	}
-	return sizeSpan(least, most) + " " + comparative(f[0], least+most)
+	return sizeSpan(least, most) + " " + comparative(f[0].Kind(), least+most)
 }
 
 // nearThreshold reports whether the finding is inconclusive only as to whether its

@@ -13,7 +13,6 @@ import (
 
 	"github.com/wiregauge/wiregauge/engine/record"
 	"github.com/wiregauge/wiregauge/harness/internal/history"
-	"github.com/wiregauge/wiregauge/harness/internal/result"
 	"github.com/wiregauge/wiregauge/harness/internal/stats"
 	"github.com/wiregauge/wiregauge/harness/internal/words"
 )
@@ -78,21 +77,11 @@ func HistoryHeadline(cases []*history.Case, groups []*history.Group) string {
 
 // HistoryChange words a change of a case's figure, which is positive when worse.
 func HistoryChange(c *history.Case, change history.Change) string {
-	if math.IsInf(float64(change), 0) {
-		return "up from zero"
-	}
-	return changeText(asResult(c, float64(change)))
+	return worded(c.Kind(), float64(change))
 }
 
 // HistoryWay gives one word for the direction of a change.
-func HistoryWay(c *history.Case, change float64) string { return way(asResult(c, change), change) }
-
-// asResult lets a change in a history be worded as one in a check is.
-func asResult(c *history.Case, change float64) *result.Case {
-	var r result.Case
-	r.Metric, r.Unit, r.Better, r.Change = c.Metric, c.Unit, c.Better, &change
-	return &r
-}
+func HistoryWay(c *history.Case, change float64) string { return way(c.Kind(), change) }
 
 // HistoryDistance says how far a case is from its baseline, or nothing if it has none.
 func HistoryDistance(c *history.Case) string {

@@ -110,7 +110,7 @@ func junitBody(run *View, c *result.Case) []string {
 	alone := finding{c}
 	lines := append([]string{words.Printable(string(c.Verdict)) + ": " + alone.headline()}, alone.details(run, junitOutputLines)...)
 	if b := c.Band; b != nil {
-		lines = append(lines, fmt.Sprintf("every size from %s to %s got worse", b.From, b.To))
+		lines = append(lines, fmt.Sprintf("every size from %s to %s measures %s", b.From, b.To, comparative(c.Kind(), 1)))
 	}
 	lines = append(lines, warningLines(c)...)
 	if c.Verdict.Failed() {

@@ -46,9 +46,13 @@ func Word(d result.Decision, compared judge.Comparison, m record.Metric) Wording
 			t.figure(t.Value), t.figure(best)))
 	}
 	for _, note := range d.Notes {
-		if note.Is(cause.HeldToLimits, cause.KeptBuildUnused, cause.KeptBuildDrifted, cause.TooFewForNoise, cause.NoisyBaseline) {
+		switch {
+		case note.Is(cause.KeptBuildDrifted):
+			t.Warnings = append(t.Warnings, fmt.Sprintf("the baseline's own build measures %s than when it was stored, which pairs cancel; "+
+				"the machine has changed, or something else that both builds use", worded(m, note.Value)))
+		case note.Is(cause.HeldToLimits, cause.KeptBuildUnused, cause.TooFewForNoise, cause.NoisyBaseline):
 			t.Warnings = append(t.Warnings, Sentence(note))
-		} else {
+		default:
 			t.Evidence = append(t.Evidence, Sentence(note))
 		}
 	}
@@ -240,8 +244,8 @@ func (t *teller) doubt() {
 	case cause.MachineChanged:
 		t.Reason = fmt.Sprintf("the machine itself changed: its own speed moved by %s; %s", words.Percent(*t.Grounds.Drift), left)
 	case cause.KeptBuildSlower:
-		t.Reason = fmt.Sprintf("the machine has changed: the baseline's own build is %s worse than when it was stored; "+
-			"mend the machine or, if this is its new speed, refresh the baseline", words.Percent(t.Cause.Value))
+		t.Reason = fmt.Sprintf("the machine has changed: the baseline's own build measures %s than when it was stored; "+
+			"mend the machine or, if this is its new speed, refresh the baseline", worded(t.metric, t.Cause.Value))
 	case cause.OtherLoad:
 		t.Reason = "other processes were using the CPUs, which they were not in the baseline; " + left
 	case cause.CrowdedBaseline:

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -63,25 +62,6 @@ func Warnings(warnings []string) string {
 	}
 	return p.String()
 }
-
-// ChangeText words a fraction that is positive when worse.
-func ChangeText(fraction float64) string {
-	size := words.Percent(fraction)
-	switch {
-	case math.IsInf(fraction, 1):
-		return "worse, up from zero"
-	case math.IsInf(fraction, -1):
-		return "better, up from zero"
-	case negligible(fraction):
-		return "same"
-	case fraction > 0:
-		return size + " worse"
-	}
-	return size + " better"
-}
-
-// negligible reports whether a change is too small to print.
-func negligible(fraction float64) bool { return math.Abs(fraction) < 0.0005 }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
 

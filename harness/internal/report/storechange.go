@@ -43,7 +43,7 @@ func StoreUpdate(u *store.Update) string {
 
 func moveText(m store.Move) string {
 	const noticeable = 0.03
-	text := ChangeText(m.Change)
+	text := worded(m.Kind(), m.Change)
 	if m.Paired {
 		text += " in pairs"
 	} else if math.Abs(m.Change-store.Change(m.Kind(), m.Old, m.Median())) > noticeable {
@@ -201,7 +201,7 @@ func difference(d store.Difference) string {
 	case d.After == nil:
 		return "removed"
 	}
-	text := ChangeText(store.Change(d.After.Kind(), d.Before.Median, d.After.Median))
+	text := worded(d.After.Kind(), store.Change(d.After.Kind(), d.Before.Median, d.After.Median))
 	if changed := keyChange(d.Before.Key, d.After.Key); changed != "" {
 		text = "not comparable: " + changed + " changed"
 	} else if d.Before.Kind() != d.After.Kind() {

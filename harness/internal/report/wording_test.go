@@ -187,3 +187,11 @@ func TestOnlyTheSlowerSizesAreOfferedForAcceptance(t *testing.T) {
 		}
 	}
 }
+
+func TestABandIsWordedByItsMetric(t *testing.T) {
+	run := newRun(sweep("bw", 0.3, 0.2)...)
+	run.Cases[0].Band = &result.Band{From: run.Cases[0].Size, To: run.Cases[1].Size, Change: 0.25}
+	if text := forPeople(t, run)[junitName]; !strings.Contains(text, "every size from 1 KiB to 2 KiB measures less bandwidth") {
+		t.Error(text)
+	}
+}
