@@ -207,7 +207,7 @@ func (w wording) syscalls(calls []result.Syscall) string {
 	for _, call := range calls {
 		count := w.counts(call.Base, call.Candidate, "")
 		if call.AtLeast && call.Base < min(call.Candidate/50, 0.5) {
-			count = "0 -> too many to count"
+			count = "new, and made very often"
 		} else if call.AtLeast {
 			count = w.counts(call.Base, call.Candidate, "at least ")
 		}

@@ -28,7 +28,7 @@ func TestEachLineGivesItsPartOfTheSlowdown(t *testing.T) {
 			Syscalls:  []result.Syscall{{Name: "getpid", Candidate: 0.02, AtLeast: true, Within: "getpid"}},
 		},
 		[]string{
-			"System call getpid: 0 -> too many to count. About 5 ns more a message, 20% of the slowdown.",
+			"System call getpid: new, and made very often. About 5 ns more a message, 20% of the slowdown.",
 			"These lines leave about 80% of the slowdown unexplained.",
 		},
 	}, {
