@@ -64,6 +64,7 @@ type explanationView struct {
 	Flame           template.HTML
 	Per, Launches   string
 	Commands        []fact
+	Temporary       bool // Commands name a build's folder by its side
 	Profiles        result.Profiles
 	ProfilesCommand string
 }
@@ -79,6 +80,7 @@ func (f finding) explanationViews() []explanationView {
 			Per:         words.Printable(e.Per), Launches: words.Count(e.Launches, "launch"),
 			Commands: commands(e), Profiles: e.Profiles, ProfilesCommand: words.Printable(pprofCommand(e.Profiles)),
 		}
+		view.Temporary = slices.ContainsFunc(view.Commands, func(command fact) bool { return namesTemporaryPath(command.Text) })
 		if c != explained[0] { // whose lines head the finding
 			view.Lines = mapped(e.Lines, words.Printable)
 		}

@@ -54,3 +54,7 @@ func shownPath(p result.Prefix) string {
 	}
 	return p.Path
 }
+
+func namesTemporaryPath(text string) bool {
+	return strings.Contains(text, "{base}") || strings.Contains(text, "{candidate}")
+}

@@ -90,6 +90,9 @@ func TestTemporaryPathsAreNamedForTheirSide(t *testing.T) {
 	if !strings.Contains(read(t, saved(t, run), ResultsName), dir+"/lib/libz.so") {
 		t.Error("results.json has lost the path")
 	}
+	if !strings.Contains(forPeople(t, run)["report.html"], "put the folder of your own build there") {
+		t.Error("a line with {base} passes for a command")
+	}
 }
 
 func TestANewCallIsNotBlamedOnTheLayout(t *testing.T) {
