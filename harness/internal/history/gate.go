@@ -59,6 +59,9 @@ func (c *Case) failingSince() int {
 // baseline. A failure that still stands is added however small it is.
 func (c *Case) addGateFindings(threshold float64) {
 	stillFailing, failing := c.failingSince(), false
+	// behind is the last distance that could fail. A later run may have been compared
+	// with a baseline that was then rolled back.
+	var behind Change
 	for i := range c.Runs {
 		run, before := &c.Runs[i], &c.Runs[max(i-1, 0)]
 		var f Finding
@@ -66,8 +69,8 @@ func (c *Case) addGateFindings(threshold float64) {
 		case run.Distance == nil, before.InForce == nil, i == 0 && !run.leavesFailing(false):
 		case run.mark == baselines.Recovered:
 			// A case that hovers at its threshold has not recovered.
-			if before.Distance != nil && *run.Distance < *before.Distance/2 {
-				f = c.finding(Step, c.figureAt(before.InForce, *before.Distance, i-1), c.figureAt(before.InForce, *run.Distance, i), i-1, i)
+			if *run.Distance < behind/2 {
+				f = c.finding(Step, c.figureAt(before.InForce, behind, i-1), c.figureAt(before.InForce, *run.Distance, i), i-1, i)
 			}
 		case !failing && (run.mark == baselines.Slow || run.Baseline != nil):
 			f = c.originOf(i)
@@ -76,6 +79,9 @@ func (c *Case) addGateFindings(threshold float64) {
 			c.merge(f)
 		}
 		failing = run.leavesFailing(failing)
+		if run.Distance != nil && (run.mark == baselines.Slow || float64(*run.Distance) >= threshold) {
+			behind = *run.Distance
+		}
 	}
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Last, b.Last) })
 }

@@ -19,6 +19,8 @@ func plainVerdict(run *View) string {
 	switch {
 	case count[result.Corrupt] > 0:
 		return "data arrived corrupted in " + cases(count[result.Corrupt])
+	case count[result.Regression] > 0 && run.Fabric != nil:
+		return "the fabric is slow: " + culprits(run)
 	case count[result.Regression] > 0 && run.countIf(gotSlower) == count[result.Regression]:
 		return cases(count[result.Regression]) + " got slower"
 	case count[result.Regression] > 0:
@@ -55,6 +57,17 @@ func plainVerdict(run *View) string {
 		verdict += ", but the noise was too high to tell in " + cases(count[result.Inconclusive])
 	}
 	return verdict
+}
+
+// culprits names the hosts, links and switches that a fabric check found slow.
+func culprits(run *View) string {
+	var names []string
+	for _, c := range run.worstFirst {
+		if name := words.Printable(c.Instance); c.Verdict == result.Regression && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return words.List(names, 3)
 }
 
 // onlyLimits reports whether the run compared nothing with a baseline or a base build.
@@ -171,14 +184,21 @@ func acceptStep(run *View) []step {
 	return []step{{text, words.Printable(line)}}
 }
 
+func drainAdvice(run *View) string {
+	if run.Fabric == nil || len(run.Fabric.Drain) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("drain.txt lists the %s to take out of service, with the reasons", words.Count(len(run.Fabric.Drain), "host"))
+}
+
 // nextSteps says what to do about the run.
 func nextSteps(run *View) (steps []step) {
 	list := run.worstFirst
 	if i := slices.IndexFunc(list, func(c *result.Case) bool { return c.Again != "" }); i >= 0 && run.exit != result.ExitOK {
 		steps = append(steps, step{repeatAdvice(run, list[i]), words.Printable(list[i].Again)})
 	}
-	if run.Fabric != nil && len(run.Fabric.Drain) > 0 {
-		steps = append(steps, step{text: fmt.Sprintf("drain.txt lists the %s to take out of service, with the reasons.", words.Count(len(run.Fabric.Drain), "host"))})
+	if advice := drainAdvice(run); advice != "" {
+		steps = append(steps, step{text: advice + "."})
 	}
 	if run.waiver != "" {
 		steps = append(steps, step{waiverAdvice(run), run.waiver})

@@ -26,7 +26,7 @@ const (
 func writeMarkdown(w io.Writer, run *View) error {
 	word, _ := outcome(run)
 	var m strings.Builder
-	fmt.Fprintf(&m, "## wiregauge: %s\n\n%s.\n", plainVerdict(run), join(": ", "**"+word+"**", tally(run)))
+	fmt.Fprintf(&m, "## wiregauge: %s\n\n%s.\n", prose(plainVerdict(run)), join(": ", "**"+word+"**", tally(run)))
 	found, more := firstFindings(run, markdownFindings)
 	m.WriteString(optional("\n%s", list(mapped(found, bullet), more, "finding")))
 	m.WriteString(asideList("Slower, but under the threshold:", run.smallLosses, "small loss"))

@@ -88,8 +88,8 @@ func keptText(u *store.Update) string {
 
 var followTexts = map[baselines.Kind]string{
 	baselines.Accept:    "sets the baseline of %s: %s",
-	baselines.Slow:      "compares pull requests with this run in %s: %s",
-	baselines.Recovered: "compares pull requests with the baseline again in %s: %s",
+	baselines.Slow:      "stops blaming pull requests for %s: %s",
+	baselines.Recovered: "holds pull requests to the baseline of %s again: %s",
 	baselines.Retire:    "retires %s: %s",
 }
 

@@ -61,7 +61,7 @@ func (run *View) Terminal(w io.Writer, colour bool) error {
 	}
 	t.facts(printableFacts(slices.Concat(
 		[]fact{{Label: "judged", Text: strings.TrimPrefix(coverage(run), "judged ")}},
-		builds(run), briefMachine(run), []fact{{Label: "report", Text: reportPlace(run)}})))
+		builds(run), briefMachine(run), []fact{{Label: "report", Text: reportPlace(run)}, {Label: "next", Text: drainAdvice(run)}})))
 	fmt.Fprintf(t, "\n%s\n", join(": ", t.paint(verdict, word), tally(run)))
 	return t.Flush()
 }

@@ -48,7 +48,7 @@ func waiverLine(run *View) string {
 	if room <= 0 {
 		groups = append(groups, "MORE CASES")
 	}
-	return "Wiregauge-Waive: " + strings.Join(groups, ", ") + " -- THE REASON"
+	return "Wiregauge-Waive: " + strings.Join(groups, ", ") + " -- " + result.ReasonToFillIn
 }
 
 // waivable gives the names that need a waiver, by its size. That of a removal is 0.
@@ -128,7 +128,7 @@ func waiverAdvice(run *View) string {
 	if run.count[result.Regression] == 0 {
 		condition = "If you removed or renamed a benchmark on purpose"
 	}
-	advice := condition + ", end a commit message of the pull request with this line, and push again"
+	advice := condition + ", put this line and your reason in a commit message of the pull request"
 	if run.Filter != "" {
 		advice += ". It covers only the cases that --filter chose"
 	}

@@ -198,3 +198,13 @@ func TestABandIsWordedByItsMetric(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestAFabricsLogLeadsWithItsCulprits(t *testing.T) {
+	slow := paired("fabric/put_bw", 8, record.Bandwidth, result.Regression, 1e9, 0.6)
+	slow.Instance, slow.Compared = "node03", result.ByFleet
+	run := newRun(slow)
+	run.Fabric = &result.Fabric{Drain: []result.BadHost{{Host: "node03"}}}
+	if text := printed(t, run, false); !strings.HasPrefix(text, "\nwiregauge: the fabric is slow: node03\n") || !strings.Contains(text, "drain.txt") {
+		t.Error(text)
+	}
+}

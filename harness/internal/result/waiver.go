@@ -10,6 +10,9 @@ import (
 // UsualWaiver is the slowdown that a waiver with no size covers.
 const UsualWaiver = 0.25
 
+// ReasonToFillIn ends the waiver that a report offers. It does not count as a reason.
+const ReasonToFillIn = "THE REASON"
+
 // Waiver is a commit trailer that accepts a slowdown for one pull request.
 type Waiver struct {
 	Cases []string `json:"cases"` // patterns, as Matches reads them

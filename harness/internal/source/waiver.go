@@ -49,6 +49,8 @@ func (r *Repo) waivers(ctx context.Context, head string, src result.Source, to t
 				err = errors.New("this clone cannot tell whether it has been merged; fetch the target branch with full history")
 			case mainline != "" && r.isAncestor(ctx, c.ID, mainline):
 				err = errors.New("it is on the main branch, and a waiver ends with its merge")
+			case err == nil && parsed[0].Reason == result.ReasonToFillIn:
+				err = fmt.Errorf("it gives no reason; write yours in place of %s", result.ReasonToFillIn)
 			}
 			if err != nil {
 				warnings = append(warnings, fmt.Sprintf("the waiver in commit %s is ignored: %v", words.ShortID(c.ID), err))

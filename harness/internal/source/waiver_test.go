@@ -27,6 +27,7 @@ func TestWaiverForms(t *testing.T) {
 		"only a size":       {"Wiregauge-Waive: up to 5% -- because", "names no case"},
 		"no reason":         {"Wiregauge-Waive: a/8", "gives no reason"},
 		"empty reason":      {"Wiregauge-Waive: a/8 --", "gives no reason"},
+		"reason as offered": {"Wiregauge-Waive: a/8 -- THE REASON", "write yours in place of"},
 		"no case":           {"Wiregauge-Waive: -- because", "names no case"},
 		"misspelt":          {"Wiregauge-Waiver: a/8 -- because", "does not start with Wiregauge-Waive"},
 		"no colon":          {"Wiregauge-Waive a/8 -- because", "does not start with Wiregauge-Waive"},

@@ -64,6 +64,7 @@ type entry struct {
 	Dates   string
 	Sequels sequels
 	Bisect  string
+	Lacking string // the flags without which there is no such command
 }
 
 // effect is a row of an entry.
@@ -132,8 +133,8 @@ func (s *site) entryOf(g *history.Group, rowOf map[*history.Case]*row, settings 
 		}
 		effects = append(effects, one)
 	}
-	command, _ := s.recipe.Bisect(g)
-	e.Rows, e.Bisect = fold(effects, shownEffects), shellquote.Join(command...)
+	command, lacking := s.recipe.Bisect(g)
+	e.Rows, e.Bisect, e.Lacking = fold(effects, shownEffects), shellquote.Join(command...), strings.Join(lacking, " and ")
 	return e
 }
 
