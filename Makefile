@@ -55,7 +55,7 @@ bench-engine: all
 bench-suites: all
 	$(GO) run ./harness/bench/verdicts --bin '$(BIN)' --only mpi-5,mpi-2,ucx-engine,ucx $(CLONES)
 
-# BUILDS is a folder of other projects' builds, as docs/score.md lays it out.
+# BUILDS is a folder of other projects' builds, as docs/figures.md lays it out.
 bench-score: all
 	$(GO) run ./harness/bench/score --bin '$(BIN)' --builds '$(BUILDS)'
 

@@ -1,5 +1,5 @@
 // Score runs the gate on real regressions of other projects, and prints the table
-// of docs/score.md. That page says how the folder of builds is laid out.
+// of docs/figures.md. That page says how the folder of builds is laid out.
 package main
 
 import (
@@ -31,7 +31,7 @@ func main() {
 
 func score(ctx context.Context) (err error) {
 	if *builds == "" {
-		return errors.New("--builds must name a folder of builds; see docs/score.md")
+		return errors.New("--builds must name a folder of builds; see docs/figures.md")
 	}
 	for _, dir := range []*string{bin, builds, out} {
 		if *dir, err = filepath.Abs(*dir); err != nil {
