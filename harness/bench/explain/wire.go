@@ -16,7 +16,7 @@ var wire = library{name: "libwire", build: buildWire, faults: wireFaults, unchan
 var wireFaults = []fault{
 	{name: "a lock", size: 4096, code: "FAULT_LOCK", cause: `pthread_mutex_(un)?lock .*put_fragment`},
 	{name: "a lock that polling shares", size: 256, code: "FAULT_SHARED_LOCK", cause: `pthread_mutex_(un)?lock .*peer_sequence`},
-	{name: "a system call", size: 256, code: "FAULT_SYSCALL", cause: `getpid: 0 -> (1 a message|too many)`},
+	{name: "a system call", size: 256, code: "FAULT_SYSCALL", cause: `getpid: (0 -> 1 a message|new, and made very often)`},
 	{name: "extra copies", size: 8192, code: "FAULT_COPY", cause: `mem(cpy|move).*prepare`},
 	{name: "an allocation", size: 2048, code: "FAULT_ALLOCATION", cause: `alloc|free`},
 	{name: "a cache-hostile stride", size: 2048, code: "FAULT_STRIDE", cause: `(?m)^record_fragment`},
