@@ -23,11 +23,14 @@ func (f *Facts) NeedsSecondLayout() bool {
 	return f.mayComeFromLayout() && Decide(*f).Verdict == result.Regression
 }
 
-// mayComeFromLayout holds for a steady loss of time against another build. A count is
+// mayComeFromLayout holds for a steady or frequent loss of time against another build. A count is
 // the same in any layout, a limit holds for the build as it is, and a second measurement
 // could miss rare stalls.
 func (f *Facts) mayComeFromLayout() bool {
-	return f.Kind().Timed() && f.Paired() && f.Finding == judge.Worse && f.Cause.Is(cause.Confirmed, cause.Exact, cause.InBand) &&
+	// On some CPUs a badly placed loop is slow in only half of the launches. Stalls in a
+	// third of them or more are too many for the pairs of a pass to miss.
+	frequent := f.Cause.Is(cause.Stalls) && 3*f.Grounds.Stalls >= f.Grounds.Launches
+	return f.Kind().Timed() && f.Paired() && f.Finding == judge.Worse && (frequent || f.Cause.Is(cause.Confirmed, cause.Exact, cause.InBand)) &&
 		!f.Grounds.Limit.Broken && !f.Event.Is() && !f.Unproven.Is()
 }
 

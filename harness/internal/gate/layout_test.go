@@ -27,6 +27,11 @@ func TestOnlyAPassInASecondLayoutExcuses(t *testing.T) {
 	if d := gate.Decide(*moved()); d.Verdict != result.Advisory || d.Excuse.Kind != result.OnlyMoved {
 		t.Errorf("a pass in the second layout gave %+v", d)
 	}
+	often := moved()
+	often.Cause.Kind, often.Grounds.Stalls, often.Grounds.Launches = cause.Stalls, 13, 28
+	if d := gate.Decide(*often); d.Verdict != result.Advisory {
+		t.Errorf("frequent slow launches that are gone in the second layout gave %+v", d)
+	}
 	for name, spoil := range map[string]func(f *gate.Facts){
 		"not measured again": func(f *gate.Facts) { f.Layout.Second = nil },
 		"not moved":          func(f *gate.Facts) { f.Layout.Moved = cause.Cause{} },
@@ -41,7 +46,7 @@ func TestOnlyAPassInASecondLayoutExcuses(t *testing.T) {
 		"with no base": func(f *gate.Facts) { f.Layout.Second.Compared = result.ByLimits },
 		"a count":      func(f *gate.Facts) { f.Metric, f.Unit = "allocs/op", "allocs/op" },
 		"past a limit": func(f *gate.Facts) { f.Grounds.Limit.Broken = true },
-		"stalls":       func(f *gate.Facts) { f.Cause.Kind = cause.Stalls },
+		"rare stalls":  func(f *gate.Facts) { f.Cause.Kind, f.Grounds.Stalls, f.Grounds.Launches = cause.Stalls, 13, 40 },
 		"corrupt":      func(f *gate.Facts) { f.Event.Kind = cause.CorruptData },
 	} {
 		f := moved()
